@@ -1,0 +1,72 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+  exclusions:
+    presets: [comments, std-error-handling]
+  settings:
+    misspell:
+      locale: US
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports run one way: cmd, node, the services, control, registry, store, fleet.
+    depguard:
+      rules:
+        public-packages:
+          list-mode: lax
+          files: ["**/device-agent/**", "**/ring/**", "**/scheduler/namespace/**", "!$test"]
+          allow:
+            - github.com/kingfleet/kingfleet/device-agent
+            - github.com/kingfleet/kingfleet/ring
+            - github.com/kingfleet/kingfleet/internal/zksession
+          deny:
+            - {pkg: github.com/kingfleet/kingfleet/, desc: "a public package imports nothing of the server"}
+        fleet:
+          files: ["**/internal/fleet/**", "!$test"]
+          deny:
+            - {pkg: github.com/kingfleet/kingfleet/, desc: "fleet is the bottom layer"}
+        store:
+          list-mode: lax
+          files: ["**/internal/store/**", "**/internal/registry/**", "!$test"]
+          allow:
+            - github.com/kingfleet/kingfleet/internal/fleet
+            - github.com/kingfleet/kingfleet/internal/store
+          deny:
+            - {pkg: github.com/kingfleet/kingfleet/, desc: "the store knows only fleet"}
+        control:
+          files: ["**/internal/control/**", "!$test"]
+          deny:
+            - &broker {pkg: github.com/kingfleet/kingfleet/broker, desc: "ask for an interface that node fills"}
+            - &scheduler {pkg: github.com/kingfleet/kingfleet/scheduler, desc: "ask for an interface that node fills"}
+            - &console {pkg: github.com/kingfleet/kingfleet/console, desc: "ask for an interface that node fills"}
+            - &demand {pkg: github.com/kingfleet/kingfleet/internal/demand, desc: "ask for an interface that node fills"}
+            - &node {pkg: github.com/kingfleet/kingfleet/internal/node, desc: "only cmd imports node"}
+        broker:
+          files: ["**/broker/**", "!$test"]
+          deny: [*scheduler, *console, *demand, *node]
+        scheduler:
+          files: ["**/scheduler/**", "!$test"]
+          deny: [*broker, *console, *demand, *node]
+        console:
+          files: ["**/console/**", "!$test"]
+          deny: [*broker, *scheduler, *demand, *node]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/kingfleet/kingfleet]
