@@ -1,0 +1,123 @@
+package fleet
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The built-in commands. Any other name passes to the device unchecked.
+const (
+	SetTarget   = "set_target"
+	SetMode     = "set_mode"
+	Shed        = "shed"
+	Restore     = "restore"
+	ReportState = "report_state"
+	Configure   = "configure"
+	Cancel      = "cancel"
+)
+
+// A paramRule says what one parameter of a built-in command may be.
+type paramRule struct {
+	accepts func(json.RawMessage) bool
+	advice  string
+}
+
+func ruleFor[T any](advice string, accepts func(T) bool) paramRule {
+	return paramRule{advice: advice, accepts: func(raw json.RawMessage) bool {
+		var value *T
+		return json.Unmarshal(raw, &value) == nil && value != nil && accepts(*value)
+	}}
+}
+
+func between[T cmp.Ordered](low, high T) func(T) bool {
+	return func(value T) bool { return low <= value && value <= high }
+}
+
+var paramRules = map[string]paramRule{
+	"target_c":        ruleFor("a number of °C from 16 to 32", between(16.0, 32.0)),
+	"offset_c":        ruleFor("a number of °C from 0.5 to 5", between(0.5, 5.0)),
+	"ceiling_c":       ruleFor("a number of °C from 16 to 40", between(16.0, 40.0)),
+	"duty_percent":    ruleFor("a number from 0 to 100", between(0.0, 100.0)),
+	"resume_within":   ruleFor(`a duration from "0s" to "24h"`, between(0, Duration(24*time.Hour))),
+	"report_interval": ruleFor(`a duration from "1s" to "24h"`, between(Duration(time.Second), Duration(24*time.Hour))),
+	"mode": ruleFor("off, cool or fan", func(mode string) bool {
+		return mode == "off" || mode == "cool" || mode == "fan"
+	}),
+}
+
+// A builtIn is the shape of one built-in command.
+type builtIn struct {
+	exactlyOneOf []string
+	optional     []string
+	takesOthers  bool
+	needsEnd     bool
+	refusesEnd   bool
+}
+
+var builtIns = map[string]builtIn{
+	SetTarget: {exactlyOneOf: []string{"target_c"}, refusesEnd: true},
+	SetMode:   {exactlyOneOf: []string{"mode"}, refusesEnd: true},
+	Shed: {
+		exactlyOneOf: []string{"target_c", "offset_c", "duty_percent"},
+		optional:     []string{"ceiling_c", "resume_within"},
+		needsEnd:     true,
+	},
+	Restore:     {optional: []string{"resume_within"}},
+	ReportState: {},
+	Configure:   {optional: []string{"report_interval"}, takesOthers: true},
+}
+
+func validateBuiltIn(c *Command) error {
+	// Firmware that ignores case would take "Shed" for a shed, past every check here.
+	name := strings.ToLower(strings.TrimSpace(c.Name))
+	shape, known := builtIns[name]
+	switch {
+	case name == Cancel:
+		return Invalidf("only the server sends cancel; to withdraw a command, cancel it by its id")
+	case !known:
+		return nil
+	case name != c.Name:
+		return Invalidf("name is %q; write the built-in command as %s", c.Name, name)
+	case shape.needsEnd && !c.Timed():
+		return Invalidf(`%s needs an end; give ends_at, or a length such as for "2h"`, name)
+	case shape.refusesEnd && c.Timed():
+		return Invalidf("%s lasts until it is changed, so it takes no end; for a while only, send shed", name)
+	case name == Restore && c.StartsAt.After(c.CreatedAt):
+		return Invalidf("restore acts at once, so it takes no starts_at; to end a shed early, replace it with a shorter one")
+	}
+	return shape.validateParams(name, c.Params)
+}
+
+func (b builtIn) validateParams(command string, raw json.RawMessage) error {
+	var params map[string]json.RawMessage
+	if json.Unmarshal(raw, &params) != nil {
+		return Invalidf("the params of %s must be a JSON object", command)
+	}
+	allowed := slices.Concat(b.exactlyOneOf, b.optional)
+	chosen := 0
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		if !slices.Contains(allowed, name) {
+			if b.takesOthers {
+				continue
+			}
+			return Invalidf("%s has no parameter %.40q; it takes %s", command, name, cmp.Or(strings.Join(allowed, ", "), "none"))
+		}
+		if rule := paramRules[name]; !rule.accepts(params[name]) {
+			return Invalidf("%s is %.40s; give %s", name, params[name], rule.advice)
+		}
+		if slices.Contains(b.exactlyOneOf, name) {
+			chosen++
+		}
+	}
+	switch {
+	case len(b.exactlyOneOf) == 1 && chosen == 0:
+		return Invalidf("%s needs %s: %s", command, b.exactlyOneOf[0], paramRules[b.exactlyOneOf[0]].advice)
+	case len(b.exactlyOneOf) > 1 && chosen != 1:
+		return Invalidf("%s needs exactly one of %s", command, strings.Join(b.exactlyOneOf, ", "))
+	}
+	return nil
+}

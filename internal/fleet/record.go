@@ -1,0 +1,78 @@
+package fleet
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+// A Record is a stored command and all that has become of it.
+type Record struct {
+	Command
+	Ledger *Ledger `json:"-"`
+
+	// Revision is the record's place in the change feed. It rises when the
+	// command is accepted or withdrawn, but not on receipts.
+	Revision Revision `json:"revision"`
+
+	// IdempotencyKey and Fingerprint recognize a repeat of the request.
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	Fingerprint    string `json:"fingerprint,omitempty"`
+
+	// FinishedAt is zero while the command is live: while it may yet be sent or withdrawn.
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+}
+
+// Live reports whether the command may yet be sent or withdrawn.
+func (r *Record) Live() bool { return r.FinishedAt.IsZero() }
+
+// InForce reports whether a timed command is acting, or is yet to, on any device.
+func (r *Record) InForce(now time.Time) bool { return r.Timed() && r.heldByDevices(now) }
+
+func (r *Record) heldByDevices(now time.Time) bool {
+	return now.Before(r.HeldUntil()) && !r.Ledger.standing().IsEmpty()
+}
+
+// Recipients returns the devices whose mailbox holds the command until it
+// expires. A timed command stays there once accepted, for devices that forget.
+func (r *Record) Recipients() *roaring.Bitmap {
+	recipients := r.Ledger.In(Queued, Delivered)
+	if r.Timed() {
+		recipients.Or(r.Ledger.In(Running, Succeeded))
+	}
+	recipients.AndNot(r.Ledger.In(withdrawnSet))
+	return recipients
+}
+
+// LeavesMailbox reports whether a receipt takes its device out of Recipients.
+func (c *Command) LeavesMailbox(receipt DeliveryState) bool {
+	return receipt == Failed || receipt == Declined || receipt.IsReply() && !c.Timed()
+}
+
+// DueAt is when a live command next needs Expire and Finish.
+func (r *Record) DueAt() time.Time {
+	if r.Ledger.Open() {
+		return r.ExpiresAt
+	}
+	return r.HeldUntil()
+}
+
+// Finish marks the command finished if nothing of it is left to send or withdraw.
+func (r *Record) Finish(now time.Time) {
+	if r.Live() && !r.Ledger.Open() && !r.heldByDevices(now) {
+		r.FinishedAt = now.UTC()
+	}
+}
+
+// CheckRepeat refuses a different request that reuses the record's idempotency key.
+func (r *Record) CheckRepeat(fingerprint string) error {
+	if fingerprint != r.Fingerprint {
+		return Conflictf("this idempotency key was used for a different request, command %s; use a new key", r.ID)
+	}
+	return nil
+}
+
+// NoSuchCommand refuses an id that names no stored command.
+func NoSuchCommand(id string) error {
+	return NotFoundf("there is no command %.40q; check the id against the list of commands", id)
+}

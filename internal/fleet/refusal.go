@@ -1,0 +1,50 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of refusal. Test for one with errors.Is.
+var (
+	ErrInvalid   = errors.New("invalid")
+	ErrNotFound  = errors.New("not found")
+	ErrConflict  = errors.New("conflict")
+	ErrOverLimit = errors.New("over a limit")
+)
+
+// A Refusal is an error that the caller can mend. Its text names the cause and
+// the fix, and is fit to show to anyone. Any other error is the server's own.
+type Refusal struct {
+	Kind   error
+	Reason string
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+func (r *Refusal) Unwrap() error { return r.Kind }
+
+// Invalidf refuses input that is wrong in itself.
+func Invalidf(format string, args ...any) error {
+	return &Refusal{ErrInvalid, fmt.Sprintf(format, args...)}
+}
+
+// NotFoundf refuses a reference to something that does not exist.
+func NotFoundf(format string, args ...any) error {
+	return &Refusal{ErrNotFound, fmt.Sprintf(format, args...)}
+}
+
+// Conflictf refuses input that is at odds with what is stored.
+func Conflictf(format string, args ...any) error {
+	return &Refusal{ErrConflict, fmt.Sprintf(format, args...)}
+}
+
+// OverLimitf refuses work for which there is no room now.
+func OverLimitf(format string, args ...any) error {
+	return &Refusal{ErrOverLimit, fmt.Sprintf(format, args...)}
+}
+
+// IsRefusal reports whether err is the caller's to mend.
+func IsRefusal(err error) bool {
+	_, ok := errors.AsType[*Refusal](err)
+	return ok
+}

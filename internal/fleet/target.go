@@ -1,0 +1,69 @@
+package fleet
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Target says whom a command is for. A device must match every field that is set.
+//
+// The names are pointers so that an empty one, as from an unset shell variable,
+// is refused rather than dropped, which would widen the audience.
+type Target struct {
+	Device       *string  `json:"device,omitempty"`
+	Devices      []string `json:"devices,omitzero"`
+	HousingUnit  *string  `json:"housing_unit,omitempty"`
+	Neighborhood *string  `json:"neighborhood,omitempty"`
+	Feeder       *string  `json:"feeder,omitempty"`
+	Tag          *string  `json:"tag,omitempty"`
+	All          bool     `json:"all,omitempty"`
+}
+
+type targetName struct {
+	field string
+	value *string
+}
+
+func (t Target) names() []targetName {
+	return []targetName{
+		{"device", t.Device}, {"housing_unit", t.HousingUnit},
+		{"neighborhood", t.Neighborhood}, {"feeder", t.Feeder}, {"tag", t.Tag},
+	}
+}
+
+// Validate makes sure that only "all" can ever mean the whole fleet.
+func (t Target) Validate() error {
+	if t.Devices != nil && len(t.Devices) == 0 {
+		return Invalidf("target's devices is empty; list at least one id")
+	}
+	named := t.All || t.Devices != nil
+	for _, name := range t.names() {
+		if name.value != nil && *name.value == "" {
+			return Invalidf("target's %s is empty; give its name", name.field)
+		}
+		named = named || name.value != nil
+	}
+	if !named {
+		return Invalidf(`target is missing; give a device, devices, housing_unit, neighborhood, feeder or tag, or "all": true`)
+	}
+	return nil
+}
+
+// OneHome reports whether t names one device or one housing unit.
+func (t Target) OneHome() bool { return t.Device != nil || t.HousingUnit != nil }
+
+func (t Target) String() string {
+	var parts []string
+	for _, name := range t.names() {
+		if name.value != nil {
+			parts = append(parts, fmt.Sprintf("%s %.128q", strings.ReplaceAll(name.field, "_", " "), *name.value))
+		}
+	}
+	if t.Devices != nil {
+		parts = append(parts, fmt.Sprintf("a list of %d", len(t.Devices)))
+	}
+	if len(parts) == 0 && t.All {
+		return "the whole fleet"
+	}
+	return strings.Join(parts, " and ")
+}

@@ -1,0 +1,24 @@
+package fleet
+
+import "time"
+
+// TraceLength is how many events are kept for each device.
+const TraceLength = 16
+
+// A TraceKind says what happened to a device.
+type TraceKind string
+
+const (
+	TraceConnected    TraceKind = "connected"
+	TraceDisconnected TraceKind = "disconnected"
+	TraceRefused      TraceKind = "refused"    // a login, a topic or a packet
+	TraceUnreadable   TraceKind = "unreadable" // acknowledged but not stored
+)
+
+// A TraceEvent is one line of the short history that helps to debug a device.
+type TraceEvent struct {
+	Device DeviceNumber `json:"-"`
+	At     time.Time    `json:"at"`
+	Kind   TraceKind    `json:"kind"`
+	Detail string       `json:"detail,omitempty"`
+}

@@ -1,0 +1,90 @@
+package fleet
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+// A Recall is a cancel that some devices are owed, because they may hold a
+// command that no longer stands.
+type Recall struct {
+	Of      Predecessor
+	Devices *roaring.Bitmap
+}
+
+// Command returns the cancel to send. It waits for offline devices as long as
+// they could hold the original.
+func (r Recall) Command(now time.Time) Command {
+	params, _ := json.Marshal(map[string]string{"id": r.Of.ID}) // strings always encode
+	return Command{
+		Name:      Cancel,
+		Params:    params,
+		Priority:  r.Of.Priority,
+		SentBy:    Actor{Kind: ByServer},
+		CreatedAt: now.UTC(),
+		ExpiresAt: r.Of.HeldUntil,
+	}
+}
+
+// Withdraw cancels the command for those of devices for which it still stands,
+// and reports whether there were any. A stored reply keeps its state.
+func (r *Record) Withdraw(devices *roaring.Bitmap, now time.Time) (recalls []Recall, changed bool) {
+	affected, heirs := r.withdraw(devices, Canceled)
+	return owed(now, Recall{r.asPredecessor(), affected}, Recall{r.Replaces, heirs}), !affected.IsEmpty()
+}
+
+// Supersede puts next in the command's place. A device that next reaches gets no
+// cancel, so that it is never released in between; next answers for it instead.
+func (r *Record) Supersede(next *Record, now time.Time) []Recall {
+	affected, heirs := r.withdraw(r.Ledger.Audience(), Superseded)
+	handedOver := roaring.And(affected, next.Ledger.standing())
+	next.Replaces = r.asPredecessor()
+	next.Ledger.set(inheritedSet).Or(handedOver)
+
+	// A device that missed this command still holds the one before it, which
+	// next does not name. That cancel must not overtake next.
+	missed := Recall{r.Replaces, heirs}
+	if next.Priority == Normal {
+		missed.Of.Priority = Normal
+	}
+	return owed(now, Recall{r.asPredecessor(), roaring.AndNot(affected, handedOver)}, missed)
+}
+
+// Expire closes the open deliveries if the command's time has run out. Devices
+// that never answered it may not know that it replaced another.
+func (r *Record) Expire(now time.Time) []Recall {
+	if now.Before(r.ExpiresAt) {
+		return nil
+	}
+	l := r.Ledger
+	everyone := l.Audience()
+	l.set(Expired).Or(l.take(Held, everyone))
+	l.set(Expired).Or(l.take(Queued, everyone))
+	l.set(Unanswered).Or(l.take(Delivered, everyone))
+	return owed(now, Recall{r.Replaces, l.take(inheritedSet, everyone)})
+}
+
+// withdraw returns the devices affected, and those of them that may still hold the predecessor.
+func (r *Record) withdraw(devices *roaring.Bitmap, as DeliveryState) (affected, heirs *roaring.Bitmap) {
+	l := r.Ledger
+	affected = roaring.And(devices, l.standing())
+	l.set(withdrawnSet).Or(affected)
+	for _, state := range openStates {
+		l.set(as).Or(l.take(state, affected))
+	}
+	return affected, l.take(inheritedSet, affected)
+}
+
+func (c *Command) asPredecessor() Predecessor {
+	return Predecessor{ID: c.ID, Priority: c.Priority, HeldUntil: c.HeldUntil()}
+}
+
+// owed keeps the recalls that some device still needs.
+func owed(now time.Time, recalls ...Recall) []Recall {
+	return slices.DeleteFunc(recalls, func(r Recall) bool {
+		return r.Devices.IsEmpty() || !now.Before(r.Of.HeldUntil)
+	})
+}

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Submission is a checked command on its way into the store.
+type Submission struct {
+	Command  fleet.Command // without its id and seq
+	Audience *roaring.Bitmap
+
+	// A submission with the key of an earlier one gets that one's record, if
+	// their fingerprints agree, and a fleet.ErrConflict if not.
+	IdempotencyKey string
+	Fingerprint    string
+
+	// Lease fences a command that a slot's owner sends, as for a job.
+	Lease *fleet.Lease
+}
+
+// Commands changes commands. Package commandtx has the rules.
+type Commands interface {
+	// AcceptCommand stores a command, along with all that it replaces or withdraws.
+	AcceptCommand(ctx context.Context, submission Submission) (*fleet.Record, error)
+
+	// CancelCommand withdraws a command from everyone. Doing so twice changes nothing.
+	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)
+
+	// RecordReceipts enters PUBACKs and replies, in order; or none, with ErrFenced.
+	// It returns the replies that name no command addressed to their device.
+	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error)
+
+	// ExpireCommands closes the deliveries and commands whose time has run out.
+	ExpireCommands(ctx context.Context, now time.Time) error
+
+	// PruneCommands forgets the commands that finished before a time.
+	PruneCommands(ctx context.Context, before time.Time) error
+}
+
+// A CommandQuery selects one page of commands, newest first.
+type CommandQuery struct {
+	Before fleet.Seq // 0 starts at the newest
+	Limit  int
+
+	// At most one of these is set.
+	Device *fleet.DeviceNumber // only those that address this device
+	Timed  bool                // only live timed ones
+}
+
+// CommandHistory reads commands. No method scans the finished ones: there are millions.
+type CommandHistory interface {
+	Command(ctx context.Context, id string) (*fleet.Record, error)
+	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
+	ListCommands(ctx context.Context, query CommandQuery) ([]*fleet.Record, error)
+
+	// Remarks returns what these devices said in their last reply, where they said anything.
+	Remarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error)
+
+	// LiveCommands returns, from one snapshot, all live commands and the latest revision.
+	LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error)
+
+	// CommandChanges returns, from one snapshot, the commands that were accepted or
+	// withdrawn after a revision, in that order, and the latest revision.
+	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
+}

@@ -1,0 +1,101 @@
+package commandtx
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// Accept stores a command, along with all that it replaces or withdraws. It
+// refuses before it writes, so the transaction may go on after a fleet.Refusal.
+func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
+	if s.Lease != nil {
+		if err := tx.CheckLeases([]fleet.Lease{*s.Lease}); err != nil {
+			return nil, err
+		}
+	}
+	if s.IdempotencyKey != "" {
+		earlier, err := tx.ByIdempotencyKey(s.IdempotencyKey)
+		if err != nil {
+			return nil, err
+		}
+		if earlier != nil {
+			return earlier, earlier.CheckRepeat(s.Fingerprint)
+		}
+	}
+
+	exempt := roaring.New()
+	if !s.Command.ReachesExempt() {
+		var err error
+		if exempt, err = tx.Exempt(); err != nil {
+			return nil, err
+		}
+	}
+	record := &fleet.Record{
+		Command:        s.Command,
+		Ledger:         fleet.NewLedger(s.Audience, exempt),
+		IdempotencyKey: s.IdempotencyKey,
+		Fingerprint:    s.Fingerprint,
+	}
+	if err := checkMailboxRoom(tx, record); err != nil {
+		return nil, err
+	}
+
+	now := record.CreatedAt
+	recalls, err := supersede(tx, record, now)
+	if err != nil {
+		return nil, err
+	}
+	if err := insert(tx, record, now); err != nil {
+		return nil, err
+	}
+	if err := sendRecalls(tx, recalls, now); err != nil {
+		return nil, err
+	}
+	if record.Name == fleet.Restore {
+		return record, withdrawSheds(tx, s.Audience, now)
+	}
+	return record, nil
+}
+
+func checkMailboxRoom(tx Tx, record *fleet.Record) error {
+	device := FacetsOf(record).WaitingFor
+	if device == nil || record.Priority == fleet.Emergency {
+		return nil
+	}
+	waiting, err := tx.CountWaiting(*device)
+	if err == nil && waiting >= fleet.MaxWaiting {
+		return fleet.OverLimitf("%d commands already wait for this device; cancel some, or wait until it answers", waiting)
+	}
+	return err
+}
+
+// supersede puts next in the place of the live command with its replace key.
+func supersede(tx Tx, next *fleet.Record, now time.Time) ([]fleet.Recall, error) {
+	if next.ReplaceKey == "" {
+		return nil, nil
+	}
+	older, err := tx.ByReplaceKey(next.ReplaceKey)
+	if err != nil || older == nil {
+		return nil, err
+	}
+	recalls := append(older.Expire(now), older.Supersede(next, now)...)
+	return recalls, announce(tx, older, now)
+}
+
+func insert(tx Tx, record *fleet.Record, now time.Time) (err error) {
+	// Version 7 ids rise with time, which keeps their index compact.
+	record.ID = uuid.Must(uuid.NewV7()).String()
+	if record.Seq, err = tx.NextSeq(); err != nil {
+		return err
+	}
+	if record.Revision, err = tx.NextRevision(); err != nil {
+		return err
+	}
+	record.Finish(now)
+	return tx.Insert(record)
+}

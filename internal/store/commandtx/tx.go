@@ -1,0 +1,80 @@
+// Package commandtx holds the rules for changing stored commands, written once
+// for every store. A store opens a transaction, and passes it to one of these
+// functions as a Tx.
+package commandtx
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Tx is one write transaction. It sees its own writes, and no other Tx runs
+// at the same time, so that seqs and revisions rise in commit order.
+type Tx interface {
+	// These return nil if there is no such command.
+	ByID(id string) (*fleet.Record, error)
+	ByIdempotencyKey(key string) (*fleet.Record, error)
+	ByReplaceKey(key string) (*fleet.Record, error)
+
+	// These find commands by their Facets.
+	LiveSheds() ([]*fleet.Record, error)
+	Due(now time.Time, limit int) ([]*fleet.Record, error)
+	CountWaiting(device fleet.DeviceNumber) (int, error)
+
+	// Insert and Update store a record and index it by its Facets.
+	Insert(record *fleet.Record) error
+	Update(record *fleet.Record) error
+
+	// SaveRemarks overwrites what devices said. An empty remark removes the last one.
+	SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumber]fleet.Remark) error
+
+	NextSeq() (fleet.Seq, error)
+	NextRevision() (fleet.Revision, error)
+
+	Exempt() (*roaring.Bitmap, error)
+	SaveExempt(devices *roaring.Bitmap) error
+
+	// CheckLeases returns store.ErrFenced unless all are current, and keeps them
+	// so until the transaction ends.
+	CheckLeases(leases []fleet.Lease) error
+}
+
+// maxNarrowAudience is the largest audience that is indexed device by device.
+// Above it, accepting a command must stay one write.
+const maxNarrowAudience = 64
+
+// Facets are what a store indexes a record by, beside its id, idempotency key,
+// revision and time of finishing. All are zero once the command has finished.
+type Facets struct {
+	DueAt      time.Time
+	Timed      bool
+	Shed       bool
+	ReplaceKey string
+
+	// WaitingFor is the only device addressed, until it answers.
+	WaitingFor *fleet.DeviceNumber
+}
+
+// FacetsOf returns the present facets of a record.
+func FacetsOf(r *fleet.Record) Facets {
+	if !r.Live() {
+		return Facets{}
+	}
+	facets := Facets{DueAt: r.DueAt(), Timed: r.Timed(), Shed: r.Name == fleet.Shed, ReplaceKey: r.ReplaceKey}
+	if audience := r.Ledger.Audience(); audience.GetCardinality() == 1 && r.Ledger.Open() {
+		facets.WaitingFor = new(audience.Minimum())
+	}
+	return facets
+}
+
+// NarrowAudience lists the devices under which a store indexes a record for their
+// history. It is nil for a wide command; those are few, and are searched in turn.
+func NarrowAudience(r *fleet.Record) []fleet.DeviceNumber {
+	if audience := r.Ledger.Audience(); audience.GetCardinality() <= maxNarrowAudience {
+		return audience.ToArray()
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+// Package store says what Kingfleet keeps, as small interfaces. Packages bolt
+// and postgres implement them, and storetest holds both to one behavior.
+//
+// A method is a whole operation: it has committed when it returns nil, and it
+// hands out no transaction or cursor. What is missing is a fleet.ErrNotFound.
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+var (
+	// ErrFenced refuses a write made under a lease that another claim has ended.
+	ErrFenced = errors.New("the slot has another owner")
+
+	// ErrStale refuses a write that was based on something since changed. Read again and retry.
+	ErrStale = errors.New("changed since it was read")
+)
+
+// Core is the state that every part of a node shares.
+type Core interface {
+	Devices
+	Commands
+	CommandHistory
+	Slots
+	Presence
+	Tokens
+
+	// Changed returns a channel that closes at the next change to devices,
+	// commands or slots. It is only a hint: a poll is the guarantee.
+	Changed() <-chan struct{}
+}
+
+// Tokens keeps the API's tokens.
+type Tokens interface {
+	// SaveToken stores a token, in place of any of the same name.
+	SaveToken(ctx context.Context, token fleet.Token) error
+	Tokens(ctx context.Context) ([]fleet.Token, error)
+}
