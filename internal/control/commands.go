@@ -1,0 +1,130 @@
+package control
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	maxIdempotencyKeyLength = 255
+
+	// syncPatience is how long a command waits for the registry to catch up. Only
+	// a large import takes longer, and no command is held up for that.
+	syncPatience = 100 * time.Millisecond
+)
+
+// An Order is a command request and the circumstances in which it is made.
+type Order struct {
+	Request fleet.CommandRequest
+	By      fleet.Actor
+
+	// IdempotencyKey makes a repeat of the order return the first one's command.
+	IdempotencyKey string
+
+	// Lease fences an order from a slot's owner.
+	Lease *fleet.Lease
+}
+
+// Send accepts a command. Its audience is fixed from then on.
+func (c *Control) Send(ctx context.Context, order Order) (*fleet.Record, error) {
+	c.catchUp(ctx)
+	submission, err := c.Prepare(order, time.Now())
+	if err == nil {
+		return c.store.AcceptCommand(ctx, submission)
+	}
+	if submission.IdempotencyKey == "" {
+		return nil, err
+	}
+	// A repeat is owed its first answer, even if time has since made it invalid.
+	earlier, lookupErr := c.store.CommandByIdempotencyKey(ctx, submission.IdempotencyKey)
+	switch {
+	case errors.Is(lookupErr, fleet.ErrNotFound):
+		return nil, err
+	case lookupErr != nil:
+		return nil, lookupErr
+	}
+	return earlier, earlier.CheckRepeat(submission.Fingerprint)
+}
+
+// Prepare checks an order and resolves its target, without I/O, for a caller that
+// stores the command along with something else.
+func (c *Control) Prepare(order Order, now time.Time) (s store.Submission, err error) {
+	if key := order.IdempotencyKey; key != "" {
+		if key != fleet.Printable(key, maxIdempotencyKeyLength) {
+			return s, fleet.Invalidf("the idempotency key must be text of at most %d characters, such as a UUID", maxIdempotencyKeyLength)
+		}
+		s.IdempotencyKey, s.Fingerprint = key, fingerprint(order.Request)
+	}
+	s.Lease = order.Lease
+	if s.Command, err = order.Request.Command(order.By, now); err != nil {
+		return s, err
+	}
+	if s.Audience, err = c.registry.Select(s.Command.Target); err != nil {
+		return s, err
+	}
+	if s.Audience.IsEmpty() {
+		return s, fleet.Invalidf("no device is in %s; check the target against the list of devices", s.Command.Target)
+	}
+	return s, nil
+}
+
+// A Preview says whom a command would reach.
+type Preview struct {
+	Command fleet.Command // without an id or a seq
+	Total   int           // the sum of the other three
+	Online  int
+	Offline int
+	Exempt  int
+}
+
+// Preview checks an order as Send would, and stores nothing.
+func (c *Control) Preview(ctx context.Context, order Order) (Preview, error) {
+	c.catchUp(ctx)
+	submission, err := c.Prepare(order, time.Now())
+	if err != nil {
+		return Preview{}, err
+	}
+	online, err := c.store.Online(ctx)
+	if err != nil {
+		return Preview{}, err
+	}
+	reached := submission.Audience
+	if !submission.Command.ReachesExempt() {
+		reached = roaring.AndNot(reached, c.registry.Exempt())
+	}
+	preview := Preview{
+		Command: submission.Command,
+		Total:   int(submission.Audience.GetCardinality()),
+		Online:  int(reached.AndCardinality(online)),
+	}
+	preview.Offline = int(reached.GetCardinality()) - preview.Online
+	preview.Exempt = preview.Total - preview.Online - preview.Offline
+	return preview, nil
+}
+
+// Cancel withdraws a command from everyone.
+func (c *Control) Cancel(ctx context.Context, id string) (*fleet.Record, error) {
+	return c.store.CancelCommand(ctx, id, time.Now())
+}
+
+// catchUp lets a command see a device that another node enrolled a moment ago.
+func (c *Control) catchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, syncPatience)
+	defer cancel()
+	_, _ = c.registry.Sync(ctx) // if the store is down, the write that follows says so
+}
+
+func fingerprint(request fleet.CommandRequest) string {
+	encoded, _ := json.Marshal(request) // what cannot be encoded is refused as invalid
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,39 @@
+// Package control is the one door for changes to devices and commands. It
+// validates a request, resolves it against the registry and stores it. Who may
+// ask, and how, is left to the console and the scheduler.
+package control
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+type controlStore interface {
+	store.Devices
+	AcceptCommand(ctx context.Context, submission store.Submission) (*fleet.Record, error)
+	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)
+	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
+	Online(ctx context.Context) (*roaring.Bitmap, error)
+}
+
+// Control is safe for concurrent use.
+type Control struct {
+	store         controlStore
+	registry      *registry.Registry
+	scaleUnitSize int
+
+	// editing lets this node's device writers take turns rather than race and retry.
+	editing sync.Mutex
+}
+
+// New returns a Control that puts scaleUnitSize devices in each scale unit.
+func New(store controlStore, registry *registry.Registry, scaleUnitSize int) *Control {
+	return &Control{store: store, registry: registry, scaleUnitSize: scaleUnitSize}
+}

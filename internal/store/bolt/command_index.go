@@ -1,0 +1,130 @@
+package bolt
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// The keys of commandIndexBucket are an index's letter, a term and a seq; it has
+// no values. Its sequence counts revisions.
+var commandIndexBucket = []byte("command_index")
+
+// An index is one way to find commands.
+type index byte
+
+// Entries that never change.
+const (
+	byID             index = 'i'
+	byIdempotencyKey index = 'k'
+	byDevice         index = 'd' // commands with a narrow audience
+	wideCommands     index = 'a' // the others
+)
+
+// Entries that follow a command's life.
+const (
+	byRevision   index = 'v'
+	byFinish     index = 'f'
+	byDueTime    index = 'u' // every live command
+	byReplaceKey index = 'r'
+	byWaiting    index = 'w'
+	liveSheds    index = 's'
+	liveTimed    index = 't'
+)
+
+func (i index) prefix(term ...byte) []byte { return append([]byte{byte(i)}, term...) }
+
+// text leads a term with its length, so that no term is the prefix of another.
+func (i index) text(term string) []byte {
+	return slices.Concat(i.prefix(key32(uint32(len(term)))...), []byte(term))
+}
+
+func fixedEntries(r *fleet.Record) [][]byte {
+	entries := [][]byte{byID.text(r.ID)}
+	if r.IdempotencyKey != "" {
+		entries = append(entries, byIdempotencyKey.text(r.IdempotencyKey))
+	}
+	devices := commandtx.NarrowAudience(r)
+	if devices == nil {
+		entries = append(entries, wideCommands.prefix())
+	}
+	for _, device := range devices {
+		entries = append(entries, byDevice.prefix(key32(device)...))
+	}
+	return entries
+}
+
+func changingEntries(r *fleet.Record) [][]byte {
+	entries := [][]byte{byRevision.prefix(key64(r.Revision)...)}
+	if !r.Live() {
+		return append(entries, byFinish.prefix(timeKey(r.FinishedAt)...))
+	}
+	facets := commandtx.FacetsOf(r)
+	entries = append(entries, byDueTime.prefix(timeKey(facets.DueAt)...))
+	if facets.ReplaceKey != "" {
+		entries = append(entries, byReplaceKey.text(facets.ReplaceKey))
+	}
+	if facets.WaitingFor != nil {
+		entries = append(entries, byWaiting.prefix(key32(*facets.WaitingFor)...))
+	}
+	if facets.Shed {
+		entries = append(entries, liveSheds.prefix())
+	}
+	if facets.Timed {
+		entries = append(entries, liveTimed.prefix())
+	}
+	return entries
+}
+
+// reindex changes a command's entries from one set to another.
+func (tx *commandTx) reindex(seq fleet.Seq, from, to [][]byte) error {
+	b := tx.Bucket(commandIndexBucket)
+	for _, entry := range without(from, to) {
+		if err := b.Delete(slices.Concat(entry, key64(seq))); err != nil {
+			return err
+		}
+	}
+	for _, entry := range without(to, from) {
+		if err := b.Put(slices.Concat(entry, key64(seq)), nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func without(entries, others [][]byte) [][]byte {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry []byte) bool {
+		return slices.ContainsFunc(others, func(other []byte) bool { return bytes.Equal(entry, other) })
+	})
+}
+
+// find returns the commands whose entries begin with prefix, in the index's order.
+func (tx *commandTx) find(prefix []byte) ([]*fleet.Record, error) {
+	var seqs []uint64
+	for key := range ascending(tx.Bucket(commandIndexBucket), prefix) {
+		seqs = append(seqs, last64(key))
+	}
+	return tx.loadAll(seqs)
+}
+
+// findOne returns nil if no command has the entry.
+func (tx *commandTx) findOne(entry []byte) (*fleet.Record, error) {
+	for key := range ascending(tx.Bucket(commandIndexBucket), entry) {
+		return tx.load(fleet.Seq(last64(key)))
+	}
+	return nil, nil
+}
+
+// findBelow returns the first commands of an index whose terms sort before end.
+func (tx *commandTx) findBelow(i index, end []byte, limit int) ([]*fleet.Record, error) {
+	var seqs []uint64
+	for key := range ascending(tx.Bucket(commandIndexBucket), i.prefix()) {
+		if len(seqs) == limit || bytes.Compare(key[1:], end) >= 0 {
+			break
+		}
+		seqs = append(seqs, last64(key))
+	}
+	return tx.loadAll(seqs)
+}

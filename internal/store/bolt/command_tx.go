@@ -1,0 +1,142 @@
+package bolt
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"go.etcd.io/bbolt"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+var (
+	commandsBucket = []byte("commands") // seq: record; its sequence counts seqs
+	ledgersBucket  = []byte("ledgers")  // seq: ledger
+	remarksBucket  = []byte("remarks")  // seq, device: remark
+
+	exemptDevicesKey = []byte("exempt") // in metaBucket
+)
+
+// A commandTx is a transaction on fleet.db.
+type commandTx struct {
+	*bbolt.Tx
+	hasNews bool
+}
+
+var _ commandtx.Tx = (*commandTx)(nil)
+
+func (tx *commandTx) ByID(id string) (*fleet.Record, error) { return tx.findOne(byID.text(id)) }
+
+func (tx *commandTx) ByIdempotencyKey(key string) (*fleet.Record, error) {
+	return tx.findOne(byIdempotencyKey.text(key))
+}
+
+func (tx *commandTx) ByReplaceKey(key string) (*fleet.Record, error) {
+	return tx.findOne(byReplaceKey.text(key))
+}
+
+func (tx *commandTx) LiveSheds() ([]*fleet.Record, error) { return tx.find(liveSheds.prefix()) }
+
+func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {
+	return tx.findBelow(byDueTime, timeKey(now.Add(time.Nanosecond)), limit)
+}
+
+func (tx *commandTx) CountWaiting(device fleet.DeviceNumber) (count int, err error) {
+	for range ascending(tx.Bucket(commandIndexBucket), byWaiting.prefix(key32(device)...)) {
+		count++
+	}
+	return count, nil
+}
+
+func (tx *commandTx) Insert(record *fleet.Record) error {
+	if err := tx.reindex(record.Seq, nil, slices.Concat(fixedEntries(record), changingEntries(record))); err != nil {
+		return err
+	}
+	return tx.put(record)
+}
+
+func (tx *commandTx) Update(record *fleet.Record) error {
+	stored, err := tx.load(record.Seq)
+	if err != nil {
+		return err
+	}
+	if err := tx.reindex(record.Seq, changingEntries(stored), changingEntries(record)); err != nil {
+		return err
+	}
+	return tx.put(record)
+}
+
+func (tx *commandTx) SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumber]fleet.Remark) (err error) {
+	b := tx.Bucket(remarksBucket)
+	for _, device := range slices.Sorted(maps.Keys(remarks)) {
+		if remark := remarks[device]; remark.Empty() {
+			err = b.Delete(remarkKey(command, device))
+		} else {
+			err = putJSON(b, remarkKey(command, device), remark)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func remarkKey(command fleet.Seq, device fleet.DeviceNumber) []byte {
+	return slices.Concat(key64(command), key32(device))
+}
+
+func (tx *commandTx) NextSeq() (fleet.Seq, error) {
+	seq, err := tx.Bucket(commandsBucket).NextSequence()
+	return fleet.Seq(seq), err
+}
+
+func (tx *commandTx) NextRevision() (fleet.Revision, error) {
+	tx.hasNews = true
+	revision, err := tx.Bucket(commandIndexBucket).NextSequence()
+	return fleet.Revision(revision), err
+}
+
+func (tx *commandTx) Exempt() (*roaring.Bitmap, error) {
+	return getBitmap(tx.Bucket(metaBucket), exemptDevicesKey)
+}
+
+func (tx *commandTx) SaveExempt(devices *roaring.Bitmap) error {
+	return putBitmap(tx.Bucket(metaBucket), exemptDevicesKey, devices)
+}
+
+func (tx *commandTx) put(record *fleet.Record) error {
+	ledger, err := record.Ledger.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	if err := tx.Bucket(ledgersBucket).Put(key64(record.Seq), ledger); err != nil {
+		return err
+	}
+	return putJSON(tx.Bucket(commandsBucket), key64(record.Seq), record)
+}
+
+func (tx *commandTx) load(seq fleet.Seq) (*fleet.Record, error) {
+	record := &fleet.Record{Ledger: new(fleet.Ledger)}
+	found, err := getJSON(tx.Bucket(commandsBucket), key64(seq), record)
+	if err != nil {
+		return nil, fmt.Errorf("command %d: %w", seq, err)
+	}
+	if !found {
+		return nil, fmt.Errorf("command %d is in the index but not in the store", seq)
+	}
+	return record, record.Ledger.UnmarshalBinary(tx.Bucket(ledgersBucket).Get(key64(seq)))
+}
+
+func (tx *commandTx) loadAll(seqs []uint64) (records []*fleet.Record, err error) {
+	records = make([]*fleet.Record, len(seqs))
+	for i, seq := range seqs {
+		if records[i], err = tx.load(fleet.Seq(seq)); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}

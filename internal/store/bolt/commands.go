@@ -1,0 +1,92 @@
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// pruneBatch bounds the commands and remarks that one transaction removes.
+const pruneBatch = 1000
+
+func (s *Store) AcceptCommand(_ context.Context, submission store.Submission) (record *fleet.Record, err error) {
+	err = s.write(func(tx *commandTx) error {
+		record, err = commandtx.Accept(tx, submission)
+		return err
+	})
+	return record, err
+}
+
+func (s *Store) CancelCommand(_ context.Context, id string, now time.Time) (record *fleet.Record, err error) {
+	err = s.write(func(tx *commandTx) error {
+		record, err = commandtx.Cancel(tx, id, now)
+		return err
+	})
+	return record, err
+}
+
+func (s *Store) RecordReceipts(_ context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error) {
+	err = s.write(func(tx *commandTx) error {
+		strays, err = commandtx.RecordReceipts(tx, receipts, now)
+		return err
+	})
+	return strays, err
+}
+
+func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
+	// Looking first spares an idle server the fsync of an empty transaction.
+	due, err := read(s, func(tx *commandTx) ([]*fleet.Record, error) { return tx.Due(now, 1) })
+	for more := len(due) > 0; more && err == nil && ctx.Err() == nil; {
+		err = s.write(func(tx *commandTx) (err error) {
+			more, err = commandtx.Expire(tx, now)
+			return err
+		})
+	}
+	return err
+}
+
+func (s *Store) PruneCommands(ctx context.Context, before time.Time) (err error) {
+	for more := true; more && err == nil && ctx.Err() == nil; {
+		err = s.write(func(tx *commandTx) (err error) {
+			more, err = tx.prune(before)
+			return err
+		})
+	}
+	return err
+}
+
+// prune removes a command only after its remarks, which may take several transactions.
+func (tx *commandTx) prune(before time.Time) (more bool, err error) {
+	finished, err := tx.findBelow(byFinish, timeKey(before), pruneBatch)
+	if err != nil {
+		return false, err
+	}
+	room := pruneBatch
+	for _, record := range finished {
+		seq := key64(record.Seq)
+		remarks := tx.Bucket(remarksBucket).Cursor()
+		for key, _ := remarks.Seek(seq); bytes.HasPrefix(key, seq); key, _ = remarks.Seek(seq) {
+			if room--; room < 0 {
+				return true, nil
+			}
+			if err := remarks.Delete(); err != nil {
+				return false, err
+			}
+		}
+		err := errors.Join(
+			tx.reindex(record.Seq, slices.Concat(fixedEntries(record), changingEntries(record)), nil),
+			tx.Bucket(commandsBucket).Delete(seq),
+			tx.Bucket(ledgersBucket).Delete(seq),
+		)
+		if err != nil {
+			return false, err
+		}
+	}
+	return len(finished) == pruneBatch, nil
+}

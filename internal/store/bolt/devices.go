@@ -1,0 +1,170 @@
+package bolt
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// A device has a row for each version. One that an import wrote counts only once
+// that import is published. The buckets' sequences count numbers and revisions.
+var (
+	devicesBucket       = []byte("devices")        // number, import or 0: device
+	deviceChangesBucket = []byte("device_changes") // revision: bitmap of numbers
+)
+
+// deviceBatch keeps each transaction on many devices to a few milliseconds.
+const deviceBatch = 2000
+
+func deviceKey(number fleet.DeviceNumber, id store.ImportID) []byte {
+	return slices.Concat(key32(number), key64(id))
+}
+
+func (s *Store) ReserveNumbers(_ context.Context, count int) (first fleet.DeviceNumber, err error) {
+	err = s.write(func(tx *commandTx) error {
+		devices := tx.Bucket(devicesBucket)
+		first = fleet.DeviceNumber(devices.Sequence())
+		return devices.SetSequence(devices.Sequence() + uint64(count))
+	})
+	return first, err
+}
+
+func (s *Store) SaveDevices(_ context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
+	return s.write(func(tx *commandTx) error {
+		changed, exempt := numbersOf(devices)
+		revision, err := tx.logDeviceChange(base, changed, exempt, now)
+		if err != nil {
+			return err
+		}
+		for _, device := range devices {
+			device.Revision = revision
+			if err := tx.dropVersions(device.Number, 0); err != nil {
+				return err
+			}
+			if err := putJSON(tx.Bucket(devicesBucket), deviceKey(device.Number, 0), device); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {
+	changed := roaring.New()
+	latest, err := read(s, func(tx *commandTx) (fleet.Revision, error) {
+		changes := tx.Bucket(deviceChangesBucket)
+		latest := fleet.Revision(changes.Sequence())
+		if after == 0 {
+			changed.AddRange(0, tx.Bucket(devicesBucket).Sequence())
+			return latest, nil
+		}
+		for revision := after + 1; revision <= latest; revision++ {
+			numbers, err := getBitmap(changes, key64(revision))
+			if err != nil {
+				return 0, err
+			}
+			changed.Or(numbers)
+		}
+		return latest, nil
+	})
+	if err != nil {
+		return 0, err
+	}
+
+	for numbers := range slices.Chunk(changed.ToArray(), deviceBatch) {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		batch, err := read(s, func(tx *commandTx) (batch []fleet.Device, err error) {
+			for _, number := range numbers {
+				versions, err := tx.versions(number)
+				if err != nil {
+					return nil, err
+				}
+				if len(versions) > 0 {
+					batch = append(batch, versions[0].Device)
+				}
+			}
+			return batch, nil
+		})
+		if err != nil {
+			return 0, err
+		}
+		yield(batch)
+	}
+	return latest, nil
+}
+
+// logDeviceChange gives a change its revision, and applies its exemptions.
+func (tx *commandTx) logDeviceChange(base fleet.Revision, changed, exempt *roaring.Bitmap, now time.Time) (fleet.Revision, error) {
+	changes := tx.Bucket(deviceChangesBucket)
+	if changes.Sequence() != uint64(base) {
+		return 0, store.ErrStale
+	}
+	tx.hasNews = true
+	revision, err := changes.NextSequence()
+	if err != nil {
+		return 0, err
+	}
+	if err := putBitmap(changes, key64(revision), changed); err != nil {
+		return 0, err
+	}
+	return fleet.Revision(revision), commandtx.SetExemptions(tx, changed, exempt, now)
+}
+
+type deviceVersion struct {
+	fleet.Device
+	writtenBy store.ImportID
+}
+
+// versions returns a device's visible versions, newest first.
+func (tx *commandTx) versions(number fleet.DeviceNumber) (versions []deviceVersion, err error) {
+	for key, encoded := range ascending(tx.Bucket(devicesBucket), key32(number)) {
+		version := deviceVersion{writtenBy: store.ImportID(last64(key))}
+		if err := json.Unmarshal(encoded, &version.Device); err != nil {
+			return nil, err
+		}
+		if version.writtenBy != 0 {
+			version.Revision = tx.publishedAt(version.writtenBy)
+		}
+		if version.Revision != 0 {
+			versions = append(versions, version)
+		}
+	}
+	slices.SortFunc(versions, func(a, b deviceVersion) int { return cmp.Compare(b.Revision, a.Revision) })
+	return versions, nil
+}
+
+// dropVersions removes all but the newest keep of a device's visible versions.
+func (tx *commandTx) dropVersions(number fleet.DeviceNumber, keep int) error {
+	versions, err := tx.versions(number)
+	if err != nil {
+		return err
+	}
+	for _, version := range versions[min(keep, len(versions)):] {
+		if err := tx.Bucket(devicesBucket).Delete(deviceKey(number, version.writtenBy)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func numbersOf(devices []fleet.Device) (all, exempt *roaring.Bitmap) {
+	all, exempt = roaring.New(), roaring.New()
+	for i := range devices {
+		all.Add(devices[i].Number)
+		if devices[i].Exempt {
+			exempt.Add(devices[i].Number)
+		}
+	}
+	all.RunOptimize()
+	return all, exempt
+}

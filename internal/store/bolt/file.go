@@ -1,0 +1,69 @@
+package bolt
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// formatVersion is the layout of every file in a data folder. Raise it only with a migration.
+const formatVersion = 1
+
+var (
+	metaBucket = []byte("meta")
+	formatKey  = []byte("format")
+)
+
+// openFile opens or creates one database file with the given buckets.
+func openFile(path string, buckets ...[]byte) (*bbolt.DB, error) {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
+		Timeout:      time.Second,
+		FreelistType: bbolt.FreelistMapType,
+		// Growing the map waits for every reader, so start with room to spare. It costs only address space.
+		InitialMmapSize: 1 << 30,
+	})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, fmt.Errorf("data folder %s is in use by another kingfleet; stop it or choose another --data-dir", filepath.Dir(path))
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
+		return nil, fmt.Errorf("%s is damaged or is not a Kingfleet file; restore it from a backup: %w", path, err)
+	case err != nil:
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+
+	err = db.Update(func(tx *bbolt.Tx) error {
+		if err := checkFormat(tx); err != nil {
+			return err
+		}
+		for _, name := range buckets {
+			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
+	}
+	return db, nil
+}
+
+func checkFormat(tx *bbolt.Tx) error {
+	meta, err := tx.CreateBucketIfNotExists(metaBucket)
+	if err != nil {
+		return err
+	}
+	stored := meta.Get(formatKey)
+	if stored == nil {
+		return meta.Put(formatKey, key64(formatVersion))
+	}
+	if version := binary.BigEndian.Uint64(stored); version > formatVersion {
+		return fmt.Errorf("it has format %d and this kingfleet reads up to %d; run the newer version that wrote it", version, formatVersion)
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package bolt
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+func (s *Store) Command(_ context.Context, id string) (*fleet.Record, error) {
+	record, err := read(s, func(tx *commandTx) (*fleet.Record, error) { return tx.ByID(id) })
+	if err == nil && record == nil {
+		return nil, fleet.NoSuchCommand(id)
+	}
+	return record, err
+}
+
+func (s *Store) CommandByIdempotencyKey(_ context.Context, key string) (*fleet.Record, error) {
+	record, err := read(s, func(tx *commandTx) (*fleet.Record, error) { return tx.ByIdempotencyKey(key) })
+	if err == nil && record == nil {
+		return nil, fleet.ErrNotFound
+	}
+	return record, err
+}
+
+func (s *Store) ListCommands(_ context.Context, q store.CommandQuery) ([]*fleet.Record, error) {
+	return read(s, func(tx *commandTx) ([]*fleet.Record, error) {
+		indexed := func(prefix []byte) iter.Seq[uint64] {
+			return descending(tx.Bucket(commandIndexBucket), prefix, uint64(q.Before))
+		}
+		switch {
+		case q.Timed:
+			return tx.page(indexed(liveTimed.prefix()), q)
+		case q.Device == nil:
+			return tx.page(descending(tx.Bucket(commandsBucket), nil, uint64(q.Before)), q)
+		}
+
+		narrow, err := tx.page(indexed(byDevice.prefix(key32(*q.Device)...)), q)
+		if err != nil {
+			return nil, err
+		}
+		wide, err := tx.page(indexed(wideCommands.prefix()), q)
+		if err != nil {
+			return nil, err
+		}
+		both := append(narrow, wide...)
+		slices.SortFunc(both, func(a, b *fleet.Record) int { return cmp.Compare(b.Seq, a.Seq) })
+		return both[:min(q.Limit, len(both))], nil
+	})
+}
+
+func (tx *commandTx) page(seqs iter.Seq[uint64], q store.CommandQuery) (page []*fleet.Record, err error) {
+	for seq := range seqs {
+		if len(page) == q.Limit {
+			break
+		}
+		record, err := tx.load(fleet.Seq(seq))
+		if err != nil {
+			return nil, err
+		}
+		if q.Device == nil || record.Ledger.Addresses(*q.Device) {
+			page = append(page, record)
+		}
+	}
+	return page, nil
+}
+
+func (s *Store) Remarks(_ context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error) {
+	return read(s, func(tx *commandTx) (map[fleet.DeviceNumber]fleet.Remark, error) {
+		remarks := make(map[fleet.DeviceNumber]fleet.Remark)
+		for _, device := range devices {
+			var remark fleet.Remark
+			found, err := getJSON(tx.Bucket(remarksBucket), remarkKey(command, device), &remark)
+			if err != nil {
+				return nil, err
+			}
+			if found {
+				remarks[device] = remark
+			}
+		}
+		return remarks, nil
+	})
+}
+
+func (s *Store) LiveCommands(context.Context) (records []*fleet.Record, latest fleet.Revision, err error) {
+	records, err = read(s, func(tx *commandTx) ([]*fleet.Record, error) {
+		latest = fleet.Revision(tx.Bucket(commandIndexBucket).Sequence())
+		return tx.find(byDueTime.prefix())
+	})
+	return records, latest, err
+}
+
+func (s *Store) CommandChanges(_ context.Context, after fleet.Revision) (records []*fleet.Record, latest fleet.Revision, err error) {
+	records, err = read(s, func(tx *commandTx) ([]*fleet.Record, error) {
+		b := tx.Bucket(commandIndexBucket)
+		latest = fleet.Revision(b.Sequence())
+		var seqs []uint64
+		c := b.Cursor()
+		for key, _ := c.Seek(byRevision.prefix(key64(after + 1)...)); bytes.HasPrefix(key, byRevision.prefix()); key, _ = c.Next() {
+			seqs = append(seqs, last64(key))
+		}
+		return tx.loadAll(seqs)
+	})
+	return records, latest, err
+}

@@ -1,0 +1,71 @@
+package bolt
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"go.etcd.io/bbolt"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+var (
+	onlineBucket = []byte("online") // node: bitmap
+	tracesBucket = []byte("traces") // device: events
+)
+
+func (s *Store) SavePresence(_ context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error {
+	// bbolt inserts sorted keys far faster.
+	events = slices.SortedStableFunc(slices.Values(events), func(a, b fleet.TraceEvent) int {
+		return cmp.Compare(a.Device, b.Device)
+	})
+	return s.presence.Update(func(tx *bbolt.Tx) error {
+		traces := tx.Bucket(tracesBucket)
+		for _, event := range events {
+			var trace []fleet.TraceEvent
+			if _, err := getJSON(traces, key32(event.Device), &trace); err != nil {
+				return err
+			}
+			trace = append(trace, event)
+			if err := putJSON(traces, key32(event.Device), trace[max(0, len(trace)-fleet.TraceLength):]); err != nil {
+				return err
+			}
+		}
+		return putBitmap(tx.Bucket(onlineBucket), []byte(node), online)
+	})
+}
+
+func (s *Store) Online(ctx context.Context) (*roaring.Bitmap, error) {
+	claims, err := s.Claims(ctx)
+	if err != nil {
+		return nil, err
+	}
+	owners := make(map[string]bool)
+	for _, claim := range claims {
+		owners[claim.Node] = true
+	}
+	online := roaring.New()
+	return online, s.presence.View(func(tx *bbolt.Tx) error {
+		for node := range owners {
+			connected, err := getBitmap(tx.Bucket(onlineBucket), []byte(node))
+			if err != nil {
+				return err
+			}
+			online.Or(connected)
+		}
+		return nil
+	})
+}
+
+func (s *Store) Trace(_ context.Context, device fleet.DeviceNumber) (trace []fleet.TraceEvent, err error) {
+	err = s.presence.View(func(tx *bbolt.Tx) error {
+		_, err := getJSON(tx.Bucket(tracesBucket), key32(device), &trace)
+		return err
+	})
+	for i := range trace {
+		trace[i].Device = device
+	}
+	return trace, err
+}

@@ -1,0 +1,71 @@
+// Package bolt keeps one machine's state in bbolt files in a data folder.
+//
+// bbolt has one writer for each file, so what must not hold up a command has a
+// file of its own: presence, and each scale unit's readings.
+package bolt
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// Store implements store.Core.
+type Store struct {
+	store.Signal
+	db       *bbolt.DB
+	presence *bbolt.DB
+}
+
+var _ store.Core = (*Store)(nil)
+
+// Open opens the data folder, and creates it if need be.
+func Open(dataDir string) (*Store, error) {
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot create the data folder; choose another --data-dir: %w", err)
+	}
+	db, err := openFile(filepath.Join(dataDir, "fleet.db"),
+		devicesBucket, deviceChangesBucket, importsBucket,
+		commandsBucket, ledgersBucket, remarksBucket, commandIndexBucket,
+		slotsBucket, tokensBucket)
+	if err != nil {
+		return nil, err
+	}
+	presence, err := openFile(filepath.Join(dataDir, "presence.db"), onlineBucket, tracesBucket)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &Store{db: db, presence: presence}, nil
+}
+
+// Close waits for the transactions under way.
+func (s *Store) Close() error {
+	return errors.Join(s.db.Close(), s.presence.Close())
+}
+
+// write runs one transaction, and wakes the followers if it has news for them.
+func (s *Store) write(change func(tx *commandTx) error) error {
+	var tx commandTx
+	err := s.db.Update(func(raw *bbolt.Tx) error {
+		tx.Tx = raw
+		return change(&tx)
+	})
+	if err == nil && tx.hasNews {
+		s.Notify()
+	}
+	return err
+}
+
+// read runs one read-only transaction.
+func read[T any](s *Store, query func(tx *commandTx) (T, error)) (result T, err error) {
+	err = s.db.View(func(raw *bbolt.Tx) error {
+		result, err = query(&commandTx{Tx: raw})
+		return err
+	})
+	return result, err
+}
