@@ -1,0 +1,189 @@
+package agent
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	// runningAfter is how long a handler may take before the server is told
+	// that it is running.
+	runningAfter = time.Second
+
+	// checkpointInterval is how often the time is journaled while a command
+	// waits on the clock. It is what a power cut costs a device that has none.
+	checkpointInterval = time.Minute
+)
+
+// A call is a handler in progress.
+type call struct {
+	cancel   context.CancelFunc
+	ordinary bool // it holds the lane that ordinary commands share
+}
+
+// receive takes one transmission of a command. It reports whether that may be
+// acknowledged: it is in the journal, or never could be.
+func (a *Agent) receive(payload []byte) bool {
+	d, err := parseDelivery(payload)
+	if err != nil {
+		a.log.Warn("ignored a command that cannot be read", "error", err)
+		return true
+	}
+	if !d.SentAt.IsZero() {
+		a.clock.observe(d.SentAt)
+	}
+	fits := true
+	stored := a.update(func(now time.Time) {
+		if e := a.ledger.find(d.ID); e != nil {
+			a.ledger.repeat(e)
+		} else if fits = a.ledger.makeRoom(d, now); fits {
+			a.admit(a.ledger.add(d, now, rand.Float64()), now)
+		}
+	})
+	if !fits {
+		a.log.Warn("left a command with the server, as the journal is full of unfinished ones", "command", d.ID)
+	}
+	return stored && fits
+}
+
+// admit answers a new command at once if no handler will.
+func (a *Agent) admit(e *entry, now time.Time) {
+	switch {
+	case e.Name == nameCancel:
+		a.ledger.finish(e, outcome{Status: succeeded})
+	case e.Withdrawn:
+	case !e.ExpiresAt.IsZero() && !now.Before(e.ExpiresAt), e.timed() && !now.Before(e.EndsAt):
+		a.ledger.finish(e, failure("expired"))
+	default:
+		a.failIfUnfit(e)
+	}
+}
+
+func (a *Agent) failIfUnfit(e *entry) bool {
+	err := a.handlers[e.Name].check(e.Command)
+	if err != nil {
+		a.ledger.finish(e, failure(err.Error()))
+	}
+	return err != nil
+}
+
+// update applies a change to the ledger, and reports whether it was journaled.
+func (a *Agent) update(change func(now time.Time)) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.journal.err != nil {
+		return false
+	}
+	now := a.Now()
+	change(now)
+	return a.advance(now)
+}
+
+// advance decides what is due, journals that, and only then sets it going. It
+// reports whether the journal took the write.
+func (a *Agent) advance(now time.Time) bool {
+	if a.ctx.Err() != nil {
+		return a.commit()
+	}
+	work := append(a.dueCalls(now), a.dueSwitches(now)...)
+	if !a.commit() {
+		return false
+	}
+	for _, f := range work {
+		a.work.Go(f)
+	}
+	if next := a.ledger.nextChange(now); !next.IsZero() {
+		a.alarm.Reset(min(next.Sub(a.Now()), checkpointInterval))
+	} else {
+		a.alarm.Stop()
+	}
+	a.wakeSender()
+	return true
+}
+
+// commit writes the ledger's changes, and stops the agent if it cannot.
+func (a *Agent) commit() bool {
+	err := a.journal.write(a.ledger.changed, a.clock.mark())
+	clear(a.ledger.changed)
+	if err != nil {
+		a.fail(err)
+	}
+	return err == nil
+}
+
+// dueCalls marks as started each command whose turn has come, and returns the
+// work of running them.
+func (a *Agent) dueCalls(now time.Time) (work []func()) {
+	for _, e := range a.ledger.entries {
+		// A timed command is accepted ahead of its start.
+		h := a.handlers[e.Name]
+		if e.Stage != waiting || !h.timed && now.Before(e.StartsAt) {
+			continue
+		}
+		ordinary := !e.Emergency && !h.timed
+		switch {
+		case e.Name == nameRestore:
+			a.ledger.restore(e, now)
+		case a.blocked(e, ordinary):
+		case a.failIfUnfit(e): // new firmware may have dropped the handler
+		case a.ledger.overtaken(e):
+			a.ledger.finish(e, outcome{Status: succeeded, Reason: "a later " + e.Name + " has taken its place"})
+		default:
+			work = append(work, a.prepareCall(e, h.run, ordinary))
+		}
+	}
+	for e, c := range a.calls {
+		if e.Withdrawn {
+			c.cancel()
+		}
+	}
+	return work
+}
+
+// blocked reports whether e must wait for a handler in progress. Two writers of
+// one setting never overlap, or the older could finish last; instead the older
+// is told to stop.
+func (a *Agent) blocked(e *entry, ordinary bool) (blocked bool) {
+	for other, c := range a.calls {
+		if e.Emergency && e.overwrites(other) {
+			c.cancel()
+		}
+		blocked = blocked || ordinary && c.ordinary || e.setting() && e.Name == other.Name
+	}
+	return blocked
+}
+
+func (a *Agent) prepareCall(e *entry, run Handler, ordinary bool) func() {
+	ctx, cancel := context.WithCancel(a.ctx)
+	a.calls[e] = &call{cancel: cancel, ordinary: ordinary}
+	e.Stage = started
+	a.ledger.touch(e)
+	return func() {
+		defer cancel()
+		slow := time.AfterFunc(runningAfter, func() { a.reportRunning(e) })
+		defer slow.Stop()
+
+		var result any
+		err := contain(func() (err error) {
+			result, err = run(ctx, e.Command)
+			return err
+		})
+		if err != nil && a.ctx.Err() != nil {
+			return // cut off by the agent's stop, which the next run treats as a power cut
+		}
+		o := outcomeOf(result, err)
+		a.update(func(time.Time) {
+			delete(a.calls, e)
+			a.ledger.finish(e, o)
+		})
+	}
+}
+
+func (a *Agent) reportRunning(e *entry) {
+	a.update(func(time.Time) {
+		if e.Stage == started {
+			a.ledger.answer(e, outcome{Status: running})
+		}
+	})
+}
