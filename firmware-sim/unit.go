@@ -1,0 +1,170 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	agent "github.com/kingfleet/kingfleet/device-agent"
+)
+
+// A unit is the firmware of one air conditioner: a house wired to an agent.
+type unit struct {
+	agent  *agent.Agent
+	quirk  quirk
+	outage *outage // nil unless the quirk is offline
+	log    *slog.Logger
+
+	mu           sync.Mutex
+	house        House
+	reported     Reading
+	interval     time.Duration
+	nextReport   time.Time
+	configuredBy uint64  // the seq of the configure that set interval
+	phase        float64 // spreads the fleet's reports over an interval
+}
+
+func newUnit(config Config, device Credential, q quirk, onConnect func()) *unit {
+	r := seeded(config.Seed, "firmware of "+device.ID)
+	u := &unit{
+		quirk: q,
+		log:   config.Log.With("device", device.ID),
+		house: NewHouse(config.Seed, device.ID, config.Weather, config.Start),
+		phase: r.Float64(),
+	}
+	link := agent.Config{Server: config.Broker, ID: device.ID, Key: device.Key, OnConnect: onConnect, Log: config.Log}
+	if q == offline {
+		u.outage = newOutage(r)
+		link.Dial, link.Log = u.outage.dial, slog.New(slog.DiscardHandler)
+	}
+	u.agent = agent.New(link)
+	u.agent.HandleRepeatable("set_target", u.setTarget)
+	u.agent.HandleRepeatable("set_mode", u.setMode)
+	u.agent.HandleRepeatable("report_state", u.reportState)
+	u.agent.HandleRepeatable("configure", u.configure)
+	u.agent.HandleTimed("shed", agent.Timed{Accept: u.acceptShed, Begin: u.beginShed, End: u.endShed})
+	u.setInterval(config.ReportInterval)
+	u.report()
+	return u
+}
+
+func (u *unit) step(d time.Duration, outdoorC float64) {
+	if u.outage != nil {
+		u.outage.step(d)
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.house.Step(d, outdoorC)
+	if late := time.Since(u.nextReport); late >= 0 {
+		u.nextReport = u.nextReport.Add(late.Truncate(u.interval) + u.interval)
+		u.report()
+	} else if u.house.state() != u.reported.State {
+		u.report()
+	}
+}
+
+func (u *unit) report() {
+	u.reported = u.house.Reading()
+	if err := u.agent.Report(u.reported); err != nil {
+		u.log.Warn("dropped a reading", "error", err)
+	}
+}
+
+// adjust changes the house, and reports any difference at once.
+func (u *unit) adjust(change func(*House) error) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	before := u.house.Reading()
+	err := change(&u.house)
+	if u.house.Reading() != before {
+		u.report()
+	}
+	return err
+}
+
+func (u *unit) setTarget(_ context.Context, cmd agent.Command) (any, error) {
+	var params struct {
+		TargetC float64 `json:"target_c"`
+	}
+	if err := cmd.Decode(&params); err != nil {
+		return nil, err
+	}
+	return nil, u.adjust(func(h *House) error { return h.SetTarget(params.TargetC) })
+}
+
+func (u *unit) setMode(_ context.Context, cmd agent.Command) (any, error) {
+	var params struct {
+		Mode Mode `json:"mode"`
+	}
+	if err := cmd.Decode(&params); err != nil {
+		return nil, err
+	}
+	return nil, u.adjust(func(h *House) error { return h.SetMode(params.Mode) })
+}
+
+func (u *unit) reportState(context.Context, agent.Command) (any, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.report()
+	return u.reported, nil
+}
+
+func (u *unit) configure(_ context.Context, cmd agent.Command) (any, error) {
+	var params struct {
+		ReportInterval string `json:"report_interval"`
+	}
+	if err := cmd.Decode(&params); err != nil || params.ReportInterval == "" {
+		return nil, err
+	}
+	interval, err := time.ParseDuration(params.ReportInterval)
+	if err != nil {
+		return nil, fmt.Errorf("report_interval is %q; give a duration such as 10m", params.ReportInterval)
+	}
+	if err := checkReportInterval(interval); err != nil {
+		return nil, err
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	// An older command may arrive after a newer one, or be scheduled for later.
+	if cmd.Seq >= u.configuredBy || !cmd.StartsAt.IsZero() {
+		u.configuredBy = max(u.configuredBy, cmd.Seq)
+		u.setInterval(interval)
+	}
+	return nil, nil
+}
+
+func checkReportInterval(d time.Duration) error {
+	if d < tick {
+		return fmt.Errorf("the report interval is %s; give %s or more", d, tick)
+	}
+	return nil
+}
+
+func (u *unit) setInterval(d time.Duration) {
+	u.interval, u.nextReport = d, time.Now().Add(time.Duration(u.phase*float64(d)))
+}
+
+func (u *unit) acceptShed(_ context.Context, cmd agent.Command) error {
+	if u.quirk == declining {
+		return agent.Decline("the resident has opted out")
+	}
+	var s Shed
+	if err := cmd.Decode(&s); err != nil {
+		return err
+	}
+	return s.check()
+}
+
+func (u *unit) beginShed(_ context.Context, cmd agent.Command) {
+	// Only a shed that acceptShed has passed gets here, so neither call fails.
+	var s Shed
+	if u.quirk != faulty && cmd.Decode(&s) == nil {
+		_ = u.adjust(func(h *House) error { return h.BeginShed(s) })
+	}
+}
+
+func (u *unit) endShed(context.Context, agent.Command) {
+	_ = u.adjust(func(h *House) error { h.EndShed(); return nil })
+}
