@@ -1,0 +1,87 @@
+package fleet
+
+import (
+	"encoding/json"
+	"iter"
+	"strings"
+)
+
+// These functions cut up JSON that is known to be valid. encoding/json would
+// lose the order and spelling of a reading's fields, and allocate for each.
+
+// members yields the names and values that follow an object's opening brace.
+func members(text string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for name, value, rest, ok := cutMember(text); ok && yield(name, value); {
+			name, value, rest, ok = cutMember(rest)
+		}
+	}
+}
+
+func elements(array string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for element, rest := cutValue(array[1:]); element != "" && yield(element); {
+			element, rest = cutValue(rest)
+		}
+	}
+}
+
+func cutMember(text string) (name, value, rest string, ok bool) {
+	name, rest = cutValue(text)
+	value, rest = cutValue(rest)
+	if len(name) < len(`""`) || value == "" {
+		return "", "", "", false
+	}
+	return name[1 : len(name)-1], value, rest, true
+}
+
+// cutValue returns the next value and what follows it, or "" at the end of the enclosing one.
+func cutValue(text string) (value, rest string) {
+	text = skipSpace(text)
+	if text != "" && (text[0] == ',' || text[0] == ':') {
+		text = skipSpace(text[1:])
+	}
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return text[:i], text[i:]
+			}
+		case ',', ':', ' ', '\t', '\r', '\n':
+			if depth == 0 {
+				return text[:i], text[i:]
+			}
+		}
+	}
+	return text, ""
+}
+
+// skipSpace counts on valid JSON having no other control characters between its tokens.
+func skipSpace(text string) string {
+	for text != "" && text[0] <= ' ' {
+		text = text[1:]
+	}
+	return text
+}
+
+// unquote returns the text of a JSON string, and any other value as it is.
+func unquote(value string) string {
+	switch {
+	case value[0] != '"':
+		return value
+	case !strings.Contains(value, `\`):
+		return value[1 : len(value)-1]
+	}
+	var text string
+	_ = json.Unmarshal([]byte(value), &text) // known to be valid
+	return text
+}

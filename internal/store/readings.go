@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// Telemetry is all that is kept of what devices report.
+type Telemetry interface {
+	Readings
+	ReadingUpkeep
+	Rollups
+	RollupUpkeep
+}
+
+// A ReadingQuery selects one page of a device's readings, oldest first.
+type ReadingQuery struct {
+	Unit     fleet.ScaleUnit
+	Device   fleet.DeviceNumber
+	From, To time.Time // To is left out; a zero time sets no bound
+	Limit    int       // 0 sets none
+	Cursor   string    // from the page before
+}
+
+// A ReadingScan selects the readings of many devices in one scale unit.
+type ReadingScan struct {
+	Unit     fleet.ScaleUnit
+	Devices  *roaring.Bitmap // nil for all
+	From, To time.Time       // To is left out; a zero time sets no bound
+}
+
+// Readings keeps readings by scale unit. A unit that fails takes no other with
+// it. A reading that repeats another is never returned.
+type Readings interface {
+	// AppendReadings stores all of a batch or none, and keeps no reference to it.
+	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error
+
+	// DeviceReadings returns a page, and the cursor of the next if there is one.
+	DeviceReadings(ctx context.Context, query ReadingQuery) (page []fleet.Reading, next string, err error)
+
+	// LatestReading returns the device's reading with the latest time.
+	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (fleet.Reading, error)
+
+	// ScanReadings calls yield once for each device that has any, in order of number,
+	// with its readings oldest first. No transaction is open during the call.
+	ScanReadings(ctx context.Context, scan ReadingScan, yield func([]fleet.Reading) error) error
+
+	// ReadingDays returns the start of each UTC day in which a unit has readings,
+	// in order. A scan of each day walks the whole unit in bounded memory.
+	ReadingDays(ctx context.Context, unit fleet.ScaleUnit) ([]time.Time, error)
+}
+
+// ReadingUpkeep is the housekeeper's side of Readings.
+type ReadingUpkeep interface {
+	// SealReadings packs what is due into blocks sorted by device. It changes no query's answer.
+	SealReadings(ctx context.Context, unit fleet.ScaleUnit, now time.Time) error
+
+	// PruneReadings drops the UTC days that ended by a time.
+	PruneReadings(ctx context.Context, unit fleet.ScaleUnit, before time.Time) error
+
+	// Marks returns the times for which a unit's rollups are out of date. An
+	// append marks fleet.ReadingHold from each reading's time, as it commits.
+	Marks(ctx context.Context, unit fleet.ScaleUnit) (Marks, error)
+
+	// SettleMarks puts what is left of their Seconds in place of the marks that
+	// were read. Marks made since then stay.
+	SettleMarks(ctx context.Context, unit fleet.ScaleUnit, marks Marks) error
+}
+
+// Marks are the union of some stored marks.
+type Marks struct {
+	IDs     []int64
+	Seconds *roaring.Bitmap // Unix time
+}

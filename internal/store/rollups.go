@@ -1,0 +1,58 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A RollupQuery selects one group's rollups by their start, oldest first. For
+// the next page, ask again from the End of the last.
+type RollupQuery struct {
+	Scope    fleet.Scope
+	Name     string    // empty for the fleet
+	From, To time.Time // To is left out; a zero time sets no bound
+	Limit    int       // 0 sets none
+}
+
+// Rollups reads the rollups of closed windows.
+type Rollups interface {
+	Rollups(ctx context.Context, query RollupQuery) ([]fleet.Rollup, error)
+
+	// RollupChanges returns the rollups saved after a revision, in that order, and
+	// the latest revision. Only the last RollupFeedLength saves are remembered.
+	RollupChanges(ctx context.Context, after fleet.Revision) ([]fleet.Rollup, fleet.Revision, error)
+
+	// WalkRollups yields every rollup and every part, in batches that SaveRollups takes.
+	WalkRollups(ctx context.Context, yield func(RollupBatch) error) error
+}
+
+// RollupFeedLength is how many saves a follower of RollupChanges may fall behind.
+const RollupFeedLength = 1024
+
+// A RollupPart is what one scale unit adds to one window's rollups. Parts are
+// kept so that a late reading costs a scan of its own unit only.
+type RollupPart struct {
+	Unit    fleet.ScaleUnit
+	Start   time.Time
+	Rollups []fleet.Rollup
+}
+
+// A RollupBatch is saved whole or not at all.
+type RollupBatch struct {
+	Parts   []RollupPart
+	Rollups []fleet.Rollup
+}
+
+// RollupUpkeep is the housekeeper's side of Rollups.
+type RollupUpkeep interface {
+	// RollupParts returns a window's parts, in order of unit.
+	RollupParts(ctx context.Context, start time.Time) ([]RollupPart, error)
+
+	// SaveRollups adds or overwrites parts and rollups. A rollup of no devices is removed.
+	SaveRollups(ctx context.Context, batch RollupBatch) error
+
+	// PruneRollups forgets the parts and the rollups that start before these times.
+	PruneRollups(ctx context.Context, partsBefore, rollupsBefore time.Time) error
+}
