@@ -1,0 +1,77 @@
+package zkdirectory
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/scheduler/namespace"
+)
+
+// A listing is one reading of all the namespaces.
+type listing struct {
+	namespaces map[string][]string
+	empty      []string
+	faults     []error // znodes that were passed over
+}
+
+func list(s *zksession.Session) (listing, error) {
+	l := listing{namespaces: map[string][]string{}}
+	top, err := s.WatchChildren(s.Path(root))
+	if err != nil {
+		return l, err
+	}
+	for _, name := range top.Children {
+		if err := l.tolerate(l.addNamespace(s, name)); err != nil {
+			return l, err
+		}
+	}
+	for name, instances := range l.namespaces {
+		// After a reconnection, an instance's old znode stays until its session expires.
+		l.namespaces[name] = slices.Compact(slices.Sorted(slices.Values(instances)))
+	}
+	return l, nil
+}
+
+func (l *listing) addNamespace(s *zksession.Session, name string) error {
+	znode, err := s.WatchChildren(s.Path(root, name))
+	if err != nil {
+		return err
+	}
+	if len(znode.Children) == 0 {
+		l.empty = append(l.empty, name)
+	}
+	for _, child := range znode.Children {
+		if err := l.tolerate(l.addInstance(s, name, child)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *listing) addInstance(s *zksession.Session, name, child string) error {
+	znode, err := s.WatchData(s.Path(root, name, child))
+	if err != nil {
+		return err
+	}
+	addr := strings.TrimSpace(string(znode.Data))
+	if err := namespace.Check(name, addr); err != nil {
+		l.faults = append(l.faults, err)
+	} else {
+		l.namespaces[name] = append(l.namespaces[name], addr)
+	}
+	return nil
+}
+
+// tolerate keeps one vanished or private znode from hiding all the others.
+func (l *listing) tolerate(err error) error {
+	if errors.Is(err, zk.ErrNoAuth) {
+		l.faults = append(l.faults, err)
+	} else if !errors.Is(err, zk.ErrNoNode) {
+		return err
+	}
+	return nil
+}
