@@ -1,0 +1,47 @@
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/cron"
+)
+
+const maxCronCount = 100_000
+
+type cronCommands struct {
+	Next cronNextCommand `cmd:"" help:"Print the next times of a schedule, in UTC. Needs no server."`
+}
+
+type cronNextCommand struct {
+	Expression string    `arg:"" help:"A schedule in quotes, such as \"0 0 14 ? * MON-FRI\"."`
+	Zone       string    `default:"UTC" help:"The time zone of the expression, such as America/Chicago."`
+	After      time.Time `placeholder:"TIME" help:"Start after this RFC 3339 time instead of now."`
+	Count      int       `default:"5" help:"How many times to print."`
+	outputFlag
+}
+
+func (c *cronNextCommand) Run() error {
+	if c.Count < 1 || c.Count > maxCronCount {
+		return usagef("--count is %d; give a number from 1 to %d", c.Count, maxCronCount)
+	}
+	schedule, err := cron.Parse(c.Expression, c.Zone)
+	if err != nil {
+		return err
+	}
+	times := []time.Time{}
+	for after := cmp.Or(c.After, time.Now()); len(times) < c.Count; {
+		due, ok := schedule.Next(after)
+		if !ok {
+			notef("The schedule has no time after %s.", timestamp(after))
+			break
+		}
+		times, after = append(times, due), due
+	}
+	return c.print(api.Page[time.Time]{Items: times}, func(t *table) {
+		for _, due := range times {
+			t.row(due)
+		}
+	})
+}

@@ -1,0 +1,56 @@
+// Kingfleet schedules commands for fleets of devices. This one program is the
+// server, its command-line client and a simulator.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+type commandLine struct {
+	serverCommands
+
+	Cron cronCommands `cmd:"" help:"Try out a schedule."`
+}
+
+// A usageError is a fault in the command line that shows only once a command runs.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+
+	parser := kong.Must(&commandLine{},
+		kong.Name("kingfleet"),
+		kong.Description("Schedule commands for a fleet of devices."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		exit(exitUsage, fmt.Errorf("%w (see --help)", err))
+	}
+	if err := command.Run(); errors.As(err, new(usageError)) {
+		exit(exitUsage, err)
+	} else if err != nil {
+		exit(exitFailed, err)
+	}
+}
+
+func exit(status int, err error) {
+	fmt.Fprintln(os.Stderr, "kingfleet:", harmlessLines(err.Error()))
+	os.Exit(status)
+}

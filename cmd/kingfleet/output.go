@@ -1,0 +1,91 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+)
+
+type outputFlag struct {
+	Output string `short:"o" enum:"text,json" default:"text" help:"Print the result as text or json."`
+}
+
+// print writes a result to standard output: as JSON, or as text lays it out.
+func (f outputFlag) print(result any, text func(*table)) error {
+	if f.Output == "json" {
+		return printJSON(result)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	t := &table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	text(t)
+	_ = t.columns.Flush() // out keeps the error
+	return out.Flush()
+}
+
+func printJSON(result any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	_, err := os.Stdout.WriteString(harmlessLines(encoded.String()))
+	return err
+}
+
+// A table aligns the cells of neighboring rows.
+type table struct{ columns *tabwriter.Writer }
+
+func (t *table) row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if at, ok := cell.(time.Time); ok {
+			cell = timestamp(at)
+		}
+		texts[i] = harmless(fmt.Sprint(cell))
+	}
+	fmt.Fprintln(t.columns, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
+}
+
+// field writes a named value, unless it is empty.
+func (t *table) field(name, value string) {
+	if value != "" {
+		t.row(name, value)
+	}
+}
+
+func timestamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+
+// notef tells the person at the terminal something that is not the result.
+func notef(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, harmless(fmt.Sprintf(format, args...)))
+}
+
+// harmless spells out the characters by which a device's text could move the
+// cursor, forge a row or reverse a line. Inside a JSON string, the meaning is the same.
+func harmless(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+func harmlessLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = harmless(line)
+	}
+	return strings.Join(lines, "\n")
+}

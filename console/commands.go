@@ -1,0 +1,119 @@
+package console
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+func (s *server) commandRoutes() {
+	route(s, "POST /commands", http.StatusCreated, "Send a command", s.sendCommand)
+	route(s, "POST /commands/preview", http.StatusOK, "Preview a command", s.previewCommand)
+	route(s, "GET /commands", http.StatusOK, "List commands", s.listCommands)
+	route(s, "GET /commands/{id}", http.StatusOK, "Get a command", s.getCommand)
+	route(s, "POST /commands/{id}/cancel", http.StatusOK, "Cancel a command", s.cancelCommand)
+	route(s, "GET /commands/{id}/deliveries", http.StatusOK, "List a command's deliveries", s.listDeliveries)
+	route(s, "GET /devices/{id}/commands", http.StatusOK, "List a device's commands", s.deviceCommands)
+}
+
+func showTerms(c *fleet.Command) api.Terms {
+	return api.Terms{
+		Name:       c.Name,
+		Params:     c.Params,
+		Target:     c.Target,
+		Priority:   c.Priority,
+		TTL:        optional(c.TTL),
+		StartsAt:   optional(c.StartsAt.UTC()),
+		EndsAt:     optional(c.EndsAt.UTC()),
+		ExpiresAt:  c.ExpiresAt.UTC(),
+		ReplaceKey: c.ReplaceKey,
+	}
+}
+
+func showCommand(r *fleet.Record) api.Command {
+	counts := r.Ledger.Counts()
+	return api.Command{
+		ID:        r.ID,
+		Seq:       r.Seq,
+		Terms:     showTerms(&r.Command),
+		Replaces:  r.Replaces.ID,
+		SentBy:    r.SentBy,
+		CreatedAt: r.CreatedAt.UTC(),
+		InForce:   r.InForce(time.Now()),
+		Total:     counts.Total(),
+		Counts:    counts,
+	}
+}
+
+func commandAnswer(record *fleet.Record, err error) (api.Command, error) {
+	if err != nil {
+		return api.Command{}, err
+	}
+	return showCommand(record), nil
+}
+
+type commandOrder struct {
+	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat with the same key sends nothing and gets the first command."`
+	Body           fleet.CommandRequest
+}
+
+func (s *server) sendCommand(ctx context.Context, in *commandOrder) (api.Command, error) {
+	return commandAnswer(s.Control.Send(ctx, control.Order{Request: in.Body, By: actor(ctx), IdempotencyKey: in.IdempotencyKey}))
+}
+
+func (s *server) previewCommand(ctx context.Context, in *struct{ Body fleet.CommandRequest }) (api.Preview, error) {
+	p, err := s.Control.Preview(ctx, control.Order{Request: in.Body, By: actor(ctx)})
+	return api.Preview{Terms: showTerms(&p.Command), Total: p.Total, Online: p.Online, Offline: p.Offline, Exempt: p.Exempt}, err
+}
+
+func (s *server) getCommand(ctx context.Context, in *byID) (api.Command, error) {
+	return commandAnswer(s.Store.Command(ctx, in.ID))
+}
+
+func (s *server) cancelCommand(ctx context.Context, in *byID) (api.Command, error) {
+	return commandAnswer(s.Control.Cancel(ctx, in.ID))
+}
+
+type commandQuery struct {
+	InForce bool `query:"in_force" doc:"Only timed commands that are acting, or are yet to."`
+	Paging
+}
+
+func (s *server) listCommands(ctx context.Context, in *commandQuery) (api.Page[api.Command], error) {
+	records, next, err := s.commandsOn(ctx, in.Paging, store.CommandQuery{Timed: in.InForce})
+	return pageOf(records, next, showCommand), err
+}
+
+// commandsOn returns one page of commands. A live timed command may have ended
+// or been withdrawn, so a page of those in force can take several reads.
+func (s *server) commandsOn(ctx context.Context, p Paging, query store.CommandQuery) (page []*fleet.Record, next string, err error) {
+	before, err := p.position()
+	if err != nil {
+		return nil, "", err
+	}
+	query.Before, query.Limit = fleet.Seq(before), p.Limit+1
+	for now := time.Now(); ; {
+		records, err := s.Store.ListCommands(ctx, query)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, record := range records {
+			query.Before = record.Seq
+			if query.Timed && !record.InForce(now) {
+				continue
+			}
+			if len(page) == p.Limit {
+				return page, cursorAt(page[p.Limit-1].Seq), nil
+			}
+			page = append(page, record)
+		}
+		if len(records) < query.Limit {
+			return page, "", nil
+		}
+	}
+}

@@ -1,0 +1,64 @@
+// Package console serves the REST API. It owns routes, authentication and the
+// shape of answers; package control decides whether a change is allowed.
+package console
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+type consoleStore interface {
+	store.CommandHistory
+	Claims(ctx context.Context) (*store.Claims, error)
+	Online(ctx context.Context) (*roaring.Bitmap, error)
+	Trace(ctx context.Context, device fleet.DeviceNumber) ([]fleet.TraceEvent, error)
+}
+
+// Config is what the console needs of its node. Every field is required.
+type Config struct {
+	Control  *control.Control
+	Registry *registry.Registry
+	Store    consoleStore
+
+	// Authenticate says who holds a token. A fleet.Refusal means that nobody
+	// does; any other error, that it cannot tell.
+	Authenticate func(ctx context.Context, token string) (fleet.Actor, error)
+
+	// Ready says why the node should get no traffic, or returns nil.
+	Ready func() error
+
+	Metrics http.Handler
+	Log     *slog.Logger
+}
+
+type server struct {
+	Config
+	mux *http.ServeMux // for routes that are not JSON under api.Root
+	api huma.API
+}
+
+// New returns the handler of every route that people and their programs use.
+func New(config Config) http.Handler {
+	s := &server{Config: config, mux: http.NewServeMux()}
+	s.api = newAPI(s.mux)
+	s.api.UseMiddleware(s.authenticate)
+
+	s.siteRoutes()
+	s.deviceRoutes()
+	s.commandRoutes()
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store") // some answers hold keys
+		s.mux.ServeHTTP(w, r)
+	})
+}

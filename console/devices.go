@@ -1,0 +1,180 @@
+package console
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+func (s *server) deviceRoutes() {
+	route(s, "POST /devices", http.StatusCreated, "Enroll a device", s.enrollDevice)
+	route(s, "GET /devices", http.StatusOK, "List devices", s.listDevices)
+	route(s, "GET /devices/{id}", http.StatusOK, "Get a device", s.getDevice)
+	route(s, "PATCH /devices/{id}", http.StatusOK, "Edit a device", s.editDevice)
+	route(s, "POST /devices/{id}/revoke", http.StatusOK, "Revoke a device's key", s.revokeDevice)
+	route(s, "POST /devices/{id}/key", http.StatusOK, "Replace a device's key", s.replaceKey)
+	route(s, "GET /devices/{id}/trace", http.StatusOK, "List a device's latest events", s.deviceTrace)
+	register(s, operation("DELETE /devices/{id}", http.StatusNoContent, "Delete a device"), s.deleteDevice)
+}
+
+// whereabouts are what the store knows of devices beyond their records.
+type whereabouts struct {
+	online *roaring.Bitmap
+	claims *store.Claims
+}
+
+func (s *server) whereabouts(ctx context.Context) (w whereabouts, err error) {
+	if w.online, err = s.Store.Online(ctx); err == nil {
+		w.claims, err = s.Store.Claims(ctx)
+	}
+	return w, err
+}
+
+func (w whereabouts) show(d *fleet.Device) api.Device {
+	shown := api.Device{
+		ID:           d.ID,
+		HousingUnit:  d.HousingUnit,
+		Neighborhood: d.Neighborhood,
+		Feeder:       d.Feeder,
+		RatedKW:      d.RatedKW,
+		Exempt:       d.Exempt,
+		Tags:         append([]string{}, d.Tags...),
+		Attributes:   map[string]string{},
+		Online:       w.online.Contains(d.Number),
+		Revoked:      d.Revoked(),
+		Slot:         d.Slot,
+		ScaleUnit:    d.ScaleUnit,
+		Node:         w.claims[d.Slot].Node,
+		EnrolledAt:   d.EnrolledAt,
+	}
+	maps.Copy(shown.Attributes, d.Attributes)
+	return shown
+}
+
+// showAfter shows the device that change returns. It reads first, so that no
+// failure after the commit can cost the caller a key.
+func (s *server) showAfter(ctx context.Context, change func() (fleet.Device, error)) (api.Device, error) {
+	w, err := s.whereabouts(ctx)
+	if err != nil {
+		return api.Device{}, err
+	}
+	device, err := change()
+	return w.show(&device), err
+}
+
+func (s *server) enrollDevice(ctx context.Context, in *struct{ Body fleet.Enrollment }) (out api.KeyedDevice, err error) {
+	out.Device, err = s.showAfter(ctx, func() (device fleet.Device, err error) {
+		device, out.Key, err = s.Control.Enroll(ctx, in.Body)
+		return device, err
+	})
+	return out, err
+}
+
+func (s *server) replaceKey(ctx context.Context, in *byID) (out api.KeyedDevice, err error) {
+	out.Device, err = s.showAfter(ctx, func() (device fleet.Device, err error) {
+		device, out.Key, err = s.Control.ReplaceKey(ctx, in.ID)
+		return device, err
+	})
+	return out, err
+}
+
+type deviceEdit struct {
+	ID   string `path:"id"`
+	Body fleet.ProfileEdit
+}
+
+func (s *server) editDevice(ctx context.Context, in *deviceEdit) (api.Device, error) {
+	return s.showAfter(ctx, func() (fleet.Device, error) { return s.Control.EditDevice(ctx, in.ID, in.Body) })
+}
+
+func (s *server) revokeDevice(ctx context.Context, in *byID) (api.Device, error) {
+	return s.showAfter(ctx, func() (fleet.Device, error) { return s.Control.RevokeDevice(ctx, in.ID) })
+}
+
+func (s *server) deleteDevice(ctx context.Context, in *byID) (*struct{}, error) {
+	return nil, s.Control.DeleteDevice(ctx, in.ID)
+}
+
+func (s *server) getDevice(ctx context.Context, in *byID) (api.Device, error) {
+	device, err := s.Control.Device(ctx, in.ID)
+	if err != nil {
+		return api.Device{}, err
+	}
+	return s.showAfter(ctx, func() (fleet.Device, error) { return *device, nil })
+}
+
+type deviceQuery struct {
+	api.DeviceFilter
+	Paging
+}
+
+func (s *server) listDevices(ctx context.Context, in *deviceQuery) (api.DevicePage, error) {
+	w, err := s.whereabouts(ctx)
+	if err != nil {
+		return api.DevicePage{}, err
+	}
+	matches, err := s.Registry.Select(fleet.Target{
+		HousingUnit: optional(in.HousingUnit), Neighborhood: optional(in.Neighborhood),
+		Feeder: optional(in.Feeder), Tag: optional(in.Tag),
+	})
+	if err != nil {
+		return api.DevicePage{}, err
+	}
+	narrow(matches, in.Online, w.online)
+	narrow(matches, in.Exempt, s.Registry.Exempt())
+	if in.Search != "" {
+		matches = s.withIDContaining(matches, in.Search)
+	}
+	numbers, next, err := in.devicesOn(matches)
+	page := pageOf(numbers, next, func(number fleet.DeviceNumber) api.Device { return w.show(s.Registry.At(number)) })
+	return api.DevicePage{Page: page, Total: int(matches.GetCardinality())}, err
+}
+
+// narrow applies a filter that is "true", "false" or not given.
+func narrow(matches *roaring.Bitmap, wanted string, members *roaring.Bitmap) {
+	switch wanted {
+	case "true":
+		matches.And(members)
+	case "false":
+		matches.AndNot(members)
+	}
+}
+
+func (s *server) withIDContaining(devices *roaring.Bitmap, part string) *roaring.Bitmap {
+	part = strings.ToLower(part)
+	found := roaring.New()
+	for number := range roaring.Values(devices) {
+		if strings.Contains(strings.ToLower(s.Registry.At(number).ID), part) {
+			found.Add(number)
+		}
+	}
+	return found
+}
+
+// pageByID is the input of a list that belongs to the id in its path.
+type pageByID struct {
+	ID string `path:"id"`
+	Paging
+}
+
+func (s *server) deviceTrace(ctx context.Context, in *pageByID) (page api.Page[fleet.TraceEvent], err error) {
+	device, err := s.Control.Device(ctx, in.ID)
+	if err != nil {
+		return page, err
+	}
+	events, err := s.Store.Trace(ctx, device.Number)
+	if err != nil {
+		return page, err
+	}
+	for i := range events {
+		events[i].At = events[i].At.UTC()
+	}
+	return slicePage(in.Paging, events)
+}

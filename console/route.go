@@ -1,0 +1,104 @@
+package console
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/danielgtaylor/huma/v2/casing"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	maxBodyBytes    = 1 << 20
+	bodyReadTimeout = 30 * time.Second
+	openAPIPath     = api.Root + "/openapi.json"
+)
+
+// huma takes these settings only as globals.
+func init() {
+	huma.ValidateStrictCasing = true
+	huma.DefaultArrayNullable = false
+	huma.NewError = malformedRequest
+}
+
+// newAPI leaves out huma's defaults: a docs page that loads from the web, and $schema links.
+func newAPI(mux *http.ServeMux) huma.API {
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: decodeBody}
+	return humago.New(mux, huma.Config{
+		OpenAPI: &huma.OpenAPI{
+			OpenAPI:  "3.1.0",
+			Info:     &huma.Info{Title: "Kingfleet", Version: "1"},
+			Security: []map[string][]string{{"token": {}}},
+			Components: &huma.Components{
+				SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+			},
+		},
+		Formats:                      map[string]huma.Format{"application/json": format, "json": format},
+		DefaultFormat:                "application/json",
+		RejectUnknownQueryParameters: true,
+	})
+}
+
+func decodeBody(body []byte, into any) error {
+	if !utf8.Valid(body) {
+		return fleet.Invalidf("the body is not valid UTF-8; encode it as UTF-8")
+	}
+	if depth := fleet.JSONDepth(body); depth > fleet.MaxJSONDepth {
+		return fleet.Invalidf("the body nests %d levels deep; the most is %d", depth, fleet.MaxJSONDepth)
+	}
+	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
+		return fleet.Invalidf("the body is not JSON (%v); send one JSON object", err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber() // params may hold numbers that no float64 does
+	return decoder.Decode(into)
+}
+
+// route adds an authenticated JSON route, such as "GET /devices/{id}", under
+// api.Root. huma fills and checks the input I by its tags, and documents both types.
+func route[I, O any](s *server, pattern string, status int, summary string, handle func(context.Context, *I) (O, error)) {
+	register(s, operation(pattern, status, summary), func(ctx context.Context, in *I) (*struct{ Body O }, error) {
+		body, err := handle(ctx, in)
+		return &struct{ Body O }{body}, err
+	})
+}
+
+// register is route for an answer that is not a JSON body alone.
+func register[I, O any](s *server, op huma.Operation, handle func(context.Context, *I) (*O, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *I) (*O, error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, s.problem(ctx, op.OperationID, err)
+		}
+		return out, nil
+	})
+}
+
+func operation(pattern string, status int, summary string) huma.Operation {
+	method, path, _ := strings.Cut(pattern, " ")
+	collection, _, _ := strings.Cut(path[1:], "/")
+	return huma.Operation{
+		OperationID:     casing.Kebab(strings.ReplaceAll(summary, "'", "")),
+		Method:          method,
+		Path:            api.Root + path,
+		Summary:         summary,
+		Tags:            []string{collection},
+		DefaultStatus:   status,
+		MaxBodyBytes:    maxBodyBytes,
+		BodyReadTimeout: bodyReadTimeout,
+	}
+}
+
+// byID is the input of a route that takes only the id in its path.
+type byID struct {
+	ID string `path:"id"`
+}

@@ -1,0 +1,114 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// ErrNoAnswer marks a request whose answer did not arrive. It may have taken effect.
+var ErrNoAnswer = errors.New("no answer")
+
+// A Client calls one server. What the server refuses is a *Problem.
+type Client struct {
+	URL   string // such as http://127.0.0.1:8080
+	Token string
+}
+
+// Transient reports whether the same request may succeed later, as after a restart.
+func Transient(err error) bool {
+	problem, refused := errors.AsType[*Problem](err)
+	return errors.Is(err, ErrNoAnswer) || refused && problem.Status >= http.StatusInternalServerError
+}
+
+// Call sends body, unless it is nil, to a path under Root and decodes the answer.
+func Call[T any](ctx context.Context, c *Client, method, path string, body any) (answer T, err error) {
+	request, err := c.jsonRequest(ctx, method, path, body)
+	if err != nil {
+		return answer, err
+	}
+	return exchange[T](request)
+}
+
+// List yields the items of a list, and fetches each page as it is needed.
+func List[T any](ctx context.Context, c *Client, path string, filter url.Values) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		query := url.Values{"limit": {strconv.Itoa(MaxPageSize)}}
+		maps.Copy(query, filter)
+		for {
+			page, err := Call[Page[T]](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil)
+			if err != nil {
+				yield(*new(T), err)
+				return
+			}
+			for _, item := range page.Items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if page.Next == "" {
+				return
+			}
+			query.Set("cursor", page.Next)
+		}
+	}
+}
+
+func (c *Client) jsonRequest(ctx context.Context, method, path string, body any) (*http.Request, error) {
+	var encoded bytes.Buffer
+	if body != nil {
+		encoder := json.NewEncoder(&encoded)
+		encoder.SetEscapeHTML(false) // params reach the device as they were written
+		if err := encoder.Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	return c.request(ctx, method, path, "application/json", &encoded)
+}
+
+func (c *Client) request(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+Root+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	request.Header.Set("Content-Type", contentType)
+	return request, nil
+}
+
+func exchange[T any](request *http.Request) (answer T, err error) {
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return answer, noAnswer(request, errors.Unwrap(err)) // the wrapper repeats the URL
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return answer, noAnswer(request, err)
+	}
+
+	var problem Problem
+	switch {
+	case response.StatusCode == http.StatusNoContent:
+		return answer, nil
+	case response.StatusCode < http.StatusMultipleChoices && json.Unmarshal(body, &answer) == nil:
+		return answer, nil
+	case response.Header.Get("Content-Type") == ProblemType && json.Unmarshal(body, &problem) == nil:
+		return answer, &problem
+	}
+	return answer, NewProblem(response.StatusCode, fmt.Sprintf(
+		"%s answered %s, but not as Kingfleet does; check the URL and any proxy in between", request.URL.Host, response.Status))
+}
+
+func noAnswer(request *http.Request, cause error) error {
+	return fmt.Errorf("%w from %s (%w); check the URL and that the server is running", ErrNoAnswer, request.URL.Host, cause)
+}

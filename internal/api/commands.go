@@ -1,0 +1,107 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// Terms are what a command asks, of whom and when.
+type Terms struct {
+	Name       string          `json:"name"`
+	Params     json.RawMessage `json:"params"`
+	Target     fleet.Target    `json:"target"`
+	Priority   fleet.Priority  `json:"priority" enum:"normal,emergency"`
+	TTL        *fleet.Duration `json:"ttl"`
+	StartsAt   *time.Time      `json:"starts_at"`
+	EndsAt     *time.Time      `json:"ends_at"`
+	ExpiresAt  time.Time       `json:"expires_at"`
+	ReplaceKey string          `json:"replace_key"`
+}
+
+// A Command is an accepted command and what has become of it so far.
+type Command struct {
+	ID  string    `json:"id"`
+	Seq fleet.Seq `json:"seq"`
+	Terms
+	Replaces  string       `json:"replaces" doc:"The id of the command whose place this one took."`
+	SentBy    fleet.Actor  `json:"sent_by"`
+	CreatedAt time.Time    `json:"created_at"`
+	InForce   bool         `json:"in_force" doc:"Whether a timed command is acting, or is yet to, on any device."`
+	Total     int          `json:"total"`
+	Counts    fleet.Counts `json:"counts" doc:"Devices by state. The counts sum to total."`
+}
+
+// A Preview says whom a command would reach.
+type Preview struct {
+	Terms
+	Total   int `json:"total" doc:"The sum of online, offline and exempt."`
+	Online  int `json:"online"`
+	Offline int `json:"offline"`
+	Exempt  int `json:"exempt"`
+}
+
+// An Outcome is how far one command has come with one device.
+type Outcome struct {
+	State  fleet.DeliveryState `json:"state"`
+	Reason string              `json:"reason"`
+	Result json.RawMessage     `json:"result"`
+}
+
+// A Delivery is one row in the accounts of a command.
+type Delivery struct {
+	Device string `json:"device"`
+	Outcome
+}
+
+// A DeviceCommand is one row in the history of a device.
+type DeviceCommand struct {
+	Command
+	Outcome
+}
+
+func commandPath(id string) string { return "/commands/" + url.PathEscape(id) }
+
+// Send submits a command. A repeat with the same idempotency key, if that is
+// not empty, sends nothing and returns the first command.
+func (c *Client) Send(ctx context.Context, request fleet.CommandRequest, idempotencyKey string) (Command, error) {
+	r, err := c.jsonRequest(ctx, http.MethodPost, "/commands", request)
+	if err != nil {
+		return Command{}, err
+	}
+	if idempotencyKey != "" {
+		r.Header.Set("Idempotency-Key", idempotencyKey)
+	}
+	return exchange[Command](r)
+}
+
+// Preview checks a command and counts its audience. It sends nothing.
+func (c *Client) Preview(ctx context.Context, request fleet.CommandRequest) (Preview, error) {
+	return Call[Preview](ctx, c, http.MethodPost, "/commands/preview", request)
+}
+
+// Command returns one command.
+func (c *Client) Command(ctx context.Context, id string) (Command, error) {
+	return Call[Command](ctx, c, http.MethodGet, commandPath(id), nil)
+}
+
+// Commands yields all commands, or only those in force, newest first.
+func (c *Client) Commands(ctx context.Context, onlyInForce bool) iter.Seq2[Command, error] {
+	return List[Command](ctx, c, "/commands", url.Values{"in_force": {strconv.FormatBool(onlyInForce)}})
+}
+
+// Deliveries yields a command's devices that are in a state, or all if state is empty.
+func (c *Client) Deliveries(ctx context.Context, id string, state fleet.DeliveryState) iter.Seq2[Delivery, error] {
+	return List[Delivery](ctx, c, commandPath(id)+"/deliveries", url.Values{"state": {string(state)}})
+}
+
+// Cancel withdraws a command from everyone.
+func (c *Client) Cancel(ctx context.Context, id string) (Command, error) {
+	return Call[Command](ctx, c, http.MethodPost, commandPath(id)+"/cancel", nil)
+}

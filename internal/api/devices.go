@@ -1,0 +1,87 @@
+package api
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Device is an enrolled unit as it stands now.
+type Device struct {
+	ID           string            `json:"id"`
+	HousingUnit  string            `json:"housing_unit"`
+	Neighborhood string            `json:"neighborhood"`
+	Feeder       string            `json:"feeder"`
+	RatedKW      float64           `json:"rated_kw"`
+	Exempt       bool              `json:"exempt"`
+	Tags         []string          `json:"tags"`
+	Attributes   map[string]string `json:"attributes"`
+	Online       bool              `json:"online"`
+	Revoked      bool              `json:"revoked"`
+	Slot         fleet.Slot        `json:"slot"`
+	ScaleUnit    fleet.ScaleUnit   `json:"scale_unit"`
+	Node         string            `json:"node" doc:"The node that owns the device's slot."`
+	EnrolledAt   time.Time         `json:"enrolled_at"`
+}
+
+// A KeyedDevice comes with its key, which the server does not keep.
+type KeyedDevice struct {
+	Device
+	Key string `json:"key"`
+}
+
+// A DevicePage also says how many devices match in all.
+type DevicePage struct {
+	Page[Device]
+	Total int `json:"total"`
+}
+
+// A DeviceFilter narrows a list of devices. An empty field matches every device.
+type DeviceFilter struct {
+	HousingUnit  string `query:"housing_unit"`
+	Neighborhood string `query:"neighborhood"`
+	Feeder       string `query:"feeder"`
+	Tag          string `query:"tag"`
+	Search       string `query:"search" doc:"Part of an id, in any letter case."`
+	Online       string `query:"online" enum:"true,false"`
+	Exempt       string `query:"exempt" enum:"true,false"`
+}
+
+func devicePath(id string) string { return "/devices/" + url.PathEscape(id) }
+
+// Enroll adds one device.
+func (c *Client) Enroll(ctx context.Context, enrollment fleet.Enrollment) (KeyedDevice, error) {
+	return Call[KeyedDevice](ctx, c, http.MethodPost, "/devices", enrollment)
+}
+
+// Device returns one device.
+func (c *Client) Device(ctx context.Context, id string) (Device, error) {
+	return Call[Device](ctx, c, http.MethodGet, devicePath(id), nil)
+}
+
+// Devices yields devices in the order of their enrollment.
+func (c *Client) Devices(ctx context.Context, f DeviceFilter) iter.Seq2[Device, error] {
+	return List[Device](ctx, c, "/devices", url.Values{
+		"housing_unit": {f.HousingUnit}, "neighborhood": {f.Neighborhood}, "feeder": {f.Feeder}, "tag": {f.Tag},
+		"search": {f.Search}, "online": {f.Online}, "exempt": {f.Exempt},
+	})
+}
+
+// EditDevice changes the fields that edit sets.
+func (c *Client) EditDevice(ctx context.Context, id string, edit fleet.ProfileEdit) (Device, error) {
+	return Call[Device](ctx, c, http.MethodPatch, devicePath(id), edit)
+}
+
+// Trace yields a device's latest events, oldest first.
+func (c *Client) Trace(ctx context.Context, id string) iter.Seq2[fleet.TraceEvent, error] {
+	return List[fleet.TraceEvent](ctx, c, devicePath(id)+"/trace", url.Values{})
+}
+
+// DeviceCommands yields the commands that address a device, newest first.
+func (c *Client) DeviceCommands(ctx context.Context, id string) iter.Seq2[DeviceCommand, error] {
+	return List[DeviceCommand](ctx, c, devicePath(id)+"/commands", url.Values{})
+}

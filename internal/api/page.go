@@ -1,0 +1,34 @@
+// Package api holds the shapes of the REST API, which the server and its clients
+// share, and a typed client. Requests that package fleet already describes, such
+// as fleet.CommandRequest, go over the wire as they are.
+package api
+
+import "iter"
+
+const (
+	// Root is the path under which the routes live.
+	Root = "/api/v1"
+
+	// MaxPageSize bounds the items of one page.
+	MaxPageSize = 1000
+)
+
+// A Page is part of a list.
+type Page[T any] struct {
+	Items []T    `json:"items"`
+	Next  string `json:"next" doc:"The cursor of the next page; empty on the last."`
+}
+
+// Collect gathers the first limit items of a list, or all of them if limit is 0.
+func Collect[T any](list iter.Seq2[T, error], limit int) ([]T, error) {
+	items := []T{}
+	for item, err := range list {
+		if err != nil {
+			return nil, err
+		}
+		if items = append(items, item); len(items) == limit {
+			break
+		}
+	}
+	return items, nil
+}
