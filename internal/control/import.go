@@ -1,0 +1,181 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// ImportOptions says how to run an import.
+type ImportOptions struct {
+	// DryRun reports the changes and makes none.
+	DryRun bool
+
+	// Progress, if set, is told how many of the new and changed devices are written so far.
+	Progress func(done, total int)
+}
+
+// An ImportResult says what an import changed, or would change, in the order of its rows.
+type ImportResult struct {
+	Created   []CreatedDevice `json:"created"`
+	Updated   []UpdatedDevice `json:"updated"`
+	Unchanged int             `json:"unchanged"`
+
+	// KeysIgnored lists the enrolled devices whose row gave a key other than the one that they keep.
+	KeysIgnored []string `json:"keys_ignored"`
+}
+
+// A CreatedDevice has a Key only if the server made one, which a dry run does not.
+type CreatedDevice struct {
+	ID  string `json:"id"`
+	Key string `json:"key,omitempty"`
+}
+
+// An UpdatedDevice names the fields that changed.
+type UpdatedDevice struct {
+	ID     string   `json:"id"`
+	Fields []string `json:"fields"`
+}
+
+// Import enrolls the devices that are new and edits the others: all of them, or none.
+// It is a conflict if someone else enrolls or changes one of those while it runs.
+func (c *Control) Import(ctx context.Context, enrollments []fleet.Enrollment, options ImportOptions) (ImportResult, error) {
+	if err := validateImport(enrollments); err != nil {
+		return ImportResult{}, err
+	}
+	plan, err := c.planImport(ctx, enrollments, options.DryRun)
+	if err == nil && !options.DryRun && len(plan.devices) > 0 {
+		err = c.storeImport(ctx, plan, options.Progress)
+	}
+	if err != nil {
+		return ImportResult{}, err
+	}
+	return plan.result, nil
+}
+
+func validateImport(enrollments []fleet.Enrollment) error {
+	if len(enrollments) > fleet.MaxImportRows {
+		return fleet.Invalidf("the import has %d devices; the most is %d, so split it", len(enrollments), fleet.MaxImportRows)
+	}
+	positions := make(map[string]int, len(enrollments))
+	for i, enrollment := range enrollments {
+		if err := enrollment.Validate(); err != nil {
+			return fleet.Invalidf("device %d of the import: %v", i+1, err)
+		}
+		if first, repeated := positions[enrollment.ID]; repeated {
+			return fleet.Invalidf("devices %d and %d of the import are both %q; keep one", first+1, i+1, enrollment.ID)
+		}
+		positions[enrollment.ID] = i
+	}
+	return nil
+}
+
+// An importPlan is an import worked out against the fleet as it was at one revision.
+type importPlan struct {
+	revision fleet.Revision
+	result   ImportResult
+
+	// devices are those to write. An edited one still has the revision that it was
+	// read at; a new one has neither a revision nor a number yet.
+	devices []fleet.Device
+}
+
+func (c *Control) planImport(ctx context.Context, enrollments []fleet.Enrollment, dryRun bool) (*importPlan, error) {
+	revision, err := c.registry.Sync(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan := &importPlan{revision: revision, devices: make([]fleet.Device, 0, len(enrollments))}
+	now := time.Now()
+	for _, enrollment := range enrollments {
+		if current := c.registry.Find(enrollment.ID); current != nil {
+			if err := plan.update(*current, enrollment); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		device, key := newDevice(enrollment, now)
+		if dryRun || enrollment.Key != "" {
+			key = ""
+		}
+		plan.devices = append(plan.devices, device)
+		plan.result.Created = append(plan.result.Created, CreatedDevice{device.ID, key})
+	}
+	return plan, nil
+}
+
+func (p *importPlan) update(device fleet.Device, enrollment fleet.Enrollment) error {
+	if enrollment.Key != "" && !device.KeyHash.Matches(enrollment.Key) {
+		p.result.KeysIgnored = append(p.result.KeysIgnored, device.ID)
+	}
+	var changed []string
+	if device.Profile, changed = enrollment.Apply(device.Profile); len(changed) == 0 {
+		p.result.Unchanged++
+		return nil
+	}
+	if err := device.Validate(); err != nil { // its attributes and the row's may be too many together
+		return fleet.Invalidf("device %q: %v", device.ID, err)
+	}
+	p.devices = append(p.devices, device)
+	p.result.Updated = append(p.result.Updated, UpdatedDevice{device.ID, changed})
+	return nil
+}
+
+// storeImport does the long work outside the editing lock, so that an exemption
+// or a revocation can go ahead of it.
+func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress func(done, total int)) error {
+	if err := c.placeNewDevices(ctx, plan); err != nil {
+		return err
+	}
+	slices.SortFunc(plan.devices, func(a, b fleet.Device) int { return cmp.Compare(a.Number, b.Number) })
+	id, err := c.store.StageImport(ctx, plan.devices, time.Now(), func(done int) {
+		if progress != nil {
+			progress(done, len(plan.devices))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return c.editDevices(ctx, func(base fleet.Revision) error {
+		if base != plan.revision {
+			if err := c.checkUntouched(plan.devices); err != nil {
+				return err
+			}
+		}
+		return c.store.PublishImport(ctx, base, id, time.Now())
+	})
+}
+
+func (c *Control) placeNewDevices(ctx context.Context, plan *importPlan) error {
+	if len(plan.result.Created) == 0 {
+		return nil
+	}
+	number, err := c.store.ReserveNumbers(ctx, len(plan.result.Created))
+	if err != nil {
+		return err
+	}
+	for i := range plan.devices {
+		if device := &plan.devices[i]; device.Revision == 0 {
+			c.place(device, number)
+			number++
+		}
+	}
+	return nil
+}
+
+// checkUntouched keeps an import from undoing a change that was made after it read the fleet.
+func (c *Control) checkUntouched(devices []fleet.Device) error {
+	for i := range devices {
+		var revision fleet.Revision
+		if current := c.registry.Find(devices[i].ID); current != nil {
+			revision = current.Revision
+		}
+		if revision != devices[i].Revision {
+			return fleet.Conflictf("device %q was enrolled, changed or deleted while the import ran, so nothing was imported; check its row and import again", devices[i].ID)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package devicefile
+
+import (
+	"encoding/json"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/sheet"
+)
+
+// ExportCSV writes devices as an import file, without their keys.
+func ExportCSV(w io.Writer, devices []*fleet.Device) error {
+	// Without a byte-order mark, Excel reads UTF-8 as the local code page.
+	if _, err := io.WriteString(w, "\ufeff"); err != nil {
+		return err
+	}
+	return sheet.WriteCSV(w, exportRows(devices))
+}
+
+// ExportXLSX is ExportCSV for a workbook. It refuses more devices than a worksheet holds.
+func ExportXLSX(w io.Writer, devices []*fleet.Device) error {
+	return sheet.WriteXLSX(w, exportRows(devices))
+}
+
+func exportRows(devices []*fleet.Device) iter.Seq[[]string] {
+	inUse := make(map[string]string)
+	for _, device := range devices {
+		maps.Copy(inUse, device.Attributes)
+	}
+	attributes := slices.Sorted(maps.Keys(inUse))
+	header := slices.Clone(columnNames[:slices.Index(columnNames, "key")])
+	for _, name := range attributes {
+		header = append(header, attributeTitle(name))
+	}
+
+	return func(yield func([]string) bool) {
+		if !yield(header) {
+			return
+		}
+		for _, d := range devices {
+			row := []string{d.ID, d.HousingUnit, d.Neighborhood, d.Feeder, ratedKWCell(d.RatedKW), exemptCell(d.Exempt), tagsCell(d.Tags)}
+			for _, name := range attributes {
+				row = append(row, d.Attributes[name])
+			}
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+func ratedKWCell(kw float64) string {
+	if kw == 0 {
+		return ""
+	}
+	return strconv.FormatFloat(kw, 'f', -1, 64)
+}
+
+// exemptCell leaves no for a person to write, so that importing an old export
+// cannot clear an exemption that was granted since.
+func exemptCell(exempt bool) string {
+	if exempt {
+		return "yes"
+	}
+	return ""
+}
+
+func tagsCell(tags []string) string {
+	plain := strings.Join(tags, ";")
+	if read, _ := readTags(plain); len(tags) == 0 || read != nil && slices.Equal(*read, tags) {
+		return plain
+	}
+	list, _ := json.Marshal(tags) // strings always encode
+	return string(list)
+}

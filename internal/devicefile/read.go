@@ -1,0 +1,161 @@
+// Package devicefile owns the files that list devices: the import file, the
+// export, and the keys file. Package sheet deals with how they were saved.
+package devicefile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/sheet"
+)
+
+const tagSeparators = ",;|\n"
+
+var (
+	lineBreaks = regexp.MustCompile(`\s*[\t\n\r]\s*`)
+
+	// roundedID is what a spreadsheet makes of a long serial number.
+	roundedID = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
+)
+
+// A File is an import file without a fault.
+type File struct {
+	Enrollments []fleet.Enrollment
+	Rows        []int // the row of each enrollment
+
+	// Notes tell a person which columns became attributes, and what was left out.
+	Notes []string
+}
+
+// Read reads an import file. Its faults come back together, as a *sheet.FileError.
+func Read(source sheet.Source) (*File, error) {
+	table, err := sheet.Open(source, sheet.Layout{Columns: columnNames, MaxRows: fleet.MaxImportRows})
+	if err != nil {
+		return nil, err
+	}
+	columns := findColumns(table)
+	if err := table.Err(); err != nil {
+		return nil, err
+	}
+
+	file := &File{Notes: table.Notes}
+	rowOf := make(map[string]int)
+	for row := range table.Rows() {
+		enrollment, err := columns.enrollment(row)
+		if err != nil {
+			table.Faultf(row.Number, "%v", err)
+		}
+		if first, repeated := rowOf[enrollment.ID]; !repeated {
+			rowOf[enrollment.ID] = row.Number
+		} else if enrollment.ID != "" {
+			table.Faultf(row.Number, "id %.128q is also in row %d; keep one of the two", enrollment.ID, first)
+		}
+		file.Enrollments = append(file.Enrollments, enrollment)
+		file.Rows = append(file.Rows, row.Number)
+	}
+	if table.Err() == nil && len(file.Rows) == 0 {
+		table.Faultf(0, "there is no device below the header; add a row for each")
+	}
+	if err := table.Err(); err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func (c columns) enrollment(row sheet.Row) (e fleet.Enrollment, err error) {
+	e.ID, e.Key = cell(row, c.id), cell(row, c.key)
+	e.HousingUnit = optionalText(cell(row, c.housingUnit))
+	e.Neighborhood = optionalText(cell(row, c.neighborhood))
+	e.Feeder = optionalText(cell(row, c.feeder))
+	for _, attribute := range c.attributes {
+		if value := row.Cells[attribute.column]; value != "" {
+			if e.Attributes == nil {
+				e.Attributes = make(map[string]string)
+			}
+			e.Attributes[attribute.name] = oneLine(value)
+		}
+	}
+	var powerErr, exemptErr, tagsErr error
+	e.RatedKW, powerErr = c.readRatedKW(row)
+	e.Exempt, exemptErr = readExempt(cell(row, c.exempt))
+	e.Tags, tagsErr = readTags(cell(row, c.tags))
+	return e, cmp.Or(checkNotRounded(e.ID), powerErr, exemptErr, tagsErr, e.Validate())
+}
+
+func cell(row sheet.Row, column int) string {
+	if column < 0 {
+		return ""
+	}
+	return row.Cells[column]
+}
+
+func optionalText(cell string) *string {
+	if cell == "" {
+		return nil
+	}
+	return new(oneLine(cell))
+}
+
+func oneLine(cell string) string {
+	if !strings.ContainsAny(cell, "\t\n\r") {
+		return cell
+	}
+	return lineBreaks.ReplaceAllString(cell, " ")
+}
+
+func checkNotRounded(id string) error {
+	if strings.Contains(id, "+") && roundedID.MatchString(id) {
+		return fleet.Invalidf("id is %.40q, a long number that a spreadsheet rounded; format the column as text and enter the ids again", id)
+	}
+	return nil
+}
+
+func (c columns) readRatedKW(row sheet.Row) (*float64, error) {
+	text := cell(row, c.ratedKW)
+	if sheet.Missing(text) {
+		return nil, nil
+	}
+	switch value, err := c.table.Number(row, c.ratedKW, "kW"); {
+	case errors.Is(err, sheet.ErrAmbiguous):
+		return nil, fleet.Invalidf("rated_kw is %q, where the mark could be for decimals or for thousands; add a 0 to the decimals, or remove the mark", text)
+	case err != nil:
+		return nil, fleet.Invalidf("rated_kw is %.40q; give a number of kilowatts, such as 3.6", text)
+	default:
+		return &value, nil
+	}
+}
+
+func readExempt(cell string) (*bool, error) {
+	if sheet.Missing(cell) {
+		return nil, nil
+	}
+	exempt, ok := sheet.Bool(cell)
+	if !ok {
+		return nil, fleet.Invalidf("exempt is %.40q; give yes or no", cell)
+	}
+	return &exempt, nil
+}
+
+// readTags also takes a JSON list, which can hold a separator inside a tag, or no tag at all.
+func readTags(cell string) (*[]string, error) {
+	var tags []string
+	if strings.HasPrefix(cell, "[") {
+		if json.Unmarshal([]byte(cell), &tags) != nil {
+			return nil, fleet.Invalidf(`tags is %.40q; give a list such as pool;solar or ["pool","solar"]`, cell)
+		}
+		return &tags, nil
+	}
+	for tag := range strings.FieldsFuncSeq(cell, func(r rune) bool { return strings.ContainsRune(tagSeparators, r) }) {
+		if tag = strings.TrimSpace(tag); tag != "" {
+			tags = append(tags, tag)
+		}
+	}
+	if tags == nil {
+		return nil, nil
+	}
+	return &tags, nil
+}

@@ -1,0 +1,158 @@
+// Package sheet reads tables as people save them, in CSV, TSV or XLSX, and
+// writes tables that a spreadsheet opens safely. It finds the header and tidies
+// the cells; what the columns mean is left to the caller.
+package sheet
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// MaxFileBytes bounds a file.
+const MaxFileBytes = 1 << 30
+
+// A Source is a file to read. Its content, not its name, tells its format.
+type Source struct {
+	Name    string // for messages
+	Content io.Reader
+
+	// Encoding is a label such as "windows-1252". UTF-8 and text with a byte-order mark need none.
+	Encoding string
+}
+
+// A Layout is what the caller expects of a table.
+type Layout struct {
+	// Columns are the names by which the header is known. The first must be present.
+	Columns []string
+	MaxRows int
+}
+
+// A Table is a header and the rows below it.
+type Table struct {
+	// Columns are the header's cells, up to the last one that has a name.
+	Columns []string
+
+	// Notes tell a person what was left out.
+	Notes []string
+
+	grid         grid
+	headerRow    int
+	maxRows      int
+	faults       FileError
+	decimalMarks map[int]byte // by column, once one of its numbers has needed it
+}
+
+// A Row has a cell for each of its table's columns.
+type Row struct {
+	Number int // as an editor or a spreadsheet shows it
+	Cells  []string
+
+	stored []string // a workbook's values before their number formats, if it has any
+	err    error
+}
+
+// A grid is the cells of one text file or one worksheet.
+type grid struct {
+	rows        iter.Seq[Row] // starts over at each use
+	mostRows    int           // an upper bound, or 0 if none comes cheaply
+	decimalMark byte          // the one that such a file usually has
+}
+
+// Open reads a file as far as its header. A fault in the file is a *FileError.
+func Open(source Source, layout Layout) (*Table, error) {
+	content, err := io.ReadAll(io.LimitReader(source.Content, MaxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", source.Name, err)
+	}
+	t := &Table{maxRows: layout.MaxRows, faults: FileError{Name: source.Name}, decimalMarks: make(map[int]byte)}
+	switch {
+	case len(content) > MaxFileBytes:
+		t.Faultf(0, "the file is over 1 GiB; split it")
+	case bytes.HasPrefix(content, zipSignature):
+		t.openWorkbook(content, layout)
+	case bytes.HasPrefix(content, oldExcelSignature):
+		t.Faultf(0, "this is an XLS file, or a workbook with a password; save it as XLSX or CSV, with no password")
+	default:
+		t.openText(content, source.Encoding, layout)
+	}
+	if t.Err() == nil && t.grid.mostRows > t.maxRows {
+		for range t.filledRows() { // counting is quick, and spares the caller millions of rows
+		}
+	}
+	if err := t.Err(); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Rows yields the rows that hold data. It enters a fault for each that it
+// cannot read, and ends early once the table has all the faults that it keeps.
+func (t *Table) Rows() iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		for row := range t.filledRows() {
+			switch {
+			case t.faults.Truncated:
+				return
+			case row.err != nil:
+				t.Faultf(row.Number, "%v", row.err)
+			case len(row.Cells) > len(t.Columns):
+				t.Faultf(row.Number, "%.40q is past the header's last column; name that column, or put quotes around a cell that holds the separator", row.Cells[len(row.Cells)-1])
+			case t.repeatsHeader(row):
+			case slices.ContainsFunc(row.Cells, isFormulaError):
+				column := slices.IndexFunc(row.Cells, isFormulaError)
+				t.Faultf(row.Number, "%s is %s, from a formula that failed; give a value, or empty the cell", t.Columns[column], row.Cells[column])
+			default:
+				row.Cells = append(row.Cells, make([]string, len(t.Columns)-len(row.Cells))...)
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// filledRows yields the rows below the header that are not empty, up to the limit.
+func (t *Table) filledRows() iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		count := 0
+		for row := range t.grid.rows {
+			if row.Number <= t.headerRow || len(row.Cells) == 0 && row.err == nil {
+				continue
+			}
+			if count++; count > t.maxRows {
+				t.Faultf(0, "there are more than %d rows; split the file", t.maxRows)
+				return
+			}
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+// tidy trims each cell, and drops the empty ones at the end.
+func tidy(cells []string) []string {
+	filled := 0
+	for i, cell := range cells {
+		if cells[i] = strings.TrimFunc(cell, isBlank); cells[i] != "" {
+			filled = i + 1
+		}
+	}
+	return cells[:filled]
+}
+
+// isBlank includes the invisible characters that come along with pasted text.
+func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' }
+
+func isFormulaError(cell string) bool {
+	switch cell {
+	case "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,148 @@
+package sheet
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+var (
+	newline = []byte("\n")
+
+	errQuote = errors.New(`a quoted cell does not end at its closing quote; close it, and write a quote inside it as ""`)
+
+	// textFormula is how some programs keep a spreadsheet from making 123 of 000123.
+	textFormula = regexp.MustCompile(`^="([^"]*)"$`)
+)
+
+// openText takes the separator that gives the best header.
+func (t *Table) openText(content []byte, label string, layout Layout) {
+	text := t.decode(content, label)
+	if t.Err() != nil {
+		return
+	}
+	var best header
+	for _, separator := range ",;\t|" {
+		if h := findHeader(textGrid(text, separator), layout); h.known > best.known {
+			best = h
+		}
+	}
+	t.adopt(best, layout)
+}
+
+// decode returns UTF-8 whose lines end in a line feed.
+func (t *Table) decode(content []byte, label string) []byte {
+	named := encoding.Nop
+	if label != "" {
+		var err error
+		if named, err = htmlindex.Get(label); err != nil {
+			t.Faultf(0, "encoding %.40q is not known; give one such as windows-1252, shift_jis or utf-16le", label)
+			return nil
+		}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(named.NewDecoder()), content)
+	if err != nil {
+		t.Faultf(0, "the text cannot be decoded (%v); save the file as UTF-8", err)
+		return nil
+	}
+	if bytes.ContainsRune(text, '\r') {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), newline), []byte("\r"), newline)
+	}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		// A decoder leaves a replacement character where the bytes made no sense to it.
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 || label != "" && bytes.ContainsRune(line, utf8.RuneError) {
+			t.Faultf(number, "the text is not valid in this encoding; save the file as UTF-8, or name its encoding, as in --encoding windows-1252")
+			return nil
+		}
+	}
+	return bytes.TrimSuffix(text, []byte("\x1a")) // the end-of-file mark of DOS
+}
+
+func textGrid(text []byte, separator rune) grid {
+	g := grid{mostRows: bytes.Count(text, newline) + 1, decimalMark: '.'}
+	if separator == ';' {
+		g.decimalMark = ','
+	}
+	g.rows = func(yield func(Row) bool) {
+		reader := newCSVReader(text, separator)
+		for {
+			start := reader.InputOffset()
+			cells, err := reader.Read()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			var row Row
+			if fault, ok := errors.AsType[*csv.ParseError](err); ok {
+				row.Number = fault.StartLine
+				cells, row.err = readStrayQuotes(text[start:reader.InputOffset()], separator, fault)
+			} else {
+				row.Number, _ = reader.FieldPos(0)
+			}
+			row.Cells = tidy(cells)
+			for i, cell := range row.Cells {
+				row.Cells[i] = unguard(cell)
+			}
+			if !yield(row) {
+				return
+			}
+		}
+	}
+	return g
+}
+
+func newCSVReader(text []byte, separator rune) *csv.Reader {
+	reader := csv.NewReader(bytes.NewReader(text))
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
+	return reader
+}
+
+// readStrayQuotes accepts a quote inside a plain cell, as in 12" duct. Reading the
+// whole file so leniently would let one unclosed quote swallow the rows after it.
+func readStrayQuotes(record []byte, separator rune, fault error) ([]string, error) {
+	if !errors.Is(fault, csv.ErrBareQuote) {
+		return nil, errQuote
+	}
+	reader := newCSVReader(record, separator)
+	reader.LazyQuotes = true
+	cells, err := reader.Read()
+	if err != nil || strings.HasSuffix(cells[len(cells)-1], "\n") {
+		return nil, errQuote
+	}
+	return cells, nil
+}
+
+// guard keeps a spreadsheet from running a cell of a CSV file as a formula.
+func guard(cell string) string {
+	if looksLikeFormula(cell) {
+		return "'" + cell
+	}
+	return cell
+}
+
+func unguard(cell string) string {
+	switch {
+	case strings.HasPrefix(cell, "'") && looksLikeFormula(cell):
+		return cell[1:]
+	case strings.HasPrefix(cell, `="`):
+		return textFormula.ReplaceAllString(cell, "$1")
+	}
+	return cell
+}
+
+// looksLikeFormula sees past apostrophes, so that a cell which begins with one of its own keeps it.
+func looksLikeFormula(cell string) bool {
+	return strings.IndexAny(strings.TrimLeft(cell, "' "), "=+-@") == 0
+}
