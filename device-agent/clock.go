@@ -6,17 +6,22 @@ import (
 	"time"
 )
 
-// clockTolerance is how far ahead of the server's word the clock may be and
-// stay as it is. That word is rounded to a second, and takes time to arrive.
-const clockTolerance = 2 * time.Second
+const (
+	// clockTolerance is how far ahead of the server's word the clock may be and
+	// stay as it is. That word is rounded to a second, and takes time to arrive.
+	clockTolerance = 2 * time.Second
+
+	// driftRatio allows for a clock that gains one part in this many.
+	driftRatio = 1000
+)
 
 // A clock tells the server's time. Once set, it runs on the monotonic clock, so
 // changes to the system's time do not move it.
 type clock struct {
-	mu      sync.Mutex
-	local   time.Time // a reading of the system's clock; zero until set
-	server  time.Time // the server's time at that moment
-	trusted bool      // the server has given the time on this connection
+	mu     sync.Mutex
+	local  time.Time // a reading of the system's clock; zero until set
+	server time.Time // the server's time at that moment
+	heard  time.Time // when the server last gave the time on this connection
 }
 
 // A clockMark carries the time across a restart.
@@ -37,22 +42,28 @@ func (c *clock) convert(local time.Time) time.Time {
 }
 
 // observe takes a time that the server wrote. Delay makes such a time early,
-// never late, so only the first on a connection may set the clock back.
+// never late, so only the first on a connection may set the clock back by more
+// than it could have drifted.
 func (c *clock) observe(server time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	local := time.Now()
-	if ahead := c.convert(local).Sub(server); ahead < 0 || !c.trusted && ahead > clockTolerance {
+	own := c.convert(local)
+	switch ahead := own.Sub(server); {
+	case ahead >= 0 && ahead <= clockTolerance:
+	case ahead < 0 || c.heard.IsZero():
 		c.local, c.server = local, server
+	default:
+		c.local, c.server = local, own.Add(-min(ahead, local.Sub(c.heard)/driftRatio))
 	}
-	c.trusted = true
+	c.heard = local
 }
 
 // doubt lets the server's next word set the clock in either direction.
 func (c *clock) doubt() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.trusted = false
+	c.heard = time.Time{}
 }
 
 func (c *clock) mark() clockMark {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 )
@@ -16,14 +17,20 @@ const (
 	checkpointInterval = time.Minute
 )
 
+// Why a handler's context ended.
+var (
+	errWithdrawn   = errors.New("withdrawn by the server")
+	errOverwritten = errors.New("stopped for an emergency that overwrites it")
+)
+
 // A call is a handler in progress.
 type call struct {
-	cancel   context.CancelFunc
+	cancel   context.CancelCauseFunc
 	ordinary bool // it holds the lane that ordinary commands share
 }
 
 // receive takes one transmission of a command. It reports whether that may be
-// acknowledged: it is in the journal, or never could be.
+// acknowledged: it is in the journal, or cannot be taken.
 func (a *Agent) receive(payload []byte) bool {
 	d, err := parseDelivery(payload)
 	if err != nil {
@@ -42,9 +49,11 @@ func (a *Agent) receive(payload []byte) bool {
 		}
 	})
 	if !fits {
+		// With no reply, the server sends it again on the next connection. With
+		// no acknowledgment, it would block the way for an emergency.
 		a.log.Warn("left a command with the server, as the journal is full of unfinished ones", "command", d.ID)
 	}
-	return stored && fits
+	return stored
 }
 
 // admit answers a new command at once if no handler will.
@@ -135,7 +144,7 @@ func (a *Agent) dueCalls(now time.Time) (work []func()) {
 	}
 	for e, c := range a.calls {
 		if e.Withdrawn {
-			c.cancel()
+			c.cancel(errWithdrawn)
 		}
 	}
 	return work
@@ -147,7 +156,7 @@ func (a *Agent) dueCalls(now time.Time) (work []func()) {
 func (a *Agent) blocked(e *entry, ordinary bool) (blocked bool) {
 	for other, c := range a.calls {
 		if e.Emergency && e.overwrites(other) {
-			c.cancel()
+			c.cancel(errOverwritten)
 		}
 		blocked = blocked || ordinary && c.ordinary || e.setting() && e.Name == other.Name
 	}
@@ -155,12 +164,12 @@ func (a *Agent) blocked(e *entry, ordinary bool) (blocked bool) {
 }
 
 func (a *Agent) prepareCall(e *entry, run Handler, ordinary bool) func() {
-	ctx, cancel := context.WithCancel(a.ctx)
+	ctx, cancel := context.WithCancelCause(a.ctx)
 	a.calls[e] = &call{cancel: cancel, ordinary: ordinary}
 	e.Stage = started
 	a.ledger.touch(e)
 	return func() {
-		defer cancel()
+		defer cancel(nil)
 		slow := time.AfterFunc(runningAfter, func() { a.reportRunning(e) })
 		defer slow.Stop()
 
@@ -171,6 +180,9 @@ func (a *Agent) prepareCall(e *entry, run Handler, ordinary bool) func() {
 		})
 		if err != nil && a.ctx.Err() != nil {
 			return // cut off by the agent's stop, which the next run treats as a power cut
+		}
+		if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+			err = context.Cause(ctx)
 		}
 		o := outcomeOf(result, err)
 		a.update(func(time.Time) {

@@ -52,8 +52,9 @@ func (a *Agent) prepareSwitch(s *timedSwitch, flip func(context.Context, Command
 		}
 		a.update(func(time.Time) {
 			s.cancel = nil
-			// An End that may have been cut short is left for the next switch.
-			if s.begun == nil && ctx.Err() == nil {
+			if ctx.Err() != nil {
+				s.begun = nil // it may have been cut short, so a Begin or End must follow
+			} else if s.begun == nil {
 				a.ledger.setActing(e, false)
 			}
 		})
