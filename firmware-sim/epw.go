@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -23,16 +22,26 @@ const (
 	epwDryBulb = 6
 )
 
+const maxEPWSize = 16 << 20 // a year takes about 2 MiB
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // leapDay is the hour of the year of the first row for February 29.
 const leapDay = (31+28)*24 + 1
 
 // ReadEPW reads the dry-bulb temperatures of an hourly EnergyPlus weather file,
 // for a year or a part of one. Its times are local standard time.
 func ReadEPW(r io.Reader) (Weather, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxEPWSize+1))
+	if err != nil {
+		return Weather{}, err
+	}
+	if len(text) > maxEPWSize {
+		return Weather{}, fmt.Errorf("the file is over %d MiB; give an hourly EPW file of one year at most", maxEPWSize>>20)
+	}
 	var w Weather
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	for line := 1; lines.Scan(); line++ {
-		row := splitEPW(lines.Text())
+	for i, line := range strings.Split(lineEnds.Replace(string(text)), "\n") {
+		row := splitEPW(line)
 		if strings.Join(row, "") == "" {
 			continue
 		}
@@ -40,11 +49,8 @@ func ReadEPW(r io.Reader) (Weather, error) {
 			continue // a header line
 		}
 		if err := w.addRow(row); err != nil {
-			return Weather{}, fmt.Errorf("line %d: %w", line, err)
+			return Weather{}, fmt.Errorf("line %d: %w", i+1, err)
 		}
-	}
-	if err := lines.Err(); err != nil {
-		return Weather{}, fmt.Errorf("cannot read it as an EPW file: %w", err)
 	}
 	if len(w.hourly) == 0 {
 		return Weather{}, errors.New("found no hourly rows; give an EnergyPlus weather (.epw) file, unzipped")

@@ -63,6 +63,7 @@ func TestEPWReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"no header, and a byte-order mark": "\ufeff" + epwRows(7, 23, 1),
 		"title and empty rows":             "My weather\n\n" + strings.ReplaceAll(clean, "\n", "\r\n,,,\r\n"),
 		"semicolons and decimal commas":    strings.NewReplacer(",", ";", ".", ",").Replace(clean),
+		"carriage returns":                 strings.ReplaceAll(clean, "\n", "\r"),
 		"tabs":                             strings.ReplaceAll(clean, ",", "\t"),
 		"spaces":                           strings.ReplaceAll(clean, ",", " , "),
 		"UTF-16":                           utf16,
@@ -83,6 +84,7 @@ func TestBadEPWIsRefusedWithItsLineAndCause(t *testing.T) {
 		first + "2018,7,23,2\n":            "line 2: the row ends at field 4",
 		"2018,23,7,1,60,?9,25\n":           `line 1: month "23" and day "7" are not a date`,
 		"2018,7,23,0,60,?9,25\n":           `line 1: the hour is "0"`,
+		strings.Repeat("x", 17<<20):        "over 16 MiB",
 		epwRows(1, 1, 366):                 "line 8761: the file goes on past a year",
 	} {
 		if _, err := sim.ReadEPW(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {

@@ -54,7 +54,7 @@ type Config struct {
 	Faulty  float64 // accept every shed, and do nothing
 
 	// Ready, if set, is called once, when every unit outside the Offline share
-	// has connected and subscribed.
+	// has connected and subscribed. It must not block.
 	Ready func()
 
 	// Log receives a sample of the units' trouble. The default is [slog.Default].
