@@ -126,6 +126,33 @@ func TestZooKeeperRestartMovesNoSlotAndAWipeFormsTheRingAgain(t *testing.T) {
 	nodes[2].sees(formed.String())
 }
 
+func TestMembersThatReconnectTogetherAreNeverTakenForDead(t *testing.T) {
+	t.Parallel()
+	server := testbed.ZooKeeper(t)
+	link := testbed.Proxy(t, server.Addr)
+	steady := join(t, "steady", server.Addr, longSession)
+	for _, name := range strings.Fields("a b c d e f g h i j k l") {
+		join(t, name, link.Addr, longSession)
+	}
+	conn := inspect(t, server.Addr)
+	version := func(path string) int32 {
+		_, stat, err := conn.Get(path)
+		must(t, err)
+		return stat.Version
+	}
+	tableWrites := version("/king/ring")
+
+	for range 6 {
+		joins := version("/king/server")
+		link.Restore() // closes every connection
+		testbed.Eventually(t, "all to reconnect", func() bool { return version("/king/server") >= joins+12 })
+	}
+	steady.awaitSlots()
+	if extra := version("/king/ring") - tableWrites; extra != 0 {
+		t.Errorf("the table was rewritten %d times", extra)
+	}
+}
+
 func TestOfNamesakesThatStartTogetherOnlyOneGetsIn(t *testing.T) {
 	t.Parallel()
 	config := zookeeper.Config{Servers: testbed.ZooKeeper(t).Addr, SessionTimeout: shortSession}

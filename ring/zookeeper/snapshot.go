@@ -97,7 +97,8 @@ func readSnapshot(s *zksession.Session) (snapshot, error) {
 		member := seat{path: s.Path(membersZnode, name)}
 		znode, err := s.WatchData(member.path)
 		if errors.Is(err, zk.ErrNoNode) {
-			continue
+			// The list is stale. Going on would take a member that has just swapped seats for dead.
+			return readSnapshot(s)
 		} else if err != nil {
 			return snap, err
 		}
