@@ -28,6 +28,7 @@ type Config struct {
 	Control  *control.Control
 	Registry *registry.Registry
 	Store    consoleStore
+	Readings readingStore
 
 	// Authenticate says who holds a token. A fleet.Refusal means that nobody
 	// does; any other error, that it cannot tell.
@@ -55,6 +56,7 @@ func New(config Config) http.Handler {
 	s.siteRoutes()
 	s.deviceRoutes()
 	s.commandRoutes()
+	s.readingRoutes()
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/cron"
 )
 
@@ -39,7 +38,7 @@ func (c *cronNextCommand) Run() error {
 		}
 		times, after = append(times, due), due
 	}
-	return c.print(api.Page[time.Time]{Items: times}, func(t *table) {
+	return c.print(listing[time.Time]{times}, func(t *table) {
 		for _, due := range times {
 			t.row(due)
 		}

@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/kingfleet/kingfleet/internal/api"
 )
 
 const (
@@ -21,7 +24,10 @@ const (
 type commandLine struct {
 	serverCommands
 
-	Cron cronCommands `cmd:"" help:"Try out a schedule."`
+	Send     sendCommand      `cmd:"" help:"Send a command to a device or a group."`
+	Commands commandsCommands `cmd:"" help:"Follow and cancel commands."`
+	Devices  devicesCommands  `cmd:"" help:"Enroll and inspect devices."`
+	Cron     cronCommands     `cmd:"" help:"Try out a schedule."`
 }
 
 // A usageError is a fault in the command line that shows only once a command runs.
@@ -43,9 +49,13 @@ func main() {
 	if err != nil {
 		exit(exitUsage, fmt.Errorf("%w (see --help)", err))
 	}
-	if err := command.Run(); errors.As(err, new(usageError)) {
+	err = command.Run()
+	switch problem, refused := errors.AsType[*api.Problem](err); {
+	case errors.As(err, new(usageError)):
 		exit(exitUsage, err)
-	} else if err != nil {
+	case refused && problem.Status == http.StatusUnauthorized:
+		exit(exitFailed, errors.New("the server wants a valid token; put one in KINGFLEET_TOKEN"))
+	case err != nil:
 		exit(exitFailed, err)
 	}
 }

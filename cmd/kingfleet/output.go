@@ -40,6 +40,11 @@ func printJSON(result any) error {
 	return err
 }
 
+// A listing is a list as --output json prints it.
+type listing[T any] struct {
+	Items []T `json:"items"`
+}
+
 // A table aligns the cells of neighboring rows.
 type table struct{ columns *tabwriter.Writer }
 
@@ -58,6 +63,14 @@ func (t *table) row(cells ...any) {
 func (t *table) field(name, value string) {
 	if value != "" {
 		t.row(name, value)
+	}
+}
+
+// section starts a new table under the last, unless it would have no rows.
+func (t *table) section(rows int, headings ...any) {
+	if rows > 0 {
+		t.row()
+		t.row(headings...)
 	}
 }
 
@@ -88,4 +101,11 @@ func harmlessLines(text string) string {
 		lines[i] = harmless(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
 }

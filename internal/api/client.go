@@ -13,10 +13,14 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // ErrNoAnswer marks a request whose answer did not arrive. It may have taken effect.
 var ErrNoAnswer = errors.New("no answer")
+
+// impatient makes every request but an import, which may take minutes.
+var impatient = &http.Client{Timeout: time.Minute}
 
 // A Client calls one server. What the server refuses is a *Problem.
 type Client struct {
@@ -36,7 +40,7 @@ func Call[T any](ctx context.Context, c *Client, method, path string, body any) 
 	if err != nil {
 		return answer, err
 	}
-	return exchange[T](request)
+	return exchange[T](impatient, request)
 }
 
 // List yields the items of a list, and fetches each page as it is needed.
@@ -85,8 +89,8 @@ func (c *Client) request(ctx context.Context, method, path, contentType string, 
 	return request, nil
 }
 
-func exchange[T any](request *http.Request) (answer T, err error) {
-	response, err := http.DefaultClient.Do(request)
+func exchange[T any](client *http.Client, request *http.Request) (answer T, err error) {
+	response, err := client.Do(request)
 	if err != nil {
 		return answer, noAnswer(request, errors.Unwrap(err)) // the wrapper repeats the URL
 	}

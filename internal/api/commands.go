@@ -78,7 +78,7 @@ func (c *Client) Send(ctx context.Context, request fleet.CommandRequest, idempot
 	if idempotencyKey != "" {
 		r.Header.Set("Idempotency-Key", idempotencyKey)
 	}
-	return exchange[Command](r)
+	return exchange[Command](impatient, r)
 }
 
 // Preview checks a command and counts its audience. It sends nothing.

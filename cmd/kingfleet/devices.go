@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const recentCommands = 10
+
+type devicesCommands struct {
+	List     devicesListCommand     `cmd:"" help:"List devices, in the order of enrollment."`
+	Show     devicesShowCommand     `cmd:"" help:"Show a device, its latest commands and its trace."`
+	Readings devicesReadingsCommand `cmd:"" help:"List a device's readings, oldest first."`
+}
+
+type devicesListCommand struct {
+	HousingUnit  string `placeholder:"ID" help:"Only those in a housing unit."`
+	Neighborhood string `placeholder:"ID" help:"Only those in a neighborhood."`
+	Feeder       string `placeholder:"ID" help:"Only those on a feeder."`
+	Tag          string `placeholder:"TAG" help:"Only those with a tag."`
+	Search       string `placeholder:"TEXT" help:"Only those whose id contains this."`
+	Online       *bool  `negatable:"offline" help:"Only those that are connected, or are not."`
+	Exempt       *bool  `negatable:"" help:"Only those that are exempt, or are not."`
+	Limit        uint   `help:"The most to list; all by default."`
+	clientFlags
+}
+
+func (c *devicesListCommand) Run(ctx context.Context) error {
+	devices, err := firstOf(c.client().Devices(ctx, api.DeviceFilter{
+		HousingUnit: c.HousingUnit, Neighborhood: c.Neighborhood, Feeder: c.Feeder, Tag: c.Tag,
+		Search: c.Search, Online: eitherWay(c.Online), Exempt: eitherWay(c.Exempt),
+	}), c.Limit)
+	if err != nil {
+		return err
+	}
+	return c.print(listing[api.Device]{devices}, func(t *table) {
+		t.row("ID", "STATUS", "HOUSING UNIT", "NEIGHBORHOOD", "FEEDER", "RATED kW", "TAGS")
+		for _, d := range devices {
+			t.row(d.ID, describeStatus(d), d.HousingUnit, d.Neighborhood, d.Feeder, d.RatedKW, strings.Join(d.Tags, ", "))
+		}
+	})
+}
+
+func eitherWay(flag *bool) string {
+	if flag == nil {
+		return ""
+	}
+	return strconv.FormatBool(*flag)
+}
+
+func describeStatus(d api.Device) string {
+	status := "offline"
+	if d.Online {
+		status = "online"
+	}
+	if d.Exempt {
+		status += ", exempt"
+	}
+	if d.Revoked {
+		status += ", revoked"
+	}
+	return status
+}
+
+type devicesShowCommand struct {
+	ID string `arg:"" help:"The device's id."`
+	clientFlags
+}
+
+func (c *devicesShowCommand) Run(ctx context.Context) (err error) {
+	client := c.client()
+	var shown struct {
+		api.Device
+		Commands []api.DeviceCommand `json:"commands"`
+		Trace    []fleet.TraceEvent  `json:"trace"`
+	}
+	if shown.Device, err = client.Device(ctx, c.ID); err != nil {
+		return err
+	}
+	if shown.Commands, err = api.Collect(client.DeviceCommands(ctx, c.ID), recentCommands); err != nil {
+		return err
+	}
+	if shown.Trace, err = api.Collect(client.Trace(ctx, c.ID), 0); err != nil {
+		return err
+	}
+	return c.print(shown, func(t *table) {
+		describeDevice(t, shown.Device)
+		t.section(len(shown.Commands), "COMMAND", "SENT", "NAME", "STATE", "REPLY")
+		for _, command := range shown.Commands {
+			t.row(command.ID, command.CreatedAt, describeName(command.Terms), command.State, describeReply(command.Outcome))
+		}
+		t.section(len(shown.Trace), "TIME", "EVENT", "DETAIL")
+		for _, event := range shown.Trace {
+			t.row(event.At, event.Kind, event.Detail)
+		}
+	})
+}
+
+func describeDevice(t *table, d api.Device) {
+	t.row("ID", d.ID)
+	t.row("Status", describeStatus(d))
+	t.field("Housing unit", d.HousingUnit)
+	t.field("Neighborhood", d.Neighborhood)
+	t.field("Feeder", d.Feeder)
+	t.row("Rated", fmt.Sprintf("%v kW", d.RatedKW))
+	t.field("Tags", strings.Join(d.Tags, ", "))
+	for _, name := range slices.Sorted(maps.Keys(d.Attributes)) {
+		t.row(name, d.Attributes[name])
+	}
+	t.row("Slot", d.Slot)
+	t.field("Node", d.Node)
+	t.row("Scale unit", d.ScaleUnit)
+	t.row("Enrolled", d.EnrolledAt)
+}
+
+type devicesReadingsCommand struct {
+	ID   string    `arg:"" help:"The device's id."`
+	From time.Time `placeholder:"TIME" help:"The earliest RFC 3339 time; by default a day before --to."`
+	To   time.Time `placeholder:"TIME" help:"The RFC 3339 time to stop before; by default now."`
+	clientFlags
+}
+
+func (c *devicesReadingsCommand) Run(ctx context.Context) error {
+	readings, err := api.Collect(c.client().Readings(ctx, c.ID, api.Period{From: c.From, To: c.To}), 0)
+	if err != nil {
+		return err
+	}
+	return c.print(listing[api.Reading]{readings}, func(t *table) {
+		t.row("TIME", "TEMPERATURE", "OTHER FIELDS")
+		for _, reading := range readings {
+			t.row(describeReading(reading)...)
+		}
+	})
+}
+
+func describeReading(r api.Reading) []any {
+	var temperature string
+	var others []string
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		value := string(r[name])
+		if celsius, err := strconv.ParseFloat(value, 64); name == "temperature" && err == nil {
+			temperature = bothScales(celsius, freezingF)
+		} else if name != "time" && name != "received_at" {
+			others = append(others, name+"="+value)
+		}
+	}
+	return []any{strings.Trim(string(r["time"]), `"`), temperature, strings.Join(others, " ")}
+}
