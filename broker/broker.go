@@ -1,0 +1,148 @@
+// Package broker is all that a device talks to: it logs devices in over MQTT,
+// sends them their mailboxes, and stores their readings and replies before it
+// acknowledges them. It is not a general broker; nothing is routed between clients.
+//
+// A connection has one goroutine, which reads. A second one exists only while
+// there is something to write, so nothing else ever waits on a socket.
+//
+// Lock order: roster.mu, then conn.mu, then the mailbox index.
+package broker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+
+	"github.com/kingfleet/kingfleet/broker/internal/lane"
+	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/ownership"
+	"github.com/kingfleet/kingfleet/internal/registry"
+)
+
+type commandStore interface {
+	Changed() <-chan struct{}
+	LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error)
+	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
+	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) ([]fleet.Receipt, error)
+	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error
+}
+
+type readingStore interface {
+	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error
+}
+
+// Config is what a node gives its broker.
+type Config struct {
+	Node     string
+	Store    commandStore
+	Readings readingStore
+	Registry *registry.Registry
+	Slots    *ownership.Slots
+
+	// Peer returns the peer address of the other node that should own a slot, if there is one.
+	Peer func(fleet.Slot) (addr string, ok bool)
+
+	// Authenticate checks an API token, for the statistics topics.
+	Authenticate func(ctx context.Context, token string) (fleet.Actor, error)
+
+	Retention   time.Duration // of readings
+	ResendAfter time.Duration // how long a command waits for its PUBACK
+	Metrics     prometheus.Registerer
+	Log         *slog.Logger
+}
+
+// A Broker serves the devices in its node's slots.
+type Broker struct {
+	config  Config
+	metrics metrics
+
+	letters *mailbox.Index
+	// serving is the slots for which letters is complete, as of its last read of the feed.
+	serving atomic.Pointer[ownership.Holdings]
+
+	roster   *roster
+	traces   *traces
+	watchers watchers
+	receipts *lane.Lane[pendingReceipt]
+	readings readingLanes
+
+	strangers *rate.Limiter // look-ups of ids and tokens that are not in memory
+}
+
+// New returns a broker that does nothing until it is Run.
+func New(config Config) *Broker {
+	b := &Broker{
+		config:    config,
+		letters:   mailbox.NewIndex(),
+		roster:    newRoster(),
+		traces:    newTraces(),
+		strangers: rate.NewLimiter(strangersPerSecond, strangersPerSecond),
+		readings:  readingLanes{byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
+	}
+	b.metrics = newMetrics(config.Metrics, b.roster)
+	b.receipts = b.newReceiptLane()
+	b.serving.Store(&ownership.Holdings{})
+	config.Registry.OnChange(b.dropIfKeyChanged)
+	return b
+}
+
+// Ready reports why the broker cannot serve devices, if it cannot.
+func (b *Broker) Ready() error {
+	if b.serving.Load().Lost(time.Now()) {
+		return errors.New("the store has not answered lately")
+	}
+	return nil
+}
+
+// Run serves devices until ctx ends, then closes the listeners and connections
+// and stores what it has read. peers takes connections that other nodes relay,
+// and is nil on a single machine.
+func (b *Broker) Run(ctx context.Context, devices, peers net.Listener) {
+	// The writers outlive the connections, so that they see all that those leave behind.
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	var writers, serving sync.WaitGroup
+	b.readings.start = func(l *lane.Lane[pendingReadings]) { writers.Go(func() { l.Run(writing) }) }
+	writers.Go(func() { b.receipts.Run(writing) })
+	writers.Go(func() { b.savePresence(writing) })
+
+	serving.Go(func() { b.follow(ctx) })
+	serving.Go(func() { b.patrol(ctx) })
+	serving.Go(func() { b.accept(ctx, devices, false) })
+	if peers != nil {
+		serving.Go(func() { b.accept(ctx, peers, true) })
+	}
+	serving.Wait()
+	stopWriting()
+	writers.Wait()
+}
+
+// accept serves a listener until ctx ends and its connections have closed.
+func (b *Broker) accept(ctx context.Context, listener net.Listener, relayed bool) {
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	var conns sync.WaitGroup
+	defer conns.Wait()
+	complaints := rate.Sometimes{Interval: time.Minute}
+	for {
+		socket, err := listener.Accept()
+		switch {
+		case err == nil:
+			conns.Go(func() { b.serve(ctx, socket, relayed) })
+		case errors.Is(err, net.ErrClosed):
+			return
+		default: // passing, as when files run out
+			complaints.Do(func() {
+				b.config.Log.Error("cannot accept devices; if files have run out, raise ulimit -n", "error", err)
+			})
+			time.Sleep(acceptPause)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package broker
+
+import (
+	"errors"
+	"os"
+
+	"github.com/mochi-mqtt/server/v2/packets"
+
+	"github.com/kingfleet/kingfleet/broker/internal/wire"
+)
+
+// A cause is one way for a connection to end. Each has a counter, and a line in the device's trace.
+type cause struct {
+	name string
+	text string
+	code byte // for a v5 CONNACK or DISCONNECT; 0 if there is no one to tell
+}
+
+func (c *cause) Error() string { return c.text }
+
+var (
+	errGoodbye    = &cause{"goodbye", "the device said goodbye", 0}
+	errBroken     = &cause{"broken", "the connection broke", 0}
+	errNotReading = &cause{"not_reading", "the device stopped reading its connection", 0}
+	errSilent     = &cause{"silent", "nothing came within the keep-alive time", packets.ErrKeepAliveTimeout.Code}
+	errNoPuback   = &cause{"no_puback", "a command got no PUBACK; it is sent again on reconnect", packets.ErrImplementationSpecificError.Code}
+	errTakenOver  = &cause{"taken_over", "the same device logged in again", packets.ErrSessionTakenOver.Code}
+	errKeyEnded   = &cause{"key_ended", "its key was revoked or replaced", packets.ErrNotAuthorized.Code}
+	errSlotMoved  = &cause{"slot_moved", "this node no longer serves the device's slot", packets.ErrServerBusy.Code}
+	errShutdown   = &cause{"shutdown", "the server shut down", packets.ErrServerShuttingDown.Code}
+
+	errTooLarge  = &cause{"too_large", "a packet was too large", packets.ErrPacketTooLarge.Code}
+	errMalformed = &cause{"malformed", "a packet was malformed", packets.ErrMalformedPacket.Code}
+	errForbidden = &cause{"forbidden_topic", "a device may use only its own topics", packets.ErrNotAuthorized.Code}
+
+	errBadVersion  = &cause{"bad_version", "use MQTT 3.1.1 or 5", packets.ErrUnsupportedProtocolVersion.Code}
+	errBadLogin    = &cause{"bad_login", "wrong id or key", packets.ErrBadUsernameOrPassword.Code}
+	errAuthMethod  = &cause{"auth_method", "log in with a user name and password", packets.ErrBadAuthenticationMethod.Code}
+	errUnavailable = &cause{"unavailable", "no node serves the device's slot right now", packets.ErrServerUnavailable.Code}
+)
+
+// causeOf names the error with which a connection's reader or writer stopped.
+func causeOf(err error) *cause {
+	if known, ok := errors.AsType[*cause](err); ok {
+		return known
+	}
+	switch {
+	case errors.Is(err, wire.ErrTooLarge):
+		return errTooLarge.saying(err.Error())
+	case errors.Is(err, wire.ErrMalformed):
+		return errMalformed.saying(err.Error())
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return errSilent
+	}
+	return errBroken
+}
+
+// saying returns the cause with the particulars of one case.
+func (c *cause) saying(text string) *cause { return &cause{c.name, text, c.code} }
+
+// connackCode translates to the few return codes that 3.1.1 has (§3.2.2.3).
+func (c *cause) connackCode(version byte) byte {
+	switch {
+	case version == wire.V5:
+		return c.code
+	case c == errBadVersion:
+		return packets.Err3UnsupportedProtocolVersion.Code
+	case c == errUnavailable:
+		return packets.Err3ServerUnavailable.Code
+	}
+	return packets.Err3NotAuthorized.Code
+}

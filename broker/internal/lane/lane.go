@@ -1,0 +1,117 @@
+// Package lane commits work in groups: all that arrives during one commit joins the next.
+package lane
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxBatch = 16_384
+
+	firstRetry = 50 * time.Millisecond
+	lastRetry  = time.Second
+
+	// drainTime is how long a stopping lane goes on committing what it holds.
+	drainTime = 2 * time.Second
+)
+
+// Config says what a lane does with its items.
+type Config[T any] struct {
+	// Limit is how many items may wait before Add blocks.
+	Limit int
+
+	// Commit stores a batch. After an error it is called again, so an item is
+	// never dropped while its sender waits for it.
+	Commit func(ctx context.Context, batch []T) error
+
+	// Abandoned picks the items of a failed batch that are not worth another try.
+	Abandoned func(T) bool
+
+	// Failed is told of the first error of each run of failures.
+	Failed func(error)
+}
+
+// A Lane commits items in the order in which they were added.
+type Lane[T any] struct {
+	config Config[T]
+
+	mu      sync.Mutex
+	changed sync.Cond
+	waiting []T
+	stopped bool
+}
+
+func New[T any](config Config[T]) *Lane[T] {
+	l := &Lane[T]{config: config}
+	l.changed.L = &l.mu
+	return l
+}
+
+// Add queues an item, and waits for room if need be. A stopped lane ignores it.
+func (l *Lane[T]) Add(item T) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for len(l.waiting) >= l.config.Limit && !l.stopped {
+		l.changed.Wait()
+	}
+	if l.stopped {
+		return
+	}
+	if l.waiting = append(l.waiting, item); len(l.waiting) == 1 {
+		l.changed.Broadcast()
+	}
+}
+
+// Run commits until ctx ends, and then for a moment more, to empty the lane.
+func (l *Lane[T]) Run(ctx context.Context) {
+	committing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	context.AfterFunc(ctx, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.stopped = true
+		l.changed.Broadcast()
+		time.AfterFunc(drainTime, giveUp)
+	})
+
+	for batch := l.take(); len(batch) > 0 && committing.Err() == nil; batch = l.take() {
+		l.commit(committing, batch)
+	}
+}
+
+// take waits for a batch. It returns none once the lane is stopped and empty.
+func (l *Lane[T]) take() []T {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for len(l.waiting) == 0 && !l.stopped {
+		l.changed.Wait()
+	}
+	size := min(len(l.waiting), maxBatch)
+	batch := l.waiting[:size:size]
+	if l.waiting = l.waiting[size:]; len(l.waiting) == 0 {
+		l.waiting = nil // lets the batch be collected
+	}
+	l.changed.Broadcast()
+	return batch
+}
+
+func (l *Lane[T]) commit(ctx context.Context, batch []T) {
+	for pause := firstRetry; len(batch) > 0; pause = min(2*pause, lastRetry) {
+		err := l.config.Commit(ctx, batch)
+		if err == nil {
+			return
+		}
+		if pause == firstRetry {
+			l.config.Failed(err)
+		}
+		select {
+		case <-time.After(pause):
+			batch = slices.DeleteFunc(batch, l.config.Abandoned)
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,166 @@
+// Package mailbox decides what each device is sent next. A mailbox is not
+// stored: it is derived from the live commands, which an Index mirrors. The
+// package has no I/O and no clock.
+package mailbox
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// maxFiled is the most recipients under which a letter is filed one by one.
+// Wider letters are few, and each is asked whether it is for a device.
+const maxFiled = 64
+
+// An Index holds the letters that some device is still owed. It is safe for concurrent use.
+type Index struct {
+	mu       sync.RWMutex
+	version  uint64
+	byID     map[string]*Letter
+	byDevice map[fleet.DeviceNumber][]*Letter
+	wide     map[*Letter]struct{}
+}
+
+func NewIndex() *Index {
+	return &Index{
+		byID:     make(map[string]*Letter),
+		byDevice: make(map[fleet.DeviceNumber][]*Letter),
+		wide:     make(map[*Letter]struct{}),
+	}
+}
+
+// An Arrival is a new letter, to be offered to those of its devices that are connected.
+type Arrival struct {
+	Letter  *Letter
+	Devices *roaring.Bitmap
+}
+
+// Apply takes in accepted and withdrawn commands, all at once, so that no device
+// sees a replacement while its predecessor still stands.
+func (x *Index) Apply(records []*fleet.Record) ([]Arrival, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.apply(records)
+}
+
+// Reload is Apply for a list of all live commands: it also drops any others.
+func (x *Index) Reload(records []*fleet.Record) ([]Arrival, error) {
+	live := make(map[string]bool, len(records))
+	for _, record := range records {
+		live[record.ID] = true
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for id, letter := range x.byID {
+		if !live[id] {
+			x.drop(letter)
+		}
+	}
+	return x.apply(records)
+}
+
+func (x *Index) apply(records []*fleet.Record) (arrivals []Arrival, err error) {
+	x.version++
+	for _, record := range records {
+		recipients := record.Recipients()
+		if letter, known := x.byID[record.ID]; known {
+			// Only narrowing: the record may have been read before a reply that we know of.
+			letter.recipients.And(recipients)
+			x.dropIfDone(letter)
+			continue
+		}
+		if recipients.IsEmpty() {
+			continue
+		}
+		letter, err := newLetter(record.Command, recipients.Clone())
+		if err != nil {
+			return nil, fmt.Errorf("command %s: %w", record.ID, err)
+		}
+		x.file(letter)
+		arrivals = append(arrivals, Arrival{letter, recipients})
+	}
+	slices.SortFunc(arrivals, func(a, b Arrival) int { return inSendingOrder(a.Letter, b.Letter) })
+	return arrivals, nil
+}
+
+// Answered takes letters out of the mailboxes of devices whose replies are stored.
+func (x *Index) Answered(receipts []fleet.Receipt) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for i := range receipts {
+		receipt := &receipts[i]
+		if letter, ok := x.byID[receipt.CommandID]; ok && letter.LeavesMailbox(receipt.State) {
+			letter.recipients.Remove(receipt.Device)
+			x.dropIfDone(letter)
+		}
+	}
+}
+
+// DropExpired frees the letters that can no longer be sent.
+func (x *Index) DropExpired(now time.Time) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, letter := range x.byID {
+		if !now.Before(letter.ExpiresAt) {
+			x.drop(letter)
+		}
+	}
+}
+
+// owes reports whether a letter may be sent to a device now.
+func (x *Index) owes(device fleet.DeviceNumber, letter *Letter, now time.Time) bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return now.Before(letter.ExpiresAt) && letter.recipients.Contains(device)
+}
+
+// lettersFor returns a device's letters in sending order, and the version that they are of.
+func (x *Index) lettersFor(device fleet.DeviceNumber) (letters []*Letter, version uint64) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	letters = slices.Clone(x.byDevice[device])
+	for letter := range x.wide {
+		if letter.recipients.Contains(device) {
+			letters = append(letters, letter)
+		}
+	}
+	slices.SortFunc(letters, inSendingOrder)
+	return letters, x.version
+}
+
+func (x *Index) file(letter *Letter) {
+	letter.version = x.version
+	x.byID[letter.ID] = letter
+	if letter.recipients.GetCardinality() > maxFiled {
+		x.wide[letter] = struct{}{}
+		return
+	}
+	letter.filedUnder = letter.recipients.ToArray()
+	for _, device := range letter.filedUnder {
+		x.byDevice[device] = append(x.byDevice[device], letter)
+	}
+}
+
+func (x *Index) dropIfDone(letter *Letter) {
+	if letter.recipients.IsEmpty() {
+		x.drop(letter)
+	}
+}
+
+func (x *Index) drop(letter *Letter) {
+	letter.recipients.Clear() // boxes may still hold it
+	delete(x.byID, letter.ID)
+	delete(x.wide, letter)
+	for _, device := range letter.filedUnder {
+		x.byDevice[device] = slices.DeleteFunc(x.byDevice[device], func(l *Letter) bool { return l == letter })
+		if len(x.byDevice[device]) == 0 {
+			delete(x.byDevice, device)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package mailbox
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Letter is a live command, ready to be sent to any of its recipients.
+type Letter struct {
+	fleet.Command
+
+	opening    []byte // the payload up to the value of sent_at
+	version    uint64 // of the index, when the letter joined it
+	filedUnder []fleet.DeviceNumber
+	recipients *roaring.Bitmap // guarded by the index's lock
+}
+
+// payload is a command as a device sees it, less sent_at.
+type payload struct {
+	ID        string          `json:"id"`
+	Seq       fleet.Seq       `json:"seq"`
+	Name      string          `json:"name"`
+	Params    json.RawMessage `json:"params"`
+	Priority  fleet.Priority  `json:"priority"`
+	ExpiresAt time.Time       `json:"expires_at"`
+	StartsAt  time.Time       `json:"starts_at,omitzero"`
+	EndsAt    time.Time       `json:"ends_at,omitzero"`
+	Replaces  string          `json:"replaces,omitempty"`
+}
+
+func newLetter(c fleet.Command, recipients *roaring.Bitmap) (*Letter, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(payload{
+		ID: c.ID, Seq: c.Seq, Name: c.Name, Params: c.Params, Priority: c.Priority,
+		ExpiresAt: c.ExpiresAt.UTC(), StartsAt: c.StartsAt.UTC(), EndsAt: c.EndsAt.UTC(), Replaces: c.Replaces.ID,
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.Params, c.Target = nil, fleet.Target{} // the bulk of a command, and no longer needed
+	opening := append(bytes.TrimSuffix(encoded.Bytes(), []byte("}\n")), `,"sent_at":"`...)
+	return &Letter{Command: c, opening: opening, recipients: recipients}, nil
+}
+
+// Payload returns the JSON of one transmission. All but the time was encoded once, for everyone.
+func (l *Letter) Payload(sentAt time.Time) []byte {
+	out := append(make([]byte, 0, len(l.opening)+len(time.RFC3339Nano)), l.opening...)
+	return append(sentAt.UTC().AppendFormat(out, time.RFC3339Nano), `"}`...)
+}
+
+func (l *Letter) emergency() bool { return l.Priority == fleet.Emergency }
+
+// inSendingOrder puts emergencies first, and the rest in the order of acceptance.
+func inSendingOrder(a, b *Letter) int {
+	switch {
+	case a.emergency() == b.emergency():
+		return cmp.Compare(a.Seq, b.Seq)
+	case a.emergency():
+		return -1
+	}
+	return 1
+}

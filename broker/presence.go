@@ -1,0 +1,74 @@
+package broker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	// presenceInterval is the least time between two writes of presence.
+	presenceInterval = 100 * time.Millisecond
+
+	// maxUnsavedEvents bounds the trace events in memory. Past it, new ones are dropped:
+	// a trace is an aid, and must not slow the devices that it describes.
+	maxUnsavedEvents = 100_000
+
+	maxTraceDetail = 400
+)
+
+// traces collects events until they are saved. Every change of presence comes with one.
+type traces struct {
+	mu      sync.Mutex
+	unsaved []fleet.TraceEvent
+	news    chan struct{}
+}
+
+func newTraces() *traces { return &traces{news: make(chan struct{}, 1)} }
+
+func (t *traces) add(device fleet.DeviceNumber, kind fleet.TraceKind, detail string) {
+	event := fleet.TraceEvent{Device: device, At: time.Now().UTC(), Kind: kind, Detail: fleet.Printable(detail, maxTraceDetail)}
+	t.mu.Lock()
+	if len(t.unsaved) < maxUnsavedEvents {
+		t.unsaved = append(t.unsaved, event)
+	}
+	t.mu.Unlock()
+	t.announce()
+}
+
+func (t *traces) announce() {
+	select {
+	case t.news <- struct{}{}:
+	default:
+	}
+}
+
+func (t *traces) take() []fleet.TraceEvent {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	events := t.unsaved
+	t.unsaved = nil
+	return events
+}
+
+// savePresence writes who is online, and the traces, until ctx ends and once more then.
+// Its first write clears what an earlier process of this node left.
+func (b *Broker) savePresence(ctx context.Context) {
+	save := func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+		defer cancel()
+		events := b.traces.take()
+		if err := b.config.Store.SavePresence(ctx, b.config.Node, b.roster.numbers(), events); err != nil {
+			b.traces.announce() // the events are gone, but the next try has all of presence
+		}
+	}
+	for save(); ctx.Err() == nil; save() {
+		time.Sleep(presenceInterval)
+		select {
+		case <-b.traces.news:
+		case <-ctx.Done():
+		}
+	}
+}

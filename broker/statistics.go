@@ -1,0 +1,76 @@
+package broker
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	statisticsPrefix = "statistics/"
+	maxFilters       = 10_000
+)
+
+// topicLevel keeps a neighborhood's name to one level, with no wildcard in it.
+var topicLevel = strings.NewReplacer("%", "%25", "/", "%2F", "+", "%2B", "#", "%23")
+
+// watchers are the clients that logged in with an API token, and their tokens.
+type watchers struct {
+	mu     sync.Mutex
+	tokens map[*conn]string
+}
+
+func (w *watchers) add(c *conn, token string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.tokens == nil {
+		w.tokens = make(map[*conn]string)
+	}
+	w.tokens[c] = token
+}
+
+func (w *watchers) remove(c *conn) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.tokens, c)
+}
+
+func (w *watchers) all() map[*conn]string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.tokens)
+}
+
+// PublishStatistics sends a neighborhood's rollup to those who watch it now.
+func (b *Broker) PublishStatistics(rollup fleet.Rollup) {
+	payload, err := json.Marshal(rollup)
+	if err != nil {
+		b.config.Log.Error("cannot publish a rollup", "neighborhood", rollup.Name, "error", err)
+		return
+	}
+	topic := statisticsPrefix + topicLevel.Replace(rollup.Name)
+	for c := range b.watchers.all() {
+		c.mu.Lock()
+		if c.watching[topic] || c.watching[statisticsPrefix+"+"] || c.watching[statisticsPrefix+"#"] {
+			c.sendLocked(publishOnce(topic, payload))
+		}
+		c.mu.Unlock()
+	}
+}
+
+// watch adds a filter, and reports whether it is one of the statistics. The caller holds c.mu.
+func (c *conn) watch(filter string) bool {
+	level, ok := strings.CutPrefix(filter, statisticsPrefix)
+	wildcard := level == "+" || level == "#"
+	if !ok || !wildcard && strings.ContainsAny(level, "/+#") || len(c.watching) >= maxFilters {
+		return false
+	}
+	if c.watching == nil {
+		c.watching = make(map[string]bool)
+	}
+	c.watching[filter] = true
+	return true
+}

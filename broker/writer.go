@@ -1,0 +1,152 @@
+package broker
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/mochi-mqtt/server/v2/packets"
+
+	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/broker/internal/wire"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// maxCommandBytesPerWrite bounds what a stalled write can hold that might be withdrawn meanwhile.
+const maxCommandBytesPerWrite = 4 << 10
+
+// writeBuffers are shared, so that an idle connection keeps none.
+var writeBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// answer sends back a packet of another type, with the same packet id.
+func (c *conn) answer(pk *packets.Packet, kind byte) {
+	*pk = packets.Packet{FixedHeader: packets.FixedHeader{Type: kind}, PacketID: pk.PacketID}
+	c.send(pk)
+}
+
+// send queues a packet, and never waits.
+func (c *conn) send(pk *packets.Packet) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.sendLocked(pk)
+}
+
+func (c *conn) sendLocked(pk *packets.Packet) {
+	switch {
+	case c.ended != nil:
+	case c.unsent.Len() > maxUnsentBytes:
+		c.endLocked(errNotReading)
+	default:
+		c.encode(pk)
+		c.wakeWriter()
+	}
+}
+
+func (c *conn) encode(pk *packets.Packet) {
+	pk.ProtocolVersion = c.version
+	wire.Encode(&c.unsent, pk)
+}
+
+// wakeWriter starts the connection's writer, unless it is running. The caller holds c.mu.
+func (c *conn) wakeWriter() {
+	if !c.writing {
+		c.writing = true
+		go c.write()
+	}
+}
+
+// write runs until there is nothing left to write. It is the one to close the socket.
+func (c *conn) write() {
+	out := writeBuffers.Get().(*bytes.Buffer)
+	defer writeBuffers.Put(out)
+	for c.collect(out) {
+		_, err := c.socket.Write(out.Bytes())
+		if err == nil {
+			continue
+		}
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			c.end(errNotReading)
+		}
+		c.end(errBroken)
+		_ = c.socket.Close()
+		return
+	}
+}
+
+// collect fills out with the next write, or retires the writer and returns false.
+func (c *conn) collect(out *bytes.Buffer) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if c.version == wire.V5 && c.box != nil && c.box.Overdue(now) {
+		c.endLocked(errNoPuback) // MQTT 5 resends only on a new connection [MQTT-4.4.0-1]
+	}
+
+	out.Reset()
+	out.Write(c.unsent.Bytes())
+	c.unsent = bytes.Buffer{}
+	if c.ended != nil {
+		if out.Len() == 0 {
+			_ = c.socket.Close()
+		}
+		return out.Len() > 0
+	}
+
+	c.inbound.acknowledge(out, c.version)
+	c.roomMade.Signal()
+	if c.box != nil {
+		c.collectCommands(out, now)
+	}
+	if c.writing = out.Len() > 0; c.writing {
+		_ = c.socket.SetWriteDeadline(now.Add(writeTimeout)) // a closed socket fails the write too
+	}
+	return c.writing
+}
+
+func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {
+	if lease, ok := c.broker.serving.Load().Lease(c.lease.Slot, now); !ok || lease != c.lease {
+		return // we may not have heard of a withdrawal; the patrol resumes when we have
+	}
+	for out.Len() < maxCommandBytesPerWrite {
+		transmission, ok := c.box.Next(now)
+		if !ok {
+			return
+		}
+		start := out.Len()
+		c.encodeCommand(out, transmission, now)
+		if size := out.Len() - start; c.maxPacket > 0 && size > c.maxPacket { // [MQTT-3.1.2-25]
+			out.Truncate(start)
+			c.box.Land(transmission.PacketID)
+			c.trace(fleet.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
+		}
+	}
+}
+
+func (c *conn) encodeCommand(out *bytes.Buffer, t mailbox.Transmission, now time.Time) {
+	pk := packets.Packet{
+		FixedHeader:     packets.FixedHeader{Type: packets.Publish, Dup: t.Repeat},
+		ProtocolVersion: c.version,
+		TopicName:       c.topics + commandsTopic,
+		PacketID:        t.PacketID,
+		Payload:         t.Letter.Payload(now),
+	}
+	if t.PacketID != 0 {
+		pk.FixedHeader.Qos = 1
+	}
+	wire.Encode(out, &pk)
+}
+
+// offer puts letters in the device's mailbox, and sends whatever is ready.
+func (c *conn) offer(now time.Time, letters ...*mailbox.Letter) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, letter := range letters {
+		c.box.Offer(letter)
+	}
+	if c.box.Ready(now) {
+		c.wakeWriter()
+	}
+}
