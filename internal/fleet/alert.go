@@ -1,0 +1,110 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+const (
+	// AlertWindow is both the longest quiet within one alert and the shortest time between its posts.
+	AlertWindow = 5 * time.Minute
+
+	// alertShelfLife is how long after its last incident an alert is still worth posting.
+	alertShelfLife = 24 * time.Hour
+
+	maxPostBackoff = time.Minute
+)
+
+// An AlertKind says what went wrong.
+type AlertKind string
+
+const (
+	AlertSlow   AlertKind = "slow"
+	AlertFailed AlertKind = "failed" // also a run that timed out or was lost
+	AlertMissed AlertKind = "missed"
+)
+
+// An Alert gathers the incidents of one kind and job that follow closely on one another.
+type Alert struct {
+	ID      string    `json:"id"`
+	Kind    AlertKind `json:"kind"`
+	JobID   string    `json:"job_id"`
+	Job     string    `json:"job"`     // its title
+	RunID   string    `json:"run_id"`  // of the latest incident
+	Message string    `json:"message"` // likewise
+	Count   int       `json:"count"`
+	FirstAt time.Time `json:"first_at"`
+	LastAt  time.Time `json:"last_at"`
+
+	Posting Posting `json:"posting"`
+}
+
+// A Posting says how far the webhook has been told of an alert.
+type Posting struct {
+	Count     int       `json:"count"` // the incidents that need no further post
+	NotBefore time.Time `json:"not_before,omitzero"`
+	PostedAt  time.Time `json:"posted_at,omitzero"`
+	Failures  int       `json:"failures,omitempty"` // since the last success
+	Error     string    `json:"error,omitempty"`
+}
+
+// Incidents returns an alert, without an id, for each thing that a change to a run
+// gives cause to report. A new run's before is the zero Run.
+func Incidents(job string, before, after Run, now time.Time) (alerts []Alert) {
+	report := func(kind AlertKind, format string, args ...any) {
+		alerts = append(alerts, Alert{
+			Kind: kind, JobID: after.JobID, Job: job, RunID: after.ID, Message: fmt.Sprintf(format, args...),
+			Count: 1, FirstAt: now.UTC(), LastAt: now.UTC(),
+		})
+	}
+	if after.Slow && !before.Slow {
+		report(AlertSlow, "a run is still going after %v", cmp.Or(after.FinishedAt, now).Sub(after.StartedAt).Round(100*time.Millisecond))
+	}
+	switch after.Status {
+	case RunFailed:
+		report(AlertFailed, "a run failed: %s", after.Error)
+	case RunTimedOut:
+		report(AlertFailed, "a run timed out: %s", after.Error)
+	case RunLost:
+		report(AlertFailed, "a run was lost: %s", after.Error)
+	case RunMissed:
+		report(AlertMissed, "%s", after.Error)
+	}
+	return alerts
+}
+
+// Absorb adds an incident of the same job and kind to the alert, unless the alert has gone quiet.
+func (a *Alert) Absorb(incident Alert) bool {
+	if incident.LastAt.Sub(a.LastAt) > AlertWindow {
+		return false
+	}
+	a.Job, a.RunID, a.Message, a.LastAt = incident.Job, incident.RunID, incident.Message, incident.LastAt
+	a.Count++
+	return true
+}
+
+// PostAt returns when the alert is next to be posted, and false if there is nothing new to post.
+func (a Alert) PostAt() (time.Time, bool) {
+	return cmp.Or(a.Posting.NotBefore, a.FirstAt), a.Count > a.Posting.Count
+}
+
+// Stale reports whether the alert is too old to be news.
+func (a Alert) Stale(now time.Time) bool { return now.Sub(a.LastAt) > alertShelfLife }
+
+// Posted returns the posting after the webhook has taken the alert.
+func (a Alert) Posted(now time.Time) Posting {
+	return Posting{Count: a.Count, PostedAt: now.UTC(), NotBefore: now.Add(AlertWindow).UTC()}
+}
+
+// NotPosted returns the posting after a failure: to be tried again, unless the alert is stale.
+func (a Alert) NotPosted(reason string, now time.Time) Posting {
+	p := a.Posting
+	p.NotBefore = now.Add(min(time.Second<<min(p.Failures, 10), maxPostBackoff)).UTC()
+	p.Failures++
+	p.Error = Printable(reason, maxReasonLength)
+	if a.Stale(now) {
+		p.Count = a.Count
+	}
+	return p
+}

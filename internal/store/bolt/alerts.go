@@ -1,0 +1,118 @@
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var (
+	alertsBucket       = []byte("alerts")         // id: alert
+	latestAlertsBucket = []byte("latest_alerts")  // job id, 0, kind: id
+	alertsToPostBucket = []byte("alerts_to_post") // time, id: id
+)
+
+func postKey(alert fleet.Alert) (key []byte, pending bool) {
+	at, pending := alert.PostAt()
+	return slices.Concat(timeKey(at), []byte(alert.ID)), pending
+}
+
+func (tx *commandTx) alert(id []byte) (alert fleet.Alert, err error) {
+	_, err = getJSON(tx.Bucket(alertsBucket), id, &alert)
+	return alert, err
+}
+
+func (tx *commandTx) putAlert(alert fleet.Alert) error {
+	id, toPost := []byte(alert.ID), tx.Bucket(alertsToPostBucket)
+	old, err := tx.alert(id)
+	oldKey, _ := postKey(old)
+	err = errors.Join(err, toPost.Delete(oldKey), putJSON(tx.Bucket(alertsBucket), id, alert))
+	if key, pending := postKey(alert); pending {
+		err = errors.Join(err, toPost.Put(key, id))
+	}
+	return err
+}
+
+func (tx *commandTx) LatestAlerts(jobs []string) (alerts []fleet.Alert, err error) {
+	for _, job := range jobs {
+		for _, id := range ascending(tx.Bucket(latestAlertsBucket), pairKey(job, "")) {
+			alert, err := tx.alert(id)
+			if err != nil {
+				return nil, err
+			}
+			alerts = append(alerts, alert)
+		}
+	}
+	return alerts, nil
+}
+
+func (tx *commandTx) SaveAlerts(alerts []fleet.Alert) (err error) {
+	for _, alert := range alerts {
+		err = errors.Join(err, tx.putAlert(alert), tx.Bucket(latestAlertsBucket).Put(pairKey(alert.JobID, string(alert.Kind)), []byte(alert.ID)))
+	}
+	return err
+}
+
+func (s *Store) ListAlerts(_ context.Context, q store.AlertQuery) ([]fleet.Alert, error) {
+	return read(s, func(tx *commandTx) (page []fleet.Alert, err error) {
+		for alert, err := range newestFirst[fleet.Alert](tx.Bucket(alertsBucket), q.Before) {
+			if err != nil || len(page) == q.Limit {
+				return page, err
+			}
+			if q.JobID == "" || alert.JobID == q.JobID {
+				page = append(page, alert)
+			}
+		}
+		return page, nil
+	})
+}
+
+func (s *Store) AlertsToPost(_ context.Context, now time.Time, limit int) ([]fleet.Alert, error) {
+	return read(s, func(tx *commandTx) (due []fleet.Alert, err error) {
+		for key, id := range ascending(tx.Bucket(alertsToPostBucket), nil) {
+			if len(due) == limit || bytes.Compare(key[:8], timeKey(now)) > 0 {
+				break
+			}
+			alert, err := tx.alert(id)
+			if err != nil {
+				return nil, err
+			}
+			due = append(due, alert)
+		}
+		return due, nil
+	})
+}
+
+func (s *Store) SavePosting(_ context.Context, lease fleet.Lease, id string, posting fleet.Posting) error {
+	return s.write(func(tx *commandTx) error {
+		if err := tx.CheckLeases([]fleet.Lease{lease}); err != nil {
+			return err
+		}
+		alert, err := tx.alert([]byte(id))
+		if err != nil || alert.ID == "" {
+			return err
+		}
+		alert.Posting = posting
+		return tx.putAlert(alert)
+	})
+}
+
+func (s *Store) PruneAlerts(ctx context.Context, before time.Time) error {
+	return pruneValues(ctx, s, alertsBucket,
+		func(alert fleet.Alert) (expired, last bool) {
+			return alert.LastAt.Before(before), !alert.FirstAt.Before(before)
+		},
+		func(tx *commandTx, alert fleet.Alert) error {
+			key, _ := postKey(alert)
+			err := errors.Join(tx.Bucket(alertsBucket).Delete([]byte(alert.ID)), tx.Bucket(alertsToPostBucket).Delete(key))
+			if latest, subject := tx.Bucket(latestAlertsBucket), pairKey(alert.JobID, string(alert.Kind)); string(latest.Get(subject)) == alert.ID {
+				err = errors.Join(err, latest.Delete(subject))
+			}
+			return err
+		})
+}

@@ -1,0 +1,182 @@
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var (
+	jobsBucket        = []byte("jobs")         // id: job; its sequence counts revisions
+	jobNamesBucket    = []byte("job_names")    // group, 0, name: id
+	jobVersionsBucket = []byte("job_versions") // id, version: version
+	jobChangesBucket  = []byte("job_changes")  // revision: id
+	jobValuesBucket   = []byte("job_values")   // id, 0, key: value
+
+	schedulingBuckets = [][]byte{
+		jobsBucket, jobNamesBucket, jobVersionsBucket, jobChangesBucket, jobValuesBucket, jobHeadsBucket,
+		runsBucket, openRunsBucket, runRequestsBucket, alertsBucket, latestAlertsBucket, alertsToPostBucket, instancesBucket,
+	}
+)
+
+var _ store.Scheduling = (*Store)(nil)
+
+// pairKey sorts by first and then by second. Neither holds a zero byte.
+func pairKey(first, second string) []byte { return []byte(first + "\x00" + second) }
+
+func (s *Store) SaveJob(_ context.Context, job fleet.Job) error {
+	return s.write(func(tx *commandTx) (err error) {
+		id, names, changes := []byte(job.ID), tx.Bucket(jobNamesBucket), tx.Bucket(jobChangesBucket)
+		var old fleet.Job
+		if _, err := getJSON(tx.Bucket(jobsBucket), id, &old); err != nil {
+			return err
+		}
+		if old.Revision != job.Revision {
+			return store.ErrStale
+		}
+		if err := errors.Join(names.Delete(pairKey(old.Group, old.Name)), changes.Delete(key64(old.Revision))); err != nil {
+			return err
+		}
+		switch {
+		case job.Deleted:
+			err = errors.Join(deletePrefix(tx.Bucket(jobVersionsBucket), id), deletePrefix(tx.Bucket(jobValuesBucket), id))
+		case names.Get(pairKey(job.Group, job.Name)) != nil:
+			err = fleet.JobNameTaken(job.JobSpec)
+		default:
+			err = errors.Join(
+				names.Put(pairKey(job.Group, job.Name), id),
+				putJSON(tx.Bucket(jobVersionsBucket), slices.Concat(id, key64(job.Version)), job.JobVersion),
+			)
+		}
+		if err != nil {
+			return err
+		}
+		if job.Revision, err = tx.nextJobRevision(); err != nil {
+			return err
+		}
+		head, _ := tx.jobHead(job.ID)
+		head.Revision = job.Revision
+		return errors.Join(changes.Put(key64(job.Revision), id), putJSON(tx.Bucket(jobsBucket), id, job), tx.putJobHead(job.ID, head))
+	})
+}
+
+func (s *Store) Job(_ context.Context, id string) (store.StoredJob, error) {
+	return read(s, func(tx *commandTx) (store.StoredJob, error) { return tx.storedJob(id) })
+}
+
+func (s *Store) JobByName(_ context.Context, group, name string) (store.StoredJob, error) {
+	return read(s, func(tx *commandTx) (store.StoredJob, error) {
+		return tx.storedJob(string(tx.Bucket(jobNamesBucket).Get(pairKey(group, name))))
+	})
+}
+
+func (tx *commandTx) storedJob(id string) (job store.StoredJob, err error) {
+	found, err := getJSON(tx.Bucket(jobsBucket), []byte(id), &job.Job)
+	if err != nil {
+		return job, err
+	}
+	if !found || job.Deleted {
+		return store.StoredJob{}, fleet.NoSuchJob(id)
+	}
+	head, _ := tx.jobHead(id)
+	job.Through = head.Through
+	last, found, err := tx.linkedRun(head.lastRun)
+	if found {
+		last.Log, last.Result, last.Commands = "", nil, nil
+		job.LastRun = &last.Run
+	}
+	return job, err
+}
+
+func (s *Store) ListJobs(_ context.Context, q store.JobQuery) ([]store.StoredJob, error) {
+	return read(s, func(tx *commandTx) (page []store.StoredJob, err error) {
+		var prefix []byte
+		if q.Group != nil {
+			prefix = pairKey(*q.Group, "")
+		}
+		start := max(string(prefix), string(pairKey(q.AfterGroup, q.AfterName))+"\x00")
+		c := tx.Bucket(jobNamesBucket).Cursor()
+		for key, id := c.Seek([]byte(start)); key != nil && bytes.HasPrefix(key, prefix) && len(page) < q.Limit; key, id = c.Next() {
+			job, err := tx.storedJob(string(id))
+			if err != nil {
+				return nil, err
+			}
+			page = append(page, job)
+		}
+		return page, nil
+	})
+}
+
+func (s *Store) JobGroups(context.Context) ([]store.JobGroup, error) {
+	return read(s, func(tx *commandTx) (groups []store.JobGroup, err error) {
+		for key := range ascending(tx.Bucket(jobNamesBucket), nil) {
+			name, _, _ := bytes.Cut(key, []byte{0})
+			if len(groups) == 0 || groups[len(groups)-1].Name != string(name) {
+				groups = append(groups, store.JobGroup{Name: string(name)})
+			}
+			groups[len(groups)-1].Jobs++
+		}
+		return groups, nil
+	})
+}
+
+func (s *Store) JobVersions(_ context.Context, id string, before, limit int) ([]fleet.JobVersion, error) {
+	return read(s, func(tx *commandTx) (page []fleet.JobVersion, err error) {
+		if _, err := tx.storedJob(id); err != nil {
+			return nil, err
+		}
+		b := tx.Bucket(jobVersionsBucket)
+		for number := range descending(b, []byte(id), uint64(before)) {
+			if len(page) == limit {
+				break
+			}
+			var version fleet.JobVersion
+			if _, err := getJSON(b, slices.Concat([]byte(id), key64(number)), &version); err != nil {
+				return nil, err
+			}
+			page = append(page, version)
+		}
+		return page, nil
+	})
+}
+
+func (s *Store) JobValue(_ context.Context, job, key string) (json.RawMessage, error) {
+	return read(s, func(tx *commandTx) (json.RawMessage, error) {
+		return bytes.Clone(tx.Bucket(jobValuesBucket).Get(pairKey(job, key))), nil
+	})
+}
+
+func (s *Store) SaveJobValue(_ context.Context, lease fleet.Lease, job, key string, value json.RawMessage) error {
+	return s.write(func(tx *commandTx) error {
+		if err := tx.CheckLeases([]fleet.Lease{lease}); err != nil {
+			return err
+		}
+		_, err := tx.storedJob(job)
+		switch {
+		case errors.Is(err, fleet.ErrNotFound):
+			return nil
+		case err != nil:
+			return err
+		case value == nil:
+			return tx.Bucket(jobValuesBucket).Delete(pairKey(job, key))
+		}
+		return tx.Bucket(jobValuesBucket).Put(pairKey(job, key), value)
+	})
+}
+
+func deletePrefix(b *bbolt.Bucket, prefix []byte) error {
+	c := b.Cursor()
+	for key, _ := c.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, _ = c.Seek(prefix) {
+		if err := c.Delete(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

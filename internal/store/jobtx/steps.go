@@ -1,0 +1,139 @@
+// Package jobtx holds the rules for writing runs and raising alerts, written
+// once for every store, as package commandtx does for commands.
+package jobtx
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// A Head is what a step is checked against.
+type Head struct {
+	Revision fleet.Revision // the later of the job's and the switch's
+	Through  time.Time
+}
+
+// A Tx is one write transaction, during which no job changes. Each method takes
+// a whole batch, so that a store across a network makes few round trips.
+type Tx interface {
+	commandtx.Tx
+
+	Heads(jobs []string) (map[string]Head, error)
+	SaveThrough(through map[string]time.Time) error
+
+	// StoredRuns leaves out the ids that it does not know.
+	StoredRuns(ids []string) (map[string]fleet.Run, error)
+	SaveRuns(runs []fleet.Run) error
+
+	// DeleteRequests returns how many of them there were.
+	DeleteRequests(ids []string) (int, error)
+
+	// LatestAlerts returns, for each of these jobs, the newest alert of each kind.
+	LatestAlerts(jobs []string) ([]fleet.Alert, error)
+	SaveAlerts(alerts []fleet.Alert) error
+}
+
+// TakeSteps does as store.Runs describes.
+func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (map[string][]fleet.Run, error) {
+	steps, err := advance(tx, seen, steps)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, step := range steps {
+		for _, write := range step.Runs {
+			ids = append(ids, write.Run.ID)
+		}
+	}
+	stored, err := tx.StoredRuns(ids)
+	if err != nil {
+		return nil, err
+	}
+
+	taken := make(map[string][]fleet.Run, len(steps))
+	var changed []fleet.Run
+	var incidents []fleet.Alert
+	for _, step := range steps {
+		runs := make([]fleet.Run, len(step.Runs))
+		for i, write := range step.Runs {
+			before, known := stored[write.Run.ID]
+			if known && !before.Status.Open() {
+				runs[i] = before
+				continue
+			}
+			if runs[i], err = send(tx, write, now); err != nil {
+				return nil, err
+			}
+			changed = append(changed, runs[i])
+			incidents = append(incidents, fleet.Incidents(step.Title, before, runs[i], now)...)
+		}
+		taken[step.JobID] = runs
+	}
+	if err := tx.SaveRuns(changed); err != nil {
+		return nil, err
+	}
+	return taken, raise(tx, incidents)
+}
+
+// advance moves each job on and removes its requests. It returns the steps that are up to date.
+func advance(tx Tx, seen fleet.Revision, steps []store.Step) (current []store.Step, err error) {
+	jobs, leases := make([]string, len(steps)), make([]fleet.Lease, len(steps))
+	for i, step := range steps {
+		jobs[i], leases[i] = step.JobID, step.Lease
+	}
+	if err := tx.CheckLeases(leases); err != nil {
+		return nil, err
+	}
+	heads, err := tx.Heads(jobs)
+	if err != nil {
+		return nil, err
+	}
+
+	through := map[string]time.Time{}
+	var requests []string
+	for _, step := range steps {
+		head, known := heads[step.JobID]
+		switch {
+		case !known || !head.Through.Equal(step.From):
+			return nil, fmt.Errorf("job %s: %w", step.JobID, store.ErrStale)
+		case head.Revision > seen:
+			continue
+		case step.Through.After(step.From):
+			through[step.JobID] = step.Through
+		}
+		current = append(current, step)
+		requests = append(requests, step.Requests...)
+	}
+	if len(requests) > 0 {
+		deleted, err := tx.DeleteRequests(requests)
+		if err != nil {
+			return nil, err
+		}
+		if deleted != len(requests) {
+			return nil, fmt.Errorf("run requests: %w", store.ErrStale)
+		}
+	}
+	return current, tx.SaveThrough(through)
+}
+
+// send accepts the write's command, if it has one, and returns the run to store.
+func send(tx Tx, write store.RunWrite, now time.Time) (fleet.Run, error) {
+	run := write.Run
+	if write.Command == nil {
+		return run, nil
+	}
+	record, err := commandtx.Accept(tx, *write.Command)
+	switch {
+	case err == nil:
+		run.Commands = []fleet.SentCommand{record.Sent()}
+	case !fleet.IsRefusal(err):
+		return run, err
+	case !run.Status.Open():
+		run = run.End(fleet.RunFailed, err.Error(), now)
+	}
+	return run, nil
+}
