@@ -1,0 +1,128 @@
+package script
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
+)
+
+const (
+	maxCommands = 1000   // for one run
+	maxListed   = 10_000 // devices or replies in one answer
+	waitPoll    = 100 * time.Millisecond
+)
+
+// A Fleet is the devices, as one run may see and command them. An error's
+// text ends the run, and is shown to the script's author.
+type Fleet interface {
+	// Send accepts a command. If key was used before, it must send nothing and
+	// return that command, even if the request's times and durations differ.
+	Send(ctx context.Context, key string, request fleet.CommandRequest) (id string, counts fleet.Counts, err error)
+	// Preview checks a request as Send would, and counts its audience as queued
+	// or exempt. A test run calls it in place of Send, Counts and Replies.
+	Preview(ctx context.Context, request fleet.CommandRequest) (fleet.Counts, error)
+	// Counts returns how far a command has come.
+	Counts(ctx context.Context, commandID string) (fleet.Counts, error)
+	// Replies returns a command's standing with each of its devices, of which
+	// there are at most 10,000.
+	Replies(ctx context.Context, commandID string) ([]Reply, error)
+	// Devices returns the first limit devices of a valid target, and how many
+	// there are in all. A target that matches none is no error.
+	Devices(ctx context.Context, target fleet.Target, limit int) (first []Device, total int, err error)
+}
+
+// A Reply is one device's standing with a command: Device (its id), State and Remark.
+type Reply = wire.Reply
+
+// A Device is what a script may know of one: ID, Profile and Online.
+type Device = wire.Device
+
+func (h *host) Send(request fleet.CommandRequest, sent *wire.Sent) (err error) {
+	h.mu.Lock()
+	h.sends++
+	tooMany := h.sends > maxCommands
+	h.mu.Unlock()
+	if tooMany {
+		return fmt.Errorf("a run may send %d commands; address many devices with one, as in fleet.Devices(ids...)", maxCommands)
+	}
+
+	if h.req.Test {
+		sent.Counts, err = h.req.Fleet.Preview(h.ctx, request)
+	} else {
+		sent.ID, sent.Counts, err = h.send(request)
+	}
+	if err != nil {
+		return err
+	}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.commands = append(h.commands, Command{
+		ID: sent.ID, CommandRequest: h.pool.mask.request(request),
+		Total: sent.Counts.Total(), Exempt: sent.Counts[fleet.Exempt],
+	})
+	return nil
+}
+
+func (h *host) send(request fleet.CommandRequest) (string, fleet.Counts, error) {
+	// Scripts work their times out from the clock, so a retry has other ones.
+	timeless := request
+	timeless.StartsAt, timeless.EndsAt, timeless.For, timeless.TTL = time.Time{}, time.Time{}, nil, nil
+	key, err := h.idempotencyKey(timeless)
+	if err != nil {
+		return "", nil, err
+	}
+	return h.req.Fleet.Send(h.ctx, key, request)
+}
+
+func (h *host) Wait(wait wire.Wait, counts *fleet.Counts) (err error) {
+	deadline := time.Now().Add(wait.Timeout)
+	for {
+		*counts, err = h.req.Fleet.Counts(h.ctx, wait.ID)
+		left := time.Until(deadline)
+		if err != nil || counts.Pending() == 0 || left <= 0 {
+			return err
+		}
+		select {
+		case <-time.After(min(waitPoll, left)):
+		case <-h.ctx.Done():
+			return context.Cause(h.ctx)
+		}
+	}
+}
+
+func (h *host) Replies(commandID string, replies *[]Reply) error {
+	counts, err := h.req.Fleet.Counts(h.ctx, commandID)
+	if err != nil {
+		return err
+	}
+	if counts.Total() > maxListed {
+		return fmt.Errorf("the command went to %d devices, and Replies lists at most %d; use the counts from Wait", counts.Total(), maxListed)
+	}
+	found, err := h.req.Fleet.Replies(h.ctx, commandID)
+	*replies = append(*replies, found...)
+	return err
+}
+
+func (h *host) CountDevices(target fleet.Target, total *int) (err error) {
+	if err := target.Validate(); err != nil {
+		return err
+	}
+	_, *total, err = h.req.Fleet.Devices(h.ctx, target, 0)
+	return err
+}
+
+func (h *host) Devices(target fleet.Target, devices *[]Device) error {
+	if err := target.Validate(); err != nil {
+		return err
+	}
+	found, total, err := h.req.Fleet.Devices(h.ctx, target, maxListed)
+	if total > maxListed {
+		return fmt.Errorf("%s has %d devices, and a look-up lists at most %d; narrow the target, or use Count", target, total, maxListed)
+	}
+	*devices = append(*devices, found...) // JSON-RPC takes a null reply for an error
+	return err
+}

@@ -1,0 +1,115 @@
+package api
+
+import (
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
+)
+
+func fleetPackage() map[string]any {
+	var nobody Audience
+	return map[string]any{
+		"Device":       nobody.Device,
+		"Devices":      nobody.Devices,
+		"HousingUnit":  nobody.HousingUnit,
+		"Neighborhood": nobody.Neighborhood,
+		"Feeder":       nobody.Feeder,
+		"Tag":          nobody.Tag,
+		"Broadcast":    func() Audience { return Audience{fleet.CommandRequest{Target: fleet.Target{All: true}}} },
+
+		"Audience":   (*Audience)(nil),
+		"Sent":       (*Sent)(nil),
+		"Counts":     (*Counts)(nil),
+		"Reply":      (*Reply)(nil),
+		"DeviceInfo": (*wire.Device)(nil),
+	}
+}
+
+// An Audience is some devices, and the options of a command for them. Each
+// method that narrows it or sets an option returns a changed copy.
+type Audience struct{ request fleet.CommandRequest }
+
+// once refuses to replace a part of the target: whoever writes two tags means
+// both, and the second alone would reach more devices.
+func once(given bool, method string) {
+	if given {
+		fail("%s is given twice; a target takes it once", method)
+	}
+}
+
+func narrow(field **string, method, name string) {
+	once(*field != nil, method)
+	*field = &name
+}
+
+func (a Audience) Device(id string) Audience {
+	narrow(&a.request.Target.Device, "Device", id)
+	return a
+}
+
+func (a Audience) Devices(ids ...string) Audience {
+	once(a.request.Target.Devices != nil, "Devices")
+	a.request.Target.Devices = append([]string{}, ids...) // not nil, so that an empty list is refused
+	return a
+}
+
+func (a Audience) HousingUnit(id string) Audience {
+	narrow(&a.request.Target.HousingUnit, "HousingUnit", id)
+	return a
+}
+
+func (a Audience) Neighborhood(id string) Audience {
+	narrow(&a.request.Target.Neighborhood, "Neighborhood", id)
+	return a
+}
+
+func (a Audience) Feeder(id string) Audience {
+	narrow(&a.request.Target.Feeder, "Feeder", id)
+	return a
+}
+
+func (a Audience) Tag(tag string) Audience {
+	narrow(&a.request.Target.Tag, "Tag", tag)
+	return a
+}
+
+func (a Audience) Emergency() Audience {
+	a.request.Priority = fleet.Emergency
+	return a
+}
+
+func (a Audience) For(length string) Audience {
+	a.request.For = new(fleet.Duration(duration(length)))
+	return a
+}
+
+func (a Audience) TTL(length string) Audience {
+	a.request.TTL = new(fleet.Duration(duration(length)))
+	return a
+}
+
+func (a Audience) StartsAt(t time.Time) Audience {
+	a.request.StartsAt = t
+	return a
+}
+
+func (a Audience) EndsAt(t time.Time) Audience {
+	a.request.EndsAt = t
+	return a
+}
+
+func (a Audience) ReplaceKey(key string) Audience {
+	a.request.ReplaceKey = key
+	return a
+}
+
+// Send sends a command. It returns once the command is stored.
+func (a Audience) Send(name string, params Params) Sent {
+	a.request.Name = name
+	if len(params) > 0 {
+		a.request.Params = encode(params)
+	}
+	sent := call[wire.Sent]("Send", a.request)
+	return Sent{ID: sent.ID, Total: sent.Counts.Total(), Counts: countsOf(sent.Counts)}
+}

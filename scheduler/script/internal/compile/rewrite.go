@@ -1,0 +1,90 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/constant"
+	"go/types"
+	"strconv"
+)
+
+// A rewriter walks a checked script, and edits or refuses what yaegi would
+// get wrong.
+type rewriter struct {
+	src     *source
+	info    *types.Info
+	imports *importer
+	refusal *Error
+}
+
+func (r *rewriter) visit(node ast.Node, ancestors []ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.BlockStmt:
+		r.markStatements(n.List)
+	case *ast.CaseClause:
+		r.markStatements(n.Body)
+	case *ast.CommClause:
+		r.markStatements(n.Body)
+	case *ast.IfStmt:
+		if elseIf, ok := n.Else.(*ast.IfStmt); ok {
+			r.surround(elseIf, "{"+r.mark(elseIf), "}")
+		}
+	case *ast.ForStmt:
+		r.forLoop(n)
+	case *ast.RangeStmt:
+		r.rangeLoop(n)
+	case *ast.AssignStmt:
+		r.assignment(n)
+	case *ast.FuncLit:
+		r.function(n)
+	case *ast.ReturnStmt:
+		r.returnStatement(n, ancestors)
+	case *ast.CallExpr:
+		r.builtin(n)
+	case *ast.SelectorExpr:
+		r.instantiate(n, ancestors[len(ancestors)-1])
+	case *ast.TypeSpec:
+		if n.TypeParams != nil {
+			r.refuse(n, "a generic type is not supported; declare it for the one type that you need")
+		}
+	}
+	return true
+}
+
+func (r *rewriter) refuse(node ast.Node, message string) {
+	r.refusal = cmp.Or(r.refusal, r.src.errorAt(r.src.offset(node.Pos()), message))
+}
+
+func (r *rewriter) surround(node ast.Node, before, after string) {
+	r.src.before(node.Pos(), before)
+	r.src.after(node.End(), after)
+}
+
+// mark returns a statement that moves the cursor to node.
+func (r *rewriter) mark(node ast.Node) string {
+	return fmt.Sprintf("%s.At(%d);", reserved, r.src.line(node.Pos()))
+}
+
+func (r *rewriter) markStatements(list []ast.Stmt) {
+	for _, statement := range list {
+		switch statement.(type) {
+		case *ast.CaseClause, *ast.CommClause:
+		default:
+			r.src.before(statement.Pos(), r.mark(statement))
+		}
+	}
+}
+
+// constant spells the value of a constant expression.
+func (r *rewriter) constant(c types.TypeAndValue) string {
+	text := c.Value.ExactString()
+	if c.Value.Kind() == constant.Float {
+		f, _ := constant.Float64Val(c.Value)
+		text = strconv.FormatFloat(f, 'e', -1, 64)
+	}
+	if basic, ok := c.Type.(*types.Basic); ok && basic.Info()&types.IsUntyped != 0 {
+		return "(" + text + ")"
+	}
+	return r.imports.spell(c.Type) + "(" + text + ")"
+}

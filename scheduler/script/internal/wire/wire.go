@@ -1,0 +1,103 @@
+// Package wire holds the messages between a worker process and its parent.
+// They are JSON-RPC over the worker's standard input and output. The worker
+// makes every call, starting with Take and ending with Finish.
+package wire
+
+import (
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// Service is the name under which the parent serves.
+const Service = "Parent"
+
+// Nothing stands for no argument or no reply.
+type Nothing struct{}
+
+// A Task is the one piece of work that a worker does.
+type Task struct {
+	Source      string
+	CheckOnly   bool
+	Params      json.RawMessage
+	Test        bool
+	ScheduledAt time.Time
+	MemoryLimit int64
+}
+
+// An Ending is how a task ended.
+type Ending struct {
+	Result       json.RawMessage `json:",omitempty"`
+	Fault        string          // empty on success
+	Line, Column int             // 0 if unknown
+}
+
+// A Value is JSON, or nothing.
+type Value struct {
+	JSON json.RawMessage `json:",omitempty"`
+}
+
+// An Entry sets a key of the job's state, or with no value deletes it.
+type Entry struct {
+	Key string
+	Value
+}
+
+// A Sent is a command that was accepted or, in a test run, previewed.
+type Sent struct {
+	ID     string // empty if previewed
+	Counts fleet.Counts
+}
+
+// A Wait asks for a command's counts, once none is pending or after Timeout.
+type Wait struct {
+	ID      string
+	Timeout time.Duration
+}
+
+// A Reply is one device's standing with a command.
+type Reply struct {
+	Device string
+	State  fleet.DeliveryState
+	fleet.Remark
+}
+
+// A Device is what a script may know of one.
+type Device struct {
+	ID string `json:"id"`
+	fleet.Profile
+	Online bool `json:"online"`
+}
+
+// A RollupQuery asks for the windows of one neighborhood or feeder.
+type RollupQuery struct {
+	Target   fleet.Target
+	From, To time.Time
+}
+
+// An HTTPCall is a request to a URL or a namespace.
+type HTTPCall struct {
+	Method, URL string
+	Header      http.Header
+	Body        []byte
+	Timeout     time.Duration
+	All         bool // to every instance
+}
+
+// An HTTPAnswer is one instance's response, or its lack.
+type HTTPAnswer struct {
+	Instance string
+	Status   int // 0 if there was no response
+	Header   http.Header
+	Body     []byte
+	Fault    string // empty if the status is 2xx
+	Withheld bool   // a test run did not make the call
+}
+
+// A Statement is SQL for a named database.
+type Statement struct {
+	Database, SQL string
+	Args          []json.RawMessage
+}

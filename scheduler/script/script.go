@@ -1,0 +1,97 @@
+// Package script runs the Go scripts of jobs, each in a process of its own.
+//
+// It owns the workers and their limits, and a script's HTTP calls, databases,
+// secrets and log. When a script runs, and how its commands and state are
+// stored, it leaves to the caller, which gives each run a Fleet and a State.
+// docs/scripts.md describes the language.
+package script
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/scheduler/script/internal/worker"
+)
+
+const (
+	// MaxSourceBytes bounds a script.
+	MaxSourceBytes = 256 << 10
+	// MaxLogBytes bounds the log of a run.
+	MaxLogBytes = 64 << 10
+	// DefaultTimeout bounds a Request that gives no Timeout.
+	DefaultTimeout = time.Minute
+)
+
+// ServeWorker makes this process a worker. The program calls it when started
+// with Config.WorkerArgs, and must not use standard input or output itself.
+// It returns only if the worker cannot start.
+func ServeWorker() error { return worker.Serve() }
+
+// A Request asks for one run of a script.
+type Request struct {
+	Source      string
+	Params      json.RawMessage // a JSON object, or nothing
+	Timeout     time.Duration   // counted from when a worker takes the script
+	ScheduledAt time.Time       // now, if zero
+
+	// RunKey begins each idempotency key. It must be the same for every attempt
+	// at a run, and differ between runs. A test run needs none.
+	RunKey string
+
+	// Test makes no change: commands are previewed, state is written to memory,
+	// writing HTTP calls are withheld and database work is rolled back.
+	Test bool
+
+	Fleet Fleet
+	State State // may be nil in a test run, which then starts with none
+
+	// Log, if set, gets the log as it grows: whole lines, masked, one call at a
+	// time, and none after Run returns. The script waits while it runs.
+	Log func(text string)
+}
+
+// A Status says how a run ended.
+type Status string
+
+const (
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+	TimedOut  Status = "timed_out"
+	Canceled  Status = "canceled" // the context ended, or the pool closed
+)
+
+// An Outcome is all that a run leaves. Secrets are masked throughout.
+type Outcome struct {
+	Status   Status
+	Result   json.RawMessage // nil if the script returned nothing
+	Error    *Error          // nil if it succeeded
+	Log      string
+	Commands []Command // those sent before a failure too
+}
+
+// A Command is one that a run sent or, in a test, would send.
+type Command struct {
+	ID string `json:"id,omitempty"` // empty in a test run
+	fleet.CommandRequest
+	Total  int `json:"total"`            // devices addressed
+	Exempt int `json:"exempt,omitempty"` // of those, the ones that are spared
+}
+
+// An Error is a fault in a script or its run.
+type Error struct {
+	Line    int    `json:"line,omitempty"`   // from 1; 0 if no line is at fault
+	Column  int    `json:"column,omitempty"` // from 1, in characters; set if the script does not compile
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.Column > 0:
+		return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Message)
+	case e.Line > 0:
+		return fmt.Sprintf("line %d: %s", e.Line, e.Message)
+	}
+	return e.Message
+}
