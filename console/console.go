@@ -45,16 +45,20 @@ type server struct {
 	Config
 	mux *http.ServeMux // for routes that are not JSON under api.Root
 	api huma.API
+
+	// importing is held by the one import under way, as each may take gigabytes.
+	importing chan struct{}
 }
 
 // New returns the handler of every route that people and their programs use.
 func New(config Config) http.Handler {
-	s := &server{Config: config, mux: http.NewServeMux()}
+	s := &server{Config: config, mux: http.NewServeMux(), importing: make(chan struct{}, 1)}
 	s.api = newAPI(s.mux)
 	s.api.UseMiddleware(s.authenticate)
 
 	s.siteRoutes()
 	s.deviceRoutes()
+	s.importRoutes()
 	s.commandRoutes()
 	s.readingRoutes()
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/sheet"
 )
 
 const maxFaultsShown = 5
@@ -28,6 +29,11 @@ var refusalStatus = map[error]int{
 // addresses, so its text goes only to the log.
 func (s *server) problem(ctx context.Context, operation string, err error) *api.Problem {
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return problem
+	}
+	if file, ok := errors.AsType[*sheet.FileError](err); ok {
+		problem := api.NewProblem(http.StatusUnprocessableEntity, file.Error())
+		problem.Errors = file.Faults
 		return problem
 	}
 	if refusal, ok := errors.AsType[*fleet.Refusal](err); ok {

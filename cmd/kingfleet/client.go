@@ -10,12 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 )
 
-const (
-	// restartPatience is how long a command that is under way waits for its server to come back.
-	restartPatience = 5 * time.Minute
-
-	retryInterval = 500 * time.Millisecond
-)
+const retryInterval = 500 * time.Millisecond
 
 // clientFlags belong to every command that calls a server.
 type clientFlags struct {
@@ -38,15 +33,15 @@ func (s serverURL) Validate() error {
 }
 
 // persist rides out a restart of the server. The call must be safe to repeat.
-func persist[T any](ctx context.Context, call func() (T, error)) (T, error) {
-	giveUp := time.Now().Add(restartPatience)
+func persist[T any](ctx context.Context, patience time.Duration, call func() (T, error)) (T, error) {
+	giveUp := time.Now().Add(patience)
 	for first := true; ; first = false {
 		answer, err := call()
 		if !api.Transient(err) || ctx.Err() != nil || time.Now().After(giveUp) {
 			return answer, err
 		}
 		if first {
-			notef("Lost the server; trying again for up to %v.", restartPatience)
+			notef("The server is not available; trying again for up to %v.", patience)
 		}
 		pause(ctx, retryInterval)
 	}

@@ -16,6 +16,7 @@ import (
 const recentCommands = 10
 
 type devicesCommands struct {
+	Import   devicesImportCommand   `cmd:"" help:"Enroll and edit devices from a file: all rows or none."`
 	List     devicesListCommand     `cmd:"" help:"List devices, in the order of enrollment."`
 	Show     devicesShowCommand     `cmd:"" help:"Show a device, its latest commands and its trace."`
 	Readings devicesReadingsCommand `cmd:"" help:"List a device's readings, oldest first."`

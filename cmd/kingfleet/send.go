@@ -12,6 +12,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
+// sendPatience is short, so that an operator soon learns that a command did not go out.
+const sendPatience = 10 * time.Second
+
 type sendCommand struct {
 	Name        string `arg:"" help:"The command, such as shed, restore or report_state."`
 	targetFlags `group:"Target (a device must match every flag given):"`
@@ -57,7 +60,7 @@ func (c *sendCommand) Run(ctx context.Context) error {
 	}
 
 	key := uuid.NewString()
-	command, err := persist(ctx, func() (api.Command, error) { return client.Send(ctx, request, key) })
+	command, err := persist(ctx, sendPatience, func() (api.Command, error) { return client.Send(ctx, request, key) })
 	if api.Transient(err) {
 		return fmt.Errorf("%w\nThe command may have been accepted; see `kingfleet commands list` before you send it again", err)
 	} else if err != nil {

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	pollInterval = 200 * time.Millisecond
-	clearLine    = "\r\x1b[K"
+	pollInterval    = 200 * time.Millisecond
+	restartPatience = 5 * time.Minute
+	clearLine       = "\r\x1b[K"
 )
 
 // await follows a command until no more is expected of it, and returns its last
@@ -29,7 +30,7 @@ func await(ctx context.Context, client *api.Client, command api.Command, timeout
 	var status statusLine
 	for status.show(command); !settled(command); status.show(command) {
 		pause(ctx, pollInterval)
-		latest, err := persist(ctx, func() (api.Command, error) { return client.Command(ctx, command.ID) })
+		latest, err := persist(ctx, restartPatience, func() (api.Command, error) { return client.Command(ctx, command.ID) })
 		if err != nil {
 			status.end()
 			if ctx.Err() != nil {

@@ -1,6 +1,10 @@
 package api
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/kingfleet/kingfleet/internal/sheet"
+)
 
 // ProblemType is the media type of a Problem.
 const ProblemType = "application/problem+json"
@@ -11,6 +15,8 @@ type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail" doc:"The cause and the fix."`
+
+	Errors []sheet.Fault `json:"errors,omitempty" doc:"The faults of a file, by row."`
 }
 
 // NewProblem returns a problem that its status and detail fully describe.

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/devicefile"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/sheet"
+)
+
+const changesShown = 20
+
+type devicesImportCommand struct {
+	File     string `arg:"" help:"A CSV, TSV or XLSX file with an id column."`
+	KeysOut  string `placeholder:"FILE" help:"Add the new devices' keys to this file instead of printing them."`
+	DryRun   bool   `help:"Check the file and report the changes, but make none."`
+	Encoding string `placeholder:"NAME" help:"The file's encoding, such as windows-1252, if it is not UTF-8."`
+	clientFlags
+}
+
+// Run makes the new devices' keys itself and saves them before it imports, so
+// that no failure can leave a device enrolled whose key nobody has.
+func (c *devicesImportCommand) Run(ctx context.Context) error {
+	content, err := readImportFile(c.File)
+	if err != nil {
+		return err
+	}
+	file := api.Import{Name: c.File, Content: content, Encoding: c.Encoding, DryRun: true}
+	plan, err := c.send(ctx, file, "Checking")
+	if err != nil {
+		return err
+	}
+	for _, note := range plan.Notes {
+		notef("%s", note)
+	}
+	if c.DryRun {
+		return c.report(plan)
+	}
+
+	for i := range plan.Created {
+		if device := &plan.Created[i]; !device.KeyGiven {
+			device.Key = fleet.NewKey()
+		}
+	}
+	file.DryRun, plan.DryRun, file.Keys = false, false, keysOf(plan)
+	if err := c.saveKeys(plan); err != nil {
+		return fmt.Errorf("nothing was imported: %w", err)
+	}
+
+	result, err := c.send(ctx, file, "Importing")
+	if api.Transient(err) {
+		return fmt.Errorf("%w\nThe import may have taken effect. Keep the keys just written, and run it again to be sure", err)
+	} else if err != nil {
+		return err
+	}
+	// The server makes a key only for a device that was deleted since the check.
+	if err := c.saveKeys(result); err != nil {
+		return errors.Join(err, devicefile.WriteKeys(os.Stdout, keysOf(result)))
+	}
+	if len(file.Keys) > 0 && c.KeysOut == "" {
+		notef("%s The keys above are shown only this once.", summarizeImport(result))
+		warnOfIgnoredKeys(result)
+		return nil
+	}
+	if len(file.Keys) > 0 {
+		notef("Wrote %s to %s.", plural(len(file.Keys), "key"), c.KeysOut)
+	}
+	return c.report(result)
+}
+
+// readImportFile holds the file in memory, since it is sent twice and may be a pipe.
+func readImportFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > sheet.MaxFileBytes {
+		return nil, fmt.Errorf("%s is over 1 GiB; split it", path)
+	}
+	return io.ReadAll(io.LimitReader(file, sheet.MaxFileBytes+1)) // the server refuses the extra byte
+}
+
+func (c *devicesImportCommand) send(ctx context.Context, file api.Import, doing string) (api.ImportResult, error) {
+	if isTerminal(os.Stderr) {
+		const unknownLength = -1
+		bar := progressbar.NewOptions(unknownLength,
+			progressbar.OptionSetWriter(os.Stderr),
+			progressbar.OptionSetDescription(doing),
+			progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionClearOnFinish(),
+		)
+		defer func() { _ = bar.Finish() }()
+		file.Progress = func(done, total int) {
+			bar.ChangeMax(total)
+			_ = bar.Set(done)
+		}
+	}
+	return c.client().Import(ctx, file)
+}
+
+func keysOf(result api.ImportResult) (keys []devicefile.Key) {
+	for _, device := range result.Created {
+		if device.Key != "" {
+			keys = append(keys, devicefile.Key{ID: device.ID, Key: device.Key})
+		}
+	}
+	return keys
+}
+
+func (c *devicesImportCommand) saveKeys(result api.ImportResult) error {
+	keys := keysOf(result)
+	switch {
+	case len(keys) == 0:
+		return nil
+	case c.KeysOut == "" && c.Output == "json":
+		return printJSON(result)
+	case c.KeysOut == "":
+		return devicefile.WriteKeys(os.Stdout, keys)
+	}
+	file, err := devicefile.OpenKeysFile(c.KeysOut)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Add(keys), file.Close())
+}
+
+func (c *devicesImportCommand) report(result api.ImportResult) error {
+	warnOfIgnoredKeys(result)
+	return c.print(result, func(t *table) {
+		t.row(summarizeImport(result))
+		t.section(len(result.Updated), "DEVICE", "CHANGED FIELDS")
+		for _, device := range result.Updated[:min(len(result.Updated), changesShown)] {
+			t.row(device.ID, strings.Join(device.Fields, ", "))
+		}
+		if len(result.Updated) > changesShown {
+			t.row("…", "--output json lists them all")
+		}
+	})
+}
+
+func summarizeImport(r api.ImportResult) string {
+	verb := "Imported"
+	if r.DryRun {
+		verb = "Dry run; would import"
+	}
+	return fmt.Sprintf("%s %s: %d new, %d changed, %d unchanged.",
+		verb, plural(len(r.Created)+len(r.Updated)+r.Unchanged, "device"), len(r.Created), len(r.Updated), r.Unchanged)
+}
+
+func warnOfIgnoredKeys(result api.ImportResult) {
+	if ids := result.KeysIgnored; len(ids) > 0 {
+		notef("An enrolled device keeps its key, so the one given is not valid for %s, such as %s.",
+			plural(len(ids), "device"), strings.Join(ids[:min(len(ids), changesShown)], ", "))
+	}
+}

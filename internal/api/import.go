@@ -1,0 +1,109 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
+	"net/url"
+	"strconv"
+
+	"github.com/kingfleet/kingfleet/internal/devicefile"
+)
+
+const (
+	// FilePart and KeysPart name the parts of an import that is sent as a form.
+	FilePart = "file"
+	KeysPart = "keys"
+
+	// ProgressHeader comes with each 102 answer to an import: "done/total".
+	ProgressHeader = "Import-Progress"
+)
+
+// An ImportResult says what an import changed, or would change, in the order of its rows.
+type ImportResult struct {
+	DryRun      bool            `json:"dry_run"`
+	Created     []CreatedDevice `json:"created"`
+	Updated     []UpdatedDevice `json:"updated"`
+	Unchanged   int             `json:"unchanged"`
+	KeysIgnored []string        `json:"keys_ignored" doc:"Enrolled devices that keep their key, though another was given."`
+	Notes       []string        `json:"notes" doc:"Which columns became attributes, and what was left out."`
+}
+
+// A CreatedDevice is one that an import enrolls.
+type CreatedDevice struct {
+	ID       string `json:"id"`
+	Key      string `json:"key,omitempty" doc:"Present only if the server made it, which a dry run does not."`
+	KeyGiven bool   `json:"key_given,omitempty" doc:"Whether the request held the device's key."`
+}
+
+// An UpdatedDevice names the fields that an import changes.
+type UpdatedDevice struct {
+	ID     string   `json:"id"`
+	Fields []string `json:"fields"`
+}
+
+// An Import is a file of devices, and how to take it in.
+type Import struct {
+	Name     string // for messages
+	Content  []byte
+	Encoding string
+	DryRun   bool
+
+	// Keys go to the devices whose rows have none.
+	Keys []devicefile.Key
+
+	// Progress, if set, is told how many devices the server has written.
+	Progress func(done, total int)
+}
+
+// Import enrolls and edits devices: all of them, or none.
+func (c *Client) Import(ctx context.Context, in Import) (ImportResult, error) {
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
+		var done, total int
+		if _, err := fmt.Sscanf(header.Get(ProgressHeader), "%d/%d", &done, &total); err == nil && in.Progress != nil {
+			in.Progress(done, total)
+		}
+		return nil
+	}})
+	query := url.Values{
+		"dry_run":  {strconv.FormatBool(in.DryRun)},
+		"progress": {strconv.FormatBool(in.Progress != nil)},
+		"encoding": {in.Encoding},
+	}
+
+	body, pipe := io.Pipe()
+	defer body.Close()
+	form := multipart.NewWriter(pipe)
+	request, err := c.request(ctx, http.MethodPost, "/devices/import?"+query.Encode(), form.FormDataContentType(), body)
+	if err != nil {
+		return ImportResult{}, err
+	}
+	// A wrong token then gets its answer, rather than a connection closed in mid-upload.
+	request.Header.Set("Expect", "100-continue")
+	go func() { pipe.CloseWithError(in.write(form)) }()
+	return exchange[ImportResult](http.DefaultClient, request)
+}
+
+func (in Import) write(form *multipart.Writer) error {
+	if len(in.Keys) > 0 {
+		part, err := form.CreateFormFile(KeysPart, "keys.csv")
+		if err != nil {
+			return err
+		}
+		if err := devicefile.WriteKeys(part, in.Keys); err != nil {
+			return err
+		}
+	}
+	part, err := form.CreateFormFile(FilePart, in.Name)
+	if err != nil {
+		return err
+	}
+	if _, err := part.Write(in.Content); err != nil {
+		return err
+	}
+	return form.Close()
+}
