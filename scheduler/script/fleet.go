@@ -2,6 +2,7 @@ package script
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -10,9 +11,10 @@ import (
 )
 
 const (
-	maxCommands = 1000   // for one run
-	maxListed   = 10_000 // devices or replies in one answer
-	waitPoll    = 100 * time.Millisecond
+	maxCommands   = 1000   // for one run
+	maxListed     = 10_000 // devices or replies in one answer
+	maxRollupSpan = 93 * 24 * time.Hour
+	waitPoll      = 100 * time.Millisecond
 )
 
 // A Fleet is the devices, as one run may see and command them. An error's
@@ -32,6 +34,12 @@ type Fleet interface {
 	// Devices returns the first limit devices of a valid target, and how many
 	// there are in all. A target that matches none is no error.
 	Devices(ctx context.Context, target fleet.Target, limit int) (first []Device, total int, err error)
+	// LatestReading returns nil for a device that has no reading, and an error
+	// for an id that names no device.
+	LatestReading(ctx context.Context, deviceID string) (*fleet.Reading, error)
+	// Rollups returns the windows that start from from until before to, oldest
+	// first. The name is empty for the whole fleet.
+	Rollups(ctx context.Context, scope fleet.Scope, name string, from, to time.Time) ([]fleet.Rollup, error)
 }
 
 // A Reply is one device's standing with a command: Device (its id), State and Remark.
@@ -124,5 +132,23 @@ func (h *host) Devices(target fleet.Target, devices *[]Device) error {
 		return fmt.Errorf("%s has %d devices, and a look-up lists at most %d; narrow the target, or use Count", target, total, maxListed)
 	}
 	*devices = append(*devices, found...) // JSON-RPC takes a null reply for an error
+	return err
+}
+
+func (h *host) LatestReading(deviceID string, value *wire.Value) error {
+	reading, err := h.req.Fleet.LatestReading(h.ctx, deviceID)
+	if err == nil && reading != nil {
+		value.JSON, err = json.Marshal(reading)
+	}
+	return err
+}
+
+func (h *host) Rollups(query wire.RollupQuery, rollups *[]fleet.Rollup) error {
+	if span := query.To.Sub(query.From); span <= 0 || span > maxRollupSpan {
+		return fmt.Errorf("rollups from %s to %s were asked for; give a start before the end, and at most %d days before it",
+			query.From.Format(time.RFC3339), query.To.Format(time.RFC3339), maxRollupSpan/(24*time.Hour))
+	}
+	found, err := h.req.Fleet.Rollups(h.ctx, query.Scope, query.Name, query.From, query.To)
+	*rollups = append(*rollups, found...)
 	return err
 }

@@ -23,6 +23,7 @@ func fleetPackage() map[string]any {
 		"Counts":     (*Counts)(nil),
 		"Reply":      (*Reply)(nil),
 		"DeviceInfo": (*wire.Device)(nil),
+		"Rollup":     (*fleet.Rollup)(nil),
 	}
 }
 

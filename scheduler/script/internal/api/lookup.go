@@ -1,6 +1,12 @@
 package api
 
-import "github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
+import (
+	"reflect"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
+)
 
 // Count returns how many devices the audience has.
 func (a Audience) Count() int { return call[int]("CountDevices", a.request.Target) }
@@ -15,4 +21,28 @@ func (a Audience) Info() wire.Device {
 		fail("Info needs one device, and %s matches %d; check the target, or use List", a.request.Target, len(devices))
 	}
 	return devices[0]
+}
+
+// Latest returns the newest reading of the audience's one device, or nil.
+func (a Audience) Latest() Params {
+	return decode[Params](call[wire.Value]("LatestReading", a.Info().ID).JSON)
+}
+
+// Rollups returns the windows of a neighborhood, a feeder or the whole fleet.
+func (a Audience) Rollups(from, to time.Time) []fleet.Rollup {
+	query := wire.RollupQuery{Scope: fleet.FleetScope, From: from, To: to}
+	rest := a.request.Target
+	if err := rest.Validate(); err != nil {
+		fail("%v", err)
+	}
+	switch rest.All = false; {
+	case rest.Neighborhood != nil:
+		query.Scope, query.Name, rest.Neighborhood = fleet.NeighborhoodScope, *rest.Neighborhood, nil
+	case rest.Feeder != nil:
+		query.Scope, query.Name, rest.Feeder = fleet.FeederScope, *rest.Feeder, nil
+	}
+	if !reflect.ValueOf(rest).IsZero() {
+		fail("there are no rollups for %s; ask for one neighborhood, one feeder or Broadcast()", a.request.Target)
+	}
+	return call[[]fleet.Rollup]("Rollups", query)
 }

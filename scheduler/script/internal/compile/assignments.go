@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -9,6 +10,9 @@ import (
 // assignment keeps yaegi from storing one value of several before it has
 // computed the rest, as in a, b = f(b), f(a).
 func (r *rewriter) assignment(assign *ast.AssignStmt) {
+	if assign.Tok == token.DEFINE {
+		r.redeclarations(assign)
+	}
 	if len(assign.Lhs) != len(assign.Rhs) {
 		return
 	}
@@ -19,6 +23,33 @@ func (r *rewriter) assignment(assign *ast.AssignStmt) {
 		if len(assign.Rhs) > 1 && !r.info.Types[value].IsNil() {
 			r.surround(value, "(", ")")
 		}
+	}
+}
+
+// redeclarations assigns to the variables that a := statement reuses. yaegi
+// would make new ones, unseen by closures and pointers that hold the old.
+func (r *rewriter) redeclarations(define *ast.AssignStmt) {
+	for i, left := range define.Lhs {
+		id := left.(*ast.Ident)
+		variable := r.info.Uses[id]
+		if variable == nil {
+			continue
+		}
+		temporary := fmt.Sprintf("%sNew%d", reserved, id.Pos())
+		r.src.replace(id.Pos(), id.End(), temporary)
+		r.src.after(define.End(), ";"+id.Name+"="+temporary)
+		if len(define.Lhs) == len(define.Rhs) {
+			r.surround(define.Rhs[i], "("+r.imports.spell(variable.Type())+")(", ")")
+		}
+	}
+}
+
+// commaOK moves v, ok := m[k] and x.(T) into a function. On a miss yaegi
+// leaves v as the last pass through a loop set it.
+func (r *rewriter) commaOK(value ast.Expr) {
+	if pair, ok := r.info.TypeOf(value).(*types.Tuple); ok {
+		const names = reserved + "Value, " + reserved + "OK"
+		r.surround(value, "func() ("+r.imports.spell(pair.At(0).Type())+", bool) { "+names+" := ", "; return "+names+" }()")
 	}
 }
 

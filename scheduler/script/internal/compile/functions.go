@@ -15,10 +15,37 @@ const (
 	restoreCaller = reserved + ".At(" + reserved + "Caller);"
 )
 
-func (r *rewriter) function(literal *ast.FuncLit) {
+func (r *rewriter) function(literal *ast.FuncLit, ancestors []ast.Node) {
+	// A yaegi closure locks the frame that made it, and so deadlocks if that
+	// frame's deferred calls use it. So each is made in a frame of its own.
+	if !deferredInPlace(append(slices.Clip(ancestors), literal)) {
+		r.surround(literal, "(func() "+r.imports.spell(r.info.TypeOf(literal))+" { return ", " }())")
+	}
 	r.src.after(literal.Body.Lbrace+1, noteCaller)
 	if literal.Type.Results.NumFields() == 0 {
 		r.src.replace(literal.Body.Rbrace, literal.Body.End(), ";"+restoreCaller+"}")
+	}
+}
+
+// deferredInPlace reports whether path ends at the literal of defer func() {...}().
+func deferredInPlace(path []ast.Node) bool {
+	last := len(path) - 1
+	statement, ok := path[last-2].(*ast.DeferStmt)
+	return ok && statement.Call.Fun == path[last]
+}
+
+// pinArguments copies the arguments of a go or defer statement, which yaegi
+// would read only when the call runs.
+func (r *rewriter) pinArguments(call *ast.CallExpr) {
+	values := call.Args
+	if id, ok := call.Fun.(*ast.Ident); ok && r.info.Types[id].Addressable() {
+		values = append([]ast.Expr{id}, values...)
+	}
+	for _, value := range values {
+		t := r.info.Types[value]
+		if _, several := t.Type.(*types.Tuple); !several && t.Value == nil && !t.IsNil() {
+			r.surround(value, fmt.Sprintf("*func() *%[1]s { var %[2]sCopy %[1]s = ", r.imports.spell(t.Type), reserved), "; return &"+reserved+"Copy }()")
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -101,7 +102,7 @@ func (r *rewriter) instantiate(use *ast.SelectorExpr, parent ast.Node) {
 }
 
 // builtin supplies or refuses the built-in functions that yaegi lacks or gets wrong.
-func (r *rewriter) builtin(call *ast.CallExpr) {
+func (r *rewriter) builtin(call *ast.CallExpr, ancestors []ast.Node) {
 	id, ok := ast.Unparen(call.Fun).(*ast.Ident)
 	if !ok || !r.info.Types[call.Fun].IsBuiltin() {
 		return
@@ -117,6 +118,10 @@ func (r *rewriter) builtin(call *ast.CallExpr) {
 		r.src.replace(id.Pos(), id.End(), reserved+".Clear")
 	case "panic": // yaegi's own wraps the value in a reflect.Value
 		r.src.replace(id.Pos(), id.End(), reserved+".Panic")
+	case "recover":
+		if i := slices.Index(ancestors, ast.Node(innermostFunction(ancestors))); i < 0 || !deferredInPlace(ancestors[:i+1]) {
+			r.refuse(call, "recover is supported only in a function that is written in place, as defer func() {...}()")
+		}
 	case "new":
 		if !r.info.Types[call.Args[0]].IsType() {
 			r.refuse(call, "new with a value is not supported; declare a variable and take its address")

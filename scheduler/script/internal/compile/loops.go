@@ -9,6 +9,9 @@ import (
 
 // forLoop gives each pass its own copy of the loop's variables, as Go does.
 func (r *rewriter) forLoop(loop *ast.ForStmt) {
+	if loop.Cond != nil {
+		r.markCondition(loop.Cond, "", "")
+	}
 	init, ok := loop.Init.(*ast.AssignStmt)
 	if !ok || init.Tok != token.DEFINE {
 		return

@@ -7,6 +7,7 @@ import (
 	"go/constant"
 	"go/types"
 	"strconv"
+	"strings"
 )
 
 // A rewriter walks a checked script, and edits or refuses what yaegi would
@@ -34,16 +35,30 @@ func (r *rewriter) visit(node ast.Node, ancestors []ast.Node) bool {
 		r.forLoop(n)
 	case *ast.RangeStmt:
 		r.rangeLoop(n)
+	case *ast.SwitchStmt:
+		r.valueSwitch(n, ancestors[len(ancestors)-1])
+	case *ast.TypeSwitchStmt:
+		r.typeSwitch(n, ancestors[len(ancestors)-1])
 	case *ast.AssignStmt:
 		r.assignment(n)
+	case *ast.IndexExpr, *ast.TypeAssertExpr:
+		r.commaOK(n.(ast.Expr))
+	case *ast.DeferStmt:
+		r.pinArguments(n.Call)
+	case *ast.GoStmt:
+		r.pinArguments(n.Call)
 	case *ast.FuncLit:
-		r.function(n)
+		r.function(n, ancestors)
 	case *ast.ReturnStmt:
 		r.returnStatement(n, ancestors)
 	case *ast.CallExpr:
-		r.builtin(n)
+		r.builtin(n, ancestors)
 	case *ast.SelectorExpr:
 		r.instantiate(n, ancestors[len(ancestors)-1])
+	case *ast.InterfaceType:
+		if n.Methods.NumFields() > 0 {
+			r.refuse(n, "declaring an interface with methods is not supported; use the concrete type")
+		}
 	case *ast.TypeSpec:
 		if n.TypeParams != nil {
 			r.refuse(n, "a generic type is not supported; declare it for the one type that you need")
@@ -64,6 +79,11 @@ func (r *rewriter) surround(node ast.Node, before, after string) {
 // mark returns a statement that moves the cursor to node.
 func (r *rewriter) mark(node ast.Node) string {
 	return fmt.Sprintf("%s.At(%d);", reserved, r.src.line(node.Pos()))
+}
+
+// markCondition makes a condition move the cursor to itself.
+func (r *rewriter) markCondition(condition ast.Expr, before, after string) {
+	r.surround(condition, strings.TrimSuffix(r.mark(condition), ";")+"&&"+before+"(", ")"+after)
 }
 
 func (r *rewriter) markStatements(list []ast.Stmt) {

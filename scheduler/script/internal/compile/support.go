@@ -20,6 +20,13 @@ func support(cursor Cursor) map[string]reflect.Value {
 		"Box":   reflect.ValueOf(func(v any) any { return v }),
 		"Clear": reflect.ValueOf(func(v any) { reflect.ValueOf(v).Clear() }),
 		"Panic": reflect.ValueOf(func(v any) { panic(v) }),
+		"Is":    reflect.ValueOf(holds),
 		"Sort":  reflect.ValueOf(sort.SliceStable),
 	}
+}
+
+// holds reports whether v.(T) would succeed, given a nil *T.
+func holds(v, pointer any) bool {
+	got, want := reflect.TypeOf(v), reflect.TypeOf(pointer).Elem()
+	return got == want || got != nil && want.Kind() == reflect.Interface && got.Implements(want)
 }

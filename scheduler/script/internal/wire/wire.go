@@ -71,9 +71,10 @@ type Device struct {
 	Online bool `json:"online"`
 }
 
-// A RollupQuery asks for the windows of one neighborhood or feeder.
+// A RollupQuery asks for the windows of a neighborhood, a feeder or the fleet.
 type RollupQuery struct {
-	Target   fleet.Target
+	Scope    fleet.Scope
+	Name     string
 	From, To time.Time
 }
 
