@@ -1,0 +1,168 @@
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/kingfleet/kingfleet/internal/store/series"
+)
+
+var (
+	// An entry's id counts the readings up to and including its own.
+	logBucket = []byte("log") // id: bands, times, count, arrival, data
+
+	marksBucket = []byte("marks") // id: mark
+)
+
+// unitFiles implements series.Unit. The log has a file to itself, so that an
+// append neither waits for a seal nor writes the long list of free pages that
+// folding leaves behind. The sealed file says how far the log has been sealed;
+// entries up to there are only waiting to be deleted.
+type unitFiles struct {
+	log, sealed *lazyFile
+}
+
+const entryHeaderSize = 40
+
+func encodeEntry(e series.Entry) []byte {
+	out := make([]byte, 0, entryHeaderSize+len(e.Data))
+	out = binary.BigEndian.AppendUint32(out, e.FirstBand)
+	out = binary.BigEndian.AppendUint32(out, e.LastBand)
+	for _, n := range []int64{e.First, e.Last, int64(e.Count), e.Arrived.UnixMilli()} {
+		out = binary.BigEndian.AppendUint64(out, uint64(n))
+	}
+	return append(out, e.Data...)
+}
+
+// decodeEntry leaves Data pointing into value.
+func decodeEntry(key, value []byte) series.Entry {
+	return series.Entry{
+		ID: int64At(key, 0),
+		Extent: series.Extent{
+			FirstBand: binary.BigEndian.Uint32(value), LastBand: binary.BigEndian.Uint32(value[4:]),
+			First: int64At(value, 8), Last: int64At(value, 16),
+		},
+		Count:   int(int64At(value, 24)),
+		Arrived: time.UnixMilli(int64At(value, 32)),
+		Data:    value[entryHeaderSize:],
+	}
+}
+
+func int64At(data []byte, offset int) int64 { return int64(binary.BigEndian.Uint64(data[offset:])) }
+
+func (u *unitFiles) Append(_ context.Context, entry series.Entry, mark []byte) error {
+	// Ids must stay above the sealed ones even if the log's file was replaced.
+	head, err := u.head()
+	if err != nil {
+		return err
+	}
+	return u.log.update(func(tx *bbolt.Tx) error {
+		log := tx.Bucket(logBucket)
+		log.FillPercent = 1 // keys only ever rise
+		id := max(log.Sequence(), head.SealedThrough) + uint64(entry.Count)
+		if err := log.SetSequence(id); err != nil {
+			return err
+		}
+		if err := log.Put(key64(id), encodeEntry(entry)); err != nil {
+			return err
+		}
+		return putNext(tx.Bucket(marksBucket), mark)
+	})
+}
+
+// unsealed calls read with a cursor at the first entry that head has not sealed.
+func (u *unitFiles) unsealed(read func(head unitHead, c *bbolt.Cursor, key, value []byte)) error {
+	return u.log.view(func(tx *bbolt.Tx) error {
+		// Read after the log's snapshot is taken, the head covers every entry deleted from it.
+		head, err := u.head()
+		if err == nil {
+			c := tx.Bucket(logBucket).Cursor()
+			key, value := c.Seek(key64(head.SealedThrough + 1))
+			read(head, c, key, value)
+		}
+		return err
+	})
+}
+
+func (u *unitFiles) Backlog(context.Context) (readings int, oldest time.Time, err error) {
+	err = u.unsealed(func(_ unitHead, c *bbolt.Cursor, key, value []byte) {
+		if key != nil {
+			first := decodeEntry(key, value)
+			readings, oldest = int(int64(c.Bucket().Sequence())-first.ID)+first.Count, first.Arrived
+		}
+	})
+	return readings, oldest, err
+}
+
+func (u *unitFiles) Log(_ context.Context, extent series.Extent, limit int) (head series.Head, entries []series.Entry, err error) {
+	err = u.unsealed(func(stored unitHead, c *bbolt.Cursor, key, value []byte) {
+		head = stored.Head
+		for ; key != nil && limit > 0; key, value = c.Next() {
+			if entry := decodeEntry(key, value); entry.Overlaps(extent) {
+				entry.Data = bytes.Clone(entry.Data)
+				entries = append(entries, entry)
+				limit -= entry.Count
+			}
+		}
+	})
+	return head, entries, err
+}
+
+func (u *unitFiles) trimLog(through uint64) error {
+	return u.log.update(func(tx *bbolt.Tx) error { return deleteBelow(tx.Bucket(logBucket), key64(through+1)) })
+}
+
+func (u *unitFiles) Marks(context.Context) (map[int64][]byte, error) {
+	marks := make(map[int64][]byte)
+	return marks, u.log.view(func(tx *bbolt.Tx) error {
+		for key, mark := range ascending(tx.Bucket(marksBucket), nil) {
+			marks[int64At(key, 0)] = bytes.Clone(mark)
+		}
+		return nil
+	})
+}
+
+func (u *unitFiles) ReplaceMarks(_ context.Context, ids []int64, mark []byte) error {
+	return u.log.update(func(tx *bbolt.Tx) error {
+		marks := tx.Bucket(marksBucket)
+		for _, id := range ids {
+			if err := marks.Delete(key64(uint64(id))); err != nil {
+				return err
+			}
+		}
+		if mark == nil {
+			return nil
+		}
+		return putNext(marks, mark)
+	})
+}
+
+// putNext stores a value under the bucket's next number.
+func putNext(b *bbolt.Bucket, value []byte) error {
+	id, err := b.NextSequence()
+	if err != nil {
+		return err
+	}
+	return b.Put(key64(id), value)
+}
+
+// deleteBelow removes the keys that sort before end.
+func deleteBelow(b *bbolt.Bucket, end []byte) error {
+	var keys [][]byte
+	for key := range ascending(b, nil) {
+		if bytes.Compare(key, end) >= 0 {
+			break
+		}
+		keys = append(keys, key)
+	}
+	for _, key := range keys {
+		if err := b.Delete(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}

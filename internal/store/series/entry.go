@@ -1,0 +1,99 @@
+package series
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	hasSeqFlag = 1 << iota
+	ownTimeFlag
+	flagBits = iota
+)
+
+func flagsOf(r *fleet.Reading) (flags uint64) {
+	if r.HasSeq {
+		flags |= hasSeqFlag
+	}
+	if r.OwnTime {
+		flags |= ownTimeFlag
+	}
+	return flags
+}
+
+// A row is a reading's numbers, as both encodings hold them.
+type row struct {
+	device       fleet.DeviceNumber
+	flags, seq   uint64
+	at, received int64
+}
+
+func (r row) reading(fields []byte) fleet.Reading {
+	return fleet.Reading{
+		Device:     r.device,
+		Time:       time.Unix(0, r.at).UTC(),
+		ReceivedAt: time.Unix(0, r.received).UTC(),
+		Seq:        r.seq,
+		HasSeq:     r.flags&hasSeqFlag != 0,
+		OwnTime:    r.flags&ownTimeFlag != 0,
+		Fields:     fleet.Fields(fields),
+	}
+}
+
+// A filter says which readings to decode.
+type filter struct {
+	Extent
+	devices *roaring.Bitmap // nil for all
+}
+
+func (f filter) wants(device fleet.DeviceNumber) bool {
+	band := bandOf(device)
+	return f.FirstBand <= band && band <= f.LastBand && (f.devices == nil || f.devices.Contains(device))
+}
+
+// newEntry does as little as it can, since every acknowledgment waits for it.
+func newEntry(readings []fleet.Reading) Entry {
+	const mostNumberBytes = 40
+	size := 0
+	for i := range readings {
+		size += mostNumberBytes + len(readings[i].Fields)
+	}
+	out := make(writer, 0, size)
+	var previous int64
+	for i := range readings {
+		r := &readings[i]
+		at := r.Time.UnixNano()
+		out.uint(uint64(r.Device)<<flagBits | flagsOf(r))
+		out.int(at - previous)
+		out.int(r.ReceivedAt.UnixNano() - at)
+		out.uint(r.Seq)
+		out.text(string(r.Fields))
+		previous = at
+	}
+	return Entry{Extent: extentOf(readings), Count: len(readings), Arrived: readings[0].ReceivedAt, Data: withChecksum(out)}
+}
+
+// decodeEntries returns the readings that pass a filter, tidied.
+func decodeEntries(entries []Entry, f filter) ([]fleet.Reading, error) {
+	var readings []fleet.Reading
+	for _, entry := range entries {
+		in, err := checked(entry.Data)
+		if err != nil {
+			return nil, err
+		}
+		for r := (row{}); len(in) > 0; {
+			lead := in.uint()
+			r.device, r.flags = fleet.DeviceNumber(lead>>flagBits), lead
+			r.at += in.int()
+			r.received = r.at + in.int()
+			r.seq = in.uint()
+			if fields := in.bytes(); f.holds(r.at) && f.wants(r.device) {
+				readings = append(readings, r.reading(fields))
+			}
+		}
+	}
+	return tidy(readings), nil
+}

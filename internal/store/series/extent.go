@@ -1,0 +1,87 @@
+package series
+
+import (
+	"math"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// bandSize weighs the size of a sealed reading against the cost of finding one
+// device's: a band's day is about 9,000 readings at one every ten minutes.
+const bandSize = 64
+
+// A Band is a run of consecutive devices whose readings share blocks.
+type Band = uint32
+
+func bandOf(device fleet.DeviceNumber) Band { return device / bandSize }
+
+const dayLength = 24 * time.Hour
+
+// A Day counts UTC days from the Unix epoch. It is the unit of retention.
+type Day int32
+
+func dayOf(unixNano int64) Day { return Day(unixNano / int64(dayLength)) }
+
+// Start returns the day's midnight.
+func (d Day) Start() time.Time { return time.Unix(0, int64(d)*int64(dayLength)).UTC() }
+
+// Extent covers every band for one hour of the day, or for the WholeDay.
+func (d Day) Extent(hour uint8) Extent {
+	start := d.Start()
+	if hour == WholeDay {
+		return Between(start, start.Add(dayLength))
+	}
+	start = start.Add(time.Duration(hour) * time.Hour)
+	return Between(start, start.Add(time.Hour))
+}
+
+// An Extent is a range of bands and a range of time. Both include their ends.
+type Extent struct {
+	FirstBand, LastBand Band
+	First, Last         int64 // Unix nanoseconds
+}
+
+// Everything overlaps all readings.
+var Everything = Between(time.Time{}, time.Time{})
+
+// Between covers every band from one time until just before another. A zero time sets no bound.
+func Between(from, to time.Time) Extent {
+	// Sub saturates where UnixNano would overflow.
+	sinceEpoch := func(t time.Time) int64 { return max(0, int64(t.Sub(time.Unix(0, 0)))) }
+	e := Extent{LastBand: bandOf(math.MaxUint32), First: sinceEpoch(from), Last: math.MaxInt64}
+	if !to.IsZero() {
+		e.Last = sinceEpoch(to) - 1
+	}
+	return e
+}
+
+// Days returns the first and the last day that the extent touches.
+func (e Extent) Days() (first, last Day) { return dayOf(e.First), dayOf(e.Last) }
+
+// Overlaps reports whether a reading could lie in both extents.
+func (e Extent) Overlaps(other Extent) bool {
+	both := e.within(other)
+	return both.FirstBand <= both.LastBand && both.First <= both.Last
+}
+
+func (e Extent) within(other Extent) Extent {
+	return Extent{
+		max(e.FirstBand, other.FirstBand), min(e.LastBand, other.LastBand),
+		max(e.First, other.First), min(e.Last, other.Last),
+	}
+}
+
+func (e Extent) ofBands(first, last Band) Extent { return Extent{first, last, e.First, e.Last} }
+
+func (e Extent) holds(unixNano int64) bool { return e.First <= unixNano && unixNano <= e.Last }
+
+// extentOf returns the least extent that covers some readings.
+func extentOf(readings []fleet.Reading) Extent {
+	e := Extent{FirstBand: math.MaxUint32, First: math.MaxInt64}
+	for i := range readings {
+		band, at := bandOf(readings[i].Device), readings[i].Time.UnixNano()
+		e = Extent{min(e.FirstBand, band), max(e.LastBand, band), min(e.First, at), max(e.Last, at)}
+	}
+	return e
+}

@@ -1,0 +1,71 @@
+package series
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// tidy returns readings in order of device, time, seq and arrival, with only the
+// first of each set of repeats. Those that are equal in all four keep their order.
+func tidy(readings []fleet.Reading) []fleet.Reading {
+	// Sorting these small keys is several times quicker than a stable sort of the readings.
+	type key struct {
+		device fleet.DeviceNumber
+		index  uint32
+		at     int64
+	}
+	keys := make([]key, len(readings))
+	for i := range readings {
+		keys[i] = key{readings[i].Device, uint32(i), readings[i].Time.UnixNano()}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		if order := cmp.Or(cmp.Compare(a.device, b.device), cmp.Compare(a.at, b.at)); order != 0 {
+			return order
+		}
+		x, y := &readings[a.index], &readings[b.index]
+		return cmp.Or(
+			cmp.Compare(x.Seq, y.Seq), cmp.Compare(flagsOf(x), flagsOf(y)),
+			x.ReceivedAt.Compare(y.ReceivedAt), cmp.Compare(a.index, b.index))
+	})
+
+	sorted := make([]fleet.Reading, 0, len(readings))
+	for _, k := range keys {
+		if r := &readings[k.index]; len(sorted) == 0 || !r.Repeats(&sorted[len(sorted)-1]) {
+			sorted = append(sorted, *r)
+		}
+	}
+	return sorted
+}
+
+// runs yields the longest stretches of items that have the same key.
+func runs[T any, K comparable](items []T, key func(*T) K) iter.Seq2[K, []T] {
+	return func(yield func(K, []T) bool) {
+		for len(items) > 0 {
+			k, n := key(&items[0]), 1
+			for n < len(items) && key(&items[n]) == k {
+				n++
+			}
+			if !yield(k, items[:n:n]) {
+				return
+			}
+			items = items[n:]
+		}
+	}
+}
+
+func byDevice(readings []fleet.Reading) iter.Seq2[fleet.DeviceNumber, []fleet.Reading] {
+	return runs(readings, func(r *fleet.Reading) fleet.DeviceNumber { return r.Device })
+}
+
+// byBand groups blocks, each band's oldest first.
+func byBand(blocks []Block) map[Band][]Block {
+	slices.SortFunc(blocks, func(a, b Block) int { return cmp.Compare(a.ID, b.ID) })
+	bands := make(map[Band][]Block)
+	for _, block := range blocks {
+		bands[block.Band] = append(bands[block.Band], block)
+	}
+	return bands
+}
