@@ -1,0 +1,55 @@
+package rollup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// restFactor is how many times as long as some work took it is then left alone,
+// so that neither heavy work nor a store that times out fills a loop's time.
+const restFactor = 4
+
+// attempts runs one loop's tasks, so that one that keeps failing is logged once
+// and holds up no other.
+type attempts struct {
+	log     *slog.Logger
+	retryAt map[string]time.Time // by failing task
+}
+
+func (s *Service) newAttempts() *attempts {
+	return &attempts{s.config.Log, make(map[string]time.Time)}
+}
+
+// try reports whether the work was done.
+func (a *attempts) try(ctx context.Context, task string, work func() error) bool {
+	began := time.Now()
+	retryAt, failing := a.retryAt[task]
+	if began.Before(retryAt) || ctx.Err() != nil {
+		return false
+	}
+	switch err := work(); {
+	case err == nil:
+		if failing {
+			a.log.Info("working again", "task", task)
+			delete(a.retryAt, task)
+		}
+		return true
+	case ctx.Err() != nil, errors.Is(err, store.ErrStale): // stopping, or another node got there first
+	default:
+		if !failing {
+			a.log.Error("failed; will keep trying", "task", task, "error", err)
+		}
+		a.retryAt[task] = time.Now().Add(restFactor * time.Since(began))
+	}
+	return false
+}
+
+func unitTask(verb string, unit fleet.ScaleUnit) string {
+	return fmt.Sprintf("%s scale unit %d", verb, unit)
+}

@@ -1,0 +1,79 @@
+package rollup
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+type group struct {
+	scope fleet.Scope
+	name  string
+}
+
+func groupsOf(profile fleet.Profile) []group {
+	groups := append(make([]group, 0, 3), group{scope: fleet.FleetScope})
+	if profile.Neighborhood != "" {
+		groups = append(groups, group{fleet.NeighborhoodScope, profile.Neighborhood})
+	}
+	if profile.Feeder != "" {
+		groups = append(groups, group{fleet.FeederScope, profile.Feeder})
+	}
+	return groups
+}
+
+// tallies holds one window's figures.
+type tallies map[group]fleet.Tally
+
+func (t tallies) add(g group, more fleet.Tally) {
+	tally := t[g]
+	tally.Merge(more)
+	t[g] = tally
+}
+
+func (t tallies) rollups(start, end time.Time) []fleet.Rollup {
+	var rollups []fleet.Rollup
+	for g, tally := range t {
+		rollups = append(rollups, fleet.Rollup{Scope: g.scope, Name: g.name, Start: start, End: end, Tally: tally})
+	}
+	slices.SortFunc(rollups, func(a, b fleet.Rollup) int {
+		return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name))
+	})
+	return rollups
+}
+
+// merge sums a window's parts, of which the last for each unit holds. It adds in
+// order of unit, so that the same parts always round to the same figures.
+func merge(parts []store.RollupPart, end time.Time) tallies {
+	byUnit := make(map[fleet.ScaleUnit][]fleet.Rollup)
+	for _, part := range parts {
+		byUnit[part.Unit] = part.Rollups
+	}
+	merged := make(tallies)
+	for _, unit := range slices.Sorted(maps.Keys(byUnit)) {
+		for _, rollup := range byUnit[unit] {
+			if rollup.End.Equal(end) { // else it was made under another window setting
+				merged.add(group{rollup.Scope, rollup.Name}, rollup.Tally)
+			}
+		}
+	}
+	return merged
+}
+
+// revise returns the rollups that change when fresh parts replace stored ones.
+// A group that has lost all its devices gets an empty one.
+func revise(stored, fresh []store.RollupPart, start, end time.Time) []fleet.Rollup {
+	changed := merge(slices.Concat(stored, fresh), end)
+	for g, before := range merge(stored, end) {
+		if after := changed[g]; after == before {
+			delete(changed, g)
+		} else {
+			changed[g] = after
+		}
+	}
+	return changed.rollups(start, end)
+}
