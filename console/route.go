@@ -1,20 +1,16 @@
 package console
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"net/http"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/danielgtaylor/huma/v2/casing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 const (
@@ -46,21 +42,6 @@ func newAPI(mux *http.ServeMux) huma.API {
 		DefaultFormat:                "application/json",
 		RejectUnknownQueryParameters: true,
 	})
-}
-
-func decodeBody(body []byte, into any) error {
-	if !utf8.Valid(body) {
-		return fleet.Invalidf("the body is not valid UTF-8; encode it as UTF-8")
-	}
-	if depth := fleet.JSONDepth(body); depth > fleet.MaxJSONDepth {
-		return fleet.Invalidf("the body nests %d levels deep; the most is %d", depth, fleet.MaxJSONDepth)
-	}
-	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
-		return fleet.Invalidf("the body is not JSON (%v); send one JSON object", err)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.UseNumber() // params may hold numbers that no float64 does
-	return decoder.Decode(into)
 }
 
 // route adds an authenticated JSON route, such as "GET /devices/{id}", under
