@@ -20,6 +20,7 @@ linters:
   settings:
     misspell:
       locale: US
+      ignore-rules: [mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -28,7 +29,7 @@ linters:
       rules:
         public-packages:
           list-mode: lax
-          files: ["**/device-agent/**", "**/ring/**", "**/scheduler/namespace/**", "!$test"]
+          files: ["**/device-agent/**", "**/ring/*.go", "**/ring/zookeeper/*.go", "**/scheduler/namespace/**", "!$test"]
           allow:
             - github.com/kingfleet/kingfleet/device-agent
             - github.com/kingfleet/kingfleet/ring

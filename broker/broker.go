@@ -97,7 +97,10 @@ func New(config Config) *Broker {
 
 // Ready reports why the broker cannot serve devices, if it cannot.
 func (b *Broker) Ready() error {
-	if b.serving.Load().Lost(time.Now()) {
+	switch serving := b.serving.Load(); {
+	case serving.Count() == 0:
+		return errors.New("this node has no slots")
+	case serving.Lost(time.Now()):
 		return errors.New("the store has not answered lately")
 	}
 	return nil

@@ -44,7 +44,7 @@ func (b *Broker) catchUp(ctx context.Context, revision *fleet.Revision) error {
 	switch {
 	case held.GainedSince(before): // the last owner's receipts are not in the feed
 		arrivals, err = b.reload(ctx, revision)
-	case held.Any():
+	case held.Count() > 0:
 		arrivals, err = b.readChanges(ctx, revision)
 	}
 	if err != nil {

@@ -1,4 +1,19 @@
 package main
 
+import (
+	"log/slog"
+	"os"
+)
+
 // serverCommands are the subcommands that run a server or devices.
-type serverCommands struct{}
+type serverCommands struct {
+	Demo  demoCommand  `cmd:"" help:"Run a server with a simulated fleet on a hot afternoon."`
+	Serve serveCommand `cmd:"" help:"Run a server."`
+	Sim   simCommand   `cmd:"" help:"Simulate air conditioners."`
+
+	schedulerCommands
+}
+
+func newLogger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}

@@ -35,8 +35,15 @@ func (h *Holdings) Fresh(now time.Time) bool { return now.Sub(h.ConfirmedAt) < f
 // Lost reports whether the node has been out of touch for so long that it should give up.
 func (h *Holdings) Lost(now time.Time) bool { return now.Sub(h.ConfirmedAt) >= lostAfter }
 
-// Any reports whether at least one slot is held.
-func (h *Holdings) Any() bool { return h.GainedSince(&Holdings{}) }
+// Count returns the number of slots held.
+func (h *Holdings) Count() (count int) {
+	for _, epoch := range h.Epochs {
+		if epoch != 0 {
+			count++
+		}
+	}
+	return count
+}
 
 // GainedSince reports whether h has a lease that earlier lacked.
 func (h *Holdings) GainedSince(earlier *Holdings) bool {
@@ -67,7 +74,7 @@ type Slots struct {
 // of the same name held does not count, so that its writes are fenced too.
 func New(store store.Slots, node string) *Slots {
 	s := &Slots{store: store, node: node}
-	s.holdings.Store(&Holdings{})
+	s.holdings.Store(&Holdings{ConfirmedAt: time.Now()})
 	return s
 }
 

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/node"
+)
+
+type serveCommand struct {
+	Config configFile `env:"KINGFLEET_CONFIG" placeholder:"FILE" help:"A YAML file with any of these settings. Flags and variables win over it."`
+
+	DataDir    string     `env:"KINGFLEET_DATA_DIR" default:"./data" help:"Where a single machine keeps its state."`
+	HTTP       string     `env:"KINGFLEET_HTTP" default:"127.0.0.1:8080" help:"The address of the API."`
+	MQTT       string     `env:"KINGFLEET_MQTT" default:"127.0.0.1:1883" help:"The address for devices."`
+	AdminToken string     `env:"KINGFLEET_ADMIN_TOKEN" placeholder:"TOKEN" help:"Sets the administrator's token. Without it, the first run prints one."`
+	LogLevel   slog.Level `env:"KINGFLEET_LOG_LEVEL" default:"info" help:"debug, info, warn or error."`
+
+	ScaleUnitSize    int           `env:"KINGFLEET_SCALE_UNIT_SIZE" default:"50000" help:"Devices whose readings are kept together."`
+	CommandRetention time.Duration `env:"KINGFLEET_COMMAND_RETENTION" default:"2160h" help:"How long finished commands are kept."`
+	ReadingRetention time.Duration `env:"KINGFLEET_READING_RETENTION" default:"2160h" help:"How long readings are kept."`
+	RollupWindow     time.Duration `env:"KINGFLEET_ROLLUP_WINDOW" default:"15m" help:"The span of one rollup."`
+	ResendAfter      time.Duration `env:"KINGFLEET_RESEND_AFTER" default:"20s" help:"How long a command waits for its PUBACK before it is sent again."`
+
+	Cluster   clusterFlags   `embed:"" group:"Cluster"`
+	Scheduler schedulerFlags `embed:"" group:"Jobs"`
+}
+
+type clusterFlags struct {
+	Postgres       string         `env:"KINGFLEET_POSTGRES" placeholder:"URL" help:"Keep state in this PostgreSQL database."`
+	UnitDatabase   map[int]string `env:"KINGFLEET_UNIT_DATABASE" placeholder:"UNIT=URL" help:"Keep a scale unit's readings in a database of its own."`
+	Zookeeper      string         `env:"KINGFLEET_ZOOKEEPER" placeholder:"HOST:PORT,...[/CHROOT]" help:"Find services here and, with --postgres, the other nodes."`
+	ZookeeperAuth  string         `env:"KINGFLEET_ZOOKEEPER_AUTH" placeholder:"USER:PASSWORD" help:"Digest credentials for ZooKeeper."`
+	SessionTimeout time.Duration  `env:"KINGFLEET_SESSION_TIMEOUT" default:"6s" help:"How long a silent node keeps its slots."`
+	NodeName       string         `env:"KINGFLEET_NODE_NAME" placeholder:"NAME" help:"This node's name, unique in its cluster."`
+	Peer           string         `env:"KINGFLEET_PEER" placeholder:"ADDR" help:"The address for devices that other nodes relay."`
+	PeerAdvertised string         `env:"KINGFLEET_PEER_ADVERTISED" placeholder:"ADDR" help:"The address that other nodes dial, if it is not --peer."`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	config := c.config()
+	if err := config.Validate(); err != nil {
+		return usageError{err}
+	}
+	server, err := node.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	if server.FirstToken != "" {
+		notef("This is the administrator's token. It is shown only once:\n\n  export KINGFLEET_URL=http://%s KINGFLEET_TOKEN=%s\n", server.HTTPAddr(), server.FirstToken)
+	}
+	config.Log.Info("serving", "http", server.HTTPAddr(), "mqtt", server.MQTTAddr())
+	return server.Run(ctx)
+}
+
+func (c *serveCommand) config() node.Config {
+	return node.Config{
+		HTTP:          c.HTTP,
+		MQTT:          c.MQTT,
+		DataDir:       c.DataDir,
+		Postgres:      c.Cluster.Postgres,
+		UnitDatabases: c.Cluster.UnitDatabase,
+		AdminToken:    c.AdminToken,
+		Cluster: node.ClusterConfig{
+			ZooKeeper:      c.Cluster.Zookeeper,
+			ZooKeeperAuth:  c.Cluster.ZookeeperAuth,
+			SessionTimeout: c.Cluster.SessionTimeout,
+			Name:           c.Cluster.NodeName,
+			Peer:           c.Cluster.Peer,
+			PeerAdvertised: c.Cluster.PeerAdvertised,
+		},
+		Scheduler:        c.Scheduler.config(),
+		ScaleUnitSize:    c.ScaleUnitSize,
+		CommandRetention: c.CommandRetention,
+		ReadingRetention: c.ReadingRetention,
+		RollupWindow:     c.RollupWindow,
+		ResendAfter:      c.ResendAfter,
+		Log:              newLogger(c.LogLevel),
+	}
+}

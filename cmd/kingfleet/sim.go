@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	sim "github.com/kingfleet/kingfleet/firmware-sim"
+	"github.com/kingfleet/kingfleet/internal/devicefile"
+	"github.com/kingfleet/kingfleet/internal/sheet"
+)
+
+type simCommand struct {
+	Keys    string `required:"" placeholder:"FILE" help:"The keys file that an import wrote."`
+	MQTT    string `default:"127.0.0.1:1883" help:"The server's address for devices."`
+	Weather string `placeholder:"FILE" help:"An EPW weather file. The default is a built-in heat wave."`
+
+	Start          time.Time     `format:"01-02T15:04" default:"07-23T16:00" help:"The month, day and time in the weather at which to begin."`
+	Speed          float64       `default:"1" help:"How many times faster than real time the houses and the weather run."`
+	ReportInterval time.Duration `default:"10m" help:"The time between a unit's readings while its state stays the same."`
+	Seed           uint64        `default:"1" help:"Picks the houses, and which of them misbehave."`
+
+	Offline float64 `placeholder:"SHARE" help:"The share of units, from 0 to 1, that come and go."`
+	Decline float64 `placeholder:"SHARE" help:"The share that decline every shed."`
+	Faulty  float64 `placeholder:"SHARE" help:"The share that accept every shed and do nothing."`
+}
+
+func (c *simCommand) Run(ctx context.Context) error {
+	devices, err := readCredentials(c.Keys)
+	if err != nil {
+		return err
+	}
+	weather, err := readWeather(c.Weather)
+	if err != nil {
+		return err
+	}
+	return sim.Run(ctx, sim.Config{
+		Broker:         c.MQTT,
+		Devices:        devices,
+		Weather:        weather,
+		Start:          c.Start,
+		Speed:          c.Speed,
+		ReportInterval: c.ReportInterval,
+		Seed:           c.Seed,
+		Offline:        c.Offline,
+		Decline:        c.Decline,
+		Faulty:         c.Faulty,
+		Ready:          func() { notef("Simulating %s. Ctrl-C stops.", plural(len(devices), "air conditioner")) },
+		Log:            newLogger(slog.LevelInfo),
+	})
+}
+
+func readCredentials(path string) ([]sim.Credential, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	keys, err := devicefile.ReadKeys(sheet.Source{Name: path, Content: file})
+	credentials := make([]sim.Credential, len(keys))
+	for i, key := range keys {
+		credentials[i] = sim.Credential(key)
+	}
+	return credentials, err
+}
+
+func readWeather(path string) (sim.Weather, error) {
+	if path == "" {
+		return sim.HeatWave(), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return sim.Weather{}, err
+	}
+	defer file.Close()
+	weather, err := sim.ReadEPW(file)
+	if err != nil {
+		return sim.Weather{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return weather, nil
+}

@@ -1,0 +1,120 @@
+// Package demo runs a server and a simulated fleet in one process, and tells a
+// newcomer what to try. It sets the fleet up through the API, as a user would.
+package demo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	sim "github.com/kingfleet/kingfleet/firmware-sim"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/node"
+)
+
+const (
+	// MaxDevices keeps the demo within a usual limit on open files.
+	MaxDevices = 9000
+
+	// pace is the demo's rollup window and report interval, short so that there is soon something to see.
+	pace = time.Minute
+)
+
+// Config describes a demo.
+type Config struct {
+	Node    node.Config // without a DataDir, a temporary one is used
+	Devices int
+	Program string // how to call kingfleet, for the suggestions
+	Out     io.Writer
+}
+
+// Run runs the demo until ctx ends.
+func Run(ctx context.Context, config Config) error {
+	settings := config.Node
+	if settings.DataDir == "" {
+		dir, err := os.MkdirTemp("", "kingfleet-demo-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		settings.DataDir = dir
+	}
+	settings.HTTP, settings.MQTT = orFreePort(settings.HTTP), orFreePort(settings.MQTT)
+	settings.AdminToken = cmp.Or(settings.AdminToken, fleet.NewKey())
+	settings.RollupWindow = pace
+
+	server, err := node.Open(ctx, settings)
+	if err != nil {
+		return err
+	}
+	client := &api.Client{URL: "http://" + server.HTTPAddr(), Token: settings.AdminToken}
+
+	// The server outlives the fleet, or each unit would complain of losing it.
+	serving, stopServer := context.WithCancel(context.WithoutCancel(ctx))
+	parts, running := errgroup.WithContext(ctx)
+	parts.Go(func() error { return server.Run(serving) })
+	parts.Go(func() error {
+		defer stopServer()
+		welcome := func() { printWelcome(config, client, server.MQTTAddr()) }
+		err := runFleet(running, client, settings.DataDir, config.Devices, sim.Config{
+			Broker: server.MQTTAddr(), Seed: seed, ReportInterval: pace, Ready: welcome, Log: settings.Log,
+		})
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	})
+	return parts.Wait()
+}
+
+func runFleet(ctx context.Context, client *api.Client, dataDir string, size int, simulation sim.Config) (err error) {
+	if simulation.Devices, err = Enroll(ctx, client, dataDir, size); err != nil {
+		return err
+	}
+	return sim.Run(ctx, simulation)
+}
+
+// orFreePort returns addr, or the same host with any free port if addr is taken.
+func orFreePort(addr string) string {
+	listener, err := net.Listen("tcp", addr)
+	if err == nil {
+		_ = listener.Close()
+	}
+	if !errors.Is(err, syscall.EADDRINUSE) {
+		return addr // the server explains any other fault
+	}
+	host, _, _ := net.SplitHostPort(addr)
+	return net.JoinHostPort(host, "0")
+}
+
+func printWelcome(config Config, client *api.Client, mqtt string) {
+	fmt.Fprintf(config.Out, `
+Kingfleet is running, with %[1]d simulated air conditioners on a 38 °C afternoon.
+The API is at %[2]s, and devices connect to %[3]s.
+
+In another terminal, in this folder:
+
+  export KINGFLEET_URL=%[2]s KINGFLEET_TOKEN=%[4]s
+
+  %[5]s load
+  %[5]s send shed --all --emergency --param target_c=27 --for 2h --wait
+  %[5]s load
+
+Then look closer, and let them cool again:
+
+  %[5]s commands list
+  %[5]s devices readings ac-0001
+  %[5]s send restore --all --param resume_within=10s --wait
+
+Ctrl-C stops the demo.
+`, config.Devices, client.URL, mqtt, client.Token, config.Program)
+}

@@ -1,0 +1,52 @@
+package demo
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	sim "github.com/kingfleet/kingfleet/firmware-sim"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const seed = 1
+
+var neighborhoods = []string{"ash", "birch", "cedar", "elm", "fir", "hazel", "maple", "oak"}
+
+// Enroll imports a made-up town of air conditioners, and returns their logins.
+// Their keys come from a secret kept in dir, so a second run there gets the same ones.
+func Enroll(ctx context.Context, client *api.Client, dir string, size int) ([]sim.Credential, error) {
+	secret, err := townSecret(filepath.Join(dir, "demo-secret"))
+	if err != nil {
+		return nil, err
+	}
+	logins := make([]sim.Credential, size)
+	file := bytes.NewBufferString("id,key,housing_unit,neighborhood,feeder,rated_kw\n")
+	for i := range logins {
+		id := fmt.Sprintf("ac-%04d", i+1)
+		logins[i] = sim.Credential{ID: id, Key: fmt.Sprintf("%x", fleet.HashKey(secret+id))}
+
+		place := i % len(neighborhoods)
+		house := sim.NewHouse(seed, id, sim.HeatWave(), time.Time{})
+		fmt.Fprintf(file, "%s,%s,%[3]s-%[4]d,%[3]s,feeder-%[5]d,%.1[6]f\n",
+			id, logins[i].Key, neighborhoods[place], i/len(neighborhoods)+1, place/2+1, house.RatedKW())
+	}
+	_, err = client.Import(ctx, api.Import{Name: "the demo's town", Content: file.Bytes()})
+	return logins, err
+}
+
+func townSecret(path string) (string, error) {
+	stored, err := os.ReadFile(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return string(stored), err
+	}
+	secret := rand.Text()
+	return secret, os.WriteFile(path, []byte(secret), 0o600)
+}

@@ -1,0 +1,186 @@
+// Package node puts one server together: it opens the store, fills each part's
+// interfaces with the others, and starts and stops them in order.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/kingfleet/kingfleet/broker"
+	"github.com/kingfleet/kingfleet/console"
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/ownership"
+	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/rollup"
+)
+
+// soloName is the name of a node that is given none.
+const soloName = "local"
+
+// A Node is one server, on its own or in a cluster.
+type Node struct {
+	config    Config
+	name      string
+	listeners listeners
+	stores    stores
+	tokens    *tokens
+	registry  *registry.Registry
+	control   *control.Control
+	slots     *ownership.Slots
+	keeper    keeper
+	broker    *broker.Broker
+	rollups   *rollup.Service
+	handler   http.Handler
+
+	// services run until their context ends, and an error from one stops the node.
+	services []func(context.Context) error
+
+	// FirstToken is the administrator's token if Open had to make one. It is never shown again.
+	FirstToken string
+}
+
+// Open takes the node's addresses, opens its store and loads the fleet. Call Run next.
+func Open(ctx context.Context, config Config) (*Node, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	n := &Node{config: config, name: cmp.Or(config.Cluster.Name, soloName)}
+	if err := n.open(ctx); err != nil {
+		return nil, errors.Join(err, n.close())
+	}
+	return n, nil
+}
+
+func (n *Node) open(ctx context.Context) (err error) {
+	if err := n.stores.open(ctx, &n.config); err != nil {
+		return err
+	}
+	if err := n.listeners.open(ctx, &n.config); err != nil {
+		return err
+	}
+	core := n.stores.core
+	n.registry = registry.New(core)
+	if _, err := n.registry.Sync(ctx); err != nil {
+		return fmt.Errorf("load the devices: %w", err)
+	}
+	n.tokens = &tokens{store: core}
+	n.control = control.New(core, n.registry, n.config.ScaleUnitSize)
+	n.slots = ownership.New(core, n.name)
+	if n.keeper, err = n.newKeeper(); err != nil {
+		return err
+	}
+	if err := n.assemble(); err != nil {
+		return err
+	}
+	// Last, so that no failure can come between making a token and showing it.
+	n.FirstToken, err = n.tokens.setUp(ctx, n.config.AdminToken)
+	return err
+}
+
+func (n *Node) assemble() error {
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	n.broker = broker.New(broker.Config{
+		Node:         n.name,
+		Store:        n.stores.core,
+		Readings:     n.stores.telemetry,
+		Registry:     n.registry,
+		Slots:        n.slots,
+		Peer:         n.keeper.peer,
+		Authenticate: n.tokens.authenticate,
+		Retention:    n.config.ReadingRetention,
+		ResendAfter:  n.config.ResendAfter,
+		Metrics:      metrics,
+		Log:          n.config.Log,
+	})
+	n.rollups = rollup.New(rollup.Config{
+		Store:            n.stores.telemetry,
+		Window:           n.config.RollupWindow,
+		ReadingRetention: n.config.ReadingRetention,
+		Device:           n.registry.At,
+		ScaleUnits:       n.registry.ScaleUnits,
+		Housekeeper:      n.isHousekeeper,
+		Publish:          n.broker.PublishStatistics,
+		Log:              n.config.Log,
+	})
+	api := console.Config{
+		Control:      n.control,
+		Registry:     n.registry,
+		Store:        n.stores.core,
+		Readings:     n.stores.telemetry,
+		Authenticate: n.tokens.authenticate,
+		Ready:        n.broker.Ready,
+		Metrics:      promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}),
+		Log:          n.config.Log,
+	}
+	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.followDevices, n.expire, n.prune, n.rollups.Run)
+	if err := n.addScheduler(&api); err != nil {
+		return err
+	}
+	n.handler = console.New(api)
+	return nil
+}
+
+// handoverDelay is the longest that a stopping node keeps its slots for the sake of work under way.
+const handoverDelay = 500 * time.Millisecond
+
+// Run serves until ctx ends or a part fails, and then closes the node.
+func (n *Node) Run(ctx context.Context) error {
+	// The slots are kept while the services stop, so that their last writes are not fenced.
+	keeping, handOver := context.WithCancel(context.WithoutCancel(ctx))
+	serving, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	context.AfterFunc(serving, func() { time.AfterFunc(handoverDelay, handOver) })
+
+	var slots sync.WaitGroup
+	slots.Go(func() { n.slots.Run(keeping) })
+	slots.Go(func() {
+		if err := n.keeper.run(keeping); err != nil {
+			fail(err)
+		}
+	})
+	var services sync.WaitGroup
+	for _, service := range n.services {
+		services.Go(func() {
+			if err := service(serving); err != nil && serving.Err() == nil {
+				fail(err)
+			}
+		})
+	}
+
+	services.Wait()
+	handOver()
+	slots.Wait()
+	if ctx.Err() != nil {
+		return n.close()
+	}
+	return errors.Join(context.Cause(serving), n.close())
+}
+
+// serveDevices waits for the node's first slots, since until then its name may be another's.
+func (n *Node) serveDevices(ctx context.Context) error {
+	for changed := n.slots.Changed(); n.slots.Holdings().Count() == 0; changed = n.slots.Changed() {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	n.broker.Run(ctx, n.listeners.mqtt, n.listeners.peer)
+	return nil
+}
+
+func (n *Node) close() error {
+	n.listeners.close()
+	return n.stores.close()
+}
