@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -98,6 +99,9 @@ func (b builtIn) validateParams(command string, raw json.RawMessage) error {
 		return Invalidf("the params of %s must be a JSON object", command)
 	}
 	allowed := slices.Concat(b.exactlyOneOf, b.optional)
+	if err := checkSpelling(raw, allowed); err != nil {
+		return err
+	}
 	chosen := 0
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		if !slices.Contains(allowed, name) {
@@ -120,4 +124,26 @@ func (b builtIn) validateParams(command string, raw json.RawMessage) error {
 		return Invalidf("%s needs exactly one of %s", command, strings.Join(b.exactlyOneOf, ", "))
 	}
 	return nil
+}
+
+// checkSpelling refuses a known parameter that is given twice or in another
+// case. Firmware might read that one, and not the one that was checked.
+func checkSpelling(object json.RawMessage, known []string) error {
+	seen := make(map[string]bool)
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	_, err := decoder.Token() // the opening brace
+	for ; err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
+		key, _ := decoder.Token()
+		name, _ := key.(string)
+		i := slices.IndexFunc(known, func(param string) bool { return strings.EqualFold(param, name) })
+		switch {
+		case i < 0:
+		case known[i] != name:
+			return Invalidf("a parameter is named %q; write it as %s", name, known[i])
+		case seen[name]:
+			return Invalidf("%s is given twice; keep one", name)
+		}
+		seen[name] = true
+	}
+	return err
 }

@@ -48,7 +48,7 @@ func (s DeliveryState) Advance(receipt DeliveryState) (next DeliveryState, count
 		return Delivered, true
 	case receipt == Delivered && s == Expired:
 		return Unanswered, true
-	case receipt == Delivered:
+	case !receipt.IsReply():
 		return s, false
 	case receipt == Running && s.IsReply() && s != Running:
 		return s, false // a repeat that the outcome overtook

@@ -85,6 +85,8 @@ func (p Profile) Validate() error {
 		return Invalidf("there are %d tags; the most is %d", len(p.Tags), maxTags)
 	case slices.Contains(p.Tags, ""):
 		return Invalidf("a tag is empty; name it or remove it")
+	case p.Attributes[""] != "":
+		return Invalidf("an attribute has no name; name it or remove it")
 	case len(p.Attributes) > maxAttributes:
 		return Invalidf("there are %d attributes; the most is %d", len(p.Attributes), maxAttributes)
 	}
@@ -96,8 +98,8 @@ func (p Profile) Validate() error {
 	for _, tag := range p.Tags {
 		err = cmp.Or(err, validateText("a tag", tag, maxNameLength))
 	}
-	for name, value := range p.Attributes {
-		err = cmp.Or(err, validateText("an attribute's name", name, maxNameLength), validateText(name, value, maxAttributeValue))
+	for _, name := range slices.Sorted(maps.Keys(p.Attributes)) {
+		err = cmp.Or(err, validateText("an attribute's name", name, maxNameLength), validateText(name, p.Attributes[name], maxAttributeValue))
 	}
 	return err
 }

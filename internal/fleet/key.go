@@ -6,6 +6,8 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"fmt"
+	"strings"
+	"unicode"
 )
 
 const maxKeyLength = 256
@@ -20,8 +22,11 @@ func NewKey() string {
 
 // ValidateKey checks a key that a device already has from its factory.
 func ValidateKey(key string) error {
-	if len(key) > maxKeyLength {
+	switch {
+	case len(key) > maxKeyLength:
 		return Invalidf("key has %d bytes; the most is %d", len(key), maxKeyLength)
+	case strings.ContainsFunc(key, unicode.IsControl): // validateText would quote the secret
+		return Invalidf("key has a line break or control character; remove it")
 	}
 	return validateText("key", key, maxKeyLength)
 }

@@ -27,7 +27,10 @@ type Record struct {
 func (r *Record) Live() bool { return r.FinishedAt.IsZero() }
 
 // InForce reports whether a timed command is acting, or is yet to, on any device.
-func (r *Record) InForce(now time.Time) bool { return r.Timed() && r.heldByDevices(now) }
+func (r *Record) InForce(now time.Time) bool {
+	acting := roaring.AndNot(r.Ledger.standing(), r.Ledger.In(Failed, Declined))
+	return now.Before(r.EndsAt) && !acting.IsEmpty()
+}
 
 func (r *Record) heldByDevices(now time.Time) bool {
 	return now.Before(r.HeldUntil()) && !r.Ledger.standing().IsEmpty()

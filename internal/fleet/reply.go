@@ -1,8 +1,8 @@
 package fleet
 
 import (
+	"bytes"
 	"encoding/json"
-	"strings"
 )
 
 const (
@@ -31,7 +31,9 @@ func ParseReply(payload []byte) (Receipt, error) {
 	receipt := Receipt{CommandID: reply.ID, State: reply.Status}
 	receipt.Remark.Reason = Printable(reply.Reason, maxReasonLength)
 	if len(reply.Result) > 0 && string(reply.Result) != "null" {
-		receipt.Remark.Result = json.RawMessage(strings.ToValidUTF8(string(reply.Result), "\uFFFD"))
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, reply.Result) // it has been parsed once already
+		receipt.Remark.Result = bytes.ToValidUTF8(compact.Bytes(), []byte("\uFFFD"))
 	}
 	return receipt, nil
 }

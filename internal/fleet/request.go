@@ -77,6 +77,8 @@ func (r CommandRequest) setTimes(c *Command) error {
 	}
 
 	switch {
+	case !c.StartsAt.IsZero() && c.StartsAt.Unix() < 0: // no device's clock can show it
+		return Invalidf("starts_at is in the year %d; give a time since 1970, or leave it out to start at once", c.StartsAt.Year())
 	case r.For != nil && c.Timed():
 		return Invalidf("both for and ends_at are given; keep one")
 	case r.For != nil && *r.For <= 0:
@@ -115,7 +117,7 @@ func validateCommandName(name string) error {
 }
 
 func compactParams(params json.RawMessage) (json.RawMessage, error) {
-	if len(params) == 0 || string(params) == "null" {
+	if params = bytes.TrimSpace(params); len(params) == 0 || string(params) == "null" {
 		return json.RawMessage("{}"), nil
 	}
 	var compact bytes.Buffer

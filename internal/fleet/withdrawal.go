@@ -45,12 +45,16 @@ func (r *Record) Supersede(next *Record, now time.Time) []Recall {
 	next.Ledger.set(inheritedSet).Or(handedOver)
 
 	// A device that missed this command still holds the one before it, which
-	// next does not name. That cancel must not overtake next.
-	missed := Recall{r.Replaces, heirs}
+	// next does not name. Where next goes, that cancel must not overtake it.
+	behindNext := Recall{r.Replaces, roaring.And(heirs, handedOver)}
 	if next.Priority == Normal {
-		missed.Of.Priority = Normal
+		behindNext.Of.Priority = Normal
 	}
-	return owed(now, Recall{r.asPredecessor(), roaring.AndNot(affected, handedOver)}, missed)
+	return owed(now,
+		Recall{r.asPredecessor(), roaring.AndNot(affected, handedOver)},
+		Recall{r.Replaces, roaring.AndNot(heirs, handedOver)},
+		behindNext,
+	)
 }
 
 // Expire closes the open deliveries if the command's time has run out. Devices

@@ -42,19 +42,24 @@ func (s *Store) RecordReceipts(_ context.Context, receipts []fleet.Receipt, now 
 func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
 	// Looking first spares an idle server the fsync of an empty transaction.
 	due, err := read(s, func(tx *commandTx) ([]*fleet.Record, error) { return tx.Due(now, 1) })
-	for more := len(due) > 0; more && err == nil && ctx.Err() == nil; {
-		err = s.write(func(tx *commandTx) (err error) {
-			more, err = commandtx.Expire(tx, now)
-			return err
-		})
+	if len(due) == 0 {
+		return err
 	}
-	return err
+	return s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return commandtx.Expire(tx, now) })
 }
 
-func (s *Store) PruneCommands(ctx context.Context, before time.Time) (err error) {
-	for more := true; more && err == nil && ctx.Err() == nil; {
+func (s *Store) PruneCommands(ctx context.Context, before time.Time) error {
+	return s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return tx.prune(before) })
+}
+
+// writeWhileMore does a long job in short transactions, between which others get their turn.
+func (s *Store) writeWhileMore(ctx context.Context, step func(tx *commandTx) (more bool, err error)) (err error) {
+	for more := true; more && err == nil; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		err = s.write(func(tx *commandTx) (err error) {
-			more, err = tx.prune(before)
+			more, err = step(tx)
 			return err
 		})
 	}

@@ -39,7 +39,7 @@ func (s *Store) ReserveNumbers(_ context.Context, count int) (first fleet.Device
 
 func (s *Store) SaveDevices(_ context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
 	return s.write(func(tx *commandTx) error {
-		changed, exempt := numbersOf(devices)
+		changed, exempt := store.NumbersOf(devices)
 		revision, err := tx.logDeviceChange(base, changed, exempt, now)
 		if err != nil {
 			return err
@@ -62,7 +62,7 @@ func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield f
 	latest, err := read(s, func(tx *commandTx) (fleet.Revision, error) {
 		changes := tx.Bucket(deviceChangesBucket)
 		latest := fleet.Revision(changes.Sequence())
-		if after == 0 {
+		if after == 0 && latest > 0 {
 			changed.AddRange(0, tx.Bucket(devicesBucket).Sequence())
 			return latest, nil
 		}
@@ -155,16 +155,4 @@ func (tx *commandTx) dropVersions(number fleet.DeviceNumber, keep int) error {
 		}
 	}
 	return nil
-}
-
-func numbersOf(devices []fleet.Device) (all, exempt *roaring.Bitmap) {
-	all, exempt = roaring.New(), roaring.New()
-	for i := range devices {
-		all.Add(devices[i].Number)
-		if devices[i].Exempt {
-			exempt.Add(devices[i].Number)
-		}
-	}
-	all.RunOptimize()
-	return all, exempt
 }

@@ -19,7 +19,8 @@ func key32(n uint32) []byte { return binary.BigEndian.AppendUint32(nil, n) }
 
 func key64[N ~uint64 | ~int](n N) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 
-func timeKey(t time.Time) []byte { return key64(uint64(t.UnixNano())) }
+// timeKey puts all times before 1970, the zero time among them, first.
+func timeKey(t time.Time) []byte { return key64(uint64(max(0, t.Sub(time.Unix(0, 0))))) }
 
 // last64 returns the number with which a key ends.
 func last64(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(key)-8:]) }

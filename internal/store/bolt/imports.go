@@ -23,10 +23,8 @@ var (
 	publishedKey = []byte("published") // the revision
 )
 
-var errImportDiscarded = fleet.Conflictf("the import took so long that it was discarded; run it again")
-
 func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (id store.ImportID, err error) {
-	numbers, exempt := numbersOf(devices)
+	numbers, exempt := store.NumbersOf(devices)
 	err = s.write(func(tx *commandTx) error {
 		next, err := tx.Bucket(importsBucket).NextSequence()
 		if err != nil {
@@ -59,7 +57,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 
 func (tx *commandTx) stage(id store.ImportID, batch []fleet.Device) error {
 	if tx.openImport(id) == nil {
-		return errImportDiscarded
+		return store.ErrImportDiscarded
 	}
 	devices := tx.Bucket(devicesBucket)
 	devices.FillPercent = 0.9 // numbers mostly rise, so pages need little slack
@@ -78,7 +76,7 @@ func (s *Store) PublishImport(_ context.Context, base fleet.Revision, id store.I
 	return s.write(func(tx *commandTx) error {
 		b := tx.openImport(id)
 		if b == nil {
-			return errImportDiscarded
+			return store.ErrImportDiscarded
 		}
 		numbers, err := getBitmap(b, numbersKey)
 		if err != nil {

@@ -41,12 +41,16 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 		IdempotencyKey: s.IdempotencyKey,
 		Fingerprint:    s.Fingerprint,
 	}
-	if err := checkMailboxRoom(tx, record); err != nil {
+	older, err := replacedBy(tx, record)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkMailboxRoom(tx, record, older); err != nil {
 		return nil, err
 	}
 
 	now := record.CreatedAt
-	recalls, err := supersede(tx, record, now)
+	recalls, err := supersede(tx, older, record, now)
 	if err != nil {
 		return nil, err
 	}
@@ -62,10 +66,23 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 	return record, nil
 }
 
-func checkMailboxRoom(tx Tx, record *fleet.Record) error {
+// replacedBy returns the live command that has next's replace key, or nil.
+func replacedBy(tx Tx, next *fleet.Record) (*fleet.Record, error) {
+	if next.ReplaceKey == "" {
+		return nil, nil
+	}
+	return tx.ByReplaceKey(next.ReplaceKey)
+}
+
+func checkMailboxRoom(tx Tx, record, older *fleet.Record) error {
 	device := FacetsOf(record).WaitingFor
 	if device == nil || record.Priority == fleet.Emergency {
 		return nil
+	}
+	if older != nil {
+		if freed := FacetsOf(older).WaitingFor; freed != nil && *freed == *device {
+			return nil
+		}
 	}
 	waiting, err := tx.CountWaiting(*device)
 	if err == nil && waiting >= fleet.MaxWaiting {
@@ -74,14 +91,10 @@ func checkMailboxRoom(tx Tx, record *fleet.Record) error {
 	return err
 }
 
-// supersede puts next in the place of the live command with its replace key.
-func supersede(tx Tx, next *fleet.Record, now time.Time) ([]fleet.Recall, error) {
-	if next.ReplaceKey == "" {
+// supersede puts next in the place of older, if there is one.
+func supersede(tx Tx, older, next *fleet.Record, now time.Time) ([]fleet.Recall, error) {
+	if older == nil {
 		return nil, nil
-	}
-	older, err := tx.ByReplaceKey(next.ReplaceKey)
-	if err != nil || older == nil {
-		return nil, err
 	}
 	recalls := append(older.Expire(now), older.Supersede(next, now)...)
 	return recalls, announce(tx, older, now)

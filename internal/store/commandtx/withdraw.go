@@ -65,6 +65,9 @@ func Expire(tx Tx, now time.Time) (more bool, err error) {
 }
 
 func withdrawSheds(tx Tx, devices *roaring.Bitmap, now time.Time) error {
+	if devices.IsEmpty() {
+		return nil
+	}
 	sheds, err := tx.LiveSheds()
 	if err != nil {
 		return err

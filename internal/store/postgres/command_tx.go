@@ -1,0 +1,142 @@
+package postgres
+
+import (
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+var _ commandtx.Tx = (*commandTx)(nil)
+
+// A condition repeats that of its partial index, or a cached plan could not use the index.
+const (
+	whereID             = `WHERE id = $1`
+	whereIdempotencyKey = `WHERE idempotency_key = $1 AND idempotency_key <> ''`
+	whereReplaceKey     = `WHERE live_replace_key = $1 AND live_replace_key <> ''`
+)
+
+func (tx *commandTx) ByID(id string) (*fleet.Record, error) {
+	if record, ok := tx.preloaded[id]; ok {
+		delete(tx.preloaded, id)
+		return record, nil
+	}
+	return tx.findOne(whereID, id)
+}
+
+func (tx *commandTx) ByIdempotencyKey(key string) (*fleet.Record, error) {
+	return tx.findOne(whereIdempotencyKey, key)
+}
+
+func (tx *commandTx) ByReplaceKey(key string) (*fleet.Record, error) {
+	return tx.findOne(whereReplaceKey, key)
+}
+
+func (tx *commandTx) LiveSheds() ([]*fleet.Record, error) {
+	return tx.find(`WHERE live_shed ORDER BY seq`)
+}
+
+func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {
+	return tx.find(`WHERE due_ns <= $1 ORDER BY due_ns, seq LIMIT $2`, nanoTime(now), limit)
+}
+
+func (tx *commandTx) CountWaiting(device fleet.DeviceNumber) (count int, err error) {
+	err = tx.scan(tx.queue(`SELECT count(*) FROM commands WHERE waiting_for = $1`, device), &count)
+	return count, err
+}
+
+func (tx *commandTx) SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumber]fleet.Remark) error {
+	var (
+		silent, speaking []fleet.DeviceNumber
+		reasons          []string
+		results          [][]byte
+	)
+	for device, remark := range remarks {
+		if remark.Empty() {
+			silent = append(silent, device)
+			continue
+		}
+		speaking, reasons, results = append(speaking, device), append(reasons, remark.Reason), append(results, remark.Result)
+	}
+	if silent != nil {
+		tx.queue(`DELETE FROM remarks WHERE seq = $1 AND device = ANY($2)`, command, silent)
+	}
+	if speaking != nil {
+		tx.queue(`
+			INSERT INTO remarks (seq, device, reason, result)
+			SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::json[])
+			ON CONFLICT (seq, device) DO UPDATE SET reason = excluded.reason, result = excluded.result`,
+			command, speaking, reasons, results)
+	}
+	return nil
+}
+
+func (tx *commandTx) NextSeq() (fleet.Seq, error) {
+	if err := tx.readCounters(); err != nil {
+		return 0, err
+	}
+	tx.counters.commandSeq++
+	return tx.counters.commandSeq, nil
+}
+
+func (tx *commandTx) NextRevision() (fleet.Revision, error) {
+	if err := tx.readCounters(); err != nil {
+		return 0, err
+	}
+	tx.hasNews = true
+	tx.counters.commandRevision++
+	return tx.counters.commandRevision, nil
+}
+
+func (tx *commandTx) Exempt() (*roaring.Bitmap, error) {
+	if tx.exempt == nil {
+		exempt := roaring.New()
+		if err := tx.scan(tx.queue(`SELECT devices FROM exemptions`), bitmapColumn{exempt}); err != nil {
+			return nil, err
+		}
+		tx.exempt = exempt
+	}
+	return tx.exempt, nil
+}
+
+func (tx *commandTx) SaveExempt(devices *roaring.Bitmap) error {
+	tx.exempt = devices
+	tx.queue(`UPDATE exemptions SET devices = $1`, bitmapColumn{devices})
+	return nil
+}
+
+// preload answers the next ByID for each of many ids from one query.
+func (tx *commandTx) preload(ids []string) error {
+	tx.preloaded = make(map[string]*fleet.Record)
+	var wanted []string
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		tx.preloaded[id] = nil
+		if fitsText(id) {
+			wanted = append(wanted, id)
+		}
+	}
+	records, err := tx.find(`WHERE id = ANY($1)`, wanted)
+	for _, record := range records {
+		tx.preloaded[record.ID] = record
+	}
+	return err
+}
+
+func (tx *commandTx) find(where string, args ...any) ([]*fleet.Record, error) {
+	return collectIn(tx, tx.queue(selectCommands+where, args...), scanCommand)
+}
+
+// findOne returns nil if no command has the key.
+func (tx *commandTx) findOne(where, key string) (*fleet.Record, error) {
+	if !fitsText(key) {
+		return nil, nil
+	}
+	records, err := tx.find(where, key)
+	if len(records) == 0 {
+		return nil, err
+	}
+	return records[0], err
+}

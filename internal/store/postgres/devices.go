@@ -1,0 +1,128 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// deviceBatch keeps each statement on many devices short.
+const deviceBatch = 2000
+
+// deviceColumns are in the order of deviceValues and scanDevice.
+var deviceColumns = []string{
+	"number", "id", "housing_unit", "neighborhood", "feeder", "rated_kw", "exempt", "tags", "attributes",
+	"slot", "scale_unit", "key_hash", "enrolled_ns", "deleted",
+}
+
+func deviceValues(d *fleet.Device) []any {
+	return []any{
+		d.Number, d.ID, d.HousingUnit, d.Neighborhood, d.Feeder, d.RatedKW, d.Exempt, d.Tags, d.Attributes,
+		d.Slot, d.ScaleUnit, d.KeyHash[:], nanoTime(d.EnrolledAt), d.Deleted,
+	}
+}
+
+func scanDevice(row pgx.CollectableRow) (d fleet.Device, err error) {
+	err = row.Scan(
+		&d.Number, &d.ID, &d.HousingUnit, &d.Neighborhood, &d.Feeder, &d.RatedKW, &d.Exempt, &d.Tags, &d.Attributes,
+		&d.Slot, &d.ScaleUnit, hashColumn{&d.KeyHash}, (*nanoTime)(&d.EnrolledAt), &d.Deleted, &d.Revision,
+	)
+	return d, err
+}
+
+var (
+	insertDevice = `INSERT INTO devices (` + strings.Join(deviceColumns, ", ") + `, import, revision)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 0, $15)`
+
+	selectNewestDevices = `SELECT DISTINCT ON (number) ` + strings.Join(deviceColumns, ", ") + `, visible_from
+		FROM visible_devices WHERE number = ANY($1) ORDER BY number, visible_from DESC`
+)
+
+func (s *Store) ReserveNumbers(ctx context.Context, count int) (first fleet.DeviceNumber, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
+		err := tx.readCounters()
+		first = fleet.DeviceNumber(tx.counters.deviceNumbers)
+		tx.counters.deviceNumbers += int64(count)
+		return err
+	})
+	return first, err
+}
+
+func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
+	changed, exempt := store.NumbersOf(devices)
+	return s.write(ctx, func(tx *commandTx) error {
+		revision, err := tx.logDeviceChange(base, changed, exempt, now)
+		if err != nil {
+			return err
+		}
+		for i := range devices {
+			tx.queue(`DELETE FROM devices WHERE number = $1 AND import IN (SELECT import FROM visible_devices WHERE number = $1)`, devices[i].Number)
+			tx.queue(insertDevice, append(deviceValues(&devices[i]), revision)...)
+		}
+		return nil
+	})
+}
+
+// logDeviceChange gives a change its revision, and applies its exemptions.
+func (tx *commandTx) logDeviceChange(base fleet.Revision, changed, exempt *roaring.Bitmap, now time.Time) (fleet.Revision, error) {
+	if err := tx.readCounters(); err != nil {
+		return 0, err
+	}
+	if tx.counters.deviceRevision != base {
+		return 0, store.ErrStale
+	}
+	tx.hasNews = true
+	tx.counters.deviceRevision++
+	tx.queue(`INSERT INTO device_changes (revision, numbers) VALUES ($1, $2)`, tx.counters.deviceRevision, bitmapColumn{changed})
+	return tx.counters.deviceRevision, commandtx.SetExemptions(tx, changed, exempt, now)
+}
+
+func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {
+	changed, latest, err := s.changedNumbers(ctx, after)
+	if err != nil {
+		return 0, err
+	}
+	for numbers := range slices.Chunk(changed.ToArray(), deviceBatch) {
+		batch, err := selectAll(ctx, s.feed, scanDevice, selectNewestDevices, numbers)
+		if err != nil {
+			return 0, err
+		}
+		yield(batch)
+	}
+	return latest, nil
+}
+
+func (s *Store) changedNumbers(ctx context.Context, after fleet.Revision) (changed *roaring.Bitmap, latest fleet.Revision, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var (
+		reserved uint64
+		changes  [][]byte
+	)
+	err = s.feed.QueryRow(ctx, `
+		SELECT device_revision, device_numbers, ARRAY(SELECT numbers FROM device_changes WHERE revision > $1 AND $1 > 0)
+		FROM counters`, after).Scan(&latest, &reserved, &changes)
+	if err != nil {
+		return nil, 0, err
+	}
+	changed = roaring.New()
+	if after == 0 && latest > 0 {
+		changed.AddRange(0, reserved)
+	}
+	for _, encoded := range changes {
+		numbers := roaring.New()
+		if err := numbers.UnmarshalBinary(encoded); err != nil {
+			return nil, 0, err
+		}
+		changed.Or(numbers)
+	}
+	return changed, latest, nil
+}

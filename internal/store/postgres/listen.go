@@ -1,0 +1,59 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	changesChannel = "kingfleet_changes"
+
+	// quietLimit is how long a silent channel is trusted before its connection is tested.
+	quietLimit  = 3 * time.Second
+	redialDelay = 250 * time.Millisecond
+)
+
+// listen passes on other nodes' news until ctx ends. It reports no failure:
+// news is only a hint, and the polls that back it up show any outage.
+func (s *Store) listen(ctx context.Context, config *pgx.ConnConfig) {
+	for {
+		if conn, err := pgx.ConnectConfig(ctx, config); err == nil {
+			s.relayNews(ctx, conn)
+			_ = conn.Close(ctx)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(redialDelay):
+		}
+	}
+}
+
+// relayNews returns when the connection fails.
+func (s *Store) relayNews(ctx context.Context, conn *pgx.Conn) {
+	if subscribe(ctx, conn) != nil {
+		return
+	}
+	s.Notify() // for whatever changed while nobody listened
+	for {
+		waitCtx, cancel := context.WithTimeout(ctx, quietLimit)
+		_, err := conn.WaitForNotification(waitCtx)
+		cancel()
+		if err == nil {
+			s.Notify()
+		} else if !errors.Is(err, context.DeadlineExceeded) || subscribe(ctx, conn) != nil {
+			return
+		}
+	}
+}
+
+// subscribe may be repeated, so it also serves to test the connection.
+func subscribe(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	_, err := conn.Exec(ctx, "LISTEN "+changesChannel)
+	return err
+}

@@ -1,0 +1,45 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// SavePresence locks traces in the order of their devices, so two nodes never deadlock.
+func (s *Store) SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error {
+	devices := make([]fleet.DeviceNumber, len(events))
+	for i := range events {
+		devices[i] = events[i].Device
+	}
+	return s.execute(ctx, `
+		WITH saved AS (
+			INSERT INTO presence (node, online) VALUES ($1, $2)
+			ON CONFLICT (node) DO UPDATE SET online = excluded.online)
+		INSERT INTO traces (device, events)
+		SELECT device, (array_agg(event ORDER BY place))[count(*) - $5::int + 1:]
+		FROM unnest($3::bigint[], $4::json[]) WITH ORDINALITY AS batch (device, event, place)
+		GROUP BY device ORDER BY device
+		ON CONFLICT (device) DO UPDATE
+		SET events = (traces.events || excluded.events)[cardinality(traces.events) + cardinality(excluded.events) - $5 + 1:]`,
+		node, bitmapColumn{online}, devices, events, fleet.TraceLength)
+}
+
+func (s *Store) Online(ctx context.Context) (*roaring.Bitmap, error) {
+	sets, err := selectAll(ctx, s.pool, func(row pgx.CollectableRow) (*roaring.Bitmap, error) {
+		connected := roaring.New()
+		return connected, row.Scan(bitmapColumn{connected})
+	}, `SELECT online FROM presence WHERE node IN (SELECT node FROM slots)`)
+	return roaring.FastOr(sets...), err
+}
+
+func (s *Store) Trace(ctx context.Context, device fleet.DeviceNumber) ([]fleet.TraceEvent, error) {
+	return selectAll(ctx, s.pool, func(row pgx.CollectableRow) (event fleet.TraceEvent, err error) {
+		err = row.Scan(&event)
+		event.Device = device
+		return event, err
+	}, `SELECT unnest(events) FROM traces WHERE device = $1`, device)
+}

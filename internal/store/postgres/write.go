@@ -1,0 +1,136 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// beginChange takes the change lock in the same round trip. An advisory lock is
+// granted in the order of asking, so no node starves. The key is "kingflee" in ASCII.
+const beginChange = "BEGIN; SELECT pg_advisory_xact_lock(x'6b696e67666c6565'::bigint)"
+
+// A commandTx is a transaction that holds the change lock. Every node waits for
+// it, so it saves round trips: writes are queued, and travel with the next read.
+type commandTx struct {
+	ctx     context.Context // bounded by callTimeout
+	raw     pgx.Tx
+	queued  pgx.Batch
+	hasNews bool
+
+	// What is read once for the whole transaction.
+	counters, storedCounters counters
+	exempt                   *roaring.Bitmap
+	held                     map[fleet.Lease]bool
+	preloaded                map[string]*fleet.Record
+}
+
+type counters struct {
+	commandSeq      fleet.Seq
+	commandRevision fleet.Revision
+	deviceRevision  fleet.Revision
+	deviceNumbers   int64
+	read            bool
+}
+
+// write runs one transaction under the change lock, and wakes the followers if
+// it has news for them. PostgreSQL ends it if change is silent for pauseTimeout.
+func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+
+	tx := &commandTx{ctx: ctx, held: make(map[fleet.Lease]bool)}
+	err := pgx.BeginTxFunc(ctx, s.changes, pgx.TxOptions{BeginQuery: beginChange}, func(raw pgx.Tx) error {
+		tx.raw = raw
+		// Nearly every change needs these, so they travel with its first read.
+		tx.queue("SELECT command_seq, command_revision, device_revision, device_numbers FROM counters").QueryRow(tx.scanCounters)
+		if err := change(tx); err != nil {
+			return err
+		}
+		return tx.finish()
+	})
+	if err == nil && tx.hasNews {
+		s.Notify()
+	}
+	return err
+}
+
+// writeWhileMore does a long job in short transactions, between which others get the lock.
+func (s *Store) writeWhileMore(ctx context.Context, step func(tx *commandTx) (more bool, err error)) (err error) {
+	for more := true; more && err == nil; {
+		err = s.write(ctx, func(tx *commandTx) (err error) {
+			more, err = step(tx)
+			return err
+		})
+	}
+	return err
+}
+
+// queue adds a statement to those that the next flush sends. Its arguments must not change until then.
+func (tx *commandTx) queue(statement string, args ...any) *pgx.QueuedQuery {
+	return tx.queued.Queue(statement, args...)
+}
+
+// flush sends the queued statements in one round trip, and runs their callbacks.
+// Call it before using raw, which does not see them until then.
+func (tx *commandTx) flush() error {
+	if tx.queued.Len() == 0 {
+		return nil
+	}
+	batch := tx.queued
+	tx.queued = pgx.Batch{}
+	return tx.raw.SendBatch(tx.ctx, &batch).Close()
+}
+
+// scan flushes, and reads the one row that the queued query returns.
+func (tx *commandTx) scan(query *pgx.QueuedQuery, into ...any) error {
+	query.QueryRow(func(row pgx.Row) error { return row.Scan(into...) })
+	return tx.flush()
+}
+
+// collectIn flushes, and reads every row that the queued query returns.
+func collectIn[T any](tx *commandTx, query *pgx.QueuedQuery, scan pgx.RowToFunc[T]) (all []T, err error) {
+	query.Query(func(rows pgx.Rows) (err error) {
+		all, err = pgx.AppendRows(all, rows, scan)
+		return err
+	})
+	err = tx.flush()
+	return all, err
+}
+
+// readCounters makes tx.counters ready to be read and raised.
+func (tx *commandTx) readCounters() error {
+	if tx.counters.read {
+		return nil
+	}
+	return tx.flush()
+}
+
+func (tx *commandTx) scanCounters(row pgx.Row) error {
+	c := counters{read: true}
+	if err := row.Scan(&c.commandSeq, &c.commandRevision, &c.deviceRevision, &c.deviceNumbers); err != nil {
+		return err
+	}
+	tx.counters, tx.storedCounters = c, c
+	return nil
+}
+
+func (tx *commandTx) finish() error {
+	if c := tx.counters; c != tx.storedCounters {
+		tx.queue("UPDATE counters SET command_seq = $1, command_revision = $2, device_revision = $3, device_numbers = $4",
+			c.commandSeq, c.commandRevision, c.deviceRevision, c.deviceNumbers)
+	}
+	if tx.hasNews {
+		tx.queue("NOTIFY " + changesChannel)
+	}
+	return tx.flush()
+}

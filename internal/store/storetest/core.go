@@ -1,0 +1,30 @@
+// Package storetest holds every store to one behavior. A store's own tests run
+// these suites on it.
+package storetest
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// promises are tests, by the name of what they hold.
+type promises map[string]func(f *fixture)
+
+// Core tests a store.Core. Each test has its own empty store from open, and they run in parallel.
+func Core(t *testing.T, open func(t *testing.T) store.Core) {
+	for _, topic := range []promises{
+		devicePromises, importPromises, slotPromises, presencePromises, tokenPromises,
+		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
+		withdrawalPromises, replacementPromises, historyPromises, feedPromises,
+	} {
+		for _, name := range slices.Sorted(maps.Keys(topic)) {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				topic[name](&fixture{T: t, store: open(t), ctx: t.Context(), now: openingTime})
+			})
+		}
+	}
+}

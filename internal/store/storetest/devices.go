@@ -1,0 +1,132 @@
+package storetest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var devicePromises = promises{
+	"NumbersStartAtZeroAndAreNeverGivenTwice": func(f *fixture) {
+		firsts := make(numbers, 8)
+		f.ok(errors.Join(together(len(firsts), func(i int) (err error) {
+			firsts[i], err = f.store.ReserveNumbers(f.ctx, 10)
+			return err
+		})...))
+		slices.Sort(firsts)
+		f.equal("first numbers", firsts, numbers{0, 10, 20, 30, 40, 50, 60, 70})
+	},
+
+	"DeviceComesBackWhole": func(f *fixture) {
+		devices := f.newDevices(3)
+		devices[1] = f.withEveryField(devices[1])
+		devices[2] = fleet.Device{Number: 2, ID: "000123", Deleted: true}
+		f.save(devices...)
+		f.wantDevices(0, atRevision(1, devices...))
+	},
+
+	"DeviceFeedYieldsOnlyWhatChanged": func(f *fixture) {
+		f.wantDevices(0, nil)
+		devices := f.newDevices(3)
+		f.save(devices...)
+		devices[1].Feeder = "north"
+		f.save(devices[1])
+		f.wantDevices(1, atRevision(2, devices[1]))
+		f.wantDevices(2, nil)
+		f.wantDevices(0, slices.Concat(atRevision(1, devices[0]), atRevision(2, devices[1]), atRevision(1, devices[2])))
+	},
+
+	"StaleSaveIsRefusedAndChangesNothing": func(f *fixture) {
+		device := f.newDevices(1)[0]
+		f.save(device)
+		running := f.send(shed(), 0)
+		edited := device
+		edited.Exempt = true
+		for _, base := range []fleet.Revision{0, 2} {
+			f.refused(f.store.SaveDevices(f.ctx, base, []fleet.Device{edited}, f.now), store.ErrStale)
+		}
+		f.wantDevices(0, atRevision(1, device))
+		f.wantRecipients(running, 0)
+	},
+
+	"OnlyOneOfTheSavesFromABaseWins": func(f *fixture) {
+		devices := f.newDevices(8)
+		errs := together(len(devices), func(i int) error { return f.store.SaveDevices(f.ctx, 0, devices[i:i+1], f.now) })
+		f.equal("winners", f.winners(errs, store.ErrStale), 1)
+		f.wantDevices(0, atRevision(1, devices[slices.Index(errs, nil)]))
+	},
+
+	"CommandsDoNotMakeASaveStale": func(f *fixture) {
+		f.send(plain(), 0)
+		f.ok(f.store.SaveDevices(f.ctx, 0, f.newDevices(1), f.now))
+	},
+}
+
+// newDevices numbers some devices, and stores none.
+func (f *fixture) newDevices(count int) []fleet.Device {
+	f.Helper()
+	first, err := f.store.ReserveNumbers(f.ctx, count)
+	f.ok(err)
+	devices := make([]fleet.Device, count)
+	for i := range devices {
+		number := first + fleet.DeviceNumber(i)
+		devices[i] = fleet.Device{Number: number, ID: fmt.Sprint("ac-", number)}
+	}
+	return devices
+}
+
+func (f *fixture) withEveryField(d fleet.Device) fleet.Device {
+	d.Profile = fleet.Profile{
+		HousingUnit: "élm <12>", Neighborhood: `o'hare\`, Feeder: "007", RatedKW: 0.1 + 3.5, Exempt: true,
+		Tags:       []string{"NULL", `a,"b"`, "{c}"},
+		Attributes: map[string]string{"model": `\u0000`, "größe": "1.50"},
+	}
+	d.Slot, d.ScaleUnit, d.KeyHash, d.EnrolledAt = fleet.SlotCount-1, 49, fleet.HashKey("secret"), f.now
+	return d
+}
+
+func (f *fixture) save(devices ...fleet.Device) {
+	f.Helper()
+	_, base := f.deviceChanges(0)
+	f.ok(f.store.SaveDevices(f.ctx, base, devices, f.now))
+}
+
+// deviceChanges returns the newest version of each device yielded, by number.
+func (f *fixture) deviceChanges(after fleet.Revision) (devices []fleet.Device, latest fleet.Revision) {
+	f.Helper()
+	newest := make(map[fleet.DeviceNumber]fleet.Device)
+	latest, err := f.store.DeviceChanges(f.ctx, after, func(batch []fleet.Device) {
+		for _, device := range batch {
+			if device.Revision >= newest[device.Number].Revision {
+				newest[device.Number] = device
+			}
+		}
+	})
+	f.ok(err)
+	for _, number := range slices.Sorted(maps.Keys(newest)) {
+		devices = append(devices, newest[number])
+	}
+	return devices, latest
+}
+
+func (f *fixture) wantDevices(after fleet.Revision, want []fleet.Device) {
+	f.Helper()
+	got, latest := f.deviceChanges(after)
+	f.equal("devices", got, want)
+	for _, device := range want {
+		after = max(after, device.Revision)
+	}
+	f.equal("device revision", latest, after)
+}
+
+func atRevision(revision fleet.Revision, devices ...fleet.Device) []fleet.Device {
+	devices = slices.Clone(devices)
+	for i := range devices {
+		devices[i].Revision = revision
+	}
+	return devices
+}

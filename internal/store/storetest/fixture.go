@@ -1,0 +1,87 @@
+package storetest
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// openingTime has nanoseconds, which a store must keep.
+var openingTime = time.Date(2030, time.July, 1, 15, 0, 0, 123456789, time.UTC)
+
+// unstorableText is what a user may type and a database may choke on.
+var unstorableText = []string{"", "nul\x00", "\xff\xfe", "'; DROP TABLE commands; --", "%"}
+
+// A fixture is one test's store and clock. Its methods fail the test on any error.
+type fixture struct {
+	*testing.T
+	store store.Core
+	ctx   context.Context
+	now   time.Time
+}
+
+func (f *fixture) wait(d time.Duration) { f.now = f.now.Add(d) }
+
+func (f *fixture) ok(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f *fixture) refused(err, want error) {
+	f.Helper()
+	if !errors.Is(err, want) {
+		f.Fatalf("got error %v, want %v", err, want)
+	}
+}
+
+func (f *fixture) equal(what string, got, want any) {
+	f.Helper()
+	byCounts := cmp.Transformer("Counts", (*fleet.Ledger).Counts)
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), byCounts); diff != "" {
+		f.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// together runs n calls at once, and returns their errors.
+func together(n int, call func(i int) error) []error {
+	errs := make([]error, n)
+	var calls sync.WaitGroup
+	for i := range n {
+		calls.Go(func() { errs[i] = call(i) })
+	}
+	calls.Wait()
+	return errs
+}
+
+// winners counts the calls that succeeded. All others must have met the refusal.
+func (f *fixture) winners(errs []error, refusal error) (count int) {
+	f.Helper()
+	for _, err := range errs {
+		if err == nil {
+			count++
+		} else {
+			f.refused(err, refusal)
+		}
+	}
+	return count
+}
+
+// numbers is a list of devices.
+type numbers = []fleet.DeviceNumber
+
+func firstNumbers(count uint64) numbers {
+	set := roaring.New()
+	set.AddRange(0, count)
+	return set.ToArray()
+}

@@ -1,0 +1,77 @@
+package storetest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+var presencePromises = promises{
+	"OnlineCountsOnlyNodesThatHaveASlot": func(f *fixture) {
+		f.wantOnline()
+		leases := f.claim("a", lease(1, 0))
+		f.claim("b", lease(2, 0))
+		for node, device := range map[string]fleet.DeviceNumber{"a": 1, "b": 2, "slotless": 3} {
+			f.ok(f.store.SavePresence(f.ctx, node, roaring.BitmapOf(device), nil))
+		}
+		f.wantOnline(1, 2)
+		f.claim("b", leases...)
+		f.wantOnline(2)
+	},
+
+	"PresenceReplacesANodesDevices": func(f *fixture) {
+		f.claim("a", lease(1, 0))
+		for _, online := range []numbers{{1, 2}, {2, 3}, {}} {
+			f.ok(f.store.SavePresence(f.ctx, "a", roaring.BitmapOf(online...), nil))
+			f.wantOnline(online...)
+		}
+	},
+
+	"TraceKeepsTheLastEventsOldestFirst": func(f *fixture) {
+		other := fleet.TraceEvent{Device: 2, At: f.now, Kind: fleet.TraceUnreadable, Detail: "topic \x00 <é>"}
+		f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), []fleet.TraceEvent{other}))
+		var all []fleet.TraceEvent
+		for _, count := range []int{fleet.TraceLength + 3, 1, fleet.TraceLength, 2} {
+			for range count {
+				all = append(all, fleet.TraceEvent{Device: 1, At: f.now, Kind: fleet.TraceConnected, Detail: fmt.Sprint(len(all))})
+			}
+			f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), all[len(all)-count:]))
+			f.equal("trace", f.trace(1), all[len(all)-fleet.TraceLength:])
+		}
+		f.equal("other trace", f.trace(2), []fleet.TraceEvent{other})
+		f.equal("events of a silent device", len(f.trace(3)), 0)
+	},
+
+	"NodesTraceTheSameDevicesAtOnceWithoutLoss": func(f *fixture) {
+		const nodes = 4
+		f.ok(errors.Join(together(nodes, func(i int) error {
+			var events []fleet.TraceEvent
+			for _, device := range firstNumbers(200) {
+				events = append(events, fleet.TraceEvent{Device: device, At: f.now, Kind: fleet.TraceRefused})
+			}
+			if i%2 == 1 {
+				slices.Reverse(events)
+			}
+			return f.store.SavePresence(f.ctx, fmt.Sprint("node-", i), roaring.New(), events)
+		})...))
+		f.equal("events", len(f.trace(100)), nodes)
+	},
+}
+
+func (f *fixture) wantOnline(want ...fleet.DeviceNumber) {
+	f.Helper()
+	online, err := f.store.Online(f.ctx)
+	f.ok(err)
+	f.equal("online", online.ToArray(), want)
+}
+
+func (f *fixture) trace(device fleet.DeviceNumber) []fleet.TraceEvent {
+	f.Helper()
+	trace, err := f.store.Trace(f.ctx, device)
+	f.ok(err)
+	return trace
+}

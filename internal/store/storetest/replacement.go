@@ -1,0 +1,95 @@
+package storetest
+
+import (
+	"errors"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var replacementPromises = promises{
+	"ReplacementTakesOverWithNoReleaseInBetween": func(f *fixture) {
+		older, unrelated := f.send(shed().keyed("peak"), 1, 2), f.send(shed().keyed("Peak"), 1)
+		f.hear(older, fleet.Succeeded, 1)
+		newer := f.send(shed().keyed("peak"), 1, 2, 3)
+		f.equal("replaces", newer.Replaces.ID, older.ID)
+		f.wantStates(older, states{fleet.Succeeded: {1}, fleet.Superseded: {2}})
+		f.wantRecipients(older)
+		f.wantLive(unrelated, newer)
+		f.wantRecalls()
+	},
+
+	"DeviceLeftOutOfAReplacementIsRecalled": func(f *fixture) {
+		older := f.send(shed().emergency().keyed("peak"), 1, 2)
+		f.send(shed().keyed("peak"), 1)
+		f.wantRecalls(recallOf(older, 2))
+	},
+
+	"FinishedCommandIsNotReplaced": func(f *fixture) {
+		f.hear(f.send(plain().keyed("light"), 1), fleet.Succeeded, 1)
+		f.equal("replaces", f.send(plain().keyed("light"), 1).Replaces, fleet.Predecessor{})
+	},
+
+	"CancelOfAReplacementRecallsTheOriginalFromDevicesThatMissedIt": func(f *fixture) {
+		original, replacement := f.replacedShed(shed(), shed())
+		f.cancel(replacement)
+		f.wantRecalls(recallOf(replacement, 1, 2, 3), recallOf(original, 2, 3))
+	},
+
+	"ExpiryOfAReplacementRecallsTheOriginalFromDevicesThatMissedIt": func(f *fixture) {
+		original, _ := f.replacedShed(shed(), shed().lasting(time.Minute))
+		f.wait(time.Minute)
+		f.expire()
+		f.expire()
+		f.wantRecalls(recallOf(original, 2, 3))
+	},
+
+	"OriginalThatHasEndedIsNotRecalled": func(f *fixture) {
+		original, replacement := f.replacedShed(shed().lasting(time.Minute), shed())
+		f.now = original.EndsAt
+		f.cancel(replacement)
+		f.wantRecalls(recallOf(replacement, 1, 2, 3))
+	},
+
+	"RestoreRecallsAShedWhoseReplacementWasMissed": func(f *fixture) {
+		original, replacement := f.replacedShed(shed(), shed())
+		f.send(named(fleet.Restore), 1, 2)
+		f.wantRecalls(recallOf(replacement, 1, 2), recallOf(original, 2))
+	},
+
+	"ChainRecallsTheFirstLinkBehindTheLast": func(f *fixture) {
+		first, second := f.replacedShed(shed().emergency(), shed())
+		third := f.send(shed().keyed("peak"), 1, 2)
+		f.equal("replaces", third.Replaces.ID, second.ID)
+		behindThird := recall{first.ID, fleet.Normal, first.EndsAt, numbers{2}}
+		f.wantRecalls(recallOf(second, 3), recallOf(first, 3), behindThird)
+		f.equal("first of the four newest", f.list(store.CommandQuery{Limit: 4})[3].ID, third.ID)
+	},
+
+	"ConcurrentReplacementsFormOneChain": func(f *fixture) {
+		submission := f.submission(plain().keyed("light"), 1)
+		f.ok(errors.Join(together(8, func(int) error {
+			_, err := f.store.AcceptCommand(f.ctx, submission)
+			return err
+		})...))
+		chain := f.list(store.CommandQuery{Limit: 10})
+		f.equal("length", len(chain), 8)
+		for i, older := range chain[1:] {
+			f.equal("replaces", chain[i].Replaces.ID, older.ID)
+		}
+		f.wantLive(chain[0])
+	},
+}
+
+// replacedShed has devices 1 to 3 accept one shed. Of its replacement, 1 accepts
+// it, 2 only acknowledges it, and 3 hears nothing.
+func (f *fixture) replacedShed(first, second request) (original, replacement *fleet.Record) {
+	f.Helper()
+	original = f.send(first.keyed("peak"), 1, 2, 3)
+	f.hear(original, fleet.Succeeded, 1, 2, 3)
+	replacement = f.send(second.keyed("peak"), 1, 2, 3)
+	f.hear(replacement, fleet.Succeeded, 1)
+	f.hear(replacement, fleet.Delivered, 2)
+	return original, replacement
+}
