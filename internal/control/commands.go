@@ -36,8 +36,7 @@ type Order struct {
 
 // Send accepts a command. Its audience is fixed from then on.
 func (c *Control) Send(ctx context.Context, order Order) (*fleet.Record, error) {
-	c.catchUp(ctx)
-	submission, err := c.Prepare(order, time.Now())
+	submission, err := c.prepareNow(ctx, order)
 	if err == nil {
 		return c.store.AcceptCommand(ctx, submission)
 	}
@@ -88,8 +87,7 @@ type Preview struct {
 
 // Preview checks an order as Send would, and stores nothing.
 func (c *Control) Preview(ctx context.Context, order Order) (Preview, error) {
-	c.catchUp(ctx)
-	submission, err := c.Prepare(order, time.Now())
+	submission, err := c.prepareNow(ctx, order)
 	if err != nil {
 		return Preview{}, err
 	}
@@ -116,11 +114,21 @@ func (c *Control) Cancel(ctx context.Context, id string) (*fleet.Record, error) 
 	return c.store.CancelCommand(ctx, id, time.Now())
 }
 
-// catchUp lets a command see a device that another node enrolled a moment ago.
-func (c *Control) catchUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, syncPatience)
+// prepareNow lets a command see a device that another node enrolled a moment ago.
+// If catching up is slow, the command goes to the fleet as it was; but it is never
+// refused on the word of a registry that is behind.
+func (c *Control) prepareNow(ctx context.Context, order Order) (store.Submission, error) {
+	brief, cancel := context.WithTimeout(ctx, syncPatience)
 	defer cancel()
-	_, _ = c.registry.Sync(ctx) // if the store is down, the write that follows says so
+	_, behind := c.registry.Sync(brief)
+	submission, err := c.Prepare(order, time.Now())
+	if err == nil || behind == nil {
+		return submission, err
+	}
+	if _, err := c.registry.Sync(ctx); err != nil {
+		return store.Submission{}, err
+	}
+	return c.Prepare(order, time.Now())
 }
 
 func fingerprint(request fleet.CommandRequest) string {

@@ -11,7 +11,9 @@ import (
 
 // Device returns an enrolled device, as of the call.
 func (c *Control) Device(ctx context.Context, id string) (*fleet.Device, error) {
-	c.catchUp(ctx)
+	if _, err := c.registry.Sync(ctx); err != nil {
+		return nil, err
+	}
 	return c.enrolled(id)
 }
 

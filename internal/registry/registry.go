@@ -6,8 +6,6 @@ package registry
 import (
 	"context"
 	"sync"
-	"sync/atomic"
-	"unique"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -22,29 +20,17 @@ type deviceFeed interface {
 // and never change; an edit replaces the pointer.
 type Registry struct {
 	feed     deviceFeed
-	syncing  chan struct{} // held by the one Sync under way
-	revision atomic.Uint64
+	syncing  chan struct{}  // held by the one Sync under way
+	revision fleet.Revision // guarded by syncing
 
-	mu         sync.RWMutex
-	byNumber   []*fleet.Device // nil where a number went unused
-	byID       map[string]fleet.DeviceNumber
-	enrolled   *roaring.Bitmap
-	exempt     *roaring.Bitmap
-	groups     map[group]*roaring.Bitmap
-	scaleUnits int
-	observers  []func(*fleet.Device)
+	mu        sync.RWMutex
+	index     *index // only Sync changes it, so Sync may read it without mu
+	observers []func(*fleet.Device)
 }
 
 // New returns an empty registry. Sync fills it.
 func New(feed deviceFeed) *Registry {
-	return &Registry{
-		feed:     feed,
-		syncing:  make(chan struct{}, 1),
-		byID:     make(map[string]fleet.DeviceNumber),
-		enrolled: roaring.New(),
-		exempt:   roaring.New(),
-		groups:   make(map[group]*roaring.Bitmap),
-	}
+	return &Registry{feed: feed, syncing: make(chan struct{}, 1), index: newIndex()}
 }
 
 // OnChange has observe called with the new version of each device that is
@@ -55,59 +41,12 @@ func (r *Registry) OnChange(observe func(*fleet.Device)) {
 	r.observers = append(r.observers, observe)
 }
 
-// Sync takes in every change that was stored before the call, and returns the
-// revision that the registry has reached.
-func (r *Registry) Sync(ctx context.Context) (fleet.Revision, error) {
-	select {
-	case r.syncing <- struct{}{}:
-		defer func() { <-r.syncing }()
-	case <-ctx.Done():
-		return 0, ctx.Err()
-	}
-	latest, err := r.feed.DeviceChanges(ctx, fleet.Revision(r.revision.Load()), r.apply)
-	if err != nil {
-		return 0, err
-	}
-	r.revision.Store(uint64(latest))
-	return latest, nil
-}
-
-func (r *Registry) apply(batch []fleet.Device) {
-	var edited []*fleet.Device
-	r.mu.Lock()
-	for _, device := range batch {
-		for int(device.Number) >= len(r.byNumber) {
-			r.byNumber = append(r.byNumber, nil)
-		}
-		if old := r.byNumber[device.Number]; old != nil {
-			if old.Revision >= device.Revision {
-				continue
-			}
-			r.unindex(old)
-			edited = append(edited, &device)
-		}
-		// Thousands of devices share each of these names.
-		device.Neighborhood = unique.Make(device.Neighborhood).Value()
-		device.Feeder = unique.Make(device.Feeder).Value()
-		r.byNumber[device.Number] = &device
-		r.index(&device)
-	}
-	observers := r.observers
-	r.mu.Unlock()
-
-	for _, device := range edited {
-		for _, observe := range observers {
-			observe(device)
-		}
-	}
-}
-
 // Find returns the enrolled device with an id, or nil.
 func (r *Registry) Find(id string) *fleet.Device {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if number, ok := r.byID[id]; ok {
-		return r.byNumber[number]
+	if number, ok := r.index.byID[id]; ok {
+		return r.index.byNumber[number]
 	}
 	return nil
 }
@@ -116,8 +55,8 @@ func (r *Registry) Find(id string) *fleet.Device {
 func (r *Registry) At(number fleet.DeviceNumber) *fleet.Device {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if int(number) < len(r.byNumber) {
-		return r.byNumber[number]
+	if int(number) < len(r.index.byNumber) {
+		return r.index.byNumber[number]
 	}
 	return nil
 }
@@ -126,19 +65,19 @@ func (r *Registry) At(number fleet.DeviceNumber) *fleet.Device {
 func (r *Registry) Enrolled() *roaring.Bitmap {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return r.enrolled.Clone()
+	return r.index.enrolled.Clone()
 }
 
 // Exempt returns the numbers of the exempt devices.
 func (r *Registry) Exempt() *roaring.Bitmap {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return r.exempt.Clone()
+	return r.index.exempt.Clone()
 }
 
 // ScaleUnits returns how many scale units are in use.
 func (r *Registry) ScaleUnits() int {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return r.scaleUnits
+	return r.index.scaleUnits
 }

@@ -1,0 +1,88 @@
+package registry
+
+import (
+	"iter"
+	"maps"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A group is the devices that share a name in one field.
+type group struct {
+	field groupField
+	name  string
+}
+
+type groupField uint8
+
+const (
+	housingUnit groupField = iota
+	neighborhood
+	feeder
+	tag
+)
+
+func groupsOf(d *fleet.Device) iter.Seq[group] {
+	return func(yield func(group) bool) {
+		for _, g := range [...]group{{housingUnit, d.HousingUnit}, {neighborhood, d.Neighborhood}, {feeder, d.Feeder}} {
+			if g.name != "" && !yield(g) {
+				return
+			}
+		}
+		for _, name := range d.Tags {
+			if !yield(group{tag, name}) {
+				return
+			}
+		}
+	}
+}
+
+// members are a group's devices. Most housing units have one, and a bitmap for
+// each of those would take as much memory as the device.
+type members struct {
+	only fleet.DeviceNumber // if many is nil
+	many *roaring.Bitmap
+}
+
+func (m members) bitmap() *roaring.Bitmap {
+	if m.many == nil {
+		return roaring.BitmapOf(m.only)
+	}
+	return m.many
+}
+
+// groups holds no group that is empty.
+type groups map[group]members
+
+func (gs groups) join(d *fleet.Device) {
+	for g := range groupsOf(d) {
+		switch m, exists := gs[g]; {
+		case !exists:
+			gs[g] = members{only: d.Number}
+		case m.many == nil:
+			gs[g] = members{many: roaring.BitmapOf(m.only, d.Number)}
+		default:
+			m.many.Add(d.Number)
+		}
+	}
+}
+
+func (gs groups) leave(d *fleet.Device) {
+	for g := range groupsOf(d) {
+		if many := gs[g].many; many == nil || many.CheckedRemove(d.Number) && many.IsEmpty() {
+			delete(gs, g)
+		}
+	}
+}
+
+func (gs groups) clone() groups {
+	clone := maps.Clone(gs)
+	for g, m := range gs {
+		if m.many != nil {
+			clone[g] = members{many: m.many.Clone()}
+		}
+	}
+	return clone
+}

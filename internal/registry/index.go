@@ -1,0 +1,81 @@
+package registry
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// An index is the fleet at one revision.
+type index struct {
+	byNumber   []*fleet.Device // nil where a number went unused
+	byID       map[string]fleet.DeviceNumber
+	enrolled   *roaring.Bitmap
+	exempt     *roaring.Bitmap
+	groups     groups
+	scaleUnits int
+}
+
+func newIndex() *index {
+	return &index{
+		byID:     make(map[string]fleet.DeviceNumber),
+		enrolled: roaring.New(),
+		exempt:   roaring.New(),
+		groups:   make(groups),
+	}
+}
+
+func (x *index) clone() *index {
+	return &index{
+		byNumber:   slices.Clone(x.byNumber),
+		byID:       maps.Clone(x.byID),
+		enrolled:   x.enrolled.Clone(),
+		exempt:     x.exempt.Clone(),
+		groups:     x.groups.clone(),
+		scaleUnits: x.scaleUnits,
+	}
+}
+
+// update takes in the versions that are news, and returns those that replaced another.
+func (x *index) update(changes []*fleet.Device) (edited []*fleet.Device) {
+	for _, device := range changes {
+		for int(device.Number) >= len(x.byNumber) {
+			x.byNumber = append(x.byNumber, nil)
+		}
+		if old := x.byNumber[device.Number]; old != nil {
+			if old.Revision >= device.Revision {
+				continue
+			}
+			x.remove(old)
+			edited = append(edited, device)
+		}
+		x.add(device)
+	}
+	return edited
+}
+
+func (x *index) add(d *fleet.Device) {
+	x.byNumber[d.Number] = d
+	x.scaleUnits = max(x.scaleUnits, int(d.ScaleUnit)+1)
+	if d.Deleted {
+		return
+	}
+	x.byID[d.ID] = d.Number
+	x.enrolled.Add(d.Number)
+	if d.Exempt {
+		x.exempt.Add(d.Number)
+	}
+	x.groups.join(d)
+}
+
+func (x *index) remove(d *fleet.Device) {
+	if x.byID[d.ID] == d.Number { // a later device may have taken the id
+		delete(x.byID, d.ID)
+	}
+	x.enrolled.Remove(d.Number)
+	x.exempt.Remove(d.Number)
+	x.groups.leave(d)
+}

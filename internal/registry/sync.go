@@ -1,0 +1,80 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"unique"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// maxInPlace is the most changes that are made under the lock, in about a
+// millisecond. More are made to a copy of the index, which then takes its place.
+const maxInPlace = 2000
+
+// Sync takes in every change that was stored before the call, and returns the
+// revision that the registry has reached. Readers see all of an import or none
+// of it, and are not held up meanwhile. A Sync that fails changes nothing.
+func (r *Registry) Sync(ctx context.Context) (fleet.Revision, error) {
+	select {
+	case r.syncing <- struct{}{}:
+		defer func() { <-r.syncing }()
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	changes, latest, err := r.fetch(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if len(changes) > 0 {
+		r.apply(changes)
+	}
+	r.revision = latest
+	return latest, nil
+}
+
+// fetch returns whole changes, oldest first. The feed may yield the beginning of
+// one past the revision that it returns, and is then asked for the rest.
+func (r *Registry) fetch(ctx context.Context) (changes []*fleet.Device, latest fleet.Revision, err error) {
+	latest = r.revision
+	var newest fleet.Revision
+	for whole := false; !whole; whole = newest <= latest {
+		latest, err = r.feed.DeviceChanges(ctx, latest, func(batch []fleet.Device) {
+			for _, device := range batch {
+				// Thousands of devices share each of these names.
+				device.Neighborhood = unique.Make(device.Neighborhood).Value()
+				device.Feeder = unique.Make(device.Feeder).Value()
+				changes = append(changes, &device)
+				newest = max(newest, device.Revision)
+			}
+		})
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	// An id may pass from a deleted device to a new one, so order matters across devices too.
+	slices.SortStableFunc(changes, func(a, b *fleet.Device) int { return cmp.Compare(a.Revision, b.Revision) })
+	return changes, latest, nil
+}
+
+func (r *Registry) apply(changes []*fleet.Device) {
+	var edited []*fleet.Device
+	if len(changes) <= maxInPlace {
+		r.mu.Lock()
+		edited = r.index.update(changes)
+	} else {
+		next := r.index.clone()
+		edited = next.update(changes)
+		r.mu.Lock()
+		r.index = next
+	}
+	observers := r.observers
+	r.mu.Unlock()
+
+	for _, device := range edited {
+		for _, observe := range observers {
+			observe(device)
+		}
+	}
+}
