@@ -60,7 +60,7 @@ func isField(title string) bool {
 // attributeName gives "Install Date" and "install_date" the same name.
 func attributeName(title string) string {
 	if name, exact := strings.CutPrefix(title, attributePrefix); exact {
-		return name
+		return readText(name)
 	}
 	return strings.Join(sheet.Words(title), "_")
 }
@@ -68,7 +68,7 @@ func attributeName(title string) string {
 // attributeTitle returns a column title that reads back as the attribute.
 func attributeTitle(name string) string {
 	if attributeName(name) != name || isField(name) || resemblesExempt(name) {
-		return attributePrefix + name
+		return attributePrefix + textCell(name)
 	}
 	return name
 }

@@ -1,13 +1,10 @@
 package devicefile
 
 import (
-	"encoding/json"
 	"io"
 	"iter"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/sheet"
@@ -43,38 +40,16 @@ func exportRows(devices []*fleet.Device) iter.Seq[[]string] {
 			return
 		}
 		for _, d := range devices {
-			row := []string{d.ID, d.HousingUnit, d.Neighborhood, d.Feeder, ratedKWCell(d.RatedKW), exemptCell(d.Exempt), tagsCell(d.Tags)}
+			row := []string{
+				d.ID, textCell(d.HousingUnit), textCell(d.Neighborhood), textCell(d.Feeder),
+				ratedKWCell(d.RatedKW), exemptCell(d.Exempt), tagsCell(d.Tags),
+			}
 			for _, name := range attributes {
-				row = append(row, d.Attributes[name])
+				row = append(row, textCell(d.Attributes[name]))
 			}
 			if !yield(row) {
 				return
 			}
 		}
 	}
-}
-
-func ratedKWCell(kw float64) string {
-	if kw == 0 {
-		return ""
-	}
-	return strconv.FormatFloat(kw, 'f', -1, 64)
-}
-
-// exemptCell leaves no for a person to write, so that importing an old export
-// cannot clear an exemption that was granted since.
-func exemptCell(exempt bool) string {
-	if exempt {
-		return "yes"
-	}
-	return ""
-}
-
-func tagsCell(tags []string) string {
-	plain := strings.Join(tags, ";")
-	if read, _ := readTags(plain); len(tags) == 0 || read != nil && slices.Equal(*read, tags) {
-		return plain
-	}
-	list, _ := json.Marshal(tags) // strings always encode
-	return string(list)
 }

@@ -4,23 +4,21 @@ package devicefile
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/sheet"
 )
 
-const tagSeparators = ",;|\n"
+var totalLabel = regexp.MustCompile(`(?i)^(sum|(grand |sub)?totals?):?$`)
 
-var (
-	lineBreaks = regexp.MustCompile(`\s*[\t\n\r]\s*`)
-
-	// roundedID is what a spreadsheet makes of a long serial number.
-	roundedID = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
-)
+// roundedID is what a spreadsheet makes of a long serial number.
+var roundedID = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
 
 // A File is an import file without a fault.
 type File struct {
@@ -45,6 +43,13 @@ func Read(source sheet.Source) (*File, error) {
 	file := &File{Notes: table.Notes}
 	rowOf := make(map[string]int)
 	for row := range table.Rows() {
+		if len(file.Rows) == 0 && columns.holdsUnits(row) {
+			continue
+		}
+		if columns.holdsTotals(row) {
+			file.Notes = append(file.Notes, fmt.Sprintf("row %d was taken for a total and not read", row.Number))
+			continue
+		}
 		enrollment, err := columns.enrollment(row)
 		if err != nil {
 			table.Faultf(row.Number, "%v", err)
@@ -66,6 +71,19 @@ func Read(source sheet.Source) (*File, error) {
 	return file, nil
 }
 
+// holdsUnits finds the second line of a header.
+func (c columns) holdsUnits(row sheet.Row) bool {
+	return row.Cells[c.id] == "" && strings.Contains(strings.ToLower(cell(row, c.ratedKW)), "kw") &&
+		!strings.ContainsAny(strings.Join(row.Cells, ""), "0123456789")
+}
+
+// holdsTotals finds a row that has the word Total and, at most, some figures.
+func (c columns) holdsTotals(row sheet.Row) bool {
+	label := slices.IndexFunc(row.Cells, func(cell string) bool { return cell != "" })
+	return label >= 0 && (label == c.id || row.Cells[c.id] == "") && totalLabel.MatchString(row.Cells[label]) &&
+		!strings.ContainsFunc(strings.Join(row.Cells[label+1:], ""), unicode.IsLetter)
+}
+
 func (c columns) enrollment(row sheet.Row) (e fleet.Enrollment, err error) {
 	e.ID, e.Key = cell(row, c.id), cell(row, c.key)
 	e.HousingUnit = optionalText(cell(row, c.housingUnit))
@@ -76,7 +94,7 @@ func (c columns) enrollment(row sheet.Row) (e fleet.Enrollment, err error) {
 			if e.Attributes == nil {
 				e.Attributes = make(map[string]string)
 			}
-			e.Attributes[attribute.name] = oneLine(value)
+			e.Attributes[attribute.name] = readText(value)
 		}
 	}
 	var powerErr, exemptErr, tagsErr error
@@ -97,14 +115,7 @@ func optionalText(cell string) *string {
 	if cell == "" {
 		return nil
 	}
-	return new(oneLine(cell))
-}
-
-func oneLine(cell string) string {
-	if !strings.ContainsAny(cell, "\t\n\r") {
-		return cell
-	}
-	return lineBreaks.ReplaceAllString(cell, " ")
+	return new(readText(cell))
 }
 
 func checkNotRounded(id string) error {
@@ -127,35 +138,4 @@ func (c columns) readRatedKW(row sheet.Row) (*float64, error) {
 	default:
 		return &value, nil
 	}
-}
-
-func readExempt(cell string) (*bool, error) {
-	if sheet.Missing(cell) {
-		return nil, nil
-	}
-	exempt, ok := sheet.Bool(cell)
-	if !ok {
-		return nil, fleet.Invalidf("exempt is %.40q; give yes or no", cell)
-	}
-	return &exempt, nil
-}
-
-// readTags also takes a JSON list, which can hold a separator inside a tag, or no tag at all.
-func readTags(cell string) (*[]string, error) {
-	var tags []string
-	if strings.HasPrefix(cell, "[") {
-		if json.Unmarshal([]byte(cell), &tags) != nil {
-			return nil, fleet.Invalidf(`tags is %.40q; give a list such as pool;solar or ["pool","solar"]`, cell)
-		}
-		return &tags, nil
-	}
-	for tag := range strings.FieldsFuncSeq(cell, func(r rune) bool { return strings.ContainsRune(tagSeparators, r) }) {
-		if tag = strings.TrimSpace(tag); tag != "" {
-			tags = append(tags, tag)
-		}
-	}
-	if tags == nil {
-		return nil, nil
-	}
-	return &tags, nil
 }

@@ -146,6 +146,9 @@ func tidy(cells []string) []string {
 	return cells[:filled]
 }
 
+// Keeps reports whether a cell that holds text is read as exactly that.
+func Keeps(text string) bool { return strings.TrimFunc(text, isBlank) == text && !isFormulaError(text) }
+
 // isBlank includes the invisible characters that come along with pasted text.
 func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' }
 

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
 var (
@@ -27,14 +29,13 @@ func (t *Table) Number(row Row, column int, unit string) (float64, error) {
 			return value, nil
 		}
 	}
-	text := trimUnit(row.Cells[column], unit)
+	text := trimUnit(width.Fold.String(row.Cells[column]), unit)
 	mark, err := decimalMarkOf(text)
 	if errors.Is(err, ErrAmbiguous) {
-		mark = t.columnMark(column, unit)
-		if mark != 0 {
-			err = nil
-		} else if mark = t.grid.decimalMark; strings.IndexByte(text, mark) >= 0 {
-			err = nil
+		if agreed := t.columnMark(column, unit); agreed != 0 {
+			mark, err = agreed, nil
+		} else if usual := t.grid.decimalMark; strings.IndexByte(text, usual) >= 0 {
+			mark, err = usual, nil
 		}
 	}
 	if err != nil {
