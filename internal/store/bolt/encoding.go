@@ -29,7 +29,10 @@ func last64(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(key)-8:]
 func ascending(b *bbolt.Bucket, prefix []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		c := b.Cursor()
-		for k, v := c.Seek(prefix); k != nil && bytes.HasPrefix(k, prefix) && yield(k, v); k, v = c.Next() {
+		for k, v := c.Seek(prefix); k != nil && bytes.HasPrefix(k, prefix); k, v = c.Next() {
+			if !yield(k, v) {
+				return
+			}
 		}
 	}
 }
@@ -48,7 +51,10 @@ func descending(b *bbolt.Bucket, prefix []byte, before uint64) iter.Seq[uint64] 
 		} else {
 			k, _ = c.Prev()
 		}
-		for ; k != nil && bytes.HasPrefix(k, prefix) && yield(last64(k)); k, _ = c.Prev() {
+		for ; k != nil && bytes.HasPrefix(k, prefix); k, _ = c.Prev() {
+			if !yield(last64(k)) {
+				return
+			}
 		}
 	}
 }
