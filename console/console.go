@@ -28,7 +28,7 @@ type Config struct {
 	Control  *control.Control
 	Registry *registry.Registry
 	Store    consoleStore
-	Readings readingStore
+	Readings store.Telemetry
 
 	// Authenticate says who holds a token. A fleet.Refusal means that nobody
 	// does; any other error, that it cannot tell.
@@ -61,6 +61,7 @@ func New(config Config) http.Handler {
 	s.importRoutes()
 	s.commandRoutes()
 	s.readingRoutes()
+	s.rollupRoutes()
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")

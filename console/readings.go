@@ -15,10 +15,6 @@ import (
 
 const defaultPeriod = 24 * time.Hour
 
-type readingStore interface {
-	DeviceReadings(ctx context.Context, query store.ReadingQuery) (page []fleet.Reading, next string, err error)
-}
-
 func (s *server) readingRoutes() {
 	route(s, "GET /devices/{id}/readings", http.StatusOK, "List a device's readings", s.listReadings)
 }

@@ -27,6 +27,7 @@ type commandLine struct {
 	Send     sendCommand      `cmd:"" help:"Send a command to a device or a group."`
 	Commands commandsCommands `cmd:"" help:"Follow and cancel commands."`
 	Devices  devicesCommands  `cmd:"" help:"Enroll and inspect devices."`
+	Load     loadCommand      `cmd:"" help:"Show the load now, and its recent rollups."`
 	Cron     cronCommands     `cmd:"" help:"Try out a schedule."`
 }
 

@@ -78,7 +78,7 @@ func timestamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 
 // notef tells the person at the terminal something that is not the result.
 func notef(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, harmlessLines(fmt.Sprintf(format, args...)))
 }
 
 // harmless spells out the characters by which a device's text could move the

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+type loadCommand struct {
+	Neighborhood string        `xor:"group" placeholder:"ID" help:"One neighborhood instead of the fleet."`
+	Feeder       string        `xor:"group" placeholder:"ID" help:"One feeder instead of the fleet."`
+	Since        time.Duration `default:"2h" help:"How far back to list rollups."`
+	clientFlags
+}
+
+func (c *loadCommand) Run(ctx context.Context) (err error) {
+	client, group := c.client(), api.Group{Neighborhood: c.Neighborhood, Feeder: c.Feeder}
+	var load struct {
+		Now     fleet.Rollup   `json:"now"`
+		Rollups []fleet.Rollup `json:"rollups"`
+	}
+	if load.Now, err = client.Load(ctx, group); err != nil {
+		return err
+	}
+	if load.Rollups, err = api.Collect(client.Rollups(ctx, group, api.Period{From: load.Now.End.Add(-c.Since)}), 0); err != nil {
+		return err
+	}
+	if load.Now.Devices == 0 {
+		notef("No device has reported in the last %.0f minutes.", fleet.ReadingHold.Minutes())
+	}
+	return c.print(load, func(t *table) {
+		t.row("TIME", "LOAD", "COOLING", "MEAN TEMPERATURE", "DEVICES")
+		for _, rollup := range load.Rollups {
+			describeRollup(t, timestamp(rollup.Start), rollup.Tally)
+		}
+		describeRollup(t, "now", load.Now.Tally)
+	})
+}
+
+func describeRollup(t *table, when string, tally fleet.Tally) {
+	ifReported := func(m fleet.Measure, text string) string {
+		if m.Count == 0 {
+			return "-"
+		}
+		return text
+	}
+	t.row(when,
+		ifReported(tally.PowerKW, fmt.Sprintf("%.1f kW", tally.PowerKW.Sum)),
+		ifReported(tally.Cooling, fmt.Sprintf("%.0f%%", 100*tally.Cooling.Mean())),
+		ifReported(tally.Temperature, bothScales(tally.Temperature.Mean(), freezingF)),
+		tally.Devices)
+}

@@ -1,0 +1,33 @@
+package api
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"net/http"
+	"net/url"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Group is a neighborhood, a feeder or, with neither, the fleet.
+type Group struct {
+	Neighborhood string `query:"neighborhood"`
+	Feeder       string `query:"feeder"`
+}
+
+func (g Group) query() url.Values {
+	return url.Values{"neighborhood": {g.Neighborhood}, "feeder": {g.Feeder}}
+}
+
+// Load sums up a group at this moment, from each device's last stored readings.
+func (c *Client) Load(ctx context.Context, group Group) (fleet.Rollup, error) {
+	return Call[fleet.Rollup](ctx, c, http.MethodGet, "/load?"+group.query().Encode(), nil)
+}
+
+// Rollups yields a group's closed windows that start in a period, oldest first.
+func (c *Client) Rollups(ctx context.Context, group Group, period Period) iter.Seq2[fleet.Rollup, error] {
+	query := group.query()
+	maps.Copy(query, period.query())
+	return List[fleet.Rollup](ctx, c, "/rollups", query)
+}
