@@ -20,7 +20,10 @@ const (
 	oddSpaces     = "\t\n\r\u00a0\u202f"
 )
 
-var oddSpacing = regexp.MustCompile(" *[" + oddSpaces + "][ " + oddSpaces + "]*")
+var (
+	oddSpacing = regexp.MustCompile(" *[" + oddSpaces + "][ " + oddSpaces + "]*")
+	totalLabel = regexp.MustCompile(`(?i)^(sum|(grand |sub)?totals?):?$`)
+)
 
 // readText gives one spelling to names that look alike, or a command for a
 // neighborhood would miss some of its devices. A JSON string is taken exactly.
@@ -42,6 +45,13 @@ func textCell(text string) string {
 		return text
 	}
 	return jsonCell(text)
+}
+
+func idCell(id string) string {
+	if totalLabel.MatchString(id) {
+		return jsonCell(id)
+	}
+	return id
 }
 
 func jsonCell(value any) string {

@@ -15,8 +15,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/sheet"
 )
 
-var totalLabel = regexp.MustCompile(`(?i)^(sum|(grand |sub)?totals?):?$`)
-
 // roundedID is what a spreadsheet makes of a long serial number.
 var roundedID = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
 
@@ -79,13 +77,16 @@ func (c columns) holdsUnits(row sheet.Row) bool {
 
 // holdsTotals finds a row that has the word Total and, at most, some figures.
 func (c columns) holdsTotals(row sheet.Row) bool {
-	label := slices.IndexFunc(row.Cells, func(cell string) bool { return cell != "" })
-	return label >= 0 && (label == c.id || row.Cells[c.id] == "") && totalLabel.MatchString(row.Cells[label]) &&
-		!strings.ContainsFunc(strings.Join(row.Cells[label+1:], ""), unicode.IsLetter)
+	id := row.Cells[c.id]
+	if id != "" && !totalLabel.MatchString(id) {
+		return false
+	}
+	words := slices.DeleteFunc(slices.Clone(row.Cells), func(cell string) bool { return !strings.ContainsFunc(cell, unicode.IsLetter) })
+	return len(words) == 1 && totalLabel.MatchString(words[0])
 }
 
 func (c columns) enrollment(row sheet.Row) (e fleet.Enrollment, err error) {
-	e.ID, e.Key = cell(row, c.id), cell(row, c.key)
+	e.ID, e.Key = readText(cell(row, c.id)), cell(row, c.key)
 	e.HousingUnit = optionalText(cell(row, c.housingUnit))
 	e.Neighborhood = optionalText(cell(row, c.neighborhood))
 	e.Feeder = optionalText(cell(row, c.feeder))

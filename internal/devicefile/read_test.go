@@ -1,0 +1,137 @@
+package devicefile
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/sheet"
+)
+
+var exporters = map[string]func(io.Writer, []*fleet.Device) error{"csv": ExportCSV, "xlsx": ExportXLSX}
+
+func source(content string) sheet.Source {
+	return sheet.Source{Name: "devices.csv", Content: strings.NewReader(content)}
+}
+
+func must(t rapid.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t rapid.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func TestRowsBecomeEnrollmentsThatSetOnlyFilledCells(t *testing.T) {
+	file, err := Read(source(`Fleet list
+Key;Rated (kW);ID;Housing Unit;NEIGHBORHOOD;feeder;Exempt?;tags;;Install Date
+;kW;;;;;;;;
+secret;3,6;000123;elm-12;Elm` + "\u00a0" + `Park;F1;Y;pool, solar;7;2024-03-15
+
+;n/a;1E5;;;;;;;
+;;ac-3;;;;FALSE;[]
+;3,6;Total
+`))
+	must(t, err)
+	equal(t, file, &File{
+		Enrollments: []fleet.Enrollment{
+			{ID: "000123", Key: "secret", ProfileEdit: fleet.ProfileEdit{
+				HousingUnit: new("elm-12"), Neighborhood: new("Elm Park"), Feeder: new("F1"), RatedKW: new(3.6), Exempt: new(true),
+				Tags: &[]string{"pool", "solar"}, Attributes: map[string]string{"install_date": "2024-03-15"},
+			}},
+			{ID: "1E5"},
+			{ID: "ac-3", ProfileEdit: fleet.ProfileEdit{Exempt: new(false), Tags: &[]string{}}},
+		},
+		Rows: []int{4, 6, 7},
+		Notes: []string{
+			"column 9 has no name and was not read",
+			`column "Install Date" is kept as the attribute "install_date"`,
+			"row 8 was taken for a total and not read",
+		},
+	})
+}
+
+func TestAllFaultyRowsAreReportedTogether(t *testing.T) {
+	_, err := Read(source("id,rated_kw,exempt\nac-1,3.6 tons\nac-2,,maybe\nac-1\n,4\n1.23457E+15\nac-3\n"))
+	equal(t, errors.Is(err, fleet.ErrInvalid) && fleet.IsRefusal(err), true)
+	equal(t, err.Error(), `devices.csv, row 2: rated_kw is "3.6 tons"; give a number of kilowatts, such as 3.6
+devices.csv, row 3: exempt is "maybe"; give yes or no
+devices.csv, row 4: id "ac-1" is also in row 2; keep one of the two
+devices.csv, row 5: id is empty; give each device an id, such as ac-17
+devices.csv, row 6: id is "1.23457E+15", a long number that a spreadsheet rounded; format the column as text and enter the ids again`)
+}
+
+func TestNearMissOfExemptIsRefused(t *testing.T) {
+	for titles, wantRefused := range map[string]bool{
+		"exmept": true, "excempt": true, "exemt": true, "Exempted": true, "is_exempt": true, "Medical exemption": true,
+		"medical exmpt": true, "exempt,exemt": true,
+		"event": false, "export": false, "temp": false, "exempt,Exempt reason": false, "attributes.exempted": false,
+	} {
+		_, err := Read(source("id," + titles + "\nac-1,yes"))
+		if wantRefused != (err != nil) || wantRefused && !strings.Contains(err.Error(), "looks like exempt") {
+			t.Errorf("%s: got %v", titles, err)
+		}
+	}
+}
+
+func TestExportImportsBackUnchanged(t *testing.T) {
+	must(t, flag.Set("rapid.seed", "1"))
+	pieces := rapid.SampledFrom([]string{
+		"a", "B", " ", "=", "'", `"`, ",", ";", "[", "-", "@", "\u00a0", "e\u0301", "000123", "1E5", "#N/A", "_x0041_", "<&", "id", "key", "exempt",
+	})
+	text := rapid.Map(rapid.SliceOfN(pieces, 1, 4), func(parts []string) string { return strings.Join(parts, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		want, _ := fleet.ProfileEdit{
+			HousingUnit: rapid.Ptr(text, true).Draw(t, "housing unit"),
+			Feeder:      rapid.Ptr(text, true).Draw(t, "feeder"),
+			RatedKW:     new(float64(rapid.IntRange(0, 9000).Draw(t, "watts")) / 1000),
+			Exempt:      new(rapid.Bool().Draw(t, "exempt")),
+			Tags:        new(rapid.SliceOfN(text, 0, 3).Draw(t, "tags")),
+			Attributes:  rapid.MapOfN(text, text, 0, 3).Draw(t, "attributes"),
+		}.Apply(fleet.Profile{})
+		id := rapid.SampledFrom([]string{"000123", "1E5", "id", "Total"}).Draw(t, "id")
+		for format, export := range exporters {
+			var saved bytes.Buffer
+			must(t, export(&saved, []*fleet.Device{{ID: id, Profile: want}}))
+			file, err := Read(sheet.Source{Name: format, Content: &saved})
+			must(t, err)
+			got, _ := file.Enrollments[0].Apply(fleet.Profile{})
+			equal(t, file.Enrollments[0].ID, id)
+			equal(t, got, want)
+		}
+	})
+}
+
+func BenchmarkRead(b *testing.B) {
+	devices := make([]*fleet.Device, 250_000)
+	for i := range devices {
+		devices[i] = &fleet.Device{ID: fmt.Sprintf("ac-%07d", i), Profile: fleet.Profile{
+			HousingUnit: fmt.Sprint("home-", i), Neighborhood: fmt.Sprint("area-", i/500), Feeder: "f1", RatedKW: 3.6, Tags: []string{"pool"},
+		}}
+	}
+	for format, export := range exporters {
+		b.Run(format, func(b *testing.B) {
+			var saved strings.Builder
+			must(b, export(&saved, devices))
+			for b.Loop() {
+				_, err := Read(source(saved.String()))
+				must(b, err)
+			}
+		})
+	}
+}
