@@ -37,7 +37,7 @@ type Alert struct {
 	FirstAt time.Time `json:"first_at"`
 	LastAt  time.Time `json:"last_at"`
 
-	Posting Posting `json:"posting"`
+	Posting Posting `json:"posting,omitzero"`
 }
 
 // A Posting says how far the webhook has been told of an alert.

@@ -49,7 +49,6 @@ type Jobs interface {
 	SaveJob(ctx context.Context, job fleet.Job) error
 
 	Job(ctx context.Context, id string) (StoredJob, error)
-	JobByName(ctx context.Context, group, name string) (StoredJob, error)
 	ListJobs(ctx context.Context, query JobQuery) ([]StoredJob, error)
 	JobGroups(ctx context.Context) ([]JobGroup, error)
 
@@ -63,7 +62,8 @@ type Jobs interface {
 	RequestRun(ctx context.Context, request fleet.RunRequest) error
 }
 
-// JobNews is what has changed since a revision, from one snapshot.
+// JobNews is what has changed since a revision. A job that changes again while
+// the news is read may be left for the next.
 type JobNews struct {
 	Revision fleet.Revision
 	Switch   fleet.JobSwitch

@@ -71,12 +71,6 @@ func (s *Store) Job(_ context.Context, id string) (store.StoredJob, error) {
 	return read(s, func(tx *commandTx) (store.StoredJob, error) { return tx.storedJob(id) })
 }
 
-func (s *Store) JobByName(_ context.Context, group, name string) (store.StoredJob, error) {
-	return read(s, func(tx *commandTx) (store.StoredJob, error) {
-		return tx.storedJob(string(tx.Bucket(jobNamesBucket).Get(pairKey(group, name))))
-	})
-}
-
 func (tx *commandTx) storedJob(id string) (job store.StoredJob, err error) {
 	found, err := getJSON(tx.Bucket(jobsBucket), []byte(id), &job.Job)
 	if err != nil {

@@ -1,0 +1,111 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var _ store.Scheduling = (*Store)(nil)
+
+const selectJobs = `
+	SELECT j.document, p.through_ns, (SELECT document FROM runs WHERE job = j.id ORDER BY id DESC LIMIT 1)
+	FROM jobs j JOIN job_progress p ON p.job = j.id WHERE NOT deleted AND `
+
+func scanStoredJob(row pgx.CollectableRow) (job store.StoredJob, err error) {
+	err = row.Scan(&job.Job, (*nanoTime)(&job.Through), &job.LastRun)
+	if last := job.LastRun; last != nil {
+		last.Log, last.Result, last.Commands = "", nil, nil
+	}
+	return job, err
+}
+
+func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
+	return s.write(ctx, func(tx *commandTx) (err error) {
+		var stored fleet.Revision
+		var taken bool
+		err = tx.scan(tx.queue(`
+			SELECT coalesce((SELECT revision FROM jobs WHERE id = $1), 0),
+				EXISTS (SELECT FROM jobs WHERE group_name = $2 AND name = $3 AND NOT deleted AND id <> $1)`,
+			job.ID, job.Group, job.Name), &stored, &taken)
+		switch {
+		case err != nil:
+			return err
+		case stored != job.Revision:
+			return store.ErrStale
+		case job.Deleted:
+			tx.queue(`DELETE FROM job_versions WHERE job = $1`, job.ID)
+			tx.queue(`DELETE FROM job_values WHERE job = $1`, job.ID)
+		case taken:
+			return fleet.JobNameTaken(job.JobSpec)
+		default:
+			tx.queue(`INSERT INTO job_progress (job) VALUES ($1) ON CONFLICT DO NOTHING`, job.ID)
+			tx.queue(`INSERT INTO job_versions VALUES ($1, $2, $3::text::json) ON CONFLICT DO NOTHING`, job.ID, job.Version, document{job.JobVersion})
+		}
+		if job.Revision, err = tx.nextJobRevision(); err != nil {
+			return err
+		}
+		tx.queue(`
+			INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6::text::json)
+			ON CONFLICT (id) DO UPDATE SET group_name = $2, name = $3, deleted = $4, revision = $5, document = excluded.document`,
+			job.ID, job.Group, job.Name, job.Deleted, job.Revision, document{job})
+		return nil
+	})
+}
+
+func (s *Store) Job(ctx context.Context, id string) (store.StoredJob, error) {
+	jobs, err := selectAll(ctx, s.pool, scanStoredJob, selectJobs+`j.id = $1`, searchable(id))
+	if len(jobs) == 0 {
+		return store.StoredJob{}, cmp.Or(err, fleet.NoSuchJob(id))
+	}
+	return jobs[0], err
+}
+
+func (s *Store) ListJobs(ctx context.Context, q store.JobQuery) ([]store.StoredJob, error) {
+	where, args := `(group_name, name) > ($1, $2)`, []any{searchable(q.AfterGroup), searchable(q.AfterName), q.Limit}
+	if q.Group != nil {
+		where, args = where+` AND group_name = $4`, append(args, searchable(*q.Group))
+	}
+	return selectAll(ctx, s.pool, scanStoredJob, selectJobs+where+` ORDER BY group_name, name LIMIT $3`, args...)
+}
+
+func (s *Store) JobGroups(ctx context.Context) ([]store.JobGroup, error) {
+	return selectAll(ctx, s.pool, pgx.RowToStructByPos[store.JobGroup],
+		`SELECT group_name, count(*) FROM jobs WHERE NOT deleted GROUP BY group_name ORDER BY group_name`)
+}
+
+func (s *Store) JobVersions(ctx context.Context, id string, before, limit int) ([]fleet.JobVersion, error) {
+	if _, err := s.Job(ctx, id); err != nil {
+		return nil, err
+	}
+	return selectAll(ctx, s.pool, pgx.RowTo[fleet.JobVersion],
+		`SELECT document FROM job_versions WHERE job = $1 AND version < $2 ORDER BY version DESC LIMIT $3`,
+		id, cmp.Or(before, math.MaxInt), limit)
+}
+
+func (s *Store) JobValue(ctx context.Context, job, key string) (json.RawMessage, error) {
+	values, err := selectAll(ctx, s.pool, pgx.RowTo[[]byte], `SELECT value FROM job_values WHERE job = $1 AND key = $2`, job, key)
+	if len(values) == 0 {
+		return nil, err
+	}
+	return values[0], err
+}
+
+func (s *Store) SaveJobValue(ctx context.Context, lease fleet.Lease, job, key string, value json.RawMessage) error {
+	return s.write(ctx, func(tx *commandTx) error {
+		if value == nil {
+			tx.queue(`DELETE FROM job_values WHERE job = $1 AND key = $2`, job, key)
+		} else {
+			tx.queue(`
+				INSERT INTO job_values SELECT id, $2, $3 FROM jobs WHERE id = $1 AND NOT deleted
+				ON CONFLICT (job, key) DO UPDATE SET value = excluded.value`, job, key, []byte(value))
+		}
+		return tx.CheckLeases([]fleet.Lease{lease})
+	})
+}
