@@ -1,0 +1,165 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+type jobStore interface {
+	store.Jobs
+	Run(ctx context.Context, id string) (fleet.Run, error)
+}
+
+// An ActionChecker checks the parts of a job that only the scheduler understands.
+// What is wrong with them is a fleet.Refusal.
+type ActionChecker interface {
+	CheckScript(ctx context.Context, source string) error
+	CheckCall(call fleet.JobCall) error
+}
+
+// Jobs is the door for changes to jobs. It works on any node: a job's owner
+// hears of each change through the store.
+type Jobs struct {
+	control *Control
+	store   jobStore
+	checker ActionChecker
+}
+
+// Jobs returns the door for changes to the jobs in a store.
+func (c *Control) Jobs(store jobStore, checker ActionChecker) *Jobs {
+	return &Jobs{control: c, store: store, checker: checker}
+}
+
+// Create adds a job, which is due from now on unless it is paused.
+func (j *Jobs) Create(ctx context.Context, spec fleet.JobSpec, paused bool, by fleet.Actor) (store.StoredJob, error) {
+	spec = spec.WithDefaults()
+	if err := j.check(ctx, fleet.JobSpec{}, spec, paused); err != nil {
+		return store.StoredJob{}, err
+	}
+	now := time.Now().UTC()
+	job := fleet.Job{
+		ID:         uuid.Must(uuid.NewV7()).String(),
+		JobVersion: fleet.JobVersion{Version: 1, JobSpec: spec, EditedAt: now, EditedBy: by},
+		CreatedAt:  now,
+		Paused:     paused,
+		Since:      now,
+	}
+	return store.StoredJob{Job: job}, j.store.SaveJob(ctx, job)
+}
+
+// Check says what Create would refuse in a spec, apart from a name that is taken.
+func (j *Jobs) Check(ctx context.Context, spec fleet.JobSpec) error {
+	return j.check(ctx, fleet.JobSpec{}, spec.WithDefaults(), true)
+}
+
+// Edit makes spec the job's next version, unless it changes nothing. base is
+// the version that the editor saw.
+func (j *Jobs) Edit(ctx context.Context, id string, base int, spec fleet.JobSpec, by fleet.Actor) (store.StoredJob, error) {
+	spec = spec.WithDefaults()
+	return j.change(ctx, id, func(job *fleet.Job) error {
+		if err := job.CheckBase(base); err != nil {
+			return err
+		}
+		if err := j.check(ctx, job.JobSpec, spec, job.Paused); err != nil {
+			return err
+		}
+		if len(job.Diff(spec)) > 0 {
+			job.JobVersion = fleet.JobVersion{Version: job.Version + 1, JobSpec: spec, EditedAt: time.Now().UTC(), EditedBy: by}
+		}
+		return nil
+	})
+}
+
+// Version returns one version of a job.
+func (j *Jobs) Version(ctx context.Context, id string, version int) (fleet.JobVersion, error) {
+	found, err := j.store.JobVersions(ctx, id, version+1, 1)
+	if err != nil {
+		return fleet.JobVersion{}, err
+	}
+	if len(found) == 0 || found[0].Version != version {
+		return fleet.JobVersion{}, fleet.NoSuchJobVersion(version)
+	}
+	return found[0], nil
+}
+
+// Restore is an Edit back to an earlier version.
+func (j *Jobs) Restore(ctx context.Context, id string, base, version int, by fleet.Actor) (store.StoredJob, error) {
+	earlier, err := j.Version(ctx, id, version)
+	if err != nil {
+		return store.StoredJob{}, err
+	}
+	return j.Edit(ctx, id, base, earlier.JobSpec, by)
+}
+
+// SetPaused pauses or resumes a job. A run that is going goes on.
+func (j *Jobs) SetPaused(ctx context.Context, id string, paused bool) (store.StoredJob, error) {
+	return j.change(ctx, id, func(job *fleet.Job) error {
+		job.Paused = paused
+		return nil
+	})
+}
+
+// SetAllPaused turns the switch for all jobs. Each keeps its own pause as well.
+func (j *Jobs) SetAllPaused(ctx context.Context, paused bool, by fleet.Actor) (fleet.JobSwitch, error) {
+	return j.store.TurnJobSwitch(ctx, paused, by, time.Now())
+}
+
+// Delete removes a job, and so cancels its open runs.
+func (j *Jobs) Delete(ctx context.Context, id string) error {
+	_, err := j.change(ctx, id, func(job *fleet.Job) error {
+		job.Deleted = true
+		job.JobSpec = fleet.JobSpec{Name: job.Name, Group: job.Group}
+		return nil
+	})
+	return err
+}
+
+// change applies an edit to the stored job, and again if another writer came between.
+func (j *Jobs) change(ctx context.Context, id string, edit func(*fleet.Job) error) (store.StoredJob, error) {
+	for {
+		before, err := j.store.Job(ctx, id)
+		if err != nil {
+			return before, err
+		}
+		after := before
+		if err := edit(&after.Job); err != nil {
+			return before, err
+		}
+		if after.Paused != before.Paused || !after.Timing.Equal(before.Timing) {
+			after.Since = time.Now().UTC()
+			if after.Owed, err = j.owed(ctx, before, after.Since); err != nil {
+				return before, err
+			}
+		}
+		if err := j.store.SaveJob(ctx, after.Job); !errors.Is(err, store.ErrStale) {
+			return after, err
+		}
+	}
+}
+
+// owed returns the stretches of a job, the one that ends now included, that hold
+// a time without a run. There is one only while the job's owner is away or behind.
+func (j *Jobs) owed(ctx context.Context, job store.StoredJob, now time.Time) ([]fleet.Stretch, error) {
+	all, err := j.store.JobSwitch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if all.Paused {
+		now = all.PausedAt
+	}
+	stretches := slices.Clone(job.Owed)
+	if !job.Paused {
+		stretches = append(stretches, fleet.Stretch{Timing: job.Timing, From: job.Since, Until: now})
+	}
+	return slices.DeleteFunc(stretches, func(s fleet.Stretch) bool {
+		next, ok := NextTime(s.Timing, s.From, job.Through)
+		return !ok || next.After(s.Until)
+	}), nil
+}

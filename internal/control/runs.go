@@ -1,0 +1,75 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	// ownerPatience is how long a request waits to see what the job's owner makes of it.
+	ownerPatience = 2 * time.Second
+	ownerPoll     = 10 * time.Millisecond
+)
+
+// RunNow asks for one run, even of a paused job. The job's overlap policy
+// applies. If the owner is away, the run is returned as queued and starts later.
+func (j *Jobs) RunNow(ctx context.Context, id string, params json.RawMessage, by fleet.Actor) (fleet.Run, error) {
+	job, err := j.store.Job(ctx, id)
+	if err != nil {
+		return fleet.Run{}, err
+	}
+	spec, err := job.WithParams(params)
+	if err != nil {
+		return fleet.Run{}, err
+	}
+	if err := spec.Validate(time.Now()); err != nil {
+		return fleet.Run{}, err
+	}
+	request := newRunRequest(id, by)
+	request.Params = params
+	return j.request(ctx, request, request.Run(), func(run fleet.Run) bool { return run.Node != "" })
+}
+
+// CancelRun ends a run that is queued or running. What it has sent stays sent.
+func (j *Jobs) CancelRun(ctx context.Context, id string, by fleet.Actor) (fleet.Run, error) {
+	run, err := j.store.Run(ctx, id)
+	switch {
+	case err != nil, run.Status == fleet.RunCanceled:
+		return run, err
+	case !run.Status.Open():
+		return run, fleet.Conflictf("the run has already ended, as %s; there is nothing to cancel", run.Status)
+	}
+	request := newRunRequest(run.JobID, by)
+	request.Cancel = id
+	return j.request(ctx, request, run, func(run fleet.Run) bool { return !run.Status.Open() })
+}
+
+func newRunRequest(job string, by fleet.Actor) fleet.RunRequest {
+	return fleet.RunRequest{ID: uuid.Must(uuid.NewV7()).String(), JobID: job, By: by, At: time.Now().UTC()}
+}
+
+// request stores a request, and returns its run once that is answered or patience runs out.
+func (j *Jobs) request(ctx context.Context, request fleet.RunRequest, run fleet.Run, answered func(fleet.Run) bool) (fleet.Run, error) {
+	if err := j.store.RequestRun(ctx, request); err != nil {
+		return fleet.Run{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, ownerPatience)
+	defer cancel()
+	for tick := time.Tick(ownerPoll); !answered(run); {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return run, nil
+		}
+		// The request is stored, so a failure to read is no failure of the request.
+		if latest, err := j.store.Run(ctx, run.ID); err == nil {
+			run = latest
+		}
+	}
+	return run, nil
+}

@@ -1,0 +1,101 @@
+package scheduler
+
+import (
+	"iter"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/cron"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// An entry is what a node knows of one job. It knows the spec of every job, and
+// the rest for those in its own slots.
+type entry struct {
+	job      fleet.Job
+	schedule cron.Schedule
+	slot     fleet.Slot
+
+	// As stored.
+	through  time.Time
+	queued   []fleet.Run
+	requests []fleet.RunRequest
+
+	running map[string]*execution // by run id, until the run's end is stored
+	reports map[string]fleet.Run  // changes to running runs that are not yet stored
+
+	wake  time.Time // its place in the agenda
+	index int       // in the agenda, or -1
+}
+
+func newEntry(id string) *entry {
+	return &entry{slot: fleet.SlotOf(id), running: map[string]*execution{}, reports: map[string]fleet.Run{}, index: -1}
+}
+
+func (e *entry) stopAll(why *interruption) {
+	for _, x := range e.running {
+		x.stop(why)
+	}
+}
+
+// next returns the first time that is not yet accounted for. It counts from the
+// last such time rather than the present, so a clock that steps back repeats nothing.
+func (e *entry) next(all fleet.JobSwitch) (time.Time, bool) {
+	t, ok := e.schedule.Next(later(e.through, e.job.Since))
+	return t, ok && !e.job.Paused && (!all.Paused || !t.After(all.PausedAt))
+}
+
+// A reckoning sorts out a job's times, from the last one accounted for up to the present.
+type reckoning struct {
+	missed  fleet.Span
+	run     []time.Time
+	through time.Time
+}
+
+func (e *entry) reckon(all fleet.JobSwitch, now time.Time) reckoning {
+	r := reckoning{through: e.through}
+	for _, stretch := range e.job.Owed {
+		schedule, _ := control.ScheduleOf(stretch.Timing) // it was checked when it was saved
+		r.miss(r.pass(schedule, stretch.From, stretch.Until))
+	}
+	if e.job.Paused {
+		return r
+	}
+	r.miss(r.pass(e.schedule, e.job.Since, all.PausedAt))
+	if all.Paused {
+		return r
+	}
+	for range r.pass(e.schedule, e.job.Since, all.ResumedAt) {
+		r.through = all.ResumedAt.Truncate(time.Second) // past all the times of the pause at once
+	}
+	r.run = e.job.Triage(r.pass(e.schedule, e.job.Since, now), now, &r.missed)
+	return r
+}
+
+// pass yields the times after from, up to and including until, and moves through past each.
+func (r *reckoning) pass(schedule cron.Schedule, from, until time.Time) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		for until.After(r.through) {
+			t, ok := schedule.Next(later(r.through, from))
+			if !ok || t.After(until) {
+				return
+			}
+			if r.through = t; !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+func (r *reckoning) miss(times iter.Seq[time.Time]) {
+	for t := range times {
+		r.missed.Add(t)
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,167 @@
+package scheduler
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/scheduler/script"
+)
+
+// progressInterval is how often a run's log and commands are stored while it goes.
+const progressInterval = time.Second
+
+// An interruption ends a run with a status other than failed.
+type interruption struct {
+	status fleet.RunStatus
+	reason string
+}
+
+var (
+	jobDeleted  = &interruption{fleet.RunCanceled, "the job was deleted"}
+	nodeStopped = &interruption{fleet.RunLost, "its node was stopped"}
+	slotLost    = &interruption{fleet.RunLost, "its node lost the job's slot, or lost touch with the store"}
+)
+
+func (i *interruption) Error() string { return i.reason }
+
+func (i *interruption) end(run fleet.Run, now time.Time) fleet.Run {
+	return run.End(i.status, i.reason, now)
+}
+
+// An execution carries out one run that is stored as running. It keeps the spec that it began with.
+type execution struct {
+	*Scheduler
+	spec  fleet.JobSpec
+	lease fleet.Lease
+	stop  context.CancelCauseFunc
+
+	mu      sync.Mutex
+	run     fleet.Run
+	changed bool // since the last report
+}
+
+func (o *owner) execute(ctx context.Context, e *entry, run fleet.Run, lease fleet.Lease) *execution {
+	spec, _ := e.job.WithParams(run.Params) // the plan has checked them
+	x := &execution{Scheduler: o.Scheduler, spec: spec, lease: lease, run: run}
+	ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	o.executions.Go(func() { x.supervise(ctx, o.inbox.put) })
+	return x
+}
+
+// supervise reports the run as it changes, and last of all its end.
+func (x *execution) supervise(ctx context.Context, report func(fleet.Run)) {
+	defer x.stop(nil)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		x.attemptAll(ctx)
+	}()
+	slow, progress := time.After(time.Duration(x.spec.AlertAfter)), time.Tick(progressInterval)
+	for open := true; open; {
+		select {
+		case <-slow:
+			x.update(func(run *fleet.Run) { run.Slow = run.Status.Open() })
+		case <-progress:
+		case <-ended:
+		}
+		x.mu.Lock()
+		if open = x.run.Status.Open(); x.changed {
+			report(x.run)
+		}
+		x.changed = false
+		x.mu.Unlock()
+	}
+	<-ended
+}
+
+func (x *execution) update(change func(*fleet.Run)) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	change(&x.run)
+	x.changed = true
+}
+
+func (x *execution) snapshot() fleet.Run {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.run
+}
+
+func (x *execution) attemptAll(ctx context.Context) {
+	result, err := x.attempt(ctx)
+	for attempts := 1; err != nil && attempts <= x.spec.Retries && ctx.Err() == nil; attempts++ {
+		backoff := x.spec.Backoff(attempts)
+		x.log(fmt.Sprintf("attempt %d failed, and the next is in %v: %s\n", attempts, backoff, fleet.Printable(err.Error(), 200)))
+		if sleep(ctx, backoff) {
+			x.update(func(run *fleet.Run) { run.Attempts++ })
+			result, err = x.attempt(ctx)
+		}
+	}
+
+	status, reason := fleet.RunSucceeded, ""
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if why, ok := errors.AsType[*interruption](err); ok {
+		status, reason = why.status, why.reason
+	} else if err != nil {
+		status, reason = fleet.RunFailed, err.Error()
+	}
+	x.update(func(run *fleet.Run) {
+		*run = run.End(status, reason, time.Now())
+		run.Result = result
+	})
+}
+
+func (x *execution) attempt(ctx context.Context) (result json.RawMessage, err error) {
+	if x.spec.Script != "" {
+		return x.runScript(ctx) // whose time counts from when it gets a worker
+	}
+	timedOut := &interruption{fleet.RunTimedOut, fmt.Sprintf("it was still going after %v; raise the job's timeout", x.spec.Timeout)}
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(x.spec.Timeout), timedOut)
+	defer cancel()
+	if x.spec.HTTP != nil {
+		result, err = x.call(ctx)
+	} else {
+		result, err = x.command(ctx)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return result, err
+}
+
+// log adds to the run's log. Of a log that retries make too long, the end is kept.
+func (x *execution) log(text string) {
+	x.update(func(run *fleet.Run) {
+		run.Log += text
+		if over := len(run.Log) - script.MaxLogBytes; over > 0 {
+			run.Log = strings.ToValidUTF8(run.Log[over:], "")
+		}
+	})
+}
+
+// send accepts a command under the run's lease, unless an earlier attempt has sent one with the same key.
+func (x *execution) send(ctx context.Context, key string, request fleet.CommandRequest) (*fleet.Record, error) {
+	record, err := x.config.Store.CommandByIdempotencyKey(ctx, key)
+	if errors.Is(err, fleet.ErrNotFound) {
+		record, err = x.config.Control.Send(ctx, control.Order{Request: request, By: actorOf(x.spec), IdempotencyKey: key, Lease: &x.lease})
+	}
+	if err != nil {
+		return nil, err
+	}
+	x.update(func(run *fleet.Run) {
+		if !slices.ContainsFunc(run.Commands, func(sent fleet.SentCommand) bool { return sent.ID == record.ID }) {
+			run.Commands = append(run.Commands, record.Sent())
+		}
+	})
+	return record, nil
+}

@@ -1,0 +1,221 @@
+package scheduler
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	// maxBatch bounds the jobs in one transaction, and so how long an emergency can wait behind it.
+	maxBatch = 250
+
+	// farewellTimeout bounds the last write of a node that is stopping.
+	farewellTimeout = 2 * time.Second
+)
+
+// An owner is the one goroutine that decides about this node's jobs and writes
+// their runs. Its memory follows the store: whenever a write fails, it reads
+// again where its jobs stand, just as after a takeover.
+type owner struct {
+	*Scheduler
+	entries map[string]*entry
+	agenda  agenda
+	parked  []*entry // due, but waiting for their lease to be confirmed
+
+	seen fleet.Revision
+	all  fleet.JobSwitch
+
+	held   [fleet.SlotCount]holding
+	unread map[*entry]bool // those whose progress must be read before they take a step
+
+	inbox      inbox
+	executions sync.WaitGroup
+}
+
+func newOwner(s *Scheduler) *owner {
+	return &owner{Scheduler: s, entries: map[string]*entry{}, unread: map[*entry]bool{}, inbox: newInbox()}
+}
+
+func (o *owner) run(ctx context.Context) {
+	defer o.farewell(context.WithoutCancel(ctx))
+	trouble := trouble{log: o.config.Log, what: "run jobs"}
+	timer := time.NewTimer(0)
+	slotsChanged := o.config.Slots.Changed()
+	var storeChanged <-chan struct{}
+	var polled time.Time
+	for ctx.Err() == nil {
+		var err error
+		if moved := closed(slotsChanged); moved || closed(storeChanged) || time.Since(polled) >= pollInterval {
+			if moved {
+				slotsChanged = o.config.Slots.Changed()
+			}
+			storeChanged, polled = o.config.Store.Changed(), time.Now()
+			o.reviewSlots(moved, polled)
+			err = o.catchUp(ctx)
+		}
+		if err == nil {
+			err = o.step(ctx)
+		}
+		if trouble.note(ctx, err); err != nil {
+			sleep(ctx, pollInterval)
+			continue
+		}
+
+		timer.Reset(o.agenda.wait(time.Now(), pollInterval-time.Since(polled)))
+		select {
+		case <-timer.C:
+		case <-o.inbox.filled:
+		case <-storeChanged:
+		case <-slotsChanged:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// step takes one batch of the jobs that need attention.
+func (o *owner) step(ctx context.Context) error {
+	o.collectReports()
+	now := time.Now()
+	var plans []*plan
+	for len(plans) < maxBatch {
+		e := o.agenda.takeDue(now)
+		if e == nil {
+			break
+		}
+		lease, ok := o.lease(e)
+		if !ok {
+			o.park(e)
+			continue
+		}
+		p := newPlan(&o.config, e, lease, now)
+		if p.advance(o.all); p.empty() {
+			o.reschedule(e)
+		} else {
+			plans = append(plans, p)
+		}
+	}
+	if len(plans) == 0 {
+		return nil
+	}
+
+	taken, err := o.commit(ctx, plans, now)
+	for _, p := range plans {
+		runs, ok := taken[p.JobID]
+		switch {
+		case err != nil:
+			// The step may have been stored all the same, and with it the only word of a cancel.
+			p.interrupt()
+			o.unread[p.entry] = true
+		case ok:
+			o.apply(ctx, p, runs)
+		default:
+			o.park(p.entry) // until the news that overtook the plan is read
+		}
+	}
+	return err
+}
+
+func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[string][]fleet.Run, error) {
+	steps := make([]store.Step, len(plans))
+	for i, p := range plans {
+		steps[i] = p.Step
+	}
+	return o.config.Store.TakeSteps(ctx, o.seen, steps, now)
+}
+
+// apply brings an entry up to a step that the store has taken.
+func (o *owner) apply(ctx context.Context, p *plan, stored []fleet.Run) {
+	e := p.entry
+	e.through, e.queued, e.requests = p.Through, p.queued, nil
+	for _, run := range stored {
+		if slices.Contains(p.starts, run.ID) {
+			e.running[run.ID] = o.execute(ctx, e, run, p.Lease)
+		}
+		if report, ok := e.reports[run.ID]; ok && !report.Status.Open() {
+			delete(e.running, run.ID)
+		}
+	}
+	clear(e.reports)
+	p.interrupt()
+	o.reschedule(e)
+}
+
+func (p *plan) interrupt() {
+	for id, why := range p.stops {
+		if x := p.entry.running[id]; x != nil {
+			x.stop(why)
+		}
+	}
+}
+
+func (o *owner) reschedule(e *entry) {
+	if t, ok := e.next(o.all); ok {
+		o.agenda.put(e, t)
+	}
+}
+
+// attend has an entry looked at in the next step, if it is this node's.
+func (o *owner) attend(e *entry) {
+	if o.held[e.slot].epoch != 0 {
+		o.agenda.put(e, time.Time{})
+	}
+}
+
+func (o *owner) park(e *entry) { o.parked = append(o.parked, e) }
+
+func (o *owner) collectReports() {
+	for _, run := range o.inbox.take() {
+		e := o.entries[run.JobID]
+		e.reports[run.ID] = run
+		o.attend(e)
+	}
+}
+
+// farewell stores what the interrupted runs have left. If it cannot, the next owner marks them lost.
+func (o *owner) farewell(ctx context.Context) {
+	for _, e := range o.entries {
+		e.stopAll(nodeStopped)
+	}
+	o.executions.Wait()
+	o.collectReports()
+
+	now := time.Now()
+	var plans []*plan
+	for _, e := range o.entries {
+		if lease, ok := o.lease(e); ok && len(e.reports) > 0 {
+			plans = append(plans, newPlan(&o.config, e, lease, now))
+		}
+	}
+	if len(plans) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	defer cancel()
+	if _, err := o.commit(ctx, plans, now); err != nil {
+		o.config.Log.Warn("could not record the runs that were cut off; their next owner will", "error", err)
+	}
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// sleep reports whether the whole time passed.
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,201 @@
+package scheduler
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// A plan is the next step of one job. Making it does no I/O and changes no
+// entry, so a plan that the store turns down is simply made again.
+type plan struct {
+	store.Step
+	entry  *entry
+	config *Config
+	now    time.Time
+
+	running int                      // once the step is taken
+	queued  []fleet.Run              // likewise
+	starts  []string                 // the runs to execute
+	stops   map[string]*interruption // the runs to interrupt
+}
+
+func newPlan(config *Config, e *entry, lease fleet.Lease, now time.Time) *plan {
+	p := &plan{
+		Step:  store.Step{JobID: e.job.ID, Title: e.job.Title(), Lease: lease, From: e.through, Through: e.through},
+		entry: e, config: config, now: now.UTC(),
+		running: len(e.running), queued: slices.Clone(e.queued), stops: map[string]*interruption{},
+	}
+	for _, id := range slices.Sorted(maps.Keys(e.reports)) {
+		run := e.reports[id]
+		p.write(run, nil)
+		if e.running[id] != nil && !run.Status.Open() {
+			p.running--
+		}
+	}
+	return p
+}
+
+func (p *plan) empty() bool {
+	return len(p.Runs) == 0 && len(p.Requests) == 0 && len(p.stops) == 0 && p.Through.Equal(p.From)
+}
+
+// advance adds all that the job's requests and its timing call for.
+func (p *plan) advance(all fleet.JobSwitch) {
+	job := &p.entry.job
+	if job.Paused || all.Paused {
+		p.unqueue(fleet.Run.Scheduled, &interruption{fleet.RunSkipped, "the job was paused before the run's turn came"})
+	}
+	for _, request := range p.entry.requests {
+		p.answer(request)
+	}
+	if job.Deleted {
+		p.endAll(jobDeleted, jobDeleted)
+		return
+	}
+	p.promote()
+
+	due := p.entry.reckon(all, p.now)
+	p.Through = due.through
+	if due.missed.Count > 0 {
+		p.miss(due.missed)
+	}
+	overlap := job.Overlap
+	if len(due.run) > 1 {
+		overlap = overlap.ForBacklog()
+	}
+	for _, t := range due.run {
+		p.offer(p.newRun(t), overlap)
+	}
+	p.promote()
+}
+
+func (p *plan) newRun(scheduledAt time.Time) fleet.Run {
+	return fleet.Run{ID: uuid.Must(uuid.NewV7()).String(), JobID: p.JobID, Status: fleet.RunQueued, ScheduledAt: scheduledAt}
+}
+
+// write enters a run in the step, in place of what the step had for it.
+func (p *plan) write(run fleet.Run, command *store.Submission) {
+	if run.StartedAt.IsZero() {
+		run.JobVersion, run.Node = p.entry.job.Version, p.config.Node
+	}
+	write := store.RunWrite{Run: run, Command: command}
+	if i := slices.IndexFunc(p.Runs, func(w store.RunWrite) bool { return w.Run.ID == run.ID }); i >= 0 {
+		p.Runs[i] = write
+	} else {
+		p.Runs = append(p.Runs, write)
+	}
+}
+
+func (p *plan) miss(span fleet.Span) {
+	run := p.newRun(span.First)
+	run.MissedCount, run.MissedUntil = span.Count, span.Last
+	reason := "no node could start the run of " + span.First.Format(time.RFC3339) + " in time"
+	if span.Count > 1 {
+		reason = fmt.Sprintf("no node could start the %d runs from %s to %s in time",
+			span.Count, span.First.Format(time.RFC3339), span.Last.Format(time.RFC3339))
+	}
+	p.write(run.End(fleet.RunMissed, reason, p.now), nil)
+}
+
+func (p *plan) answer(request fleet.RunRequest) {
+	p.Requests = append(p.Requests, request.ID)
+	switch {
+	case request.Cancel != "":
+		why := &interruption{fleet.RunCanceled, "canceled by " + request.By.Name}
+		p.unqueue(func(run fleet.Run) bool { return run.ID == request.Cancel }, why)
+		p.stops[request.Cancel] = why
+	case p.entry.job.Deleted:
+		p.write(jobDeleted.end(request.Run(), p.now), nil)
+	case slices.ContainsFunc(p.entry.requests, func(other fleet.RunRequest) bool { return other.Cancel == request.ID }):
+		p.enqueue(request.Run()) // for the cancel to find, before it can send anything
+	default:
+		p.offer(request.Run(), p.entry.job.Overlap)
+	}
+}
+
+// offer starts, queues or skips a new run.
+func (p *plan) offer(run fleet.Run, overlap fleet.Overlap) {
+	switch overlap.Admit(p.running, len(p.queued)) {
+	case fleet.StartRun:
+		p.start(run)
+	case fleet.QueueRun:
+		p.enqueue(run)
+	case fleet.ReplaceRun:
+		const reason = "a newer run replaced it"
+		p.endAll(&interruption{fleet.RunSkipped, reason}, &interruption{fleet.RunCanceled, reason})
+		p.enqueue(run)
+	case fleet.SkipRun:
+		reason := fmt.Sprintf("the job had %d running and %d queued, and its overlap is %s", p.running, len(p.queued), overlap)
+		p.write(run.End(fleet.RunSkipped, reason, p.now), nil)
+	}
+}
+
+func (p *plan) enqueue(run fleet.Run) {
+	p.queued = append(p.queued, run)
+	p.write(run, nil)
+}
+
+func (p *plan) unqueue(which func(fleet.Run) bool, why *interruption) {
+	p.queued = slices.DeleteFunc(p.queued, func(run fleet.Run) bool {
+		if which(run) {
+			p.write(why.end(run, p.now), nil)
+		}
+		return which(run)
+	})
+}
+
+func (p *plan) endAll(queued, running *interruption) {
+	p.unqueue(func(fleet.Run) bool { return true }, queued)
+	for _, id := range slices.Concat(slices.Collect(maps.Keys(p.entry.running)), p.starts) {
+		p.stops[id] = running
+	}
+}
+
+// promote starts the queued runs whose turn has come.
+func (p *plan) promote() {
+	for len(p.queued) > 0 && p.entry.job.Overlap.Admit(p.running, 0) == fleet.StartRun {
+		p.start(p.queued[0])
+		p.queued = p.queued[1:]
+	}
+}
+
+// start begins a run. A fixed command commits with it, and unless there are
+// replies to wait for or a retry to make, that is the whole run.
+func (p *plan) start(run fleet.Run) {
+	job := &p.entry.job
+	run.Status, run.StartedAt, run.Attempts = fleet.RunRunning, p.now, 1
+	run.JobVersion, run.Node = job.Version, p.config.Node
+
+	spec, err := job.WithParams(run.Params)
+	if err != nil { // the job has been edited since the request
+		p.write(run.End(fleet.RunFailed, err.Error(), p.now), nil)
+		return
+	}
+	var command *store.Submission
+	if spec.Command != nil {
+		// If this fails, so does the execution's own try, and it records why.
+		submission, err := p.config.Control.Prepare(control.Order{Request: spec.Command.CommandRequest, By: actorOf(spec)}, p.now)
+		if err == nil {
+			command = &submission
+		}
+	}
+	if command != nil && spec.Command.Wait == 0 && spec.Retries == 0 {
+		p.write(run.End(fleet.RunSucceeded, "", p.now), command)
+		return
+	}
+	p.write(run, command)
+	p.starts = append(p.starts, run.ID)
+	p.running++
+}
+
+func actorOf(spec fleet.JobSpec) fleet.Actor {
+	return fleet.Actor{Kind: fleet.ByJob, Name: spec.Title()}
+}

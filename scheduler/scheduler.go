@@ -1,0 +1,156 @@
+// Package scheduler runs the jobs of the slots that its node owns. It owns when a
+// run starts and how it ends, alerts and their webhook, and the namespaces that
+// jobs call. Edits are left to package control, and reach it through the store.
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
+	"github.com/kingfleet/kingfleet/scheduler/internal/zkdirectory"
+	"github.com/kingfleet/kingfleet/scheduler/script"
+)
+
+const (
+	defaultRetention = 90 * 24 * time.Hour
+
+	// pollInterval is how soon a change is noticed when its hint is lost.
+	pollInterval = 250 * time.Millisecond
+)
+
+// A Store is what the scheduler reads and writes.
+type Store interface {
+	store.JobFeed
+	store.Runs
+	store.JobState
+	store.Alerts
+	store.Instances
+	store.CommandHistory
+	Online(ctx context.Context) (*roaring.Bitmap, error)
+	Changed() <-chan struct{}
+}
+
+// Telemetry is what scripts may read of what devices report.
+type Telemetry interface {
+	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (fleet.Reading, error)
+	Rollups(ctx context.Context, query store.RollupQuery) ([]fleet.Rollup, error)
+}
+
+// Slots says which jobs are this node's.
+type Slots interface {
+	// Lease is false for a slot that the node does not own, and for every slot
+	// while it is out of touch with the store.
+	Lease(fleet.Slot) (fleet.Lease, bool)
+
+	// Changed returns a channel that closes when the node's slots change.
+	Changed() <-chan struct{}
+}
+
+// Settings are an administrator's choices. Only WorkerArgs is required.
+type Settings struct {
+	WorkerArgs []string          // with which this program calls script.ServeWorker
+	Workers    int               // scripts that run at once
+	Databases  map[string]string // PostgreSQL URLs for scripts, by name
+	Secrets    map[string]string // for scripts, by name
+
+	// AllowNetworks, if any are given, are the only ones that jobs may call; DenyNetworks never may be.
+	AllowNetworks, DenyNetworks []netip.Prefix
+
+	// ZooKeeper, if it names servers, is where services may also register.
+	ZooKeeper zksession.Config
+
+	AlertWebhook       string
+	AlertWebhookSecret string
+
+	// RunRetention is how long runs and alerts are kept; 90 days if zero.
+	RunRetention time.Duration
+}
+
+// Config is what the scheduler needs of its node.
+type Config struct {
+	Settings
+	Node      string
+	Slots     Slots
+	Store     Store
+	Telemetry Telemetry
+	Control   *control.Control
+	Registry  *registry.Registry
+	Log       *slog.Logger
+}
+
+// A Scheduler is safe for concurrent use.
+type Scheduler struct {
+	config    Config
+	directory directory
+	caller    *outbound.Caller
+	scripts   *script.Pool
+	webhook   *webhook // nil if there is none
+}
+
+// New checks the settings and starts a few script workers. The caller must Close the scheduler.
+func New(config Config) (_ *Scheduler, err error) {
+	if config.RunRetention < 0 {
+		return nil, errors.New("the retention of runs is negative; give a length of time such as 2160h")
+	}
+	config.RunRetention = cmp.Or(config.RunRetention, defaultRetention)
+	s := &Scheduler{config: config, directory: directory{leases: config.Store}}
+	if config.AlertWebhook != "" {
+		if s.webhook, err = newWebhook(config); err != nil {
+			return nil, err
+		}
+	}
+	if config.ZooKeeper.Servers != "" {
+		if s.directory.zooKeeper, err = zkdirectory.New(config.ZooKeeper); err != nil {
+			return nil, err
+		}
+	}
+	s.caller = outbound.New(s.directory, outbound.Policy{Allow: config.AllowNetworks, Deny: config.DenyNetworks})
+	s.scripts, err = script.NewPool(script.Config{
+		WorkerArgs: config.WorkerArgs, Workers: config.Workers,
+		HTTP: s.caller, Databases: config.Databases, Secrets: config.Secrets,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Run works until ctx ends, and then records the runs that it cuts off as lost.
+// It rides out any failure of the store.
+func (s *Scheduler) Run(ctx context.Context) error {
+	parts, ctx := errgroup.WithContext(ctx)
+	start := func(part func(context.Context)) {
+		parts.Go(func() error {
+			part(ctx)
+			return nil
+		})
+	}
+	start(newOwner(s).run)
+	start(s.housekeeping("forget old runs, alerts and leases", pruneInterval, s.prune))
+	if s.webhook != nil {
+		start(s.housekeeping("post alerts", pollInterval, s.webhook.postDue))
+	}
+	if s.directory.zooKeeper != nil {
+		parts.Go(func() error { return s.directory.zooKeeper.Run(ctx) })
+	}
+	return parts.Wait()
+}
+
+// Close ends the script workers. Call it after Run has returned.
+func (s *Scheduler) Close() {
+	s.scripts.Close()
+	s.caller.Close()
+}

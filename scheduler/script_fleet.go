@@ -1,0 +1,96 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/scheduler/script"
+)
+
+// maxRollups bounds one answer to a script: over three months of quarter hours.
+const maxRollups = 10_000
+
+// scriptFleet is the devices as one script sees and commands them.
+type scriptFleet struct {
+	*Scheduler
+	by        fleet.Actor
+	execution *execution // nil in a test run, which never sends
+}
+
+func (f scriptFleet) Send(ctx context.Context, key string, request fleet.CommandRequest) (string, fleet.Counts, error) {
+	record, err := f.execution.send(ctx, key, request)
+	if err != nil {
+		return "", nil, err
+	}
+	return record.ID, record.Ledger.Counts(), nil
+}
+
+func (f scriptFleet) Preview(ctx context.Context, request fleet.CommandRequest) (fleet.Counts, error) {
+	preview, err := f.config.Control.Preview(ctx, control.Order{Request: request, By: f.by})
+	return fleet.Counts{fleet.Queued: preview.Total - preview.Exempt, fleet.Exempt: preview.Exempt}, err
+}
+
+func (f scriptFleet) Counts(ctx context.Context, commandID string) (fleet.Counts, error) {
+	return f.counts(ctx, commandID)
+}
+
+func (f scriptFleet) Replies(ctx context.Context, commandID string) ([]script.Reply, error) {
+	record, err := f.config.Store.Command(ctx, commandID)
+	if err != nil {
+		return nil, err
+	}
+	numbers := record.Ledger.Audience().ToArray()
+	remarks, err := f.config.Store.Remarks(ctx, record.Seq, numbers)
+	if err != nil {
+		return nil, err
+	}
+	replies := make([]script.Reply, len(numbers))
+	for i, number := range numbers {
+		state, _ := record.Ledger.StateOf(number)
+		replies[i] = script.Reply{Device: f.config.Registry.At(number).ID, State: state, Remark: remarks[number]}
+	}
+	return replies, nil
+}
+
+func (f scriptFleet) Devices(ctx context.Context, target fleet.Target, limit int) (first []script.Device, total int, err error) {
+	selected, err := f.config.Registry.Select(target)
+	if err != nil {
+		return nil, 0, err
+	}
+	if total = int(selected.GetCardinality()); limit == 0 {
+		return nil, total, nil
+	}
+	online, err := f.config.Store.Online(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	for numbers := selected.Iterator(); numbers.HasNext() && len(first) < limit; {
+		device := f.config.Registry.At(numbers.Next())
+		first = append(first, script.Device{ID: device.ID, Profile: device.Profile, Online: online.Contains(device.Number)})
+	}
+	return first, total, nil
+}
+
+func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*fleet.Reading, error) {
+	device, err := f.config.Control.Device(ctx, deviceID)
+	if err != nil {
+		return nil, err
+	}
+	reading, err := f.config.Telemetry.LatestReading(ctx, device.ScaleUnit, device.Number)
+	if errors.Is(err, fleet.ErrNotFound) {
+		return nil, nil
+	}
+	return &reading, err
+}
+
+func (f scriptFleet) Rollups(ctx context.Context, scope fleet.Scope, name string, from, to time.Time) ([]fleet.Rollup, error) {
+	rollups, err := f.config.Telemetry.Rollups(ctx, store.RollupQuery{Scope: scope, Name: name, From: from, To: to, Limit: maxRollups + 1})
+	if len(rollups) > maxRollups {
+		return nil, fleet.OverLimitf("the period has more than %d rollups; ask for a shorter one", maxRollups)
+	}
+	return rollups, err
+}

@@ -1,0 +1,80 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/scheduler/script"
+)
+
+// CheckScript compiles a script, and refuses a faulty one with its line and column.
+func (s *Scheduler) CheckScript(ctx context.Context, source string) error {
+	err := s.scripts.Check(ctx, source)
+	if fault, ok := errors.AsType[*script.Error](err); ok {
+		return fleet.Invalidf("script: %v", fault)
+	}
+	return err
+}
+
+// TestScript runs a spec's script so that it changes nothing, and returns a run
+// that is not stored. If jobID is not empty, the script sees that job's state.
+func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID string) fleet.Run {
+	request := script.Request{
+		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,
+		Fleet: scriptFleet{Scheduler: s, by: actorOf(spec)},
+	}
+	if jobID != "" {
+		request.State = scriptState{store: s.config.Store, job: jobID}
+	}
+	run := fleet.Run{Node: s.config.Node, StartedAt: time.Now().UTC()}
+	outcome := s.scripts.Run(ctx, request)
+	run.Result, run.Log = outcome.Result, outcome.Log
+	for _, c := range outcome.Commands {
+		run.Commands = append(run.Commands, fleet.SentCommand{
+			Name: c.Name, Params: c.Params, Target: c.Target, Priority: cmp.Or(c.Priority, fleet.Normal), For: c.For,
+			Total: c.Total, Exempt: c.Exempt,
+		})
+	}
+	reason := ""
+	if outcome.Error != nil {
+		reason = outcome.Error.Error()
+	}
+	return run.End(fleet.RunStatus(outcome.Status), reason, time.Now())
+}
+
+func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
+	run := x.snapshot()
+	outcome := x.scripts.Run(ctx, script.Request{
+		Source: x.spec.Script, Params: x.spec.Params, Timeout: time.Duration(x.spec.Timeout),
+		ScheduledAt: run.ScheduledAt, RunKey: run.ID, Log: x.log,
+		Fleet: scriptFleet{Scheduler: x.Scheduler, by: actorOf(x.spec), execution: x},
+		State: scriptState{store: x.config.Store, job: run.JobID, lease: x.lease},
+	})
+	switch outcome.Status {
+	case script.Succeeded:
+		return outcome.Result, nil
+	case script.TimedOut:
+		return nil, &interruption{fleet.RunTimedOut, outcome.Error.Error()}
+	}
+	return nil, outcome.Error
+}
+
+// scriptState is a job's values, written under the lease of one run.
+type scriptState struct {
+	store store.JobState
+	job   string
+	lease fleet.Lease
+}
+
+func (s scriptState) Get(ctx context.Context, key string) (json.RawMessage, error) {
+	return s.store.JobValue(ctx, s.job, key)
+}
+
+func (s scriptState) Set(ctx context.Context, key string, value json.RawMessage) error {
+	return s.store.SaveJobValue(ctx, s.lease, s.job, key, value)
+}
