@@ -90,13 +90,22 @@ func (a Audience) TTL(length string) Audience {
 	return a
 }
 
+// set refuses the zero time, which would read as no time: a command meant for
+// later would act now, and one meant to end would not.
+func set(t time.Time) time.Time {
+	if t.IsZero() {
+		fail("the command was given the zero time; check the error from parsing it")
+	}
+	return t
+}
+
 func (a Audience) StartsAt(t time.Time) Audience {
-	a.request.StartsAt = t
+	a.request.StartsAt = set(t)
 	return a
 }
 
 func (a Audience) EndsAt(t time.Time) Audience {
-	a.request.EndsAt = t
+	a.request.EndsAt = set(t)
 	return a
 }
 

@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/hex"
 	"encoding/json"
+	"reflect"
 
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
@@ -18,6 +19,8 @@ func (d Database) statement(sql string, args []any) wire.Statement {
 	for _, arg := range args {
 		if binary, ok := arg.([]byte); ok {
 			arg = `\x` + hex.EncodeToString(binary)
+		} else if v := reflect.ValueOf(arg); v.Kind() == reflect.Slice && v.IsNil() {
+			arg = []any{} // as NULL, it would make "id <> ALL($1)" match nothing
 		}
 		statement.Args = append(statement.Args, encode(arg))
 	}

@@ -49,7 +49,7 @@ func (s *Session) Library() compile.Library {
 	if params == nil {
 		params = Params{}
 	}
-	logger := slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: inUTC}))
+	logger := slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	packages := map[string]map[string]any{
 		compile.Prelude: {"Params": (*Params)(nil)},
 		"fleet":         fleetPackage(),
@@ -73,13 +73,6 @@ func (s *Session) Library() compile.Library {
 	}
 	lib[compile.Prelude]["params"] = reflect.ValueOf(&params).Elem()
 	return lib
-}
-
-func inUTC(_ []string, attr slog.Attr) slog.Attr {
-	if attr.Key == slog.TimeKey && attr.Value.Kind() == slog.KindTime {
-		attr.Value = slog.TimeValue(attr.Value.Time().UTC())
-	}
-	return attr
 }
 
 // Write adds to the run's log.

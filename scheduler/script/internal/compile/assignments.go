@@ -14,6 +14,7 @@ func (r *rewriter) assignment(assign *ast.AssignStmt) {
 		r.redeclarations(assign)
 	}
 	if len(assign.Lhs) != len(assign.Rhs) {
+		r.refuseMapElements(assign.Lhs)
 		return
 	}
 	for i, value := range assign.Rhs {
@@ -22,6 +23,17 @@ func (r *rewriter) assignment(assign *ast.AssignStmt) {
 		}
 		if len(assign.Rhs) > 1 && !r.info.Types[value].IsNil() {
 			r.surround(value, "(", ")")
+		}
+	}
+}
+
+// refuseMapElements refuses m[k], err = f(), where yaegi would drop the value.
+func (r *rewriter) refuseMapElements(destinations []ast.Expr) {
+	for _, destination := range destinations {
+		if element, ok := ast.Unparen(destination).(*ast.IndexExpr); ok {
+			if _, ok := r.info.TypeOf(element.X).Underlying().(*types.Map); ok {
+				r.refuse(element, "one of several results cannot go straight into a map; assign it to a variable first")
+			}
 		}
 	}
 }

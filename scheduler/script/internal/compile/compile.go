@@ -3,7 +3,6 @@
 // yaegi checks little, lacks some of the language and silently gets other
 // parts wrong. So a script is first parsed and type-checked by Go's own
 // packages, and then each form that yaegi mishandles is rewritten or refused.
-// Rewriting adds no line breaks: a line of the file is that line of the script.
 package compile
 
 import (

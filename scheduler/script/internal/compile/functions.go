@@ -34,17 +34,18 @@ func deferredInPlace(path []ast.Node) bool {
 	return ok && statement.Call.Fun == path[last]
 }
 
-// pinArguments copies the arguments of a go or defer statement, which yaegi
-// would read only when the call runs.
-func (r *rewriter) pinArguments(call *ast.CallExpr) {
+// pin copies the function and arguments of a go or defer statement, which
+// yaegi would read only when the call runs.
+func (r *rewriter) pin(call *ast.CallExpr, deferred bool) {
 	values := call.Args
-	if id, ok := call.Fun.(*ast.Ident); ok && r.info.Types[id].Addressable() {
-		values = append([]ast.Expr{id}, values...)
+	_, inPlace := call.Fun.(*ast.FuncLit)
+	if function := r.info.Types[call.Fun]; function.Addressable() || inPlace && !deferred {
+		values = append([]ast.Expr{call.Fun}, values...)
 	}
 	for _, value := range values {
 		t := r.info.Types[value]
 		if _, several := t.Type.(*types.Tuple); !several && t.Value == nil && !t.IsNil() {
-			r.surround(value, fmt.Sprintf("*func() *%[1]s { var %[2]sCopy %[1]s = ", r.imports.spell(t.Type), reserved), "; return &"+reserved+"Copy }()")
+			r.surround(value, fmt.Sprintf("(*func() *%[1]s { var %[2]sCopy %[1]s = ", r.imports.spell(t.Type), reserved), "; return &"+reserved+"Copy }())")
 		}
 	}
 }

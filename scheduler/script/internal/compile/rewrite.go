@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
-	"go/constant"
 	"go/types"
-	"strconv"
 	"strings"
 )
 
@@ -44,9 +42,9 @@ func (r *rewriter) visit(node ast.Node, ancestors []ast.Node) bool {
 	case *ast.IndexExpr, *ast.TypeAssertExpr:
 		r.commaOK(n.(ast.Expr))
 	case *ast.DeferStmt:
-		r.pinArguments(n.Call)
+		r.pin(n.Call, true)
 	case *ast.GoStmt:
-		r.pinArguments(n.Call)
+		r.pin(n.Call, false)
 	case *ast.FuncLit:
 		r.function(n, ancestors)
 	case *ast.ReturnStmt:
@@ -55,6 +53,8 @@ func (r *rewriter) visit(node ast.Node, ancestors []ast.Node) bool {
 		r.builtin(n, ancestors)
 	case *ast.SelectorExpr:
 		r.instantiate(n, ancestors[len(ancestors)-1])
+	case *ast.BinaryExpr:
+		r.division(n)
 	case *ast.InterfaceType:
 		if n.Methods.NumFields() > 0 {
 			r.refuse(n, "declaring an interface with methods is not supported; use the concrete type")
@@ -94,17 +94,4 @@ func (r *rewriter) markStatements(list []ast.Stmt) {
 			r.src.before(statement.Pos(), r.mark(statement))
 		}
 	}
-}
-
-// constant spells the value of a constant expression.
-func (r *rewriter) constant(c types.TypeAndValue) string {
-	text := c.Value.ExactString()
-	if c.Value.Kind() == constant.Float {
-		f, _ := constant.Float64Val(c.Value)
-		text = strconv.FormatFloat(f, 'e', -1, 64)
-	}
-	if basic, ok := c.Type.(*types.Basic); ok && basic.Info()&types.IsUntyped != 0 {
-		return "(" + text + ")"
-	}
-	return r.imports.spell(c.Type) + "(" + text + ")"
 }

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/api"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/cursor"
@@ -25,6 +26,7 @@ func Serve() error {
 	// Ctrl-C reaches the whole process group, but the parent decides when runs end.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	runtime.GOMAXPROCS(1)
+	time.Local = time.UTC // whichever node runs the script
 	line, err := cursor.Inherit()
 	if err != nil {
 		return fmt.Errorf("a script worker is started by the server, not by hand: %w", err)

@@ -1,0 +1,42 @@
+package script
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
+)
+
+func TestEveryExampleInTheManualRuns(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/scripts.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	billing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"price":0.42}`) }))
+	defer billing.Close()
+	b := newBench(t, Config{
+		HTTP:      outbound.New(directory{"billing": {billing.Listener.Addr().String()}}, outbound.Policy{}),
+		Databases: map[string]string{"crm": testbed.Postgres(t).NewDatabase(t)},
+		Secrets:   map[string]string{"billing_token": "t0ken"},
+	})
+	wantResult(t, b.run(`
+		db.Open("crm").Exec("CREATE TABLE enrollments (device text, plan text, sheds int DEFAULT 0)")
+		db.Open("crm").Exec("INSERT INTO enrollments VALUES ('ac-17', 'saver')")`), "")
+
+	examples := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllSubmatch(manual, -1)
+	if len(examples) == 0 {
+		t.Fatal("the manual has no examples")
+	}
+	for _, example := range examples {
+		for _, run := range []func(string) Outcome{b.test, b.run} {
+			if got := run(string(example[1])); got.Status != Succeeded {
+				t.Errorf("%s\n%v", example[1], got.Error)
+			}
+		}
+	}
+}
