@@ -5,17 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
-
-	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/series"
 )
-
-var errClosed = errors.New("the store is closed")
 
 // Readings implements store.Telemetry.
 type Readings struct {
@@ -68,56 +63,9 @@ func (r *Readings) unit(id fleet.ScaleUnit) series.Unit {
 }
 
 func (r *Readings) file(name string, buckets ...[]byte) *lazyFile {
-	return &lazyFile{path: filepath.Join(r.dir, name), buckets: buckets, closed: r.closed}
-}
-
-// A lazyFile opens on first use, and tries again on each use until it can.
-type lazyFile struct {
-	path    string
-	buckets [][]byte
-
-	mu     sync.Mutex
-	db     *bbolt.DB
-	closed bool
-}
-
-func (f *lazyFile) view(read func(*bbolt.Tx) error) error { return f.run((*bbolt.DB).View, read) }
-
-func (f *lazyFile) update(write func(*bbolt.Tx) error) error { return f.run((*bbolt.DB).Update, write) }
-
-func (f *lazyFile) run(transact func(*bbolt.DB, func(*bbolt.Tx) error) error, work func(*bbolt.Tx) error) (err error) {
-	// bbolt panics on a damaged page, and faults on one that the file has lost.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("%s is damaged; restore it from a backup: %v", f.path, fault)
-		}
-	}()
-	db, err := f.open()
-	if err != nil {
-		return err
+	f := &lazyFile{path: filepath.Join(r.dir, name), buckets: buckets}
+	if r.closed {
+		f.unusable = errReadingsClosed
 	}
-	return transact(db, work)
-}
-
-func (f *lazyFile) open() (_ *bbolt.DB, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.closed {
-		return nil, errClosed
-	}
-	if f.db == nil {
-		f.db, err = openFile(f.path, f.buckets...)
-	}
-	return f.db, err
-}
-
-func (f *lazyFile) close() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.closed = true
-	if f.db == nil {
-		return nil
-	}
-	return f.db.Close()
+	return f
 }

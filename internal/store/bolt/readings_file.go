@@ -1,0 +1,73 @@
+package bolt
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+
+	"go.etcd.io/bbolt"
+)
+
+var errReadingsClosed = errors.New("the store of readings is closed")
+
+// A lazyFile opens on first use, and tries again on each use until it can.
+type lazyFile struct {
+	path    string
+	buckets [][]byte
+
+	mu       sync.Mutex
+	db       *bbolt.DB
+	unusable error
+}
+
+func (f *lazyFile) view(read func(*bbolt.Tx) error) error { return f.run((*bbolt.DB).View, read) }
+
+func (f *lazyFile) update(write func(*bbolt.Tx) error) error { return f.run((*bbolt.DB).Update, write) }
+
+func (f *lazyFile) run(transact func(*bbolt.DB, func(*bbolt.Tx) error) error, work func(*bbolt.Tx) error) (err error) {
+	// bbolt panics on a damaged page, and faults on one that the file has lost.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = f.abandon(fault)
+		}
+	}()
+	db, err := f.open()
+	if err != nil {
+		return err
+	}
+	return transact(db, work)
+}
+
+func (f *lazyFile) open() (_ *bbolt.DB, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.unusable != nil {
+		return nil, f.unusable
+	}
+	if f.db == nil {
+		f.db, err = openFile(f.path, f.buckets...)
+	}
+	return f.db, err
+}
+
+// abandon gives the file up without closing it, since a panic can leave bbolt's locks held.
+func (f *lazyFile) abandon(fault any) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.db = nil
+	f.unusable = fmt.Errorf("%s is damaged; restore it from a backup or move it away, and restart: %v", f.path, fault)
+	return f.unusable
+}
+
+func (f *lazyFile) close() error {
+	f.mu.Lock()
+	db := f.db
+	f.db, f.unusable = nil, errReadingsClosed
+	f.mu.Unlock()
+	if db == nil {
+		return nil
+	}
+	return db.Close()
+}

@@ -1,0 +1,67 @@
+package postgres
+
+import (
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/storetest"
+	"github.com/kingfleet/kingfleet/internal/testbed"
+)
+
+func openReadings(t testing.TB, url string, unitURLs map[fleet.ScaleUnit]string) *Readings {
+	t.Helper()
+	r, err := OpenReadings(t.Context(), url, unitURLs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { r.Close() })
+	return r
+}
+
+func TestTelemetry(t *testing.T) {
+	server := testbed.Postgres(t)
+	storetest.Telemetry(t, func(t testing.TB) store.Telemetry { return openReadings(t, server.NewDatabase(t), nil) })
+}
+
+func TestUnitWhoseDatabaseIsDownFailsAloneAndResumes(t *testing.T) {
+	main, other := testbed.Postgres(t), testbed.Postgres(t)
+	placed := map[fleet.ScaleUnit]string{1: other.NewDatabase(t)}
+	other.Stop()
+	r := openReadings(t, main.NewDatabase(t), placed)
+	batch := []fleet.Reading{{Device: 7, Time: time.Now(), ReceivedAt: time.Now()}}
+
+	if err := r.AppendReadings(t.Context(), 1, batch); err == nil {
+		t.Error("a reading was acknowledged with its database down")
+	}
+	if err := r.AppendReadings(t.Context(), 0, batch); err != nil {
+		t.Errorf("another unit failed too: %v", err)
+	}
+	if err := other.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.AppendReadings(t.Context(), 1, batch); err != nil {
+		t.Fatalf("the unit did not resume: %v", err)
+	}
+	if _, err := openReadings(t, placed[1], nil).LatestReading(t.Context(), 1, 7); err != nil {
+		t.Errorf("the reading is not in the unit's own database: %v", err)
+	}
+}
+
+func BenchmarkTelemetry(b *testing.B) {
+	server := testbed.Postgres(b)
+	storetest.BenchmarkTelemetry(b, func(b testing.TB) (store.Telemetry, func() int64) {
+		r := openReadings(b, server.NewDatabase(b), nil)
+		return r, func() (size int64) {
+			if _, err := r.main.pool.Exec(b.Context(), `VACUUM`); err != nil {
+				b.Fatal(err)
+			}
+			const query = `SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree('reading_blocks')`
+			if err := r.main.pool.QueryRow(b.Context(), query).Scan(&size); err != nil {
+				b.Fatal(err)
+			}
+			return size
+		}
+	})
+}

@@ -1,0 +1,67 @@
+package series
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+var anyValue = rapid.OneOf(
+	rapid.StringMatching(`-?(0|[1-9][0-9]{0,12})(\.[0-9]{1,8})?(e-?[0-9])?`),
+	rapid.SampledFrom([]string{`"on"`, `"a,\":"`, `null`, `[1, 2]`, `{}`, `99999999999`, `-9999999999`, `0.000001`, `-0.0`}),
+)
+
+var anyReading = rapid.Custom(func(t *rapid.T) fleet.Reading {
+	anyTime := func() time.Time {
+		tick := rapid.SampledFrom([]time.Duration{1, time.Millisecond, time.Second}).Draw(t, "tick")
+		return time.Unix(0, rapid.Int64Range(0, math.MaxInt64/2).Draw(t, "time")).Truncate(tick).UTC()
+	}
+	var fields []string
+	for i, value := range rapid.SliceOfN(anyValue, 0, 4).Draw(t, "values") {
+		fields = append(fields, fmt.Sprintf(`"%s":%s`, strings.Repeat("n", i), value))
+	}
+	return fleet.Reading{
+		Device: bandSize + rapid.Uint32Range(0, 2).Draw(t, "device"), Time: anyTime(), ReceivedAt: anyTime(),
+		Seq: rapid.Uint64().Draw(t, "seq"), HasSeq: rapid.Bool().Draw(t, "has seq"), OwnTime: rapid.Bool().Draw(t, "own time"),
+		Fields: fleet.Fields(strings.Join(fields, ",")),
+	}
+})
+
+func decodeBothWays(entry Entry, block Block) (logged, sealed []fleet.Reading, logErr, sealErr error) {
+	logged, logErr = decodeEntries([]Entry{entry}, filter{Extent: Everything})
+	sealed, sealErr = appendBlock(nil, block, filter{Extent: Everything})
+	return logged, sealed, logErr, sealErr
+}
+
+func encodeBothWays(readings []fleet.Reading) (Entry, Block) {
+	var change Change
+	change.pack(readings, WholeDay)
+	return newEntry(readings), change.Added[0]
+}
+
+func TestEncodingsKeepEveryReadingToTheByte(t *testing.T) {
+	for seed := range 200 {
+		want := tidy(rapid.SliceOfN(anyReading, 1, 12).Example(seed))
+		logged, sealed, logErr, sealErr := decodeBothWays(encodeBothWays(want))
+		if err := errors.Join(logErr, sealErr); err != nil || !slices.Equal(logged, want) || !slices.Equal(sealed, want) {
+			t.Fatalf("seed %d: %v\nwant   %v\nlogged %v\nsealed %v", seed, err, want, logged, sealed)
+		}
+	}
+}
+
+func TestDamageIsReportedAndNeverDecoded(t *testing.T) {
+	entry, block := encodeBothWays([]fleet.Reading{anyReading.Example(1)})
+	entry.Data[len(entry.Data)/2] ^= 1
+	block.Data[len(block.Data)/2] ^= 1
+	if _, _, logErr, sealErr := decodeBothWays(entry, block); !errors.Is(logErr, errDamaged) || !errors.Is(sealErr, errDamaged) {
+		t.Errorf("the log gave %v and the block %v", logErr, sealErr)
+	}
+}

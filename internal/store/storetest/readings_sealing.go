@@ -1,0 +1,90 @@
+package storetest
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var sealingPromises = telemetryPromises{
+	"AnyMixOfAppendsAndSealsLosesNothing": func(f telemetry) {
+		random := rand.New(rand.NewPCG(1, 2))
+		var model []fleet.Reading
+		for round := range 20 {
+			batch := make([]fleet.Reading, 1+random.IntN(40))
+			for i := range batch {
+				batch[i] = readingAt(random.Uint32N(8)*300, time.Duration(random.IntN(100))*47*time.Minute, random.Uint64N(2))
+			}
+			f.append(batch...)
+			f.seal(time.Duration(random.IntN(round+1)) * 8 * time.Hour)
+
+			model = append(model, batch...)
+			slices.SortFunc(model, func(a, b fleet.Reading) int {
+				return cmp.Or(cmp.Compare(a.Device, b.Device), a.Time.Compare(b.Time), cmp.Compare(a.Seq, b.Seq))
+			})
+			model = slices.Compact(model)
+			f.equal("the scan matches the model", slices.Equal(f.scan(store.ReadingScan{}), model), true)
+		}
+	},
+
+	"ScanSeesEachReadingOnceThoughASealCutsIn": func(f telemetry) {
+		var all []fleet.Reading
+		for device := range fleet.DeviceNumber(3) {
+			r := readingAt(device*10_000, 0, 0)
+			r.HasSeq = false // so that seeing it twice would show
+			all = append(all, r)
+		}
+		f.append(all...)
+		var got []fleet.Reading
+		f.must(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []fleet.Reading) error {
+			got = append(got, own...)
+			f.seal(time.Duration(len(got)) * oneDay)
+			return nil
+		}))
+		f.equal("readings", got, all)
+	},
+
+	"TwoHousekeepersSealEachReadingOnce": func(f telemetry) {
+		const rounds = 15
+		r := readingAt(1, 0, 0)
+		r.HasSeq = false
+		f.append(r)
+		f.seal(oneDay)
+		var housekeepers errgroup.Group
+		for range 2 {
+			housekeepers.Go(func() error {
+				for range rounds {
+					if err := f.AppendReadings(f.Context(), 0, []fleet.Reading{r}); err != nil {
+						return err
+					}
+					if err := f.SealReadings(f.Context(), 0, firstMidnight.Add(2*oneDay)); err != nil && !errors.Is(err, store.ErrStale) {
+						return err
+					}
+				}
+				return nil
+			})
+		}
+		f.must(housekeepers.Wait())
+		f.equal("readings", len(f.scan(store.ReadingScan{})), 1+2*rounds)
+	},
+
+	"RetentionDropsOnlyWholeDays": func(f telemetry) {
+		all := []fleet.Reading{readingAt(1, oneDay-1, 1), readingAt(1, oneDay, 2), readingAt(1, 3*oneDay, 3)}
+		f.append(all[:2]...)
+		f.seal(2 * oneDay)
+		f.append(all[2])
+		f.must(f.PruneReadings(f.Context(), 0, firstMidnight.Add(2*oneDay-1)))
+		f.equal("readings", f.scan(store.ReadingScan{}), all[1:])
+
+		days, err := f.ReadingDays(f.Context(), 0)
+		f.must(err)
+		f.equal("days", days, []time.Time{all[1].Time, all[2].Time})
+	},
+}
