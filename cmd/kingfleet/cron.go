@@ -16,7 +16,7 @@ type cronCommands struct {
 type cronNextCommand struct {
 	Expression string    `arg:"" help:"A schedule in quotes, such as \"0 0 14 ? * MON-FRI\"."`
 	Zone       string    `default:"UTC" help:"The time zone of the expression, such as America/Chicago."`
-	After      time.Time `placeholder:"TIME" help:"Start after this RFC 3339 time instead of now."`
+	After      time.Time `type:"time" placeholder:"TIME" help:"Start after this RFC 3339 time instead of now."`
 	Count      int       `default:"5" help:"How many times to print."`
 	outputFlag
 }

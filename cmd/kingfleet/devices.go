@@ -124,8 +124,8 @@ func describeDevice(t *table, d api.Device) {
 
 type devicesReadingsCommand struct {
 	ID   string    `arg:"" help:"The device's id."`
-	From time.Time `placeholder:"TIME" help:"The earliest RFC 3339 time; by default a day before --to."`
-	To   time.Time `placeholder:"TIME" help:"The RFC 3339 time to stop before; by default now."`
+	From time.Time `type:"time" placeholder:"TIME" help:"The earliest RFC 3339 time; by default a day before --to."`
+	To   time.Time `type:"time" placeholder:"TIME" help:"The RFC 3339 time to stop before; by default now."`
 	clientFlags
 }
 

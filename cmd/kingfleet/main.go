@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"reflect"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -44,6 +46,7 @@ func main() {
 		kong.Name("kingfleet"),
 		kong.Description("Schedule commands for a fleet of devices."),
 		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.NamedMapper("time", kong.MapperFunc(decodeTime)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)
 	command, err := parser.Parse(os.Args[1:])
@@ -59,6 +62,20 @@ func main() {
 	case err != nil:
 		exit(exitFailed, err)
 	}
+}
+
+// decodeTime replaces kong's message, which quotes Go's layout string.
+func decodeTime(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("time", &text); err != nil {
+		return err
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return fmt.Errorf("%q is not a time with its zone; write one such as 2026-07-23T16:00:00-05:00", text)
+	}
+	target.Set(reflect.ValueOf(at))
+	return nil
 }
 
 func exit(status int, err error) {

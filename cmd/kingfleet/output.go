@@ -56,7 +56,7 @@ func (t *table) row(cells ...any) {
 		}
 		texts[i] = harmless(fmt.Sprint(cell))
 	}
-	fmt.Fprintln(t.columns, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
+	fmt.Fprintln(t.columns, strings.Join(texts, "\t"))
 }
 
 // field writes a named value, unless it is empty.

@@ -22,7 +22,7 @@ type sendCommand struct {
 	Param      []string        `sep:"none" placeholder:"KEY=VALUE" help:"A parameter: JSON if it parses as such, else text. A temperature may be in °F, as in target_c=80F."`
 	Emergency  bool            `help:"Go ahead of ordinary commands."`
 	For        *fleet.Duration `placeholder:"DURATION" help:"End the command this long after it starts, such as 2h."`
-	StartsAt   time.Time       `placeholder:"TIME" help:"Start at this RFC 3339 time instead of at once."`
+	StartsAt   time.Time       `type:"time" placeholder:"TIME" help:"Start at this RFC 3339 time instead of at once."`
 	TTL        *fleet.Duration `placeholder:"DURATION" help:"Stop trying to deliver after this long."`
 	ReplaceKey string          `placeholder:"KEY" help:"Take the place of the earlier command with this key."`
 
