@@ -79,6 +79,7 @@ func TestCheckNamesTheLineAndColumnOfAFault(t *testing.T) {
 		{"var e interface{ Timeout() bool }", "line 1, column 7: declaring an interface with methods"},
 		{"f := func() { recover() }\ndefer f()", "line 1, column 15: recover is supported only"},
 		{`params["n"], _ = strconv.Atoi("7")`, "line 1, column 1: one of several results cannot go straight into a map"},
+		{"defer fmt.Println([]any{1}...)", "line 1, column 7: a call with ... is not supported"},
 		{"type pair[T any] struct{ a, b T }", "line 1, column 6: a generic type is not supported"},
 		{"for i := 0; i < 3; i++ {\ndefer func() { println(i) }()\ni++\n}", "line 3, column 1: changing the loop variable i"},
 		{"return 1" + strings.Repeat(" ", MaxSourceBytes), "the most is 262144"},

@@ -21,7 +21,11 @@ func (r *rewriter) assignment(assign *ast.AssignStmt) {
 		if assign.Tok == token.ASSIGN && r.box(value, r.info.TypeOf(assign.Lhs[i])) {
 			continue
 		}
-		if len(assign.Rhs) > 1 && !r.info.Types[value].IsNil() {
+		switch {
+		case len(assign.Rhs) == 1:
+		case r.info.Types[value].IsNil(): // has no type there, for yaegi
+			r.src.replace(value.Pos(), value.End(), "*new("+r.imports.spell(r.info.TypeOf(assign.Lhs[i]))+")")
+		default:
 			r.surround(value, "(", ")")
 		}
 	}
@@ -68,7 +72,7 @@ func (r *rewriter) commaOK(value ast.Expr) {
 // box passes a value that is bound for an empty interface through a compiled
 // function, and reports whether it did. yaegi loses -a there, and panics on !a.
 func (r *rewriter) box(value ast.Expr, destination types.Type) bool {
-	if destination == nil || r.info.Types[value].IsNil() {
+	if destination == nil {
 		return false
 	}
 	if to, ok := destination.Underlying().(*types.Interface); !ok || !to.Empty() {

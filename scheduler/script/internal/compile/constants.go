@@ -25,6 +25,14 @@ func (r *rewriter) division(e *ast.BinaryExpr) {
 	}
 }
 
+// nilComparison turns nil != x around. yaegi would compare the nil with nil.
+func (r *rewriter) nilComparison(e *ast.BinaryExpr) {
+	if r.info.Types[e.X].IsNil() {
+		r.src.replace(e.Pos(), e.Y.Pos(), "")
+		r.src.after(e.End(), e.Op.String()+"nil")
+	}
+}
+
 // constant spells the value of a constant expression.
 func (r *rewriter) constant(c types.TypeAndValue) string {
 	text := c.Value.ExactString()

@@ -37,6 +37,9 @@ func deferredInPlace(path []ast.Node) bool {
 // pin copies the function and arguments of a go or defer statement, which
 // yaegi would read only when the call runs.
 func (r *rewriter) pin(call *ast.CallExpr, deferred bool) {
+	if call.Ellipsis.IsValid() { // yaegi would ignore it
+		r.refuse(call, "a call with ... is not supported right after go or defer; put it inside func() {...}()")
+	}
 	values := call.Args
 	_, inPlace := call.Fun.(*ast.FuncLit)
 	if function := r.info.Types[call.Fun]; function.Addressable() || inPlace && !deferred {

@@ -10,7 +10,7 @@ import (
 // forLoop gives each pass its own copy of the loop's variables, as Go does.
 func (r *rewriter) forLoop(loop *ast.ForStmt) {
 	if loop.Cond != nil {
-		r.markCondition(loop.Cond, "", "")
+		r.markCondition(loop.Cond, "")
 	}
 	init, ok := loop.Init.(*ast.AssignStmt)
 	if !ok || init.Tok != token.DEFINE {
@@ -71,14 +71,22 @@ func (r *rewriter) rangeLoop(loop *ast.RangeStmt) {
 			return
 		}
 	}
+	// yaegi shares the variables among passes, and takes = for :=. So the loop
+	// gets variables of its own, and each pass sets the script's from them.
 	var copies string
-	for _, name := range []ast.Expr{loop.Key, loop.Value} {
-		if id, ok := name.(*ast.Ident); ok && loop.Tok == token.DEFINE && id.Name != "_" {
-			copies += fmt.Sprintf("%[1]s := %[1]s;", id.Name)
+	for i, variable := range []ast.Expr{loop.Key, loop.Value} {
+		if own := fmt.Sprint(reserved, "Range", i); named(variable) {
+			r.src.replace(variable.Pos(), variable.End(), own)
+			copies += types.ExprString(variable) + loop.Tok.String() + own + ";"
 		}
+	}
+	if copies != "" {
+		r.src.replace(loop.TokPos, loop.Range, ":=")
 	}
 	r.startBody(loop.Body, copies)
 }
+
+func named(variable ast.Expr) bool { return variable != nil && types.ExprString(variable) != "_" }
 
 // countingLoop turns "for i := range n" into a loop of three clauses.
 func (r *rewriter) countingLoop(loop *ast.RangeStmt) {
@@ -86,11 +94,8 @@ func (r *rewriter) countingLoop(loop *ast.RangeStmt) {
 	integer := r.imports.spell(r.info.TypeOf(loop.X))
 	r.src.replace(loop.For, loop.X.Pos(), fmt.Sprintf("for %s, %s := %s(0), %[3]s(", counter, limit, integer))
 	r.src.after(loop.X.End(), fmt.Sprintf("); %s < %s; %[1]s++", counter, limit))
-	if loop.Key == nil {
-		return
-	}
-	if key := types.ExprString(loop.Key); key != "_" {
-		r.startBody(loop.Body, key+loop.Tok.String()+counter+";")
+	if named(loop.Key) {
+		r.startBody(loop.Body, types.ExprString(loop.Key)+loop.Tok.String()+counter+";")
 	}
 }
 

@@ -55,6 +55,7 @@ func (r *rewriter) visit(node ast.Node, ancestors []ast.Node) bool {
 		r.instantiate(n, ancestors[len(ancestors)-1])
 	case *ast.BinaryExpr:
 		r.division(n)
+		r.nilComparison(n)
 	case *ast.InterfaceType:
 		if n.Methods.NumFields() > 0 {
 			r.refuse(n, "declaring an interface with methods is not supported; use the concrete type")
@@ -81,9 +82,14 @@ func (r *rewriter) mark(node ast.Node) string {
 	return fmt.Sprintf("%s.At(%d);", reserved, r.src.line(node.Pos()))
 }
 
-// markCondition makes a condition move the cursor to itself.
-func (r *rewriter) markCondition(condition ast.Expr, before, after string) {
-	r.surround(condition, strings.TrimSuffix(r.mark(condition), ";")+"&&"+before+"(", ")"+after)
+// markCondition makes prefix and an expression a condition that moves the cursor.
+func (r *rewriter) markCondition(condition ast.Expr, prefix string) {
+	prefix = strings.TrimSuffix(r.mark(condition), ";") + "&&" + prefix
+	if r.info.Types[condition].IsNil() { // yaegi does not know (nil)
+		r.src.replace(condition.Pos(), condition.End(), prefix+"nil")
+		return
+	}
+	r.surround(condition, prefix+"(", ")")
 }
 
 func (r *rewriter) markStatements(list []ast.Stmt) {

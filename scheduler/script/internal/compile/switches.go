@@ -15,7 +15,7 @@ func (r *rewriter) valueSwitch(s *ast.SwitchStmt, parent ast.Node) {
 		compare = tag + "=="
 		r.hoistTag(s, parent, s.Init, s.Tag, s.Body)
 	}
-	r.conditions(s.Body, func(value ast.Expr) { r.markCondition(value, compare, "") })
+	r.conditions(s.Body, func(value ast.Expr) { r.markCondition(value, compare) })
 }
 
 func (r *rewriter) typeSwitch(s *ast.TypeSwitchStmt, parent ast.Node) {
