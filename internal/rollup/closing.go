@@ -38,8 +38,10 @@ func (s *Service) closeWindows(ctx context.Context) {
 		if s.config.Housekeeper() && s.pass(ctx, attempts, closed) {
 			rest = 0
 		}
-		rest = max(rest, restFactor*time.Since(began))
-		if !sleep(ctx, min(rest, time.Until(closed.to.Add(window+grace))), nil) {
+		// The next window cuts the rest short, but rollups never take more than half of the time.
+		took := time.Since(began)
+		rest = min(max(rest, restFactor*took), time.Until(closed.to.Add(window+grace)))
+		if !sleep(ctx, max(rest, took), nil) {
 			return
 		}
 	}

@@ -57,7 +57,7 @@ func BenchmarkTelemetry(b *testing.B) {
 			if _, err := r.main.pool.Exec(b.Context(), `VACUUM`); err != nil {
 				b.Fatal(err)
 			}
-			const query = `SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree('reading_blocks')`
+			const query = `SELECT pg_total_relation_size('reading_hours') + sum(pg_total_relation_size(relid)) FROM pg_partition_tree('reading_blocks')`
 			if err := r.main.pool.QueryRow(b.Context(), query).Scan(&size); err != nil {
 				b.Fatal(err)
 			}

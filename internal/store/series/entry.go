@@ -78,7 +78,13 @@ func newEntry(readings []fleet.Reading) Entry {
 
 // decodeEntries returns the readings that pass a filter, tidied.
 func decodeEntries(entries []Entry, f filter) ([]fleet.Reading, error) {
-	var readings []fleet.Reading
+	room := 0
+	if f == (filter{Extent: Everything}) {
+		for _, entry := range entries {
+			room += entry.Count
+		}
+	}
+	readings := make([]fleet.Reading, 0, room)
 	for _, entry := range entries {
 		in, err := checked(entry.Data)
 		if err != nil {

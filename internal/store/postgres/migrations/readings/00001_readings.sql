@@ -29,7 +29,7 @@ CREATE TABLE reading_marks (
     PRIMARY KEY (unit, id)
 );
 
--- A partition for each scale unit and day is made when it is first needed.
+-- Folded blocks. A partition for each scale unit and day is made when it is first needed.
 CREATE TABLE reading_blocks (
     unit     bigint   NOT NULL,
     day      integer  NOT NULL,
@@ -42,6 +42,10 @@ CREATE TABLE reading_blocks (
 ) PARTITION BY RANGE (unit, day);
 ALTER TABLE reading_blocks ALTER data SET STORAGE EXTERNAL; -- already compressed
 CREATE INDEX ON reading_blocks (band, last_ns);
+
+-- Blocks of single hours. In a day's partition, the space that folding frees would never be used again.
+CREATE TABLE reading_hours (LIKE reading_blocks INCLUDING STORAGE);
+CREATE INDEX ON reading_hours (unit, day, band, last_ns);
 
 -- These three are used in the main database only.
 CREATE TABLE rollups (

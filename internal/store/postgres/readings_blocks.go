@@ -1,0 +1,127 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/series"
+)
+
+func (u unitTables) Blocks(ctx context.Context, x series.Extent) (head series.Head, blocks []series.Block, err error) {
+	firstDay, lastDay := x.Days()
+	err = u.db.snapshot(ctx, func(batch *pgx.Batch) {
+		u.queueHead(batch, &head)
+		query := batch.Queue(`
+			SELECT id, day, hour, band, first_ns, last_ns, data FROM (TABLE reading_blocks UNION ALL TABLE reading_hours) blocks
+			WHERE unit = $1 AND day BETWEEN $2 AND $3 AND band BETWEEN $4 AND $5 AND last_ns >= $6 AND first_ns <= $7`,
+			u.unit, firstDay, lastDay, x.FirstBand, x.LastBand, x.First, x.Last)
+		var b series.Block
+		forEachRow(query, []any{&b.ID, &b.Day, &b.Hour, &b.Band, &b.First, &b.Last, &b.Data}, func() error {
+			blocks = append(blocks, b)
+			return nil
+		})
+	})
+	return head, blocks, err
+}
+
+const foldedTable = "reading_blocks"
+
+func tableOf(block series.Block) string {
+	if block.Hour == series.WholeDay {
+		return foldedTable
+	}
+	return "reading_hours"
+}
+
+func (u unitTables) partition(day series.Day) string {
+	return fmt.Sprintf("reading_blocks_%d_%s", u.unit, day.Start().Format("20060102"))
+}
+
+// createPartitions commits each by itself, as a new one locks the blocks of every unit.
+func (u unitTables) createPartitions(ctx context.Context, blocks []series.Block) error {
+	for i, block := range blocks {
+		if i > 0 && block.Day == blocks[i-1].Day {
+			continue
+		}
+		err := u.db.send(ctx, func(batch *pgx.Batch) {
+			batch.Queue(`SELECT pg_advisory_xact_lock(hashtext('kingfleet reading partitions'))`)
+			batch.Queue(fmt.Sprintf(
+				`CREATE TABLE IF NOT EXISTS %s PARTITION OF reading_blocks FOR VALUES FROM (%[2]d, %d) TO (%[2]d, %[4]d)`,
+				u.partition(block.Day), u.unit, block.Day, block.Day+1))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u unitTables) Rewrite(ctx context.Context, change series.Change) error {
+	tables := make(map[string][]series.Block)
+	for _, block := range change.Added {
+		tables[tableOf(block)] = append(tables[tableOf(block)], block)
+	}
+	if err := u.createPartitions(ctx, tables[foldedTable]); err != nil {
+		return err
+	}
+	return u.db.call(ctx, func(ctx context.Context) error {
+		return pgx.BeginFunc(ctx, u.db.pool, func(tx pgx.Tx) error {
+			head := change.Head
+			moved, err := tx.Exec(ctx, `
+				INSERT INTO reading_heads AS stored VALUES ($1, $2, $3, $4)
+				ON CONFLICT (unit) DO UPDATE SET version = $2, seals = $3, catalog = $4 WHERE stored.version = $2 - 1`,
+				u.unit, head.Version, head.Seals, head.Catalog)
+			if err != nil {
+				return err
+			}
+			if moved.RowsAffected() == 0 {
+				return store.ErrStale
+			}
+			if err := tx.SendBatch(ctx, u.removals(change)).Close(); err != nil {
+				return err
+			}
+			for table, blocks := range tables {
+				if err := u.copyBlocks(ctx, tx, table, blocks); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+func (u unitTables) copyBlocks(ctx context.Context, tx pgx.Tx, table string, blocks []series.Block) error {
+	columns := []string{"unit", "day", "hour", "band", "id", "first_ns", "last_ns", "data"}
+	_, err := tx.CopyFrom(ctx, pgx.Identifier{table}, columns, pgx.CopyFromSlice(len(blocks), func(i int) ([]any, error) {
+		b := blocks[i]
+		return []any{u.unit, b.Day, b.Hour, b.Band, b.ID, b.First, b.Last, b.Data}, nil
+	}))
+	return err
+}
+
+func (u unitTables) removals(change series.Change) *pgx.Batch {
+	var batch pgx.Batch
+	batch.Queue(`DELETE FROM reading_log WHERE unit = $1 AND id = ANY($2)`, u.unit, change.Sealed)
+
+	type place struct {
+		table string
+		day   series.Day
+		band  series.Band
+	}
+	ids := make(map[place][]int64)
+	for _, b := range change.Removed {
+		p := place{tableOf(b), b.Day, b.Band}
+		ids[p] = append(ids[p], b.ID)
+	}
+	for p, ids := range ids {
+		batch.Queue(`DELETE FROM `+p.table+` WHERE unit = $1 AND day = $2 AND band = $3 AND id = ANY($4)`, u.unit, p.day, p.band, ids)
+	}
+	for _, day := range change.Dropped {
+		batch.Queue(`DELETE FROM reading_hours WHERE unit = $1 AND day = $2`, u.unit, day)
+		batch.Queue(`DROP TABLE IF EXISTS ` + u.partition(day))
+	}
+	return &batch
+}

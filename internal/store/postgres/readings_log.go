@@ -1,0 +1,81 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/series"
+)
+
+// unitTables implements series.Unit.
+type unitTables struct {
+	db   *readingsDatabase
+	unit fleet.ScaleUnit
+}
+
+func (u unitTables) Append(ctx context.Context, e series.Entry, mark []byte) error {
+	return u.db.call(ctx, func(ctx context.Context) error {
+		_, err := u.db.appends.Exec(ctx, `
+			WITH mark AS (INSERT INTO reading_marks (unit, data) VALUES ($1, $2))
+			INSERT INTO reading_log (unit, first_band, last_band, first_ns, last_ns, count, arrived, data)
+			VALUES ($1, $3, $4, $5, $6, $7, $8, $9)`,
+			u.unit, mark, e.FirstBand, e.LastBand, e.First, e.Last, e.Count, e.Arrived, e.Data)
+		return err
+	})
+}
+
+func (u unitTables) Backlog(ctx context.Context) (readings int, oldest time.Time, err error) {
+	err = u.db.call(ctx, func(ctx context.Context) error {
+		return u.db.pool.QueryRow(ctx,
+			`SELECT coalesce(sum(count), 0), coalesce(min(arrived), now()) FROM reading_log WHERE unit = $1`,
+			u.unit).Scan(&readings, &oldest)
+	})
+	return readings, oldest, err
+}
+
+func (u unitTables) queueHead(batch *pgx.Batch, head *series.Head) {
+	query := batch.Queue(`SELECT version, seals, catalog FROM reading_heads WHERE unit = $1`, u.unit)
+	forEachRow(query, []any{&head.Version, &head.Seals, &head.Catalog}, func() error { return nil })
+}
+
+func (u unitTables) Log(ctx context.Context, x series.Extent, limit int) (head series.Head, entries []series.Entry, err error) {
+	err = u.db.snapshot(ctx, func(batch *pgx.Batch) {
+		u.queueHead(batch, &head)
+		query := batch.Queue(`
+			SELECT id, first_band, last_band, first_ns, last_ns, count, arrived, data FROM (
+				SELECT *, sum(count) OVER (ORDER BY id) - count AS earlier FROM reading_log
+				WHERE unit = $1 AND last_band >= $2 AND first_band <= $3 AND last_ns >= $4 AND first_ns <= $5
+			) log WHERE earlier < $6 ORDER BY id`,
+			u.unit, x.FirstBand, x.LastBand, x.First, x.Last, limit)
+		var e series.Entry
+		forEachRow(query, []any{&e.ID, &e.FirstBand, &e.LastBand, &e.First, &e.Last, &e.Count, &e.Arrived, &e.Data}, func() error {
+			entries = append(entries, e)
+			return nil
+		})
+	})
+	return head, entries, err
+}
+
+func (u unitTables) Marks(ctx context.Context) (map[int64][]byte, error) {
+	marks := make(map[int64][]byte)
+	return marks, u.db.send(ctx, func(batch *pgx.Batch) {
+		var id int64
+		var mark []byte
+		forEachRow(batch.Queue(`SELECT id, data FROM reading_marks WHERE unit = $1`, u.unit), []any{&id, &mark}, func() error {
+			marks[id] = mark
+			return nil
+		})
+	})
+}
+
+func (u unitTables) ReplaceMarks(ctx context.Context, ids []int64, mark []byte) error {
+	return u.db.send(ctx, func(batch *pgx.Batch) {
+		batch.Queue(`DELETE FROM reading_marks WHERE unit = $1 AND id = ANY($2)`, u.unit, ids)
+		if mark != nil {
+			batch.Queue(`INSERT INTO reading_marks (unit, data) VALUES ($1, $2)`, u.unit, mark)
+		}
+	})
+}
