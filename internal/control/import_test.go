@@ -143,6 +143,8 @@ func BenchmarkImport(b *testing.B) {
 	for _, count := range []int{250_000, 2_500_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			rows := homes(count)
+			order := shed(fleet.Target{All: true})
+			order.Request.Priority = fleet.Emergency // or the lone bystander's mailbox would fill
 			var slowestCommand, slowestEdit time.Duration
 			for b.Loop() {
 				c := newCluster(b)
@@ -151,7 +153,7 @@ func BenchmarkImport(b *testing.B) {
 				var others errgroup.Group
 				others.Go(func() error {
 					return timeRepeatedly(importing, &slowestCommand, func() error {
-						_, err := c.a.Send(b.Context(), shed(fleet.Target{All: true}))
+						_, err := c.a.Send(b.Context(), order)
 						return err
 					})
 				})

@@ -71,8 +71,9 @@ func Read(source sheet.Source) (*File, error) {
 
 // holdsUnits finds the second line of a header.
 func (c columns) holdsUnits(row sheet.Row) bool {
-	return row.Cells[c.id] == "" && strings.Contains(strings.ToLower(cell(row, c.ratedKW)), "kw") &&
-		!strings.ContainsAny(strings.Join(row.Cells, ""), "0123456789")
+	return row.Cells[c.id] == "" && !slices.ContainsFunc(row.Cells, func(cell string) bool {
+		return !slices.Contains([]string{"", "kw", "yesno", "yn"}, sheet.Fold(cell))
+	})
 }
 
 // holdsTotals finds a row that has the word Total and, at most, some figures.
