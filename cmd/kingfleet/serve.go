@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/node"
 )
 
@@ -28,14 +29,14 @@ type serveCommand struct {
 }
 
 type clusterFlags struct {
-	Postgres       string         `env:"KINGFLEET_POSTGRES" placeholder:"URL" help:"Keep state in this PostgreSQL database."`
-	UnitDatabase   map[int]string `env:"KINGFLEET_UNIT_DATABASE" placeholder:"UNIT=URL" help:"Keep a scale unit's readings in a database of its own."`
-	Zookeeper      string         `env:"KINGFLEET_ZOOKEEPER" placeholder:"HOST:PORT,...[/CHROOT]" help:"Find services here and, with --postgres, the other nodes."`
-	ZookeeperAuth  string         `env:"KINGFLEET_ZOOKEEPER_AUTH" placeholder:"USER:PASSWORD" help:"Digest credentials for ZooKeeper."`
-	SessionTimeout time.Duration  `env:"KINGFLEET_SESSION_TIMEOUT" default:"6s" help:"How long a silent node keeps its slots."`
-	NodeName       string         `env:"KINGFLEET_NODE_NAME" placeholder:"NAME" help:"This node's name, unique in its cluster."`
-	Peer           string         `env:"KINGFLEET_PEER" placeholder:"ADDR" help:"The address for devices that other nodes relay."`
-	PeerAdvertised string         `env:"KINGFLEET_PEER_ADVERTISED" placeholder:"ADDR" help:"The address that other nodes dial, if it is not --peer."`
+	Postgres       string                     `env:"KINGFLEET_POSTGRES" placeholder:"URL" help:"Keep state in this PostgreSQL database."`
+	UnitDatabase   map[fleet.ScaleUnit]string `env:"KINGFLEET_UNIT_DATABASE" placeholder:"UNIT=URL" help:"Keep a scale unit's readings in a database of its own."`
+	Zookeeper      string                     `env:"KINGFLEET_ZOOKEEPER" placeholder:"HOST:PORT,...[/CHROOT]" help:"Find services here and, with --postgres, the other nodes."`
+	ZookeeperAuth  string                     `env:"KINGFLEET_ZOOKEEPER_AUTH" placeholder:"USER:PASSWORD" help:"Digest credentials for ZooKeeper."`
+	SessionTimeout time.Duration              `env:"KINGFLEET_SESSION_TIMEOUT" default:"6s" help:"How long a silent node keeps its slots."`
+	NodeName       string                     `env:"KINGFLEET_NODE_NAME" placeholder:"NAME" help:"This node's name, unique in its cluster."`
+	Peer           string                     `env:"KINGFLEET_PEER" placeholder:"ADDR" help:"The address for devices that other nodes relay."`
+	PeerAdvertised string                     `env:"KINGFLEET_PEER_ADVERTISED" placeholder:"ADDR" help:"The address that other nodes dial, if it is not --peer."`
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {

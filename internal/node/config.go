@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 )
 
@@ -18,7 +19,7 @@ type Config struct {
 	DataDir  string
 	Postgres string
 	// UnitDatabases places some scale units' readings in databases of their own.
-	UnitDatabases map[int]string
+	UnitDatabases map[fleet.ScaleUnit]string
 
 	// AdminToken replaces the administrator's token, if it is set.
 	AdminToken string

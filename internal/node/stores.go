@@ -7,6 +7,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
 )
 
 // stores is where a node keeps its state.
@@ -16,13 +17,34 @@ type stores struct {
 	opened    []io.Closer
 }
 
-func (s *stores) open(_ context.Context, config *Config) error {
-	core, err := bolt.Open(config.DataDir)
+func (s *stores) open(ctx context.Context, config *Config) error {
+	if config.Postgres != "" {
+		return s.openPostgres(ctx, config)
+	}
+	return s.openBolt(config.DataDir)
+}
+
+func (s *stores) openBolt(dataDir string) error {
+	core, err := bolt.Open(dataDir)
 	if err != nil {
 		return err
 	}
 	s.core, s.opened = core, append(s.opened, core)
-	readings, err := bolt.OpenReadings(config.DataDir)
+	readings, err := bolt.OpenReadings(dataDir)
+	if err != nil {
+		return err
+	}
+	s.telemetry, s.opened = readings, append(s.opened, readings)
+	return nil
+}
+
+func (s *stores) openPostgres(ctx context.Context, config *Config) error {
+	core, err := postgres.Open(ctx, config.Postgres)
+	if err != nil {
+		return err
+	}
+	s.core, s.opened = core, append(s.opened, core)
+	readings, err := postgres.OpenReadings(ctx, config.Postgres, config.UnitDatabases)
 	if err != nil {
 		return err
 	}
