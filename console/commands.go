@@ -32,6 +32,7 @@ func showTerms(c *fleet.Command) api.Terms {
 		EndsAt:     optional(c.EndsAt.UTC()),
 		ExpiresAt:  c.ExpiresAt.UTC(),
 		ReplaceKey: c.ReplaceKey,
+		Rollout:    c.Rollout,
 	}
 }
 
@@ -47,6 +48,7 @@ func showCommand(r *fleet.Record) api.Command {
 		InForce:   r.InForce(time.Now()),
 		Total:     counts.Total(),
 		Counts:    counts,
+		Progress:  r.Progress,
 	}
 }
 

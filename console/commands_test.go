@@ -21,7 +21,7 @@ func TestFaultyCommandIsRefusedAndNothingIsSent(t *testing.T) {
 		`{"name":"x","target":{"all":true,"devices":[]}}`:             "devices is empty",
 		`{"name":"x","target":{"tag":"pool","Feeder":"f1"}}`:          `"target.Feeder" is not known`,
 		`{"name":"x","target":{"feeder":"f9"}}`:                       "no device is in",
-		`{"name":"x","target":{"all":true},"rollout":{}}`:             `"rollout" is not known`,
+		`{"name":"x","target":{"all":true},"rollout":{}}`:             `rollout has no stages`,
 		`{"name":"x","target":{"all":true},"ttl":"soon"}`:             "not a duration",
 		`{"name":"x","target":{"all":true},"ttl":90}`:                 "ttl: expected string",
 		`{"name":"x","target":{"all":true},"ends_at":"tomorrow"}`:     "RFC 3339",

@@ -60,6 +60,7 @@ func New(config Config) http.Handler {
 	s.deviceRoutes()
 	s.importRoutes()
 	s.commandRoutes()
+	s.rolloutRoutes()
 	s.readingRoutes()
 	s.rollupRoutes()
 

@@ -14,6 +14,9 @@ type commandsCommands struct {
 	List   commandsListCommand   `cmd:"" help:"List commands, newest first."`
 	Show   commandsShowCommand   `cmd:"" help:"Show a command, and who failed or declined it."`
 	Cancel commandsCancelCommand `cmd:"" help:"Withdraw a command from every device."`
+	Pause  steerCommand          `cmd:"" help:"Pause a rollout."`
+	Resume steerCommand          `cmd:"" help:"Resume a rollout that is paused or has stopped itself."`
+	Abort  steerCommand          `cmd:"" help:"End a rollout, and leave the devices that it has reached as they are."`
 }
 
 type commandsListCommand struct {
@@ -94,6 +97,7 @@ func describeCommand(t *table, c api.Command) {
 	if c.EndsAt != nil {
 		t.row("In force", c.InForce)
 	}
+	describeRollout(t, c)
 	t.row("Devices", fmt.Sprintf("%d: %s", c.Total, describeCounts(c.Counts)))
 }
 

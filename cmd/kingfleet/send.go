@@ -26,6 +26,8 @@ type sendCommand struct {
 	TTL        *fleet.Duration `placeholder:"DURATION" help:"Stop trying to deliver after this long."`
 	ReplaceKey string          `placeholder:"KEY" help:"Take the place of the earlier command with this key."`
 
+	rolloutFlags `group:"Rollout:"`
+
 	DryRun      bool          `help:"Check the command and count its audience, but send nothing."`
 	Wait        bool          `help:"Show live counts until every device has answered."`
 	WaitTimeout time.Duration `placeholder:"DURATION" help:"Wait, but for no longer than this."`
@@ -75,7 +77,7 @@ func (c *sendCommand) Run(ctx context.Context) error {
 }
 
 func (c *sendCommand) request() (r fleet.CommandRequest, err error) {
-	r = fleet.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey}
+	r = fleet.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey, Rollout: c.plan()}
 	if c.Emergency {
 		r.Priority = fleet.Emergency
 	}

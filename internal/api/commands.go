@@ -23,6 +23,8 @@ type Terms struct {
 	EndsAt     *time.Time      `json:"ends_at"`
 	ExpiresAt  time.Time       `json:"expires_at"`
 	ReplaceKey string          `json:"replace_key"`
+
+	Rollout *fleet.RolloutPlan `json:"rollout,omitempty"`
 }
 
 // A Command is an accepted command and what has become of it so far.
@@ -36,6 +38,8 @@ type Command struct {
 	InForce   bool         `json:"in_force" doc:"Whether a timed command is acting, or is yet to, on any device."`
 	Total     int          `json:"total"`
 	Counts    fleet.Counts `json:"counts" doc:"Devices by state. The counts sum to total."`
+
+	Progress *fleet.RolloutProgress `json:"progress,omitempty" doc:"Present if the command has a rollout."`
 }
 
 // A Preview says whom a command would reach.
@@ -104,4 +108,9 @@ func (c *Client) Deliveries(ctx context.Context, id string, state fleet.Delivery
 // Cancel withdraws a command from everyone.
 func (c *Client) Cancel(ctx context.Context, id string) (Command, error) {
 	return Call[Command](ctx, c, http.MethodPost, commandPath(id)+"/cancel", nil)
+}
+
+// SteerRollout pauses, resumes or aborts a command's rollout.
+func (c *Client) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction) (Command, error) {
+	return Call[Command](ctx, c, http.MethodPost, commandPath(id)+"/"+string(action), nil)
 }

@@ -19,6 +19,7 @@ type controlStore interface {
 	store.Devices
 	AcceptCommand(ctx context.Context, submission store.Submission) (*fleet.Record, error)
 	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)
+	SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error)
 	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 }

@@ -33,6 +33,7 @@ type Command struct {
 	TTL        Duration        `json:"ttl,omitzero"`
 	ReplaceKey string          `json:"replace_key,omitempty"`
 	Replaces   Predecessor     `json:"replaces,omitzero"`
+	Rollout    *RolloutPlan    `json:"rollout,omitempty"`
 }
 
 // A Predecessor is what a command must remember of the one that it replaced,

@@ -11,8 +11,11 @@ type Record struct {
 	Command
 	Ledger *Ledger `json:"-"`
 
+	// Progress is set if the command has a rollout.
+	Progress *RolloutProgress `json:"progress,omitempty"`
+
 	// Revision is the record's place in the change feed. It rises when the
-	// command is accepted or withdrawn, but not on receipts.
+	// command is accepted, released or withdrawn, but not on receipts.
 	Revision Revision `json:"revision"`
 
 	// IdempotencyKey and Fingerprint recognize a repeat of the request.
@@ -39,7 +42,10 @@ func (r *Record) heldByDevices(now time.Time) bool {
 // Recipients returns the devices whose mailbox holds the command until it
 // expires. A timed command stays there once accepted, for devices that forget.
 func (r *Record) Recipients() *roaring.Bitmap {
-	recipients := r.Ledger.In(Queued, Delivered)
+	recipients := r.Ledger.In(Delivered)
+	if !r.Progress.halted() {
+		recipients.Or(r.Ledger.In(Queued))
+	}
 	if r.Timed() {
 		recipients.Or(r.Ledger.In(Running, Succeeded))
 	}
@@ -52,17 +58,24 @@ func (c *Command) LeavesMailbox(receipt DeliveryState) bool {
 	return receipt == Failed || receipt == Declined || receipt.IsReply() && !c.Timed()
 }
 
-// DueAt is when a live command next needs Expire and Finish.
+// DueAt is when a live command next needs AdvanceRollout, Expire and Finish.
 func (r *Record) DueAt() time.Time {
-	if r.Ledger.Open() {
-		return r.ExpiresAt
+	switch {
+	case !r.Ledger.Open():
+		return r.HeldUntil()
+	case r.Progress.running() && r.Progress.NextAt.Before(r.ExpiresAt):
+		return r.Progress.NextAt
 	}
-	return r.HeldUntil()
+	return r.ExpiresAt
 }
 
 // Finish marks the command finished if nothing of it is left to send or withdraw.
 func (r *Record) Finish(now time.Time) {
-	if r.Live() && !r.Ledger.Open() && !r.heldByDevices(now) {
+	if r.Ledger.Open() {
+		return
+	}
+	r.Progress.end()
+	if r.Live() && !r.heldByDevices(now) {
 		r.FinishedAt = now.UTC()
 	}
 }

@@ -35,7 +35,8 @@ type CommandRequest struct {
 	// For stands in for EndsAt, and counts from the start.
 	For *Duration `json:"for,omitempty"`
 
-	ReplaceKey string `json:"replace_key,omitempty"`
+	ReplaceKey string       `json:"replace_key,omitempty"`
+	Rollout    *RolloutPlan `json:"rollout,omitempty"`
 }
 
 // Command checks the request and returns the command that it asks for at now.
@@ -59,6 +60,11 @@ func (r CommandRequest) Command(by Actor, now time.Time) (Command, error) {
 	}
 	if err := r.setTimes(&c); err != nil {
 		return Command{}, err
+	}
+	if r.Rollout != nil {
+		if c.Rollout, err = r.Rollout.complete(); err != nil {
+			return Command{}, err
+		}
 	}
 	return c, cmp.Or(
 		validateCommandName(r.Name),

@@ -31,11 +31,15 @@ type Commands interface {
 	// CancelCommand withdraws a command from everyone. Doing so twice changes nothing.
 	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)
 
+	// SteerRollout pauses, resumes or aborts a command's rollout.
+	SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error)
+
 	// RecordReceipts enters PUBACKs and replies, in order; or none, with ErrFenced.
 	// It returns the replies that name no command addressed to their device.
 	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error)
 
-	// ExpireCommands closes the deliveries and commands whose time has run out.
+	// ExpireCommands closes the deliveries and commands whose time has run out,
+	// and takes the steps of rollouts that are due.
 	ExpireCommands(ctx context.Context, now time.Time) error
 
 	// PruneCommands forgets the commands that finished before a time.

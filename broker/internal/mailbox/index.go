@@ -70,9 +70,9 @@ func (x *Index) apply(records []*fleet.Record) (arrivals []Arrival, err error) {
 	for _, record := range records {
 		recipients := record.Recipients()
 		if letter, known := x.byID[record.ID]; known {
-			// Only narrowing: the record may have been read before a reply that we know of.
-			letter.recipients.And(recipients)
-			x.dropIfDone(letter)
+			if added := x.update(letter, record, recipients); !added.IsEmpty() {
+				arrivals = append(arrivals, Arrival{letter, added})
+			}
 			continue
 		}
 		if recipients.IsEmpty() {
@@ -87,6 +87,22 @@ func (x *Index) apply(records []*fleet.Record) (arrivals []Arrival, err error) {
 	}
 	slices.SortFunc(arrivals, func(a, b Arrival) int { return inSendingOrder(a.Letter, b.Letter) })
 	return arrivals, nil
+}
+
+// update returns the devices that a known letter has gained. Only a rollout adds
+// any, and only queued ones: the record may have been read before a reply that we know of.
+func (x *Index) update(letter *Letter, record *fleet.Record, recipients *roaring.Bitmap) (added *roaring.Bitmap) {
+	added = roaring.New()
+	if record.Rollout != nil {
+		added = roaring.AndNot(roaring.And(recipients, record.Ledger.In(fleet.Queued)), letter.recipients)
+	}
+	letter.recipients.And(recipients)
+	if !added.IsEmpty() {
+		letter.recipients.Or(added)
+		letter.version = x.version
+	}
+	x.dropIfDone(letter)
+	return added
 }
 
 // Answered takes letters out of the mailboxes of devices whose replies are stored.
@@ -137,7 +153,7 @@ func (x *Index) lettersFor(device fleet.DeviceNumber) (letters []*Letter, versio
 func (x *Index) file(letter *Letter) {
 	letter.version = x.version
 	x.byID[letter.ID] = letter
-	if letter.recipients.GetCardinality() > maxFiled {
+	if letter.Rollout != nil || letter.recipients.GetCardinality() > maxFiled {
 		x.wide[letter] = struct{}{}
 		return
 	}

@@ -16,7 +16,7 @@ type Letter struct {
 	fleet.Command
 
 	opening    []byte // the payload up to the value of sent_at
-	version    uint64 // of the index, when the letter joined it
+	version    uint64 // of the index, when the letter last gained recipients
 	filedUnder []fleet.DeviceNumber
 	recipients *roaring.Bitmap // guarded by the index's lock
 }

@@ -31,6 +31,14 @@ func (s *Store) CancelCommand(_ context.Context, id string, now time.Time) (reco
 	return record, err
 }
 
+func (s *Store) SteerRollout(_ context.Context, id string, action fleet.RolloutAction, now time.Time) (record *fleet.Record, err error) {
+	err = s.write(func(tx *commandTx) error {
+		record, err = commandtx.SteerRollout(tx, id, action, now)
+		return err
+	})
+	return record, err
+}
+
 func (s *Store) RecordReceipts(_ context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error) {
 	err = s.write(func(tx *commandTx) error {
 		strays, err = commandtx.RecordReceipts(tx, receipts, now)

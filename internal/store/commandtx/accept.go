@@ -41,6 +41,9 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 		IdempotencyKey: s.IdempotencyKey,
 		Fingerprint:    s.Fingerprint,
 	}
+	if err := record.BeginRollout(); err != nil {
+		return nil, err
+	}
 	older, err := replacedBy(tx, record)
 	if err != nil {
 		return nil, err
@@ -60,10 +63,7 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 	if err := sendRecalls(tx, recalls, now); err != nil {
 		return nil, err
 	}
-	if record.Name == fleet.Restore {
-		return record, withdrawSheds(tx, s.Audience, now)
-	}
-	return record, nil
+	return record, takeEffect(tx, record, record.Ledger.In(fleet.Queued), now)
 }
 
 // replacedBy returns the live command that has next's replace key, or nil.
@@ -109,6 +109,7 @@ func insert(tx Tx, record *fleet.Record, now time.Time) (err error) {
 	if record.Revision, err = tx.NextRevision(); err != nil {
 		return err
 	}
+	record.AdvanceRollout(now)
 	record.Finish(now)
 	return tx.Insert(record)
 }

@@ -1,15 +1,13 @@
 package commandtx
 
 import (
+	"math"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
-
-// ExpireBatch is the most commands that one call to Expire settles.
-const ExpireBatch = 256
 
 // Cancel withdraws a command from everyone.
 func Cancel(tx Tx, id string, now time.Time) (*fleet.Record, error) {
@@ -41,30 +39,11 @@ func SetExemptions(tx Tx, changed, exempt *roaring.Bitmap, now time.Time) error 
 	if err := tx.SaveExempt(after); err != nil {
 		return err
 	}
-	return withdrawSheds(tx, roaring.AndNot(after, before), now)
+	return withdrawSheds(tx, roaring.AndNot(after, before), math.MaxUint64, now)
 }
 
-// Expire settles commands that are due, and reports whether more may be.
-func Expire(tx Tx, now time.Time) (more bool, err error) {
-	due, err := tx.Due(now, ExpireBatch)
-	if err != nil {
-		return false, err
-	}
-	for _, record := range due {
-		recalls := record.Expire(now)
-		record.Finish(now)
-		// Nodes drop an expired command by their own clocks, so this is no news for the feed.
-		if err := tx.Update(record); err != nil {
-			return false, err
-		}
-		if err := sendRecalls(tx, recalls, now); err != nil {
-			return false, err
-		}
-	}
-	return len(due) == ExpireBatch, nil
-}
-
-func withdrawSheds(tx Tx, devices *roaring.Bitmap, now time.Time) error {
+// withdrawSheds withdraws from some devices the sheds that were accepted before a seq.
+func withdrawSheds(tx Tx, devices *roaring.Bitmap, before fleet.Seq, now time.Time) error {
 	if devices.IsEmpty() {
 		return nil
 	}
@@ -73,6 +52,9 @@ func withdrawSheds(tx Tx, devices *roaring.Bitmap, now time.Time) error {
 		return err
 	}
 	for _, shed := range sheds {
+		if shed.Seq >= before {
+			continue
+		}
 		if err := withdraw(tx, shed, devices, now); err != nil {
 			return err
 		}

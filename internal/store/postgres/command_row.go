@@ -12,10 +12,10 @@ import (
 const (
 	fixedColumns = `seq, id, name, params, target, priority, sender_kind, sender_name,
 		created_ns, starts_ns, ends_ns, expires_ns, ttl_nanoseconds,
-		replace_key, replaces_id, replaces_priority, replaces_held_ns, idempotency_key, fingerprint`
-	changingColumns = `revision, finished_ns, ledger, due_ns, live_timed, live_shed, live_replace_key, waiting_for`
+		replace_key, replaces_id, replaces_priority, replaces_held_ns, idempotency_key, fingerprint, rollout`
+	changingColumns = `revision, finished_ns, ledger, rollout_progress, due_ns, live_timed, live_shed, live_replace_key, waiting_for`
 
-	selectCommands = `SELECT ` + fixedColumns + `, revision, finished_ns, ledger FROM commands `
+	selectCommands = `SELECT ` + fixedColumns + `, revision, finished_ns, ledger, rollout_progress FROM commands `
 )
 
 func scanCommand(row pgx.CollectableRow) (*fleet.Record, error) {
@@ -24,8 +24,8 @@ func scanCommand(row pgx.CollectableRow) (*fleet.Record, error) {
 	err := row.Scan(
 		&r.Seq, &r.ID, &r.Name, (*[]byte)(&r.Params), &r.Target, &r.Priority, &r.SentBy.Kind, &r.SentBy.Name,
 		(*nanoTime)(&r.CreatedAt), (*nanoTime)(&r.StartsAt), (*nanoTime)(&r.EndsAt), (*nanoTime)(&r.ExpiresAt), (*int64)(&r.TTL),
-		&r.ReplaceKey, &r.Replaces.ID, &r.Replaces.Priority, (*nanoTime)(&r.Replaces.HeldUntil), &r.IdempotencyKey, &r.Fingerprint,
-		&r.Revision, (*nanoTime)(&r.FinishedAt), &ledger,
+		&r.ReplaceKey, &r.Replaces.ID, &r.Replaces.Priority, (*nanoTime)(&r.Replaces.HeldUntil), &r.IdempotencyKey, &r.Fingerprint, &r.Rollout,
+		&r.Revision, (*nanoTime)(&r.FinishedAt), &ledger, &r.Progress,
 	)
 	if err != nil {
 		return nil, err
@@ -42,13 +42,13 @@ func (tx *commandTx) Insert(r *fleet.Record) error {
 	fixed := []any{
 		audience, r.Seq, r.ID, r.Name, []byte(r.Params), r.Target, r.Priority, r.SentBy.Kind, r.SentBy.Name,
 		nanoTime(r.CreatedAt), nanoTime(r.StartsAt), nanoTime(r.EndsAt), nanoTime(r.ExpiresAt), int64(r.TTL),
-		r.ReplaceKey, r.Replaces.ID, r.Replaces.Priority, nanoTime(r.Replaces.HeldUntil), r.IdempotencyKey, r.Fingerprint,
+		r.ReplaceKey, r.Replaces.ID, r.Replaces.Priority, nanoTime(r.Replaces.HeldUntil), r.IdempotencyKey, r.Fingerprint, r.Rollout,
 	}
 	tx.queue(`
 		WITH history AS (INSERT INTO device_commands (device, seq) SELECT unnest($1::bigint[]), $2::bigint)
 		INSERT INTO commands (narrow_audience, `+fixedColumns+`, `+changingColumns+`)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-			$15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28)`,
+			$15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30)`,
 		slices.Concat(fixed, changing)...)
 	return nil
 }
@@ -59,7 +59,7 @@ func (tx *commandTx) Update(r *fleet.Record) error {
 		return err
 	}
 	delete(tx.preloaded, r.ID)
-	tx.queue(`UPDATE commands SET (`+changingColumns+`) = ($1, $2, $3, $4, $5, $6, $7, $8) WHERE seq = $9`, append(changing, r.Seq)...)
+	tx.queue(`UPDATE commands SET (`+changingColumns+`) = ($1, $2, $3, $4, $5, $6, $7, $8, $9) WHERE seq = $10`, append(changing, r.Seq)...)
 	return nil
 }
 
@@ -67,7 +67,7 @@ func changingValues(r *fleet.Record) ([]any, error) {
 	ledger, err := r.Ledger.MarshalBinary()
 	facets := commandtx.FacetsOf(r)
 	return []any{
-		r.Revision, nanoTime(r.FinishedAt), ledger,
+		r.Revision, nanoTime(r.FinishedAt), ledger, r.Progress,
 		nanoTime(facets.DueAt), facets.Timed, facets.Shed, facets.ReplaceKey, facets.WaitingFor,
 	}, err
 }

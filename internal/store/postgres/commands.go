@@ -30,6 +30,14 @@ func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (re
 	return record, err
 }
 
+func (s *Store) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (record *fleet.Record, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
+		record, err = commandtx.SteerRollout(tx, id, action, now)
+		return err
+	})
+	return record, err
+}
+
 func (s *Store) RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error) {
 	ids := make([]string, len(receipts))
 	for i := range receipts {

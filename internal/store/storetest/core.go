@@ -18,7 +18,7 @@ func Core(t *testing.T, open func(t *testing.T) store.Core) {
 	for _, topic := range []promises{
 		devicePromises, importPromises, slotPromises, presencePromises, tokenPromises,
 		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
-		withdrawalPromises, replacementPromises, historyPromises, feedPromises,
+		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(topic)) {
 			t.Run(name, func(t *testing.T) {

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"bytes"
+	"encoding/json"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -111,6 +113,17 @@ func (a Audience) EndsAt(t time.Time) Audience {
 
 func (a Audience) ReplaceKey(key string) Audience {
 	a.request.ReplaceKey = key
+	return a
+}
+
+// Rollout takes the fields of the API's rollout.
+func (a Audience) Rollout(plan Params) Audience {
+	decoder := json.NewDecoder(bytes.NewReader(encode(plan)))
+	decoder.DisallowUnknownFields()
+	a.request.Rollout = new(fleet.RolloutPlan)
+	if err := decoder.Decode(a.request.Rollout); err != nil {
+		fail("Rollout takes waves, per_second, pause, deadline and max_failed_percent: %v", err)
+	}
 	return a
 }
 

@@ -91,11 +91,13 @@ CREATE TABLE commands (
     replaces_held_ns  bigint,
     idempotency_key   text COLLATE "C" NOT NULL,
     fingerprint       text NOT NULL,
+    rollout           json,
     narrow_audience   bigint[], -- its rows in device_commands; null for a wide command
 
     revision          bigint NOT NULL,
     finished_ns       bigint,
     ledger            bytea NOT NULL,
+    rollout_progress  json,
 
     -- commandtx.Facets, all unset once the command has finished.
     due_ns            bigint,

@@ -1,0 +1,49 @@
+package e2e
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/testbed"
+)
+
+func TestRolloutStopsAtAFailedWaveAndGoesOnWhenResumed(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	ids := s.enroll(4)
+	var sent api.Command
+	output := s.cli("send", "update", "--all", "--yes", "--waves", "25,50", "--max-failed", "0", "--output", "json")
+	must(t, json.Unmarshal([]byte(output[strings.Index(output, "\n{"):]), &sent))
+
+	released, err := api.Collect(s.api.Deliveries(t.Context(), sent.ID, fleet.Queued), 0)
+	must(t, err)
+	canary := s.listen(released[0].Device, v311)
+	canary.reply(canary.next(), "failed")
+	testbed.Eventually(t, "the rollout to stop", func() bool {
+		return strings.Contains(s.cli("commands", "show", sent.ID), "1 of 1 devices failed")
+	})
+	s.kill()
+	s.start()
+
+	var others []*device
+	for _, id := range slices.DeleteFunc(ids, func(id string) bool { return id == canary.id }) {
+		others = append(others, s.listen(id, v311))
+		s.wantNothingMore(others[len(others)-1])
+	}
+	s.wantCounts(sent.ID, fleet.Counts{fleet.Failed: 1, fleet.Held: 3})
+
+	s.cli("commands", "resume", sent.ID)
+	s.awaitCounts(sent.ID, fleet.Counts{fleet.Failed: 1, fleet.Queued: 1, fleet.Held: 2})
+	released, err = api.Collect(s.api.Deliveries(t.Context(), sent.ID, fleet.Queued), 0)
+	must(t, err)
+	second := slices.IndexFunc(others, func(d *device) bool { return d.id == released[0].Device })
+	others[second].obey()
+	for _, d := range slices.Delete(others, second, second+1) {
+		d.obey()
+	}
+	s.wantCounts(sent.ID, fleet.Counts{fleet.Failed: 1, fleet.Succeeded: 3})
+}

@@ -1,0 +1,147 @@
+package storetest
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+func (r request) staged(plan fleet.RolloutPlan) request { r.Rollout = &plan; return r }
+
+// hundred is an audience in which one device is one percent.
+func hundred() []fleet.DeviceNumber {
+	devices := roaring.New()
+	devices.AddRange(0, 100)
+	return devices.ToArray()
+}
+
+// pass lets time go by, with the upkeep that a node does meanwhile.
+func (f *fixture) pass(d time.Duration) {
+	f.Helper()
+	for end := f.now.Add(d); f.now.Before(end); {
+		f.expire()
+		f.wait(250 * time.Millisecond)
+	}
+}
+
+func (f *fixture) queued(r *fleet.Record) []fleet.DeviceNumber {
+	return f.stored(r).Ledger.In(fleet.Queued).ToArray()
+}
+
+func (f *fixture) wantRollout(r *fleet.Record, status fleet.RolloutStatus, held int) {
+	f.Helper()
+	stored := f.stored(r)
+	f.equal("status", stored.Progress.Status, status)
+	f.equal("held", stored.Ledger.Counts()[fleet.Held], held)
+}
+
+func (f *fixture) steer(r *fleet.Record, action fleet.RolloutAction) {
+	f.Helper()
+	_, err := f.store.SteerRollout(f.ctx, r.ID, action, f.now)
+	f.ok(err)
+}
+
+var rolloutPromises = promises{
+	"EachWaveWaitsForTheLastOnesAnswersAndThePause": func(f *fixture) {
+		sent := f.send(plain().staged(fleet.RolloutPlan{Waves: []float64{1, 10}, Pause: fleet.Duration(3 * time.Second)}), hundred()...)
+		f.pass(5 * time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 99)
+
+		_, before := f.changes(0)
+		f.hear(sent, fleet.Succeeded, f.queued(sent)...)
+		f.pass(3 * time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 99)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 90)
+		news, _ := f.changes(before)
+		f.equal("recipients in the feed", news[0].Recipients().ToArray(), f.queued(sent))
+
+		f.hear(sent, fleet.Succeeded, f.queued(sent)...)
+		f.pass(4 * time.Second)
+		f.hear(sent, fleet.Succeeded, f.queued(sent)...)
+		f.wantRollout(sent, fleet.RolloutEnded, 0)
+		f.wantLive()
+	},
+
+	"OfflineDevicesHoldAWaveUpOnlyUntilTheDeadline": func(f *fixture) {
+		sent := f.send(plain().staged(fleet.RolloutPlan{Waves: []float64{10}, Deadline: fleet.Duration(3 * time.Second)}), hundred()...)
+		f.pass(3 * time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 90)
+		f.pass(time.Second)
+		f.wantRecipients(sent, hundred()...)
+	},
+
+	"RateLimitsTheRelease": func(f *fixture) {
+		sent := f.send(plain().staged(fleet.RolloutPlan{PerSecond: 7}), hundred()...)
+		f.pass(3 * time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 100-3*7)
+	},
+
+	"FailuresStopARolloutUntilAPersonResumesIt": func(f *fixture) {
+		sent := f.send(plain().staged(fleet.RolloutPlan{Waves: []float64{10}, MaxFailedPercent: new(20.0)}), hundred()...)
+		f.pass(time.Second)
+		wave := f.queued(sent)
+		f.hear(sent, fleet.Failed, wave[:2]...)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 90)
+		f.hear(sent, fleet.Failed, wave[2])
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 90)
+		f.wantRecipients(sent) // not even the rest of the wave
+
+		f.steer(sent, fleet.ResumeRollout)
+		f.wantRecipients(sent, wave[3:]...)
+		f.hear(sent, fleet.Succeeded, wave[3:]...)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 0)
+	},
+
+	"SilentDevicesDoNotDiluteTheFailures": func(f *fixture) {
+		plan := fleet.RolloutPlan{Waves: []float64{10}, Deadline: fleet.Duration(time.Second), MaxFailedPercent: new(20.0)}
+		sent := f.send(plain().staged(plan), hundred()...)
+		f.hear(sent, fleet.Failed, f.queued(sent)[0])
+		f.pass(2 * time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 90)
+	},
+
+	"PausedRolloutReleasesNothingAndStillExpires": func(f *fixture) {
+		sent := f.send(plain().ttl(time.Minute).staged(fleet.RolloutPlan{PerSecond: 10}), hundred()...)
+		f.steer(sent, fleet.PauseRollout)
+		f.pass(2 * time.Second)
+		f.wantRollout(sent, fleet.RolloutPaused, 90)
+		f.wait(time.Minute)
+		f.expire()
+		f.wantStates(sent, states{fleet.Expired: hundred()})
+		_, err := f.store.SteerRollout(f.ctx, sent.ID, fleet.ResumeRollout, f.now)
+		f.refused(err, fleet.ErrConflict)
+	},
+
+	"AbortLeavesTheDevicesThatActed": func(f *fixture) {
+		sent := f.send(shed().staged(fleet.RolloutPlan{Waves: []float64{10}}), hundred()...)
+		acted := f.queued(sent)[:4]
+		f.hear(sent, fleet.Succeeded, acted...)
+		f.steer(sent, fleet.AbortRollout)
+		f.steer(sent, fleet.AbortRollout)
+		f.wantRollout(sent, fleet.RolloutAborted, 0)
+		f.equal("canceled", f.stored(sent).Ledger.Counts()[fleet.Canceled], 96)
+		f.wantRecipients(sent, acted...)
+	},
+
+	"StagedRestoreWithdrawsEarlierShedsWaveByWave": func(f *fixture) {
+		earlier := f.send(shed(), hundred()...)
+		restore := f.send(named(fleet.Restore).staged(fleet.RolloutPlan{Waves: []float64{10}}), hundred()...)
+		f.equal("still shed", f.stored(earlier).Recipients().GetCardinality(), uint64(90))
+		later := f.send(shed(), hundred()...)
+		f.hear(restore, fleet.Succeeded, f.queued(restore)...)
+		f.pass(time.Second)
+		f.wantRecipients(earlier)
+		f.wantRecipients(later, hundred()...)
+	},
+
+	"RolloutThatCannotFinishInTimeIsRefused": func(f *fixture) {
+		_, err := f.store.AcceptCommand(f.ctx, f.submission(plain().ttl(time.Minute).staged(fleet.RolloutPlan{PerSecond: 1}), hundred()...))
+		f.refused(err, fleet.ErrInvalid)
+	},
+}
