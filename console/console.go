@@ -18,6 +18,7 @@ import (
 
 type consoleStore interface {
 	store.CommandHistory
+	eventStore
 	Claims(ctx context.Context) (*store.Claims, error)
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 	Trace(ctx context.Context, device fleet.DeviceNumber) ([]fleet.TraceEvent, error)
@@ -29,6 +30,7 @@ type Config struct {
 	Registry *registry.Registry
 	Store    consoleStore
 	Readings store.Telemetry
+	Events   eventService
 
 	// Authenticate says who holds a token. A fleet.Refusal means that nobody
 	// does; any other error, that it cannot tell.
@@ -63,6 +65,7 @@ func New(config Config) http.Handler {
 	s.rolloutRoutes()
 	s.readingRoutes()
 	s.rollupRoutes()
+	s.eventRoutes()
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")

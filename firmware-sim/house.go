@@ -55,6 +55,7 @@ type House struct {
 	mode     Mode
 	shed     Shed
 	shedding bool
+	precoolC float64 // how far below the set point the unit aims
 
 	indoorC   float64
 	humidity  float64

@@ -94,11 +94,34 @@ func (h *House) EndShed() {
 	h.regulate()
 }
 
+// A Precool lowers the set point for a while, unless a shed is in force.
+type Precool struct {
+	OffsetC float64 `json:"offset_c"`
+}
+
+func (p Precool) check() error { return checkRange("offset_c", p.OffsetC, 0.5, 5) }
+
+// BeginPrecool lays p over the resident's settings.
+func (h *House) BeginPrecool(p Precool) error {
+	if err := p.check(); err != nil {
+		return err
+	}
+	h.precoolC = p.OffsetC
+	h.regulate()
+	return nil
+}
+
+// EndPrecool returns the unit to the resident's set point.
+func (h *House) EndPrecool() {
+	h.precoolC = 0
+	h.regulate()
+}
+
 // setPoint is the temperature that the unit aims for at this moment. A shed can
 // only raise it, and no further than puts the top of the dead band at the ceiling.
 func (h *House) setPoint() float64 {
 	if !h.shedding {
-		return h.targetC
+		return max(minTargetC, h.targetC-h.precoolC)
 	}
 	highest := cmp.Or(h.shed.CeilingC, defaultCeilingC) - h.deadBand/2
 	asked := max(h.shed.TargetC, h.targetC+h.shed.OffsetC)

@@ -44,7 +44,8 @@ func newUnit(config Config, device Credential, q quirk, onConnect func()) *unit 
 	u.agent.HandleRepeatable("set_mode", u.setMode)
 	u.agent.HandleRepeatable("report_state", u.reportState)
 	u.agent.HandleRepeatable("configure", u.configure)
-	u.agent.HandleTimed("shed", agent.Timed{Accept: u.acceptShed, Begin: u.beginShed, End: u.endShed})
+	u.agent.HandleTimed("shed", timed(u, (*House).BeginShed, (*House).EndShed))
+	u.agent.HandleTimed("precool", timed(u, (*House).BeginPrecool, (*House).EndPrecool))
 	u.setInterval(config.ReportInterval)
 	u.report()
 	return u
@@ -146,25 +147,28 @@ func (u *unit) setInterval(d time.Duration) {
 	u.interval, u.nextReport = d, time.Now().Add(time.Duration(u.phase*float64(d)))
 }
 
-func (u *unit) acceptShed(_ context.Context, cmd agent.Command) error {
-	if u.quirk == declining {
-		return agent.Decline("the resident has opted out")
+// timed handles a command that lays something over the resident's settings for a while.
+func timed[P interface{ check() error }](u *unit, begin func(*House, P) error, end func(*House)) agent.Timed {
+	return agent.Timed{
+		Accept: func(_ context.Context, cmd agent.Command) error {
+			if u.quirk == declining {
+				return agent.Decline("the resident has opted out")
+			}
+			var params P
+			if err := cmd.Decode(&params); err != nil {
+				return err
+			}
+			return params.check()
+		},
+		Begin: func(_ context.Context, cmd agent.Command) {
+			// Only a command that Accept has passed gets here, so neither call fails.
+			var params P
+			if u.quirk != faulty && cmd.Decode(&params) == nil {
+				_ = u.adjust(func(h *House) error { return begin(h, params) })
+			}
+		},
+		End: func(context.Context, agent.Command) {
+			_ = u.adjust(func(h *House) error { end(h); return nil })
+		},
 	}
-	var s Shed
-	if err := cmd.Decode(&s); err != nil {
-		return err
-	}
-	return s.check()
-}
-
-func (u *unit) beginShed(_ context.Context, cmd agent.Command) {
-	// Only a shed that acceptShed has passed gets here, so neither call fails.
-	var s Shed
-	if u.quirk != faulty && cmd.Decode(&s) == nil {
-		_ = u.adjust(func(h *House) error { return h.BeginShed(s) })
-	}
-}
-
-func (u *unit) endShed(context.Context, agent.Command) {
-	_ = u.adjust(func(h *House) error { h.EndShed(); return nil })
 }

@@ -30,6 +30,7 @@ type commandLine struct {
 	Commands commandsCommands `cmd:"" help:"Follow and cancel commands."`
 	Devices  devicesCommands  `cmd:"" help:"Enroll and inspect devices."`
 	Load     loadCommand      `cmd:"" help:"Show the load now, and its recent rollups."`
+	Events   eventsCommands   `cmd:"" help:"Ask for kilowatts, and prove them."`
 	Cron     cronCommands     `cmd:"" help:"Try out a schedule."`
 }
 

@@ -24,8 +24,9 @@ type serveCommand struct {
 	RollupWindow     time.Duration `env:"KINGFLEET_ROLLUP_WINDOW" default:"15m" help:"The span of one rollup."`
 	ResendAfter      time.Duration `env:"KINGFLEET_RESEND_AFTER" default:"20s" help:"How long a command waits for its PUBACK before it is sent again."`
 
-	Cluster   clusterFlags   `embed:"" group:"Cluster"`
-	Scheduler schedulerFlags `embed:"" group:"Jobs"`
+	Cluster   clusterFlags    `embed:"" group:"Cluster"`
+	Scheduler schedulerFlags  `embed:"" group:"Jobs"`
+	Events    eventLimitFlags `embed:"" group:"Limits that protect each home from ordinary events"`
 }
 
 type clusterFlags struct {
@@ -72,6 +73,7 @@ func (c *serveCommand) config() node.Config {
 			PeerAdvertised: c.Cluster.PeerAdvertised,
 		},
 		Scheduler:        c.Scheduler.config(),
+		Events:           c.Events.limits(),
 		ScaleUnitSize:    c.ScaleUnitSize,
 		CommandRetention: c.CommandRetention,
 		ReadingRetention: c.ReadingRetention,

@@ -75,14 +75,18 @@ func commandPath(id string) string { return "/commands/" + url.PathEscape(id) }
 // Send submits a command. A repeat with the same idempotency key, if that is
 // not empty, sends nothing and returns the first command.
 func (c *Client) Send(ctx context.Context, request fleet.CommandRequest, idempotencyKey string) (Command, error) {
-	r, err := c.jsonRequest(ctx, http.MethodPost, "/commands", request)
+	return postOnce[Command](ctx, c, "/commands", request, idempotencyKey)
+}
+
+func postOnce[T any](ctx context.Context, c *Client, path string, body any, idempotencyKey string) (answer T, err error) {
+	r, err := c.jsonRequest(ctx, http.MethodPost, path, body)
 	if err != nil {
-		return Command{}, err
+		return answer, err
 	}
 	if idempotencyKey != "" {
 		r.Header.Set("Idempotency-Key", idempotencyKey)
 	}
-	return exchange[Command](impatient, r)
+	return exchange[T](impatient, r)
 }
 
 // Preview checks a command and counts its audience. It sends nothing.

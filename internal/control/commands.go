@@ -58,8 +58,8 @@ func (c *Control) Send(ctx context.Context, order Order) (*fleet.Record, error) 
 // stores the command along with something else.
 func (c *Control) Prepare(order Order, now time.Time) (s store.Submission, err error) {
 	if key := order.IdempotencyKey; key != "" {
-		if key != fleet.Printable(key, maxIdempotencyKeyLength) {
-			return s, fleet.Invalidf("the idempotency key must be text of at most %d characters, such as a UUID", maxIdempotencyKeyLength)
+		if err := validateIdempotencyKey(key); err != nil {
+			return s, err
 		}
 		s.IdempotencyKey, s.Fingerprint = key, fingerprint(order.Request)
 	}
@@ -131,7 +131,14 @@ func (c *Control) prepareNow(ctx context.Context, order Order) (store.Submission
 	return c.Prepare(order, time.Now())
 }
 
-func fingerprint(request fleet.CommandRequest) string {
+func validateIdempotencyKey(key string) error {
+	if key != fleet.Printable(key, maxIdempotencyKeyLength) {
+		return fleet.Invalidf("the idempotency key must be text of at most %d characters, such as a UUID", maxIdempotencyKeyLength)
+	}
+	return nil
+}
+
+func fingerprint(request any) string {
 	encoded, _ := json.Marshal(request) // what cannot be encoded is refused as invalid
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:16])

@@ -8,6 +8,7 @@ type ActorKind string
 const (
 	ByPerson ActorKind = "person"
 	ByJob    ActorKind = "job"
+	ByEvent  ActorKind = "event" // its name is the event's id
 	ByServer ActorKind = "server"
 )
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/demand"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 )
@@ -26,6 +27,7 @@ type Config struct {
 
 	Cluster   ClusterConfig
 	Scheduler SchedulerConfig
+	Events    demand.Limits
 
 	ScaleUnitSize    int
 	CommandRetention time.Duration
@@ -62,6 +64,9 @@ func (c *Config) Validate() error {
 	}
 	if err := rollup.ValidateWindow(c.RollupWindow); err != nil {
 		return fmt.Errorf("--rollup-window: %w", err)
+	}
+	if err := validateEventLimits(c.Events); err != nil {
+		return err
 	}
 	peerHost, _, _ := net.SplitHostPort(c.Cluster.Peer)
 	switch {

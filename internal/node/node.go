@@ -18,6 +18,7 @@ import (
 	"github.com/kingfleet/kingfleet/broker"
 	"github.com/kingfleet/kingfleet/console"
 	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/demand"
 	"github.com/kingfleet/kingfleet/internal/ownership"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/rollup"
@@ -39,6 +40,7 @@ type Node struct {
 	keeper    keeper
 	broker    *broker.Broker
 	rollups   *rollup.Service
+	events    *demand.Service
 	handler   http.Handler
 
 	// services run until their context ends, and an error from one stops the node.
@@ -124,6 +126,7 @@ func (n *Node) assemble() error {
 		Log:          n.config.Log,
 	}
 	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.followDevices, n.expire, n.prune, n.rollups.Run)
+	n.addEvents(&api)
 	if err := n.addScheduler(&api); err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ type Core interface {
 	Devices
 	Commands
 	CommandHistory
+	Events
 	Slots
 	Presence
 	Tokens

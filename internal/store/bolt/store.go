@@ -31,6 +31,7 @@ func Open(dataDir string) (*Store, error) {
 	}
 	db, err := openFile(filepath.Join(dataDir, "fleet.db"),
 		devicesBucket, deviceChangesBucket, importsBucket,
+		eventsBucket, openEventsBucket, eventKeysBucket, eventReportsBucket,
 		commandsBucket, ledgersBucket, remarksBucket, commandIndexBucket,
 		slotsBucket, tokensBucket)
 	if err != nil {

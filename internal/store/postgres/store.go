@@ -63,9 +63,11 @@ func Open(ctx context.Context, url string) (*Store, error) {
 			return nil, err
 		}
 	}
-	if err := migrate(ctx, s.pool, "core"); err != nil {
-		s.Close()
-		return nil, err
+	for _, set := range []string{"core", "events"} {
+		if err := migrate(ctx, s.pool, set); err != nil {
+			s.Close()
+			return nil, err
+		}
 	}
 
 	ctx, s.stopListening = context.WithCancel(context.WithoutCancel(ctx))

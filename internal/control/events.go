@@ -1,0 +1,34 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// An EventOrder is an event request and the circumstances in which it is made.
+type EventOrder struct {
+	Request fleet.EventRequest
+	By      fleet.Actor
+
+	// IdempotencyKey makes a repeat of the order return the first one's event.
+	IdempotencyKey string
+}
+
+// PrepareEvent checks an order, and returns the event that it asks for at now. The store gives it an id.
+func (c *Control) PrepareEvent(ctx context.Context, order EventOrder, now time.Time) (e fleet.Event, err error) {
+	e = fleet.Event{CreatedBy: order.By, CreatedAt: now.UTC(), IdempotencyKey: order.IdempotencyKey}
+	if err := validateIdempotencyKey(order.IdempotencyKey); err != nil {
+		return e, err
+	}
+	if order.IdempotencyKey != "" {
+		e.Fingerprint = fingerprint(order.Request)
+	}
+	if e.EventTerms, err = order.Request.Terms(now); err != nil {
+		return e, err
+	}
+	// Any command's target is checked in the same way.
+	_, err = c.prepareNow(ctx, Order{Request: fleet.CommandRequest{Name: fleet.ReportState, Target: e.Target}, By: order.By})
+	return e, err
+}

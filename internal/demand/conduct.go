@@ -1,0 +1,173 @@
+package demand
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// minEnlistment keeps a growing roster's control group from being rounded away.
+const minEnlistment = 20
+
+// advance does whatever is due for one event, in one commit.
+func (s *Service) advance(ctx context.Context, lease fleet.Lease, event fleet.Event) error {
+	m := newMove(lease, event, s.config.Now())
+	e, now := &m.Event, m.now
+	var err error
+	switch {
+	case !now.Before(e.ClosesAt()):
+		err = s.finish(ctx, m)
+	case e.Over(now), now.Before(planningTime(e)), now.Before(e.SteeredAt.Add(pace(e))):
+		return nil
+	case len(e.Calls) == 0:
+		err = s.begin(ctx, m)
+	case now.Before(e.StartsAt) && e.CalledUntil.Equal(e.EndsAt):
+		return nil
+	default:
+		err = s.correct(ctx, m)
+	}
+	if err != nil {
+		return err
+	}
+	return s.commit(ctx, m)
+}
+
+// begin chooses the event's devices and makes its first calls. If no device has
+// anything to give, it is tried again at the event's pace.
+func (s *Service) begin(ctx context.Context, m *move) error {
+	e := &m.Event
+	e.PlannedAt, e.SteeredAt = m.now, m.now
+	if _, err := s.config.Registry.Sync(ctx); err != nil {
+		return err
+	}
+	pool, err := s.survey(ctx, e, m.now, 0)
+	if err != nil {
+		return err
+	}
+	p := planFor(e, pool)
+	if p.first == 0 {
+		e.PlannedAt = time.Time{}
+		return nil
+	}
+	e.DutyPercent, e.CalledUntil = p.dutyPercent, e.EndsAt
+	callable := m.enlist(pool, p.callable, p.control)
+
+	precool := span{later(m.now, e.StartsAt.Add(-time.Duration(e.Precool))), e.StartsAt}
+	if precool.length() <= 0 {
+		m.stagger(fleet.CallToShed, callable[:p.first], span{later(m.now, e.StartsAt), e.EndsAt})
+		return nil
+	}
+	// Pre-cooled homes draw nothing at first, so fewer are needed until they have warmed.
+	first := callable[:upTo(p.first, e.ReduceKW/pool.typical.usualKW)]
+	m.stagger(fleet.CallToPrecool, first, precool)
+	m.call(fleet.CallToShed, roaring.BitmapOf(first...), span{e.StartsAt, e.EndsAt})
+	return nil
+}
+
+// correct brings a running event back to its terms.
+func (s *Service) correct(ctx context.Context, m *move) error {
+	e := &m.Event
+	a, err := s.answersTo(ctx, e)
+	if err != nil {
+		return err
+	}
+	e.Declined, e.SteeredAt = fleet.SetOf(a.declined), m.now
+	if e.CalledUntil.Before(e.EndsAt) {
+		return s.extend(ctx, m, a)
+	}
+
+	v, err := s.observe(ctx, e, a, m.now)
+	if err != nil {
+		return err
+	}
+	c := steer(e, v)
+	e.EstimatedKW = round(c.estimatedKW)
+	if e.EndsAt.Sub(m.now) < 2*ramp(e) {
+		return nil // too late for any change to tell
+	}
+	m.release(c.release)
+	if c.shortKW == 0 {
+		return nil
+	}
+
+	typical := v.present()
+	if gainKW := typical.gainKW(e.DutyPercent); gainKW > 0 {
+		called, err := s.callReserves(ctx, m, upTo(math.MaxInt32, c.shortKW/gainKW))
+		if err != nil || called > 0 {
+			return err
+		}
+	}
+	holding := m.holding(a)
+	if e.DutyPercent > 0 && !holding.IsEmpty() && !deepenedLately(e, m.now) {
+		e.DutyPercent = deeperDuty(e, typical, int(holding.GetCardinality()), c.shortKW)
+		m.call(fleet.CallToRenew, holding, span{m.now, e.EndsAt})
+	}
+	return nil
+}
+
+// extend carries on to the event's new end with the homes whose limits allow it.
+func (s *Service) extend(ctx context.Context, m *move, a answers) error {
+	e := &m.Event
+	h, err := s.historyFor(ctx, e)
+	if err != nil {
+		return err
+	}
+	stints, allowed := stintsOf(e), roaring.New()
+	for device := range roaring.Values(roaring.And(m.holding(a), s.config.Registry.Enrolled())) {
+		if h.bar(s.config.Registry.At(device), stints[device].from) == "" {
+			allowed.Add(device)
+		}
+	}
+	m.call(fleet.CallToRenew, allowed, span{e.CalledUntil, e.EndsAt})
+	e.CalledUntil = e.EndsAt
+	return nil
+}
+
+// callReserves calls up to count more devices, and enlists more of the target if the reserves run out.
+func (s *Service) callReserves(ctx context.Context, m *move, count int) (called int, err error) {
+	e := &m.Event
+	h, err := s.historyFor(ctx, e)
+	if err != nil {
+		return 0, err
+	}
+	uncalled := roaring.AndNot(e.Callable.Bitmap(), e.Called(fleet.CallToShed))
+	available, err := s.available(ctx, h, uncalled, m.now, func(fleet.DeviceNumber, fleet.Exclusion) {})
+	if err != nil {
+		return 0, err
+	}
+	reserves := h.inTurn(available, s.config.Registry.At)
+
+	if missing := count - len(reserves); missing > 0 {
+		pool, err := s.survey(ctx, e, m.now, 0)
+		if err != nil {
+			return 0, err
+		}
+		chosen := upTo(len(pool.eligible), max(minEnlistment, float64(missing)*(1+reserveShare))*100/(100-e.ControlPercent))
+		control := 0
+		if e.Control.Count() > 0 {
+			control = int(math.Round(float64(chosen) * e.ControlPercent / 100))
+		}
+		reserves = append(reserves, m.enlist(pool, chosen-control, control)...)
+	}
+	reserves = reserves[:min(count, len(reserves))]
+	m.call(fleet.CallToShed, roaring.BitmapOf(reserves...), span{m.now, e.EndsAt})
+	return len(reserves), nil
+}
+
+// finish stores the final report, and frees the event's devices.
+func (s *Service) finish(ctx context.Context, m *move) error {
+	e := &m.Event
+	a, err := s.answersTo(ctx, e)
+	if err != nil {
+		return err
+	}
+	e.Declined, e.FinishedAt = fleet.SetOf(a.declined), m.now
+	report, err := s.measure(ctx, e, a, m.now)
+	m.Report = &report
+	delete(s.habits, e.ID)
+	return err
+}

@@ -1,0 +1,128 @@
+package demand
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	// The first calls start in this many steps, over at most this long.
+	cohorts = 5
+	maxRamp = 5 * time.Minute
+
+	precoolOffsetC = 1.5
+)
+
+// A move is one step of an event, as it is put together.
+type move struct {
+	store.EventChange
+	now    time.Time
+	stored int // how many of the event's calls have been sent
+}
+
+func newMove(lease fleet.Lease, event fleet.Event, now time.Time) *move {
+	return &move{store.EventChange{Event: event, Lease: &lease}, now.UTC(), len(event.Calls)}
+}
+
+func ramp(e *fleet.Event) time.Duration { return min(maxRamp, e.EndsAt.Sub(e.StartsAt)/24) }
+
+// enlist adds devices to the roster, and returns the callable ones in the order of calling.
+func (m *move) enlist(p *pool, callableCount, controlCount int) []fleet.DeviceNumber {
+	e := &m.Event
+	callable, control := p.enlist(e.Seed, callableCount, controlCount)
+	e.Callable = fleet.SetOf(roaring.Or(e.Callable.Bitmap(), roaring.BitmapOf(callable...)))
+	e.Control = fleet.SetOf(roaring.Or(e.Control.Bitmap(), roaring.BitmapOf(control...)))
+	return callable
+}
+
+func (m *move) call(kind fleet.CallKind, devices *roaring.Bitmap, over span) {
+	if e := &m.Event; !devices.IsEmpty() {
+		e.Calls = append(e.Calls, fleet.Call{Kind: kind, Devices: fleet.SetOf(devices), From: over.from, Until: over.to, DutyPercent: e.DutyPercent})
+	}
+}
+
+// stagger spares the grid a step, unless the step is what an emergency needs.
+func (m *move) stagger(kind fleet.CallKind, devices []fleet.DeviceNumber, over span) {
+	size := (len(devices) + cohorts - 1) / cohorts
+	if m.Event.Priority == fleet.Emergency {
+		size = len(devices)
+	}
+	gap := min(ramp(&m.Event), over.length()/2) / cohorts
+	for cohort := range slices.Chunk(devices, size) {
+		m.call(kind, roaring.BitmapOf(cohort...), over)
+		over.from = over.from.Add(gap)
+	}
+}
+
+// release lets devices go within two steps. Withdrawal alone would leave them
+// held for the restore, and a restore command would also end sheds that are not
+// this event's. So a brief shed with a brief resumption takes the place of theirs.
+func (m *move) release(devices *roaring.Bitmap) {
+	m.Withdraw = devices
+	m.call(fleet.CallToRelease, devices, span{m.now, m.now.Add(pace(&m.Event))})
+}
+
+// holding returns the devices that are to shed until the end of the latest calls.
+func (m *move) holding(a answers) *roaring.Bitmap {
+	holding := roaring.New()
+	for device, stint := range stintsOf(&m.Event) {
+		if stint.to.Equal(m.Event.CalledUntil) && a.standing.Contains(device) {
+			holding.Add(device)
+		}
+	}
+	return holding
+}
+
+func (s *Service) commit(ctx context.Context, m *move) error {
+	e := &m.Event
+	for i := m.stored; i < len(e.Calls); i++ {
+		send, err := s.config.Control.Prepare(control.Order{
+			Request:        commandFor(e, e.Calls[i]),
+			By:             fleet.Actor{Kind: fleet.ByEvent, Name: e.ID},
+			IdempotencyKey: fmt.Sprintf("event/%s/%x/%d", e.ID, e.Seed, i), // the seed is secret, so no caller can take the key first
+			Lease:          m.Lease,
+		}, m.now)
+		if err != nil {
+			return err
+		}
+		send.Command.Target, send.Audience = fleet.Target{}, e.Calls[i].Devices.Bitmap()
+		m.Sends = append(m.Sends, send)
+	}
+	_, err := s.config.Events.ChangeEvent(ctx, m.EventChange, m.now)
+	return err
+}
+
+type shedParams struct {
+	DutyPercent  float64        `json:"duty_percent"`
+	CeilingC     float64        `json:"ceiling_c"`
+	ResumeWithin fleet.Duration `json:"resume_within"`
+}
+
+type precoolParams struct {
+	OffsetC float64 `json:"offset_c"`
+}
+
+// commandFor leaves the audience to its caller.
+func commandFor(e *fleet.Event, call fleet.Call) fleet.CommandRequest {
+	name, params := fleet.Shed, any(shedParams{call.DutyPercent, e.CeilingC, e.Restore})
+	switch call.Kind {
+	case fleet.CallToPrecool:
+		name, params = fleet.Precool, precoolParams{precoolOffsetC}
+	case fleet.CallToRelease:
+		params = shedParams{call.DutyPercent, e.CeilingC, fleet.Duration(pace(e))}
+	}
+	encoded, _ := json.Marshal(params) // the numbers are finite
+	return fleet.CommandRequest{
+		Name: name, Params: encoded, Target: fleet.Target{All: true}, Priority: e.Priority,
+		StartsAt: call.From, EndsAt: call.Until,
+	}
+}

@@ -1,0 +1,111 @@
+package demand
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	// previewSample bounds the devices whose readings a preview waits for.
+	previewSample = 5000
+
+	maxListed = 1000
+)
+
+// Preview says what an event would do if its devices were chosen now, and stores nothing.
+func (s *Service) Preview(ctx context.Context, order control.EventOrder) (fleet.EventPreview, error) {
+	now := s.config.Now()
+	event, err := s.config.Control.PrepareEvent(ctx, order, now)
+	if err != nil {
+		return fleet.EventPreview{}, err
+	}
+	event.PlannedAt = now
+	pool, err := s.survey(ctx, &event, now, previewSample)
+	if err != nil {
+		return fleet.EventPreview{}, err
+	}
+	p := planFor(&event, pool)
+	callable, control := pool.enlist(event.Seed, p.callable, p.control)
+	preview := fleet.EventPreview{
+		EventTerms:  event.EventTerms,
+		LoadKW:      round(pool.typical.usualKW * float64(len(pool.eligible))),
+		OfferedKW:   round(p.offeredKW),
+		ShortfallKW: round(max(0, event.ReduceKW-p.offeredKW)),
+		DutyPercent: p.dutyPercent,
+		Total:       len(pool.eligible),
+		Eligible:    len(pool.eligible),
+		Sampled:     pool.sampled,
+		Called:      p.first,
+		Reserves:    len(callable) - p.first,
+		Control:     len(control),
+		Devices:     s.listed(roaring.BitmapOf(callable[:p.first]...)),
+		LeftOut:     []fleet.LeftOut{},
+	}
+	for _, reason := range fleet.Exclusions {
+		if devices := pool.leftOut[reason]; devices != nil {
+			count := int(devices.GetCardinality())
+			preview.Total += count
+			preview.LeftOut = append(preview.LeftOut, fleet.LeftOut{Reason: reason, Count: count, Devices: s.listed(devices)})
+		}
+	}
+	return preview, nil
+}
+
+func (s *Service) listed(devices *roaring.Bitmap) []string {
+	ids := []string{}
+	for each := devices.Iterator(); each.HasNext() && len(ids) < maxListed; {
+		ids = append(ids, s.config.Registry.At(each.Next()).ID)
+	}
+	return ids
+}
+
+// Create schedules an event. Its devices are chosen shortly before it acts.
+func (s *Service) Create(ctx context.Context, order control.EventOrder) (fleet.Event, error) {
+	event, err := s.config.Control.PrepareEvent(ctx, order, s.config.Now())
+	if err != nil {
+		return event, err
+	}
+	defer s.wake()
+	event.Seed = s.config.Seed()
+	return s.config.Events.CreateEvent(ctx, event)
+}
+
+// Edit extends an event, or changes how much it asks for.
+func (s *Service) Edit(ctx context.Context, id string, edit fleet.EventEdit) (fleet.Event, error) {
+	return s.change(ctx, id, func(change *store.EventChange) error { return change.Event.Edit(edit, s.config.Now()) })
+}
+
+// Cancel ends an event, and withdraws its commands in the same commit.
+func (s *Service) Cancel(ctx context.Context, id string) (fleet.Event, error) {
+	return s.change(ctx, id, func(change *store.EventChange) error {
+		change.Withdraw = change.Event.Callable.Bitmap()
+		return change.Event.Cancel(s.config.Now())
+	})
+}
+
+func (s *Service) change(ctx context.Context, id string, edit func(*store.EventChange) error) (fleet.Event, error) {
+	defer s.wake()
+	for {
+		event, err := s.config.Events.Event(ctx, id)
+		if err != nil {
+			return event, err
+		}
+		change := store.EventChange{Event: event}
+		if err := edit(&change); err != nil {
+			return event, err
+		}
+		if event, err = s.config.Events.ChangeEvent(ctx, change, s.config.Now()); !errors.Is(err, store.ErrStale) {
+			return event, err
+		}
+	}
+}
+
+// round keeps two decimals.
+func round(value float64) float64 { return math.Round(100*value) / 100 }

@@ -1,0 +1,151 @@
+package demand
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	// A unit's load is averaged over a whole period of its cycling. For a while
+	// after it is called or released, what it should do stands in for what it did.
+	steeringSpan = 15 * time.Minute
+	settling     = 5 * time.Minute
+
+	// The weather moves every unit's load. It is followed slowly, by the units
+	// that were not called, and in proportion to how many there are.
+	driftSpan       = 30 * time.Minute
+	driftHalfWeight = 50
+
+	// The reduction may stray from the request by these shares. A release costs a rebound, so it waits longer.
+	shortTolerance = 0.02
+	overTolerance  = 0.06
+
+	// doubt is the share of a predicted reduction on which no release may count.
+	doubt = 0.3
+
+	// A home this near the ceiling has little left to give.
+	nearCeilingC = 0.5
+
+	// Rotating a home out pays only if it has served, and would serve, this long.
+	rotationAfter = 30 * time.Minute
+)
+
+// A unit is a called device as steering sees it.
+type unit struct {
+	device fleet.DeviceNumber
+	habit
+	stint
+	holding   bool // its shed stands, and it has not refused
+	precooled bool
+
+	loadKW   float64 // since its last change, for at most steeringSpan
+	measured bool
+	indoorC  float64
+}
+
+// recent is the span over which a unit's load is measured. It is empty while the unit settles.
+func (u *unit) recent(now time.Time) span {
+	changed := u.from
+	if u.released {
+		changed = u.to
+	}
+	if now.Sub(changed) < settling {
+		return span{now, now}
+	}
+	return span{later(changed, now.Add(-steeringSpan)), now}
+}
+
+// A view is all that steering knows at one moment.
+type view struct {
+	now     time.Time
+	units   []unit
+	typical habit // in the reference hour
+	drift   float64
+	spare   int // reserves not yet called
+}
+
+// driftOf compares the load of some untouched units with their own in the reference hour.
+func driftOf(usual, present mean) float64 {
+	if usual.sum <= 0 {
+		return 1
+	}
+	return 1 + (present.sum/usual.sum-1)*usual.count/(usual.count+driftHalfWeight)
+}
+
+// A correction is what steering wants done.
+type correction struct {
+	estimatedKW float64
+	release     *roaring.Bitmap
+	shortKW     float64 // what is missing once those are released
+}
+
+func (v *view) present() habit {
+	return habit{usualKW: v.typical.usualKW * v.drift, peakKW: v.typical.peakKW}
+}
+
+// reduction returns what the called units give, and how much of that is predicted rather than measured.
+func (v *view) reduction(dutyPercent float64) (totalKW, predictedKW float64) {
+	typical := v.present()
+	for i := range v.units {
+		switch u := &v.units[i]; {
+		case u.measured:
+			totalKW += u.usualKW*v.drift - u.loadKW
+		case u.released:
+			totalKW += typical.usualKW - typical.peakKW
+		case u.holding && u.precooled:
+			predictedKW += typical.usualKW
+		case u.holding:
+			predictedKW += typical.gainKW(dutyPercent)
+		}
+	}
+	return totalKW + predictedKW, predictedKW
+}
+
+// steer releases homes, the warmest first, while the event gives too much or
+// has the reserves to relieve those at the ceiling.
+func steer(e *fleet.Event, v *view) correction {
+	totalKW, predictedKW := v.reduction(e.DutyPercent)
+	c := correction{estimatedKW: totalKW, release: roaring.New()}
+
+	typical := v.present()
+	releaseKW := typical.peakKW - typical.cappedKW(e.DutyPercent) // a released unit runs flat out
+	over := totalKW-doubt*predictedKW > e.ReduceKW*(1+overTolerance) && !deepenedLately(e, v.now)
+	// Half the reserves stay for units that drop off.
+	spareKW := float64(v.spare) / 2 * typical.gainKW(e.DutyPercent)
+
+	slices.SortFunc(v.units, func(a, b unit) int { return cmp.Or(cmp.Compare(b.indoorC, a.indoorC), cmp.Compare(a.device, b.device)) })
+	for i := range v.units {
+		u := &v.units[i]
+		if !u.holding || u.from.After(v.now) {
+			continue
+		}
+		spent := u.indoorC >= e.CeilingC-nearCeilingC && v.now.Sub(u.from) >= rotationAfter && e.EndsAt.Sub(v.now) >= rotationAfter
+		left := totalKW - releaseKW
+		if over && left >= e.ReduceKW || spent && left+spareKW >= e.ReduceKW {
+			c.release.Add(u.device)
+			totalKW = left
+		}
+	}
+	if totalKW < e.ReduceKW*(1-shortTolerance) {
+		c.shortKW = e.ReduceKW - totalKW
+	}
+	return c
+}
+
+// deeperDuty is the duty cap at which the units that hold would make up a shortfall.
+func deeperDuty(e *fleet.Event, typical habit, holding int, shortKW float64) float64 {
+	return max(0, math.Floor(e.DutyPercent-100*shortKW/(float64(holding)*typical.peakKW)))
+}
+
+// deepenedLately reports whether the units' averages have yet to show the last change of duty.
+func deepenedLately(e *fleet.Event, now time.Time) bool {
+	return slices.ContainsFunc(e.Calls, func(call fleet.Call) bool {
+		return call.Kind == fleet.CallToRenew && !call.From.After(now) && now.Sub(call.From) < steeringSpan
+	})
+}

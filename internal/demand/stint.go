@@ -1,0 +1,72 @@
+package demand
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A stint is the time for which an event sheds one device.
+type stint struct {
+	span
+	dutyPercent float64 // of its first shed; later ones allow no more
+	released    bool    // it was let go at its end, ahead of the restore
+}
+
+func stintsOf(e *fleet.Event) map[fleet.DeviceNumber]stint {
+	stints := make(map[fleet.DeviceNumber]stint)
+	for _, call := range e.Calls {
+		if call.Kind == fleet.CallToPrecool {
+			continue
+		}
+		until := earlier(call.Until, e.ShedEnd())
+		for device := range roaring.Values(call.Devices.Bitmap()) {
+			s := stints[device]
+			switch call.Kind {
+			case fleet.CallToShed:
+				s = stint{span: span{call.From, until}, dutyPercent: call.DutyPercent}
+			case fleet.CallToRenew:
+				s.to = until
+			case fleet.CallToRelease:
+				s.to, s.released = call.From, true
+			}
+			stints[device] = s
+		}
+	}
+	return stints
+}
+
+// answers are what devices have made of an event's sheds.
+type answers struct {
+	accepted, declined *roaring.Bitmap
+	standing           *roaring.Bitmap // neither refused nor withdrawn
+}
+
+func (s *Service) answersTo(ctx context.Context, e *fleet.Event) (answers, error) {
+	a := answers{roaring.New(), e.Declined.Bitmap().Clone(), roaring.New()}
+	for _, call := range e.Calls {
+		if call.Kind != fleet.CallToShed && call.Kind != fleet.CallToRenew {
+			continue
+		}
+		record, err := s.config.Commands.Command(ctx, call.CommandID)
+		if errors.Is(err, fleet.ErrNotFound) {
+			continue // past the retention of commands
+		} else if err != nil {
+			return a, err
+		}
+		a.accepted.Or(record.Ledger.In(fleet.Succeeded))
+		a.declined.Or(record.Ledger.In(fleet.Declined))
+		a.standing.AndNot(call.Devices.Bitmap())
+		a.standing.Or(record.Recipients())
+	}
+	return a, nil
+}
+
+// pace is the time between two looks at an event's load.
+func pace(e *fleet.Event) time.Duration {
+	return max(time.Second, min(time.Minute, e.EndsAt.Sub(e.StartsAt)/20))
+}

@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// An EventChange is a new version of an event, and all that commits with it.
+type EventChange struct {
+	Event fleet.Event  // with the Version that was read
+	Lease *fleet.Lease // fences a change by the event's owner
+
+	// Sends are the commands of the event's last calls, in order.
+	Sends []Submission
+
+	// Withdraw takes devices out of the commands of the calls before those.
+	Withdraw *roaring.Bitmap
+
+	// Report is the final one.
+	Report *fleet.EventReport
+}
+
+// An EventQuery selects events, newest first.
+type EventQuery struct {
+	Before       string // an id; "" starts at the newest
+	Limit        int    // 0 sets none
+	Open         bool   // only those that have not finished
+	CreatedAfter time.Time
+}
+
+// Events keeps demand-response events, for good. Package eventtx has the rules.
+type Events interface {
+	// CreateEvent gives an event its id and stores it. One with the idempotency key of
+	// an earlier one gets that one, if their fingerprints agree, and a fleet.ErrConflict if not.
+	CreateEvent(ctx context.Context, event fleet.Event) (fleet.Event, error)
+
+	// ChangeEvent commits all of a change or none, and returns the event as stored.
+	// It fails with ErrStale if the event has changed since it was read.
+	ChangeEvent(ctx context.Context, change EventChange, now time.Time) (fleet.Event, error)
+
+	Event(ctx context.Context, id string) (fleet.Event, error)
+	ListEvents(ctx context.Context, query EventQuery) ([]fleet.Event, error)
+
+	// EventReport returns the final report of a finished event.
+	EventReport(ctx context.Context, id string) (fleet.EventReport, error)
+}
