@@ -19,6 +19,7 @@ import (
 type consoleStore interface {
 	store.CommandHistory
 	eventStore
+	JobIDs(ctx context.Context) ([]string, error)
 	Claims(ctx context.Context) (*store.Claims, error)
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 	Trace(ctx context.Context, device fleet.DeviceNumber) ([]fleet.TraceEvent, error)
@@ -38,6 +39,8 @@ type Config struct {
 
 	// Ready says why the node should get no traffic, or returns nil.
 	Ready func() error
+
+	Ring Ring
 
 	Metrics http.Handler
 	Log     *slog.Logger
@@ -59,6 +62,7 @@ func New(config Config) http.Handler {
 	s.api.UseMiddleware(s.authenticate)
 
 	s.siteRoutes()
+	s.clusterRoutes()
 	s.deviceRoutes()
 	s.importRoutes()
 	s.commandRoutes()

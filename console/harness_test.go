@@ -52,6 +52,7 @@ func newBench(t testing.TB) *bench {
 		Registry: devices,
 		Store:    b.store,
 		Readings: b.readings,
+		Ring:     noRing{},
 		Authenticate: func(_ context.Context, given string) (fleet.Actor, error) {
 			if given != token {
 				return fleet.Actor{}, fleet.NotFoundf("no such token")

@@ -31,6 +31,7 @@ type commandLine struct {
 	Devices  devicesCommands  `cmd:"" help:"Enroll and inspect devices."`
 	Load     loadCommand      `cmd:"" help:"Show the load now, and its recent rollups."`
 	Events   eventsCommands   `cmd:"" help:"Ask for kilowatts, and prove them."`
+	Cluster  clusterCommands  `cmd:"" help:"Show and rebalance the ring."`
 	Cron     cronCommands     `cmd:"" help:"Try out a schedule."`
 }
 

@@ -77,7 +77,7 @@ func (n *Node) open(ctx context.Context) (err error) {
 	n.tokens = &tokens{store: core}
 	n.control = control.New(core, n.registry, n.config.ScaleUnitSize)
 	n.slots = ownership.New(core, n.name)
-	if n.keeper, err = n.newKeeper(); err != nil {
+	if n.keeper, err = n.newKeeper(ctx); err != nil {
 		return err
 	}
 	if err := n.assemble(); err != nil {
@@ -122,6 +122,7 @@ func (n *Node) assemble() error {
 		Readings:     n.stores.telemetry,
 		Authenticate: n.tokens.authenticate,
 		Ready:        n.broker.Ready,
+		Ring:         n.keeper,
 		Metrics:      promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}),
 		Log:          n.config.Log,
 	}

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
 	"github.com/kingfleet/kingfleet/ring"
@@ -17,9 +20,11 @@ const ringStepTimeout = 3 * time.Second
 
 // A ringKeeper holds the slots that the ring's table gives the node.
 type ringKeeper struct {
-	name       string
+	self       zookeeper.Member
 	membership *zookeeper.Membership
 	slots      *ownership.Slots
+	roll       roll
+	peers      atomic.Pointer[map[string]string] // from the roll
 	log        *slog.Logger
 
 	withdrawn bool // out of the ring, for want of the store
@@ -28,14 +33,21 @@ type ringKeeper struct {
 
 func (n *Node) newRingKeeper() (*ringKeeper, error) {
 	cluster := n.config.Cluster
+	self := zookeeper.Member{Name: n.name, PeerAddr: cmp.Or(cluster.PeerAdvertised, n.listeners.peer.Addr().String()), MQTTAddr: n.MQTTAddr()}
 	membership, err := zookeeper.New(
 		zookeeper.Config{Servers: cluster.ZooKeeper, Auth: cluster.ZooKeeperAuth, SessionTimeout: cluster.SessionTimeout, Logger: n.config.Log},
-		zookeeper.Member{Name: n.name, PeerAddr: cmp.Or(cluster.PeerAdvertised, n.listeners.peer.Addr().String()), MQTTAddr: n.MQTTAddr()},
+		self,
 	)
-	return &ringKeeper{name: n.name, membership: membership, slots: n.slots, log: n.config.Log}, err
+	return &ringKeeper{self: self, membership: membership, slots: n.slots, roll: n.stores.roll, log: n.config.Log}, err
 }
 
 func (k *ringKeeper) run(ctx context.Context) error {
+	var rolling sync.WaitGroup
+	defer rolling.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	rolling.Go(func() { k.keepRoll(ctx) })
+
 	stopped := make(chan error, 1)
 	go func() { stopped <- k.membership.Run(ctx) }()
 	for poll := time.Tick(ownership.PollInterval); ; {
@@ -73,7 +85,7 @@ func (k *ringKeeper) step(ctx context.Context, table ring.Table) {
 		_ = k.membership.Leave(ctx) // it goes on leaving after a timeout
 	default:
 		k.slots.Release(k.assignedBy(table))
-		if own, _ := table.Range(k.name); own.Node != "" && k.slots.Holdings().Count() < own.Len() {
+		if own, _ := table.Range(k.self.Name); own.Node != "" && k.slots.Holdings().Count() < own.Len() {
 			_ = k.slots.Claim(ctx, k.confirmAssigned)
 		}
 	}
@@ -85,13 +97,31 @@ func (k *ringKeeper) confirmAssigned(ctx context.Context) (func(fleet.Slot) bool
 }
 
 func (k *ringKeeper) assignedBy(table ring.Table) func(fleet.Slot) bool {
-	own, member := table.Range(k.name)
+	own, member := table.Range(k.self.Name)
 	return func(slot fleet.Slot) bool { return member && own.First <= int(slot) && int(slot) <= own.Last }
 }
 
+// peer goes by the table, which has the news first. Without ZooKeeper the table
+// may be old, and the store's claims are what is left.
 func (k *ringKeeper) peer(slot fleet.Slot) (string, bool) {
-	view, _ := k.membership.View()
-	owner, _ := view.Table.Owner(int(slot))
-	member, known := view.Members[owner]
-	return member.PeerAddr, known && owner != k.name
+	owner, addr := k.claimant(slot)
+	if k.membership.Connected() {
+		view, _ := k.membership.View()
+		owner, _ = view.Table.Owner(int(slot))
+		addr = view.Members[owner].PeerAddr
+	}
+	return addr, addr != "" && owner != k.self.Name
+}
+
+func (k *ringKeeper) Node() string { return k.self.Name }
+
+func (k *ringKeeper) Link() api.Link {
+	if k.membership.Connected() {
+		return api.LinkConnected
+	}
+	return api.LinkUnreachable
+}
+
+func (k *ringKeeper) Rebalance(ctx context.Context) (ring.Table, error) {
+	return k.membership.Rebalance(ctx)
 }

@@ -14,6 +14,7 @@ import (
 type stores struct {
 	core      store.Core
 	telemetry store.Telemetry
+	roll      roll // nil on one machine
 	opened    []io.Closer
 }
 
@@ -44,6 +45,7 @@ func (s *stores) openPostgres(ctx context.Context, config *Config) error {
 		return err
 	}
 	s.core, s.opened = core, append(s.opened, core)
+	s.roll = core
 	readings, err := postgres.OpenReadings(ctx, config.Postgres, config.UnitDatabases)
 	if err != nil {
 		return err

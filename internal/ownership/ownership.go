@@ -67,6 +67,7 @@ type Slots struct {
 	store    store.Slots
 	node     string
 	holdings atomic.Pointer[Holdings]
+	claims   atomic.Pointer[store.Claims]
 	mu       sync.Mutex // held by whoever replaces holdings
 }
 
@@ -84,6 +85,14 @@ func (s *Slots) Holdings() *Holdings { return s.holdings.Load() }
 // Lease returns the lease on a slot, if the node may act on it now.
 func (s *Slots) Lease(slot fleet.Slot) (fleet.Lease, bool) {
 	return s.Holdings().Lease(slot, time.Now())
+}
+
+// Claimant returns the node that held a slot when the store was last read, or "".
+func (s *Slots) Claimant(slot fleet.Slot) string {
+	if claims := s.claims.Load(); claims != nil {
+		return claims[slot].Node
+	}
+	return ""
 }
 
 // Run confirms the holdings with the store until ctx ends.
@@ -155,6 +164,7 @@ func (s *Slots) confirm(ctx context.Context) (*store.Claims, error) {
 		}
 		if began.After(h.ConfirmedAt) {
 			h.ConfirmedAt = began
+			s.claims.Store(claims)
 		}
 	})
 	return claims, nil

@@ -51,6 +51,7 @@ type Jobs interface {
 	Job(ctx context.Context, id string) (StoredJob, error)
 	ListJobs(ctx context.Context, query JobQuery) ([]StoredJob, error)
 	JobGroups(ctx context.Context) ([]JobGroup, error)
+	JobIDs(ctx context.Context) ([]string, error)
 
 	// JobVersions returns a job's versions below before, newest first. A before of 0 starts at the newest.
 	JobVersions(ctx context.Context, id string, before, limit int) ([]fleet.JobVersion, error)

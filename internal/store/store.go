@@ -29,6 +29,7 @@ type Core interface {
 	Slots
 	Presence
 	Tokens
+	Scheduling
 
 	// Changed returns a channel that closes at the next change to devices,
 	// commands or slots. It is only a hint: a poll is the guarantee.

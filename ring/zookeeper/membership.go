@@ -118,6 +118,13 @@ func (m *Membership) View() (View, <-chan struct{}) {
 	return m.view, m.viewChanged
 }
 
+// Connected reports whether the node has a session, and so whether its view is being kept up.
+func (m *Membership) Connected() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.standing.session != nil
+}
+
 // Leave takes the node out of the ring, and waits until the table has given its slots to others.
 // The node stays out until [Membership.Rejoin], even if ctx ends first, and still gets new views.
 func (m *Membership) Leave(ctx context.Context) error {

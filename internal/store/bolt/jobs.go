@@ -121,6 +121,15 @@ func (s *Store) JobGroups(context.Context) ([]store.JobGroup, error) {
 	})
 }
 
+func (s *Store) JobIDs(context.Context) ([]string, error) {
+	return read(s, func(tx *commandTx) (ids []string, err error) {
+		for _, id := range ascending(tx.Bucket(jobNamesBucket), nil) {
+			ids = append(ids, string(id))
+		}
+		return ids, nil
+	})
+}
+
 func (s *Store) JobVersions(_ context.Context, id string, before, limit int) ([]fleet.JobVersion, error) {
 	return read(s, func(tx *commandTx) (page []fleet.JobVersion, err error) {
 		if _, err := tx.storedJob(id); err != nil {

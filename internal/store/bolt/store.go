@@ -33,7 +33,9 @@ func Open(dataDir string) (*Store, error) {
 		devicesBucket, deviceChangesBucket, importsBucket,
 		eventsBucket, openEventsBucket, eventKeysBucket, eventReportsBucket,
 		commandsBucket, ledgersBucket, remarksBucket, commandIndexBucket,
-		slotsBucket, tokensBucket)
+		slotsBucket, tokensBucket,
+		jobsBucket, jobNamesBucket, jobVersionsBucket, jobChangesBucket, jobValuesBucket, jobHeadsBucket,
+		runsBucket, openRunsBucket, runRequestsBucket, alertsBucket, latestAlertsBucket, alertsToPostBucket, instancesBucket)
 	if err != nil {
 		return nil, err
 	}

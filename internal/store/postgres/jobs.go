@@ -80,6 +80,10 @@ func (s *Store) JobGroups(ctx context.Context) ([]store.JobGroup, error) {
 		`SELECT group_name, count(*) FROM jobs WHERE NOT deleted GROUP BY group_name ORDER BY group_name`)
 }
 
+func (s *Store) JobIDs(ctx context.Context) ([]string, error) {
+	return selectAll(ctx, s.pool, pgx.RowTo[string], `SELECT id FROM jobs WHERE NOT deleted`)
+}
+
 func (s *Store) JobVersions(ctx context.Context, id string, before, limit int) ([]fleet.JobVersion, error) {
 	if _, err := s.Job(ctx, id); err != nil {
 		return nil, err

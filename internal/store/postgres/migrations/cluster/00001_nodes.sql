@@ -1,0 +1,8 @@
+-- +goose Up
+
+-- The nodes of a cluster that have held slots, and when each last said so.
+CREATE TABLE nodes (
+    name text PRIMARY KEY,
+    peer text NOT NULL,
+    seen timestamptz NOT NULL
+);
