@@ -5,7 +5,7 @@
 // A connection has one goroutine, which reads. A second one exists only while
 // there is something to write, so nothing else ever waits on a socket.
 //
-// Lock order: roster.mu, then conn.mu, then the mailbox index.
+// Lock order: roster.mu, then client.mu, then the beat or the mailbox index.
 package broker
 
 import (
@@ -54,6 +54,9 @@ type Config struct {
 	// Authenticate checks an API token, for the statistics topics.
 	Authenticate func(ctx context.Context, token string) (fleet.Actor, error)
 
+	// Advertised is the address at which devices reach this very node, if there is one.
+	Advertised string
+
 	Retention   time.Duration // of readings
 	ResendAfter time.Duration // how long a command waits for its PUBACK
 	Metrics     prometheus.Registerer
@@ -70,6 +73,8 @@ type Broker struct {
 	serving atomic.Pointer[ownership.Holdings]
 
 	roster   *roster
+	spreads  spreads
+	beat     beat
 	traces   *traces
 	watchers watchers
 	receipts *lane.Lane[pendingReceipt]
@@ -84,14 +89,16 @@ func New(config Config) *Broker {
 		config:    config,
 		letters:   mailbox.NewIndex(),
 		roster:    newRoster(),
-		traces:    newTraces(),
+		spreads:   spreads{news: newBell()},
+		beat:      beat{hurry: newBell()},
+		traces:    &traces{news: newBell()},
 		strangers: rate.NewLimiter(strangersPerSecond, strangersPerSecond),
 		readings:  readingLanes{byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
 	}
-	b.metrics = newMetrics(config.Metrics, b.roster)
+	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.roster.numbers().AndCardinality(config.Registry.Enrolled()) })
 	b.receipts = b.newReceiptLane()
 	b.serving.Store(&ownership.Holdings{})
-	config.Registry.OnChange(b.dropIfKeyChanged)
+	config.Registry.OnChange(b.deviceChanged)
 	return b
 }
 
@@ -118,6 +125,7 @@ func (b *Broker) Run(ctx context.Context, devices, peers net.Listener) {
 	writers.Go(func() { b.savePresence(writing) })
 
 	serving.Go(func() { b.follow(ctx) })
+	serving.Go(func() { b.fanOut(ctx) })
 	serving.Go(func() { b.patrol(ctx) })
 	serving.Go(func() { b.accept(ctx, devices, false) })
 	if peers != nil {

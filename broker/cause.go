@@ -25,7 +25,9 @@ var (
 	errSilent     = &cause{"silent", "nothing came within the keep-alive time", packets.ErrKeepAliveTimeout.Code}
 	errNoPuback   = &cause{"no_puback", "a command got no PUBACK; it is sent again on reconnect", packets.ErrImplementationSpecificError.Code}
 	errTakenOver  = &cause{"taken_over", "the same device logged in again", packets.ErrSessionTakenOver.Code}
-	errKeyEnded   = &cause{"key_ended", "its key was revoked or replaced", packets.ErrNotAuthorized.Code}
+	errKeyEnded   = &cause{"key_ended", "its key or token was revoked or replaced, or it was deactivated", packets.ErrNotAuthorized.Code}
+	errExpired    = &cause{"expired", "its token, or the overlap of its old key, ran out", packets.ErrMaxConnectTime.Code}
+	errReassigned = &cause{"reassigned", "a device's gateway changed", packets.ErrAdministrativeAction.Code}
 	errSlotMoved  = &cause{"slot_moved", "this node no longer serves the device's slot", packets.ErrServerBusy.Code}
 	errShutdown   = &cause{"shutdown", "the server shut down", packets.ErrServerShuttingDown.Code}
 

@@ -12,48 +12,39 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 	"golang.org/x/time/rate"
 
-	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// A conn is one client: a device, or a watcher of the statistics.
+// A conn is a client that speaks MQTT.
 type conn struct {
-	broker *Broker
-	socket net.Conn
-	in     *bufio.Reader
-	pace   *rate.Limiter
+	client
+	socket  net.Conn
+	in      *bufio.Reader
+	pace    *rate.Limiter
+	limits  *allowance
+	relayed bool
 
 	// Set at login.
 	version   byte
+	maxPacket uint32 // that the client takes; 0 if it names none
 	keepAlive time.Duration
-	maxPacket int           // that the client takes; 0 if it names none
-	device    *fleet.Device // nil for a watcher
-	lease     fleet.Lease
-	topics    string // the prefix of the device's topics
 
-	mu       sync.Mutex
+	// Guarded by mu.
 	roomMade sync.Cond
-	ended    *cause
 	writing  bool
 	unsent   bytes.Buffer // encoded packets that go before any command
-	box      *mailbox.Box
 	inbound  inbound
 	watching map[string]bool // a watcher's topic filters
 }
 
 // serve runs a connection from its first byte to its last.
 func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
-	c := &conn{
-		broker: b,
-		socket: socket,
-		in:     bufio.NewReaderSize(socket, readBufferBytes),
-		pace:   rate.NewLimiter(messagesPerSecond, messagesPerSecond),
-	}
-	c.roomMade.L = &c.mu
+	c := &conn{socket: socket, in: bufio.NewReaderSize(socket, deviceAllowance.readBuffer), relayed: relayed}
+	c.broker, c.way, c.roomMade.L = b, c, &c.mu
+	c.allow(&deviceAllowance)
 	defer context.AfterFunc(ctx, func() { c.end(errShutdown) })()
 
-	err := c.login(ctx, relayed)
+	err := c.login(ctx)
 	for err == nil {
 		err = c.readPacket(ctx)
 	}
@@ -63,8 +54,13 @@ func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
 		b.watchers.remove(c)
 		return
 	}
-	b.roster.remove(c)
-	c.trace(fleet.TraceDisconnected, reason.text)
+	c.leave(reason)
+}
+
+func (c *conn) allow(limits *allowance) {
+	c.limits = limits
+	c.in = bufio.NewReaderSize(c.in, limits.readBuffer)
+	c.pace = rate.NewLimiter(rate.Limit(limits.messagesPerSecond), limits.messagesPerSecond)
 }
 
 func (c *conn) readPacket(ctx context.Context) error {
@@ -84,23 +80,23 @@ func (c *conn) readPacket(ctx context.Context) error {
 			return errShutdown
 		}
 	}
-	return c.handle(frame)
+	return c.handle(ctx, frame)
 }
 
-func (c *conn) handle(frame wire.Frame) error {
+func (c *conn) handle(ctx context.Context, frame wire.Frame) error {
 	var pk packets.Packet
 	if err := frame.Decode(&pk, c.version); err != nil {
 		return err
 	}
 	switch pk.FixedHeader.Type {
 	case packets.Publish:
-		return c.takePublish(&pk)
+		return c.takePublish(ctx, &pk)
 	case packets.Puback:
 		c.takePuback(&pk)
 	case packets.Subscribe:
-		c.subscribe(&pk)
+		c.subscribe(ctx, &pk)
 	case packets.Unsubscribe:
-		c.unsubscribe(&pk)
+		c.unsubscribe(ctx, &pk)
 	case packets.Pubrel:
 		c.answer(&pk, packets.Pubcomp)
 	case packets.Pingreq:
@@ -113,35 +109,11 @@ func (c *conn) handle(frame wire.Frame) error {
 	return nil
 }
 
-// end closes the connection without waiting, and returns the first cause given.
-func (c *conn) end(why *cause) *cause {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.endLocked(why)
-}
-
-func (c *conn) endLocked(why *cause) *cause {
-	if c.ended != nil {
-		return c.ended
-	}
-	c.ended = why
+func (c *conn) hangUp(why *cause) {
 	c.roomMade.Broadcast()
 	if c.version == wire.V5 && why.code != 0 {
 		c.encode(&packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Disconnect}, ReasonCode: why.code})
 	}
 	_ = c.socket.SetWriteDeadline(time.Now().Add(farewellTimeout)) // hurries a write under way
-	c.wakeWriter()
-	return why
-}
-
-func (c *conn) hasEnded() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.ended != nil
-}
-
-func (c *conn) trace(kind fleet.TraceKind, detail string) {
-	if c.device != nil {
-		c.broker.traces.add(c.device.Number, kind, detail)
-	}
+	c.wake()
 }

@@ -2,17 +2,11 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
-)
-
-const (
-	patrolInterval = 500 * time.Millisecond
-	sweepInterval  = time.Minute
 )
 
 // follow keeps the mailboxes in step with the store's commands until ctx ends.
@@ -52,9 +46,12 @@ func (b *Broker) catchUp(ctx context.Context, revision *fleet.Revision) error {
 	}
 	b.serving.Store(held)
 
-	b.fanOut(arrivals)
-	if held.Epochs != before.Epochs || !before.Fresh(time.Now()) {
-		b.inspect()
+	b.spread(arrivals)
+	if held.Epochs != before.Epochs {
+		b.endMoved()
+	}
+	if !before.Fresh(time.Now()) {
+		b.beat.hurry.ring()
 	}
 	return nil
 }
@@ -75,47 +72,4 @@ func (b *Broker) readChanges(ctx context.Context, revision *fleet.Revision) ([]m
 	}
 	*revision = latest
 	return b.letters.Apply(records)
-}
-
-func (b *Broker) fanOut(arrivals []mailbox.Arrival) {
-	now := time.Now()
-	for _, arrival := range arrivals {
-		for _, c := range b.roster.among(arrival.Devices) {
-			c.offer(now, arrival.Letter)
-		}
-	}
-}
-
-// patrol does what no event prompts. It runs apart from follow, which may be waiting on a store that is down.
-func (b *Broker) patrol(ctx context.Context) {
-	for rounds, sweeps := time.Tick(patrolInterval), time.Tick(sweepInterval); ; {
-		select {
-		case <-rounds:
-			b.inspect()
-		case now := <-sweeps:
-			b.letters.DropExpired(now)
-			for c, token := range b.watchers.all() {
-				if _, err := b.config.Authenticate(ctx, token); errors.Is(err, fleet.ErrNotFound) {
-					c.end(errKeyEnded)
-				}
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// inspect ends the connections whose slots are gone, and prompts the others to send or resend.
-func (b *Broker) inspect() {
-	now := time.Now()
-	for _, c := range b.roster.all() {
-		c.endIfSlotMoved(now)
-		c.offer(now)
-	}
-}
-
-func (c *conn) endIfSlotMoved(now time.Time) {
-	if serving := c.broker.serving.Load(); serving.Epochs[c.lease.Slot] != c.lease.Epoch || serving.Lost(now) {
-		c.end(errSlotMoved)
-	}
 }

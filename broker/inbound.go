@@ -9,6 +9,15 @@ import (
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
 )
 
+// A sender waits for the commit of what it sent.
+type sender interface {
+	// settle is called once, after the commit.
+	settle()
+
+	// gone reports whether it has stopped waiting.
+	gone() bool
+}
+
 // A message is a PUBLISH from a device, between its arrival and its acknowledgment.
 type message struct {
 	from     *conn
@@ -31,8 +40,8 @@ type inbound struct {
 func (c *conn) admit(pk *packets.Packet) (*message, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	in := &c.inbound
-	for c.ended == nil && (in.unstored >= maxUnstored || in.unstoredBytes >= maxUnstoredBytes || len(in.unacknowledged) >= maxUnacknowledged) {
+	in, most := &c.inbound, c.limits
+	for c.ended == nil && (in.unstored >= most.unstored || in.unstoredBytes >= most.unstoredBytes || len(in.unacknowledged) >= most.unacknowledged) {
 		c.roomMade.Wait()
 	}
 	if c.ended != nil {
@@ -47,7 +56,9 @@ func (c *conn) admit(pk *packets.Packet) (*message, error) {
 	return m, nil
 }
 
-// settle lets the message be acknowledged. Call it once, and only after the commit.
+func (m *message) gone() bool { return m.from.gone() }
+
+// settle lets the message be acknowledged.
 func (m *message) settle() {
 	c := m.from
 	c.mu.Lock()
@@ -57,7 +68,7 @@ func (m *message) settle() {
 	c.inbound.unstoredBytes -= m.size
 	c.roomMade.Signal()
 	if m.qos > 0 && c.inbound.unacknowledged[0].settled {
-		c.wakeWriter()
+		c.wake()
 	}
 }
 

@@ -2,15 +2,34 @@ package broker
 
 import "time"
 
+// An allowance is how much one connection may have under way. A client past it is
+// slowed by not reading its socket. Nothing is dropped.
+type allowance struct {
+	messagesPerSecond int
+	unstored          int // messages that wait for their commit
+	unstoredBytes     int
+	unacknowledged    int // stored messages too, whose PUBACK waits its turn
+	readBuffer        int
+
+	// commandsPerWrite bounds, in bytes, what a stalled write can hold that might be withdrawn meanwhile.
+	commandsPerWrite int
+}
+
+var (
+	deviceAllowance = allowance{
+		messagesPerSecond: 100, unstored: 64, unstoredBytes: 1 << 20, unacknowledged: 1024,
+		readBuffer: 512, commandsPerWrite: 4 << 10,
+	}
+	gatewayAllowance = allowance{
+		messagesPerSecond: 50_000, unstored: 8192, unstoredBytes: 8 << 20, unacknowledged: 32_768,
+		readBuffer: 16 << 10, commandsPerWrite: 32 << 10,
+	}
+)
+
 const (
 	maxPacketBytes  = 256 << 10
 	maxConnectBytes = 16 << 10 // all that a stranger can make us allocate
 
-	// A device past one of these is slowed by not reading its socket. Nothing is dropped.
-	messagesPerSecond  = 100
-	maxUnstored        = 64 // messages that wait for their commit
-	maxUnstoredBytes   = 1 << 20
-	maxUnacknowledged  = 1024 // stored messages too, whose PUBACK waits its turn
 	maxQueuedInOneLane = 1 << 20
 
 	// A client past one of these is disconnected.
@@ -27,6 +46,5 @@ const (
 	// farewellTimeout is how long a closing connection tries to say why.
 	farewellTimeout = 250 * time.Millisecond
 
-	readBufferBytes = 512
-	acceptPause     = 100 * time.Millisecond
+	acceptPause = 100 * time.Millisecond
 )

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/mochi-mqtt/server/v2/packets"
@@ -15,7 +14,7 @@ import (
 // login reads the CONNECT, and admits, refuses or relays the client. Any client id
 // is accepted, as a session belongs to the identity; and every session is clean,
 // as all that lasts is in the store.
-func (c *conn) login(ctx context.Context, relayed bool) error {
+func (c *conn) login(ctx context.Context) error {
 	if err := c.socket.SetReadDeadline(time.Now().Add(loginTimeout)); err != nil {
 		return err
 	}
@@ -31,65 +30,49 @@ func (c *conn) login(ctx context.Context, relayed bool) error {
 		return err
 	}
 
-	device, refusal := c.identify(ctx, connect)
+	device, pass, refusal := c.identify(ctx, connect)
 	if refusal != nil {
 		return c.refuse(connect, refusal)
 	}
 	if device == nil {
-		c.welcome(connect, nil, fleet.Lease{})
+		c.welcome(connect, nil, pass, fleet.Lease{})
 		c.broker.watchers.add(c, string(connect.Connect.Password))
 		return nil
 	}
 
-	lease, owner, err := c.broker.locate(ctx, device.Slot, relayed)
+	lease, owner, err := c.broker.locate(ctx, device.Slot, c.relayed)
 	switch {
 	case err != nil:
 		return c.refuse(connect, errUnavailable)
 	case owner != nil:
 		return c.relay(owner, frame)
 	}
-	c.welcome(connect, device, lease)
-	c.broker.roster.add(c)
-	// A revocation or a handover since the checks above would have missed us on the roster.
-	c.broker.dropIfKeyChanged(c.broker.config.Registry.At(device.Number))
-	c.endIfSlotMoved(time.Now())
-	c.trace(fleet.TraceConnected, fmt.Sprintf("from %s to node %s", c.socket.RemoteAddr(), c.broker.config.Node))
+	c.welcome(connect, device, pass, lease)
+	c.join(c.socket.RemoteAddr().String())
 	return nil
 }
 
 // identify returns the device that is logging in, or nil for the bearer of an API token.
-func (c *conn) identify(ctx context.Context, connect *packets.Packet) (*fleet.Device, *cause) {
+func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *fleet.Device, pass fleet.Pass, refusal *cause) {
 	switch code := connect.ConnectValidate(); {
 	case code == packets.ErrProtocolViolationProtocolVersion || connect.ProtocolVersion < 4:
-		return nil, errBadVersion
+		return nil, pass, errBadVersion
 	case code != packets.CodeSuccess:
-		return nil, errBadLogin
+		return nil, pass, errBadLogin
 	case connect.Properties.AuthenticationMethod != "":
-		return nil, errAuthMethod
+		return nil, pass, errAuthMethod
 	}
 
 	b := c.broker
 	id, secret := string(connect.Connect.Username), string(connect.Connect.Password)
-	device := b.config.Registry.Find(id)
-	if (device == nil || !device.KeyHash.Matches(secret)) && b.strangers.Allow() {
-		// Another node may have enrolled it, or changed its key, since our last poll.
-		ctx, cancel := context.WithTimeout(ctx, handoverPatience)
-		defer cancel()
-		if _, err := b.config.Registry.Sync(ctx); err != nil {
-			return nil, errUnavailable
-		}
-		device = b.config.Registry.Find(id)
-	}
-	if device != nil && device.KeyHash.Matches(secret) {
-		return device, nil
+	if device, pass, refusal = b.authenticate(ctx, id, secret); refusal != errBadLogin {
+		return device, pass, refusal
 	}
 	if _, err := b.config.Authenticate(ctx, secret); err == nil {
-		return nil, nil
+		return nil, pass, nil
 	}
-	if device != nil {
-		b.traces.add(device.Number, fleet.TraceRefused, fmt.Sprintf("login from %s with a wrong or revoked key", c.socket.RemoteAddr()))
-	}
-	return nil, errBadLogin
+	b.traceBadLogin(id, c.socket.RemoteAddr().String())
+	return nil, pass, errBadLogin
 }
 
 func (c *conn) refuse(connect *packets.Packet, why *cause) error {
@@ -103,24 +86,26 @@ func (c *conn) refuse(connect *packets.Packet, why *cause) error {
 	return why
 }
 
-func (c *conn) welcome(connect *packets.Packet, device *fleet.Device, lease fleet.Lease) {
+func (c *conn) welcome(connect *packets.Packet, device *fleet.Device, pass fleet.Pass, lease fleet.Lease) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.version = connect.ProtocolVersion
 	c.keepAlive = time.Duration(connect.Connect.Keepalive) * time.Second
-	c.maxPacket = int(connect.Properties.MaximumPacketSize)
-	if device != nil {
-		window := mailbox.MaxWindow
-		if asked := connect.Properties.ReceiveMaximum; asked > 0 {
-			window = int(asked)
-		}
-		c.device, c.lease, c.topics = device, lease, "devices/"+device.ID+"/"
-		c.box = c.broker.letters.NewBox(device.Number, window, c.broker.config.ResendAfter)
+	c.maxPacket = connect.Properties.MaximumPacketSize
+	c.device, c.pass, c.lease = device, pass, lease
+	window := mailbox.MaxWindow
+	if c.isGateway() {
+		window = mailbox.MaxCarrierWindow
+		c.allow(&gatewayAllowance)
 	}
+	if asked := connect.Properties.ReceiveMaximum; asked > 0 {
+		window = min(window, int(asked))
+	}
+	c.mail = c.broker.letters.NewCarrier(window, c.broker.config.ResendAfter)
 
 	connack := &packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Connack}}
 	connack.Properties = packets.Properties{
-		ReceiveMaximum:    maxUnstored,
+		ReceiveMaximum:    uint16(c.limits.unstored),
 		MaximumPacketSize: maxPacketBytes,
 		// Each of these flags says that its value, zero, is meant.
 		SessionExpiryIntervalFlag: true,
@@ -131,11 +116,4 @@ func (c *conn) welcome(connect *packets.Packet, device *fleet.Device, lease flee
 		connack.Properties.AssignedClientID = fleet.NewKey()[:16]
 	}
 	c.sendLocked(connack)
-}
-
-// dropIfKeyChanged ends a connection that was made with a key that the device no longer has.
-func (b *Broker) dropIfKeyChanged(device *fleet.Device) {
-	if c := b.roster.find(device.Number); c != nil && c.device.KeyHash != device.KeyHash {
-		c.end(errKeyEnded)
-	}
 }

@@ -13,14 +13,14 @@ type metrics struct {
 	unreadable  prometheus.Counter
 }
 
-func newMetrics(registerer prometheus.Registerer, roster *roster) metrics {
+func newMetrics(registerer prometheus.Registerer, connected func() uint64) metrics {
 	register := promauto.With(registerer)
 	counter := func(name, help string) prometheus.Counter {
 		return register.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
 	register.NewGaugeFunc(
 		prometheus.GaugeOpts{Name: "kingfleet_devices_connected", Help: "Devices that this node serves."},
-		func() float64 { return float64(roster.numbers().GetCardinality()) },
+		func() float64 { return float64(connected()) },
 	)
 	return metrics{
 		disconnects: register.NewCounterVec(

@@ -19,14 +19,12 @@ const (
 	maxTraceDetail = 400
 )
 
-// traces collects events until they are saved. Every change of presence comes with one.
+// traces collects events until they are saved. Its bell also rings for each change of presence.
 type traces struct {
 	mu      sync.Mutex
 	unsaved []fleet.TraceEvent
-	news    chan struct{}
+	news    bell
 }
-
-func newTraces() *traces { return &traces{news: make(chan struct{}, 1)} }
 
 func (t *traces) add(device fleet.DeviceNumber, kind fleet.TraceKind, detail string) {
 	event := fleet.TraceEvent{Device: device, At: time.Now().UTC(), Kind: kind, Detail: fleet.Printable(detail, maxTraceDetail)}
@@ -35,14 +33,7 @@ func (t *traces) add(device fleet.DeviceNumber, kind fleet.TraceKind, detail str
 		t.unsaved = append(t.unsaved, event)
 	}
 	t.mu.Unlock()
-	t.announce()
-}
-
-func (t *traces) announce() {
-	select {
-	case t.news <- struct{}{}:
-	default:
-	}
+	t.news.ring()
 }
 
 func (t *traces) take() []fleet.TraceEvent {
@@ -61,14 +52,11 @@ func (b *Broker) savePresence(ctx context.Context) {
 		defer cancel()
 		events := b.traces.take()
 		if err := b.config.Store.SavePresence(ctx, b.config.Node, b.roster.numbers(), events); err != nil {
-			b.traces.announce() // the events are gone, but the next try has all of presence
+			b.traces.news.ring() // the events are gone, but the next try has all of presence
 		}
 	}
 	for save(); ctx.Err() == nil; save() {
 		time.Sleep(presenceInterval)
-		select {
-		case <-b.traces.news:
-		case <-ctx.Done():
-		}
+		b.traces.news.wait(ctx)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 type pendingReadings struct {
 	readings []fleet.Reading
-	message  *message
+	from     sender
 }
 
 // readingLanes has a lane for each scale unit, so that one unit's failure stops only its own readings.
@@ -22,17 +22,23 @@ type readingLanes struct {
 	byUnit map[fleet.ScaleUnit]*lane.Lane[pendingReadings]
 }
 
-func (c *conn) takeReadings(m *message, payload []byte) {
-	b := c.broker
-	readings, err := fleet.ParseReadings(payload, c.device.Number, time.Now(), b.config.Retention)
+// takeReadings settles with the sender once all that it understands is stored, and returns why it left out the rest.
+func (b *Broker) takeReadings(device *fleet.Device, payload []byte, from sender) error {
+	readings, err := fleet.ParseReadings(payload, device.Number, time.Now(), b.config.Retention)
 	if err != nil {
-		c.reportUnreadable(err) // an array's other readings are still stored
+		b.reportUnreadable(device.Number, err.Error())
 	}
 	if len(readings) == 0 {
-		m.settle()
-		return
+		from.settle()
+	} else {
+		b.readingLane(device.ScaleUnit).Add(pendingReadings{readings, from})
 	}
-	b.readingLane(c.device.ScaleUnit).Add(pendingReadings{readings, m})
+	return err
+}
+
+func (b *Broker) reportUnreadable(device fleet.DeviceNumber, why string) {
+	b.metrics.unreadable.Inc()
+	b.traces.add(device, fleet.TraceUnreadable, why)
 }
 
 func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
@@ -45,7 +51,7 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 	l := lane.New(lane.Config[pendingReadings]{
 		Limit:     maxQueuedInOneLane,
 		Commit:    func(ctx context.Context, batch []pendingReadings) error { return b.commitReadings(ctx, unit, batch) },
-		Abandoned: func(p pendingReadings) bool { return p.message.from.hasEnded() },
+		Abandoned: func(p pendingReadings) bool { return p.from.gone() },
 		Failed: func(err error) {
 			b.config.Log.Error("cannot store readings; they go unacknowledged until it works", "scale_unit", unit, "error", err)
 		},
@@ -65,7 +71,7 @@ func (b *Broker) commitReadings(ctx context.Context, unit fleet.ScaleUnit, batch
 	}
 	b.metrics.readings.Add(float64(len(readings)))
 	for _, pending := range batch {
-		pending.message.settle()
+		pending.from.settle()
 	}
 	return nil
 }

@@ -15,41 +15,34 @@ import (
 
 type pendingReceipt struct {
 	fleet.Receipt
-	from  *conn
-	reply *message // nil for a PUBACK, which needs no answer
+	from sender
 }
 
 func (c *conn) takePuback(pk *packets.Packet) {
-	if c.device == nil {
-		return
-	}
 	c.mu.Lock()
-	letter := c.box.Land(pk.PacketID)
+	t, ok := c.mail.Land(pk.PacketID)
+	c.prompt(time.Now())
 	c.mu.Unlock()
-	if letter == nil {
-		return
+	switch {
+	case !ok:
+	case pk.ReasonCode >= packets.ErrUnspecifiedError.Code:
+		c.broker.traces.add(t.Box.Device.Number, fleet.TraceRefused, fmt.Sprintf("the device refused command %s with code %#x", t.Letter.ID, pk.ReasonCode))
+	default:
+		c.delivered(t)
 	}
-	c.offer(time.Now())
-	if pk.ReasonCode >= packets.ErrUnspecifiedError.Code {
-		c.trace(fleet.TraceRefused, fmt.Sprintf("the device refused command %s with code %#x", letter.ID, pk.ReasonCode))
-		return
-	}
-	c.queueReceipt(fleet.Receipt{CommandID: letter.ID, State: fleet.Delivered}, nil)
 }
 
-func (c *conn) takeReply(m *message, payload []byte) {
+// takeReply settles with the sender once the reply is stored, or at once if it returns why it cannot be.
+func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []byte, from sender) error {
 	receipt, err := fleet.ParseReply(payload)
 	if err != nil {
-		c.reportUnreadable(err)
-		m.settle()
-		return
+		b.reportUnreadable(device.Number, err.Error())
+		from.settle()
+		return err
 	}
-	c.queueReceipt(receipt, m)
-}
-
-func (c *conn) queueReceipt(receipt fleet.Receipt, reply *message) {
-	receipt.Device, receipt.Lease = c.device.Number, c.lease
-	c.broker.receipts.Add(pendingReceipt{receipt, c, reply})
+	receipt.Device, receipt.Lease = device.Number, lease
+	b.receipts.Add(pendingReceipt{receipt, from})
+	return nil
 }
 
 func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
@@ -57,7 +50,7 @@ func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
 		Limit:  maxQueuedInOneLane,
 		Commit: b.commitReceipts,
 		// This is also how a fenced batch gets through: losing a slot ends its connections.
-		Abandoned: func(p pendingReceipt) bool { return p.from.hasEnded() },
+		Abandoned: func(p pendingReceipt) bool { return p.from.gone() },
 		Failed: func(err error) {
 			if !errors.Is(err, store.ErrFenced) {
 				b.config.Log.Error("cannot store replies; they go unacknowledged until it works", "error", err)
@@ -77,14 +70,13 @@ func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt) err
 	}
 	b.letters.Answered(receipts)
 	for _, stray := range strays {
-		b.metrics.unreadable.Inc()
-		b.traces.add(stray.Device, fleet.TraceUnreadable, fmt.Sprintf("reply's id is %q, which is no command to this device", stray.CommandID))
+		b.reportUnreadable(stray.Device, fmt.Sprintf("reply's id is %q, which is no command to this device", stray.CommandID))
 	}
 	for i := range batch {
-		if reply := batch[i].reply; reply != nil {
+		if batch[i].State.IsReply() {
 			b.metrics.replies.Inc()
-			reply.settle()
 		}
+		batch[i].from.settle()
 	}
 	return nil
 }

@@ -7,61 +7,139 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// The roster holds each connected device's one connection.
+// The roster holds who is logged in, and each online device's one session.
 type roster struct {
-	mu     sync.RWMutex
-	conns  map[fleet.DeviceNumber]*conn
-	online *roaring.Bitmap
+	mu       sync.RWMutex
+	clients  map[seat]*client
+	sessions []*session // by device number
+	online   *roaring.Bitmap
 }
+
+// A seat takes one client. A device has a second one for a token that only sends,
+// so that one of its programs can report while another listens.
+type seat struct {
+	device    fleet.DeviceNumber
+	onlySends bool
+}
+
+func (c *client) seat() seat { return seat{c.device.Number, !c.pass.Allows(fleet.ScopeListen)} }
 
 func newRoster() *roster {
-	return &roster{conns: make(map[fleet.DeviceNumber]*conn), online: roaring.New()}
+	return &roster{clients: make(map[seat]*client), online: roaring.New()}
 }
 
-// add ends the device's earlier connection, if it has one.
-func (r *roster) add(c *conn) {
+// add ends the client that had the seat, if one had.
+func (r *roster) add(c *client) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if earlier, ok := r.conns[c.device.Number]; ok {
+	seat := c.seat()
+	if earlier, ok := r.clients[seat]; ok {
 		earlier.end(errTakenOver)
 	}
-	r.conns[c.device.Number] = c
-	r.online.Add(c.device.Number)
+	r.clients[seat] = c
+	if !seat.onlySends {
+		r.attachLocked(c, c.device) // a gateway's own session gets no mail, but shows it online
+	}
 }
 
-func (r *roster) remove(c *conn) {
+// attach returns a client's session for a device, and marks the device online.
+func (r *roster) attach(c *client, device *fleet.Device) *session {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.conns[c.device.Number] == c {
-		delete(r.conns, c.device.Number)
-		r.online.Remove(c.device.Number)
+	if r.clients[c.seat()] != c { // taken over, and about to notice
+		return &session{client: c, Box: mailbox.Box{Device: device}}
+	}
+	return r.attachLocked(c, device)
+}
+
+func (r *roster) attachLocked(c *client, device *fleet.Device) *session {
+	if short := int(device.Number) + 1 - len(r.sessions); short > 0 {
+		r.sessions = append(r.sessions, make([]*session, short)...)
+	}
+	r.online.Add(device.Number)
+	if s := r.sessions[device.Number]; s != nil {
+		if s.client == c {
+			return s
+		}
+		s.client.end(errReassigned) // unless it has ended already
+	}
+	s := &session{client: c, Box: mailbox.Box{Device: device}}
+	r.sessions[device.Number] = s
+	c.sessions = append(c.sessions, s)
+	return s
+}
+
+// markOffline is for a device whose gateway has unsubscribed from it.
+func (r *roster) markOffline(s *session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sessions[s.Device.Number] == s {
+		r.online.Remove(s.Device.Number)
 	}
 }
 
-func (r *roster) find(device fleet.DeviceNumber) *conn {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	return r.conns[device]
-}
-
-// among returns the connections of those devices that are online.
-func (r *roster) among(devices *roaring.Bitmap) []*conn {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	var conns []*conn
-	for device := range roaring.Values(roaring.And(devices, r.online)) {
-		conns = append(conns, r.conns[device])
+func (r *roster) remove(c *client) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.clients[c.seat()] == c {
+		delete(r.clients, c.seat())
 	}
-	return conns
+	for _, s := range c.sessions {
+		if number := s.Device.Number; r.sessions[number] == s {
+			r.sessions[number] = nil
+			r.online.Remove(number)
+		}
+	}
+	c.sessions = nil
 }
 
-func (r *roster) all() []*conn {
+func (r *roster) loggedInAs(device fleet.DeviceNumber) (clients []*client) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.Collect(maps.Values(r.conns))
+	for _, onlySends := range [...]bool{false, true} {
+		if c, ok := r.clients[seat{device, onlySends}]; ok {
+			clients = append(clients, c)
+		}
+	}
+	return clients
+}
+
+func (r *roster) session(device fleet.DeviceNumber) *session {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if int(device) < len(r.sessions) {
+		return r.sessions[device]
+	}
+	return nil
+}
+
+// appendSessions appends the sessions of those devices that still have one. They must have been online.
+func (r *roster) appendSessions(sessions []*session, devices []fleet.DeviceNumber) []*session {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, device := range devices {
+		if s := r.sessions[device]; s != nil {
+			sessions = append(sessions, s)
+		}
+	}
+	return sessions
+}
+
+// among returns those of the devices that are online.
+func (r *roster) among(devices *roaring.Bitmap) *roaring.Bitmap {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return roaring.And(devices, r.online)
+}
+
+func (r *roster) all() []*client {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.Collect(maps.Values(r.clients))
 }
 
 func (r *roster) numbers() *roaring.Bitmap {

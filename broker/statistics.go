@@ -61,8 +61,10 @@ func (b *Broker) PublishStatistics(rollup fleet.Rollup) {
 	}
 }
 
-// watch adds a filter, and reports whether it is one of the statistics. The caller holds c.mu.
+// watch adds a filter, and reports whether it is one of the statistics.
 func (c *conn) watch(filter string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	level, ok := strings.CutPrefix(filter, statisticsPrefix)
 	wildcard := level == "+" || level == "#"
 	if !ok || !wildcard && strings.ContainsAny(level, "/+#") || len(c.watching) >= maxFilters {

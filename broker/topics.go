@@ -1,10 +1,9 @@
 package broker
 
 import (
+	"context"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mochi-mqtt/server/v2/packets"
 
@@ -12,90 +11,81 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// A device's topics, under devices/{id}/.
+// A device's topics are devices/{id}/ and one of these levels.
 const (
+	devicesPrefix  = "devices/"
 	commandsTopic  = "commands"
 	timeTopic      = "time"
+	ownerTopic     = "owner"
 	repliesTopic   = "replies"
 	telemetryTopic = "telemetry"
 )
 
-// subscribeFailure is the only refusal that a 3.1.1 SUBACK has (§3.9.3).
-const subscribeFailure = 0x80
+func topicOf(id, level string) string { return devicesPrefix + id + "/" + level }
 
-// ownTopic returns the last level of one of the device's own topics, and "" for any other.
-func (c *conn) ownTopic(topic string) string {
-	if level, own := strings.CutPrefix(topic, c.topics); own && c.device != nil {
-		return level
+// route returns the device and the last level of a topic, or "" if the client may not use it.
+func (c *conn) route(ctx context.Context, topic string) (device *fleet.Device, level string) {
+	rest, ok := strings.CutPrefix(topic, devicesPrefix)
+	id, level, _ := strings.Cut(rest, "/")
+	switch {
+	case !ok || c.device == nil || !c.mayUse(level):
+	case id == c.device.ID && (!c.isGateway() || level == timeTopic || level == ownerTopic):
+		return c.device, level
+	case c.isGateway():
+		if device, _ = c.broker.lookUp(ctx, id, c.device.Carries); device != nil {
+			return device, level
+		}
 	}
-	return ""
+	return nil, ""
 }
 
-func (c *conn) takePublish(pk *packets.Packet) error {
+func (c *client) mayUse(level string) bool {
+	switch level {
+	case telemetryTopic:
+		return c.pass.Allows(fleet.ScopeSend)
+	case commandsTopic:
+		return c.pass.Allows(fleet.ScopeListen)
+	}
+	return true
+}
+
+// traceForbidden says what a client may do in place of what it tried.
+func (c *client) traceForbidden(deed, topic string, levels ...string) {
+	if c.device == nil {
+		return
+	}
+	advice := "use " + topicOf(c.device.ID, strings.Join(levels, " or "))
+	if c.isGateway() {
+		advice = "use " + topicOf("{id}", strings.Join(levels, " or ")) + " of an active device that is assigned to this gateway"
+	}
+	if !c.mayUse(topic[strings.LastIndex(topic, "/")+1:]) {
+		advice = "the token's scope does not allow it"
+	}
+	c.trace(fleet.TraceRefused, fmt.Sprintf("%s to %.200q; %s", deed, topic, advice))
+}
+
+func (c *conn) takePublish(ctx context.Context, pk *packets.Packet) error {
 	m, err := c.admit(pk)
 	if err != nil {
 		return err
 	}
-	switch c.ownTopic(pk.TopicName) {
+	// What cannot be understood is in the trace, and is acknowledged so that it stops coming.
+	switch device, level := c.route(ctx, pk.TopicName); level {
 	case telemetryTopic:
-		c.takeReadings(m, pk.Payload)
+		_ = c.broker.takeReadings(device, pk.Payload, m)
 	case repliesTopic:
-		c.takeReply(m, pk.Payload)
+		_ = c.broker.takeReply(device, c.lease, pk.Payload, m)
 	default:
-		c.trace(fleet.TraceRefused, fmt.Sprintf("publish to %.200q; use %s%s or %[2]s%[4]s", pk.TopicName, c.topics, telemetryTopic, repliesTopic))
-		if c.version != wire.V5 || m.qos == 0 {
-			return errForbidden // there is no other way to say no (3.1.1 §3.3.5)
+		c.traceForbidden("publish", pk.TopicName, telemetryTopic, repliesTopic)
+		// Closing is the only way to say no (3.1.1 §3.3.5), but a gateway would send
+		// the message again at each login, and so cut off all its other devices.
+		if (c.version != wire.V5 || m.qos == 0) && !c.isGateway() {
+			return errForbidden
 		}
 		m.refusal = packets.ErrNotAuthorized.Code
 		m.settle()
 	}
 	return nil
-}
-
-// reportUnreadable tells of a message that is acknowledged unstored, so that it stops coming.
-func (c *conn) reportUnreadable(why error) {
-	c.broker.metrics.unreadable.Inc()
-	c.trace(fleet.TraceUnreadable, why.Error())
-}
-
-func (c *conn) subscribe(pk *packets.Packet) {
-	// One hold of the lock keeps the SUBACK ahead of the first command.
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	codes := make([]byte, len(pk.Filters))
-	wantsTime := false
-	for i, filter := range pk.Filters {
-		switch topic := c.ownTopic(filter.Filter); {
-		case topic == commandsTopic:
-			codes[i] = min(filter.Qos, 1)
-			c.box.Open(filter.Qos > 0)
-		case topic == timeTopic:
-			wantsTime = true
-		case c.device == nil && c.watch(filter.Filter):
-		default:
-			c.trace(fleet.TraceRefused, fmt.Sprintf("subscription to %.200q; use %s%s", filter.Filter, c.topics, commandsTopic))
-			if codes[i] = subscribeFailure; c.version == wire.V5 {
-				codes[i] = packets.ErrNotAuthorized.Code
-			}
-		}
-	}
-	c.sendLocked(&packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Suback}, PacketID: pk.PacketID, ReasonCodes: codes})
-	if wantsTime {
-		c.sendLocked(publishOnce(c.topics+timeTopic, strconv.AppendInt(nil, time.Now().Unix(), 10)))
-	}
-}
-
-func (c *conn) unsubscribe(pk *packets.Packet) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, filter := range pk.Filters {
-		delete(c.watching, filter.Filter)
-		if c.ownTopic(filter.Filter) == commandsTopic {
-			c.box.Close()
-		}
-	}
-	codes := make([]byte, len(pk.Filters))
-	c.sendLocked(&packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Unsuback}, PacketID: pk.PacketID, ReasonCodes: codes})
 }
 
 // publishOnce makes a PUBLISH at QoS 0.

@@ -15,9 +15,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// maxCommandBytesPerWrite bounds what a stalled write can hold that might be withdrawn meanwhile.
-const maxCommandBytesPerWrite = 4 << 10
-
 // writeBuffers are shared, so that an idle connection keeps none.
 var writeBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -41,7 +38,7 @@ func (c *conn) sendLocked(pk *packets.Packet) {
 		c.endLocked(errNotReading)
 	default:
 		c.encode(pk)
-		c.wakeWriter()
+		c.wake()
 	}
 }
 
@@ -50,8 +47,8 @@ func (c *conn) encode(pk *packets.Packet) {
 	wire.Encode(&c.unsent, pk)
 }
 
-// wakeWriter starts the connection's writer, unless it is running. The caller holds c.mu.
-func (c *conn) wakeWriter() {
+// wake starts the connection's writer, unless it is running.
+func (c *conn) wake() {
 	if !c.writing {
 		c.writing = true
 		go c.write()
@@ -81,7 +78,7 @@ func (c *conn) collect(out *bytes.Buffer) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := time.Now()
-	if c.version == wire.V5 && c.box != nil && c.box.Overdue(now) {
+	if c.version == wire.V5 && c.mail.Overdue(now) {
 		c.endLocked(errNoPuback) // MQTT 5 resends only on a new connection [MQTT-4.4.0-1]
 	}
 
@@ -97,7 +94,7 @@ func (c *conn) collect(out *bytes.Buffer) bool {
 
 	c.inbound.acknowledge(out, c.version)
 	c.roomMade.Signal()
-	if c.box != nil {
+	if c.mail.Busy() {
 		c.collectCommands(out, now)
 	}
 	if c.writing = out.Len() > 0; c.writing {
@@ -107,20 +104,17 @@ func (c *conn) collect(out *bytes.Buffer) bool {
 }
 
 func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {
-	if lease, ok := c.broker.serving.Load().Lease(c.lease.Slot, now); !ok || lease != c.lease {
-		return // we may not have heard of a withdrawal; the patrol resumes when we have
-	}
-	for out.Len() < maxCommandBytesPerWrite {
-		transmission, ok := c.box.Next(now)
+	for maySend := c.maySend(now); maySend && out.Len() < c.limits.commandsPerWrite; {
+		transmission, ok := c.mail.Next(now)
 		if !ok {
 			return
 		}
 		start := out.Len()
 		c.encodeCommand(out, transmission, now)
-		if size := out.Len() - start; c.maxPacket > 0 && size > c.maxPacket { // [MQTT-3.1.2-25]
+		if size := out.Len() - start; c.maxPacket > 0 && size > int(c.maxPacket) { // [MQTT-3.1.2-25]
 			out.Truncate(start)
-			c.box.Land(transmission.PacketID)
-			c.trace(fleet.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
+			c.mail.Land(transmission.PacketID)
+			c.broker.traces.add(transmission.Box.Device.Number, fleet.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
 		}
 	}
 }
@@ -129,7 +123,7 @@ func (c *conn) encodeCommand(out *bytes.Buffer, t mailbox.Transmission, now time
 	pk := packets.Packet{
 		FixedHeader:     packets.FixedHeader{Type: packets.Publish, Dup: t.Repeat},
 		ProtocolVersion: c.version,
-		TopicName:       c.topics + commandsTopic,
+		TopicName:       topicOf(t.Box.Device.ID, commandsTopic),
 		PacketID:        t.PacketID,
 		Payload:         t.Letter.Payload(now),
 	}
@@ -137,16 +131,4 @@ func (c *conn) encodeCommand(out *bytes.Buffer, t mailbox.Transmission, now time
 		pk.FixedHeader.Qos = 1
 	}
 	wire.Encode(out, &pk)
-}
-
-// offer puts letters in the device's mailbox, and sends whatever is ready.
-func (c *conn) offer(now time.Time, letters ...*mailbox.Letter) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, letter := range letters {
-		c.box.Offer(letter)
-	}
-	if c.box.Ready(now) {
-		c.wakeWriter()
-	}
 }

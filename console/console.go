@@ -64,6 +64,7 @@ func New(config Config) http.Handler {
 	s.siteRoutes()
 	s.clusterRoutes()
 	s.deviceRoutes()
+	s.gatewayRoutes()
 	s.importRoutes()
 	s.commandRoutes()
 	s.rolloutRoutes()

@@ -43,16 +43,19 @@ func (w whereabouts) show(d *fleet.Device) api.Device {
 		HousingUnit:  d.HousingUnit,
 		Neighborhood: d.Neighborhood,
 		Feeder:       d.Feeder,
+		Gateway:      d.Gateway,
 		RatedKW:      d.RatedKW,
 		Exempt:       d.Exempt,
 		Tags:         append([]string{}, d.Tags...),
 		Attributes:   map[string]string{},
 		Online:       w.online.Contains(d.Number),
 		Revoked:      d.Revoked(),
+		Deactivated:  d.Deactivated,
 		Slot:         d.Slot,
 		ScaleUnit:    d.ScaleUnit,
 		Node:         w.claims[d.Slot].Node,
 		EnrolledAt:   d.EnrolledAt,
+		MovedAt:      d.Past().MovedAt,
 	}
 	maps.Copy(shown.Attributes, d.Attributes)
 	return shown
@@ -120,7 +123,7 @@ func (s *server) listDevices(ctx context.Context, in *deviceQuery) (api.DevicePa
 	if err != nil {
 		return api.DevicePage{}, err
 	}
-	matches, err := s.Registry.Select(fleet.Target{
+	matches, err := s.Registry.Match(fleet.Target{
 		HousingUnit: optional(in.HousingUnit), Neighborhood: optional(in.Neighborhood),
 		Feeder: optional(in.Feeder), Tag: optional(in.Tag),
 	})
@@ -129,6 +132,10 @@ func (s *server) listDevices(ctx context.Context, in *deviceQuery) (api.DevicePa
 	}
 	narrow(matches, in.Online, w.online)
 	narrow(matches, in.Exempt, s.Registry.Exempt())
+	narrow(matches, in.Deactivated, s.Registry.Deactivated())
+	if in.Gateway != "" {
+		matches.And(s.Registry.Behind(in.Gateway))
+	}
 	if in.Search != "" {
 		matches = s.withIDContaining(matches, in.Search)
 	}
@@ -169,6 +176,10 @@ func (s *server) deviceTrace(ctx context.Context, in *pageByID) (page api.Page[f
 	if err != nil {
 		return page, err
 	}
+	return s.tracePage(ctx, device, in.Paging)
+}
+
+func (s *server) tracePage(ctx context.Context, device *fleet.Device, paging Paging) (page api.Page[fleet.TraceEvent], err error) {
 	events, err := s.Store.Trace(ctx, device.Number)
 	if err != nil {
 		return page, err
@@ -176,5 +187,5 @@ func (s *server) deviceTrace(ctx context.Context, in *pageByID) (page api.Page[f
 	for i := range events {
 		events[i].At = events[i].At.UTC()
 	}
-	return slicePage(in.Paging, events)
+	return slicePage(paging, events)
 }

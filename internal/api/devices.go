@@ -16,16 +16,19 @@ type Device struct {
 	HousingUnit  string            `json:"housing_unit"`
 	Neighborhood string            `json:"neighborhood"`
 	Feeder       string            `json:"feeder"`
+	Gateway      string            `json:"gateway"`
 	RatedKW      float64           `json:"rated_kw"`
 	Exempt       bool              `json:"exempt"`
 	Tags         []string          `json:"tags"`
 	Attributes   map[string]string `json:"attributes"`
 	Online       bool              `json:"online"`
 	Revoked      bool              `json:"revoked"`
+	Deactivated  bool              `json:"deactivated"`
 	Slot         fleet.Slot        `json:"slot"`
 	ScaleUnit    fleet.ScaleUnit   `json:"scale_unit"`
 	Node         string            `json:"node" doc:"The node that owns the device's slot."`
 	EnrolledAt   time.Time         `json:"enrolled_at"`
+	MovedAt      time.Time         `json:"moved_at,omitzero" doc:"When its housing unit last changed."`
 }
 
 // A KeyedDevice comes with its key, which the server does not keep.
@@ -46,9 +49,11 @@ type DeviceFilter struct {
 	Neighborhood string `query:"neighborhood"`
 	Feeder       string `query:"feeder"`
 	Tag          string `query:"tag"`
+	Gateway      string `query:"gateway"`
 	Search       string `query:"search" doc:"Part of an id, in any letter case."`
 	Online       string `query:"online" enum:"true,false"`
 	Exempt       string `query:"exempt" enum:"true,false"`
+	Deactivated  string `query:"deactivated" enum:"true,false"`
 }
 
 func devicePath(id string) string { return "/devices/" + url.PathEscape(id) }
@@ -67,7 +72,7 @@ func (c *Client) Device(ctx context.Context, id string) (Device, error) {
 func (c *Client) Devices(ctx context.Context, f DeviceFilter) iter.Seq2[Device, error] {
 	return List[Device](ctx, c, "/devices", url.Values{
 		"housing_unit": {f.HousingUnit}, "neighborhood": {f.Neighborhood}, "feeder": {f.Feeder}, "tag": {f.Tag},
-		"search": {f.Search}, "online": {f.Online}, "exempt": {f.Exempt},
+		"search": {f.Search}, "online": {f.Online}, "exempt": {f.Exempt}, "gateway": {f.Gateway}, "deactivated": {f.Deactivated},
 	})
 }
 

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -26,15 +27,20 @@ func (c *Control) enrolled(id string) (*fleet.Device, error) {
 
 // Enroll adds a device, and returns it with its key, which is not kept.
 func (c *Control) Enroll(ctx context.Context, enrollment fleet.Enrollment) (device fleet.Device, key string, err error) {
+	return c.enroll(ctx, enrollment, false)
+}
+
+func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGateway bool) (device fleet.Device, key string, err error) {
 	if err := enrollment.Validate(); err != nil {
 		return fleet.Device{}, "", err
 	}
 	now := time.Now()
 	device, key = newDevice(enrollment, now)
+	device.IsGateway = isGateway
 	numbered := false
 	err = c.editDevices(ctx, func(base fleet.Revision) error {
-		if c.registry.Find(device.ID) != nil {
-			return fleet.Conflictf("device %q is already enrolled; edit it, or choose another id", device.ID)
+		if err := cmp.Or(c.checkFree(device.ID), c.checkGateway(device.Profile)); err != nil {
+			return err
 		}
 		if !numbered {
 			number, err := c.store.ReserveNumbers(ctx, 1)
@@ -51,42 +57,43 @@ func (c *Control) Enroll(ctx context.Context, enrollment fleet.Enrollment) (devi
 
 // EditDevice changes a device's profile. Making it exempt withdraws its sheds.
 func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileEdit) (fleet.Device, error) {
-	return c.changeDevice(ctx, id, func(device *fleet.Device) error {
-		device.Profile, _ = edit.Apply(device.Profile)
-		return device.Validate()
+	return c.change(ctx, c.enrolled, id, func(device *fleet.Device) error {
+		device.Edit(edit, time.Now())
+		return cmp.Or(device.Validate(), c.checkGateway(device.Profile))
 	})
 }
 
 // RevokeDevice ends a device's key and its connection. It stays in the fleet.
 func (c *Control) RevokeDevice(ctx context.Context, id string) (fleet.Device, error) {
-	return c.changeDevice(ctx, id, func(device *fleet.Device) error {
-		device.KeyHash = fleet.KeyHash{}
-		return nil
-	})
+	return c.change(ctx, c.enrolled, id, setKey(fleet.KeyHash{}))
 }
 
 // ReplaceKey gives a device a new key in place of one that is lost or revoked.
 func (c *Control) ReplaceKey(ctx context.Context, id string) (device fleet.Device, key string, err error) {
 	key = fleet.NewKey()
-	device, err = c.changeDevice(ctx, id, func(device *fleet.Device) error {
-		device.KeyHash = fleet.HashKey(key)
-		return nil
-	})
+	device, err = c.change(ctx, c.enrolled, id, setKey(fleet.HashKey(key)))
 	return device, key, err
+}
+
+func setKey(key fleet.KeyHash) func(*fleet.Device) error {
+	return func(device *fleet.Device) error {
+		device.SetKey(key)
+		return nil
+	}
 }
 
 // DeleteDevice removes a device from the fleet, and frees its id.
 func (c *Control) DeleteDevice(ctx context.Context, id string) error {
-	_, err := c.changeDevice(ctx, id, func(d *fleet.Device) error {
-		*d = fleet.Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true}
+	_, err := c.change(ctx, c.enrolled, id, func(d *fleet.Device) error {
+		d.Delete()
 		return nil
 	})
 	return err
 }
 
-func (c *Control) changeDevice(ctx context.Context, id string, change func(*fleet.Device) error) (device fleet.Device, err error) {
+func (c *Control) change(ctx context.Context, find func(id string) (*fleet.Device, error), id string, change func(*fleet.Device) error) (device fleet.Device, err error) {
 	err = c.editDevices(ctx, func(base fleet.Revision) error {
-		current, err := c.enrolled(id)
+		current, err := find(id)
 		if err != nil {
 			return err
 		}
@@ -124,14 +131,9 @@ func newDevice(enrollment fleet.Enrollment, now time.Time) (device fleet.Device,
 	if key = enrollment.Key; key == "" {
 		key = fleet.NewKey()
 	}
-	profile, _ := enrollment.Apply(fleet.Profile{})
-	return fleet.Device{
-		ID:         enrollment.ID,
-		Profile:    profile,
-		Slot:       fleet.SlotOf(enrollment.ID),
-		KeyHash:    fleet.HashKey(key),
-		EnrolledAt: now.UTC(),
-	}, key
+	device = fleet.Device{ID: enrollment.ID, KeyHash: fleet.HashKey(key), EnrolledAt: now.UTC()}
+	device.Edit(enrollment.ProfileEdit, now)
+	return device, key
 }
 
 // place fills the scale units in turn.

@@ -91,8 +91,16 @@ func (c *Control) planImport(ctx context.Context, enrollments []fleet.Enrollment
 	plan := &importPlan{revision: revision, devices: make([]fleet.Device, 0, len(enrollments))}
 	now := time.Now()
 	for _, enrollment := range enrollments {
-		if current := c.registry.Find(enrollment.ID); current != nil {
-			if err := plan.update(*current, enrollment); err != nil {
+		if enrollment.Gateway != nil {
+			if err := c.checkGateway(fleet.Profile{Gateway: *enrollment.Gateway}); err != nil {
+				return nil, fleet.Invalidf("device %q: %v", enrollment.ID, err)
+			}
+		}
+		if current := c.registry.Identity(enrollment.ID); current != nil {
+			if current.IsGateway {
+				return nil, c.checkFree(current.ID)
+			}
+			if err := plan.update(*current, enrollment, now); err != nil {
 				return nil, err
 			}
 			continue
@@ -107,12 +115,12 @@ func (c *Control) planImport(ctx context.Context, enrollments []fleet.Enrollment
 	return plan, nil
 }
 
-func (p *importPlan) update(device fleet.Device, enrollment fleet.Enrollment) error {
+func (p *importPlan) update(device fleet.Device, enrollment fleet.Enrollment, now time.Time) error {
 	if enrollment.Key != "" && !device.KeyHash.Matches(enrollment.Key) {
 		p.result.KeysIgnored = append(p.result.KeysIgnored, device.ID)
 	}
-	var changed []string
-	if device.Profile, changed = enrollment.Apply(device.Profile); len(changed) == 0 {
+	changed := device.Edit(enrollment.ProfileEdit, now)
+	if len(changed) == 0 {
 		p.result.Unchanged++
 		return nil
 	}
@@ -170,8 +178,11 @@ func (c *Control) placeNewDevices(ctx context.Context, plan *importPlan) error {
 func (c *Control) checkUntouched(devices []fleet.Device) error {
 	for i := range devices {
 		var revision fleet.Revision
-		if current := c.registry.Find(devices[i].ID); current != nil {
+		if current := c.registry.Identity(devices[i].ID); current != nil {
 			revision = current.Revision
+		}
+		if err := c.checkGateway(devices[i].Profile); err != nil {
+			return err
 		}
 		if revision != devices[i].Revision {
 			return fleet.Conflictf("device %q was enrolled, changed or deleted while the import ran, so nothing was imported; check its row and import again", devices[i].ID)

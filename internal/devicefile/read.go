@@ -91,6 +91,7 @@ func (c columns) enrollment(row sheet.Row) (e fleet.Enrollment, err error) {
 	e.HousingUnit = optionalText(cell(row, c.housingUnit))
 	e.Neighborhood = optionalText(cell(row, c.neighborhood))
 	e.Feeder = optionalText(cell(row, c.feeder))
+	e.Gateway = optionalText(cell(row, c.gateway))
 	for _, attribute := range c.attributes {
 		if value := row.Cells[attribute.column]; value != "" {
 			if e.Attributes == nil {

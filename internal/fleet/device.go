@@ -35,6 +35,7 @@ type Profile struct {
 	HousingUnit  string            `json:"housing_unit,omitempty"`
 	Neighborhood string            `json:"neighborhood,omitempty"`
 	Feeder       string            `json:"feeder,omitempty"`
+	Gateway      string            `json:"gateway,omitempty"`
 	RatedKW      float64           `json:"rated_kw,omitempty"`
 	Exempt       bool              `json:"exempt,omitempty"`
 	Tags         []string          `json:"tags,omitempty"`
@@ -50,6 +51,17 @@ type Device struct {
 	ScaleUnit  ScaleUnit `json:"scale_unit"`
 	KeyHash    KeyHash   `json:"key_hash,omitzero"`
 	EnrolledAt time.Time `json:"enrolled_at,omitzero"`
+
+	History *Past `json:"past,omitempty"`
+
+	// IsGateway marks an identity that acts for other devices. It is in no audience.
+	IsGateway bool `json:"is_gateway,omitempty"`
+
+	// Deactivated keeps a device's key and data, but lets it neither log in nor be addressed.
+	Deactivated bool `json:"deactivated,omitempty"`
+
+	// KeyUnused is set from provisioning to the first login, while the device may ask for another key.
+	KeyUnused bool `json:"key_unused,omitempty"`
 
 	// Deleted leaves only the number and id, by which past commands name the device.
 	Deleted bool `json:"deleted,omitempty"`
@@ -94,6 +106,7 @@ func (p Profile) Validate() error {
 		validateText("housing_unit", p.HousingUnit, maxNameLength),
 		validateText("neighborhood", p.Neighborhood, maxNameLength),
 		validateText("feeder", p.Feeder, maxNameLength),
+		validateText("gateway", p.Gateway, maxNameLength),
 	)
 	for _, tag := range p.Tags {
 		err = cmp.Or(err, validateText("a tag", tag, maxNameLength))
@@ -109,6 +122,7 @@ type ProfileEdit struct {
 	HousingUnit  *string   `json:"housing_unit,omitempty"`
 	Neighborhood *string   `json:"neighborhood,omitempty"`
 	Feeder       *string   `json:"feeder,omitempty"`
+	Gateway      *string   `json:"gateway,omitempty"`
 	RatedKW      *float64  `json:"rated_kw,omitempty"`
 	Exempt       *bool     `json:"exempt,omitempty"`
 	Tags         *[]string `json:"tags,omitempty"`
@@ -127,6 +141,7 @@ func (e ProfileEdit) Apply(p Profile) (edited Profile, changed []string) {
 	note("housing_unit", overwrite(&p.HousingUnit, e.HousingUnit))
 	note("neighborhood", overwrite(&p.Neighborhood, e.Neighborhood))
 	note("feeder", overwrite(&p.Feeder, e.Feeder))
+	note("gateway", overwrite(&p.Gateway, e.Gateway))
 	note("rated_kw", overwrite(&p.RatedKW, e.RatedKW))
 	note("exempt", overwrite(&p.Exempt, e.Exempt))
 	if e.Tags != nil {

@@ -22,11 +22,12 @@ const (
 	neighborhood
 	feeder
 	tag
+	gateway
 )
 
 func groupsOf(d *fleet.Device) iter.Seq[group] {
 	return func(yield func(group) bool) {
-		for _, g := range [...]group{{housingUnit, d.HousingUnit}, {neighborhood, d.Neighborhood}, {feeder, d.Feeder}} {
+		for _, g := range [...]group{{housingUnit, d.HousingUnit}, {neighborhood, d.Neighborhood}, {feeder, d.Feeder}, {gateway, d.Gateway}} {
 			if g.name != "" && !yield(g) {
 				return
 			}

@@ -11,31 +11,37 @@ import (
 
 // An index is the fleet at one revision.
 type index struct {
-	byNumber   []*fleet.Device // nil where a number went unused
-	byID       map[string]fleet.DeviceNumber
-	enrolled   *roaring.Bitmap
-	exempt     *roaring.Bitmap
-	groups     groups
-	scaleUnits int
+	byNumber    []*fleet.Device // nil where a number went unused
+	byID        map[string]fleet.DeviceNumber
+	enrolled    *roaring.Bitmap
+	exempt      *roaring.Bitmap
+	deactivated *roaring.Bitmap
+	gateways    *roaring.Bitmap // not among the enrolled
+	groups      groups
+	scaleUnits  int
 }
 
 func newIndex() *index {
 	return &index{
-		byID:     make(map[string]fleet.DeviceNumber),
-		enrolled: roaring.New(),
-		exempt:   roaring.New(),
-		groups:   make(groups),
+		byID:        make(map[string]fleet.DeviceNumber),
+		enrolled:    roaring.New(),
+		exempt:      roaring.New(),
+		deactivated: roaring.New(),
+		gateways:    roaring.New(),
+		groups:      make(groups),
 	}
 }
 
 func (x *index) clone() *index {
 	return &index{
-		byNumber:   slices.Clone(x.byNumber),
-		byID:       maps.Clone(x.byID),
-		enrolled:   x.enrolled.Clone(),
-		exempt:     x.exempt.Clone(),
-		groups:     x.groups.clone(),
-		scaleUnits: x.scaleUnits,
+		byNumber:    slices.Clone(x.byNumber),
+		byID:        maps.Clone(x.byID),
+		enrolled:    x.enrolled.Clone(),
+		exempt:      x.exempt.Clone(),
+		deactivated: x.deactivated.Clone(),
+		gateways:    x.gateways.Clone(),
+		groups:      x.groups.clone(),
+		scaleUnits:  x.scaleUnits,
 	}
 }
 
@@ -64,7 +70,14 @@ func (x *index) add(d *fleet.Device) {
 		return
 	}
 	x.byID[d.ID] = d.Number
+	if d.IsGateway {
+		x.gateways.Add(d.Number)
+		return
+	}
 	x.enrolled.Add(d.Number)
+	if d.Deactivated {
+		x.deactivated.Add(d.Number)
+	}
 	if d.Exempt {
 		x.exempt.Add(d.Number)
 	}
@@ -77,5 +90,7 @@ func (x *index) remove(d *fleet.Device) {
 	}
 	x.enrolled.Remove(d.Number)
 	x.exempt.Remove(d.Number)
+	x.deactivated.Remove(d.Number)
+	x.gateways.Remove(d.Number)
 	x.groups.leave(d)
 }

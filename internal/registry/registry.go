@@ -43,6 +43,14 @@ func (r *Registry) OnChange(observe func(*fleet.Device)) {
 
 // Find returns the enrolled device with an id, or nil.
 func (r *Registry) Find(id string) *fleet.Device {
+	if device := r.Identity(id); device != nil && !device.IsGateway {
+		return device
+	}
+	return nil
+}
+
+// Identity returns the device or the gateway with an id, or nil.
+func (r *Registry) Identity(id string) *fleet.Device {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if number, ok := r.index.byID[id]; ok {
@@ -73,6 +81,30 @@ func (r *Registry) Exempt() *roaring.Bitmap {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.index.exempt.Clone()
+}
+
+// Deactivated returns the numbers of the deactivated devices.
+func (r *Registry) Deactivated() *roaring.Bitmap {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.index.deactivated.Clone()
+}
+
+// Gateways returns the numbers of all gateways.
+func (r *Registry) Gateways() *roaring.Bitmap {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.index.gateways.Clone()
+}
+
+// Behind returns the numbers of the devices that are assigned to a gateway.
+func (r *Registry) Behind(id string) *roaring.Bitmap {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if members, ok := r.index.groups[group{gateway, id}]; ok {
+		return members.bitmap().Clone()
+	}
+	return roaring.New()
 }
 
 // ScaleUnits returns how many scale units are in use.

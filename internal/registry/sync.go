@@ -45,6 +45,7 @@ func (r *Registry) fetch(ctx context.Context) (changes []*fleet.Device, latest f
 				// Thousands of devices share each of these names.
 				device.Neighborhood = unique.Make(device.Neighborhood).Value()
 				device.Feeder = unique.Make(device.Feeder).Value()
+				device.Gateway = unique.Make(device.Gateway).Value()
 				changes = append(changes, &device)
 				newest = max(newest, device.Revision)
 			}

@@ -21,26 +21,29 @@ const deviceBatch = 2000
 var deviceColumns = []string{
 	"number", "id", "housing_unit", "neighborhood", "feeder", "rated_kw", "exempt", "tags", "attributes",
 	"slot", "scale_unit", "key_hash", "enrolled_ns", "deleted",
+	"gateway", "is_gateway", "deactivated", "key_unused", "past",
 }
 
 func deviceValues(d *fleet.Device) []any {
 	return []any{
 		d.Number, d.ID, d.HousingUnit, d.Neighborhood, d.Feeder, d.RatedKW, d.Exempt, d.Tags, d.Attributes,
 		d.Slot, d.ScaleUnit, d.KeyHash[:], nanoTime(d.EnrolledAt), d.Deleted,
+		d.Gateway, d.IsGateway, d.Deactivated, d.KeyUnused, d.History,
 	}
 }
 
 func scanDevice(row pgx.CollectableRow) (d fleet.Device, err error) {
 	err = row.Scan(
 		&d.Number, &d.ID, &d.HousingUnit, &d.Neighborhood, &d.Feeder, &d.RatedKW, &d.Exempt, &d.Tags, &d.Attributes,
-		&d.Slot, &d.ScaleUnit, hashColumn{&d.KeyHash}, (*nanoTime)(&d.EnrolledAt), &d.Deleted, &d.Revision,
+		&d.Slot, &d.ScaleUnit, hashColumn{&d.KeyHash}, (*nanoTime)(&d.EnrolledAt), &d.Deleted,
+		&d.Gateway, &d.IsGateway, &d.Deactivated, &d.KeyUnused, &d.History, &d.Revision,
 	)
 	return d, err
 }
 
 var (
 	insertDevice = `INSERT INTO devices (` + strings.Join(deviceColumns, ", ") + `, import, revision)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 0, $15)`
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, 0, $20)`
 
 	selectNewestDevices = `SELECT DISTINCT ON (number) ` + strings.Join(deviceColumns, ", ") + `, visible_from
 		FROM visible_devices WHERE number = ANY($1) ORDER BY number, visible_from DESC`

@@ -52,6 +52,11 @@ CREATE TABLE devices (
     key_hash     bytea NOT NULL,
     enrolled_ns  bigint,
     deleted      boolean NOT NULL,
+    gateway      text NOT NULL,
+    is_gateway   boolean NOT NULL,
+    deactivated  boolean NOT NULL,
+    key_unused   boolean NOT NULL,
+    past         jsonb,
     PRIMARY KEY (number, import)
 );
 

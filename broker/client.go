@@ -1,0 +1,169 @@
+package broker
+
+import (
+	"sync"
+	"time"
+
+	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A client is whoever has logged in, by any way: a device, a gateway, or a watcher of the statistics.
+type client struct {
+	broker *Broker
+	way    way
+
+	// Set at login.
+	device *fleet.Device // as it was then; nil for a watcher
+	pass   fleet.Pass
+	lease  fleet.Lease
+
+	sessions []*session // guarded by the roster's lock
+
+	mu        sync.Mutex
+	ended     *cause
+	mail      mailbox.Carrier
+	expiry    *time.Timer // of a pass that has an end
+	patrolled bool
+}
+
+// A way is how a client is reached. Its methods are called with client.mu held, and never wait.
+type way interface {
+	// wake says that there is mail to send.
+	wake()
+	hangUp(why *cause)
+}
+
+// A session is one device's mailbox, and the client that takes its commands.
+type session struct {
+	mailbox.Box
+	client *client
+}
+
+// join puts a client that has logged in on the roster.
+func (c *client) join(from string) {
+	b := c.broker
+	b.roster.add(c)
+	// A revocation or a handover since the login's checks would have missed us on the roster.
+	c.recheck()
+	c.endIfSlotMoved(time.Now())
+	c.trace(fleet.TraceConnected, "from "+from+" to node "+b.config.Node)
+}
+
+// leave takes a client that has ended off the roster.
+func (c *client) leave(why *cause) {
+	c.broker.roster.remove(c)
+	c.trace(fleet.TraceDisconnected, why.text)
+}
+
+// end hangs up without waiting, and returns the first cause given.
+func (c *client) end(why *cause) *cause {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.endLocked(why)
+}
+
+func (c *client) endLocked(why *cause) *cause {
+	if c.ended == nil {
+		c.ended = why
+		c.expireAt(time.Time{})
+		c.way.hangUp(why)
+	}
+	return c.ended
+}
+
+// recheck ends a client that its device no longer admits, now or when its pass runs out.
+func (c *client) recheck() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	device := c.broker.config.Registry.At(c.device.Number)
+	switch until, ok := device.Honors(c.pass, time.Now()); {
+	case c.ended != nil:
+	case !ok && !until.IsZero():
+		c.endLocked(errExpired)
+	case !ok:
+		c.endLocked(errKeyEnded)
+	case device.Gateway != "":
+		c.endLocked(errReassigned)
+	default:
+		c.expireAt(until)
+	}
+}
+
+func (c *client) expireAt(until time.Time) {
+	if c.expiry != nil {
+		c.expiry.Stop()
+		c.expiry = nil
+	}
+	if !until.IsZero() {
+		c.expiry = time.AfterFunc(time.Until(until), c.recheck)
+	}
+}
+
+// deviceChanged ends the clients that may no longer act for a device.
+func (b *Broker) deviceChanged(device *fleet.Device) {
+	for _, c := range b.roster.loggedInAs(device.Number) {
+		c.recheck()
+	}
+	if s := b.roster.session(device.Number); s != nil && s.client.isGateway() && !s.client.device.Carries(device) {
+		s.client.end(errReassigned.saying("device " + device.ID + " was taken from it"))
+	}
+}
+
+func (c *client) isGateway() bool { return c.device != nil && c.device.IsGateway }
+
+func (c *client) endIfSlotMoved(now time.Time) {
+	if !c.broker.holds(c.lease, now) {
+		c.end(errSlotMoved)
+	}
+}
+
+// offer puts a letter in the mailbox, and sends whatever is ready.
+func (s *session) offer(letter *mailbox.Letter, now time.Time) {
+	c := s.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.mail.Offer(&s.Box, letter)
+	c.prompt(now)
+}
+
+// prompt sends whatever is ready, and has the patrol come back for the rest. The caller holds c.mu.
+func (c *client) prompt(now time.Time) {
+	if c.ended != nil || !c.mail.Busy() {
+		return
+	}
+	if c.mail.Ready(now) {
+		c.way.wake()
+	}
+	if !c.patrolled {
+		c.patrolled = true
+		c.broker.beat.add(c)
+	}
+}
+
+// maySend is false while the node may not have heard of a withdrawal. The patrol resumes when it has.
+func (c *client) maySend(now time.Time) bool {
+	lease, ok := c.broker.serving.Load().Lease(c.lease.Slot, now)
+	return ok && lease == c.lease
+}
+
+// delivered records a PUBACK, or its like.
+func (c *client) delivered(t mailbox.Transmission) {
+	receipt := fleet.Receipt{CommandID: t.Letter.ID, Device: t.Box.Device.Number, State: fleet.Delivered, Lease: c.lease}
+	c.broker.receipts.Add(pendingReceipt{receipt, c})
+}
+
+// A client is the sender of its PUBACKs, which need no answer.
+func (c *client) settle() {}
+
+func (c *client) gone() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.ended != nil
+}
+
+func (c *client) trace(kind fleet.TraceKind, detail string) {
+	if c.device != nil {
+		c.broker.traces.add(c.device.Number, kind, detail)
+	}
+}

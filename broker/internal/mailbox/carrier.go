@@ -1,0 +1,210 @@
+package mailbox
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
+
+// MaxCarrierWindow leaves most packet ids free, so that one is quickly found and slowly reused.
+const MaxCarrierWindow = 16_384
+
+// A Carrier empties the boxes of one connection: a device's own, or those of all
+// the devices behind a gateway. No call looks at an idle box. Neither a carrier
+// nor its boxes are safe for concurrent use.
+type Carrier struct {
+	index       *Index
+	resendAfter time.Duration
+	window      uint16
+	packetID    uint16
+
+	round *round // nil while there is nothing to send or await
+}
+
+// A round is a carrier's work under way.
+type round struct {
+	lines   [lineCount][]*Box
+	flights map[uint16]flight // by packet id
+	checkAt time.Time         // no flight is overdue before this
+	late    []uint16          // the flights found overdue, oldest first
+}
+
+// A flight is a transmission that awaits its PUBACK.
+type flight struct {
+	box       *Box
+	letter    *Letter
+	overdueAt time.Time
+}
+
+// A Transmission is one PUBLISH to make.
+type Transmission struct {
+	Box      *Box
+	Letter   *Letter
+	PacketID uint16 // 0 at QoS 0
+	Repeat   bool   // of an earlier one with this packet id
+}
+
+// NewCarrier returns a carrier that leaves at most window commands unacknowledged in all.
+func (x *Index) NewCarrier(window int, resendAfter time.Duration) Carrier {
+	return Carrier{index: x, window: uint16(min(window, MaxCarrierWindow)), resendAfter: resendAfter}
+}
+
+// Open queues all that a device is owed, even what it was sent before.
+func (c *Carrier) Open(box *Box, acked bool) {
+	box.open, box.acked = true, acked
+	box.queue, box.version = c.index.lettersFor(box.Device.Number)
+	c.lineUp(box)
+}
+
+// Offer queues a letter that has just arrived.
+func (c *Carrier) Offer(box *Box, letter *Letter) {
+	if box.open && letter.version > box.version {
+		box.insert(letter)
+		c.lineUp(box)
+	}
+}
+
+// Busy reports whether anything waits to be sent or acknowledged.
+func (c *Carrier) Busy() bool { return c.round != nil }
+
+// Ready reports whether Next has anything to look at.
+func (c *Carrier) Ready(now time.Time) bool {
+	return c.moving(emergencyLine) || c.moving(normalLine) || c.Overdue(now)
+}
+
+// Overdue reports whether a PUBACK has been awaited too long.
+func (c *Carrier) Overdue(now time.Time) bool {
+	r := c.round
+	if r != nil && len(r.late) == 0 && len(r.flights) > 0 && !now.Before(r.checkAt) {
+		r.findLate(now, c.resendAfter)
+	}
+	return r != nil && len(r.late) > 0
+}
+
+// Next returns the transmission to make now, if any. It asks the index at this
+// last moment, so that nothing expired or withdrawn leaves a queue.
+func (c *Carrier) Next(now time.Time) (Transmission, bool) {
+	defer c.rest()
+	for {
+		var t Transmission
+		switch {
+		case c.moving(emergencyLine):
+			t = c.serve(emergencyLine, now)
+		case c.moving(normalLine):
+			t = c.serve(normalLine, now)
+		case c.Overdue(now):
+			t = c.repeat(now)
+		default:
+			return t, false
+		}
+		if t.Letter != nil {
+			return t, true
+		}
+	}
+}
+
+// Land ends the flight with a packet id, and reports whether there was one.
+func (c *Carrier) Land(packetID uint16) (Transmission, bool) {
+	r := c.round
+	if r == nil {
+		return Transmission{}, false
+	}
+	f, ok := r.flights[packetID]
+	if ok {
+		delete(r.flights, packetID)
+		r.late = slices.DeleteFunc(r.late, func(id uint16) bool { return id == packetID })
+		f.box.inFlight--
+		c.lineUp(f.box)
+		c.rest()
+	}
+	return Transmission{Box: f.box, Letter: f.letter, PacketID: packetID}, ok
+}
+
+func (c *Carrier) lineUp(box *Box) {
+	for l := range lineCount {
+		if box.waitsIn(l) && !box.inLine[l] {
+			if c.round == nil {
+				c.round = &round{flights: make(map[uint16]flight)}
+			}
+			box.inLine[l] = true
+			c.round.lines[l] = append(c.round.lines[l], box)
+		}
+	}
+}
+
+func (c *Carrier) moving(l line) bool {
+	return c.round != nil && len(c.round.lines[l]) > 0 && len(c.round.flights) < l.share(int(c.window))
+}
+
+// serve takes one letter from the first box in a line, which then goes to the back.
+func (c *Carrier) serve(l line, now time.Time) Transmission {
+	box := c.round.lines[l][0]
+	c.round.lines[l], box.inLine[l] = c.round.lines[l][1:], false
+	defer c.lineUp(box)
+	if !box.waitsIn(l) {
+		return Transmission{}
+	}
+	t := Transmission{Box: box, Letter: box.pop()}
+	if !c.index.owes(box.Device.Number, t.Letter, now) {
+		return Transmission{}
+	}
+	if box.acked {
+		t.PacketID = c.nextPacketID()
+		box.inFlight++
+		c.launch(t, now)
+	}
+	return t
+}
+
+func (c *Carrier) repeat(now time.Time) Transmission {
+	id := c.round.late[0]
+	c.round.late = c.round.late[1:]
+	f := c.round.flights[id]
+	if !f.box.open || !c.index.owes(f.box.Device.Number, f.letter, now) {
+		c.Land(id)
+		return Transmission{}
+	}
+	t := Transmission{Box: f.box, Letter: f.letter, PacketID: id, Repeat: true}
+	c.launch(t, now)
+	return t
+}
+
+func (c *Carrier) launch(t Transmission, now time.Time) {
+	if len(c.round.flights) == 0 {
+		c.round.checkAt = now.Add(c.resendAfter)
+	}
+	c.round.flights[t.PacketID] = flight{t.Box, t.Letter, now.Add(c.resendAfter)}
+}
+
+func (c *Carrier) nextPacketID() uint16 {
+	for {
+		c.packetID = c.packetID%math.MaxUint16 + 1 // never 0
+		if _, taken := c.round.flights[c.packetID]; !taken {
+			return c.packetID
+		}
+	}
+}
+
+// rest frees the memory of a round that is over.
+func (c *Carrier) rest() {
+	if r := c.round; r != nil && len(r.flights)+len(r.lines[emergencyLine])+len(r.lines[normalLine]) == 0 {
+		c.round = nil
+	}
+}
+
+func (r *round) findLate(now time.Time, resendAfter time.Duration) {
+	r.checkAt = now.Add(resendAfter)
+	for id, f := range r.flights {
+		switch {
+		case !now.Before(f.overdueAt):
+			r.late = append(r.late, id)
+		case f.overdueAt.Before(r.checkAt):
+			r.checkAt = f.overdueAt
+		}
+	}
+	slices.SortFunc(r.late, func(a, b uint16) int {
+		x, y := r.flights[a], r.flights[b]
+		return cmp.Or(x.overdueAt.Compare(y.overdueAt), inSendingOrder(x.letter, y.letter))
+	})
+}

@@ -1,0 +1,84 @@
+package fleet
+
+import (
+	"cmp"
+	"time"
+)
+
+// A Past is what rotations, revocations and moves have left with a device. Few
+// devices have one, so it is kept apart from the fields that every device pays for.
+type Past struct {
+	// OldKey works beside the present key until OldKeyUntil.
+	OldKey      KeyHash   `json:"old_key,omitzero"`
+	OldKeyUntil time.Time `json:"old_key_until,omitzero"`
+
+	// TokenGeneration rises to end all tokens.
+	TokenGeneration uint32 `json:"token_generation,omitempty"`
+
+	// MovedAt is when the housing unit last changed. Its residents see nothing from before.
+	MovedAt time.Time `json:"moved_at,omitzero"`
+}
+
+// Past returns a copy of the device's past.
+func (d *Device) Past() Past {
+	if d.History == nil {
+		return Past{}
+	}
+	return *d.History
+}
+
+// amendPast copies, since versions of a device share their History.
+func (d *Device) amendPast(amend func(*Past)) {
+	past := d.Past()
+	amend(&past)
+	if d.History = nil; past != (Past{}) {
+		d.History = &past
+	}
+}
+
+// Edit changes the profile, and returns the names of the fields that changed.
+func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
+	home := d.HousingUnit
+	d.Profile, changed = edit.Apply(d.Profile)
+	d.Slot = SlotOf(cmp.Or(d.Gateway, d.ID))
+	if d.HousingUnit != home && d.Revision != 0 {
+		d.amendPast(func(p *Past) { p.MovedAt = now.UTC() })
+	}
+	return changed
+}
+
+// SetKey ends every earlier key at once, and so every token. The zero hash revokes the device.
+func (d *Device) SetKey(key KeyHash) {
+	d.KeyHash, d.KeyUnused = key, false
+	d.amendPast(func(p *Past) { p.OldKey, p.OldKeyUntil = KeyHash{}, time.Time{} })
+}
+
+// RotateKey gives the device a new key, and lets the one that it showed work for a while longer.
+// A device that lost the answer shows its old key again; that cannot prolong the overlap.
+func (d *Device) RotateKey(shown Pass, key KeyHash, overlap time.Duration, now time.Time) error {
+	until, ok := d.Honors(shown, now)
+	switch {
+	case overlap < 0 || overlap > MaxKeyOverlap:
+		return Invalidf("overlap is %v; give a time from 0s to 720h", overlap)
+	case !ok:
+		return Conflictf("the key was revoked or replaced meanwhile")
+	case until.IsZero() || now.Add(overlap).Before(until):
+		until = now.Add(overlap).UTC()
+	}
+	d.SetKey(key)
+	d.amendPast(func(p *Past) { p.OldKey, p.OldKeyUntil = shown.key, until })
+	return nil
+}
+
+// RevokeTokens ends the device's tokens, and leaves its key.
+func (d *Device) RevokeTokens() { d.amendPast(func(p *Past) { p.TokenGeneration++ }) }
+
+// Delete leaves only what past commands need to name the device.
+func (d *Device) Delete() {
+	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true}
+}
+
+// Carries reports whether d is a gateway that may act for a device.
+func (d *Device) Carries(device *Device) bool {
+	return d.IsGateway && device.Gateway == d.ID && !device.Revoked() && !device.Deactivated
+}
