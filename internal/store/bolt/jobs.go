@@ -19,14 +19,7 @@ var (
 	jobVersionsBucket = []byte("job_versions") // id, version: version
 	jobChangesBucket  = []byte("job_changes")  // revision: id
 	jobValuesBucket   = []byte("job_values")   // id, 0, key: value
-
-	schedulingBuckets = [][]byte{
-		jobsBucket, jobNamesBucket, jobVersionsBucket, jobChangesBucket, jobValuesBucket, jobHeadsBucket,
-		runsBucket, openRunsBucket, runRequestsBucket, alertsBucket, latestAlertsBucket, alertsToPostBucket, instancesBucket,
-	}
 )
-
-var _ store.Scheduling = (*Store)(nil)
 
 // pairKey sorts by first and then by second. Neither holds a zero byte.
 func pairKey(first, second string) []byte { return []byte(first + "\x00" + second) }

@@ -12,8 +12,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-var _ store.Scheduling = (*Store)(nil)
-
 const selectJobs = `
 	SELECT j.document, p.through_ns, (SELECT document FROM runs WHERE job = j.id ORDER BY id DESC LIMIT 1)
 	FROM jobs j JOIN job_progress p ON p.job = j.id WHERE NOT deleted AND `

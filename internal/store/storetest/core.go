@@ -19,6 +19,7 @@ func Core(t *testing.T, open func(t *testing.T) store.Core) {
 		devicePromises, importPromises, slotPromises, presencePromises, tokenPromises,
 		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
 		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises,
+		jobPromises, runPromises, alertPromises, instancePromises,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(topic)) {
 			t.Run(name, func(t *testing.T) {

@@ -1,0 +1,194 @@
+package storetest
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var operator = fleet.Actor{Kind: fleet.ByPerson, Name: "tester"}
+
+func risingID() string { return uuid.Must(uuid.NewV7()).String() }
+
+func (f *fixture) draftJob(group, name string) fleet.Job {
+	spec := fleet.JobSpec{Group: group, Name: name, Script: "return \"\x00\"", Params: json.RawMessage(`{"z":"<b>","a":1e400}`)}
+	return fleet.Job{ID: risingID(), JobVersion: fleet.JobVersion{Version: 1, JobSpec: spec, EditedAt: f.now, EditedBy: operator}, Since: f.now}
+}
+
+// saveJob returns the job with its new revision.
+func (f *fixture) saveJob(job fleet.Job) fleet.Job {
+	f.Helper()
+	f.ok(f.store.SaveJob(f.ctx, job))
+	job.Revision = f.jobNews(0).Revision
+	return job
+}
+
+func (f *fixture) addJob(name string) fleet.Job { return f.saveJob(f.draftJob("", name)) }
+
+func (f *fixture) jobNews(after fleet.Revision) *store.JobNews {
+	f.Helper()
+	news, err := f.store.JobChanges(f.ctx, after)
+	f.ok(err)
+	return news
+}
+
+func (f *fixture) storedJob(id string) store.StoredJob {
+	f.Helper()
+	job, err := f.store.Job(f.ctx, id)
+	f.ok(err)
+	return job
+}
+
+func (f *fixture) wantTitles(query store.JobQuery, want ...string) {
+	f.Helper()
+	jobs, err := f.store.ListJobs(f.ctx, query)
+	f.ok(err)
+	var titles []string
+	for _, job := range jobs {
+		titles = append(titles, job.Title())
+	}
+	f.equal("jobs", titles, want)
+}
+
+func (f *fixture) wantJobValue(job fleet.Job, key, want string) {
+	f.Helper()
+	value, err := f.store.JobValue(f.ctx, job.ID, key)
+	f.ok(err)
+	f.equal("value", string(value), want)
+}
+
+// endedLease returns a lease that another node's claim has ended.
+func (f *fixture) endedLease() fleet.Lease {
+	f.Helper()
+	old := fleet.Lease{Slot: 7}
+	_, err := f.store.ClaimSlots(f.ctx, "successor", []fleet.Lease{old})
+	f.ok(err)
+	return old
+}
+
+var jobPromises = promises{
+	"JobComesBackAsItWasSaved": func(f *fixture) {
+		job := f.addJob("report")
+		f.equal("job", f.storedJob(job.ID), store.StoredJob{Job: job})
+		for _, id := range unstorableText {
+			_, err := f.store.Job(f.ctx, id)
+			f.refused(err, fleet.ErrNotFound)
+		}
+	},
+
+	"OneOfSimultaneousJobEditsWins": func(f *fixture) {
+		job := f.addJob("report")
+		job.Version++
+		f.equal("winners", f.winners(together(4, func(int) error { return f.store.SaveJob(f.ctx, job) }), store.ErrStale), 1)
+	},
+
+	"JobNameIsUniqueInItsGroupUntilItIsGivenUp": func(f *fixture) {
+		first := f.saveJob(f.draftJob("ops", "report"))
+		f.saveJob(f.draftJob("billing", "report"))
+		f.refused(f.store.SaveJob(f.ctx, f.draftJob("ops", "report")), fleet.ErrConflict)
+
+		first.Name, first.Version = "summary", 2
+		first = f.saveJob(first)
+		second := f.saveJob(f.draftJob("ops", "report"))
+		second.Name = "summary"
+		f.refused(f.store.SaveJob(f.ctx, second), fleet.ErrConflict)
+		first.Deleted = true
+		f.saveJob(first)
+		f.saveJob(second)
+		f.wantTitles(store.JobQuery{Limit: 9}, "billing/report", "ops/summary")
+	},
+
+	"JobsArePagedByGroupAndName": func(f *fixture) {
+		for _, title := range [][2]string{{"a b", "x"}, {"a", "y"}, {"", "z"}, {"a", "x"}, {"a", "x2"}} {
+			f.saveJob(f.draftJob(title[0], title[1]))
+		}
+		f.wantTitles(store.JobQuery{Limit: 2}, "z", "a/x")
+		f.wantTitles(store.JobQuery{AfterGroup: "a", AfterName: "x", Limit: 9}, "a/x2", "a/y", "a b/x")
+		f.wantTitles(store.JobQuery{Group: new("a"), AfterGroup: "a", AfterName: "x2", Limit: 9}, "a/y")
+		f.wantTitles(store.JobQuery{Group: new("\xff"), Limit: 9})
+		groups, err := f.store.JobGroups(f.ctx)
+		f.ok(err)
+		f.equal("groups", groups, []store.JobGroup{{Name: "", Jobs: 1}, {Name: "a", Jobs: 3}, {Name: "a b", Jobs: 1}})
+	},
+
+	"EachVersionOfAJobIsKeptOnce": func(f *fixture) {
+		first := f.addJob("report")
+		second := first
+		second.Version, second.Script = 2, "return 2"
+		second = f.saveJob(second)
+		second.Paused = true
+		f.saveJob(second)
+		for before, want := range map[int][]fleet.JobVersion{0: {second.JobVersion, first.JobVersion}, 2: {first.JobVersion}} {
+			versions, err := f.store.JobVersions(f.ctx, first.ID, before, 9)
+			f.ok(err)
+			f.equal("versions", versions, want)
+		}
+	},
+
+	"JobFeedTellsOfEditsDeletionsTheSwitchAndRequests": func(f *fixture) {
+		f.equal("news of an empty store", f.jobNews(0) == nil, true)
+		kept, doomed := f.addJob("kept"), f.addJob("doomed")
+		seen := doomed.Revision
+		f.equal("news without a change", f.jobNews(seen) == nil, true)
+
+		changed := f.store.Changed()
+		doomed.Deleted = true
+		doomed = f.saveJob(doomed)
+		<-changed
+		_, err := f.store.TurnJobSwitch(f.ctx, true, operator, f.now)
+		f.ok(err)
+		request := fleet.RunRequest{ID: risingID(), JobID: kept.ID, By: operator, At: f.now}
+		f.ok(f.store.RequestRun(f.ctx, request))
+		f.equal("news", f.jobNews(seen), &store.JobNews{
+			Revision: seen + 3, Jobs: []fleet.Job{doomed}, Requests: []fleet.RunRequest{request},
+			Switch: fleet.JobSwitch{Paused: true, PausedAt: f.now, By: operator},
+		})
+	},
+
+	"JobValuesAreFencedAndGoWithTheirJob": func(f *fixture) {
+		job := f.addJob("report")
+		save := func(key, value string) {
+			f.ok(f.store.SaveJobValue(f.ctx, fleet.Lease{}, job.ID, key, json.RawMessage(value)))
+		}
+		save("count", `1`)
+		save("note", `"\u0000"`)
+		f.refused(f.store.SaveJobValue(f.ctx, f.endedLease(), job.ID, "count", json.RawMessage(`2`)), store.ErrFenced)
+		f.wantJobValue(job, "count", `1`)
+		f.ok(f.store.SaveJobValue(f.ctx, fleet.Lease{}, job.ID, "count", nil))
+		f.wantJobValue(job, "count", "")
+		f.wantJobValue(job, "note", `"\u0000"`)
+
+		job.Deleted = true
+		f.saveJob(job)
+		save("late", `1`)
+		f.wantJobValue(job, "note", "")
+		f.wantJobValue(job, "late", "")
+	},
+}
+
+var instancePromises = promises{
+	"InstanceLastsUntilItExpiresOrWithdraws": func(f *fixture) {
+		lease := func(namespace, address string, d time.Duration) fleet.Instance {
+			instance := fleet.Instance{Namespace: namespace, Address: address, ExpiresAt: f.now.Add(d)}
+			f.ok(f.store.SaveInstance(f.ctx, instance))
+			return instance
+		}
+		want := func(namespace string, at time.Time, instances ...fleet.Instance) {
+			f.Helper()
+			got, err := f.store.Instances(f.ctx, namespace, at)
+			f.ok(err)
+			f.equal("instances", got, instances)
+		}
+		lease("billing", "a:1", time.Second)
+		renewed, brief, other := lease("billing", "a:1", time.Minute), lease("billing", "b:1", time.Second), lease("billing2", "a:1", time.Minute)
+		want("billing", f.now, renewed, brief)
+		want("", brief.ExpiresAt, renewed, other)
+		f.ok(f.store.PruneInstances(f.ctx, brief.ExpiresAt))
+		f.ok(f.store.DeleteInstance(f.ctx, "billing2", "a:1"))
+		want("", f.now, renewed)
+	},
+}

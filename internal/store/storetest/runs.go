@@ -1,0 +1,171 @@
+package storetest
+
+import (
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// stepOf returns a step that gives a job one run, a second after its last.
+func (f *fixture) stepOf(job fleet.Job, status fleet.RunStatus) store.Step {
+	f.Helper()
+	from := f.storedJob(job.ID).Through
+	due := from.Add(time.Second)
+	if from.IsZero() {
+		due = f.now.Truncate(time.Second)
+	}
+	run := fleet.Run{ID: risingID(), JobID: job.ID, Status: status, ScheduledAt: due, StartedAt: f.now}
+	if !status.Open() {
+		run = run.End(status, "why", f.now)
+	}
+	return store.Step{JobID: job.ID, Title: job.Title(), From: from, Through: due, Runs: []store.RunWrite{{Run: run}}}
+}
+
+func (f *fixture) trySteps(steps ...store.Step) (map[string][]fleet.Run, error) {
+	return f.store.TakeSteps(f.ctx, f.jobNews(0).Revision, steps, f.now)
+}
+
+func (f *fixture) take(step store.Step) fleet.Run {
+	f.Helper()
+	taken, err := f.trySteps(step)
+	f.ok(err)
+	return taken[step.JobID][0]
+}
+
+func (f *fixture) addRun(job fleet.Job, status fleet.RunStatus) fleet.Run {
+	f.Helper()
+	return f.take(f.stepOf(job, status))
+}
+
+func (f *fixture) rewrite(run fleet.Run) fleet.Run {
+	f.Helper()
+	job := f.storedJob(run.JobID)
+	return f.take(store.Step{JobID: job.ID, Title: job.Title(), From: job.Through, Through: job.Through, Runs: []store.RunWrite{{Run: run}}})
+}
+
+func (f *fixture) wantRuns(query store.RunQuery, want ...fleet.Run) {
+	f.Helper()
+	if query.Limit == 0 {
+		query.Limit = 100
+	}
+	runs, err := f.store.ListRuns(f.ctx, query)
+	f.ok(err)
+	f.equal("runs", runs, want)
+}
+
+var runPromises = promises{
+	"ScheduledTimeGetsOneRunHoweverManyTry": func(f *fixture) {
+		job := f.addJob("report")
+		steps := []store.Step{f.stepOf(job, fleet.RunRunning), f.stepOf(job, fleet.RunRunning), f.stepOf(job, fleet.RunRunning)}
+		errs := together(len(steps), func(i int) error {
+			_, err := f.store.TakeSteps(f.ctx, job.Revision, steps[i:i+1], f.now)
+			return err
+		})
+		f.equal("winners", f.winners(errs, store.ErrStale), 1)
+		f.equal("through", f.storedJob(job.ID).Through, steps[0].Through)
+	},
+
+	"FixedCommandCommitsWithItsRunOrNotAtAll": func(f *fixture) {
+		job, other := f.addJob("report"), f.addJob("other")
+		step, fenced := f.stepOf(job, fleet.RunSucceeded), f.stepOf(other, fleet.RunRunning)
+		step.Runs[0].Command, fenced.Lease = new(f.submission(plain().fromJob(), 1, 2)), f.endedLease()
+		_, err := f.trySteps(step, fenced)
+		f.refused(err, store.ErrFenced)
+		f.wantRuns(store.RunQuery{})
+		f.wantLive()
+
+		run := f.take(step)
+		f.equal("commands", run.Commands, []fleet.SentCommand{f.list(store.CommandQuery{Limit: 9})[0].Sent()})
+		f.wantRuns(store.RunQuery{}, run)
+	},
+
+	"RefusedCommandFailsItsOwnRunAlone": func(f *fixture) {
+		first, second := f.submission(plain(), 1), f.submission(plain(), 1)
+		first.IdempotencyKey, second.IdempotencyKey, second.Fingerprint = "key", "key", "another"
+		a, b := f.stepOf(f.addJob("a"), fleet.RunSucceeded), f.stepOf(f.addJob("b"), fleet.RunSucceeded)
+		a.Runs[0].Command, b.Runs[0].Command = &first, &second
+		taken, err := f.trySteps(a, b)
+		f.ok(err)
+		f.equal("statuses", []fleet.RunStatus{taken[a.JobID][0].Status, taken[b.JobID][0].Status}, []fleet.RunStatus{fleet.RunSucceeded, fleet.RunFailed})
+	},
+
+	"StepPlannedBeforeAPauseIsPassedOver": func(f *fixture) {
+		paused, other := f.addJob("paused"), f.addJob("other")
+		seen := other.Revision
+		paused.Paused = true
+		paused = f.saveJob(paused)
+		taken, err := f.store.TakeSteps(f.ctx, seen, []store.Step{f.stepOf(paused, fleet.RunRunning), f.stepOf(other, fleet.RunRunning)}, f.now)
+		f.ok(err)
+		f.equal("steps taken", len(taken), 1)
+
+		_, err = f.store.TurnJobSwitch(f.ctx, true, operator, f.now)
+		f.ok(err)
+		_, err = f.store.TakeSteps(f.ctx, paused.Revision, []store.Step{f.stepOf(other, fleet.RunRunning)}, f.now)
+		f.ok(err)
+		f.wantRuns(store.RunQuery{}, taken[other.ID]...)
+	},
+
+	"RunThatHasEndedNeverChanges": func(f *fixture) {
+		running := f.addRun(f.addJob("report"), fleet.RunRunning)
+		lost := f.rewrite(running.End(fleet.RunLost, "", f.now))
+		f.equal("run", f.rewrite(running.End(fleet.RunSucceeded, "", f.now)), lost)
+		f.wantRuns(store.RunQuery{JobID: running.JobID}, lost)
+	},
+
+	"ProgressHoldsOnlyOpenRuns": func(f *fixture) {
+		job, idle := f.addJob("report"), f.addJob("idle")
+		f.rewrite(f.addRun(job, fleet.RunRunning).End(fleet.RunFailed, "", f.now))
+		running := f.addRun(job, fleet.RunRunning)
+		running.Log = "\x00<b>"
+		running = f.rewrite(running)
+		queued := f.addRun(job, fleet.RunQueued)
+		progress, err := f.store.JobProgress(f.ctx, []string{job.ID, idle.ID})
+		f.ok(err)
+		f.equal("progress", progress, map[string]store.JobProgress{job.ID: {Through: queued.ScheduledAt, Open: []fleet.Run{running, queued}}, idle.ID: {}})
+	},
+
+	"RequestIsAnsweredOnceAndShowsAsItsRunMeanwhile": func(f *fixture) {
+		job := f.addJob("report")
+		request := fleet.RunRequest{ID: risingID(), JobID: job.ID, By: operator, At: f.now}
+		f.ok(f.store.RequestRun(f.ctx, request))
+		run, err := f.store.Run(f.ctx, request.ID)
+		f.ok(err)
+		f.equal("run", run, request.Run())
+
+		step := store.Step{JobID: job.ID, Requests: []string{request.ID}, Runs: []store.RunWrite{{Run: run.End(fleet.RunSucceeded, "", f.now)}}}
+		ended := f.take(step)
+		_, err = f.trySteps(step)
+		f.refused(err, store.ErrStale)
+		run, err = f.store.Run(f.ctx, request.ID)
+		f.ok(err)
+		f.equal("run", run, ended)
+		f.equal("requests", len(f.jobNews(0).Requests), 0)
+		for _, id := range unstorableText {
+			_, err := f.store.Run(f.ctx, id)
+			f.refused(err, fleet.ErrNotFound)
+		}
+	},
+
+	"RunsArePagedNewestFirst": func(f *fixture) {
+		a, b := f.addJob("a"), f.addJob("b")
+		a1, b1, a2, a3 := f.addRun(a, fleet.RunFailed), f.addRun(b, fleet.RunSucceeded), f.addRun(a, fleet.RunRunning), f.addRun(a, fleet.RunQueued)
+		f.wantRuns(store.RunQuery{}, a2, b1, a1)
+		f.wantRuns(store.RunQuery{Before: a2.ID, Limit: 1}, b1)
+		f.wantRuns(store.RunQuery{JobID: a.ID}, a2, a1)
+		f.wantRuns(store.RunQuery{JobID: a.ID, Before: a2.ID}, a1)
+		f.wantRuns(store.RunQuery{JobID: a.ID, Status: fleet.RunQueued}, a3)
+		f.wantRuns(store.RunQuery{Status: fleet.RunFailed}, a1)
+		f.equal("last run", f.storedJob(b.ID).LastRun, &b1)
+	},
+
+	"PruningSparesOpenAndRecentRuns": func(f *fixture) {
+		job := f.addJob("report")
+		open := f.addRun(job, fleet.RunRunning)
+		f.addRun(job, fleet.RunSkipped)
+		f.wait(time.Hour)
+		recent := f.addRun(job, fleet.RunSkipped)
+		f.ok(f.store.PruneRuns(f.ctx, f.now))
+		f.wantRuns(store.RunQuery{}, recent, open)
+	},
+}
