@@ -4,9 +4,7 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net/netip"
 	"time"
@@ -24,12 +22,8 @@ import (
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 
-const (
-	defaultRetention = 90 * 24 * time.Hour
-
-	// pollInterval is how soon a change is noticed when its hint is lost.
-	pollInterval = 250 * time.Millisecond
-)
+// pollInterval is how soon a change is noticed when its hint is lost.
+const pollInterval = 250 * time.Millisecond
 
 // A Store is what the scheduler reads and writes.
 type Store interface {
@@ -59,7 +53,7 @@ type Slots interface {
 	Changed() <-chan struct{}
 }
 
-// Settings are an administrator's choices. Only WorkerArgs is required.
+// Settings are an administrator's choices. WorkerArgs and RunRetention are required.
 type Settings struct {
 	WorkerArgs []string          // with which this program calls script.ServeWorker
 	Workers    int               // scripts that run at once
@@ -69,13 +63,10 @@ type Settings struct {
 	// AllowNetworks, if any are given, are the only ones that jobs may call; DenyNetworks never may be.
 	AllowNetworks, DenyNetworks []netip.Prefix
 
-	// ZooKeeper, if it names servers, is where services may also register.
-	ZooKeeper zksession.Config
-
 	AlertWebhook       string
 	AlertWebhookSecret string
 
-	// RunRetention is how long runs and alerts are kept; 90 days if zero.
+	// RunRetention is how long runs and alerts are kept.
 	RunRetention time.Duration
 }
 
@@ -89,6 +80,9 @@ type Config struct {
 	Control   *control.Control
 	Registry  *registry.Registry
 	Log       *slog.Logger
+
+	// ZooKeeper, if it names servers, is where services may also register.
+	ZooKeeper zksession.Config
 }
 
 // A Scheduler is safe for concurrent use.
@@ -102,10 +96,6 @@ type Scheduler struct {
 
 // New checks the settings and starts a few script workers. The caller must Close the scheduler.
 func New(config Config) (_ *Scheduler, err error) {
-	if config.RunRetention < 0 {
-		return nil, errors.New("the retention of runs is negative; give a length of time such as 2160h")
-	}
-	config.RunRetention = cmp.Or(config.RunRetention, defaultRetention)
 	s := &Scheduler{config: config, directory: directory{leases: config.Store}}
 	if config.AlertWebhook != "" {
 		if s.webhook, err = newWebhook(config); err != nil {
@@ -150,7 +140,8 @@ func (s *Scheduler) Run(ctx context.Context) error {
 }
 
 // Close ends the script workers. Call it after Run has returned.
-func (s *Scheduler) Close() {
+func (s *Scheduler) Close() error {
 	s.scripts.Close()
 	s.caller.Close()
+	return nil
 }

@@ -54,9 +54,16 @@ func (j *Jobs) Create(ctx context.Context, spec fleet.JobSpec, paused bool, by f
 	return store.StoredJob{Job: job}, j.store.SaveJob(ctx, job)
 }
 
-// Check says what Create would refuse in a spec, apart from a name that is taken.
-func (j *Jobs) Check(ctx context.Context, spec fleet.JobSpec) error {
-	return j.check(ctx, fleet.JobSpec{}, spec.WithDefaults(), true)
+// Check says what an Edit of job id would refuse in a spec, or Create if id is
+// empty, apart from a name that is taken.
+func (j *Jobs) Check(ctx context.Context, id string, spec fleet.JobSpec, paused bool) (err error) {
+	var old store.StoredJob
+	if id != "" {
+		if old, err = j.store.Job(ctx, id); err != nil {
+			return err
+		}
+	}
+	return j.check(ctx, old.JobSpec, spec.WithDefaults(), paused)
 }
 
 // Edit makes spec the job's next version, unless it changes nothing. base is

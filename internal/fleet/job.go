@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -100,27 +102,33 @@ func (s JobSpec) Title() string {
 	return s.Group + "/" + s.Name
 }
 
-// WithDefaults fills in all that is left out.
+// WithDefaults fills in all that is left out, and gives accents in names one encoding.
 func (s JobSpec) WithDefaults() JobSpec {
+	s.Name, s.Group = norm.NFC.String(s.Name), norm.NFC.String(s.Group)
 	s.Zone = cmp.Or(s.Zone, "UTC")
 	s.Overlap = cmp.Or(s.Overlap, OverlapSkip)
 	s.Misfire = cmp.Or(s.Misfire, MisfireLatest)
-	switch s.Misfire {
-	case MisfireLatest:
-		s.MisfireGrace = cmp.Or(s.MisfireGrace, defaultGrace)
-	case MisfireCatchUp:
-		s.CatchUpLimit = cmp.Or(s.CatchUpLimit, defaultCatchUp)
-	}
+	s.MisfireGrace = defaultIf(s.Misfire == MisfireLatest, s.MisfireGrace, defaultGrace)
+	s.CatchUpLimit = defaultIf(s.Misfire == MisfireCatchUp, s.CatchUpLimit, defaultCatchUp)
+	s.RetryBackoff = defaultIf(s.Retries > 0, s.RetryBackoff, defaultBackoff)
 	var wait Duration
 	if s.Command != nil {
 		wait = s.Command.Wait
 	}
 	s.AlertAfter = cmp.Or(s.AlertAfter, defaultAlertAfter)
 	s.Timeout = cmp.Or(s.Timeout, min(defaultTimeout+wait, maxJobDuration))
-	if s.Retries > 0 {
-		s.RetryBackoff = cmp.Or(s.RetryBackoff, defaultBackoff)
-	}
 	return s
+}
+
+// defaultIf fills in a setting that applies, and clears the default of one that no longer does.
+func defaultIf[T comparable](applies bool, value, fallback T) (zero T) {
+	switch {
+	case applies:
+		return cmp.Or(value, fallback)
+	case value == fallback:
+		return zero
+	}
+	return value
 }
 
 // Validate checks a spec that has its defaults, all but its cron expression, script and URL.

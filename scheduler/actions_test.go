@@ -1,0 +1,192 @@
+package scheduler
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/scheduler/namespace"
+)
+
+// A service records what it is sent, and answers with the given statuses and then 200.
+type service struct {
+	*httptest.Server
+	mu    sync.Mutex
+	calls []received
+}
+
+type received struct {
+	line, body string
+	header     http.Header
+}
+
+func (s *site) serve(statuses ...int) *service {
+	svc := &service{}
+	svc.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		svc.mu.Lock()
+		defer svc.mu.Unlock()
+		if n := len(svc.calls); n < len(statuses) {
+			w.WriteHeader(statuses[n])
+		}
+		svc.calls = append(svc.calls, received{r.Method + " " + r.URL.Path, string(must(io.ReadAll(r.Body))), r.Header})
+		fmt.Fprint(w, "noted")
+	}))
+	s.Cleanup(svc.Close)
+	return svc
+}
+
+func (svc *service) addr() string { return svc.Listener.Addr().String() }
+
+func (svc *service) received() []received {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	return slices.Clone(svc.calls)
+}
+
+func TestHTTPJobIsRetriedUnderOneIdempotencyKey(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("a")
+	svc := s.serve(http.StatusServiceUnavailable)
+	run := s.runToEnd(s.create(never, `"retries":1,"retry_backoff":"1ms"`,
+		`"http":{"url":"`+svc.URL+`/notices","headers":{"X-Plant":"east"},"body":{"a":1}}`), "")
+
+	s.equal("result", string(run.Result), `{"status":200,"body":"noted"}`)
+	s.equal("calls", len(svc.received()), 2)
+	for _, call := range svc.received() {
+		s.equal("call", []string{call.line, call.body, call.header.Get("X-Plant"), call.header.Get("Idempotency-Key")},
+			[]string{"POST /notices", `{"a":1}`, "east", run.ID})
+	}
+}
+
+func TestRunThatOutlastsItsTimeoutTimesOut(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("a")
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer silent.Close()
+	for name, action := range map[string]string{"call": `"http":{"url":"` + silent.URL + `"}`, "script": scripted("time.Sleep(time.Hour)")} {
+		s.equal(name, s.runToEnd(s.create(`"name":"`+name+`","timeout":"200ms"`, never, action), "").Status, fleet.RunTimedOut)
+	}
+}
+
+func TestJobCannotCallADeniedNetwork(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.settings.DenyNetworks = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
+	s.start("a")
+	svc := s.serve()
+	s.contains(s.runToEnd(s.create(never, `"http":{"url":"`+svc.URL+`"}`), "").Error, "denied network")
+	s.equal("calls", len(svc.received()), 0)
+}
+
+func TestNamespaceJoinsLeasedAndZooKeeperInstances(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.zooKeeper = testbed.ZooKeeper(t).Addr
+	a, leased, kept := s.start("a"), s.serve(http.StatusTeapot), s.serve()
+	must(a.Register(t.Context(), "billing", leased.addr()))
+	ctx, withdraw := context.WithCancel(t.Context())
+	withdrawn := make(chan error)
+	go func() { withdrawn <- namespace.ZooKeeper{Servers: s.zooKeeper}.Register(ctx, "billing", kept.addr()) }()
+	awaitInstances := func(count int) {
+		testbed.Eventually(t, "the instances", func() bool { return len(must(a.Instances(t.Context()))) == count })
+	}
+	awaitInstances(2)
+
+	job := s.create(never, `"http":{"url":"billing/flush","all":true}`)
+	s.contains(s.runToEnd(job, "").Error, "1 of 2 instances failed; the first was "+leased.addr()+": status 418")
+	s.equal("status", s.runToEnd(job, "").Status, fleet.RunSucceeded)
+	s.equal("calls", []int{len(leased.received()), len(kept.received())}, []int{2, 2})
+
+	withdraw()
+	s.ok(<-withdrawn)
+	s.ok(a.Withdraw(t.Context(), "billing", leased.addr()))
+	awaitInstances(0)
+	s.contains(s.runToEnd(job, "").Error, `namespace "billing" has no instances`)
+}
+
+func TestRetriedScriptKeepsItsStateAndSendsNothingTwice(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("a")
+	run := s.runToEnd(s.create(never, `"retries":1,"retry_backoff":"1ms","params":{"a":1,"b":2}`, scripted(`
+		tries := state.Int("tries", 0) + 1
+		state.Set("tries", tries)
+		fmt.Println("try", tries)
+		fleet.Device("ac-0").EndsAt(time.Now().Add(time.Hour)).Send("blink", nil)
+		if tries == 1 {
+			run.Fail("not yet")
+		}
+		fleet.Device("ac-1").Send("blink", nil)
+		return params.Int("a") + params.Int("b")`)), `{"b":40}`)
+
+	s.equal("result", string(run.Result), "41")
+	s.equal("log", run.Log, "try 1\nattempt 1 failed, and the next is in 1ms: line 7: not yet\ntry 2\n")
+	s.equal("commands", []int{len(run.Commands), len(s.commands())}, []int{2, 2})
+}
+
+func TestScriptSeesDevicesReadingsAndReplies(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("a")
+	now := time.Now()
+	s.ok(s.readings.AppendReadings(t.Context(), 0, []fleet.Reading{{Device: 1, Time: now, ReceivedAt: now, Fields: `"temperature":31`}}))
+	run := must(s.jobs.RunNow(t.Context(), s.create(never, scripted(`
+		sent := fleet.Device("ac-1").Send("blink", nil)
+		log.Info("waiting")
+		sent.Wait("1m")
+		reply, third := sent.Replies()[0], fleet.Neighborhood("elm").List()[2]
+		return []any{reply.Reason, third.ID,
+			fleet.Device("ac-1").Latest().Float("temperature"), len(fleet.Device("ac-0").Latest())}`)), nil, operator))
+
+	s.await(run.ID, func(run fleet.Run) bool { return len(run.Commands) == 1 && run.Log != "" }) // stored while it goes
+	s.reply(fleet.Declined, 1)
+	run = s.await(run.ID, func(run fleet.Run) bool { return !run.Status.Open() })
+	s.equal("outcome", run.Error+string(run.Result), `["because","ac-2",31,0]`)
+}
+
+func TestTestRunListsItsCommandsAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	a, job := s.start("a"), s.create(never, scripted(`state.Set("n", 1)`))
+	s.runToEnd(job, "")
+	run := a.TestScript(t.Context(), specOf(scripted(`
+		state.Set("n", state.Int("n")+1)
+		fleet.Broadcast().For("1h").Send("shed", Params{"target_c": 27})
+		return state.Int("n")`)), job)
+
+	s.equal("result", run.Error+string(run.Result), "2")
+	s.equal("commands", run.Commands, []fleet.SentCommand{{
+		Name: "shed", Params: json.RawMessage(`{"target_c":27}`), Target: fleet.Target{All: true},
+		Priority: fleet.Normal, For: new(fleet.Duration(time.Hour)), Total: 3, Exempt: 1,
+	}})
+	s.equal("stored commands", len(s.commands()), 0)
+	s.equal("stored state", string(must(s.store.JobValue(t.Context(), job, "n"))), "1")
+}
+
+func TestFullWorkerPoolHoldsUpNoFixedCommand(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.settings.Workers = 1
+	s.start("a")
+	hog := s.create(`"name":"hog","overlap":"allow","timeout":"1h"`, never, scripted(`log.Info("in"); time.Sleep(time.Hour)`))
+	first := must(s.jobs.RunNow(t.Context(), hog, nil, operator))
+	s.await(first.ID, func(run fleet.Run) bool { return run.Log != "" })
+	must(s.jobs.RunNow(t.Context(), hog, nil, operator))
+
+	s.equal("status", s.runToEnd(s.create(never, ping), "").Status, fleet.RunSucceeded)
+	s.equal("the hog", s.runs(hog)[0].Status, fleet.RunRunning)
+	must(s.jobs.CancelRun(t.Context(), first.ID, operator))
+	s.await(first.ID, func(run fleet.Run) bool { return run.Status == fleet.RunCanceled })
+}

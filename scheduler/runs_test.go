@@ -1,0 +1,154 @@
+package scheduler
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+func TestOverlapPolicyDecidesOnARunThatFindsAnotherGoing(t *testing.T) {
+	for policy, want := range map[string][]string{
+		"skip":    {"10 succeeded", "20 skipped", "30 skipped", "40 running"},
+		"queue":   {"10 succeeded", "20 running @35", "30 queued", "40 queued"},
+		"replace": {"10 canceled", "20 canceled", "30 canceled", "40 running"},
+		"allow":   {"10 succeeded", "20 running", "30 running", "40 running"},
+	} {
+		t.Run(policy, func(t *testing.T) {
+			simulate(t, func(s *site) {
+				s.start("a")
+				job := s.create(every10s, ping25s, `"overlap":"`+policy+`"`)
+				s.until(41)
+				s.wantRuns(job, want...)
+			})
+		})
+	}
+}
+
+func TestQueueIsBoundedAndAPauseEmptiesIt(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		job := s.create(`"cron":"* * * * * ?","overlap":"queue","command":{"name":"ping","target":{"all":true},"wait":"1h"}`)
+		s.until(102.5)
+		s.equal("the 100th in the queue", s.runs(job)[100].Status, fleet.RunQueued)
+		s.equal("the next", s.runs(job)[101].Status, fleet.RunSkipped)
+		must(s.jobs.SetPaused(s.Context(), job, true))
+		s.until(103)
+		s.equal("the running one", s.runs(job)[0].Status, fleet.RunRunning)
+		s.equal("the 100th in the queue", s.runs(job)[100].Status, fleet.RunSkipped)
+	})
+}
+
+func TestRunNowTakesParamsEvenWhilePaused(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		job := s.create(every10s, `"command":{"name":"blink","params":{"color":"red","times":1},"target":{"device":"ac-0"}}`)
+		must(s.jobs.SetAllPaused(s.Context(), true, operator))
+		run := must(s.jobs.RunNow(s.Context(), job, json.RawMessage(`{"times":3}`), operator))
+		s.equal("status", run.Status, fleet.RunSucceeded)
+		s.equal("params", string(s.commands()[0].Params), `{"color":"red","times":3}`)
+	})
+}
+
+func TestCancelEndsARunningAndAQueuedRun(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		job := s.create(every10s, ping25s, `"overlap":"queue"`)
+		s.until(31)
+		for _, i := range []int{1, 0} {
+			s.equal("error", must(s.jobs.CancelRun(s.Context(), s.runs(job)[i].ID, operator)).Error, "canceled by ada")
+		}
+		s.wantRuns(job, "10 canceled", "20 canceled", "30 running @31")
+	})
+}
+
+func TestRunThatIsCanceledBeforeItsOwnerHearsOfItSendsNothing(t *testing.T) {
+	simulate(t, func(s *site) {
+		job := s.create(never, ping)
+		must(s.jobs.CancelRun(s.Context(), must(s.jobs.RunNow(s.Context(), job, nil, operator)).ID, operator))
+		must(s.jobs.RunNow(s.Context(), job, nil, operator))
+		s.start("a")
+		s.until(7)
+		s.wantRuns(job, "0 canceled", "4 succeeded @6")
+		s.equal("commands", len(s.commands()), 1)
+	})
+}
+
+func TestDeletingAJobCancelsItsRuns(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		job := s.create(every10s, ping25s, `"overlap":"queue"`)
+		s.until(21)
+		s.ok(s.jobs.Delete(s.Context(), job))
+		s.until(60)
+		s.wantRuns(job, "10 canceled", "20 canceled")
+	})
+}
+
+func (s *site) reply(state fleet.DeliveryState, device fleet.DeviceNumber) {
+	lease := fleet.Lease{Epoch: must(s.store.Claims(s.Context()))[0].Epoch}
+	receipt := fleet.Receipt{CommandID: s.commands()[0].ID, Device: device, State: state, Lease: lease, Remark: fleet.Remark{Reason: "because"}}
+	must(s.store.RecordReceipts(s.Context(), []fleet.Receipt{receipt}, time.Now()))
+}
+
+func TestCommandJobFailsWhenTooManyDevicesDo(t *testing.T) {
+	for allowed, want := range map[string]string{"49": "10 failed", "50": "10 succeeded"} {
+		t.Run(allowed, func(t *testing.T) {
+			simulate(t, func(s *site) {
+				s.start("a")
+				job := s.create(every10s, `"command":{"name":"ping","target":{"all":true},"wait":"1m","max_failed_percent":`+allowed+`}`)
+				s.until(11)
+				s.reply(fleet.Succeeded, 0)
+				s.reply(fleet.Failed, 1) // and the third is exempt
+				s.until(12)
+				s.wantRuns(job, want)
+				s.contains(string(s.runs(job)[0].Result), `"failed":1`)
+			})
+		})
+	}
+}
+
+func TestRetriesBackOffAndNeverSendTwice(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		job := s.create(`"cron":"10 0 0 * * ?","retries":2,"retry_backoff":"3s","command":{"name":"ping","target":{"all":true},"wait":"1s"}`)
+		s.until(30)
+		run := s.runs(job)[0]
+		s.equal("status", run.Status, fleet.RunFailed)
+		s.equal("attempts", run.Attempts, 3)
+		s.equal("duration", run.FinishedAt.Sub(run.StartedAt), (1+3+1+6+1)*time.Second)
+		s.equal("commands", len(s.commands()), 1)
+		s.contains(run.Log, "attempt 2 failed, and the next is in 6s: 2 of 2 devices did not succeed")
+	})
+}
+
+func TestRetrySendsACommandThatWasRefusedAtFirst(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		job := s.create(every10s, `"retries":1,"command":{"name":"ping","target":{"device":"ac-0"}}`)
+		s.ok(s.control.DeleteDevice(s.Context(), "ac-0"))
+		s.until(20.5)
+		_, _, err := s.control.Enroll(s.Context(), fleet.Enrollment{ID: "ac-0"})
+		s.ok(err)
+		s.until(22)
+		s.wantRuns(job, "10 failed", "20 succeeded")
+		s.contains(s.runs(job)[0].Error, `"ac-0"`)
+		s.equal("commands", len(s.commands()), 1)
+	})
+}
+
+func TestSlowRunAlertsWhileItIsStillGoing(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		job := s.create(every10s, ping25s)
+		s.until(14.9)
+		s.wantAlerts()
+		s.until(15)
+		s.wantRuns(job, "10 running")
+		s.equal("message", must(s.store.ListAlerts(s.Context(), store.AlertQuery{Limit: 9}))[0].Message, "a run is still going after 5s")
+		s.until(39)
+		s.wantAlerts("slow x1")
+	})
+}

@@ -1,0 +1,124 @@
+package scheduler
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+func TestCutOffRunIsLostAndTheQueueGoesOn(t *testing.T) {
+	for name, end := range map[string]func(*node){
+		"crash":    (*node).crash,
+		"stop":     func(n *node) { n.stop() },
+		"takeover": func(*node) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(s *site) {
+				a := s.start("a")
+				job := s.create(every10s, ping25s, `"overlap":"queue","alert_after":"1h"`)
+				s.until(32)
+				end(a)
+				s.start("b")
+				s.until(41)
+				s.wantRuns(job, "10 lost", "20 running @32", "30 queued", "40 queued")
+				s.equal("node", s.runs(job)[1].Node, "b")
+				s.equal("commands", len(s.commands()), 2)
+				s.wantAlerts("failed x1")
+			})
+		})
+	}
+}
+
+func TestFormerOwnerThatHasNotNoticedRunsNothing(t *testing.T) {
+	simulate(t, func(s *site) {
+		a := s.start("a")
+		job := s.create(every10s, ping)
+		s.until(15)
+		a.link.blind.Store(true)
+		s.start("b").stop()
+		s.until(45)
+		s.wantRuns(job, "10 succeeded")
+	})
+}
+
+func TestBriefLossOfTheStoreCostsNoRun(t *testing.T) {
+	simulate(t, func(s *site) {
+		a := s.start("a")
+		long, short := s.create(every10s, ping25s), s.create(`"name":"short","cron":"34 0 0 * * ?"`, ping)
+		s.until(33)
+		a.link.down.Store(true)
+		s.until(36.1)
+		a.link.down.Store(false)
+		s.until(39)
+		s.wantRuns(long, "10 succeeded", "20 skipped", "30 skipped")
+		s.wantRuns(short, "34 succeeded @36")
+	})
+}
+
+func TestLongLossOfTheStoreCutsRunsOff(t *testing.T) {
+	simulate(t, func(s *site) {
+		a := s.start("a")
+		job := s.create(every10s, ping25s)
+		s.until(11)
+		a.link.down.Store(true)
+		s.until(33.1)
+		a.link.down.Store(false)
+		s.until(35)
+		s.wantRuns(job, "10 lost", "20 missed x1", "30 running @33")
+	})
+}
+
+func TestCommitWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
+	simulate(t, func(s *site) {
+		a := s.start("a")
+		fixed, waiting := s.create(every10s, ping), s.create(`"name":"waiting"`, every10s, ping25s)
+		s.until(9)
+		a.link.mute.Store(true)
+		s.until(15)
+		a.link.mute.Store(false)
+		s.until(21)
+		s.wantRuns(fixed, "10 succeeded", "20 succeeded")
+		s.wantRuns(waiting, "10 lost", "20 running")
+		s.equal("commands", len(s.commands()), 4)
+	})
+}
+
+func TestEveryTimeIsAccountedForOnceThroughAnyFaults(t *testing.T) {
+	simulate(t, func(s *site) {
+		var jobs []string
+		for _, overlap := range []string{"skip", "queue", "replace", "allow"} {
+			for _, misfire := range []string{"latest", "skip", "catch_up"} {
+				jobs = append(jobs, s.create(fmt.Sprintf(`"name":"%s-%s","overlap":%[1]q,"misfire":%[2]q,"cron":"* * * * * ?"`, overlap, misfire),
+					`"command":{"name":"ping","target":{"all":true},"wait":"1200ms","max_failed_percent":100}`))
+			}
+		}
+		random := rand.New(rand.NewPCG(1, 2))
+		linger := func() { time.Sleep(time.Duration(random.IntN(4000)) * time.Millisecond) }
+		for i := range 16 {
+			n := s.start(fmt.Sprint("node-", i))
+			linger()
+			[]func(){n.crash, n.stop, func() { n.link.mute.Store(true) }, func() { n.link.blind.Store(true) }}[i%4]()
+			linger()
+		}
+		s.start("last")
+		time.Sleep(2 * time.Second)
+
+		sent := 0
+		for _, job := range jobs {
+			next := s.opened.Add(time.Second)
+			for _, run := range s.runs(job) {
+				s.equal("the next time accounted for", run.ScheduledAt, next)
+				next = next.Add(time.Duration(max(run.MissedCount, 1)) * time.Second)
+				sent += len(run.Commands)
+				if run.Status == fleet.RunRunning && run.Node != "last" {
+					s.Fatalf("a run is left running on %s", run.Node)
+				}
+			}
+			s.equal("the first time not accounted for", next, time.Now().Truncate(time.Second).Add(time.Second))
+		}
+		s.equal("commands", len(s.commands()), sent)
+	})
+}
