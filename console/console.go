@@ -33,6 +33,8 @@ type Config struct {
 	Readings store.Telemetry
 	Events   eventService
 
+	Scheduling Scheduling
+
 	// Authenticate says who holds a token. A fleet.Refusal means that nobody
 	// does; any other error, that it cannot tell.
 	Authenticate func(ctx context.Context, token string) (fleet.Actor, error)
@@ -69,6 +71,7 @@ func New(config Config) http.Handler {
 	s.commandRoutes()
 	s.rolloutRoutes()
 	s.readingRoutes()
+	s.schedulerRoutes()
 	s.rollupRoutes()
 	s.eventRoutes()
 

@@ -57,6 +57,7 @@ func (c *Config) Validate() error {
 		"--command-retention": c.CommandRetention,
 		"--reading-retention": c.ReadingRetention,
 		"--resend-after":      c.ResendAfter,
+		"--run-retention":     c.Scheduler.RunRetention,
 	} {
 		if value <= 0 {
 			return fmt.Errorf("%s is %v; give a length of time above zero", flag, value)

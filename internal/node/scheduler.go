@@ -1,9 +1,33 @@
 package node
 
-import "github.com/kingfleet/kingfleet/console"
+import (
+	"github.com/kingfleet/kingfleet/console"
+	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/scheduler"
+)
 
 // SchedulerConfig holds the settings of jobs, scripts and alerts.
-type SchedulerConfig struct{}
+type SchedulerConfig = scheduler.Settings
 
 // addScheduler adds the scheduler to the node's services and to its API.
-func (n *Node) addScheduler(*console.Config) error { return nil }
+func (n *Node) addScheduler(api *console.Config) error {
+	cluster, core := n.config.Cluster, n.stores.core
+	jobs, err := scheduler.New(scheduler.Config{
+		Settings:  n.config.Scheduler,
+		Node:      n.name,
+		Slots:     n.slots,
+		Store:     core,
+		Telemetry: n.stores.telemetry,
+		Control:   n.control,
+		Registry:  n.registry,
+		ZooKeeper: zksession.Config{Servers: cluster.ZooKeeper, Auth: cluster.ZooKeeperAuth, SessionTimeout: cluster.SessionTimeout, Logger: n.config.Log},
+		Log:       n.config.Log,
+	})
+	if err != nil {
+		return err
+	}
+	n.stores.opened = append(n.stores.opened, jobs) // its workers are closed with the node, whether or not that ever runs
+	n.services = append(n.services, jobs.Run)
+	api.Scheduling = console.Scheduling{Jobs: n.control.Jobs(core, jobs), Store: core, Scripts: jobs, Namespaces: jobs}
+	return nil
+}

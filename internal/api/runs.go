@@ -1,0 +1,117 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A RunSummary is a run without what it left.
+type RunSummary struct {
+	ID          string          `json:"id"`
+	JobID       string          `json:"job_id"`
+	JobVersion  int             `json:"job_version"`
+	Status      fleet.RunStatus `json:"status" enum:"queued,running,succeeded,failed,timed_out,canceled,skipped,missed,lost"`
+	ScheduledAt time.Time       `json:"scheduled_at" doc:"For a run that was asked for, the time of the request."`
+	StartedAt   *time.Time      `json:"started_at"`
+	FinishedAt  *time.Time      `json:"finished_at"`
+	Duration    *fleet.Duration `json:"duration"`
+	Node        string          `json:"node"`
+	Attempts    int             `json:"attempts"`
+	Error       string          `json:"error"`
+	RequestedBy *fleet.Actor    `json:"requested_by,omitempty"`
+	MissedCount int             `json:"missed_count,omitempty" doc:"How many times were missed, from scheduled_at to missed_until."`
+	MissedUntil *time.Time      `json:"missed_until,omitempty"`
+}
+
+// RunOutput is what a run leaves.
+type RunOutput struct {
+	Result   json.RawMessage     `json:"result"`
+	Log      string              `json:"log"`
+	Commands []fleet.SentCommand `json:"commands"`
+}
+
+// A Run accounts for one scheduled time of a job, a span of missed ones, or a request to run now.
+type Run struct {
+	RunSummary
+	Params json.RawMessage `json:"params,omitempty"`
+	RunOutput
+}
+
+// RunParams take the place, key by key, of the params of a job's script or command.
+type RunParams struct {
+	Params json.RawMessage `json:"params,omitempty"`
+}
+
+// A ScriptTest asks for a run that changes nothing.
+type ScriptTest struct {
+	Script  string          `json:"script"`
+	Params  json.RawMessage `json:"params,omitempty"`
+	Timeout fleet.Duration  `json:"timeout,omitzero"`
+	JobID   string          `json:"job_id,omitempty" doc:"The job whose state the script may read."`
+}
+
+// A ScriptTrial is the outcome of a ScriptTest. Its commands are those that it would send.
+type ScriptTrial struct {
+	Status   fleet.RunStatus `json:"status"`
+	Error    string          `json:"error"`
+	Duration fleet.Duration  `json:"duration"`
+	RunOutput
+}
+
+// A Namespace is a name under which at least one instance is registered.
+type Namespace struct {
+	Name      string           `json:"name"`
+	Instances []fleet.Instance `json:"instances"`
+}
+
+func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
+
+// RunJob asks for a run now.
+func (c *Client) RunJob(ctx context.Context, id string, params json.RawMessage) (Run, error) {
+	return Call[Run](ctx, c, http.MethodPost, jobPath(id)+"/run", RunParams{params})
+}
+
+// Runs yields the runs of a job, or of all if id is empty, newest first. An empty status means all but queued.
+func (c *Client) Runs(ctx context.Context, id string, status fleet.RunStatus) iter.Seq2[Run, error] {
+	path := "/runs"
+	if id != "" {
+		path = jobPath(id) + path
+	}
+	// Each run may carry a long log, so pages are short.
+	return List[Run](ctx, c, path, url.Values{"status": {string(status)}, "limit": {"100"}})
+}
+
+// Run returns one run.
+func (c *Client) Run(ctx context.Context, id string) (Run, error) {
+	return Call[Run](ctx, c, http.MethodGet, runPath(id), nil)
+}
+
+// CancelRun ends a run that is queued or running.
+func (c *Client) CancelRun(ctx context.Context, id string) (Run, error) {
+	return Call[Run](ctx, c, http.MethodPost, runPath(id)+"/cancel", nil)
+}
+
+// TestScript runs a script so that it changes nothing.
+func (c *Client) TestScript(ctx context.Context, test ScriptTest) (ScriptTrial, error) {
+	request, err := c.jsonRequest(ctx, http.MethodPost, "/scripts/test", test)
+	if err != nil {
+		return ScriptTrial{}, err
+	}
+	return exchange[ScriptTrial](http.DefaultClient, request) // the script's own timeout bounds it
+}
+
+// Alerts yields the alerts of a job, or of all if id is empty, newest first.
+func (c *Client) Alerts(ctx context.Context, id string) iter.Seq2[fleet.Alert, error] {
+	return List[fleet.Alert](ctx, c, "/alerts", url.Values{"job_id": {id}})
+}
+
+// Namespaces yields the namespaces in order of name.
+func (c *Client) Namespaces(ctx context.Context) iter.Seq2[Namespace, error] {
+	return List[Namespace](ctx, c, "/namespaces", nil)
+}
