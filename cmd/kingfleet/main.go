@@ -26,13 +26,16 @@ const (
 type commandLine struct {
 	serverCommands
 
-	Send     sendCommand      `cmd:"" help:"Send a command to a device or a group."`
-	Commands commandsCommands `cmd:"" help:"Follow and cancel commands."`
-	Devices  devicesCommands  `cmd:"" help:"Enroll and inspect devices."`
-	Load     loadCommand      `cmd:"" help:"Show the load now, and its recent rollups."`
-	Events   eventsCommands   `cmd:"" help:"Ask for kilowatts, and prove them."`
-	Cluster  clusterCommands  `cmd:"" help:"Show and rebalance the ring."`
-	Cron     cronCommands     `cmd:"" help:"Try out a schedule."`
+	Send       sendCommand       `cmd:"" help:"Send a command to a device or a group."`
+	Commands   commandsCommands  `cmd:"" help:"Follow and cancel commands."`
+	Devices    devicesCommands   `cmd:"" help:"Enroll and inspect devices."`
+	Load       loadCommand       `cmd:"" help:"Show the load now, and its recent rollups."`
+	Jobs       jobsCommands      `cmd:"" help:"Schedule, run and follow jobs."`
+	Alerts     alertsCommand     `cmd:"" help:"List the alerts about jobs, newest first."`
+	Namespaces namespacesCommand `cmd:"" help:"List the services that jobs can call by name."`
+	Events     eventsCommands    `cmd:"" help:"Ask for kilowatts, and prove them."`
+	Cluster    clusterCommands   `cmd:"" help:"Show and rebalance the ring."`
+	Cron       cronCommands      `cmd:"" help:"Try out a schedule."`
 }
 
 // A usageError is a fault in the command line that shows only once a command runs.

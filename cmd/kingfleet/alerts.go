@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+type alertsCommand struct {
+	Job   string `help:"Only this job's, as NAME, GROUP/NAME or its id."`
+	Limit uint   `default:"100" help:"The most to list; 0 for all."`
+	clientFlags
+}
+
+func (c *alertsCommand) Run(ctx context.Context) error {
+	id, err := findJobID(ctx, c.client(), c.Job)
+	if err != nil {
+		return err
+	}
+	alerts, err := firstOf(c.client().Alerts(ctx, id), c.Limit)
+	if err != nil {
+		return err
+	}
+	return c.print(listing[fleet.Alert]{alerts}, func(t *table) {
+		t.row("FIRST", "LAST", "JOB", "KIND", "COUNT", "WEBHOOK", "LATEST")
+		for _, a := range alerts {
+			t.row(a.FirstAt, a.LastAt, a.Job, a.Kind, a.Count, describePosting(a.Posting), a.Message)
+		}
+	})
+}
+
+func describePosting(p fleet.Posting) string {
+	switch {
+	case p.Failures > 0:
+		return "failed " + plural(p.Failures, "time")
+	case p.PostedAt.IsZero():
+		return "not posted"
+	}
+	return "posted"
+}
