@@ -80,7 +80,13 @@ func runFleet(ctx context.Context, client *api.Client, dataDir string, size int,
 	if simulation.Devices, err = Enroll(ctx, client, dataDir, size); err != nil {
 		return err
 	}
-	return sim.Run(ctx, simulation)
+	if err := AddJobs(ctx, client); err != nil {
+		return err
+	}
+	town, ctx := errgroup.WithContext(ctx)
+	town.Go(func() error { return ServePrices(ctx, client) })
+	town.Go(func() error { return sim.Run(ctx, simulation) })
+	return town.Wait()
 }
 
 // orFreePort returns addr, or the same host with any free port if addr is taken.
@@ -114,6 +120,11 @@ Then look closer, and let them cool again:
   %[5]s commands list
   %[5]s devices readings ac-0001
   %[5]s send restore --all --param resume_within=10s --wait
+
+Three example jobs are scheduled:
+
+  %[5]s jobs list
+  %[5]s jobs run price-check --wait
 
 Ctrl-C stops the demo.
 `, config.Devices, client.URL, mqtt, client.Token, config.Program)
