@@ -11,6 +11,8 @@ type serverCommands struct {
 	Serve serveCommand `cmd:"" help:"Run a server."`
 	Sim   simCommand   `cmd:"" help:"Simulate air conditioners."`
 
+	Migrate migrateCommand `cmd:"" help:"Move a single machine's data into PostgreSQL."`
+
 	schedulerCommands
 }
 

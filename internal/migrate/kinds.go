@@ -1,0 +1,75 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/bolt"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
+)
+
+// notMoved names what a cluster has no use for.
+var notMoved = []string{
+	"fleet.db:slots",     // nodes claim them afresh
+	"presence.db:online", // devices connect afresh
+	"readings/rollups.db:feed",
+}
+
+// coreKinds lists all that a bolt.Store holds, in the order of moving. A new kind
+// of data needs a line here: how to read it, write it and read it back, and its
+// buckets. For a small one, listed and singly adapt the store's usual methods.
+func coreKinds(from *bolt.Store, to *postgres.Store) []kind {
+	return []kind{
+		moved("counters", from.WalkStanding, to.RestoreStanding, to.WalkStanding,
+			"fleet.db:meta/exempt", "fleet.db:meta/job_switch"),
+		moved("tokens", listed(from.Tokens), singly(to.SaveToken), listed(to.Tokens),
+			"fleet.db:tokens"),
+		moved("devices", devicesIn(from), to.RestoreDevices, devicesIn(to),
+			"fleet.db:devices", "fleet.db:device_changes", "fleet.db:imports"),
+		moved("traces", from.WalkTraces, to.RestoreTraces, to.WalkTraces,
+			"presence.db:traces"),
+		moved("commands", from.WalkCommands, to.RestoreCommands, to.WalkCommands,
+			"fleet.db:commands", "fleet.db:ledgers", "fleet.db:command_index"),
+		moved("replies", from.WalkRemarks, to.RestoreRemarks, to.WalkRemarks,
+			"fleet.db:remarks"),
+		moved("jobs", from.WalkJobs, to.RestoreJobs, to.WalkJobs,
+			"fleet.db:jobs", "fleet.db:job_names", "fleet.db:job_changes", "fleet.db:job_heads"),
+		moved("job versions", from.WalkJobVersions, to.RestoreJobVersions, to.WalkJobVersions,
+			"fleet.db:job_versions"),
+		moved("job values", from.WalkJobValues, to.RestoreJobValues, to.WalkJobValues,
+			"fleet.db:job_values"),
+		moved("runs", from.WalkRuns, to.RestoreRuns, to.WalkRuns,
+			"fleet.db:runs", "fleet.db:open_runs"),
+		moved("run requests", from.WalkRunRequests, to.RestoreRunRequests, to.WalkRunRequests,
+			"fleet.db:run_requests"),
+		moved("alerts", from.WalkAlerts, to.RestoreAlerts, to.WalkAlerts,
+			"fleet.db:alerts", "fleet.db:latest_alerts", "fleet.db:alerts_to_post"),
+		moved("service instances", instancesIn(from), singly(to.SaveInstance), instancesIn(to),
+			"fleet.db:instances"),
+		moved("events", from.WalkEvents, to.RestoreEvents, to.WalkEvents,
+			"fleet.db:events", "fleet.db:open_events", "fleet.db:event_keys"),
+		moved("event reports", from.WalkEventReports, to.RestoreEventReports, to.WalkEventReports,
+			"fleet.db:event_reports"),
+	}
+}
+
+// devicesIn leaves out imports that were never published, and so never acknowledged.
+func devicesIn(s store.Devices) walk[fleet.Device] {
+	return func(ctx context.Context, yield func(fleet.Device) error) error {
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		_, err := s.DeviceChanges(ctx, 0, func(batch []fleet.Device) {
+			if err := each(batch, yield); err != nil {
+				stop(err)
+			}
+		})
+		return cmp.Or(context.Cause(ctx), err)
+	}
+}
+
+func instancesIn(s store.Instances) walk[fleet.Instance] {
+	return listed(func(ctx context.Context) ([]fleet.Instance, error) { return s.Instances(ctx, "", time.Unix(0, 0)) })
+}

@@ -1,0 +1,58 @@
+package bolt
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"go.etcd.io/bbolt"
+)
+
+// An Item is one place in a data folder that can hold data.
+type Item struct {
+	// Name is a file and a bucket, as in "readings/unit-0.db:days". The meta
+	// bucket is listed key by key, as in "fleet.db:meta/exempt".
+	Name  string
+	Empty bool
+}
+
+// Inventory lists what a data folder has, whether or not this version knows it. The folder must not be open.
+func Inventory(dataDir string) (items []Item, err error) {
+	if _, err := os.Stat(filepath.Join(dataDir, "fleet.db")); err != nil {
+		return nil, fmt.Errorf("%s is no data folder; give the --data-dir that kingfleet serve had: %w", dataDir, err)
+	}
+	for _, pattern := range []string{"*.db", "*/*.db"} {
+		files, _ := fs.Glob(os.DirFS(dataDir), pattern) // fails only on a malformed pattern
+		for _, file := range files {
+			db, err := openFile(filepath.Join(dataDir, file))
+			if err != nil {
+				return nil, err
+			}
+			err = db.View(func(tx *bbolt.Tx) error {
+				items = append(items, itemsIn(file, tx)...)
+				return nil
+			})
+			if err := errors.Join(err, db.Close()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return items, nil
+}
+
+func itemsIn(file string, tx *bbolt.Tx) (items []Item) {
+	for name := range ascending(tx.Cursor().Bucket(), nil) {
+		if bucket := tx.Bucket(name); string(name) != string(metaBucket) {
+			first, _ := bucket.Cursor().First()
+			items = append(items, Item{Name: file + ":" + string(name), Empty: first == nil && bucket.Sequence() == 0})
+		}
+	}
+	for key := range ascending(tx.Bucket(metaBucket), nil) {
+		if string(key) != string(formatKey) {
+			items = append(items, Item{Name: file + ":meta/" + string(key)})
+		}
+	}
+	return items
+}

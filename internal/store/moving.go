@@ -1,0 +1,70 @@
+package store
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// These types carry state that no other interface shows from one store to
+// another. Package migrate compares them as JSON, which must hold all of each.
+
+// Standing is what a store has exactly one of.
+type Standing struct {
+	CommandSeq      fleet.Seq
+	DeviceNumbers   uint64
+	CommandRevision fleet.Revision
+	DeviceRevision  fleet.Revision
+	JobRevision     fleet.Revision
+	SwitchRevision  fleet.Revision
+	Switch          fleet.JobSwitch
+	Exempt          []fleet.DeviceNumber
+}
+
+// ExemptSet returns Exempt as a set.
+func (s Standing) ExemptSet() *roaring.Bitmap { return roaring.BitmapOf(s.Exempt...) }
+
+// A WholeRecord is a record whose JSON includes its ledger.
+type WholeRecord struct{ *fleet.Record }
+
+func (r WholeRecord) MarshalJSON() ([]byte, error) {
+	ledger, err := r.Ledger.MarshalBinary()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal([]any{r.Record, ledger})
+}
+
+// A CommandRemark is what one device said of one command.
+type CommandRemark struct {
+	Command fleet.Seq
+	Device  fleet.DeviceNumber
+	Remark  fleet.Remark
+}
+
+// A DeviceTrace is one device's events.
+type DeviceTrace struct {
+	Device fleet.DeviceNumber
+	Events []fleet.TraceEvent
+}
+
+// A JobAndProgress is a job, even a deleted one, and its last scheduled time that is accounted for.
+type JobAndProgress struct {
+	Job     fleet.Job
+	Through time.Time
+}
+
+// A PastVersion is one version of a job.
+type PastVersion struct {
+	Job     string
+	Version fleet.JobVersion
+}
+
+// A JobValue is one value that a job's script saved.
+type JobValue struct {
+	Job, Key string
+	Value    []byte
+}

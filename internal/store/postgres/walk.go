@@ -1,0 +1,90 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// The Walk methods yield all of one kind of data, so that a move from another store can be verified.
+
+// walk yields a query's rows as they come. They may be very many, so it has no timeout.
+func walk[T any](ctx context.Context, s *Store, yield func(T) error, scan pgx.RowToFunc[T], query string) error {
+	rows, _ := s.pool.Query(ctx, query) // the rows carry the error
+	defer rows.Close()
+	for rows.Next() {
+		value, err := scan(rows)
+		if err != nil {
+			return err
+		}
+		if err := yield(value); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (s *Store) WalkStanding(ctx context.Context, yield func(store.Standing) error) error {
+	return walk(ctx, s, yield, func(row pgx.CollectableRow) (st store.Standing, err error) {
+		exempt := roaring.New()
+		err = row.Scan(&st.CommandSeq, &st.DeviceNumbers, &st.CommandRevision, &st.DeviceRevision,
+			&st.JobRevision, &st.SwitchRevision, &st.Switch, bitmapColumn{exempt})
+		st.Exempt = exempt.ToArray()
+		return st, err
+	}, `SELECT command_seq, device_numbers, command_revision, device_revision, revision, switch_revision, switch, devices
+		FROM counters, job_feed, exemptions`)
+}
+
+func (s *Store) WalkTraces(ctx context.Context, yield func(store.DeviceTrace) error) error {
+	return walk(ctx, s, yield, pgx.RowToStructByPos[store.DeviceTrace], `SELECT device, to_json(events) FROM traces`)
+}
+
+func (s *Store) WalkCommands(ctx context.Context, yield func(store.WholeRecord) error) error {
+	return walk(ctx, s, func(r *fleet.Record) error { return yield(store.WholeRecord{Record: r}) }, scanCommand, selectCommands)
+}
+
+func (s *Store) WalkRemarks(ctx context.Context, yield func(store.CommandRemark) error) error {
+	return walk(ctx, s, yield, func(row pgx.CollectableRow) (r store.CommandRemark, err error) {
+		err = row.Scan(&r.Command, &r.Device, &r.Remark.Reason, (*[]byte)(&r.Remark.Result))
+		return r, err
+	}, `SELECT seq, device, reason, result FROM remarks`)
+}
+
+func (s *Store) WalkJobs(ctx context.Context, yield func(store.JobAndProgress) error) error {
+	return walk(ctx, s, yield, func(row pgx.CollectableRow) (j store.JobAndProgress, err error) {
+		err = row.Scan(&j.Job, (*nanoTime)(&j.Through))
+		return j, err
+	}, `SELECT document, through_ns FROM jobs JOIN job_progress ON job = id`)
+}
+
+func (s *Store) WalkJobVersions(ctx context.Context, yield func(store.PastVersion) error) error {
+	return walk(ctx, s, yield, pgx.RowToStructByPos[store.PastVersion], `SELECT job, document FROM job_versions`)
+}
+
+func (s *Store) WalkJobValues(ctx context.Context, yield func(store.JobValue) error) error {
+	return walk(ctx, s, yield, pgx.RowToStructByPos[store.JobValue], `SELECT job, key, value FROM job_values`)
+}
+
+func (s *Store) WalkRuns(ctx context.Context, yield func(fleet.Run) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[fleet.Run], `SELECT document FROM runs`)
+}
+
+func (s *Store) WalkRunRequests(ctx context.Context, yield func(fleet.RunRequest) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[fleet.RunRequest], `SELECT document FROM run_requests`)
+}
+
+func (s *Store) WalkAlerts(ctx context.Context, yield func(fleet.Alert) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[fleet.Alert], `SELECT document FROM alerts`)
+}
+
+func (s *Store) WalkEvents(ctx context.Context, yield func(fleet.Event) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[fleet.Event], `SELECT event FROM events`)
+}
+
+func (s *Store) WalkEventReports(ctx context.Context, yield func(fleet.EventReport) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[fleet.EventReport], `SELECT report FROM events WHERE report IS NOT NULL`)
+}
