@@ -19,3 +19,5 @@ lint: $(LINTER) ## Run go vet and golangci-lint
 
 $(LINTER):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+
+include study.mk

@@ -35,7 +35,7 @@ type Event struct {
 
 // An EventCall is one command that an event has sent.
 type EventCall struct {
-	Kind        fleet.CallKind `json:"kind" enum:"precool,shed,renew,release"`
+	Kind        fleet.CallKind `json:"kind" enum:"precool,shed,renew,release,spare"`
 	CommandID   string         `json:"command_id"`
 	Devices     int            `json:"devices"`
 	From        time.Time      `json:"from"`

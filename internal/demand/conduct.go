@@ -18,9 +18,11 @@ func (s *Service) advance(ctx context.Context, lease fleet.Lease, event fleet.Ev
 	m := newMove(lease, event, s.config.Now())
 	e, now := &m.Event, m.now
 	var err error
-	switch {
+	switch spared := s.newlyExempt(e); {
 	case !now.Before(e.ClosesAt()):
 		err = s.finish(ctx, m)
+	case !spared.IsEmpty():
+		m.call(fleet.CallToSpare, spared, span{now, now})
 	case e.Over(now), now.Before(planningTime(e)), now.Before(e.SteeredAt.Add(pace(e))):
 		return nil
 	case len(e.Calls) == 0:
@@ -34,6 +36,13 @@ func (s *Service) advance(ctx context.Context, lease fleet.Lease, event fleet.Ev
 		return err
 	}
 	return s.commit(ctx, m)
+}
+
+// newlyExempt returns the called devices that have since been made exempt. The
+// store has withdrawn their sheds, but each would wait out its part of the restore.
+func (s *Service) newlyExempt(e *fleet.Event) *roaring.Bitmap {
+	exempt := roaring.And(s.config.Registry.Exempt(), e.Called(fleet.CallToShed))
+	return roaring.AndNot(exempt, e.Called(fleet.CallToSpare))
 }
 
 // begin chooses the event's devices and makes its first calls. If no device has
@@ -86,7 +95,7 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 	}
 	c := steer(e, v)
 	e.EstimatedKW = round(c.estimatedKW)
-	if e.EndsAt.Sub(m.now) < 2*ramp(e) {
+	if e.EndsAt.Sub(m.now) < 3*ramp(e) {
 		return nil // too late for any change to tell
 	}
 	m.release(c.release)

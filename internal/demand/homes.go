@@ -33,11 +33,11 @@ func (f *findings) examine(e *fleet.Event, t trace, h habit, s stint, now time.T
 	heard := t.readings[len(t.readings)-1].Time
 	held := span{s.from, earlier(earlier(s.to, cmp.Or(nearedAt, now)), heard)}
 	gainKW := h.gainKW(s.dutyPercent)
-	if !h.reliable || held.length() < steeringSpan || gainKW <= judgingMargin*h.usualKW {
+	if !h.reliable || held.length() < dutyPeriod || gainKW <= judgingMargin*h.usualKW {
 		return
 	}
 	// A cap binds only over whole periods.
-	held.to = held.from.Add(held.length().Truncate(steeringSpan))
+	held.to = held.from.Add(held.length().Truncate(dutyPeriod))
 	if kw, known := t.load(held); known && kw > h.usualKW-gainKW/2 {
 		f.noEffect = append(f.noEffect, fleet.NoEffect{Device: t.device.ID, ExpectedKW: round(h.usualKW), LoadKW: round(kw)})
 	}

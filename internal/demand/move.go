@@ -107,6 +107,10 @@ type shedParams struct {
 	ResumeWithin fleet.Duration `json:"resume_within"`
 }
 
+type restoreParams struct {
+	ResumeWithin fleet.Duration `json:"resume_within"`
+}
+
 type precoolParams struct {
 	OffsetC float64 `json:"offset_c"`
 }
@@ -115,6 +119,8 @@ type precoolParams struct {
 func commandFor(e *fleet.Event, call fleet.Call) fleet.CommandRequest {
 	name, params := fleet.Shed, any(shedParams{call.DutyPercent, e.CeilingC, e.Restore})
 	switch call.Kind {
+	case fleet.CallToSpare:
+		name, params, call.From, call.Until = fleet.Restore, restoreParams{}, time.Time{}, time.Time{}
 	case fleet.CallToPrecool:
 		name, params = fleet.Precool, precoolParams{precoolOffsetC}
 	case fleet.CallToRelease:

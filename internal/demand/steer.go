@@ -12,9 +12,12 @@ import (
 )
 
 const (
-	// A unit's load is averaged over a whole period of its cycling. For a while
-	// after it is called or released, what it should do stands in for what it did.
-	steeringSpan = 15 * time.Minute
+	// dutyPeriod is the span over which firmware is expected to keep to a duty cap.
+	dutyPeriod = 15 * time.Minute
+
+	// A unit's load is averaged over steeringSpan. For a while after it is called
+	// or released, what it should do stands in for what it did.
+	steeringSpan = 8 * time.Minute
 	settling     = 5 * time.Minute
 
 	// The weather moves every unit's load. It is followed slowly, by the units
@@ -26,8 +29,10 @@ const (
 	shortTolerance = 0.02
 	overTolerance  = 0.06
 
-	// doubt is the share of a predicted reduction on which no release may count.
-	doubt = 0.3
+	// A unit gives more than its due while it coasts through its dead band, so no
+	// release may count on this share of what it gives in its first minutes.
+	doubt    = 0.3
+	coasting = 20 * time.Minute
 
 	// A home this near the ceiling has little left to give.
 	nearCeilingC = 0.5
@@ -89,33 +94,37 @@ func (v *view) present() habit {
 	return habit{usualKW: v.typical.usualKW * v.drift, peakKW: v.typical.peakKW}
 }
 
-// reduction returns what the called units give, and how much of that is predicted rather than measured.
-func (v *view) reduction(dutyPercent float64) (totalKW, predictedKW float64) {
+// reduction returns what the called units give, and how much of that is from units that may be coasting.
+func (v *view) reduction(dutyPercent float64) (totalKW, doubtfulKW float64) {
 	typical := v.present()
 	for i := range v.units {
-		switch u := &v.units[i]; {
+		u, kw := &v.units[i], 0.0
+		switch {
 		case u.measured:
-			totalKW += u.usualKW*v.drift - u.loadKW
+			kw = u.usualKW*v.drift - u.loadKW
 		case u.released:
-			totalKW += typical.usualKW - typical.peakKW
+			kw = typical.usualKW - typical.peakKW
 		case u.holding && u.precooled:
-			predictedKW += typical.usualKW
+			kw = typical.usualKW
 		case u.holding:
-			predictedKW += typical.gainKW(dutyPercent)
+			kw = typical.gainKW(dutyPercent)
+		}
+		if totalKW += kw; u.holding && v.now.Sub(u.from) < coasting {
+			doubtfulKW += kw
 		}
 	}
-	return totalKW + predictedKW, predictedKW
+	return totalKW, doubtfulKW
 }
 
 // steer releases homes, the warmest first, while the event gives too much or
 // has the reserves to relieve those at the ceiling.
 func steer(e *fleet.Event, v *view) correction {
-	totalKW, predictedKW := v.reduction(e.DutyPercent)
+	totalKW, doubtfulKW := v.reduction(e.DutyPercent)
 	c := correction{estimatedKW: totalKW, release: roaring.New()}
 
 	typical := v.present()
 	releaseKW := typical.peakKW - typical.cappedKW(e.DutyPercent) // a released unit runs flat out
-	over := totalKW-doubt*predictedKW > e.ReduceKW*(1+overTolerance) && !deepenedLately(e, v.now)
+	over := totalKW-doubt*doubtfulKW > e.ReduceKW*(1+overTolerance) && !deepenedLately(e, v.now)
 	// Half the reserves stay for units that drop off.
 	spareKW := float64(v.spare) / 2 * typical.gainKW(e.DutyPercent)
 
@@ -146,6 +155,6 @@ func deeperDuty(e *fleet.Event, typical habit, holding int, shortKW float64) flo
 // deepenedLately reports whether the units' averages have yet to show the last change of duty.
 func deepenedLately(e *fleet.Event, now time.Time) bool {
 	return slices.ContainsFunc(e.Calls, func(call fleet.Call) bool {
-		return call.Kind == fleet.CallToRenew && !call.From.After(now) && now.Sub(call.From) < steeringSpan
+		return call.Kind == fleet.CallToRenew && !call.From.After(now) && now.Sub(call.From) < dutyPeriod
 	})
 }

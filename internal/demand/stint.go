@@ -31,8 +31,8 @@ func stintsOf(e *fleet.Event) map[fleet.DeviceNumber]stint {
 				s = stint{span: span{call.From, until}, dutyPercent: call.DutyPercent}
 			case fleet.CallToRenew:
 				s.to = until
-			case fleet.CallToRelease:
-				s.to, s.released = call.From, true
+			case fleet.CallToRelease, fleet.CallToSpare:
+				s.to, s.released = earlier(s.to, call.From), true
 			}
 			stints[device] = s
 		}

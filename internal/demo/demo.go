@@ -126,6 +126,7 @@ Three example jobs are scheduled:
   %[5]s jobs list
   %[5]s jobs run price-check --wait
 
+%[6]s
 Ctrl-C stops the demo.
-`, config.Devices, client.URL, mqtt, client.Token, config.Program)
+`, config.Devices, client.URL, mqtt, client.Token, config.Program, readyEvent(config))
 }

@@ -19,7 +19,7 @@ func (n *Node) addEvents(api *console.Config) {
 		Registry: n.registry,
 		Control:  n.control,
 		Limits:   n.config.Events,
-		Window:   n.config.RollupWindow,
+		Window:   max(time.Minute, n.config.RollupWindow),
 		Lease:    func() (fleet.Lease, bool) { return n.slots.Lease(fleet.HousekeepingSlot) },
 		Now:      time.Now,
 		Seed:     rand.Uint64,

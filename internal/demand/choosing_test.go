@@ -1,0 +1,105 @@
+package demand_test
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/demand/internal/town"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+func TestPreviewAccountsForEveryDeviceAndNamesTheShortfall(t *testing.T) {
+	s := newStory(t, 200, with(map[town.Quirk]float64{town.Exempt: 0.1, town.Offline: 0.1}))
+	s.ok(s.town.Units[0].House.SetMode("off"))
+	s.wait(70 * time.Minute)
+
+	modest, greedy := must(s.town.Preview(t.Context(), ask(50, time.Hour))), must(s.town.Preview(t.Context(), ask(5000, time.Hour)))
+	out := s.leftOut(ask(50, time.Hour))
+	if out[fleet.ExcludedExempt] != 20 || out[fleet.ExcludedOffline] == 0 || out[fleet.ExcludedIdle] != 1 || modest.Total != 200 {
+		t.Errorf("of %d devices, left out: %v", modest.Total, out)
+	}
+	s.near("the devices called", float64(len(modest.Devices)), 50/1.4, 0.15)
+	if modest.ShortfallKW != 0 || modest.Control != 30 {
+		t.Errorf("a modest request is %v kW short, with %d held back", modest.ShortfallKW, modest.Control)
+	}
+	s.near("offer and shortfall", greedy.OfferedKW+greedy.ShortfallKW, 5000, 1e-5)
+
+	s.create(ask(greedy.OfferedKW, time.Hour))
+	s.wait(55 * time.Minute)
+	s.wantSaving(greedy.OfferedKW)
+}
+
+func TestNextEventCallsTheHomesThatHaveRested(t *testing.T) {
+	s := newStory(t, 200)
+	first := s.create(ask(40, 10*time.Minute))
+	s.wait(31 * time.Minute)
+	second := s.create(ask(40, 10*time.Minute))
+	s.wait(time.Minute)
+	if called := s.event(second).Called(fleet.CallToShed); called.IsEmpty() || called.Intersects(s.event(first).Called(fleet.CallToShed)) {
+		t.Errorf("the second event called %v", called)
+	}
+}
+
+func TestTwoEventsNeverCountTheSameDevice(t *testing.T) {
+	s := newStory(t, 200)
+	first, second := s.create(ask(80, time.Hour)), s.create(ask(400, time.Hour, emergency))
+	s.wait(20 * time.Minute)
+	a, b := s.event(first).Roster(), s.event(second).Roster()
+	if a.IsEmpty() || b.IsEmpty() || a.Intersects(b) {
+		t.Errorf("one counts %v, and the other %v", a, b)
+	}
+}
+
+func TestLimitsBindAHomeExceptInAnEmergency(t *testing.T) {
+	for reason, tighten := range map[fleet.Exclusion]func(*town.Config){
+		fleet.ExcludedDay:    func(c *town.Config) { c.Limits.PerDay = 30 * time.Minute },
+		fleet.ExcludedSeason: func(c *town.Config) { c.Limits.EventsPerSeason = 1 },
+		fleet.ExcludedOptOut: with(map[town.Quirk]float64{town.Declining: 1}),
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			s := newStory(t, 10, tighten)
+			for _, id := range []string{"0", "1"} {
+				must(s.town.Control.EditDevice(t.Context(), id, fleet.ProfileEdit{HousingUnit: new("shared")}))
+			}
+			s.create(ask(1, 10*time.Minute, func(r *fleet.EventRequest) { r.Target = fleet.Target{Device: new("0")} }))
+			s.wait(31 * time.Minute)
+			if out := s.leftOut(ask(5, 10*time.Minute)); !maps.Equal(out, map[fleet.Exclusion]int{reason: 2}) {
+				t.Errorf("an ordinary event leaves out %v, want both devices of the home", out)
+			}
+			if out := s.leftOut(ask(5, 10*time.Minute, emergency)); len(out) > 0 {
+				t.Errorf("an emergency leaves out %v", out)
+			}
+		})
+	}
+}
+
+func TestExemptUnitIsNeverShedAndResumesAtOnceWhenMadeSo(t *testing.T) {
+	s := newStory(t, 40, with(map[town.Quirk]float64{town.Exempt: 0.25}))
+	s.create(ask(1000, time.Hour, emergency, func(r *fleet.EventRequest) { r.Restore = new(fleet.Duration(4 * time.Hour)) }))
+	s.wait(time.Minute)
+	shedding := s.shedding()
+	for number := range roaring.Values(shedding) {
+		if s.town.Units[number].Quirk == town.Exempt {
+			t.Errorf("exempt unit %d is shed", number)
+		}
+	}
+	spared := shedding.Minimum()
+	must(s.town.Control.EditDevice(t.Context(), s.town.Units[spared].ID, fleet.ProfileEdit{Exempt: new(true)}))
+	s.wait(time.Minute)
+	if now := s.shedding(); now.Contains(spared) || now.GetCardinality() != 29 {
+		t.Errorf("after unit %d was made exempt, these shed: %v", spared, now)
+	}
+}
+
+func TestEventGoesOnWithoutAListedDeviceThatWasDeleted(t *testing.T) {
+	s := newStory(t, 3)
+	s.create(ask(100, time.Hour, emergency, func(r *fleet.EventRequest) { r.Target = fleet.Target{Devices: []string{"0", "1"}} }))
+	s.ok(s.town.Control.DeleteDevice(t.Context(), "0"))
+	s.wait(time.Minute)
+	if got := s.shedding(); !got.Equals(roaring.BitmapOf(1)) {
+		t.Errorf("these shed: %v", got)
+	}
+}

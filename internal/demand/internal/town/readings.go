@@ -1,0 +1,62 @@
+package town
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	sim "github.com/kingfleet/kingfleet/firmware-sim"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// readings holds what units have reported, in eight bytes each, as a study makes hundreds of millions.
+type readings struct {
+	entries [][]entry // by device, oldest first
+	fields  []fleet.Fields
+	known   map[measurement]uint32 // places in fields
+}
+
+type entry struct{ unixTime, fields uint32 }
+
+type measurement struct{ indoorC, powerKW float64 }
+
+func newReadings(devices int) *readings {
+	return &readings{entries: make([][]entry, devices), known: make(map[measurement]uint32)}
+}
+
+func (r *readings) entryOf(at time.Time, reading sim.Reading) entry {
+	m := measurement{reading.Temperature, reading.PowerKW}
+	place, ok := r.known[m]
+	if !ok {
+		place = uint32(len(r.fields))
+		r.known[m] = place
+		r.fields = append(r.fields, fleet.Fields(fmt.Sprintf(`"power_kw":%v,"temperature":%v`, m.powerKW, m.indoorC)))
+	}
+	return entry{uint32(at.Unix()), place}
+}
+
+func (r *readings) ScanReadings(_ context.Context, scan store.ReadingScan, yield func([]fleet.Reading) error) error {
+	place := func(entries []entry, at time.Time) int {
+		i, _ := slices.BinarySearchFunc(entries, at.Unix(), func(e entry, at int64) int { return cmp.Compare(int64(e.unixTime), at) })
+		return i
+	}
+	var own []fleet.Reading
+	for device := range roaring.Values(scan.Devices) {
+		entries := r.entries[device]
+		own = own[:0]
+		for _, e := range entries[place(entries, scan.From):place(entries, scan.To)] {
+			own = append(own, fleet.Reading{Device: device, Time: time.Unix(int64(e.unixTime), 0), Fields: r.fields[e.fields]})
+		}
+		if len(own) > 0 {
+			if err := yield(own); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

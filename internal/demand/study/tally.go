@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+)
+
+// tolerance is how far from the request a window may be.
+const tolerance = 0.1
+
+// A tally sums the outcomes of some seeds.
+type tally struct {
+	trials, covered   int
+	windows, onTarget int
+
+	// The worst of each, as shares.
+	windowError, energyError, halfWidth float64
+
+	faultyCalled, faultyListed int
+	soundCalled, soundListed   int
+	exemptShed                 int
+	highestC                   float64
+
+	// Sums, for means.
+	askedKW, dutyPercent float64
+	called               int
+}
+
+func (t *tally) add(o *outcome) {
+	t.trials++
+	if o.covered() {
+		t.covered++
+	}
+	for _, share := range o.errors {
+		t.windows++
+		if math.Abs(share) <= tolerance {
+			t.onTarget++
+		}
+		t.windowError = max(t.windowError, math.Abs(share))
+	}
+	t.energyError, t.halfWidth = max(t.energyError, o.energyError()), max(t.halfWidth, o.halfWidth())
+	t.faultyCalled, t.faultyListed = t.faultyCalled+o.faultyCalled, t.faultyListed+o.faultyListed
+	t.soundCalled, t.soundListed = t.soundCalled+o.soundCalled, t.soundListed+o.soundListed
+	t.exemptShed += o.exemptShed
+	t.highestC = max(t.highestC, o.highestC)
+	t.askedKW, t.dutyPercent, t.called = t.askedKW+o.report.ReduceKW, t.dutyPercent+o.dutyPercent, t.called+o.report.Called
+}
+
+func (t *tally) print(out io.Writer) {
+	n := float64(t.trials)
+	fmt.Fprintf(out, "  units run %.0f%% of the time; %.0f kW asked; %d units called\n", t.dutyPercent/n, t.askedKW/n, t.called/t.trials)
+	fmt.Fprintf(out, "  windows within 10%% of the request: %d of %d (worst %.1f%% off)\n", t.onTarget, t.windows, 100*t.windowError)
+	fmt.Fprintf(out, "  reported energy: at worst %.1f%% from the truth\n", 100*t.energyError)
+	fmt.Fprintf(out, "  interval: covers the truth in %d of %d; half-width at most %.1f%%\n", t.covered, t.trials, 100*t.halfWidth)
+	fmt.Fprintf(out, "  listed as without effect: %d of %d faulty units, %d of %d sound ones\n", t.faultyListed, t.faultyCalled, t.soundListed, t.soundCalled)
+	fmt.Fprintf(out, "  exempt units shed: %d; warmest home: %.1f °C\n", t.exemptShed, t.highestC)
+}

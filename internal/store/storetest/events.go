@@ -1,0 +1,143 @@
+package storetest
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var eventPromises = promises{
+	"EventCommitsWithItsCommands": func(f *fixture) {
+		event, command := f.callShed(f.createEvent(""), 1, 2)
+		f.wantStates(command, states{fleet.Queued: {1, 2}})
+		f.equal("event", f.storedEvent(event.ID), event)
+	},
+
+	"OutdatedOrFencedEventChangeSendsNothing": func(f *fixture) {
+		event := f.createEvent("")
+		former := f.claim("a", lease(0, 0))[0]
+		f.claim("b", former)
+		change := f.shedChange(event, 1)
+		change.Lease = &former
+		_, err := f.store.ChangeEvent(f.ctx, change, f.now)
+		f.refused(err, store.ErrFenced)
+
+		f.changeEvent(store.EventChange{Event: event})
+		_, err = f.store.ChangeEvent(f.ctx, f.shedChange(event, 1), f.now)
+		f.refused(err, store.ErrStale)
+		f.wantLive()
+	},
+
+	"OneOfManyChangesToAnEventWins": func(f *fixture) {
+		change := f.shedChange(f.createEvent(""), 1)
+		errs := together(8, func(int) error {
+			_, err := f.store.ChangeEvent(f.ctx, change, f.now)
+			return err
+		})
+		f.equal("winners", f.winners(errs, store.ErrStale), 1)
+		f.equal("commands", len(f.list(store.CommandQuery{Limit: 10})), 1)
+	},
+
+	"EventWithdrawsOnlyItsOwnEarlierCommands": func(f *fixture) {
+		other := f.send(shed(), 1)
+		event, first := f.callShed(f.createEvent(""), 1, 2)
+		change := f.shedChange(event, 1)
+		change.Withdraw = roaring.BitmapOf(1)
+		second := &fleet.Record{Command: fleet.Command{ID: f.changeEvent(change).Calls[1].CommandID}}
+		f.wantRecipients(other, 1)
+		f.wantRecipients(first, 2)
+		f.wantRecipients(second, 1)
+		f.wantRecalls(recallOf(first, 1))
+	},
+
+	"RepeatedEventIsStoredOnce": func(f *fixture) {
+		first := f.createEvent("key")
+		f.equal("repeat", f.createEvent("key"), first)
+		_, err := f.store.CreateEvent(f.ctx, fleet.Event{IdempotencyKey: "key", Fingerprint: "another"})
+		f.refused(err, fleet.ErrConflict)
+	},
+
+	"EventsAreListedNewestFirst": func(f *fixture) {
+		first, second := f.createEvent(""), f.createEvent("")
+		third := f.createEvent("")
+		second.FinishedAt = f.now
+		second = f.changeEvent(store.EventChange{Event: second})
+		for query, want := range map[store.EventQuery][]fleet.Event{
+			{}:                               {third, second, first},
+			{Limit: 1, Before: third.ID}:     {second},
+			{Open: true}:                     {third, first},
+			{Open: true, Before: third.ID}:   {first},
+			{CreatedAfter: second.CreatedAt}: {third},
+		} {
+			got, err := f.store.ListEvents(f.ctx, query)
+			f.ok(err)
+			f.equal(fmt.Sprintf("%+v", query), got, want)
+		}
+	},
+
+	"FinalReportIsKept": func(f *fixture) {
+		event := f.createEvent("")
+		for _, id := range append(unstorableText, event.ID) {
+			_, err := f.store.EventReport(f.ctx, id)
+			f.refused(err, fleet.ErrNotFound)
+		}
+		report := fleet.EventReport{EventID: event.ID, AsOf: f.now, Reduction: fleet.Reduction{DeliveredKW: new(12.5)}}
+		f.changeEvent(store.EventChange{Event: event, Report: &report})
+		got, err := f.store.EventReport(f.ctx, event.ID)
+		f.ok(err)
+		f.equal("report", got, report)
+	},
+
+	"OnlyAnEmergencyPassesTheLimitOnOpenEvents": func(f *fixture) {
+		for range fleet.MaxOpenEvents {
+			f.createEvent("")
+		}
+		event := fleet.Event{CreatedAt: f.now}
+		_, err := f.store.CreateEvent(f.ctx, event)
+		f.refused(err, fleet.ErrOverLimit)
+		event.Priority = fleet.Emergency
+		_, err = f.store.CreateEvent(f.ctx, event)
+		f.ok(err)
+	},
+}
+
+func (f *fixture) createEvent(idempotencyKey string) fleet.Event {
+	f.Helper()
+	f.wait(time.Second)
+	event, err := f.store.CreateEvent(f.ctx, fleet.Event{
+		EventTerms: fleet.EventTerms{Name: "<peak>"}, CreatedAt: f.now, Seed: 1<<64 - 1, IdempotencyKey: idempotencyKey,
+	})
+	f.ok(err)
+	return event
+}
+
+func (f *fixture) storedEvent(id string) fleet.Event {
+	f.Helper()
+	event, err := f.store.Event(f.ctx, id)
+	f.ok(err)
+	return event
+}
+
+func (f *fixture) changeEvent(change store.EventChange) fleet.Event {
+	f.Helper()
+	event, err := f.store.ChangeEvent(f.ctx, change, f.now)
+	f.ok(err)
+	return event
+}
+
+func (f *fixture) shedChange(event fleet.Event, devices ...fleet.DeviceNumber) store.EventChange {
+	event.Calls = append(event.Calls, fleet.Call{Kind: fleet.CallToShed, Devices: fleet.SetOf(roaring.BitmapOf(devices...))})
+	return store.EventChange{Event: event, Sends: []store.Submission{f.submission(shed(), devices...)}}
+}
+
+func (f *fixture) callShed(event fleet.Event, devices ...fleet.DeviceNumber) (fleet.Event, *fleet.Record) {
+	f.Helper()
+	event = f.changeEvent(f.shedChange(event, devices...))
+	command, err := f.store.Command(f.ctx, event.Calls[len(event.Calls)-1].CommandID)
+	f.ok(err)
+	return event, command
+}
