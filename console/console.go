@@ -13,6 +13,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -31,6 +32,7 @@ type Config struct {
 	Registry *registry.Registry
 	Store    consoleStore
 	Readings store.Telemetry
+	Rollups  *rollup.Service
 	Events   eventService
 
 	Scheduling Scheduling

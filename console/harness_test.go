@@ -18,6 +18,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
@@ -52,6 +53,7 @@ func newBench(t testing.TB) *bench {
 		Registry: devices,
 		Store:    b.store,
 		Readings: b.readings,
+		Rollups:  rollup.New(rollup.Config{Store: b.readings, Device: devices.At, ScaleUnits: devices.ScaleUnits}),
 		Ring:     noRing{},
 		Authenticate: func(_ context.Context, given string) (fleet.Actor, error) {
 			if given != token {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -51,8 +50,7 @@ func (s *server) currentLoad(ctx context.Context, in *api.Group) (fleet.Rollup, 
 	if name != "" && members.IsEmpty() { // a misspelled name must not read as no load
 		return fleet.Rollup{}, fleet.NotFoundf("no device is in %s %.128q; check the name against the list of devices", scope, name)
 	}
-	rollups := rollup.New(rollup.Config{Store: s.Readings, Device: s.Registry.At, ScaleUnits: s.Registry.ScaleUnits})
-	return rollups.Current(ctx, scope, name)
+	return s.Rollups.Current(ctx, scope, name)
 }
 
 type rollupQuery struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
@@ -75,6 +76,7 @@ func startScriptServer(env *testscript.Env) (err error) {
 		Registry: s.devices,
 		Store:    s.store,
 		Readings: s.readings,
+		Rollups:  rollup.New(rollup.Config{Store: s.readings, Device: s.devices.At, ScaleUnits: s.devices.ScaleUnits}),
 		Authenticate: func(_ context.Context, token string) (fleet.Actor, error) {
 			if token != "secret" {
 				return fleet.Actor{}, fleet.NotFoundf("no such token")

@@ -120,6 +120,7 @@ func (n *Node) assemble() error {
 		Registry:     n.registry,
 		Store:        n.stores.core,
 		Readings:     n.stores.telemetry,
+		Rollups:      n.rollups,
 		Authenticate: n.tokens.authenticate,
 		Ready:        n.broker.Ready,
 		Ring:         n.keeper,

@@ -10,20 +10,15 @@ import (
 
 // computeParts returns what a unit adds to each window of a span.
 func (s *Service) computeParts(ctx context.Context, unit fleet.ScaleUnit, windows span) ([]store.RollupPart, error) {
-	totals := make([]tallies, windows.count())
-	for i := range totals {
-		totals[i] = make(tallies)
-	}
+	totals := make([]placeTallies, windows.count())
 	averages := make([]average, windows.count())
 	scan := store.ReadingScan{Unit: unit, From: windows.from.Add(-fleet.ReadingHold), To: windows.to}
 	err := s.config.Store.ScanReadings(ctx, scan, func(readings []fleet.Reading) error {
 		profile := s.profile(readings[0].Device)
 		averageOver(windows, readings, profile.RatedKW, averages)
-		for _, g := range groupsOf(profile) {
-			for i := range averages {
-				if a := &averages[i]; a.mean[presence].known {
-					totals[i].add(g, a.mean.tally(a.readings))
-				}
+		for i := range averages {
+			if a := &averages[i]; a.mean[presence].known {
+				totals[i].of(&profile).Merge(a.mean.tally(a.readings))
 			}
 		}
 		return nil
@@ -33,7 +28,7 @@ func (s *Service) computeParts(ctx context.Context, unit fleet.ScaleUnit, window
 	}
 	parts := make([]store.RollupPart, len(totals))
 	for i, total := range totals {
-		parts[i] = store.RollupPart{Unit: unit, Start: windows.start(i), Rollups: total.rollups(windows.start(i), windows.start(i+1))}
+		parts[i] = store.RollupPart{Unit: unit, Start: windows.start(i), Rollups: total.byGroup().rollups(windows.start(i), windows.start(i+1))}
 	}
 	return parts, nil
 }
@@ -80,7 +75,11 @@ func averageOver(windows span, readings []fleet.Reading, ratedKW float64, averag
 		if !r.Time.Before(windows.from) {
 			averages[windows.index(r.Time)].readings++
 		}
-		for quantity, next := range sampleOf(r.Fields, ratedKW) {
+		reported := sampleOf(r.Fields)
+		if !reported[powerKW].known {
+			reported.estimatePower(ratedKW)
+		}
+		for quantity, next := range reported {
 			if next.known {
 				credit(quantity, r.Time)
 				standing[quantity], since[quantity] = next, r.Time

@@ -3,45 +3,80 @@ package rollup
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// Current sums up a group at this moment, from each device's last stored value of
-// each quantity. It works on any node, and scans fleet.ReadingHold of readings.
-// It fails if a scale unit does, rather than report a load that is too low.
-func (s *Service) Current(ctx context.Context, scope fleet.Scope, name string) (fleet.Rollup, error) {
-	now := time.Now().UTC()
-	current := fleet.Rollup{Scope: scope, Name: name, Start: now, End: now}
-	for _, unit := range s.units() {
-		// There is no upper bound, as a device whose clock is a little ahead has still reported.
-		scan := store.ReadingScan{Unit: unit, From: now.Add(-fleet.ReadingHold)}
-		err := s.config.Store.ScanReadings(ctx, scan, func(readings []fleet.Reading) error {
-			if profile := s.profile(readings[0].Device); slices.Contains(groupsOf(profile), group{scope, name}) {
-				last := lastSample(readings, profile.RatedKW)
-				current.Merge(last.tally(0))
-			}
-			return nil
-		})
-		if err != nil {
-			return fleet.Rollup{}, fmt.Errorf("read scale unit %d: %w", unit, err)
-		}
-	}
-	return current, nil
+// reuseFor says how long current figures stand, since summing up visits every device.
+func reuseFor(devices int) time.Duration {
+	return min(time.Duration(devices/25_000)*25*time.Millisecond, 2*time.Second)
 }
 
-func lastSample(readings []fleet.Reading, ratedKW float64) (last sample) {
-	missing := quantityCount
-	for i := len(readings) - 1; i >= 0 && missing > 0; i-- {
-		for quantity, older := range sampleOf(readings[i].Fields, ratedKW) {
-			if older.known && !last[quantity].known {
-				last[quantity] = older
-				missing--
+// A meter follows the stored readings, as far as the last call of Current.
+type meter struct {
+	turn      chan struct{} // holds a token while one caller uses the rest
+	bookmarks map[fleet.ScaleUnit]store.Bookmark
+	devices   []latest // by number
+	totals    tallies
+	at        time.Time // when the reading of totals began
+}
+
+func newMeter() *meter {
+	return &meter{turn: make(chan struct{}, 1), bookmarks: make(map[fleet.ScaleUnit]store.Bookmark)}
+}
+
+// Current sums up a group at this moment, from each device's last stored value of
+// each quantity. It works on any node. The first call reads fleet.ReadingHold of
+// readings, and later ones only what is new, so callers should share a Service.
+// It fails if a scale unit does, rather than report a load that is too low.
+func (s *Service) Current(ctx context.Context, scope fleet.Scope, name string) (fleet.Rollup, error) {
+	asked, m := time.Now(), s.meter
+	select {
+	case m.turn <- struct{}{}:
+		defer func() { <-m.turn }()
+	case <-ctx.Done():
+		return fleet.Rollup{}, ctx.Err()
+	}
+	if asked.Sub(m.at) >= reuseFor(len(m.devices)) {
+		if err := s.readMeter(ctx); err != nil {
+			return fleet.Rollup{}, err
+		}
+	}
+	return fleet.Rollup{Scope: scope, Name: name, Start: m.at.UTC(), End: m.at.UTC(), Tally: m.totals[group{scope, name}]}, nil
+}
+
+func (s *Service) readMeter(ctx context.Context) (err error) {
+	now, m := time.Now(), s.meter
+	// There is no upper bound, as a device whose clock is a little ahead has still reported.
+	from := now.Add(-fleet.ReadingHold)
+	for _, unit := range s.units() {
+		follow := store.ReadingFollow{Unit: unit, From: from, After: m.bookmarks[unit]}
+		if m.bookmarks[unit], err = s.config.Store.FollowReadings(ctx, follow, m.take); err != nil {
+			return fmt.Errorf("read scale unit %d: %w", unit, err)
+		}
+	}
+
+	var totals placeTallies
+	for number := range m.devices {
+		if last := &m.devices[number]; last.at[presence] >= from.UnixNano() {
+			if device := s.config.Device(fleet.DeviceNumber(number)); device != nil {
+				standing := last.since(from, device.RatedKW)
+				totals.of(&device.Profile).Merge(standing.tally(0))
 			}
 		}
 	}
-	return last
+	m.totals, m.at = totals.byGroup(), now
+	return nil
+}
+
+func (m *meter) take(readings []fleet.Reading) {
+	for i := range readings {
+		r := &readings[i]
+		if missing := int(r.Device) + 1 - len(m.devices); missing > 0 {
+			m.devices = append(m.devices, make([]latest, missing)...)
+		}
+		m.devices[r.Device].take(r)
+	}
 }

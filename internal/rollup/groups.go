@@ -15,13 +15,39 @@ type group struct {
 	name  string
 }
 
-func groupsOf(profile fleet.Profile) []group {
-	groups := append(make([]group, 0, 3), group{scope: fleet.FleetScope})
-	if profile.Neighborhood != "" {
-		groups = append(groups, group{fleet.NeighborhoodScope, profile.Neighborhood})
+// A place is where devices share all their groups.
+type place struct{ neighborhood, feeder string }
+
+// placeTallies lets a device be added once, and not once for each of its groups.
+type placeTallies struct {
+	tallies map[place]*fleet.Tally
+	order   []place // so that the same devices always round to the same figures
+}
+
+func (p *placeTallies) of(profile *fleet.Profile) *fleet.Tally {
+	where := place{profile.Neighborhood, profile.Feeder}
+	tally := p.tallies[where]
+	if tally == nil {
+		if p.tallies == nil {
+			p.tallies = make(map[place]*fleet.Tally)
+		}
+		tally = new(fleet.Tally)
+		p.tallies[where], p.order = tally, append(p.order, where)
 	}
-	if profile.Feeder != "" {
-		groups = append(groups, group{fleet.FeederScope, profile.Feeder})
+	return tally
+}
+
+func (p *placeTallies) byGroup() tallies {
+	groups := make(tallies)
+	for _, where := range p.order {
+		tally := *p.tallies[where]
+		groups.add(group{scope: fleet.FleetScope}, tally)
+		if where.neighborhood != "" {
+			groups.add(group{fleet.NeighborhoodScope, where.neighborhood}, tally)
+		}
+		if where.feeder != "" {
+			groups.add(group{fleet.FeederScope, where.feeder}, tally)
+		}
 	}
 	return groups
 }

@@ -139,6 +139,13 @@ func (f failingStore) ScanReadings(ctx context.Context, scan store.ReadingScan, 
 	return f.Telemetry.ScanReadings(ctx, scan, yield)
 }
 
+func (f failingStore) FollowReadings(ctx context.Context, follow store.ReadingFollow, yield func([]fleet.Reading)) (store.Bookmark, error) {
+	if f.call == "follow" && follow.Unit == 1 {
+		return follow.After, errDown
+	}
+	return f.Telemetry.FollowReadings(ctx, follow, yield)
+}
+
 func (f failingStore) SaveRollups(ctx context.Context, batch store.RollupBatch) error {
 	if f.call == "save" {
 		return errDown

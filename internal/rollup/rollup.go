@@ -1,7 +1,7 @@
 // Package rollup turns stored readings into figures for the fleet, its
 // neighborhoods and its feeders, and does the upkeep of both: sealing and retention.
 //
-// It remembers nothing of its own. The store marks the times that each reading
+// It keeps nothing that a restart would lose. The store marks the times that each reading
 // affects, and a mark is cleared only after the rollups for it are saved, so
 // work that a crash cuts short is simply done again.
 package rollup
@@ -44,6 +44,7 @@ type Config struct {
 type Service struct {
 	config Config
 	saved  store.Signal
+	meter  *meter
 }
 
 // New returns a Service that does nothing until it is run.
@@ -52,7 +53,7 @@ func New(config Config) *Service {
 	config.Window = cmp.Or(config.Window, fleet.DefaultRollupWindow)
 	config.ReadingRetention = cmp.Or(config.ReadingRetention, fleet.DefaultReadingRetention)
 	config.RollupRetention = cmp.Or(config.RollupRetention, fleet.DefaultRollupRetention)
-	return &Service{config: config}
+	return &Service{config: config, meter: newMeter()}
 }
 
 // ValidateWindow accepts the lengths whose windows begin at the same times each UTC day.

@@ -167,6 +167,42 @@ func TestCurrentLoadFallsAsSoonAsAReadingIsStored(t *testing.T) {
 	})
 }
 
+func TestCurrentLoadIsTheSameOnANodeThatFollowedAsOnOneThatJustStarted(t *testing.T) {
+	atSite(t, func(s *site) {
+		config := rollup.Config{Housekeeper: func() bool { return false }}
+		follower := s.start(config)
+		expect := func(what string, kW float64) {
+			s.Helper()
+			for _, n := range []*node{follower, s.start(config)} {
+				current, err := n.Current(s.Context(), fleet.FleetScope, "")
+				s.must(err)
+				s.near("kW "+what, current.PowerKW.Sum, kW)
+				n.stop()
+			}
+		}
+		s.report(1, -20*time.Minute, `"state":"cooling","power_kw":3`)
+		expect("as metered", 3)
+		s.report(1, -time.Hour, `"power_kw":100`)
+		expect("after a late reading", 3)
+		s.report(1, -10*time.Minute, `"state":"cooling"`)
+		s.must(s.store.SealReadings(s.Context(), 0, s.midnight.Add(time.Hour)))
+		expect("as rated, by a reading that was sealed unseen", 4)
+		s.devices[1].RatedKW = 5
+		expect("after a new rating", 5)
+		time.Sleep(fleet.ReadingHold - 9*time.Minute)
+		expect("once the device has fallen silent", 0)
+	})
+}
+
+func TestCurrentLoadFailsRatherThanLeaveOutAUnit(t *testing.T) {
+	atSite(t, func(s *site) {
+		n := s.start(rollup.Config{Store: failingStore{s.store, "follow"}})
+		if _, err := n.Current(s.Context(), fleet.FleetScope, ""); !errors.Is(err, errDown) {
+			s.Errorf("got %v; want the unit's error", err)
+		}
+	})
+}
+
 func TestWindowMustDivideADayInWholeSeconds(t *testing.T) {
 	for _, bad := range []time.Duration{-time.Minute, 1500 * time.Millisecond, 7 * time.Minute, 48 * time.Hour} {
 		if err := rollup.New(rollup.Config{Window: bad}).Run(t.Context()); !errors.Is(err, fleet.ErrInvalid) {

@@ -37,8 +37,7 @@ func (s *sample) setNumber(quantity int, text string) {
 	}
 }
 
-// sampleOf takes a device that has no meter to draw its rated power while it cools.
-func sampleOf(fields fleet.Fields, ratedKW float64) (s sample) {
+func sampleOf(fields fleet.Fields) (s sample) {
 	s.set(presence, 1)
 	for name, value := range fields.All() {
 		switch {
@@ -54,10 +53,14 @@ func sampleOf(fields fleet.Fields, ratedKW float64) (s sample) {
 			s.set(cooling, 0)
 		}
 	}
-	if !s[powerKW].known && s[cooling].known && ratedKW > 0 {
+	return s
+}
+
+// estimatePower takes a device that has no meter to draw its rated power while it cools.
+func (s *sample) estimatePower(ratedKW float64) {
+	if s[cooling].known && ratedKW > 0 {
 		s.set(powerKW, s[cooling].value*ratedKW)
 	}
-	return s
 }
 
 // tally counts the device once.

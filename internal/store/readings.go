@@ -33,8 +33,20 @@ type ReadingScan struct {
 	From, To time.Time       // To is left out; a zero time sets no bound
 }
 
+// A ReadingFollow selects what a scale unit has stored since an earlier look.
+type ReadingFollow struct {
+	Unit  fleet.ScaleUnit
+	From  time.Time // readings of earlier times are left out
+	After Bookmark  // the zero value selects all
+}
+
+// A Bookmark says how far a scale unit has been followed. Only the store reads its fields.
+type Bookmark struct {
+	Version, Seals, Position int64
+}
+
 // Readings keeps readings by scale unit. A unit that fails takes no other with
-// it. A reading that repeats another is never returned.
+// it. Only FollowReadings may return a reading that repeats another.
 type Readings interface {
 	// AppendReadings stores all of a batch or none, and keeps no reference to it.
 	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error
@@ -48,6 +60,10 @@ type Readings interface {
 	// ScanReadings calls yield once for each device that has any, in order of number,
 	// with its readings oldest first. No transaction is open during the call.
 	ScanReadings(ctx context.Context, scan ReadingScan, yield func([]fleet.Reading) error) error
+
+	// FollowReadings yields each new reading at least once, in no set order, and perhaps
+	// older ones too. yield must not keep the slice. After an error the bookmark is unmoved.
+	FollowReadings(ctx context.Context, follow ReadingFollow, yield func([]fleet.Reading)) (Bookmark, error)
 
 	// ReadingDays returns the start of each UTC day in which a unit has readings,
 	// in order. A scan of each day walks the whole unit in bounded memory.

@@ -112,6 +112,17 @@ func (u *unitFiles) Log(_ context.Context, extent series.Extent, limit int) (hea
 	return head, entries, err
 }
 
+// LogFrom has ids for positions.
+func (u *unitFiles) LogFrom(_ context.Context, position int64) (head series.Head, entries []series.Entry, next int64, err error) {
+	err = u.unsealed(func(stored unitHead, c *bbolt.Cursor, _, _ []byte) {
+		head, next = stored.Head, int64(c.Bucket().Sequence())+1
+		for key, value := c.Seek(key64(max(uint64(position), stored.SealedThrough+1))); key != nil; key, value = c.Next() {
+			entries = append(entries, decodeEntry(key, bytes.Clone(value)))
+		}
+	})
+	return head, entries, next, err
+}
+
 func (u *unitFiles) trimLog(through uint64) error {
 	return u.log.update(func(tx *bbolt.Tx) error { return deleteBelow(tx.Bucket(logBucket), key64(through+1)) })
 }

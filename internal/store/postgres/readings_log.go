@@ -50,13 +50,30 @@ func (u unitTables) Log(ctx context.Context, x series.Extent, limit int) (head s
 				WHERE unit = $1 AND last_band >= $2 AND first_band <= $3 AND last_ns >= $4 AND first_ns <= $5
 			) log WHERE earlier < $6 ORDER BY id`,
 			u.unit, x.FirstBand, x.LastBand, x.First, x.Last, limit)
-		var e series.Entry
-		forEachRow(query, []any{&e.ID, &e.FirstBand, &e.LastBand, &e.First, &e.Last, &e.Count, &e.Arrived, &e.Data}, func() error {
-			entries = append(entries, e)
-			return nil
-		})
+		collectEntries(query, &entries)
 	})
 	return head, entries, err
+}
+
+// LogFrom has transaction ids for positions, since entries do not commit in the order of their own.
+func (u unitTables) LogFrom(ctx context.Context, position int64) (head series.Head, entries []series.Entry, next int64, err error) {
+	err = u.db.snapshot(ctx, func(batch *pgx.Batch) {
+		u.queueHead(batch, &head)
+		oldestOpen := batch.Queue(`SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint`)
+		oldestOpen.QueryRow(func(row pgx.Row) error { return row.Scan(&next) })
+		collectEntries(batch.Queue(`
+			SELECT id, first_band, last_band, first_ns, last_ns, count, arrived, data FROM reading_log
+			WHERE unit = $1 AND xact >= $2 ORDER BY id`, u.unit, position), &entries)
+	})
+	return head, entries, next, err
+}
+
+func collectEntries(query *pgx.QueuedQuery, entries *[]series.Entry) {
+	var e series.Entry
+	forEachRow(query, []any{&e.ID, &e.FirstBand, &e.LastBand, &e.First, &e.Last, &e.Count, &e.Arrived, &e.Data}, func() error {
+		*entries = append(*entries, e)
+		return nil
+	})
 }
 
 func (u unitTables) Marks(ctx context.Context) (map[int64][]byte, error) {

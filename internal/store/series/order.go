@@ -60,11 +60,15 @@ func byDevice(readings []fleet.Reading) iter.Seq2[fleet.DeviceNumber, []fleet.Re
 	return runs(readings, func(r *fleet.Reading) fleet.DeviceNumber { return r.Device })
 }
 
+func oldestFirst(blocks []Block) []Block {
+	slices.SortFunc(blocks, func(a, b Block) int { return cmp.Compare(a.ID, b.ID) })
+	return blocks
+}
+
 // byBand groups blocks, each band's oldest first.
 func byBand(blocks []Block) map[Band][]Block {
-	slices.SortFunc(blocks, func(a, b Block) int { return cmp.Compare(a.ID, b.ID) })
 	bands := make(map[Band][]Block)
-	for _, block := range blocks {
+	for _, block := range oldestFirst(blocks) {
 		bands[block.Band] = append(bands[block.Band], block)
 	}
 	return bands

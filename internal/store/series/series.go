@@ -40,6 +40,10 @@ type Unit interface {
 	// they hold limit readings.
 	Log(ctx context.Context, extent Extent, limit int) (Head, []Entry, error)
 
+	// LogFrom returns the entries from a position on, oldest first, and the next
+	// position: one that no entry committed later lies before. The first is 0.
+	LogFrom(ctx context.Context, position int64) (_ Head, _ []Entry, next int64, _ error)
+
 	// Blocks returns the blocks that overlap an extent, in any order.
 	Blocks(ctx context.Context, extent Extent) (Head, []Block, error)
 

@@ -104,3 +104,12 @@ func (f telemetry) scan(scan store.ReadingScan) (all []fleet.Reading) {
 	}))
 	return all
 }
+
+// follow returns what is new, and moves the bookmark on.
+func (f telemetry) follow(follow *store.ReadingFollow) (all []fleet.Reading) {
+	f.Helper()
+	next, err := f.FollowReadings(f.Context(), *follow, func(some []fleet.Reading) { all = append(all, some...) })
+	f.must(err)
+	follow.After = next
+	return all
+}

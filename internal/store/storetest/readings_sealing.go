@@ -34,6 +34,37 @@ var sealingPromises = telemetryPromises{
 		}
 	},
 
+	"FollowerGetsEveryReadingWhateverWasSealedBetweenItsLooks": func(f telemetry) {
+		random := rand.New(rand.NewPCG(3, 4))
+		var follow store.ReadingFollow
+		var unseen []fleet.Reading
+		for seq := range uint64(60) {
+			r := readingAt(random.Uint32N(8)*300, time.Duration(random.IntN(100))*47*time.Minute, seq)
+			f.append(r)
+			unseen = append(unseen, r)
+			if random.IntN(3) == 0 {
+				f.seal(time.Duration(random.IntN(15)) * 8 * time.Hour)
+			}
+			if random.IntN(3) == 0 {
+				got := f.follow(&follow)
+				unseen = slices.DeleteFunc(unseen, func(r fleet.Reading) bool { return slices.Contains(got, r) })
+				f.equal("readings that were passed over", unseen, []fleet.Reading{})
+			}
+		}
+	},
+
+	"FollowerIsSparedEarlierSealsAndTimes": func(f telemetry) {
+		var follow store.ReadingFollow
+		f.append(readingAt(0, 2*time.Hour, 1))
+		f.seal(oneDay)
+		f.follow(&follow)
+		fresh := readingAt(0, 2*time.Hour, 3)
+		f.append(readingAt(0, 0, 2), fresh)
+		f.seal(oneDay)
+		follow.From = firstMidnight.Add(time.Hour)
+		f.equal("readings", f.follow(&follow), []fleet.Reading{fresh})
+	},
+
 	"ScanSeesEachReadingOnceThoughASealCutsIn": func(f telemetry) {
 		var all []fleet.Reading
 		for device := range fleet.DeviceNumber(3) {

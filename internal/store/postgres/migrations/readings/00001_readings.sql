@@ -11,6 +11,7 @@ CREATE TABLE reading_heads (
 CREATE TABLE reading_log (
     unit       bigint      NOT NULL,
     id         bigint      GENERATED ALWAYS AS IDENTITY,
+    xact       bigint      NOT NULL DEFAULT pg_current_xact_id()::text::bigint,
     first_band bigint      NOT NULL,
     last_band  bigint      NOT NULL,
     first_ns   bigint      NOT NULL,
@@ -20,6 +21,7 @@ CREATE TABLE reading_log (
     data       bytea       NOT NULL,
     PRIMARY KEY (unit, id)
 );
+CREATE INDEX ON reading_log (unit, xact);
 ALTER TABLE reading_log ALTER data SET STORAGE EXTERNAL; -- too short-lived to be worth compressing
 
 CREATE TABLE reading_marks (

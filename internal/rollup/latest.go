@@ -1,0 +1,45 @@
+package rollup
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// latest is one device's last value of each quantity. Times are Unix nanoseconds.
+type latest struct {
+	value [quantityCount]float64
+	at    [quantityCount]int64
+
+	// These order the newest reading among others of its time.
+	seq      uint64
+	received int64
+}
+
+// take accepts readings in any order, and more than once.
+func (l *latest) take(r *fleet.Reading) {
+	at, received := r.Time.UnixNano(), r.ReceivedAt.UnixNano()
+	newest := cmp.Or(cmp.Compare(at, l.at[presence]), cmp.Compare(r.Seq, l.seq), cmp.Compare(received, l.received)) >= 0
+	if newest {
+		l.seq, l.received = r.Seq, received
+	}
+	for quantity, next := range sampleOf(r.Fields) {
+		if next.known && (newest || at > l.at[quantity]) {
+			l.value[quantity], l.at[quantity] = next.value, at
+		}
+	}
+}
+
+// since returns the values that were reported from some time on.
+func (l *latest) since(from time.Time, ratedKW float64) (s sample) {
+	for quantity, at := range l.at {
+		if at >= from.UnixNano() {
+			s.set(quantity, l.value[quantity])
+		}
+	}
+	if l.at[cooling] > l.at[powerKW] {
+		s.estimatePower(ratedKW)
+	}
+	return s
+}
