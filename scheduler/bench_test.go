@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
 	"github.com/kingfleet/kingfleet/internal/testbed"
@@ -21,9 +22,12 @@ const benchJobs = 10_000
 // fill gives a site benchJobs jobs, paused together, each with a command for a device of its own.
 func (s *site) fill(cron func(i int) string) {
 	must(s.jobs.SetAllPaused(s.Context(), true, operator))
+	devices := make([]fleet.Enrollment, benchJobs)
+	for i := range devices {
+		devices[i].ID = fmt.Sprint("unit-", i)
+	}
+	must(s.control.Import(s.Context(), devices, control.ImportOptions{}))
 	for i := range benchJobs {
-		_, _, err := s.control.Enroll(s.Context(), fleet.Enrollment{ID: fmt.Sprint("unit-", i)})
-		s.ok(err)
 		s.create(fmt.Sprintf(`"name":"job-%d",%s,"command":{"name":"ping","target":{"device":"unit-%[1]d"}}`, i, cron(i)))
 	}
 }

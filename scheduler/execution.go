@@ -30,6 +30,10 @@ var (
 	slotLost    = &interruption{fleet.RunLost, "its node lost the job's slot, or lost touch with the store"}
 )
 
+func canceledBy(who fleet.Actor) *interruption {
+	return &interruption{fleet.RunCanceled, "canceled by " + who.Name}
+}
+
 func (i *interruption) Error() string { return i.reason }
 
 func (i *interruption) end(run fleet.Run, now time.Time) fleet.Run {

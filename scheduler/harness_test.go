@@ -89,7 +89,7 @@ type anyAction struct{}
 func (anyAction) CheckScript(context.Context, string) error { return nil }
 func (anyAction) CheckCall(fleet.JobCall) error             { return nil }
 
-// A node is a scheduler that has claimed every slot.
+// A node is a scheduler and its claims.
 type node struct {
 	*Scheduler
 	link  *link
@@ -97,7 +97,15 @@ type node struct {
 	stop  func()
 }
 
-func (s *site) start(name string) *node {
+func anySlot(fleet.Slot) bool { return true }
+
+func (s *site) claim(n *node, slots func(fleet.Slot) bool) {
+	s.ok(n.slots.Claim(s.Context(), func(context.Context) (func(fleet.Slot) bool, error) { return slots, nil }))
+}
+
+func (s *site) start(name string) *node { return s.startWith(name, anySlot) }
+
+func (s *site) startWith(name string, slots func(fleet.Slot) bool) *node {
 	n := &node{link: &link{Core: s.store, taken: s.taken}}
 	n.slots = ownership.New(n.link, name)
 	config := Config{
@@ -111,9 +119,7 @@ func (s *site) start(name string) *node {
 		n.Scheduler = must(New(config))
 		s.Cleanup(func() { s.ok(n.Close()) })
 	}
-	s.ok(n.slots.Claim(s.Context(), func(context.Context) (func(fleet.Slot) bool, error) {
-		return func(fleet.Slot) bool { return true }, nil
-	}))
+	s.claim(n, slots)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var parts sync.WaitGroup

@@ -107,15 +107,16 @@ func (p *plan) miss(span fleet.Span) {
 
 func (p *plan) answer(request fleet.RunRequest) {
 	p.Requests = append(p.Requests, request.ID)
-	switch {
+	waiting := p.entry.requests
+	switch undone := slices.IndexFunc(waiting, func(other fleet.RunRequest) bool { return other.Cancel == request.ID }); {
 	case request.Cancel != "":
-		why := &interruption{fleet.RunCanceled, "canceled by " + request.By.Name}
+		why := canceledBy(request.By)
 		p.unqueue(func(run fleet.Run) bool { return run.ID == request.Cancel }, why)
 		p.stops[request.Cancel] = why
 	case p.entry.job.Deleted:
 		p.write(jobDeleted.end(request.Run(), p.now), nil)
-	case slices.ContainsFunc(p.entry.requests, func(other fleet.RunRequest) bool { return other.Cancel == request.ID }):
-		p.enqueue(request.Run()) // for the cancel to find, before it can send anything
+	case undone >= 0:
+		p.write(canceledBy(waiting[undone].By).end(request.Run(), p.now), nil)
 	default:
 		p.offer(request.Run(), p.entry.job.Overlap)
 	}

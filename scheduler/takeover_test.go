@@ -3,10 +3,13 @@ package scheduler
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
+	"github.com/kingfleet/kingfleet/internal/testbed"
 )
 
 func TestCutOffRunIsLostAndTheQueueGoesOn(t *testing.T) {
@@ -106,19 +109,57 @@ func TestEveryTimeIsAccountedForOnceThroughAnyFaults(t *testing.T) {
 		s.start("last")
 		time.Sleep(2 * time.Second)
 
-		sent := 0
-		for _, job := range jobs {
-			next := s.opened.Add(time.Second)
-			for _, run := range s.runs(job) {
-				s.equal("the next time accounted for", run.ScheduledAt, next)
-				next = next.Add(time.Duration(max(run.MissedCount, 1)) * time.Second)
-				sent += len(run.Commands)
-				if run.Status == fleet.RunRunning && run.Node != "last" {
-					s.Fatalf("a run is left running on %s", run.Node)
-				}
-			}
-			s.equal("the first time not accounted for", next, time.Now().Truncate(time.Second).Add(time.Second))
-		}
-		s.equal("commands", len(s.commands()), sent)
+		s.audit(jobs, "last")
+		s.equal("through", must(s.store.Job(s.Context(), jobs[0])).Through, time.Now().Truncate(time.Second))
 	})
+}
+
+// audit checks that every-second jobs account for each second once, and for each command.
+func (s *site) audit(jobs []string, liveNode string) {
+	s.Helper()
+	sent := 0
+	for _, id := range jobs {
+		job := must(s.store.Job(s.Context(), id))
+		last := job.CreatedAt.Truncate(time.Second)
+		for _, run := range s.runs(id) {
+			s.equal("the next time accounted for", run.ScheduledAt, last.Add(time.Second))
+			last = last.Add(time.Duration(max(run.MissedCount, 1)) * time.Second)
+			sent += len(run.Commands)
+			if run.Status == fleet.RunRunning && run.Node != liveNode {
+				s.Fatalf("a run is left running on %s", run.Node)
+			}
+		}
+		s.equal("the last time accounted for", last, job.Through)
+	}
+	s.equal("commands", len(s.commands()), sent)
+}
+
+func TestNodesOnPostgresShareJobsAndOneTakesOverTheOthers(t *testing.T) {
+	t.Parallel()
+	s := siteOn(t, must(postgres.Open(t.Context(), testbed.Postgres(t).NewDatabase(t))))
+	const action = `"cron":"* * * * * ?","overlap":"allow","command":{"name":"ping","target":{"all":true},"wait":"1h"}`
+	jobs := []string{s.create(action)}
+	for len(jobs) < 2 {
+		if id := s.create(`"name":"other"`, action); fleet.SlotOf(id) != fleet.SlotOf(jobs[0]) {
+			jobs = append(jobs, id)
+		} else {
+			s.ok(s.jobs.Delete(t.Context(), id))
+		}
+	}
+	awaitRun := func(job, node string, status fleet.RunStatus) {
+		testbed.Eventually(t, fmt.Sprint("a run ", status, " on ", node), func() bool {
+			return slices.ContainsFunc(s.runs(job), func(run fleet.Run) bool { return run.Node == node && run.Status == status })
+		})
+	}
+	a := s.startWith("a", func(slot fleet.Slot) bool { return slot == fleet.SlotOf(jobs[0]) })
+	b := s.startWith("b", func(slot fleet.Slot) bool { return slot != fleet.SlotOf(jobs[0]) })
+	awaitRun(jobs[0], "a", fleet.RunRunning)
+	awaitRun(jobs[1], "b", fleet.RunRunning)
+
+	b.crash()
+	s.claim(a, anySlot)
+	awaitRun(jobs[1], "b", fleet.RunLost)
+	awaitRun(jobs[1], "a", fleet.RunRunning)
+	a.stop()
+	s.audit(jobs, "a")
 }

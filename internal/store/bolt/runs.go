@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -30,7 +31,9 @@ func (s *Store) Run(_ context.Context, id string) (fleet.Run, error) {
 func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]fleet.Run, error) {
 	return read(s, func(tx *commandTx) (page []fleet.Run, err error) {
 		runs := newestFirst[linkedRun](tx.Bucket(runsBucket), q.Before)
-		if q.JobID != "" {
+		if q.Status.Open() {
+			runs = tx.openRuns(q.JobID, q.Before)
+		} else if q.JobID != "" {
 			runs = tx.runsOf(q.JobID, q.Before)
 		}
 		for run, err := range runs {
@@ -55,6 +58,24 @@ func (tx *commandTx) runsOf(job, before string) iter.Seq2[linkedRun, error] {
 				return
 			}
 			id = run.Previous
+		}
+	}
+}
+
+// openRuns yields those of one job, or of all, newest first, without a walk through the ended ones.
+func (tx *commandTx) openRuns(job, before string) iter.Seq2[linkedRun, error] {
+	var ids []string
+	for _, id := range ascending(tx.Bucket(openRunsBucket), []byte(job)) {
+		if before == "" || string(id) < before {
+			ids = append(ids, string(id))
+		}
+	}
+	slices.Sort(ids)
+	return func(yield func(linkedRun, error) bool) {
+		for _, id := range slices.Backward(ids) {
+			if run, _, err := tx.linkedRun(id); !yield(run, err) {
+				return
+			}
 		}
 	}
 }

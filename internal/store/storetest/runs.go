@@ -155,6 +155,9 @@ var runPromises = promises{
 		f.wantRuns(store.RunQuery{JobID: a.ID}, a2, a1)
 		f.wantRuns(store.RunQuery{JobID: a.ID, Before: a2.ID}, a1)
 		f.wantRuns(store.RunQuery{JobID: a.ID, Status: fleet.RunQueued}, a3)
+		f.wantRuns(store.RunQuery{JobID: b.ID, Status: fleet.RunQueued})
+		f.wantRuns(store.RunQuery{Status: fleet.RunRunning, Before: a3.ID}, a2)
+		f.wantRuns(store.RunQuery{Status: fleet.RunRunning, Before: a2.ID})
 		f.wantRuns(store.RunQuery{Status: fleet.RunFailed}, a1)
 		f.equal("last run", f.storedJob(b.ID).LastRun, &b1)
 	},
