@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"net/http"
+	"net/netip"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -12,31 +13,82 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-type actorKey struct{}
+type callerKey struct{}
 
-// actor returns who is calling a route.
-func actor(ctx context.Context) fleet.Actor { return ctx.Value(actorKey{}).(fleet.Actor) }
+// caller returns who is calling a route that is not open to anyone.
+func caller(ctx context.Context) fleet.Caller { return ctx.Value(callerKey{}).(fleet.Caller) }
 
-// authenticate runs before any of the body is read.
-func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
+// actor returns the caller as their changes record them.
+func actor(ctx context.Context) fleet.Actor { return caller(ctx).Actor() }
+
+// guard runs before any of the body is read.
+func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(ctx)
-	caller, err := s.identify(r)
+	op := ctx.Operation()
+	who, err := s.admit(r, ruleFor(op))
 	if err != nil {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		writeProblem(w, s.problem(r.Context(), "authenticate", err))
+		problem := s.problem(r.Context(), "authenticate", err)
+		if problem.Status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		writeProblem(w, problem)
 		return
 	}
-	next(huma.WithValue(ctx, actorKey{}, caller))
+	next(huma.WithContext(ctx, audited(context.WithValue(ctx.Context(), callerKey{}, who), r, op)))
 }
 
-func (s *server) identify(r *http.Request) (fleet.Actor, error) {
+func (s *server) admit(r *http.Request, rule rule) (fleet.Caller, error) {
+	if rule.public {
+		return fleet.Caller{}, checkOrigin(r) // or another site could sign a browser in as someone else
+	}
+	who, err := s.identify(r)
+	if err != nil {
+		return who, err
+	}
+	return who, rule.check(who.Access)
+}
+
+// identify takes a token if the request has one, and the session cookie if not.
+func (s *server) identify(r *http.Request) (fleet.Caller, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
-		return fleet.Actor{}, api.NewProblem(http.StatusUnauthorized, "the request has no token; send the header Authorization: Bearer TOKEN")
+	if token = strings.TrimSpace(token); token != "" && strings.EqualFold(scheme, "Bearer") {
+		who, err := s.People.Identify(r.Context(), fleet.Token, token)
+		return who, unauthorized(err)
 	}
-	caller, err := s.Authenticate(r.Context(), token)
+	cookie, err := r.Cookie(sessionCookieName(r))
+	if err != nil {
+		return fleet.Caller{}, api.NewProblem(http.StatusUnauthorized, "the request has no token; send the header Authorization: Bearer TOKEN, or sign in")
+	}
+	if err := checkOrigin(r); err != nil {
+		return fleet.Caller{}, err
+	}
+	who, err := s.People.Identify(r.Context(), fleet.Session, cookie.Value)
+	return who, unauthorized(err)
+}
+
+func unauthorized(err error) error {
 	if fleet.IsRefusal(err) {
-		return fleet.Actor{}, api.NewProblem(http.StatusUnauthorized, "the token is not valid here; use one that this server issued")
+		return api.NewProblem(http.StatusUnauthorized, err.Error())
 	}
-	return caller, err
+	return err
+}
+
+var sameOrigin http.CrossOriginProtection
+
+// checkOrigin refuses a change that a browser makes for another site's page.
+func checkOrigin(r *http.Request) error {
+	probe := *r
+	if r.Header.Get("Upgrade") != "" {
+		probe.Method = http.MethodPost // a websocket opens with a GET, but any page may read it
+	}
+	if sameOrigin.Check(&probe) != nil {
+		return fleet.Forbiddenf("the request comes from another site's page; use this server's own, or a token. A proxy must pass the Host header on")
+	}
+	return nil
+}
+
+// addressOf trusts no header, since anyone can send one.
+func addressOf(r *http.Request) netip.Addr {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // a TCP peer always has one
+	return peer.Addr()
 }

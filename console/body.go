@@ -22,27 +22,5 @@ func decodeBody(body []byte, into any) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber() // params may hold numbers that no float64 does
-	if err := decoder.Decode(into); err != nil {
-		return err
-	}
-	return refuseNullInTarget(body)
-}
-
-// refuseNullInTarget exists because a null otherwise counts as left out, and a
-// condition that is left out of a target widens the audience.
-func refuseNullInTarget(body []byte) error {
-	var fields struct {
-		Target  map[string]json.RawMessage `json:"target"`
-		Command json.RawMessage            `json:"command"` // of a job
-	}
-	_ = json.Unmarshal(body, &fields) // a wrong type is for the schema to refuse
-	for name, value := range fields.Target {
-		if string(value) == "null" {
-			return fleet.Invalidf("target's %.40q is null; give its name, or leave the field out", name)
-		}
-	}
-	if fields.Command != nil {
-		return refuseNullInTarget(fields.Command)
-	}
-	return nil
+	return decoder.Decode(into)
 }

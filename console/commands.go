@@ -78,7 +78,7 @@ func (s *server) getCommand(ctx context.Context, in *byID) (api.Command, error) 
 }
 
 func (s *server) cancelCommand(ctx context.Context, in *byID) (api.Command, error) {
-	return commandAnswer(s.Control.Cancel(ctx, in.ID))
+	return commandAnswer(s.Control.Cancel(ctx, in.ID, actor(ctx)))
 }
 
 type commandQuery struct {

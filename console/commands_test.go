@@ -30,7 +30,7 @@ func TestFaultyCommandIsRefusedAndNothingIsSent(t *testing.T) {
 		scenarios = append(scenarios, scenario{request: "POST /commands", body: body, status: 422, has: has(detail)})
 	}
 	newBench(t).run(append(scenarios,
-		scenario{request: "POST /commands", body: `{"name":"x","target":{"tag":"pool","feeder":null}}`, status: 400, has: has(`"feeder" is null`)},
+		scenario{request: "POST /commands", body: `{"name":"x","target":{"tag":"pool","feeder":null}}`, status: 422, has: has(`"feeder" is null`)},
 		scenario{request: "POST /commands/preview", body: shedAll, status: 200, has: has(`"total":4,"online":0,"offline":3,"exempt":1`)},
 		scenario{request: "GET /commands", status: 200, has: has(`"items":[]`)},
 	))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/people"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -19,6 +20,7 @@ import (
 
 type consoleStore interface {
 	store.CommandHistory
+	store.AuditLog
 	eventStore
 	JobIDs(ctx context.Context) ([]string, error)
 	Claims(ctx context.Context) (*store.Claims, error)
@@ -29,6 +31,7 @@ type consoleStore interface {
 // Config is what the console needs of its node. Every field is required.
 type Config struct {
 	Control  *control.Control
+	People   *people.People
 	Registry *registry.Registry
 	Store    consoleStore
 	Readings store.Telemetry
@@ -36,10 +39,6 @@ type Config struct {
 	Events   eventService
 
 	Scheduling Scheduling
-
-	// Authenticate says who holds a token. A fleet.Refusal means that nobody
-	// does; any other error, that it cannot tell.
-	Authenticate func(ctx context.Context, token string) (fleet.Actor, error)
 
 	// Ready says why the node should get no traffic, or returns nil.
 	Ready func() error
@@ -63,10 +62,15 @@ type server struct {
 func New(config Config) http.Handler {
 	s := &server{Config: config, mux: http.NewServeMux(), importing: make(chan struct{}, 1)}
 	s.api = newAPI(s.mux)
-	s.api.UseMiddleware(s.authenticate)
+	s.api.UseMiddleware(s.guard)
 
 	s.siteRoutes()
 	s.clusterRoutes()
+	s.sessionRoutes()
+	s.userRoutes()
+	s.tokenRoutes()
+	s.auditRoutes()
+	s.homeRoutes()
 	s.deviceRoutes()
 	s.gatewayRoutes()
 	s.importRoutes()

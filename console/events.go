@@ -109,11 +109,26 @@ type eventChange struct {
 }
 
 func (s *server) editEvent(ctx context.Context, in *eventChange) (api.Event, error) {
+	if err := s.checkEventHandler(ctx, in.ID); err != nil {
+		return api.Event{}, err
+	}
 	return eventAnswer(s.Events.Edit(ctx, in.ID, in.Body))
 }
 
 func (s *server) cancelEvent(ctx context.Context, in *byID) (api.Event, error) {
+	if err := s.checkEventHandler(ctx, in.ID); err != nil {
+		return api.Event{}, err
+	}
 	return eventAnswer(s.Events.Cancel(ctx, in.ID))
+}
+
+// checkEventHandler needs no transaction, as an event's priority never changes.
+func (s *server) checkEventHandler(ctx context.Context, id string) error {
+	event, err := s.Store.Event(ctx, id)
+	if err != nil {
+		return err
+	}
+	return actor(ctx).CheckPriority(event.Priority, "changing or canceling an emergency event")
 }
 
 func (s *server) eventReport(ctx context.Context, in *byID) (fleet.EventReport, error) {

@@ -1,7 +1,6 @@
 package console_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/people"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
@@ -48,6 +48,8 @@ func newBench(t testing.TB) *bench {
 	b := &bench{TB: t, store: must(bolt.Open(dir)), readings: must(bolt.OpenReadings(dir))}
 	devices := registry.New(b.store)
 	b.unready.Store(new(error))
+	everyone := people.New(b.store)
+	must(everyone.SetUp(t.Context(), token))
 	server := httptest.NewServer(console.New(console.Config{
 		Control:  control.New(b.store, devices, fleet.DefaultScaleUnitSize),
 		Registry: devices,
@@ -55,15 +57,10 @@ func newBench(t testing.TB) *bench {
 		Readings: b.readings,
 		Rollups:  rollup.New(rollup.Config{Store: b.readings, Device: devices.At, ScaleUnits: devices.ScaleUnits}),
 		Ring:     noRing{},
-		Authenticate: func(_ context.Context, given string) (fleet.Actor, error) {
-			if given != token {
-				return fleet.Actor{}, fleet.NotFoundf("no such token")
-			}
-			return fleet.Actor{Kind: fleet.ByPerson, Name: "admin"}, nil
-		},
-		Ready:   func() error { return *b.unready.Load() },
-		Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "up 1") }),
-		Log:     slog.New(slog.DiscardHandler),
+		People:   everyone,
+		Ready:    func() error { return *b.unready.Load() },
+		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "up 1") }),
+		Log:      slog.New(slog.DiscardHandler),
 	}))
 	t.Cleanup(func() {
 		server.Close()

@@ -93,12 +93,12 @@ func (s *server) editJob(ctx context.Context, in *jobEdit) (api.Job, error) {
 }
 
 func (s *server) deleteJob(ctx context.Context, in *byID) (*struct{}, error) {
-	return nil, s.Scheduling.Jobs.Delete(ctx, in.ID)
+	return nil, s.Scheduling.Jobs.Delete(ctx, in.ID, actor(ctx))
 }
 
 func (s *server) setJobPaused(paused bool) func(context.Context, *byID) (api.Job, error) {
 	return func(ctx context.Context, in *byID) (api.Job, error) {
-		return jobAnswer(s.Scheduling.Jobs.SetPaused(ctx, in.ID, paused))
+		return jobAnswer(s.Scheduling.Jobs.SetPaused(ctx, in.ID, paused, actor(ctx)))
 	}
 }
 

@@ -19,10 +19,12 @@ import (
 const maxFaultsShown = 5
 
 var refusalStatus = map[error]int{
-	fleet.ErrInvalid:   http.StatusUnprocessableEntity,
-	fleet.ErrNotFound:  http.StatusNotFound,
-	fleet.ErrConflict:  http.StatusConflict,
-	fleet.ErrOverLimit: http.StatusTooManyRequests,
+	fleet.ErrInvalid:      http.StatusUnprocessableEntity,
+	fleet.ErrNotFound:     http.StatusNotFound,
+	fleet.ErrConflict:     http.StatusConflict,
+	fleet.ErrForbidden:    http.StatusForbidden,
+	fleet.ErrUnidentified: http.StatusUnauthorized,
+	fleet.ErrOverLimit:    http.StatusTooManyRequests,
 }
 
 // problem shows a refusal as it is. Any other error may hold paths or

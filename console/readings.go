@@ -44,6 +44,10 @@ func (s *server) listReadings(ctx context.Context, in *readingQuery) (page api.P
 	if err != nil {
 		return page, err
 	}
+	return s.readingsOf(ctx, device, in)
+}
+
+func (s *server) readingsOf(ctx context.Context, device *fleet.Device, in *readingQuery) (page api.Page[reading], err error) {
 	from, err := startOf(in.Period)
 	if err != nil {
 		return page, err

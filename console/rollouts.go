@@ -16,6 +16,6 @@ func (s *server) rolloutRoutes() {
 
 func (s *server) steerRollout(action fleet.RolloutAction) func(context.Context, *byID) (api.Command, error) {
 	return func(ctx context.Context, in *byID) (api.Command, error) {
-		return commandAnswer(s.Control.SteerRollout(ctx, in.ID, action))
+		return commandAnswer(s.Control.SteerRollout(ctx, in.ID, action, actor(ctx)))
 	}
 }

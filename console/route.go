@@ -33,9 +33,12 @@ func newAPI(mux *http.ServeMux) huma.API {
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI:  "3.1.0",
 			Info:     &huma.Info{Title: "Kingfleet", Version: "1"},
-			Security: []map[string][]string{{"token": {}}},
+			Security: []map[string][]string{{"token": {}}, {"session": {}}},
 			Components: &huma.Components{
-				SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+				SecuritySchemes: map[string]*huma.SecurityScheme{
+					"token":   {Type: "http", Scheme: "bearer"},
+					"session": {Type: "apiKey", In: "cookie", Name: plainCookieName},
+				},
 			},
 		},
 		Formats:                      map[string]huma.Format{"application/json": format, "json": format},
@@ -44,8 +47,8 @@ func newAPI(mux *http.ServeMux) huma.API {
 	})
 }
 
-// route adds an authenticated JSON route, such as "GET /devices/{id}", under
-// api.Root. huma fills and checks the input I by its tags, and documents both types.
+// route adds a JSON route, such as "GET /devices/{id}", under api.Root, for those
+// whom routeRules names. huma fills and checks the input I by its tags, and documents both types.
 func route[I, O any](s *server, pattern string, status int, summary string, handle func(context.Context, *I) (O, error)) {
 	register(s, operation(pattern, status, summary), func(ctx context.Context, in *I) (*struct{ Body O }, error) {
 		body, err := handle(ctx, in)
@@ -55,7 +58,13 @@ func route[I, O any](s *server, pattern string, status int, summary string, hand
 
 // register is route for an answer that is not a JSON body alone.
 func register[I, O any](s *server, op huma.Operation, handle func(context.Context, *I) (*O, error)) {
+	rule := ruleFor(&op)
+	op.Description = strings.TrimSpace(op.Description + " For " + rule.String() + ".")
+	if rule.public {
+		op.Security = []map[string][]string{{}}
+	}
 	huma.Register(s.api, op, func(ctx context.Context, in *I) (*O, error) {
+		auditBody(ctx, &op, in)
 		out, err := handle(ctx, in)
 		if err != nil {
 			return nil, s.problem(ctx, op.OperationID, err)

@@ -1,13 +1,10 @@
 package console_test
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
 	"testing"
-
-	"github.com/kingfleet/kingfleet/internal/api"
 )
 
 var stranger = http.Header{"Authorization": nil}
@@ -26,25 +23,6 @@ func TestProbesAndTheDocumentNeedNoToken(t *testing.T) {
 		{request: "GET //readyz", status: 503, has: has("it owns no slot")},
 		{request: "GET //healthz", status: 200},
 	})
-}
-
-func TestEveryDocumentedRouteNeedsAValidToken(t *testing.T) {
-	b := newBench(t)
-	var document struct{ Paths map[string]map[string]any }
-	_, _, body := b.do(scenario{request: "GET /openapi.json"})
-	b.check(json.Unmarshal([]byte(body), &document))
-	if len(document.Paths) == 0 {
-		t.Fatal("the document lists no route")
-	}
-	for path, methods := range document.Paths {
-		for method := range methods {
-			request := strings.ToUpper(method) + " " + strings.TrimPrefix(path, api.Root)
-			b.run([]scenario{
-				{request: request, header: stranger, status: 401, has: has("Authorization: Bearer")},
-				{request: request, header: http.Header{"Authorization": {"Bearer wrong"}}, status: 401},
-			})
-		}
-	}
 }
 
 func TestMalformedRequestGetsAProblemThatNamesTheFault(t *testing.T) {

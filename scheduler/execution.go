@@ -44,6 +44,7 @@ func (i *interruption) end(run fleet.Run, now time.Time) fleet.Run {
 type execution struct {
 	*Scheduler
 	spec  fleet.JobSpec
+	by    fleet.Actor
 	lease fleet.Lease
 	stop  context.CancelCauseFunc
 
@@ -54,7 +55,7 @@ type execution struct {
 
 func (o *owner) execute(ctx context.Context, e *entry, run fleet.Run, lease fleet.Lease) *execution {
 	spec, _ := e.job.WithParams(run.Params) // the plan has checked them
-	x := &execution{Scheduler: o.Scheduler, spec: spec, lease: lease, run: run}
+	x := &execution{Scheduler: o.Scheduler, spec: spec, by: e.job.Actor(run), lease: lease, run: run}
 	ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	o.executions.Go(func() { x.supervise(ctx, o.inbox.put) })
 	return x
@@ -157,7 +158,7 @@ func (x *execution) log(text string) {
 func (x *execution) send(ctx context.Context, key string, request fleet.CommandRequest) (*fleet.Record, error) {
 	record, err := x.config.Store.CommandByIdempotencyKey(ctx, key)
 	if errors.Is(err, fleet.ErrNotFound) {
-		record, err = x.config.Control.Send(ctx, control.Order{Request: request, By: actorOf(x.spec), IdempotencyKey: key, Lease: &x.lease})
+		record, err = x.config.Control.Send(ctx, control.Order{Request: request, By: x.by, IdempotencyKey: key, Lease: &x.lease})
 	}
 	if err != nil {
 		return nil, err

@@ -183,7 +183,7 @@ func (p *plan) start(run fleet.Run) {
 	var command *store.Submission
 	if spec.Command != nil {
 		// If this fails, so does the execution's own try, and it records why.
-		submission, err := p.config.Control.Prepare(control.Order{Request: spec.Command.CommandRequest, By: actorOf(spec)}, p.now)
+		submission, err := p.config.Control.Prepare(control.Order{Request: spec.Command.CommandRequest, By: job.Actor(run)}, p.now)
 		if err == nil {
 			command = &submission
 		}
@@ -195,8 +195,4 @@ func (p *plan) start(run fleet.Run) {
 	p.write(run, command)
 	p.starts = append(p.starts, run.ID)
 	p.running++
-}
-
-func actorOf(spec fleet.JobSpec) fleet.Actor {
-	return fleet.Actor{Kind: fleet.ByJob, Name: spec.Title()}
 }

@@ -26,7 +26,7 @@ func (s *Scheduler) CheckScript(ctx context.Context, source string) error {
 func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID string) fleet.Run {
 	request := script.Request{
 		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,
-		Fleet: scriptFleet{Scheduler: s, by: actorOf(spec)},
+		Fleet: scriptFleet{Scheduler: s, by: fleet.Actor{Kind: fleet.ByJob, Name: spec.Title()}},
 	}
 	if jobID != "" {
 		request.State = scriptState{store: s.config.Store, job: jobID}
@@ -52,7 +52,7 @@ func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
 	outcome := x.scripts.Run(ctx, script.Request{
 		Source: x.spec.Script, Params: x.spec.Params, Timeout: time.Duration(x.spec.Timeout),
 		ScheduledAt: run.ScheduledAt, RunKey: run.ID, Log: x.log,
-		Fleet: scriptFleet{Scheduler: x.Scheduler, by: actorOf(x.spec), execution: x},
+		Fleet: scriptFleet{Scheduler: x.Scheduler, by: x.by, execution: x},
 		State: scriptState{store: x.config.Store, job: run.JobID, lease: x.lease},
 	})
 	switch outcome.Status {

@@ -95,7 +95,9 @@ func TestClockThatStepsBackRepeatsNoTime(t *testing.T) {
 
 func TestPausedTimesAreNeitherRunNorMissed(t *testing.T) {
 	for name, setPaused := range map[string]func(s *site, job string, paused bool){
-		"one job":  func(s *site, job string, paused bool) { must(s.jobs.SetPaused(s.Context(), job, paused)) },
+		"one job": func(s *site, job string, paused bool) {
+			must(s.jobs.SetPaused(s.Context(), job, paused, fleet.Actor{}))
+		},
 		"all jobs": func(s *site, _ string, paused bool) { must(s.jobs.SetAllPaused(s.Context(), paused, operator)) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -123,9 +125,9 @@ func TestEditsWhileTheOwnerIsAwayHideNoMissedTime(t *testing.T) {
 		s.until(25)
 		must(s.jobs.Edit(s.Context(), job, 1, specOf(`"cron":"*/7 * * * * ?"`, ping), operator))
 		s.until(36)
-		must(s.jobs.SetPaused(s.Context(), job, true))
+		must(s.jobs.SetPaused(s.Context(), job, true, fleet.Actor{}))
 		s.until(50)
-		must(s.jobs.SetPaused(s.Context(), job, false))
+		must(s.jobs.SetPaused(s.Context(), job, false, fleet.Actor{}))
 		s.start("a")
 		s.until(57)
 		s.wantRuns(job, "10 missed x4", "56 succeeded") // 10 and 20, then 28 and 35

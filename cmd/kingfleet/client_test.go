@@ -17,6 +17,7 @@ import (
 	"github.com/kingfleet/kingfleet/console"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/people"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -71,21 +72,20 @@ func startScriptServer(env *testscript.Env) (err error) {
 		return err
 	}
 	s.devices = registry.New(s.store)
+	everyone := people.New(s.store)
+	if _, err := everyone.SetUp(context.Background(), "secret"); err != nil {
+		return err
+	}
 	s.console = console.New(console.Config{
 		Control:  control.New(s.store, s.devices, fleet.DefaultScaleUnitSize),
 		Registry: s.devices,
 		Store:    s.store,
 		Readings: s.readings,
 		Rollups:  rollup.New(rollup.Config{Store: s.readings, Device: s.devices.At, ScaleUnits: s.devices.ScaleUnits}),
-		Authenticate: func(_ context.Context, token string) (fleet.Actor, error) {
-			if token != "secret" {
-				return fleet.Actor{}, fleet.NotFoundf("no such token")
-			}
-			return fleet.Actor{Kind: fleet.ByPerson, Name: "admin"}, nil
-		},
-		Ready:   func() error { return nil },
-		Metrics: http.NotFoundHandler(),
-		Log:     slog.New(slog.DiscardHandler),
+		People:   everyone,
+		Ready:    func() error { return nil },
+		Metrics:  http.NotFoundHandler(),
+		Log:      slog.New(slog.DiscardHandler),
 	})
 	server := httptest.NewServer(s)
 	env.Defer(func() {

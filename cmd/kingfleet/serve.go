@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/node"
 )
@@ -20,6 +21,7 @@ type serveCommand struct {
 
 	ScaleUnitSize    int           `env:"KINGFLEET_SCALE_UNIT_SIZE" default:"50000" help:"Devices whose readings are kept together."`
 	CommandRetention time.Duration `env:"KINGFLEET_COMMAND_RETENTION" default:"2160h" help:"How long finished commands are kept."`
+	AuditRetention   time.Duration `env:"KINGFLEET_AUDIT_RETENTION" default:"17520h" help:"How long the audit log is kept."`
 	ReadingRetention time.Duration `env:"KINGFLEET_READING_RETENTION" default:"2160h" help:"How long readings are kept."`
 	RollupWindow     time.Duration `env:"KINGFLEET_ROLLUP_WINDOW" default:"15m" help:"The span of one rollup."`
 	ResendAfter      time.Duration `env:"KINGFLEET_RESEND_AFTER" default:"20s" help:"How long a command waits for its PUBACK before it is sent again."`
@@ -49,8 +51,11 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if server.FirstToken != "" {
-		notef("This is the administrator's token. It is shown only once:\n\n  export KINGFLEET_URL=http://%s KINGFLEET_TOKEN=%s\n", server.HTTPAddr(), server.FirstToken)
+	if code := server.Welcome.SetUpCode; code != "" {
+		notef("Open this link within an hour to create the first administrator. It works once:\n\n  http://%s%s%s\n", server.HTTPAddr(), api.LinkPath, code)
+	}
+	if token := server.Welcome.Token; token != "" {
+		notef("This is the administrator's token. It is shown only once:\n\n  export KINGFLEET_URL=http://%s KINGFLEET_TOKEN=%s\n", server.HTTPAddr(), token)
 	}
 	config.Log.Info("serving", "http", server.HTTPAddr(), "mqtt", server.MQTTAddr())
 	return server.Run(ctx)
@@ -76,6 +81,7 @@ func (c *serveCommand) config() node.Config {
 		Events:           c.Events.limits(),
 		ScaleUnitSize:    c.ScaleUnitSize,
 		CommandRetention: c.CommandRetention,
+		AuditRetention:   c.AuditRetention,
 		ReadingRetention: c.ReadingRetention,
 		RollupWindow:     c.RollupWindow,
 		ResendAfter:      c.ResendAfter,

@@ -61,7 +61,7 @@ func (c *Control) Prepare(order Order, now time.Time) (s store.Submission, err e
 		if err := validateIdempotencyKey(key); err != nil {
 			return s, err
 		}
-		s.IdempotencyKey, s.Fingerprint = key, fingerprint(order.Request)
+		s.IdempotencyKey, s.Fingerprint = ownKey(order.By, key), fingerprint(order.Request)
 	}
 	s.Lease = order.Lease
 	if s.Command, err = order.Request.Command(order.By, now); err != nil {
@@ -110,8 +110,31 @@ func (c *Control) Preview(ctx context.Context, order Order) (Preview, error) {
 }
 
 // Cancel withdraws a command from everyone.
-func (c *Control) Cancel(ctx context.Context, id string) (*fleet.Record, error) {
+func (c *Control) Cancel(ctx context.Context, id string, by fleet.Actor) (*fleet.Record, error) {
+	if err := c.checkHandler(ctx, id, by, "canceling an emergency"); err != nil {
+		return nil, err
+	}
 	return c.store.CancelCommand(ctx, id, time.Now())
+}
+
+// checkHandler needs no transaction, as a command's priority never changes.
+func (c *Control) checkHandler(ctx context.Context, id string, by fleet.Actor, doing string) error {
+	if !by.NoEmergencies {
+		return nil
+	}
+	record, err := c.store.Command(ctx, id)
+	if err != nil {
+		return err
+	}
+	return by.CheckPriority(record.Priority, doing)
+}
+
+// ownKey keeps one person's idempotency key from finding what another, a job or an event sent.
+func ownKey(by fleet.Actor, key string) string {
+	if by.Kind != fleet.ByPerson || key == "" {
+		return key
+	}
+	return "person/" + by.ID + "/" + key
 }
 
 // prepareNow lets a command see a device that another node enrolled a moment ago.

@@ -96,7 +96,7 @@ func TestAnyNodeCanCancel(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(onFeeder("ac", "f1"))
 	command := c.send(shed(fleet.Target{All: true}))
-	_, err := c.b.Cancel(t.Context(), command.ID)
+	_, err := c.b.Cancel(t.Context(), command.ID, fleet.Actor{})
 	must(t, err)
 	equal(t, c.stateOf(command, "ac"), fleet.Canceled)
 }

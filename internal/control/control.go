@@ -1,6 +1,6 @@
 // Package control is the one door for changes to devices and commands. It
-// validates a request, resolves it against the registry and stores it. Who may
-// ask, and how, is left to the console and the scheduler.
+// validates a request, resolves it against the registry and stores it. The console
+// says which roles reach which door; the rights to scripts and emergencies are checked here.
 package control
 
 import (
@@ -20,6 +20,8 @@ type controlStore interface {
 	AcceptCommand(ctx context.Context, submission store.Submission) (*fleet.Record, error)
 	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)
 	SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error)
+	OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error
+	Command(ctx context.Context, id string) (*fleet.Record, error)
 	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 }

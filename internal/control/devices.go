@@ -43,7 +43,7 @@ func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGat
 			return err
 		}
 		if !numbered {
-			number, err := c.store.ReserveNumbers(ctx, 1)
+			number, err := c.store.ReserveNumbers(store.Unaudited(ctx), 1)
 			if err != nil {
 				return err
 			}

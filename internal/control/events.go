@@ -18,7 +18,10 @@ type EventOrder struct {
 
 // PrepareEvent checks an order, and returns the event that it asks for at now. The store gives it an id.
 func (c *Control) PrepareEvent(ctx context.Context, order EventOrder, now time.Time) (e fleet.Event, err error) {
-	e = fleet.Event{CreatedBy: order.By, CreatedAt: now.UTC(), IdempotencyKey: order.IdempotencyKey}
+	e = fleet.Event{CreatedBy: order.By, CreatedAt: now.UTC(), IdempotencyKey: ownKey(order.By, order.IdempotencyKey)}
+	if err := order.By.CheckPriority(order.Request.Priority, "calling an emergency event"); err != nil {
+		return e, err
+	}
 	if err := validateIdempotencyKey(order.IdempotencyKey); err != nil {
 		return e, err
 	}

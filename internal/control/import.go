@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // ImportOptions says how to run an import.
@@ -139,7 +140,7 @@ func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress fu
 		return err
 	}
 	slices.SortFunc(plan.devices, func(a, b fleet.Device) int { return cmp.Compare(a.Number, b.Number) })
-	id, err := c.store.StageImport(ctx, plan.devices, time.Now(), func(done int) {
+	id, err := c.store.StageImport(store.Unaudited(ctx), plan.devices, time.Now(), func(done int) {
 		if progress != nil {
 			progress(done, len(plan.devices))
 		}
@@ -147,6 +148,8 @@ func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress fu
 	if err != nil {
 		return err
 	}
+	store.AuditOf(ctx).Note("created", len(plan.result.Created))
+	store.AuditOf(ctx).Note("updated", len(plan.result.Updated))
 	return c.editDevices(ctx, func(base fleet.Revision) error {
 		if base != plan.revision {
 			if err := c.checkUntouched(plan.devices); err != nil {
@@ -161,7 +164,7 @@ func (c *Control) placeNewDevices(ctx context.Context, plan *importPlan) error {
 	if len(plan.result.Created) == 0 {
 		return nil
 	}
-	number, err := c.store.ReserveNumbers(ctx, len(plan.result.Created))
+	number, err := c.store.ReserveNumbers(store.Unaudited(ctx), len(plan.result.Created))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,6 +41,9 @@ func (c *Control) Jobs(store jobStore, checker ActionChecker) *Jobs {
 // Create adds a job, which is due from now on unless it is paused.
 func (j *Jobs) Create(ctx context.Context, spec fleet.JobSpec, paused bool, by fleet.Actor) (store.StoredJob, error) {
 	spec = spec.WithDefaults()
+	if err := spec.CheckEditor(by); err != nil {
+		return store.StoredJob{}, err
+	}
 	if err := j.check(ctx, fleet.JobSpec{}, spec, paused); err != nil {
 		return store.StoredJob{}, err
 	}
@@ -51,6 +55,7 @@ func (j *Jobs) Create(ctx context.Context, spec fleet.JobSpec, paused bool, by f
 		Paused:     paused,
 		Since:      now,
 	}
+	store.AuditOf(ctx).Note("job", job.ID)
 	return store.StoredJob{Job: job}, j.store.SaveJob(ctx, job)
 }
 
@@ -70,14 +75,15 @@ func (j *Jobs) Check(ctx context.Context, id string, spec fleet.JobSpec, paused 
 // the version that the editor saw.
 func (j *Jobs) Edit(ctx context.Context, id string, base int, spec fleet.JobSpec, by fleet.Actor) (store.StoredJob, error) {
 	spec = spec.WithDefaults()
-	return j.change(ctx, id, func(job *fleet.Job) error {
-		if err := job.CheckBase(base); err != nil {
+	return j.change(ctx, id, by, func(job *fleet.Job) error {
+		if err := cmp.Or(spec.CheckEditor(by), job.CheckBase(base)); err != nil {
 			return err
 		}
 		if err := j.check(ctx, job.JobSpec, spec, job.Paused); err != nil {
 			return err
 		}
-		if len(job.Diff(spec)) > 0 {
+		if gainsRight := job.Actor(fleet.Run{}).NoEmergencies && !by.NoEmergencies; gainsRight || len(job.Diff(spec)) > 0 {
+			job.ResumedBy = fleet.Actor{}
 			job.JobVersion = fleet.JobVersion{Version: job.Version + 1, JobSpec: spec, EditedAt: time.Now().UTC(), EditedBy: by}
 		}
 		return nil
@@ -106,8 +112,11 @@ func (j *Jobs) Restore(ctx context.Context, id string, base, version int, by fle
 }
 
 // SetPaused pauses or resumes a job. A run that is going goes on.
-func (j *Jobs) SetPaused(ctx context.Context, id string, paused bool) (store.StoredJob, error) {
-	return j.change(ctx, id, func(job *fleet.Job) error {
+func (j *Jobs) SetPaused(ctx context.Context, id string, paused bool, by fleet.Actor) (store.StoredJob, error) {
+	return j.change(ctx, id, by, func(job *fleet.Job) error {
+		if job.Paused && !paused {
+			job.ResumedBy = by
+		}
 		job.Paused = paused
 		return nil
 	})
@@ -119,8 +128,8 @@ func (j *Jobs) SetAllPaused(ctx context.Context, paused bool, by fleet.Actor) (f
 }
 
 // Delete removes a job, and so cancels its open runs.
-func (j *Jobs) Delete(ctx context.Context, id string) error {
-	_, err := j.change(ctx, id, func(job *fleet.Job) error {
+func (j *Jobs) Delete(ctx context.Context, id string, by fleet.Actor) error {
+	_, err := j.change(ctx, id, by, func(job *fleet.Job) error {
 		job.Deleted = true
 		job.JobSpec = fleet.JobSpec{Name: job.Name, Group: job.Group}
 		return nil
@@ -129,12 +138,16 @@ func (j *Jobs) Delete(ctx context.Context, id string) error {
 }
 
 // change applies an edit to the stored job, and again if another writer came between.
-func (j *Jobs) change(ctx context.Context, id string, edit func(*fleet.Job) error) (store.StoredJob, error) {
+func (j *Jobs) change(ctx context.Context, id string, by fleet.Actor, edit func(*fleet.Job) error) (store.StoredJob, error) {
 	for {
 		before, err := j.store.Job(ctx, id)
 		if err != nil {
 			return before, err
 		}
+		if err := before.CheckHandler(by); err != nil {
+			return before, err
+		}
+		store.AuditOf(ctx).Note("title", before.Title())
 		after := before
 		if err := edit(&after.Job); err != nil {
 			return before, err

@@ -8,6 +8,9 @@ import (
 )
 
 // SteerRollout pauses, resumes or aborts a command's rollout.
-func (c *Control) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction) (*fleet.Record, error) {
+func (c *Control) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, by fleet.Actor) (*fleet.Record, error) {
+	if err := c.checkHandler(ctx, id, by, "steering an emergency's rollout"); err != nil {
+		return nil, err
+	}
 	return c.store.SteerRollout(ctx, id, action, time.Now())
 }

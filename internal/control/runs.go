@@ -23,6 +23,9 @@ func (j *Jobs) RunNow(ctx context.Context, id string, params json.RawMessage, by
 	if err != nil {
 		return fleet.Run{}, err
 	}
+	if err := job.CheckHandler(by); err != nil {
+		return fleet.Run{}, err
+	}
 	spec, err := job.WithParams(params)
 	if err != nil {
 		return fleet.Run{}, err

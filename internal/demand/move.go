@@ -88,7 +88,7 @@ func (s *Service) commit(ctx context.Context, m *move) error {
 		send, err := s.config.Control.Prepare(control.Order{
 			Request:        commandFor(e, e.Calls[i]),
 			By:             fleet.Actor{Kind: fleet.ByEvent, Name: e.ID},
-			IdempotencyKey: fmt.Sprintf("event/%s/%x/%d", e.ID, e.Seed, i), // the seed is secret, so no caller can take the key first
+			IdempotencyKey: fmt.Sprintf("event/%s/%x/%d", e.ID, e.Seed, i),
 			Lease:          m.Lease,
 		}, m.now)
 		if err != nil {

@@ -1,7 +1,5 @@
 package fleet
 
-import "time"
-
 // An ActorKind says what sort of thing made a change.
 type ActorKind string
 
@@ -12,15 +10,26 @@ const (
 	ByServer ActorKind = "server"
 )
 
-// An Actor is who or what made a change.
+// An Actor is who or what made a change. It carries the rights that it lacks
+// wherever the change leads: into a job's version, a run and a command.
 type Actor struct {
 	Kind ActorKind `json:"kind"`
 	Name string    `json:"name,omitempty"`
+
+	// ID tells apart people and tokens that have, or once had, the same name.
+	ID string `json:"-"`
+
+	NoEmergencies bool `json:"no_emergencies,omitempty"`
+	NoScripts     bool `json:"-"`
 }
 
-// A Token lets a person or a program use the API.
-type Token struct {
-	Name      string    `json:"name"`
-	Hash      KeyHash   `json:"hash"`
-	CreatedAt time.Time `json:"created_at"`
+// CheckPriority refuses an emergency to an actor without that right. doing is what it tried.
+func (a Actor) CheckPriority(priority Priority, doing string) error {
+	switch {
+	case priority != Emergency || !a.NoEmergencies:
+		return nil
+	case a.Kind == ByJob:
+		return Forbiddenf("%s needs the right %s, which whoever last saved, resumed or started this job lacks; have someone with that right do so", doing, SendEmergencies)
+	}
+	return SendEmergencies.Refuse(doing)
 }

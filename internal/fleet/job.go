@@ -58,6 +58,9 @@ type Job struct {
 	Paused    bool      `json:"paused,omitempty"`
 	Deleted   bool      `json:"deleted,omitempty"`
 
+	// ResumedBy is who last resumed the job, since it was last saved.
+	ResumedBy Actor `json:"resumed_by,omitzero"`
+
 	// Since is when the job was last created, resumed or rescheduled. Its timing applies to later times only.
 	Since time.Time `json:"since"`
 

@@ -17,7 +17,7 @@ type Ledger struct {
 	sets map[DeliveryState]*roaring.Bitmap
 }
 
-// Two sets cut across the states, and are stored beside them.
+// Three sets cut across the states, and are stored beside them.
 const (
 	// withdrawnSet holds the devices to which the command is never sent again.
 	// State cannot tell, since a reply keeps its state through a withdrawal.
@@ -26,6 +26,9 @@ const (
 	// inheritedSet holds the devices that may still act on the replaced command,
 	// because they have not answered this one.
 	inheritedSet DeliveryState = "+inherited"
+
+	// optedOutSet holds the devices whose residents declined the command. No reply overrules them.
+	optedOutSet DeliveryState = "+opted_out"
 )
 
 // NewLedger queues a command for its audience, less those that are exempt from it.
@@ -83,7 +86,7 @@ func (l *Ledger) Open() bool {
 // Apply enters a receipt, and reports whether it counted.
 func (l *Ledger) Apply(device DeviceNumber, receipt DeliveryState) bool {
 	state, addressed := l.StateOf(device)
-	if !addressed {
+	if !addressed || l.set(optedOutSet).Contains(device) {
 		return false
 	}
 	next, counted := state.Advance(receipt)

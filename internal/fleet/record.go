@@ -30,9 +30,14 @@ type Record struct {
 func (r *Record) Live() bool { return r.FinishedAt.IsZero() }
 
 // InForce reports whether a timed command is acting, or is yet to, on any device.
-func (r *Record) InForce(now time.Time) bool {
-	acting := roaring.AndNot(r.Ledger.standing(), r.Ledger.In(Failed, Declined))
-	return now.Before(r.EndsAt) && !acting.IsEmpty()
+func (r *Record) InForce(now time.Time) bool { return !r.ActsOn(now).IsEmpty() }
+
+// ActsOn returns the devices on which a timed command is acting, or is yet to.
+func (r *Record) ActsOn(now time.Time) *roaring.Bitmap {
+	if !now.Before(r.EndsAt) {
+		return roaring.New()
+	}
+	return roaring.AndNot(r.Ledger.standing(), r.Ledger.In(Failed, Declined))
 }
 
 func (r *Record) heldByDevices(now time.Time) bool {

@@ -7,10 +7,12 @@ import (
 
 // The kinds of refusal. Test for one with errors.Is.
 var (
-	ErrInvalid   = errors.New("invalid")
-	ErrNotFound  = errors.New("not found")
-	ErrConflict  = errors.New("conflict")
-	ErrOverLimit = errors.New("over a limit")
+	ErrInvalid      = errors.New("invalid")
+	ErrNotFound     = errors.New("not found")
+	ErrConflict     = errors.New("conflict")
+	ErrForbidden    = errors.New("forbidden")
+	ErrUnidentified = errors.New("unidentified")
+	ErrOverLimit    = errors.New("over a limit")
 )
 
 // A Refusal is an error that the caller can mend. Its text names the cause and
@@ -41,6 +43,16 @@ func Conflictf(format string, args ...any) error {
 // OverLimitf refuses work for which there is no room now.
 func OverLimitf(format string, args ...any) error {
 	return &Refusal{ErrOverLimit, fmt.Sprintf(format, args...)}
+}
+
+// Forbiddenf refuses what the caller's access does not allow.
+func Forbiddenf(format string, args ...any) error {
+	return &Refusal{ErrForbidden, fmt.Sprintf(format, args...)}
+}
+
+// Unidentifiedf refuses a password, token or session that proves nothing.
+func Unidentifiedf(format string, args ...any) error {
+	return &Refusal{ErrUnidentified, fmt.Sprintf(format, args...)}
 }
 
 // IsRefusal reports whether err is the caller's to mend.

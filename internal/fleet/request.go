@@ -67,6 +67,7 @@ func (r CommandRequest) Command(by Actor, now time.Time) (Command, error) {
 		}
 	}
 	return c, cmp.Or(
+		by.CheckPriority(c.Priority, "sending an emergency"),
 		validateCommandName(r.Name),
 		validateText("replace_key", r.ReplaceKey, maxNameLength),
 		r.Target.Validate(),

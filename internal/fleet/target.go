@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"strings"
 )
@@ -17,6 +19,24 @@ type Target struct {
 	Feeder       *string  `json:"feeder,omitempty"`
 	Tag          *string  `json:"tag,omitempty"`
 	All          bool     `json:"all,omitempty"`
+}
+
+// UnmarshalJSON refuses a null, which would otherwise count as left out and so
+// widen the audience. So would a misspelled field.
+func (t *Target) UnmarshalJSON(data []byte) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return Invalidf(`target is not a JSON object; write it as {"device": "ac-17"}`)
+	}
+	for name, value := range fields {
+		if string(value) == "null" {
+			return Invalidf("target's %.40q is null; give its name, or leave the field out", name)
+		}
+	}
+	type plain Target
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode((*plain)(t))
 }
 
 type targetName struct {

@@ -31,6 +31,7 @@ type Config struct {
 
 	ScaleUnitSize    int
 	CommandRetention time.Duration
+	AuditRetention   time.Duration
 	ReadingRetention time.Duration
 	RollupWindow     time.Duration
 	ResendAfter      time.Duration
@@ -55,6 +56,7 @@ func (c *Config) clustered() bool { return c.Postgres != "" && c.Cluster.ZooKeep
 func (c *Config) Validate() error {
 	for flag, value := range map[string]time.Duration{
 		"--command-retention": c.CommandRetention,
+		"--audit-retention":   c.AuditRetention,
 		"--reading-retention": c.ReadingRetention,
 		"--resend-after":      c.ResendAfter,
 		"--run-retention":     c.Scheduler.RunRetention,

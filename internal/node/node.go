@@ -20,6 +20,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/demand"
 	"github.com/kingfleet/kingfleet/internal/ownership"
+	"github.com/kingfleet/kingfleet/internal/people"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 )
@@ -33,7 +34,7 @@ type Node struct {
 	name      string
 	listeners listeners
 	stores    stores
-	tokens    *tokens
+	people    *people.People
 	registry  *registry.Registry
 	control   *control.Control
 	slots     *ownership.Slots
@@ -46,8 +47,8 @@ type Node struct {
 	// services run until their context ends, and an error from one stops the node.
 	services []func(context.Context) error
 
-	// FirstToken is the administrator's token if Open had to make one. It is never shown again.
-	FirstToken string
+	// Welcome holds the secrets that Open made for a server without users. They are never shown again.
+	Welcome people.Welcome
 }
 
 // Open takes the node's addresses, opens its store and loads the fleet. Call Run next.
@@ -74,7 +75,7 @@ func (n *Node) open(ctx context.Context) (err error) {
 	if _, err := n.registry.Sync(ctx); err != nil {
 		return fmt.Errorf("load the devices: %w", err)
 	}
-	n.tokens = &tokens{store: core}
+	n.people = people.New(core)
 	n.control = control.New(core, n.registry, n.config.ScaleUnitSize)
 	n.slots = ownership.New(core, n.name)
 	if n.keeper, err = n.newKeeper(ctx); err != nil {
@@ -84,7 +85,7 @@ func (n *Node) open(ctx context.Context) (err error) {
 		return err
 	}
 	// Last, so that no failure can come between making a token and showing it.
-	n.FirstToken, err = n.tokens.setUp(ctx, n.config.AdminToken)
+	n.Welcome, err = n.people.SetUp(ctx, n.config.AdminToken)
 	return err
 }
 
@@ -99,7 +100,7 @@ func (n *Node) assemble() error {
 		Registry:     n.registry,
 		Slots:        n.slots,
 		Peer:         n.keeper.peer,
-		Authenticate: n.tokens.authenticate,
+		Authenticate: (&watcherTokens{store: n.stores.core, people: n.people}).authenticate,
 		Retention:    n.config.ReadingRetention,
 		ResendAfter:  n.config.ResendAfter,
 		Metrics:      metrics,
@@ -116,16 +117,16 @@ func (n *Node) assemble() error {
 		Log:              n.config.Log,
 	})
 	api := console.Config{
-		Control:      n.control,
-		Registry:     n.registry,
-		Store:        n.stores.core,
-		Readings:     n.stores.telemetry,
-		Rollups:      n.rollups,
-		Authenticate: n.tokens.authenticate,
-		Ready:        n.broker.Ready,
-		Ring:         n.keeper,
-		Metrics:      promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}),
-		Log:          n.config.Log,
+		Control:  n.control,
+		Registry: n.registry,
+		Store:    n.stores.core,
+		Readings: n.stores.telemetry,
+		Rollups:  n.rollups,
+		People:   n.people,
+		Ready:    n.broker.Ready,
+		Ring:     n.keeper,
+		Metrics:  promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}),
+		Log:      n.config.Log,
 	}
 	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.followDevices, n.expire, n.prune, n.rollups.Run)
 	n.addEvents(&api)

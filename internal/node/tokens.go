@@ -2,57 +2,59 @@ package node
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/people"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-const (
-	adminName = "admin"
+// tokenListTime is how long a new token may go unknown to the broker.
+const tokenListTime = time.Second
 
-	// tokenCacheTime is how long a replaced token may still work, and spares the store a read for each request.
-	tokenCacheTime = time.Second
-)
-
-// tokens checks API tokens against a recent copy of the stored ones.
-type tokens struct {
-	store  store.Tokens
-	cached atomic.Pointer[tokenList]
+// watcherTokens checks the tokens of those who watch the statistics over MQTT.
+// Every device's wrong key comes here too, so only a secret on a recent list of
+// tokens costs the store a read.
+type watcherTokens struct {
+	store  store.People
+	people *people.People
+	known  atomic.Pointer[tokenList]
 }
 
 type tokenList struct {
-	tokens []fleet.Token
+	ids    map[string]bool
 	readAt time.Time
 }
 
-// setUp stores the given administrator token. If there is none at all, it makes and returns one.
-func (t *tokens) setUp(ctx context.Context, given string) (made string, err error) {
-	if given == "" {
-		if stored, err := t.store.Tokens(ctx); err != nil || len(stored) > 0 {
-			return "", err
-		}
-		made = fleet.NewKey()
-		given = made
+func (t *watcherTokens) authenticate(ctx context.Context, secret string) (fleet.Actor, error) {
+	list, err := t.list(ctx)
+	if err != nil {
+		return fleet.Actor{}, err
 	}
-	return made, t.store.SaveToken(ctx, fleet.Token{Name: adminName, Hash: fleet.HashKey(given), CreatedAt: time.Now().UTC()})
+	if !list.ids[fleet.CredentialID(secret)] {
+		return fleet.Actor{}, fleet.Unidentifiedf("the token is not valid")
+	}
+	caller, err := t.people.Identify(ctx, fleet.Token, secret)
+	if err == nil && !caller.Role.AtLeast(fleet.Viewer) {
+		return fleet.Actor{}, fleet.Forbiddenf("the statistics are not for residents")
+	}
+	return caller.Actor(), err
 }
 
-func (t *tokens) authenticate(ctx context.Context, secret string) (fleet.Actor, error) {
-	list := t.cached.Load()
-	if now := time.Now(); list == nil || now.Sub(list.readAt) > tokenCacheTime {
-		stored, err := t.store.Tokens(ctx)
-		if err != nil {
-			return fleet.Actor{}, err
-		}
-		list = &tokenList{stored, now}
-		t.cached.Store(list)
+func (t *watcherTokens) list(ctx context.Context) (*tokenList, error) {
+	now := time.Now()
+	if list := t.known.Load(); list != nil && now.Sub(list.readAt) <= tokenListTime {
+		return list, nil
 	}
-	i := slices.IndexFunc(list.tokens, func(token fleet.Token) bool { return token.Hash.Matches(secret) })
-	if i < 0 {
-		return fleet.Actor{}, fleet.NotFoundf("the token is not valid")
+	tokens, err := t.store.Tokens(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return fleet.Actor{Kind: fleet.ByPerson, Name: list.tokens[i].Name}, nil
+	list := &tokenList{ids: make(map[string]bool), readAt: now}
+	for _, token := range tokens {
+		list.ids[token.ID] = true
+	}
+	t.known.Store(list)
+	return list, nil
 }

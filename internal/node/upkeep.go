@@ -35,12 +35,14 @@ func (n *Node) expire(ctx context.Context) error {
 
 func (n *Node) prune(ctx context.Context) error {
 	retention := n.config.CommandRetention
-	return n.repeat(ctx, "remove old commands and imports", min(retention, maxPruneInterval), func() error {
+	return n.repeat(ctx, "remove what is past its retention", min(retention, n.config.AuditRetention, maxPruneInterval), func() error {
 		if !n.isHousekeeper() {
 			return nil
 		}
 		return errors.Join(
 			n.stores.core.PruneCommands(ctx, time.Now().Add(-retention)),
+			n.stores.core.PruneAudit(ctx, time.Now().Add(-n.config.AuditRetention)),
+			n.stores.core.PruneCredentials(ctx, time.Now()),
 			n.stores.core.DiscardImports(ctx, time.Now().Add(-importLifetime)),
 		)
 	})

@@ -34,6 +34,9 @@ type Commands interface {
 	// SteerRollout pauses, resumes or aborts a command's rollout.
 	SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error)
 
+	// OptOut withdraws a shed from one home's devices, which then show as declined.
+	OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error
+
 	// RecordReceipts enters PUBACKs and replies, in order; or none, with ErrFenced.
 	// It returns the replies that name no command addressed to their device.
 	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error)

@@ -6,10 +6,7 @@
 package store
 
 import (
-	"context"
 	"errors"
-
-	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 var (
@@ -28,17 +25,11 @@ type Core interface {
 	Events
 	Slots
 	Presence
-	Tokens
+	People
+	AuditLog
 	Scheduling
 
 	// Changed returns a channel that closes at the next change to devices,
 	// commands or slots. It is only a hint: a poll is the guarantee.
 	Changed() <-chan struct{}
-}
-
-// Tokens keeps the API's tokens.
-type Tokens interface {
-	// SaveToken stores a token, in place of any of the same name.
-	SaveToken(ctx context.Context, token fleet.Token) error
-	Tokens(ctx context.Context) ([]fleet.Token, error)
 }

@@ -88,8 +88,8 @@ func (s *Store) AlertsToPost(_ context.Context, now time.Time, limit int) ([]fle
 	})
 }
 
-func (s *Store) SavePosting(_ context.Context, lease fleet.Lease, id string, posting fleet.Posting) error {
-	return s.write(func(tx *commandTx) error {
+func (s *Store) SavePosting(ctx context.Context, lease fleet.Lease, id string, posting fleet.Posting) error {
+	return s.write(ctx, func(tx *commandTx) error {
 		if err := tx.CheckLeases([]fleet.Lease{lease}); err != nil {
 			return err
 		}

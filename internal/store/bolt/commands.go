@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
@@ -15,32 +17,38 @@ import (
 // pruneBatch bounds the commands and remarks that one transaction removes.
 const pruneBatch = 1000
 
-func (s *Store) AcceptCommand(_ context.Context, submission store.Submission) (record *fleet.Record, err error) {
-	err = s.write(func(tx *commandTx) error {
-		record, err = commandtx.Accept(tx, submission)
+func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *fleet.Record, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
+		if record, err = commandtx.Accept(tx, submission); err == nil {
+			store.AuditOf(ctx).Note("command", record.ID)
+		}
 		return err
 	})
 	return record, err
 }
 
-func (s *Store) CancelCommand(_ context.Context, id string, now time.Time) (record *fleet.Record, err error) {
-	err = s.write(func(tx *commandTx) error {
+func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *fleet.Record, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
 		record, err = commandtx.Cancel(tx, id, now)
 		return err
 	})
 	return record, err
 }
 
-func (s *Store) SteerRollout(_ context.Context, id string, action fleet.RolloutAction, now time.Time) (record *fleet.Record, err error) {
-	err = s.write(func(tx *commandTx) error {
+func (s *Store) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (record *fleet.Record, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
 		record, err = commandtx.SteerRollout(tx, id, action, now)
 		return err
 	})
 	return record, err
 }
 
-func (s *Store) RecordReceipts(_ context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error) {
-	err = s.write(func(tx *commandTx) error {
+func (s *Store) OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error {
+	return s.write(ctx, func(tx *commandTx) error { return commandtx.OptOut(tx, id, devices, now) })
+}
+
+func (s *Store) RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
 		strays, err = commandtx.RecordReceipts(tx, receipts, now)
 		return err
 	})
@@ -66,7 +74,7 @@ func (s *Store) writeWhileMore(ctx context.Context, step func(tx *commandTx) (mo
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		err = s.write(func(tx *commandTx) (err error) {
+		err = s.write(ctx, func(tx *commandTx) (err error) {
 			more, err = step(tx)
 			return err
 		})

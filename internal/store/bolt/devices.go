@@ -28,8 +28,8 @@ func deviceKey(number fleet.DeviceNumber, id store.ImportID) []byte {
 	return slices.Concat(key32(number), key64(id))
 }
 
-func (s *Store) ReserveNumbers(_ context.Context, count int) (first fleet.DeviceNumber, err error) {
-	err = s.write(func(tx *commandTx) error {
+func (s *Store) ReserveNumbers(ctx context.Context, count int) (first fleet.DeviceNumber, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
 		devices := tx.Bucket(devicesBucket)
 		first = fleet.DeviceNumber(devices.Sequence())
 		return devices.SetSequence(devices.Sequence() + uint64(count))
@@ -37,8 +37,8 @@ func (s *Store) ReserveNumbers(_ context.Context, count int) (first fleet.Device
 	return first, err
 }
 
-func (s *Store) SaveDevices(_ context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
-	return s.write(func(tx *commandTx) error {
+func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
+	return s.write(ctx, func(tx *commandTx) error {
 		changed, exempt := store.NumbersOf(devices)
 		revision, err := tx.logDeviceChange(base, changed, exempt, now)
 		if err != nil {

@@ -17,16 +17,16 @@ var (
 	eventReportsBucket = []byte("event_reports") // id: report
 )
 
-func (s *Store) CreateEvent(_ context.Context, event fleet.Event) (stored fleet.Event, err error) {
-	err = s.write(func(tx *commandTx) error {
+func (s *Store) CreateEvent(ctx context.Context, event fleet.Event) (stored fleet.Event, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
 		stored, err = eventtx.Create(tx, event)
 		return err
 	})
 	return stored, err
 }
 
-func (s *Store) ChangeEvent(_ context.Context, change store.EventChange, now time.Time) (stored fleet.Event, err error) {
-	err = s.write(func(tx *commandTx) error {
+func (s *Store) ChangeEvent(ctx context.Context, change store.EventChange, now time.Time) (stored fleet.Event, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
 		stored, err = eventtx.Change(tx, change, now)
 		return err
 	})

@@ -25,7 +25,7 @@ var (
 
 func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (id store.ImportID, err error) {
 	numbers, exempt := store.NumbersOf(devices)
-	err = s.write(func(tx *commandTx) error {
+	err = s.write(ctx, func(tx *commandTx) error {
 		next, err := tx.Bucket(importsBucket).NextSequence()
 		if err != nil {
 			return err
@@ -46,7 +46,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		if err := s.write(func(tx *commandTx) error { return tx.stage(id, batch) }); err != nil {
+		if err := s.write(ctx, func(tx *commandTx) error { return tx.stage(id, batch) }); err != nil {
 			return 0, err
 		}
 		done += len(batch)
@@ -72,8 +72,8 @@ func (tx *commandTx) stage(id store.ImportID, batch []fleet.Device) error {
 	return nil
 }
 
-func (s *Store) PublishImport(_ context.Context, base fleet.Revision, id store.ImportID, now time.Time) error {
-	return s.write(func(tx *commandTx) error {
+func (s *Store) PublishImport(ctx context.Context, base fleet.Revision, id store.ImportID, now time.Time) error {
+	return s.write(ctx, func(tx *commandTx) error {
 		b := tx.openImport(id)
 		if b == nil {
 			return store.ErrImportDiscarded
@@ -94,7 +94,7 @@ func (s *Store) PublishImport(_ context.Context, base fleet.Revision, id store.I
 	})
 }
 
-func (s *Store) DiscardImports(_ context.Context, before time.Time) error {
+func (s *Store) DiscardImports(ctx context.Context, before time.Time) error {
 	abandoned, err := read(s, func(tx *commandTx) (ids []store.ImportID, err error) {
 		imports := tx.Bucket(importsBucket)
 		for key := range ascending(imports, nil) {
@@ -106,15 +106,15 @@ func (s *Store) DiscardImports(_ context.Context, before time.Time) error {
 		return ids, nil
 	})
 	for _, id := range abandoned {
-		err = errors.Join(err, s.discardImport(id))
+		err = errors.Join(err, s.discardImport(ctx, id))
 	}
 	return err
 }
 
 // discardImport first closes the import, so that it cannot be published half removed.
-func (s *Store) discardImport(id store.ImportID) error {
+func (s *Store) discardImport(ctx context.Context, id store.ImportID) error {
 	var numbers []fleet.DeviceNumber
-	err := s.write(func(tx *commandTx) error {
+	err := s.write(ctx, func(tx *commandTx) error {
 		b := tx.Bucket(importsBucket).Bucket(key64(id))
 		if b == nil || b.Get(publishedKey) != nil {
 			return nil
@@ -130,7 +130,7 @@ func (s *Store) discardImport(id store.ImportID) error {
 		return err
 	}
 	for batch := range slices.Chunk(numbers, deviceBatch) {
-		err := s.write(func(tx *commandTx) (err error) {
+		err := s.write(ctx, func(tx *commandTx) (err error) {
 			for _, number := range batch {
 				err = errors.Join(err, tx.Bucket(devicesBucket).Delete(deviceKey(number, id)))
 			}
@@ -140,7 +140,7 @@ func (s *Store) discardImport(id store.ImportID) error {
 			return err
 		}
 	}
-	return s.write(func(tx *commandTx) error { return tx.Bucket(importsBucket).DeleteBucket(key64(id)) })
+	return s.write(ctx, func(tx *commandTx) error { return tx.Bucket(importsBucket).DeleteBucket(key64(id)) })
 }
 
 // openImport returns nil for an import that is published or discarded.

@@ -10,14 +10,14 @@ import (
 
 var instancesBucket = []byte("instances") // namespace, 0, address: instance
 
-func (s *Store) SaveInstance(_ context.Context, instance fleet.Instance) error {
-	return s.write(func(tx *commandTx) error {
+func (s *Store) SaveInstance(ctx context.Context, instance fleet.Instance) error {
+	return s.write(ctx, func(tx *commandTx) error {
 		return putJSON(tx.Bucket(instancesBucket), pairKey(instance.Namespace, instance.Address), instance)
 	})
 }
 
-func (s *Store) DeleteInstance(_ context.Context, namespace, address string) error {
-	return s.write(func(tx *commandTx) error { return tx.Bucket(instancesBucket).Delete(pairKey(namespace, address)) })
+func (s *Store) DeleteInstance(ctx context.Context, namespace, address string) error {
+	return s.write(ctx, func(tx *commandTx) error { return tx.Bucket(instancesBucket).Delete(pairKey(namespace, address)) })
 }
 
 func (s *Store) Instances(_ context.Context, namespace string, now time.Time) ([]fleet.Instance, error) {

@@ -38,9 +38,9 @@ func (s *Store) JobSwitch(context.Context) (fleet.JobSwitch, error) {
 	return stored.JobSwitch, err
 }
 
-func (s *Store) TurnJobSwitch(_ context.Context, paused bool, by fleet.Actor, now time.Time) (fleet.JobSwitch, error) {
+func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, now time.Time) (fleet.JobSwitch, error) {
 	var stored storedSwitch
-	err := s.write(func(tx *commandTx) (err error) {
+	err := s.write(ctx, func(tx *commandTx) (err error) {
 		if stored, err = tx.jobSwitch(); err != nil {
 			return err
 		}
@@ -53,8 +53,8 @@ func (s *Store) TurnJobSwitch(_ context.Context, paused bool, by fleet.Actor, no
 	return stored.JobSwitch, err
 }
 
-func (s *Store) RequestRun(_ context.Context, request fleet.RunRequest) error {
-	return s.write(func(tx *commandTx) error {
+func (s *Store) RequestRun(ctx context.Context, request fleet.RunRequest) error {
+	return s.write(ctx, func(tx *commandTx) error {
 		b := tx.Bucket(runRequestsBucket)
 		if b.Stats().KeyN >= fleet.MaxRunRequests {
 			return fleet.TooManyRunRequests()

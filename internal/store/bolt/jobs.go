@@ -24,8 +24,8 @@ var (
 // pairKey sorts by first and then by second. Neither holds a zero byte.
 func pairKey(first, second string) []byte { return []byte(first + "\x00" + second) }
 
-func (s *Store) SaveJob(_ context.Context, job fleet.Job) error {
-	return s.write(func(tx *commandTx) (err error) {
+func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
+	return s.write(ctx, func(tx *commandTx) (err error) {
 		id, names, changes := []byte(job.ID), tx.Bucket(jobNamesBucket), tx.Bucket(jobChangesBucket)
 		var old fleet.Job
 		if _, err := getJSON(tx.Bucket(jobsBucket), id, &old); err != nil {
@@ -149,8 +149,8 @@ func (s *Store) JobValue(_ context.Context, job, key string) (json.RawMessage, e
 	})
 }
 
-func (s *Store) SaveJobValue(_ context.Context, lease fleet.Lease, job, key string, value json.RawMessage) error {
-	return s.write(func(tx *commandTx) error {
+func (s *Store) SaveJobValue(ctx context.Context, lease fleet.Lease, job, key string, value json.RawMessage) error {
+	return s.write(ctx, func(tx *commandTx) error {
 		if err := tx.CheckLeases([]fleet.Lease{lease}); err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func pruneValues[T any](ctx context.Context, s *Store, bucket []byte, judge func
 	// Looking first spares an idle server the fsync of an empty transaction.
 	found, err := read(s, func(tx *commandTx) ([]T, error) { return find(tx, 1) })
 	for more := len(found) > 0; more && err == nil && ctx.Err() == nil; more = len(found) == pruneBatch {
-		err = s.write(func(tx *commandTx) (err error) {
+		err = s.write(ctx, func(tx *commandTx) (err error) {
 			found, err = find(tx, pruneBatch)
 			for _, value := range found {
 				err = errors.Join(err, remove(tx, value))

@@ -32,8 +32,8 @@ type jobHead struct {
 
 var _ jobtx.Tx = (*commandTx)(nil)
 
-func (s *Store) TakeSteps(_ context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]fleet.Run, err error) {
-	err = s.write(func(tx *commandTx) error {
+func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]fleet.Run, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
 		taken, err = jobtx.TakeSteps(tx, seen, steps, now)
 		return err
 	})

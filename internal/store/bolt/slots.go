@@ -20,8 +20,8 @@ func (s *Store) Claims(context.Context) (*store.Claims, error) {
 	})
 }
 
-func (s *Store) ClaimSlots(_ context.Context, node string, seen []fleet.Lease) (won []fleet.Lease, err error) {
-	err = s.write(func(tx *commandTx) error {
+func (s *Store) ClaimSlots(ctx context.Context, node string, seen []fleet.Lease) (won []fleet.Lease, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
 		tx.hasNews = true
 		for _, lease := range seen {
 			if tx.epoch(lease.Slot) != lease.Epoch {

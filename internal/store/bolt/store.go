@@ -5,6 +5,7 @@
 package bolt
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -33,7 +34,7 @@ func Open(dataDir string) (*Store, error) {
 		devicesBucket, deviceChangesBucket, importsBucket,
 		eventsBucket, openEventsBucket, eventKeysBucket, eventReportsBucket,
 		commandsBucket, ledgersBucket, remarksBucket, commandIndexBucket,
-		slotsBucket, tokensBucket,
+		slotsBucket, usersBucket, credentialsBucket, credentialIndexBucket, auditBucket, auditByUserBucket,
 		jobsBucket, jobNamesBucket, jobVersionsBucket, jobChangesBucket, jobValuesBucket, jobHeadsBucket,
 		runsBucket, openRunsBucket, runRequestsBucket, alertsBucket, latestAlertsBucket, alertsToPostBucket, instancesBucket)
 	if err != nil {
@@ -51,13 +52,19 @@ func (s *Store) Close() error {
 	return errors.Join(s.db.Close(), s.presence.Close())
 }
 
-// write runs one transaction, and wakes the followers if it has news for them.
-func (s *Store) write(change func(tx *commandTx) error) error {
+// write runs one transaction, with the audit entry that ctx holds, and wakes the
+// followers if it has news for them.
+func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) error {
 	var tx commandTx
+	audit := store.AuditOf(ctx)
 	err := s.db.Update(func(raw *bbolt.Tx) error {
 		tx.Tx = raw
-		return change(&tx)
+		if err := change(&tx); err != nil {
+			return err
+		}
+		return tx.audit(audit.Entry())
 	})
+	audit.Settle(err)
 	if err == nil && tx.hasNews {
 		s.Notify()
 	}

@@ -121,3 +121,15 @@ func (s *Store) WalkEvents(ctx context.Context, yield func(fleet.Event) error) e
 func (s *Store) WalkEventReports(ctx context.Context, yield func(fleet.EventReport) error) error {
 	return walkValues(ctx, s, eventReportsBucket, yield)
 }
+
+func (s *Store) WalkUsers(ctx context.Context, yield func(fleet.User) error) error {
+	return walkValues(ctx, s, usersBucket, yield)
+}
+
+func (s *Store) WalkCredentials(ctx context.Context, yield func(fleet.Credential) error) error {
+	return walkValues(ctx, s, credentialsBucket, yield)
+}
+
+func (s *Store) WalkAudit(ctx context.Context, yield func(fleet.AuditEntry) error) error {
+	return walkValues(ctx, s, auditBucket, yield)
+}

@@ -48,6 +48,9 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkEmergencies(tx, record, older); err != nil {
+		return nil, err
+	}
 	if err := checkMailboxRoom(tx, record, older); err != nil {
 		return nil, err
 	}
@@ -58,6 +61,9 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 		return nil, err
 	}
 	if err := insert(tx, record, now); err != nil {
+		return nil, err
+	}
+	if err := explainOptOuts(tx, record, record.Ledger.OptedOut()); err != nil {
 		return nil, err
 	}
 	if err := sendRecalls(tx, recalls, now); err != nil {
@@ -72,6 +78,26 @@ func replacedBy(tx Tx, next *fleet.Record) (*fleet.Record, error) {
 		return nil, nil
 	}
 	return tx.ByReplaceKey(next.ReplaceKey)
+}
+
+// checkEmergencies keeps a sender who may send no emergency from ending one.
+func checkEmergencies(tx Tx, record, older *fleet.Record) error {
+	by := record.SentBy
+	if older != nil {
+		if err := by.CheckPriority(older.Priority, "replacing an emergency"); err != nil {
+			return err
+		}
+	}
+	if !by.NoEmergencies || record.Name != fleet.Restore {
+		return nil
+	}
+	sheds, err := tx.LiveSheds()
+	for _, shed := range sheds {
+		if shed.Priority == fleet.Emergency && shed.ActsOn(record.CreatedAt).Intersects(record.Ledger.Audience()) {
+			return by.CheckPriority(shed.Priority, "restoring devices that are under an emergency shed")
+		}
+	}
+	return err
 }
 
 func checkMailboxRoom(tx Tx, record, older *fleet.Record) error {
@@ -96,6 +122,7 @@ func supersede(tx Tx, older, next *fleet.Record, now time.Time) ([]fleet.Recall,
 	if older == nil {
 		return nil, nil
 	}
+	next.InheritOptOuts(older)
 	recalls := append(older.Expire(now), older.Supersede(next, now)...)
 	return recalls, announce(tx, older, now)
 }

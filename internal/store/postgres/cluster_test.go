@@ -140,12 +140,14 @@ func feedIsReadWhileWritesAreStuck(t *testing.T, url string) {
 	blocker, err := openCore(t, url).pool.Begin(t.Context())
 	noError(t, err)
 	defer blocker.Rollback(context.Background()) //nolint:errcheck // it frees the connection if the test fails
-	_, err = blocker.Exec(t.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0; LOCK tokens, commands IN EXCLUSIVE MODE`)
+	_, err = blocker.Exec(t.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0; LOCK instances, commands IN EXCLUSIVE MODE`)
 	noError(t, err)
 
 	var writes errgroup.Group
 	for range 2 * s.pool.Stat().MaxConns() {
-		writes.Go(func() error { return s.SaveToken(t.Context(), fleet.Token{Name: "stuck"}) })
+		writes.Go(func() error {
+			return s.SaveInstance(t.Context(), fleet.Instance{Namespace: "stuck", ExpiresAt: time.Now()})
+		})
 		writes.Go(func() error { _, err := s.AcceptCommand(t.Context(), blink(1)); return err })
 	}
 	waitUntil(t, "writes fill the pool", func() bool { return s.pool.Stat().AcquiredConns() == s.pool.Stat().MaxConns() })

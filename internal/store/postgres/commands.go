@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -16,7 +17,9 @@ const pruneBatch = 1000
 
 func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *fleet.Record, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
-		record, err = commandtx.Accept(tx, submission)
+		if record, err = commandtx.Accept(tx, submission); err == nil {
+			store.AuditOf(ctx).Note("command", record.ID)
+		}
 		return err
 	})
 	return record, err
@@ -36,6 +39,10 @@ func (s *Store) SteerRollout(ctx context.Context, id string, action fleet.Rollou
 		return err
 	})
 	return record, err
+}
+
+func (s *Store) OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error {
+	return s.write(ctx, func(tx *commandTx) error { return commandtx.OptOut(tx, id, devices, now) })
 }
 
 func (s *Store) RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error) {

@@ -102,3 +102,19 @@ func (s *Store) RestoreEvents(ctx context.Context, batch []fleet.Event) error {
 func (s *Store) RestoreEventReports(ctx context.Context, batch []fleet.EventReport) error {
 	return restoreBy(ctx, s, batch, (*commandTx).PutEventReport)
 }
+
+func (s *Store) RestoreUsers(ctx context.Context, batch []fleet.User) error {
+	return restore(ctx, s, batch, (*commandTx).putUser)
+}
+
+func (s *Store) RestoreCredentials(ctx context.Context, batch []fleet.Credential) error {
+	return s.ChangePeople(ctx, store.PeopleChange{Issue: batch})
+}
+
+// RestoreAudit takes entries in the order of their seqs.
+func (s *Store) RestoreAudit(ctx context.Context, batch []fleet.AuditEntry) error {
+	return restore(ctx, s, batch, func(tx *commandTx, entry fleet.AuditEntry) {
+		tx.queue(`INSERT INTO audit VALUES (setval(pg_get_serial_sequence('audit', 'seq'), $1), $2, $3, $4::text::json)`,
+			entry.Seq, nanoTime(entry.At), entry.User, document{entry})
+	})
+}

@@ -63,7 +63,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 			return nil, err
 		}
 	}
-	for _, set := range []string{"core", "jobs", "events", "cluster"} {
+	for _, set := range []string{"core", "people", "jobs", "events", "cluster"} {
 		if err := migrate(ctx, s.pool, set); err != nil {
 			s.Close()
 			return nil, err
@@ -97,10 +97,15 @@ func selectAll[T any](ctx context.Context, pool *pgxpool.Pool, scan pgx.RowToFun
 	return pgx.AppendRows([]T(nil), rows, scan)
 }
 
-// execute commits one statement that needs no change lock.
+// execute commits one statement that needs no change lock, with the audit entry that ctx holds.
 func (s *Store) execute(ctx context.Context, statement string, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := s.pool.Exec(ctx, statement, args...)
+	audit := store.AuditOf(ctx)
+	var batch pgx.Batch // a batch is one transaction
+	batch.Queue(statement, args...)
+	queueAudit(&batch, audit.Entry())
+	err := s.pool.SendBatch(ctx, &batch).Close()
+	audit.Settle(err)
 	return err
 }

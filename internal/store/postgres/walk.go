@@ -88,3 +88,15 @@ func (s *Store) WalkEvents(ctx context.Context, yield func(fleet.Event) error) e
 func (s *Store) WalkEventReports(ctx context.Context, yield func(fleet.EventReport) error) error {
 	return walk(ctx, s, yield, pgx.RowTo[fleet.EventReport], `SELECT report FROM events WHERE report IS NOT NULL`)
 }
+
+func (s *Store) WalkUsers(ctx context.Context, yield func(fleet.User) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[fleet.User], `SELECT document FROM users`)
+}
+
+func (s *Store) WalkCredentials(ctx context.Context, yield func(fleet.Credential) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[fleet.Credential], `SELECT document FROM credentials`)
+}
+
+func (s *Store) WalkAudit(ctx context.Context, yield func(fleet.AuditEntry) error) error {
+	return walk(ctx, s, yield, scanAuditEntry, `SELECT document, seq FROM audit`)
+}

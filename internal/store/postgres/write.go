@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // beginChange takes the change lock in the same round trip. An advisory lock is
@@ -36,8 +37,8 @@ type counters struct {
 	read            bool
 }
 
-// write runs one transaction under the change lock, and wakes the followers if
-// it has news for them. PostgreSQL ends it if change is silent for pauseTimeout.
+// write runs one transaction under the change lock, with the audit entry that ctx holds,
+// and wakes the followers if it has news for them. PostgreSQL ends it if change is silent for pauseTimeout.
 func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -48,6 +49,7 @@ func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) err
 		return ctx.Err()
 	}
 
+	audit := store.AuditOf(ctx)
 	tx := &commandTx{ctx: ctx, held: make(map[fleet.Lease]bool)}
 	err := pgx.BeginTxFunc(ctx, s.changes, pgx.TxOptions{BeginQuery: beginChange}, func(raw pgx.Tx) error {
 		tx.raw = raw
@@ -56,8 +58,10 @@ func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) err
 		if err := change(tx); err != nil {
 			return err
 		}
+		queueAudit(&tx.queued, audit.Entry())
 		return tx.finish()
 	})
+	audit.Settle(err)
 	if err == nil && tx.hasNews {
 		s.Notify()
 	}

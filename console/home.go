@@ -1,0 +1,65 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// homeRoutes are a resident's. They are routes apart, with answers of their own,
+// so that no field added for staff can tell a resident of a neighbor.
+func (s *server) homeRoutes() {
+	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[fleet.Reading](), reflect.TypeFor[reading]())
+	route(s, "GET /home", http.StatusOK, "Get the caller's home", s.getHome)
+	route(s, "GET /home/devices/{id}/readings", http.StatusOK, "List a home device's readings", s.listHomeReadings)
+	route(s, "PUT /home/devices/{id}/target", http.StatusAccepted, "Set a home device's set point", adjust[setPoint](s, fleet.SetTarget))
+	route(s, "PUT /home/devices/{id}/mode", http.StatusAccepted, "Set a home device's mode", adjust[modeChoice](s, fleet.SetMode))
+	route(s, "POST /home/sheds/{id}/opt-out", http.StatusOK, "Opt out of a shed", s.optOut)
+}
+
+type setPoint struct {
+	TargetC float64 `json:"target_c" doc:"From 16 to 32."`
+}
+
+type modeChoice struct {
+	Mode string `json:"mode" enum:"off,cool,fan"`
+}
+
+type adjustment[P any] struct {
+	ID   string `path:"id"`
+	Body P
+}
+
+// adjust returns a handler that sends a command with its body as the parameters.
+func adjust[P any](s *server, command string) func(context.Context, *adjustment[P]) (api.HomeCommand, error) {
+	return func(ctx context.Context, in *adjustment[P]) (api.HomeCommand, error) {
+		params, err := json.Marshal(in.Body)
+		if err != nil {
+			return api.HomeCommand{}, err
+		}
+		record, device, err := s.Control.Adjust(ctx, caller(ctx).HousingUnit, in.ID, command, params, actor(ctx))
+		if err != nil {
+			return api.HomeCommand{}, err
+		}
+		return showHomeCommand(record, device.Number, fleet.Remark{}), nil
+	}
+}
+
+func (s *server) listHomeReadings(ctx context.Context, in *readingQuery) (api.Page[reading], error) {
+	device, err := s.Control.HomeDevice(ctx, caller(ctx).HousingUnit, in.ID)
+	if err != nil {
+		return api.Page[reading]{}, err
+	}
+	return s.readingsOf(ctx, device, in)
+}
+
+func (s *server) optOut(ctx context.Context, in *byID) (api.Home, error) {
+	if err := s.Control.OptOut(ctx, caller(ctx).HousingUnit, in.ID); err != nil {
+		return api.Home{}, err
+	}
+	return s.getHome(ctx, nil)
+}

@@ -1,0 +1,140 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// homeHistory is how many of a device's commands are searched for its set point and mode.
+const homeHistory = 200
+
+func (s *server) getHome(ctx context.Context, _ *struct{}) (api.Home, error) {
+	home := api.Home{HousingUnit: caller(ctx).HousingUnit, Devices: []api.HomeDevice{}}
+	members, err := s.Control.Home(ctx, home.HousingUnit)
+	if err != nil {
+		return home, err
+	}
+	online, err := s.Store.Online(ctx)
+	if err != nil {
+		return home, err
+	}
+	timed := make(map[fleet.Seq]*fleet.Record)
+	for number := range roaring.Values(members) {
+		device := s.Registry.At(number)
+		history, err := s.Store.ListCommands(ctx, store.CommandQuery{Device: &number, Limit: homeHistory})
+		if err != nil {
+			return home, err
+		}
+		shown := api.HomeDevice{ID: device.ID, Online: online.Contains(number), Exempt: device.Exempt, Commands: []api.HomeCommand{}}
+		if err := errors.Join(s.addLatestReading(ctx, &shown, device), s.addSettings(ctx, &shown, number, history)); err != nil {
+			return home, err
+		}
+		home.Devices = append(home.Devices, shown)
+		if len(history) == homeHistory { // a shed may lie further back
+			if history, err = s.Store.ListCommands(ctx, store.CommandQuery{Timed: true, Limit: api.MaxPageSize}); err != nil {
+				return home, err
+			}
+		}
+		for _, record := range history {
+			timed[record.Seq] = record
+		}
+	}
+	home.Sheds = s.shedsOn(members, slices.Collect(maps.Values(timed)))
+	return home, nil
+}
+
+func (s *server) addLatestReading(ctx context.Context, shown *api.HomeDevice, device *fleet.Device) error {
+	latest, err := s.Readings.LatestReading(ctx, device.ScaleUnit, device.Number)
+	if errors.Is(err, fleet.ErrNotFound) {
+		return nil
+	}
+	shown.Latest = &latest
+	return err
+}
+
+// addSettings reads a device's history, newest first.
+func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device fleet.DeviceNumber, history []*fleet.Record) error {
+	for _, record := range history {
+		state, _ := record.Ledger.StateOf(device)
+		if record.Name != fleet.SetTarget && record.Name != fleet.SetMode || state == fleet.Exempt || state == fleet.Held {
+			continue
+		}
+		if state == fleet.Succeeded {
+			var accepted struct {
+				TargetC *float64 `json:"target_c"`
+				Mode    *string  `json:"mode"`
+			}
+			if err := json.Unmarshal(record.Params, &accepted); err != nil {
+				return err
+			}
+			shown.TargetC, shown.Mode = cmp.Or(shown.TargetC, accepted.TargetC), cmp.Or(shown.Mode, accepted.Mode)
+		}
+		if !slices.ContainsFunc(shown.Commands, func(later api.HomeCommand) bool { return later.Name == record.Name }) {
+			remarks, err := s.Store.Remarks(ctx, record.Seq, []fleet.DeviceNumber{device})
+			if err != nil {
+				return err
+			}
+			shown.Commands = append(shown.Commands, showHomeCommand(record, device, remarks[device]))
+		}
+	}
+	return nil
+}
+
+func showHomeCommand(record *fleet.Record, device fleet.DeviceNumber, remark fleet.Remark) api.HomeCommand {
+	state, _ := record.Ledger.StateOf(device)
+	return api.HomeCommand{
+		ID: record.ID, Name: record.Name, Params: record.Params, CreatedAt: record.CreatedAt,
+		State: state, Reason: remark.Reason, Pending: fleet.Counts{state: 1}.Pending() > 0,
+	}
+}
+
+// shedsOn ranks a home's sheds as its devices do: an emergency first, then the latest.
+func (s *server) shedsOn(home *roaring.Bitmap, records []*fleet.Record) []api.HomeShed {
+	now := time.Now()
+	slices.SortFunc(records, func(a, b *fleet.Record) int { return cmp.Compare(b.Seq, a.Seq) })
+	sheds := []api.HomeShed{}
+	for _, record := range records {
+		if record.Name != fleet.Shed || !now.Before(record.EndsAt) {
+			continue
+		}
+		shed := api.HomeShed{
+			ID: record.ID, Params: record.Params, Emergency: record.Priority == fleet.Emergency,
+			StartsAt: cmp.Or(record.StartsAt, record.CreatedAt), EndsAt: record.EndsAt, Devices: []string{},
+		}
+		acting := roaring.And(record.ActsOn(now), home)
+		acting.AndNot(record.Ledger.In(fleet.Held))
+		for number := range roaring.Values(acting) {
+			shed.Devices = append(shed.Devices, s.Registry.At(number).ID)
+		}
+		shed.OptedOut = len(shed.Devices) == 0 && record.Ledger.OptedOut().Intersects(home)
+		replaced := slices.ContainsFunc(records, func(later *fleet.Record) bool { return later.Replaces.ID == record.ID })
+		if len(shed.Devices) > 0 || shed.OptedOut && !replaced {
+			sheds = append(sheds, shed)
+		}
+	}
+	slices.SortStableFunc(sheds, func(a, b api.HomeShed) int { return cmp.Compare(shedRank(a, now), shedRank(b, now)) })
+	return sheds
+}
+
+func shedRank(shed api.HomeShed, now time.Time) int {
+	switch {
+	case shed.OptedOut:
+		return 3
+	case shed.StartsAt.After(now):
+		return 2
+	case !shed.Emergency:
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,164 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A rule says who may call a route. The zero rule admits administrators only.
+type rule struct {
+	public    bool
+	staff     fleet.Role  // the least staff role
+	right     fleet.Right // needed as well, if set
+	residents bool        // the handler keeps them to caller(ctx).HousingUnit
+}
+
+var (
+	anyone                = rule{public: true}
+	signedIn              = rule{staff: fleet.Viewer, residents: true}
+	viewers               = rule{staff: fleet.Viewer}
+	operators             = rule{staff: fleet.Operator}
+	operatorsAndResidents = rule{staff: fleet.Operator, residents: true}
+	scriptWriters         = rule{staff: fleet.Operator, right: fleet.WriteScripts}
+	emergencySenders      = rule{staff: fleet.Operator, right: fleet.SendEmergencies}
+	residentsOnly         = rule{residents: true}
+)
+
+// routeRules holds every route that is not for administrators only. Where a right
+// depends on what is asked, as with an emergency, package control checks it.
+var routeRules = map[string]rule{
+	"POST /session":         anyone,
+	"POST /links/inspect":   anyone,
+	"POST /links/redeem":    anyone,
+	"GET /session":          signedIn,
+	"DELETE /session":       signedIn,
+	"PUT /session/password": signedIn,
+	"GET /stream":           signedIn, // each route that it follows applies its own rule
+	"GET /tokens":           viewers,
+	"POST /tokens":          viewers,
+	"DELETE /tokens/{id}":   viewers,
+
+	"GET /home":                       residentsOnly,
+	"GET /home/devices/{id}/readings": residentsOnly,
+	"PUT /home/devices/{id}/target":   residentsOnly,
+	"PUT /home/devices/{id}/mode":     residentsOnly,
+	"POST /home/sheds/{id}/opt-out":   residentsOnly,
+
+	"GET /devices":               viewers,
+	"GET /devices/{id}":          viewers,
+	"GET /devices/{id}/trace":    viewers,
+	"GET /devices/{id}/readings": viewers,
+	"GET /devices/{id}/commands": viewers,
+	"GET /devices/{id}/mailbox":  viewers,
+	"POST /devices":              operators,
+	"POST /devices/import":       operators,
+	"PATCH /devices/{id}":        operators,
+	"DELETE /devices/{id}":       operators,
+	"POST /devices/{id}/revoke":  operators,
+	"POST /devices/{id}/key":     operators,
+
+	"GET /gateways":              viewers,
+	"GET /gateways/{id}":         viewers,
+	"GET /gateways/{id}/trace":   viewers,
+	"POST /gateways":             operators,
+	"DELETE /gateways/{id}":      operators,
+	"POST /gateways/{id}/revoke": operators,
+	"POST /gateways/{id}/key":    operators,
+
+	"GET /load":    viewers,
+	"GET /rollups": viewers,
+	"GET /cluster": viewers,
+
+	"GET /commands":                 viewers,
+	"GET /commands/{id}":            viewers,
+	"GET /commands/{id}/deliveries": viewers,
+	"POST /commands":                operators,
+	"POST /commands/preview":        operators,
+	"POST /commands/{id}/cancel":    operators,
+	"POST /commands/{id}/pause":     operators,
+	"POST /commands/{id}/resume":    operators,
+	"POST /commands/{id}/abort":     operators,
+
+	"GET /events":                 viewers,
+	"GET /events/{id}":            viewers,
+	"GET /events/{id}/report":     viewers,
+	"GET /events/{id}/report.csv": viewers,
+	"POST /events":                operators,
+	"POST /events/preview":        operators,
+	"PATCH /events/{id}":          operators,
+	"POST /events/{id}/cancel":    operators,
+
+	"GET /jobs":               viewers,
+	"GET /jobs/{id}":          viewers,
+	"GET /jobs/{id}/versions": viewers,
+	"GET /jobs/{id}/changes":  viewers,
+	"GET /jobs/{id}/runs":     viewers,
+	"GET /job-groups":         viewers,
+	"GET /runs":               viewers,
+	"GET /runs/{id}":          viewers,
+	"GET /alerts":             viewers,
+	"GET /scheduler":          viewers,
+	"POST /jobs":              operators,
+	"POST /jobs/check":        operators,
+	"PUT /jobs/{id}":          operators,
+	"DELETE /jobs/{id}":       operators,
+	"POST /jobs/{id}/pause":   operators,
+	"POST /jobs/{id}/resume":  operators,
+	"POST /jobs/{id}/run":     operators,
+	"POST /jobs/{id}/versions/{version}/restore": operators,
+	"POST /runs/{id}/cancel":                     operators,
+	"POST /scripts/test":                         scriptWriters,
+	"POST /scheduler/pause":                      emergencySenders, // the switch covers jobs that send emergencies
+	"POST /scheduler/resume":                     emergencySenders,
+
+	"GET /namespaces": viewers,
+	"PUT /namespaces/{name}/instances/{address}":    operators,
+	"DELETE /namespaces/{name}/instances/{address}": operators,
+}
+
+func ruleFor(op *huma.Operation) rule {
+	return routeRules[op.Method+" "+strings.TrimPrefix(op.Path, api.Root)]
+}
+
+func (r rule) check(access fleet.Access) error {
+	switch {
+	case access.Role == fleet.Resident && r.residents:
+		return nil
+	case r == residentsOnly || !access.Role.AtLeast(r.leastStaff()):
+		return fleet.Forbiddenf("this is for %s, and your role is %s; ask an administrator if you need it", r, access.Role)
+	case r.right != "" && !access.Has(r.right):
+		return r.right.Refuse("this")
+	}
+	return nil
+}
+
+func (r rule) leastStaff() fleet.Role {
+	if r.staff == "" {
+		return fleet.Administrator
+	}
+	return r.staff
+}
+
+// String names those whom the rule admits.
+func (r rule) String() string {
+	who := map[fleet.Role]string{
+		fleet.Viewer:        "viewers, operators and administrators",
+		fleet.Operator:      "operators and administrators",
+		fleet.Administrator: "administrators",
+	}[r.leastStaff()]
+	switch {
+	case r.public:
+		return "anyone"
+	case r == residentsOnly:
+		return "residents"
+	case r.residents:
+		return "residents, " + who
+	case r.right != "":
+		return who + " with the right " + string(r.right)
+	}
+	return who
+}

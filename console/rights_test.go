@@ -1,0 +1,211 @@
+package console_test
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// Each letter is one caller: A is an administrator, O an operator with no rights, S and E
+// operators with the right to scripts and to emergencies, V a viewer, R a resident and N nobody.
+const (
+	admins    = "A"
+	operators = "AOSE"
+	staff     = "AOSEV"
+	residents = "R"
+	users     = "AOSEVR"
+	everybody = "AOSEVRN"
+)
+
+var callers = map[rune]fleet.Access{
+	'A': {Role: fleet.Administrator},
+	'O': {Role: fleet.Operator},
+	'S': {Role: fleet.Operator, Rights: []fleet.Right{fleet.WriteScripts}},
+	'E': {Role: fleet.Operator, Rights: []fleet.Right{fleet.SendEmergencies}},
+	'V': {Role: fleet.Viewer},
+	'R': {Role: fleet.Resident, HousingUnit: "elm-1"},
+}
+
+// admitted says who gets past the door of each route. Every new route needs a line.
+var admitted = map[string]string{
+	"POST /session":         everybody,
+	"GET /session":          users,
+	"DELETE /session":       users,
+	"PUT /session/password": users,
+	"POST /links/inspect":   everybody,
+	"POST /links/redeem":    everybody,
+
+	"GET /users":              admins,
+	"POST /users":             admins,
+	"GET /users/{name}":       admins,
+	"PATCH /users/{name}":     admins,
+	"DELETE /users/{name}":    admins,
+	"POST /users/{name}/link": admins,
+	"GET /audit":              admins,
+	"GET /tokens":             staff,
+	"POST /tokens":            staff,
+	"DELETE /tokens/{id}":     staff,
+
+	"GET /home":                       residents,
+	"GET /home/devices/{id}/readings": residents,
+	"PUT /home/devices/{id}/target":   residents,
+	"PUT /home/devices/{id}/mode":     residents,
+	"POST /home/sheds/{id}/opt-out":   residents,
+
+	"GET /devices":               staff,
+	"POST /devices":              operators,
+	"POST /devices/import":       operators,
+	"GET /devices/{id}":          staff,
+	"PATCH /devices/{id}":        operators,
+	"DELETE /devices/{id}":       operators,
+	"GET /devices/{id}/commands": staff,
+	"GET /devices/{id}/readings": staff,
+	"GET /devices/{id}/trace":    staff,
+	"POST /devices/{id}/key":     operators,
+	"POST /devices/{id}/revoke":  operators,
+
+	"GET /gateways":              staff,
+	"POST /gateways":             operators,
+	"GET /gateways/{id}":         staff,
+	"DELETE /gateways/{id}":      operators,
+	"GET /gateways/{id}/trace":   staff,
+	"POST /gateways/{id}/key":    operators,
+	"POST /gateways/{id}/revoke": operators,
+
+	"GET /load":               staff,
+	"GET /rollups":            staff,
+	"GET /cluster":            staff,
+	"POST /cluster/rebalance": admins,
+
+	"GET /commands":                 staff,
+	"POST /commands":                operators,
+	"POST /commands/preview":        operators,
+	"GET /commands/{id}":            staff,
+	"GET /commands/{id}/deliveries": staff,
+	"POST /commands/{id}/cancel":    operators,
+	"POST /commands/{id}/pause":     operators,
+	"POST /commands/{id}/resume":    operators,
+	"POST /commands/{id}/abort":     operators,
+
+	"GET /events":                 staff,
+	"POST /events":                operators,
+	"POST /events/preview":        operators,
+	"GET /events/{id}":            staff,
+	"PATCH /events/{id}":          operators,
+	"POST /events/{id}/cancel":    operators,
+	"GET /events/{id}/report":     staff,
+	"GET /events/{id}/report.csv": staff,
+
+	"GET /jobs":               staff,
+	"POST /jobs":              operators,
+	"POST /jobs/check":        operators,
+	"GET /jobs/{id}":          staff,
+	"PUT /jobs/{id}":          operators,
+	"DELETE /jobs/{id}":       operators,
+	"POST /jobs/{id}/pause":   operators,
+	"POST /jobs/{id}/resume":  operators,
+	"POST /jobs/{id}/run":     operators,
+	"GET /jobs/{id}/runs":     staff,
+	"GET /jobs/{id}/changes":  staff,
+	"GET /jobs/{id}/versions": staff,
+
+	"POST /jobs/{id}/versions/{version}/restore": operators,
+
+	"GET /job-groups":        staff,
+	"GET /runs":              staff,
+	"GET /runs/{id}":         staff,
+	"POST /runs/{id}/cancel": operators,
+	"GET /alerts":            staff,
+	"POST /scripts/test":     "AS",
+	"GET /scheduler":         staff,
+	"POST /scheduler/pause":  "AE",
+	"POST /scheduler/resume": "AE",
+
+	"GET /namespaces": staff,
+	"PUT /namespaces/{name}/instances/{address}":    operators,
+	"DELETE /namespaces/{name}/instances/{address}": operators,
+}
+
+var pathParameter = regexp.MustCompile(`\{\w+\}`)
+
+func TestEveryRouteAdmitsJustItsRoles(t *testing.T) {
+	b := newBench(t)
+	credentials := map[rune][]http.Header{'N': {{"Authorization": nil}, bearer("wrong"), {"Authorization": nil, "Cookie": {"kingfleet_session=" + token}}}}
+	for letter, access := range callers {
+		credentials[letter] = []http.Header{bearer(b.newToken(string(letter), access)), b.newUser(string(letter), access)}
+	}
+
+	routes := b.documentedRoutes()
+	for route := range admitted {
+		if !slices.Contains(routes, route) {
+			t.Errorf("%s is in the table, but not in the OpenAPI document", route)
+		}
+	}
+	for _, route := range routes {
+		letters, known := admitted[route]
+		if !known {
+			t.Errorf("%s is not in the table; say who may call it here, and in routeRules", route)
+			continue
+		}
+		// An unknown parameter is refused after the door and before the handler, so nothing changes.
+		request := pathParameter.ReplaceAllString(route, "1") + "?knock=1"
+		for letter, headers := range credentials {
+			want := http.StatusUnprocessableEntity
+			switch {
+			case strings.ContainsRune(letters, letter):
+			case letter == 'N':
+				want = http.StatusUnauthorized
+			default:
+				want = http.StatusForbidden
+			}
+			for _, header := range headers {
+				if status, _, body := b.do(scenario{request: request, header: header}); status != want {
+					t.Errorf("%s as %c with %v: status %d, want %d, in %s", route, letter, slices.Sorted(maps.Keys(header)), status, want, body)
+				}
+			}
+		}
+	}
+}
+
+func (b *bench) documentedRoutes() (routes []string) {
+	var document struct{ Paths map[string]map[string]any }
+	_, _, body := b.do(scenario{request: "GET /openapi.json"})
+	b.check(json.Unmarshal([]byte(body), &document))
+	for path, methods := range document.Paths {
+		for method := range methods {
+			routes = append(routes, strings.ToUpper(method)+" "+strings.TrimPrefix(path, api.Root))
+		}
+	}
+	return routes
+}
+
+func bearer(secret string) http.Header { return http.Header{"Authorization": {"Bearer " + secret}} }
+
+func (b *bench) newToken(name string, access fleet.Access) string {
+	return must(api.Call[api.IssuedToken](b.Context(), b.Client, http.MethodPost, "/tokens", api.NewToken{Name: name, Access: access})).Secret
+}
+
+// newUser returns the headers of their browser.
+func (b *bench) newUser(name string, access fleet.Access) http.Header {
+	must(api.Call[api.InvitedUser](b.Context(), b.Client, http.MethodPost, "/users", api.NewUser{Name: name, Access: access}))
+	link := must(api.Call[api.OneTimeLink](b.Context(), b.Client, http.MethodPost, "/users/"+name+"/link", api.LinkRequest{Kind: fleet.SignInLink}))
+	return b.browser(scenario{request: "POST /links/redeem", body: `{"code":"` + link.Code + `"}`})
+}
+
+// browser returns the headers of a browser that a request has signed in.
+func (b *bench) browser(signIn scenario) http.Header {
+	b.Helper()
+	status, header, body := b.do(signIn)
+	if status != http.StatusOK {
+		b.Fatalf("%s: status %d in %s", signIn.request, status, body)
+	}
+	cookie := must(http.ParseSetCookie(header.Get("Set-Cookie")))
+	return http.Header{"Authorization": nil, "Cookie": {cookie.Name + "=" + cookie.Value}}
+}

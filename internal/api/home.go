@@ -1,0 +1,49 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Home is all that a resident sees of the fleet.
+type Home struct {
+	HousingUnit string       `json:"housing_unit"`
+	Devices     []HomeDevice `json:"devices"`
+	Sheds       []HomeShed   `json:"sheds" doc:"Those that have not ended. The one that acts comes first."`
+}
+
+// A HomeDevice is one of a resident's devices.
+type HomeDevice struct {
+	ID      string         `json:"id"`
+	Online  bool           `json:"online"`
+	Exempt  bool           `json:"exempt"`
+	Latest  *fleet.Reading `json:"latest,omitempty" doc:"Its last reading."`
+	TargetC *float64       `json:"target_c" doc:"The last set point that the device accepted."`
+	Mode    *string        `json:"mode" doc:"The last mode that the device accepted."`
+
+	Commands []HomeCommand `json:"commands" doc:"The latest set_target and set_mode, and what became of them."`
+}
+
+// A HomeCommand is a change of one device's set point or mode.
+type HomeCommand struct {
+	ID        string              `json:"id"`
+	Name      string              `json:"name"`
+	Params    json.RawMessage     `json:"params"`
+	CreatedAt time.Time           `json:"created_at"`
+	State     fleet.DeliveryState `json:"state"`
+	Reason    string              `json:"reason"`
+	Pending   bool                `json:"pending" doc:"Whether the device has yet to answer."`
+}
+
+// A HomeShed is a shed as one home sees it.
+type HomeShed struct {
+	ID        string          `json:"id"`
+	Params    json.RawMessage `json:"params"`
+	Emergency bool            `json:"emergency" doc:"There is no opting out of an emergency."`
+	StartsAt  time.Time       `json:"starts_at"`
+	EndsAt    time.Time       `json:"ends_at"`
+	Devices   []string        `json:"devices" doc:"The home's devices on which it acts."`
+	OptedOut  bool            `json:"opted_out"`
+}

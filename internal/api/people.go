@@ -1,0 +1,108 @@
+package api
+
+import (
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// LinkPath is where the web app opens a one-time link. After the #, its code stays out of logs.
+const LinkPath = "/#/link/"
+
+// A User is a person who can sign in.
+type User struct {
+	Name string `json:"name"`
+	fleet.Access
+	Disabled    bool       `json:"disabled"`
+	HasPassword bool       `json:"has_password"`
+	CreatedAt   time.Time  `json:"created_at"`
+	SignedInAt  *time.Time `json:"signed_in_at"`
+}
+
+// A NewUser asks for a user and their invitation.
+type NewUser struct {
+	Name string `json:"name" doc:"An email address, or letters, digits and . _ @ + ' -"`
+	fleet.Access
+}
+
+// An InvitedUser comes with the link that lets them in.
+type InvitedUser struct {
+	User
+	Link OneTimeLink `json:"link"`
+}
+
+// A OneTimeLink works once. It is shown only when it is made.
+type OneTimeLink struct {
+	Code      string    `json:"code"`
+	Path      string    `json:"path" doc:"Put the server's address before it."`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// A LinkRequest asks for a user's next link.
+type LinkRequest struct {
+	Kind fleet.CredentialKind `json:"kind" enum:"invitation,sign_in" doc:"An invitation sets a password, so it also resets one."`
+}
+
+// A LinkCode is the last part of a link.
+type LinkCode struct {
+	Code string `json:"code"`
+}
+
+// A LinkOffer says what a link would do.
+type LinkOffer struct {
+	Kind fleet.CredentialKind `json:"kind" enum:"setup,invitation,sign_in"`
+	Name string               `json:"name" doc:"Empty for a set-up link, whose user chooses one."`
+	fleet.Access
+	NeedsPassword bool `json:"needs_password" doc:"A resident's invitation takes a password, but needs none."`
+}
+
+// A Redemption uses a link up.
+type Redemption struct {
+	LinkCode
+	Name     string `json:"name,omitempty" doc:"For a set-up link only."`
+	Password string `json:"password,omitempty" doc:"The new password, of 12 characters or more."`
+}
+
+// A SignIn asks for a session.
+type SignIn struct {
+	Name     string `json:"name"`
+	Password string `json:"password"`
+}
+
+// A PasswordChange sets the caller's own password.
+type PasswordChange struct {
+	Current string `json:"current,omitempty" doc:"Needed if there is one."`
+	New     string `json:"new"`
+}
+
+// A Session says who is calling, by cookie or by token, and what they may do.
+type Session struct {
+	Name string `json:"name"`
+	fleet.Access
+	Token       string     `json:"token" doc:"The token's name; empty for a browser."`
+	HasPassword bool       `json:"has_password"`
+	ExpiresAt   *time.Time `json:"expires_at"`
+}
+
+// A Token lets a program use the API.
+type Token struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	User string `json:"user" doc:"Whose it is. It never has more access than they have."`
+	fleet.Access
+	CreatedAt time.Time  `json:"created_at"`
+	ExpiresAt *time.Time `json:"expires_at"`
+}
+
+// A NewToken asks for a token.
+type NewToken struct {
+	Name string `json:"name"`
+	fleet.Access
+	TTL *fleet.Duration `json:"ttl,omitempty" doc:"Without it, the token lasts until it is revoked."`
+}
+
+// An IssuedToken comes with its secret, this once.
+type IssuedToken struct {
+	Token
+	Secret string `json:"secret"`
+}

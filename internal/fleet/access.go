@@ -1,0 +1,115 @@
+package fleet
+
+import "slices"
+
+// A Role says what sort of work a person or a token may do.
+type Role string
+
+const (
+	Administrator Role = "administrator"
+	Operator      Role = "operator"
+	Viewer        Role = "viewer"
+	Resident      Role = "resident"
+)
+
+// staff are the roles that see the whole fleet. Each may do all that those before it may.
+var staff = []Role{Viewer, Operator, Administrator}
+
+// AtLeast reports whether r may do all that a staff role may. A resident never may.
+func (r Role) AtLeast(role Role) bool {
+	rank := slices.Index(staff, role)
+	return rank >= 0 && slices.Index(staff, r) >= rank
+}
+
+// A Right is something that an operator may do only if it is granted. Administrators have them all.
+type Right string
+
+const (
+	SendEmergencies Right = "emergencies"
+	WriteScripts    Right = "scripts"
+)
+
+var allRights = []Right{SendEmergencies, WriteScripts}
+
+// Refuse says that what someone is doing needs the right.
+func (r Right) Refuse(doing string) error {
+	return Forbiddenf("%s needs the right %s; ask an administrator for it", doing, r)
+}
+
+// Access is all that a person or a token may do.
+type Access struct {
+	Role        Role    `json:"role" enum:"administrator,operator,viewer,resident"`
+	Rights      []Right `json:"rights,omitempty" enum:"emergencies,scripts"`
+	HousingUnit string  `json:"housing_unit,omitempty" doc:"A resident's home."`
+}
+
+// Validate reports the first fault in a.
+func (a Access) Validate() error {
+	for _, right := range a.Rights {
+		if !slices.Contains(allRights, right) {
+			return Invalidf("there is no right %.40q; use %s or %s", right, SendEmergencies, WriteScripts)
+		}
+	}
+	switch {
+	case a.Role != Resident && !a.Role.AtLeast(Viewer):
+		return Invalidf("role is %.40q; use administrator, operator, viewer or resident", a.Role)
+	case len(a.Rights) > 0 && !a.Role.AtLeast(Operator):
+		return Invalidf("a %s can have no rights; leave them out, or choose the role operator", a.Role)
+	case a.Role == Resident && a.HousingUnit == "":
+		return Invalidf("a resident needs a housing unit; name their home")
+	case a.Role != Resident && a.HousingUnit != "":
+		return Invalidf("only a resident is kept to a housing unit; leave it out, or choose the role resident")
+	}
+	return validateText("housing_unit", a.HousingUnit, maxNameLength)
+}
+
+// Has reports whether a includes a right.
+func (a Access) Has(right Right) bool {
+	return a.Role == Administrator || a.Role == Operator && slices.Contains(a.Rights, right)
+}
+
+// Spelled returns a with each right that it has listed once, in order.
+func (a Access) Spelled() Access {
+	a.Rights = slices.DeleteFunc(slices.Clone(allRights), func(right Right) bool { return !a.Has(right) })
+	return a
+}
+
+// Covers reports whether a allows all that other does.
+func (a Access) Covers(other Access) bool {
+	if other.Role == Resident {
+		return a.Role == Administrator || a.Role == Resident && a.HousingUnit == other.HousingUnit
+	}
+	return a.Role.AtLeast(other.Role) && !slices.ContainsFunc(allRights, func(right Right) bool { return other.Has(right) && !a.Has(right) })
+}
+
+// Within returns as much of a as limit covers, and whether that is anything.
+func (a Access) Within(limit Access) (Access, bool) {
+	if a.Role == Resident || limit.Role == Resident {
+		return a, limit.Covers(a)
+	}
+	a = a.Spelled()
+	a.Rights = slices.DeleteFunc(a.Rights, func(right Right) bool { return !limit.Has(right) })
+	if !limit.Role.AtLeast(a.Role) {
+		a.Role = limit.Role
+	}
+	return a, true
+}
+
+// A Caller is whoever is behind a request, with the access that they have at that moment.
+type Caller struct {
+	Access
+	User       *User // nil for a token that belongs to nobody
+	Credential Credential
+}
+
+// Actor returns the caller as their changes record them.
+func (c Caller) Actor() Actor {
+	actor := Actor{
+		Kind: ByPerson, Name: c.Credential.Name, ID: c.Credential.ID,
+		NoEmergencies: !c.Has(SendEmergencies), NoScripts: !c.Has(WriteScripts),
+	}
+	if c.User != nil {
+		actor.Name, actor.ID = c.User.Name, c.User.ID
+	}
+	return actor
+}
