@@ -55,6 +55,7 @@ func newBench(t testing.TB) *bench {
 		Registry: devices,
 		Store:    b.store,
 		Readings: b.readings,
+		Events:   b.events(devices),
 		Rollups:  rollup.New(rollup.Config{Store: b.readings, Device: devices.At, ScaleUnits: devices.ScaleUnits}),
 		Ring:     noRing{},
 		People:   everyone,

@@ -1,0 +1,80 @@
+package console_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/demand"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/registry"
+)
+
+// events takes requests, as on a node that does not run them.
+func (b *bench) events(devices *registry.Registry) *demand.Service {
+	return demand.New(demand.Config{
+		Events: b.store, Commands: b.store, Readings: b.readings, Registry: devices,
+		Control: control.New(b.store, devices, fleet.DefaultScaleUnitSize),
+		Limits:  demand.Limits{PerDay: 6 * time.Hour, EventsPerSeason: 1, OptOutsPerSeason: 1},
+		Now:     time.Now, Seed: rand.Uint64,
+	})
+}
+
+func eventBody(more string) string {
+	return `{"name":"peak","target":{"all":true},"reduce_kw":5,"for":"2h"` + more + `}`
+}
+
+func TestBadEventIsRefusedWithItsCause(t *testing.T) {
+	var scenarios []scenario
+	for body, cause := range map[string]string{
+		`{"name":"peak","target":{"all":true},"reduce_kw":5}`:                                  "needs one end",
+		`{"name":"peak","target":{"all":true},"reduce_kw":5,"ends_at":"2020-01-01T00:00:00Z"}`: "give an end after",
+		`{"name":"peak","target":{"all":true},"reduce_kw":5,"for":"25h"}`:                      "the most is 24 hours",
+		`{"name":"peak","target":{"all":true},"reduce_kw":-5,"for":"1h"}`:                      "reduce_kw is -5",
+		`{"name":" ","target":{"all":true},"reduce_kw":5,"for":"1h"}`:                          "name is empty",
+		`{"name":"peak","target":{},"reduce_kw":5,"for":"1h"}`:                                 "target is missing",
+		`{"name":"peak","target":{"feeder":"f9"},"reduce_kw":5,"for":"1h"}`:                    "no device is in",
+		eventBody(`,"starts_at":"2999-01-01T00:00:00Z"`):                                       "30 days ahead",
+		eventBody(`,"ceiling_c":84`):                                                           "ceiling_c is 84",
+		eventBody(`,"precool":"-1h"`):                                                          "precool is",
+		eventBody(`,"restore":"5h"`):                                                           "restore is",
+		eventBody(`,"zone":"Texas"`):                                                           "America/Chicago",
+		eventBody(`,"control_percent":100`):                                                    "control_percent is 100",
+		eventBody(`,"priority":"emergency","control_percent":10`):                              "holds nobody back",
+		eventBody(`,"reduce_mw":1`):                                                            "reduce_mw",
+	} {
+		for _, request := range []string{"POST /events", "POST /events/preview"} {
+			scenarios = append(scenarios, scenario{request: request, body: body, status: http.StatusUnprocessableEntity, has: has(cause)})
+		}
+	}
+	newBench(t).run(append(scenarios, scenario{request: "GET /events", status: http.StatusOK, has: has(`"items":[]`)}))
+}
+
+func TestEventIsCreatedOnceChangedAndCanceled(t *testing.T) {
+	b := newBench(t)
+	request := fleet.EventRequest{Name: "first", Target: fleet.Target{All: true}, ReduceKW: 5, For: new(fleet.Duration(time.Hour))}
+	id := must(b.CreateEvent(t.Context(), request, "key")).ID
+	if again := must(b.CreateEvent(t.Context(), request, "key")).ID; again != id {
+		t.Errorf("a repeat made event %s beside %s", again, id)
+	}
+	at := func(method, rest string) string { return fmt.Sprintf("%s /events/%s%s", method, id, rest) }
+	b.run([]scenario{
+		{request: "POST /events", header: http.Header{"Idempotency-Key": {"key"}}, body: eventBody(""), status: http.StatusConflict},
+		{request: "POST /events/preview", body: eventBody(""), status: http.StatusOK, has: has(`"shortfall_kw":5`, `{"reason":"exempt","count":1,"devices":["AC-3"]}`)},
+		{request: "POST /events", body: eventBody(""), status: http.StatusCreated, has: has(`"ceiling_c":29`, `"restore":"1h0m0s"`), lacks: has("seed")},
+		{request: at("PATCH", ""), body: `{"reduce_kw":7}`, status: http.StatusOK, has: has(`"reduce_kw":7`)},
+		{request: at("PATCH", ""), body: `{}`, status: http.StatusUnprocessableEntity, has: has("nothing to change")},
+		{request: at("GET", "/report"), status: http.StatusOK, has: has(`"delivered_kw":null`, "No device has been called")},
+		{request: at("GET", "/report.csv"), status: http.StatusOK, has: has("start,end,phase,")},
+		{request: at("POST", "/cancel"), status: http.StatusOK, has: has(`"phase":"canceled"`)},
+		{request: at("POST", "/cancel"), status: http.StatusOK},
+		{request: at("PATCH", ""), body: `{"reduce_kw":9}`, status: http.StatusConflict, has: has("is over")},
+		{request: "GET /events/nothing/report", status: http.StatusNotFound},
+	})
+	first := must(api.Call[api.Page[api.Event]](t.Context(), b.Client, http.MethodGet, "/events?limit=1", nil))
+	b.run([]scenario{{request: "GET /events?limit=1&cursor=" + first.Next, status: http.StatusOK, has: has(`"name":"first"`, `"next":""`)}})
+}

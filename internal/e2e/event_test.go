@@ -1,0 +1,147 @@
+package e2e
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	agent "github.com/kingfleet/kingfleet/device-agent"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/testbed"
+)
+
+// A street is some real agents, each drawing 3 kW, that note every command that they accept.
+type street struct {
+	mu       sync.Mutex
+	accepted map[string]int // by device and command name
+}
+
+func startStreet(t *testing.T, s *server, ids []string) *street {
+	homes := &street{accepted: make(map[string]int)}
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	for _, id := range ids {
+		a := agent.New(agent.Config{Server: s.mqtt, ID: id, Key: keyOf(id), Log: slog.New(slog.DiscardHandler)})
+		for _, name := range []string{fleet.Precool, fleet.Shed} {
+			a.HandleTimed(name, agent.Timed{
+				Accept: func(context.Context, agent.Command) error {
+					homes.mu.Lock()
+					defer homes.mu.Unlock()
+					homes.accepted[id+" "+name]++
+					return nil
+				},
+				Begin: func(context.Context, agent.Command) {},
+				End:   func(context.Context, agent.Command) {},
+			})
+		}
+		must(t, a.Report(map[string]float64{"power_kw": 3}))
+		running.Go(func() { _ = a.Run(t.Context()) })
+	}
+	for _, id := range ids {
+		s.awaitOnline(id, true)
+		testbed.Eventually(t, "a reading from "+id, func() bool { return len(s.readings(id)) > 0 })
+	}
+	return homes
+}
+
+func (s *street) tally() map[string]int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.accepted)
+}
+
+func (s *server) awaitEvent(id, what string, reached func(api.Event) bool) (event api.Event) {
+	s.t.Helper()
+	testbed.Eventually(s.t, "the event to be "+what, func() bool {
+		var err error
+		event, err = s.api.Event(s.t.Context(), id)
+		must(s.t, err)
+		return reached(event)
+	})
+	return event
+}
+
+func TestEventSurvivesAKillInEachPhaseAndSendsNothingTwice(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	homes := startStreet(t, s, s.enroll(4))
+
+	const phase = 6 * time.Second
+	start := time.Now().Add(2 * phase)
+	event, err := s.api.CreateEvent(t.Context(), fleet.EventRequest{
+		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: 12, StartsAt: start, EndsAt: start.Add(phase),
+		Precool: fleet.Duration(phase), Restore: new(fleet.Duration(time.Second)),
+	}, "")
+	must(t, err)
+	s.awaitEvent(event.ID, "planned", func(e api.Event) bool { return e.PlannedAt != nil })
+	testbed.Eventually(t, "every home to have its commands", func() bool { return len(homes.tally()) == 8 })
+
+	// Scheduled, pre-cooling, shedding and restoring.
+	for _, began := range []time.Duration{-2 * phase, -phase, 0, phase} {
+		s.awaitEvent(event.ID, "in its next phase", func(api.Event) bool { return time.Since(start) > began+time.Second })
+		s.kill()
+		s.start()
+	}
+	event = s.awaitEvent(event.ID, "finished", func(e api.Event) bool { return e.Phase == fleet.EventFinished })
+
+	for command, count := range homes.tally() {
+		if count != 1 {
+			t.Errorf("%s was accepted %d times", command, count)
+		}
+	}
+	commands, err := api.Collect(s.api.Commands(t.Context(), false), 0)
+	must(t, err)
+	addressed := make(map[string]int)
+	for _, command := range commands {
+		addressed[command.Name] += command.Total
+	}
+	if want := map[string]int{fleet.Precool: 4, fleet.Shed: 4}; !maps.Equal(addressed, want) || len(commands) != len(event.Calls) {
+		t.Errorf("%d calls made %d commands, which address %v", len(event.Calls), len(commands), addressed)
+	}
+	report := strings.Join(strings.Fields(s.cli("events", "report", event.ID)), " ")
+	for _, want := range []string{"Final true", "4 called, 4 accepted", "no control group"} {
+		if !strings.Contains(report, want) {
+			t.Errorf("the report lacks %q: %s", want, report)
+		}
+	}
+}
+
+func TestOperatorPreviewsChangesAndCancelsAnEvent(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	startStreet(t, s, s.enroll(5)[:4])
+	wantIn := func(output string, wanted ...string) {
+		t.Helper()
+		output = strings.Join(strings.Fields(output), " ")
+		for _, want := range wanted {
+			if !strings.Contains(output, want) {
+				t.Errorf("no %q in: %s", want, output)
+			}
+		}
+	}
+	create := []string{"events", "create", "peak", "--neighborhood", "elm", "--reduce-kw", "100", "--for", "1h", "--ceiling", "86F"}
+	wantIn(s.cli(append(create, "--dry-run")...), "Ceiling 30 °C (86 °F)", "4 of 5 devices, drawing 12 kW", "89.2 kW short", "offline 1 ac-4")
+	s.cli(append(create, "--yes")...)
+
+	events, err := api.Collect(s.api.Events(t.Context(), true), 0)
+	if must(t, err); len(events) != 1 {
+		t.Fatalf("there are %d events", len(events))
+	}
+	event := s.awaitEvent(events[0].ID, "planned", func(e api.Event) bool { return e.Called == 4 })
+	later := event.EndsAt.Add(time.Hour).Format(time.RFC3339)
+	wantIn(s.cli("events", "change", event.ID, "--ends-at", later, "--reduce-kw", "90"), "Ends "+later, "90 kW off")
+	s.awaitEvent(event.ID, "extended", func(e api.Event) bool { return e.Calls[len(e.Calls)-1].Kind == fleet.CallToRenew })
+	wantIn(s.cli("events", "report", event.ID, "--csv"), "start,end,phase,load_kw,", ",shedding,12,")
+
+	s.cli("events", "cancel", event.ID)
+	wantIn(s.cli("events", "list"), event.ID+" peak canceled")
+	inForce, err := api.Collect(s.api.Commands(t.Context(), true), 0)
+	if must(t, err); len(inForce) > 0 {
+		t.Errorf("still in force: %+v", inForce)
+	}
+}
