@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"sync"
 	"time"
 )
 
@@ -38,7 +39,7 @@ func (a *Agent) receive(payload []byte) bool {
 		return true
 	}
 	if !d.SentAt.IsZero() {
-		a.clock.observe(d.SentAt)
+		a.clock.Observe(d.SentAt)
 	}
 	fits := true
 	stored := a.update(func(now time.Time) {
@@ -113,7 +114,7 @@ func (a *Agent) advance(now time.Time) bool {
 
 // commit writes the ledger's changes, and stops the agent if it cannot.
 func (a *Agent) commit() bool {
-	err := a.journal.write(a.ledger.changed, a.clock.mark())
+	err := a.journal.write(a.ledger.changed, a.clock.Mark())
 	clear(a.ledger.changed)
 	if err != nil {
 		a.fail(err)
@@ -170,12 +171,13 @@ func (a *Agent) prepareCall(e *entry, run Handler, ordinary bool) func() {
 	a.ledger.touch(e)
 	return func() {
 		defer cancel(nil)
-		slow := time.AfterFunc(runningAfter, func() { a.reportRunning(e) })
+		report := sync.OnceFunc(func() { a.reportRunning(e) })
+		slow := time.AfterFunc(runningAfter, report)
 		defer slow.Stop()
 
 		var result any
 		err := contain(func() (err error) {
-			result, err = run(ctx, e.Command)
+			result, err = run(context.WithValue(ctx, runningKey{}, report), e.Command)
 			return err
 		})
 		if err != nil && a.ctx.Err() != nil {
@@ -189,6 +191,16 @@ func (a *Agent) prepareCall(e *entry, run Handler, ordinary bool) func() {
 			delete(a.calls, e)
 			a.ledger.finish(e, o)
 		})
+	}
+}
+
+type runningKey struct{}
+
+// Running replies running now, for the [Handler] that was given ctx. Without
+// it, the agent does so once the handler has taken a second.
+func Running(ctx context.Context) {
+	if report, ok := ctx.Value(runningKey{}).(func()); ok {
+		report()
 	}
 }
 

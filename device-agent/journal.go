@@ -8,6 +8,8 @@ import (
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/kingfleet/kingfleet/device-agent/internal/clock"
 )
 
 const journalFormat = "1"
@@ -27,7 +29,7 @@ type journal struct {
 	err error     // why it takes no more writes
 }
 
-func openJournal(path string) (j *journal, entries []*entry, mark clockMark, err error) {
+func openJournal(path string) (j *journal, entries []*entry, mark clock.Mark, err error) {
 	if path == "" {
 		return &journal{}, nil, mark, nil
 	}
@@ -59,10 +61,10 @@ func createJournal(tx *bbolt.Tx) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(meta.Put(formatKey, []byte(journalFormat)), put(meta, clockKey, clockMark{}))
+	return errors.Join(meta.Put(formatKey, []byte(journalFormat)), put(meta, clockKey, clock.Mark{}))
 }
 
-func readJournal(tx *bbolt.Tx) (entries []*entry, mark clockMark, err error) {
+func readJournal(tx *bbolt.Tx) (entries []*entry, mark clock.Mark, err error) {
 	meta := tx.Bucket(metaBucket)
 	if meta == nil {
 		return nil, mark, errors.New("it is another program's database; choose another file")
@@ -80,7 +82,7 @@ func readJournal(tx *bbolt.Tx) (entries []*entry, mark clockMark, err error) {
 }
 
 // write stores the changed entries and deletes the nil ones, all or none.
-func (j *journal) write(changed map[string]*entry, mark clockMark) error {
+func (j *journal) write(changed map[string]*entry, mark clock.Mark) error {
 	if j.db == nil || j.err != nil {
 		return j.err
 	}

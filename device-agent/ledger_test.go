@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"net"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -87,30 +88,17 @@ func TestFullLedgerForgetsOnlyAnsweredCommandsAndStillTakesEmergencies(t *testin
 	}
 }
 
-func TestClockAfterARestart(t *testing.T) {
-	epoch := time.Unix(0, 0)
-	mark := clockMark{Server: noon, System: epoch.Add(time.Hour)}
-	for name, c := range map[string]struct{ system, want time.Time }{
-		"wrong but running":  {epoch.Add(3 * time.Hour), noon.Add(2 * time.Hour)},
-		"reset by the cut":   {epoch, noon},
-		"corrected meantime": {noon.Add(time.Hour), noon.Add(time.Hour)},
-	} {
-		if got := mark.estimate(c.system); !got.Equal(c.want) {
-			t.Errorf("%s: got %v, want %v", name, got, c.want)
-		}
-	}
-}
-
 func TestNothingIsAcknowledgedOrRunIfTheJournalCannotBeWritten(t *testing.T) {
-	a := New(Config{Server: "unused:1883", ID: "d", Key: "key", Journal: filepath.Join(t.TempDir(), "journal.db")})
-	a.Handle("once", func(context.Context, Command) (any, error) { t.Error("the handler ran"); return nil, nil })
-	a.connect = func(_ context.Context, in inbox) (connection, error) {
+	var a *Agent
+	dial := func(context.Context, string, string) (net.Conn, error) {
 		err := a.journal.db.Close()
-		if in.receive([]byte(`{"id":"1","name":"once"}`)) {
+		if a.receive([]byte(`{"id":"1","name":"once"}`)) {
 			t.Error("the command was acknowledged")
 		}
 		return nil, fmt.Errorf("gone: %w", err)
 	}
+	a = New(Config{Server: "unused:1883", ID: "d", Key: "key", Journal: filepath.Join(t.TempDir(), "journal.db"), Dial: dial})
+	a.Handle("once", func(context.Context, Command) (any, error) { t.Error("the handler ran"); return nil, nil })
 	if err := a.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "write journal") {
 		t.Errorf("got %v, want the journal's error", err)
 	}

@@ -1,88 +1,83 @@
 package agent
 
 import (
+	"cmp"
 	"context"
-	"math/rand/v2"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
 	"time"
+
+	"github.com/kingfleet/kingfleet/device-agent/internal/uplink"
 )
 
-const (
-	minBackoff = time.Second
-	maxBackoff = 2 * time.Minute
+const keepAlive = time.Minute
 
-	// steadyAfter is how long a connection must last to reset the backoff. A
-	// server that accepts devices and drops them is not called any faster.
-	steadyAfter = 10 * time.Second
-)
+var errSubscriptionRefused = errors.New("the server refused the subscription; check that the id is this device's own")
 
-// A transport opens a connection, and passes what arrives on it to in.
-type transport func(ctx context.Context, in inbox) (connection, error)
+// A link is a login's way to the server: its Config, completed from its document.
+type link struct {
+	config Config
+	route  *uplink.Route
+	api    *api // nil if no HTTP address is known
 
-type inbox interface {
-	receive(command []byte) (acknowledge bool)
-	receiveTime(server time.Time)
+	rotation sync.Mutex // held for the whole of one, and before mu
+
+	mu       sync.Mutex
+	document storedDocument
+	token    token
 }
 
-// A connection carries messages to the server until it is lost. It never
-// reconnects, and never sends anything twice.
-type connection interface {
-	send(topic string, payload []byte) receipt
-	lost() <-chan error
-	close()
-}
-
-// A receipt is done when the server has stored a message, or never will.
-type receipt interface {
-	Done() <-chan struct{}
-	Error() error
-}
-
-func (a *Agent) receiveTime(server time.Time) {
-	a.clock.observe(server)
-	a.update(func(time.Time) {})
-}
-
-func (a *Agent) stayConnected(ctx context.Context) {
-	var delays backoff
-	for {
-		uptime, err := a.serve(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		delay := delays.next(uptime)
-		a.log.Warn("not connected", "server", a.config.Server, "error", err, "retry_in", delay.Round(time.Millisecond))
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return
-		}
+func newLink(config Config) (*link, error) {
+	l := &link{config: config}
+	if err := uplink.CheckID("device", config.ID); err != nil {
+		return nil, err
 	}
-}
+	var err error
+	if l.document, err = readDocument(config); errors.Is(err, fs.ErrNotExist) {
+		l.document.ID, l.document.Key = config.ID, config.Key
+	} else if err != nil {
+		return nil, err
+	}
+	if l.document.Key == "" {
+		return nil, fmt.Errorf("device %s has no key; use the one that it was given at enrollment, or provision it", config.ID)
+	}
 
-// serve runs one connection, and returns how long it lasted and why it ended.
-func (a *Agent) serve(ctx context.Context) (time.Duration, error) {
-	a.clock.doubt()
-	conn, err := a.connect(ctx, a)
+	server, err := uplink.ParseAddress(cmp.Or(config.Server, l.document.Endpoints.best()))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	defer conn.close()
-	since := time.Now()
-	if a.config.OnConnect != nil {
-		a.config.OnConnect()
+	l.route = &uplink.Route{Server: server, Dial: config.Dial, TLS: config.TLS, KeepAlive: keepAlive}
+	if uplink.IsHTTP(server) {
+		config.API = cmp.Or(config.API, server.String())
 	}
-	err = (&sender{agent: a, conn: conn}).run(ctx)
-	return time.Since(since), err
+	if config.TokenTTL != 0 && (config.TokenTTL < time.Second || config.TokenTTL > maxTokenTTL) {
+		return nil, fmt.Errorf("tokens are to last %s; give from 1s to 24h, such as 20m", config.TokenTTL)
+	}
+	if address := cmp.Or(config.API, l.document.Endpoints.HTTP); address != "" || config.TokenTTL != 0 {
+		l.api, err = newAPI(config, address)
+	}
+	return l, err
 }
 
-// A backoff draws each delay at random below a ceiling that doubles, so that a
-// fleet that lost its server together does not return together.
-type backoff struct{ ceiling time.Duration }
-
-func (b *backoff) next(uptime time.Duration) time.Duration {
-	if uptime >= steadyAfter {
-		b.ceiling = 0
+func (l *link) connect(ctx context.Context, in inbox) (*connection, error) {
+	if uplink.IsHTTP(l.route.Server) {
+		return l.logIn(ctx, func(as credentials) (*connection, error) { return l.startPolling(ctx, as, in) })
 	}
-	b.ceiling = min(max(2*b.ceiling, minBackoff), maxBackoff)
-	return rand.N(b.ceiling)
+	return l.logIn(ctx, func(as credentials) (*connection, error) {
+		s, err := l.route.Connect(ctx, as.id, as.secret, uplink.Inbox{
+			Time:    in.receiveTime,
+			Command: func(_ string, payload []byte) bool { return in.receive(payload) },
+		})
+		if err != nil {
+			return nil, err
+		}
+		if refused, err := s.Subscribe(ctx, as.id); err != nil || len(refused) > 0 {
+			s.Close()
+			return nil, cmp.Or(err, errSubscriptionRefused)
+		}
+		send := func(topic string, payload []byte) uplink.Receipt { return s.Publish(as.id, topic, payload) }
+		return &connection{life: s.Life, end: s.End, send: send, close: s.Close}, nil
+	})
 }

@@ -105,5 +105,5 @@ func TestDeviceSurvivesSIGKILLAndACutLink(t *testing.T) {
 }
 
 func TestRefusedLoginIsLoggedWithTheFix(t *testing.T) {
-	startDevice(t, testbed.Mosquitto(t, "allow_anonymous false"), "").await("check the device's id and key")
+	startDevice(t, testbed.Mosquitto(t, "allow_anonymous false"), "").await("check the id and key")
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kingfleet/kingfleet/device-agent/internal/clock"
 )
 
 const (
@@ -100,7 +102,7 @@ func (o *outbox) add(fields []byte) error {
 }
 
 // nextBatch returns the next n readings to send, as a JSON array.
-func (o *outbox) nextBatch(c *clock) (payload []byte, n int) {
+func (o *outbox) nextBatch(c *clock.Clock) (payload []byte, n int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n = min(len(o.readings)-o.offered, maxBatch)
@@ -110,7 +112,7 @@ func (o *outbox) nextBatch(c *clock) (payload []byte, n int) {
 	for i := range n {
 		r := &o.readings[o.offered+i]
 		if r.stamp == "" {
-			r.stamp = c.at(r.taken).Truncate(time.Millisecond).Format(time.RFC3339Nano)
+			r.stamp = c.At(r.taken).Truncate(time.Millisecond).Format(time.RFC3339Nano)
 		}
 		payload = fmt.Appendf(payload, `,{"seq":%d,"time":%q`, r.seq, r.stamp)
 		if len(r.fields) > len("{}") {

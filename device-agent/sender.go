@@ -1,10 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"time"
+
+	"github.com/kingfleet/kingfleet/device-agent/internal/uplink"
 )
 
 const (
@@ -24,20 +27,22 @@ var errJammed = errors.New("the server has stopped acknowledging messages")
 // A sender feeds one connection with replies, and then readings.
 type sender struct {
 	agent    *Agent
-	conn     connection
+	conn     *connection
 	inFlight []flight // oldest first
 	batches  int      // how many of them are readings
 	jammed   <-chan time.Time
 }
 
 type flight struct {
-	receipt
+	uplink.Receipt
 	acknowledged func()
 }
 
-func (a *Agent) wakeSender() {
+func (a *Agent) wakeSender() { signal(a.news) }
+
+func signal(c chan<- struct{}) {
 	select {
-	case a.news <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -61,14 +66,14 @@ func (s *sender) run(ctx context.Context) error {
 		case <-s.agent.news:
 		case <-oldestDone:
 			if err := s.inFlight[0].Error(); err != nil {
-				return err
+				return cmp.Or(context.Cause(s.conn.life), err)
 			}
 			s.inFlight[0].acknowledged()
 			s.inFlight, s.jammed = s.inFlight[1:], nil
 		case <-s.jammed:
 			return errJammed
-		case err := <-s.conn.lost():
-			return err
+		case <-s.conn.life.Done():
+			return context.Cause(s.conn.life)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -99,7 +104,7 @@ func (s *sender) sendReply() bool {
 	a.mu.Unlock()
 
 	payload, _ := json.Marshal(r) // its result came from Marshal
-	s.inFlight = append(s.inFlight, flight{s.conn.send("replies", payload), func() {
+	s.inFlight = append(s.inFlight, flight{s.conn.send(uplink.Replies, payload), func() {
 		a.update(func(time.Time) {
 			if e.version == version {
 				e.Unsent = false
@@ -119,7 +124,7 @@ func (s *sender) sendReadings() bool {
 		return false
 	}
 	s.batches++
-	s.inFlight = append(s.inFlight, flight{s.conn.send("telemetry", payload), func() {
+	s.inFlight = append(s.inFlight, flight{s.conn.send(uplink.Telemetry, payload), func() {
 		s.batches--
 		s.agent.outbox.acknowledge(n)
 	}})

@@ -53,6 +53,28 @@ func TestReplacementFollowsWithNoRelease(t *testing.T) {
 	})
 }
 
+// The server takes any reply to a replacement to mean that the device has let its predecessor go.
+func TestRefusedReplacementStillDropsItsPredecessor(t *testing.T) {
+	for reply, spoil := range map[string]func(command) command{
+		"2 declined opted out": func(c command) command { return c.with("decline", 1) },
+		"2 failed expired":     func(c command) command { c.ExpiresAt = c.ExpiresAt.Add(-24 * time.Hour); return c },
+		`2 failed unknown command "dim": this device has no handler for it`: func(c command) command { c.Name = "dim"; return c },
+	} {
+		scenario(t, func(r *rig) {
+			r.send(r.shed(1, 5*time.Hour), spoil(r.shed(2, 5*time.Hour).replacing(1)))
+			r.replied("1 succeeded", reply)
+			r.pass(time.Minute)
+			r.did("begin 1", "end 1")
+			r.powerCut(time.Second)
+			r.did()
+
+			r.send(cmd(3, "once", nil).starting(r.in(time.Hour)), spoil(r.shed(4, 5*time.Hour).replacing(3)))
+			r.pass(2 * time.Hour)
+			r.did()
+		})
+	}
+}
+
 func TestUnitResumesAtARandomMomentWithinTheSpan(t *testing.T) {
 	early := 0
 	for range 30 {
