@@ -32,6 +32,9 @@ type Config struct {
 	Broker  string // the server's MQTT address, as host:port
 	Devices []Credential
 
+	// Gateways carry some or all of the devices, which then need no keys.
+	Gateways []Gateway
+
 	// Weather is the heat wave by default. Start is the date and time of day in
 	// it at which the run begins: 16:00 on July 23 by default.
 	Weather Weather
@@ -49,7 +52,7 @@ type Config struct {
 	Seed uint64
 
 	// Shares of the fleet, from 0 to 1. No unit is in two of them.
-	Offline float64 // start offline, and then come and go
+	Offline float64 // start offline, and then come and go; behind gateways, a share of those
 	Decline float64 // decline every shed
 	Faulty  float64 // accept every shed, and do nothing
 
@@ -92,6 +95,7 @@ func (c Config) check() error {
 		checkRange("the faulty share", c.Faulty, 0, 1),
 		checkRange("speed", c.Speed, 1, maxSpeed),
 		checkReportInterval(c.ReportInterval),
+		c.checkGateways(seen),
 		c.Weather.checkCovers(c.Start),
 	)
 }
@@ -140,27 +144,30 @@ func Run(ctx context.Context, config Config) error {
 	}
 	awaited.Add(1) // for the loop below, in case no unit is awaited
 	units := make([]*unit, len(config.Devices))
+	links, gateways, outages := config.wire()
 	for i, q := range config.quirks() {
-		var onConnect func()
-		if q != offline {
+		if !links[i].flaky {
 			awaited.Add(1)
-			onConnect = sync.OnceFunc(arrive)
+			links[i].OnConnect = sync.OnceFunc(arrive)
 		}
-		units[i] = newUnit(config, config.Devices[i], q, onConnect)
+		units[i] = newUnit(config, links[i].Config, q)
 	}
 	arrive()
 
 	group, ctx := errgroup.WithContext(ctx)
+	for _, g := range gateways {
+		group.Go(func() error { return g.Run(ctx) })
+	}
 	for _, u := range units {
 		group.Go(func() error { return u.agent.Run(ctx) })
 	}
-	keepTime(ctx, config, units)
+	keepTime(ctx, config, units, outages)
 	return group.Wait()
 }
 
 // keepTime steps every unit from one goroutine, which costs far less than a
 // timer for each.
-func keepTime(ctx context.Context, config Config, units []*unit) {
+func keepTime(ctx context.Context, config Config, units []*unit, outages []*outage) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	simulated, last := config.Start, time.Now()
@@ -173,6 +180,9 @@ func keepTime(ctx context.Context, config Config, units []*unit) {
 			elapsed := time.Duration(config.Speed * float64(min(now.Sub(last), 10*tick)))
 			outdoorC := config.Weather.At(simulated.Add(elapsed / 2))
 			simulated, last = simulated.Add(elapsed), now
+			for _, o := range outages {
+				o.step(elapsed)
+			}
 			for _, u := range units {
 				u.step(elapsed, outdoorC)
 			}

@@ -12,10 +12,9 @@ import (
 
 // A unit is the firmware of one air conditioner: a house wired to an agent.
 type unit struct {
-	agent  *agent.Agent
-	quirk  quirk
-	outage *outage // nil unless the quirk is offline
-	log    *slog.Logger
+	agent *agent.Agent
+	quirk quirk
+	log   *slog.Logger
 
 	mu           sync.Mutex
 	house        House
@@ -26,18 +25,13 @@ type unit struct {
 	phase        float64 // spreads the fleet's reports over an interval
 }
 
-func newUnit(config Config, device Credential, q quirk, onConnect func()) *unit {
-	r := seeded(config.Seed, "firmware of "+device.ID)
+func newUnit(config Config, link agent.Config, q quirk) *unit {
+	r := seeded(config.Seed, "firmware of "+link.ID)
 	u := &unit{
 		quirk: q,
-		log:   config.Log.With("device", device.ID),
-		house: NewHouse(config.Seed, device.ID, config.Weather, config.Start),
+		log:   config.Log.With("device", link.ID),
+		house: NewHouse(config.Seed, link.ID, config.Weather, config.Start),
 		phase: r.Float64(),
-	}
-	link := agent.Config{Server: config.Broker, ID: device.ID, Key: device.Key, OnConnect: onConnect, Log: config.Log}
-	if q == offline {
-		u.outage = newOutage(r)
-		link.Dial, link.Log = u.outage.dial, slog.New(slog.DiscardHandler)
 	}
 	u.agent = agent.New(link)
 	u.agent.HandleRepeatable("set_target", u.setTarget)
@@ -52,9 +46,6 @@ func newUnit(config Config, device Credential, q quirk, onConnect func()) *unit 
 }
 
 func (u *unit) step(d time.Duration, outdoorC float64) {
-	if u.outage != nil {
-		u.outage.step(d)
-	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.house.Step(d, outdoorC)

@@ -11,6 +11,9 @@ type serverCommands struct {
 	Serve serveCommand `cmd:"" help:"Run a server."`
 	Sim   simCommand   `cmd:"" help:"Simulate air conditioners."`
 
+	Agent   agentCommand   `cmd:"" help:"Be a device that runs a program for each command."`
+	Gateway gatewayCommand `cmd:"" help:"Connect CoAP devices to a server."`
+
 	Migrate migrateCommand `cmd:"" help:"Move a single machine's data into PostgreSQL."`
 
 	schedulerCommands

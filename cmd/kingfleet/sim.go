@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
@@ -16,6 +18,9 @@ type simCommand struct {
 	Keys    string `required:"" placeholder:"FILE" help:"The keys file that an import wrote."`
 	MQTT    string `default:"127.0.0.1:1883" help:"The server's address for devices."`
 	Weather string `placeholder:"FILE" help:"An EPW weather file. The default is a built-in heat wave."`
+
+	GatewayKeys string `and:"gateways" placeholder:"FILE" help:"The gateways' ids and keys, in the form of a keys file."`
+	Assignments string `and:"gateways" placeholder:"FILE" help:"The import file. Devices with a gateway in it share that gateway's connection."`
 
 	Start          time.Time     `format:"01-02T15:04" default:"07-23T16:00" help:"The month, day and time in the weather at which to begin."`
 	Speed          float64       `default:"1" help:"How many times faster than real time the houses and the weather run."`
@@ -36,9 +41,14 @@ func (c *simCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	gateways, err := c.readGateways(devices)
+	if err != nil {
+		return err
+	}
 	return sim.Run(ctx, sim.Config{
 		Broker:         c.MQTT,
 		Devices:        devices,
+		Gateways:       gateways,
 		Weather:        weather,
 		Start:          c.Start,
 		Speed:          c.Speed,
@@ -50,6 +60,41 @@ func (c *simCommand) Run(ctx context.Context) error {
 		Ready:          func() { notef("Simulating %s. Ctrl-C stops.", plural(len(devices), "air conditioner")) },
 		Log:            newLogger(slog.LevelInfo),
 	})
+}
+
+// readGateways returns the gateways that have any of devices behind them.
+func (c *simCommand) readGateways(devices []sim.Credential) ([]sim.Gateway, error) {
+	if c.GatewayKeys == "" {
+		return nil, nil
+	}
+	logins, err := readCredentials(c.GatewayKeys)
+	if err != nil {
+		return nil, err
+	}
+	assignments, err := readColumn(c.Assignments, "gateway")
+	if err != nil {
+		return nil, err
+	}
+	behind := make(map[string][]string)
+	for _, d := range devices {
+		if gateway := assignments[d.ID]; gateway != "" {
+			behind[gateway] = append(behind[gateway], d.ID)
+		}
+	}
+	var gateways []sim.Gateway
+	for _, login := range logins {
+		if ids := behind[login.ID]; ids != nil {
+			gateways = append(gateways, sim.Gateway{Credential: login, Devices: ids})
+			delete(behind, login.ID)
+		}
+	}
+	if len(behind) > 0 {
+		return nil, fmt.Errorf("%s names the gateway %q, which has no key in %s; add its row", c.Assignments, slices.Min(slices.Collect(maps.Keys(behind))), c.GatewayKeys)
+	}
+	if len(gateways) == 0 {
+		return nil, fmt.Errorf("%s gives no gateway to any device in %s; fill its gateway column", c.Assignments, c.Keys)
+	}
+	return gateways, nil
 }
 
 func readCredentials(path string) ([]sim.Credential, error) {
