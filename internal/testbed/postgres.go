@@ -22,6 +22,7 @@ type PostgresServer struct {
 
 	bin, dir  string
 	attr      *syscall.SysProcAttr
+	settings  []string
 	process   *process
 	databases atomic.Int32
 }
@@ -36,7 +37,8 @@ func Postgres(t testing.TB) *PostgresServer {
 }
 
 // LaunchPostgres starts a server on addr, in a temporary folder. The caller must Close it.
-func LaunchPostgres(addr string) (*PostgresServer, error) {
+// Settings such as "--fsync=on" win over the defaults.
+func LaunchPostgres(addr string, settings ...string) (*PostgresServer, error) {
 	bin, err := postgresPrograms()
 	if err != nil {
 		return nil, err
@@ -46,7 +48,7 @@ func LaunchPostgres(addr string) (*PostgresServer, error) {
 		return nil, err
 	}
 	// SIGQUIT is PostgreSQL's immediate shutdown, which also ends its children.
-	s := &PostgresServer{Addr: addr, bin: bin, dir: dir, attr: tiedToParent(syscall.SIGQUIT)}
+	s := &PostgresServer{Addr: addr, bin: bin, dir: dir, settings: settings, attr: tiedToParent(syscall.SIGQUIT)}
 	if err := s.initialize(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -89,6 +91,7 @@ func (s *PostgresServer) Start() error {
 	}
 	cmd := s.command("postgres", "-h", host, "-p", port,
 		"--unix_socket_directories=", "--fsync=off", "--full_page_writes=off", "--max_connections=300")
+	cmd.Args = append(cmd.Args, s.settings...)
 	s.process, err = startProcess(cmd, func() bool { return s.exec("SELECT 1") == nil })
 	return err
 }
