@@ -1,7 +1,7 @@
 LINTER_VERSION := v2.15.0
 LINTER := bin/lint-$(LINTER_VERSION)/golangci-lint
 
-.PHONY: build demo test lint
+.PHONY: build demo test lint study
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
@@ -20,4 +20,5 @@ lint: $(LINTER) ## Run go vet and golangci-lint
 $(LINTER):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 
-include study.mk
+study: ## Measure demand-response events against simulated houses; WEATHER=FILE takes an EPW file
+	go run ./internal/demand/study -weather "$(WEATHER)"
