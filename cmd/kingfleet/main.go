@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 )
@@ -36,6 +37,8 @@ type commandLine struct {
 	Events     eventsCommands    `cmd:"" help:"Ask for kilowatts, and prove them."`
 	Cluster    clusterCommands   `cmd:"" help:"Show and rebalance the ring."`
 	Cron       cronCommands      `cmd:"" help:"Try out a schedule."`
+	Version    versionCommand    `cmd:"" help:"Print this program's version."`
+	Completion completionCommand `cmd:"" help:"Print the script that lets a shell complete commands and flags."`
 }
 
 // A usageError is a fault in the command line that shows only once a command runs.
@@ -54,6 +57,7 @@ func main() {
 		kong.NamedMapper("time", kong.MapperFunc(decodeTime)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)
+	kongplete.Complete(parser) // exits, if a shell is asking
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		exit(exitUsage, fmt.Errorf("%w (see --help)", err))
