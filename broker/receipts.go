@@ -65,6 +65,9 @@ func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt) err
 		receipts[i] = batch[i].Receipt
 	}
 	strays, err := b.config.Store.RecordReceipts(ctx, receipts, time.Now())
+	if errors.Is(err, store.ErrFenced) {
+		b.config.Slots.Recheck(ctx) // or the rest of the batch would wait for the next poll
+	}
 	if err != nil {
 		return err
 	}

@@ -112,7 +112,7 @@ func (n *Node) assemble() error {
 		ReadingRetention: n.config.ReadingRetention,
 		Device:           n.registry.At,
 		ScaleUnits:       n.registry.ScaleUnits,
-		Housekeeper:      n.isHousekeeper,
+		Housekeeper:      n.housekeeping,
 		Publish:          n.broker.PublishStatistics,
 		Log:              n.config.Log,
 	})

@@ -48,9 +48,11 @@ func (n *Node) prune(ctx context.Context) error {
 	})
 }
 
-// isHousekeeper reports whether the work needed once in a cluster falls to this node.
+// housekeeping returns a lease if the work needed once in a cluster falls to this node.
+func (n *Node) housekeeping() (fleet.Lease, bool) { return n.slots.Lease(fleet.HousekeepingSlot) }
+
 func (n *Node) isHousekeeper() bool {
-	_, ok := n.slots.Lease(fleet.HousekeepingSlot)
+	_, ok := n.housekeeping()
 	return ok
 }
 

@@ -100,12 +100,15 @@ func (s *Slots) Run(ctx context.Context) {
 	for tick := time.Tick(PollInterval); ; {
 		select {
 		case <-tick:
-			_, _ = s.confirm(ctx) // a failure shows as holdings that grow stale
+			s.Recheck(ctx)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
+
+// Recheck confirms the holdings with the store now. A failure shows as holdings that grow stale.
+func (s *Slots) Recheck(ctx context.Context) { _, _ = s.confirm(ctx) }
 
 // Claim takes the slots that assigned names and this node lacks. It calls assigned
 // after it has read the epochs, so a node that acts on an outdated assignment

@@ -40,7 +40,7 @@ func (a *attempts) try(ctx context.Context, task string, work func() error) bool
 			delete(a.retryAt, task)
 		}
 		return true
-	case ctx.Err() != nil, errors.Is(err, store.ErrStale): // stopping, or another node got there first
+	case ctx.Err() != nil, errors.Is(err, store.ErrStale), errors.Is(err, store.ErrFenced): // stopping, or another node got there first
 	default:
 		if !failing {
 			a.log.Error("failed; will keep trying", "task", task, "error", err)

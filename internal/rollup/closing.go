@@ -35,7 +35,7 @@ func (s *Service) closeWindows(ctx context.Context) {
 		began := time.Now()
 		closed := span{s.oldestWindow(began), began.Add(-grace).Truncate(window), window}
 		rest := latePoll
-		if s.config.Housekeeper() && s.pass(ctx, attempts, closed) {
+		if lease, ok := s.config.Housekeeper(); ok && s.pass(ctx, attempts, lease, closed) {
 			rest = 0
 		}
 		// The next window cuts the rest short, but rollups never take more than half of the time.
@@ -48,7 +48,8 @@ func (s *Service) closeWindows(ctx context.Context) {
 }
 
 // pass brings marked windows up to date, newest first, and reports whether to go on at once.
-func (s *Service) pass(ctx context.Context, attempts *attempts, closed span) (more bool) {
+// All of it is under one lease, so that old figures never overwrite a later housekeeper's.
+func (s *Service) pass(ctx context.Context, attempts *attempts, lease fleet.Lease, closed span) (more bool) {
 	marks := make(map[fleet.ScaleUnit]store.Marks)
 	marked := make(map[fleet.ScaleUnit]uint64)
 	for _, unit := range s.units() {
@@ -64,12 +65,12 @@ func (s *Service) pass(ctx context.Context, attempts *attempts, closed span) (mo
 
 	more = true
 	for i := 0; i < stepsPerPass && more; i++ {
-		more = s.step(ctx, attempts, closed, marks)
+		more = s.step(ctx, attempts, lease, closed, marks)
 	}
 
 	for unit, left := range marks {
 		// Many marks are merged into one even if none was cleared, to keep them few.
-		if (len(left.IDs) > 1 || left.Seconds.GetCardinality() < marked[unit]) && s.config.Housekeeper() {
+		if (len(left.IDs) > 1 || left.Seconds.GetCardinality() < marked[unit]) && s.isHousekeeper() {
 			more = attempts.try(ctx, unitTask("settle marks of", unit), func() error {
 				return s.config.Store.SettleMarks(ctx, unit, left)
 			}) && more
@@ -80,7 +81,7 @@ func (s *Service) pass(ctx context.Context, attempts *attempts, closed span) (mo
 
 // step saves the newest marked windows and takes them out of marks, and reports
 // whether there were any. A unit that cannot be read leaves marks, for a later pass.
-func (s *Service) step(ctx context.Context, attempts *attempts, closed span, marks map[fleet.ScaleUnit]store.Marks) bool {
+func (s *Service) step(ctx context.Context, attempts *attempts, lease fleet.Lease, closed span, marks map[fleet.ScaleUnit]store.Marks) bool {
 	all := roaring.New()
 	for _, unit := range marks {
 		all.Or(unit.Seconds)
@@ -104,7 +105,7 @@ func (s *Service) step(ctx context.Context, attempts *attempts, closed span, mar
 			delete(marks, unit)
 		}
 	}
-	if len(fresh) == 0 || !attempts.try(ctx, "save rollups", func() error { return s.save(ctx, fresh) }) {
+	if len(fresh) == 0 || !attempts.try(ctx, "save rollups", func() error { return s.save(ctx, lease, fresh) }) {
 		return false
 	}
 	for _, unit := range marks {
@@ -114,8 +115,8 @@ func (s *Service) step(ctx context.Context, attempts *attempts, closed span, mar
 }
 
 // save stores some units' new parts, and the rollups that they change.
-func (s *Service) save(ctx context.Context, fresh map[time.Time][]store.RollupPart) error {
-	var batch store.RollupBatch
+func (s *Service) save(ctx context.Context, lease fleet.Lease, fresh map[time.Time][]store.RollupPart) error {
+	batch := store.RollupBatch{Lease: &lease}
 	for _, start := range slices.SortedFunc(maps.Keys(fresh), time.Time.Compare) {
 		stored, err := s.config.Store.RollupParts(ctx, start)
 		if err != nil {
@@ -123,9 +124,6 @@ func (s *Service) save(ctx context.Context, fresh map[time.Time][]store.RollupPa
 		}
 		batch.Parts = append(batch.Parts, fresh[start]...)
 		batch.Rollups = append(batch.Rollups, revise(stored, fresh[start], start, start.Add(s.config.Window))...)
-	}
-	if !s.config.Housekeeper() {
-		return store.ErrStale
 	}
 	defer s.saved.Notify()
 	return s.config.Store.SaveRollups(ctx, batch)

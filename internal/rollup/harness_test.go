@@ -100,7 +100,7 @@ func (s *site) start(config rollup.Config) *node {
 		config.Store = s.store
 	}
 	if config.Housekeeper == nil {
-		config.Housekeeper = func() bool { return true }
+		config.Housekeeper = func() (fleet.Lease, bool) { return fleet.Lease{}, true }
 	}
 	config.Log = slog.New(slog.DiscardHandler)
 	config.Device = func(number fleet.DeviceNumber) *fleet.Device { return s.devices[number] }

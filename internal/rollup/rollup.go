@@ -32,8 +32,8 @@ type Config struct {
 	// ScaleUnits returns how many scale units are in use.
 	ScaleUnits func() int
 
-	// Housekeeper reports whether this node is the one that writes, at this moment.
-	Housekeeper func() bool
+	// Housekeeper returns the lease by which this node is the one that writes, if it is at this moment.
+	Housekeeper func() (fleet.Lease, bool)
 
 	// Publish gets each neighborhood's rollup when its window closes, and again
 	// if a late reading changes it. It is called on every node, from one goroutine.
@@ -79,6 +79,11 @@ func (s *Service) Run(ctx context.Context) error {
 	loops.Go(func() { s.keepUp(ctx) })
 	loops.Wait()
 	return nil
+}
+
+func (s *Service) isHousekeeper() bool {
+	_, ok := s.config.Housekeeper()
+	return ok
 }
 
 func (s *Service) units() []fleet.ScaleUnit {

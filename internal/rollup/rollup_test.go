@@ -66,7 +66,7 @@ func TestHourlyReporterAddsItsLoadToEveryWindowUntilItFallsSilent(t *testing.T) 
 
 func TestEveryNodePublishesAClosedWindowAndAgainAfterALateReading(t *testing.T) {
 	atSite(t, func(s *site) {
-		nodes := []*node{s.start(rollup.Config{}), s.start(rollup.Config{Housekeeper: func() bool { return false }})}
+		nodes := []*node{s.start(rollup.Config{}), s.start(rollup.Config{Housekeeper: func() (fleet.Lease, bool) { return fleet.Lease{}, false }})}
 		expect := func(count int, lastKW float64) {
 			s.Helper()
 			for _, n := range nodes {
@@ -93,7 +93,7 @@ func TestEveryNodePublishesAClosedWindowAndAgainAfterALateReading(t *testing.T) 
 func TestOnlyTheHousekeeperWrites(t *testing.T) {
 	atSite(t, func(s *site) {
 		s.report(0, -window, `"power_kw":2`)
-		s.start(rollup.Config{Housekeeper: func() bool { return false }})
+		s.start(rollup.Config{Housekeeper: func() (fleet.Lease, bool) { return fleet.Lease{}, false }})
 		s.settle()
 		s.near("fleet kW", s.fleetKW(-window), 0)
 	})
@@ -169,7 +169,7 @@ func TestCurrentLoadFallsAsSoonAsAReadingIsStored(t *testing.T) {
 
 func TestCurrentLoadIsTheSameOnANodeThatFollowedAsOnOneThatJustStarted(t *testing.T) {
 	atSite(t, func(s *site) {
-		config := rollup.Config{Housekeeper: func() bool { return false }}
+		config := rollup.Config{Housekeeper: func() (fleet.Lease, bool) { return fleet.Lease{}, false }}
 		follower := s.start(config)
 		expect := func(what string, kW float64) {
 			s.Helper()

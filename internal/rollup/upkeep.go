@@ -18,14 +18,14 @@ func (s *Service) keepUp(ctx context.Context) {
 	attempts := s.newAttempts()
 	prunedAt := make(map[string]time.Time)
 	prune := func(task string, work func() error) {
-		if time.Since(prunedAt[task]) >= pruneInterval && s.config.Housekeeper() && attempts.try(ctx, task, work) {
+		if time.Since(prunedAt[task]) >= pruneInterval && s.isHousekeeper() && attempts.try(ctx, task, work) {
 			prunedAt[task] = time.Now()
 		}
 	}
 	for {
 		now := time.Now()
 		for _, unit := range s.units() {
-			if s.config.Housekeeper() {
+			if s.isHousekeeper() {
 				attempts.try(ctx, unitTask("seal", unit), func() error { return s.config.Store.SealReadings(ctx, unit, now) })
 			}
 			prune(unitTask("prune", unit), func() error {

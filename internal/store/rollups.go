@@ -43,6 +43,9 @@ type RollupPart struct {
 type RollupBatch struct {
 	Parts   []RollupPart
 	Rollups []fleet.Rollup
+
+	// Lease fences a housekeeper's save, in a store that several nodes share.
+	Lease *fleet.Lease
 }
 
 // RollupUpkeep is the housekeeper's side of Rollups.

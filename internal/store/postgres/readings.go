@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -130,6 +131,25 @@ func (db *readingsDatabase) send(ctx context.Context, queue func(*pgx.Batch)) er
 	var batch pgx.Batch
 	queue(&batch)
 	return db.call(ctx, func(ctx context.Context) error { return db.pool.SendBatch(ctx, &batch).Close() })
+}
+
+// sendFenced is send under a lease, if there is one. It is for the main database, which has the slots.
+func (db *readingsDatabase) sendFenced(ctx context.Context, lease *fleet.Lease, queue func(*pgx.Batch)) error {
+	if lease == nil {
+		return db.send(ctx, queue)
+	}
+	var batch pgx.Batch
+	queue(&batch)
+	// Last, so that a claim waits only for the commit.
+	batch.Queue(`SELECT FROM slots WHERE slot = $1 AND epoch = $2 FOR SHARE`, lease.Slot, lease.Epoch).Exec(func(held pgconn.CommandTag) error {
+		if held.RowsAffected() == 0 {
+			return store.ErrFenced
+		}
+		return nil
+	})
+	return db.call(ctx, func(ctx context.Context) error {
+		return pgx.BeginFunc(ctx, db.pool, func(tx pgx.Tx) error { return tx.SendBatch(ctx, &batch).Close() })
+	})
 }
 
 // snapshot is send for queries that must agree with each other.

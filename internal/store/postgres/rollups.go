@@ -66,7 +66,7 @@ func (r *Readings) parts(ctx context.Context, where string, args ...any) (parts 
 }
 
 func (r *Readings) SaveRollups(ctx context.Context, saved store.RollupBatch) error {
-	return r.main.send(ctx, func(batch *pgx.Batch) {
+	return r.main.sendFenced(ctx, saved.Lease, func(batch *pgx.Batch) {
 		// The lock numbers saves in commit order, so that no follower skips one.
 		batch.Queue(`SELECT pg_advisory_xact_lock(hashtext('kingfleet rollups'))`)
 		for _, part := range saved.Parts {
