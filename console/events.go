@@ -22,8 +22,8 @@ type eventStore interface {
 type eventService interface {
 	Preview(ctx context.Context, order control.EventOrder) (fleet.EventPreview, error)
 	Create(ctx context.Context, order control.EventOrder) (fleet.Event, error)
-	Edit(ctx context.Context, id string, edit fleet.EventEdit) (fleet.Event, error)
-	Cancel(ctx context.Context, id string) (fleet.Event, error)
+	Edit(ctx context.Context, handle control.EventHandle, edit fleet.EventEdit) (fleet.Event, error)
+	Cancel(ctx context.Context, handle control.EventHandle) (fleet.Event, error)
 	Report(ctx context.Context, id string) (fleet.EventReport, error)
 }
 
@@ -109,26 +109,11 @@ type eventChange struct {
 }
 
 func (s *server) editEvent(ctx context.Context, in *eventChange) (api.Event, error) {
-	if err := s.checkEventHandler(ctx, in.ID); err != nil {
-		return api.Event{}, err
-	}
-	return eventAnswer(s.Events.Edit(ctx, in.ID, in.Body))
+	return eventAnswer(s.Events.Edit(ctx, control.EventHandle{ID: in.ID, By: actor(ctx)}, in.Body))
 }
 
 func (s *server) cancelEvent(ctx context.Context, in *byID) (api.Event, error) {
-	if err := s.checkEventHandler(ctx, in.ID); err != nil {
-		return api.Event{}, err
-	}
-	return eventAnswer(s.Events.Cancel(ctx, in.ID))
-}
-
-// checkEventHandler needs no transaction, as an event's priority never changes.
-func (s *server) checkEventHandler(ctx context.Context, id string) error {
-	event, err := s.Store.Event(ctx, id)
-	if err != nil {
-		return err
-	}
-	return actor(ctx).CheckPriority(event.Priority, "changing or canceling an emergency event")
+	return eventAnswer(s.Events.Cancel(ctx, control.EventHandle{ID: in.ID, By: actor(ctx)}))
 }
 
 func (s *server) eventReport(ctx context.Context, in *byID) (fleet.EventReport, error) {

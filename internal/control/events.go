@@ -14,6 +14,21 @@ type EventOrder struct {
 
 	// IdempotencyKey makes a repeat of the order return the first one's event.
 	IdempotencyKey string
+
+	// Lease, if set, fences the order of a job.
+	Lease *fleet.Lease
+}
+
+// An EventHandle is a stored event in the hands of whoever would change or cancel it.
+type EventHandle struct {
+	ID    string
+	By    fleet.Actor
+	Lease *fleet.Lease // as in an EventOrder
+}
+
+// Check refuses an actor who may not change the event.
+func (h EventHandle) Check(e *fleet.Event) error {
+	return h.By.CheckPriority(e.Priority, "changing or canceling an emergency event")
 }
 
 // PrepareEvent checks an order, and returns the event that it asks for at now. The store gives it an id.
@@ -25,7 +40,8 @@ func (c *Control) PrepareEvent(ctx context.Context, order EventOrder, now time.T
 	if err := validateIdempotencyKey(order.IdempotencyKey); err != nil {
 		return e, err
 	}
-	if order.IdempotencyKey != "" {
+	// A job's key is made from its request, less the times, which a retry works out anew.
+	if order.IdempotencyKey != "" && order.By.Kind != fleet.ByJob {
 		e.Fingerprint = fingerprint(order.Request)
 	}
 	if e.EventTerms, err = order.Request.Terms(now); err != nil {

@@ -1,7 +1,10 @@
 package demand_test
 
 import (
+	"encoding/json"
+	"errors"
 	"maps"
+	"strconv"
 	"testing"
 	"time"
 
@@ -9,6 +12,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/demand/internal/town"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 func TestPreviewAccountsForEveryDeviceAndNamesTheShortfall(t *testing.T) {
@@ -101,5 +105,53 @@ func TestEventGoesOnWithoutAListedDeviceThatWasDeleted(t *testing.T) {
 	s.wait(time.Minute)
 	if got := s.shedding(); !got.Equals(roaring.BitmapOf(1)) {
 		t.Errorf("these shed: %v", got)
+	}
+}
+
+func TestEmergencyIsAuditedWhenItPassesALimit(t *testing.T) {
+	s := newStory(t, 10, func(c *town.Config) { c.Limits.EventsPerSeason = 1 })
+	s.create(ask(100, 10*time.Minute, emergency, func(r *fleet.EventRequest) { r.Target = fleet.Target{Devices: []string{"0", "1"}} }))
+	s.wait(31 * time.Minute)
+	id := s.create(ask(100, 10*time.Minute, emergency))
+	s.wait(10 * time.Minute)
+
+	log := must(s.town.Store.ListAudit(t.Context(), store.AuditQuery{Limit: 10}))
+	if len(log) != 1 || string(log[0].Details["event"]) != strconv.Quote(id) || string(log[0].Details["devices"]) != `{"events_per_season":2}` {
+		t.Errorf("the audit log is %s", must(json.Marshal(log)))
+	}
+}
+
+func TestEventGoesOnWithoutABrokenScaleUnit(t *testing.T) {
+	s := newStory(t, 20, func(c *town.Config) { c.ScaleUnitSize = 10 })
+	s.town.Break(0)
+	if out := s.leftOut(ask(100, time.Hour)); !maps.Equal(out, map[fleet.Exclusion]int{fleet.ExcludedSilent: 10}) {
+		t.Errorf("the preview leaves out %v", out)
+	}
+	s.create(ask(100, time.Hour, emergency))
+	s.wait(2 * time.Minute)
+	if got := s.shedding(); got.GetCardinality() != 10 {
+		t.Errorf("these shed: %v", got)
+	}
+}
+
+func TestEventIsNotExtendedIntoAnEmergencyThatHasItsDevices(t *testing.T) {
+	s := newStory(t, 10)
+	first := s.create(ask(100, 10*time.Minute))
+	s.create(ask(100, 10*time.Minute, emergency, func(r *fleet.EventRequest) { r.StartsAt = afternoon.Add(12 * time.Minute) }))
+	s.wait(8 * time.Minute)
+	s.edit(first, fleet.EventEdit{EndsAt: afternoon.Add(12 * time.Minute)})
+	if _, err := s.town.Edit(t.Context(), handle(first), fleet.EventEdit{EndsAt: afternoon.Add(13 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
+		t.Errorf("extending it gives %v", err)
+	}
+}
+
+func TestPrecoolingIsWithdrawnFromAUnitThatIsMadeExempt(t *testing.T) {
+	s := newStory(t, 1)
+	id := s.create(ask(100, time.Hour, func(r *fleet.EventRequest) { r.Precool = fleet.Duration(time.Hour) }))
+	s.wait(time.Minute)
+	must(s.town.Control.EditDevice(t.Context(), "0", fleet.ProfileEdit{Exempt: new(true)}))
+	s.wait(time.Minute)
+	if precool := must(s.town.Store.Command(t.Context(), s.event(id).Calls[0].CommandID)); precool.Name != fleet.Precool || !precool.Recipients().IsEmpty() {
+		t.Errorf("%s still stands for %v", precool.Name, precool.Recipients())
 	}
 }

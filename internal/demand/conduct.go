@@ -22,13 +22,12 @@ func (s *Service) advance(ctx context.Context, lease fleet.Lease, event fleet.Ev
 	case !now.Before(e.ClosesAt()):
 		err = s.finish(ctx, m)
 	case !spared.IsEmpty():
+		m.Withdraw.Or(spared) // from any pre-cooling
 		m.call(fleet.CallToSpare, spared, span{now, now})
 	case e.Over(now), now.Before(planningTime(e)), now.Before(e.SteeredAt.Add(pace(e))):
 		return nil
 	case len(e.Calls) == 0:
 		err = s.begin(ctx, m)
-	case now.Before(e.StartsAt) && e.CalledUntil.Equal(e.EndsAt):
-		return nil
 	default:
 		err = s.correct(ctx, m)
 	}
@@ -53,7 +52,11 @@ func (s *Service) begin(ctx context.Context, m *move) error {
 	if _, err := s.config.Registry.Sync(ctx); err != nil {
 		return err
 	}
-	pool, err := s.survey(ctx, e, m.now, 0)
+	h, err := s.historyFor(ctx, e)
+	if err != nil {
+		return err
+	}
+	pool, err := s.survey(ctx, h, m.now, surveySize(e))
 	if err != nil {
 		return err
 	}
@@ -66,14 +69,18 @@ func (s *Service) begin(ctx context.Context, m *move) error {
 	callable := m.enlist(pool, p.callable, p.control)
 
 	precool := span{later(m.now, e.StartsAt.Add(-time.Duration(e.Precool))), e.StartsAt}
-	if precool.length() <= 0 {
-		m.stagger(fleet.CallToShed, callable[:p.first], span{later(m.now, e.StartsAt), e.EndsAt})
-		return nil
+	first, shed := callable[:p.first], span{later(m.now, e.StartsAt), e.EndsAt}
+	if precool.length() > 0 {
+		// Pre-cooled homes draw nothing at first, so fewer are needed until they have warmed.
+		first = first[:upTo(p.first, e.ReduceKW/pool.typical.usualKW)]
+		m.stagger(fleet.CallToPrecool, first, precool)
+		m.call(fleet.CallToShed, roaring.BitmapOf(first...), shed)
+	} else {
+		m.stagger(fleet.CallToShed, first, shed)
 	}
-	// Pre-cooled homes draw nothing at first, so fewer are needed until they have warmed.
-	first := callable[:upTo(p.first, e.ReduceKW/pool.typical.usualKW)]
-	m.stagger(fleet.CallToPrecool, first, precool)
-	m.call(fleet.CallToShed, roaring.BitmapOf(first...), span{e.StartsAt, e.EndsAt})
+	for _, device := range first {
+		m.notePassedLimit(h, device, shed.from)
+	}
 	return nil
 }
 
@@ -85,8 +92,12 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 		return err
 	}
 	e.Declined, e.SteeredAt = fleet.SetOf(a.declined), m.now
-	if e.CalledUntil.Before(e.EndsAt) {
+	m.excuse(roaring.AndNot(a.leaving(), roaring.Or(e.Called(fleet.CallToRelease), e.Called(fleet.CallToSpare))))
+	switch {
+	case e.CalledUntil.Before(e.EndsAt):
 		return s.extend(ctx, m, a)
+	case m.now.Before(e.StartsAt):
+		return nil
 	}
 
 	v, err := s.observe(ctx, e, a, m.now)
@@ -127,8 +138,9 @@ func (s *Service) extend(ctx context.Context, m *move, a answers) error {
 	}
 	stints, allowed := stintsOf(e), roaring.New()
 	for device := range roaring.Values(roaring.And(m.holding(a), s.config.Registry.Enrolled())) {
-		if h.bar(s.config.Registry.At(device), stints[device].from) == "" {
+		if from := stints[device].from; h.bar(device, from) == "" {
 			allowed.Add(device)
+			m.notePassedLimit(h, device, from)
 		}
 	}
 	m.call(fleet.CallToRenew, allowed, span{e.CalledUntil, e.EndsAt})
@@ -148,10 +160,10 @@ func (s *Service) callReserves(ctx context.Context, m *move, count int) (called 
 	if err != nil {
 		return 0, err
 	}
-	reserves := h.inTurn(available, s.config.Registry.At)
+	reserves := h.inTurn(available)
 
 	if missing := count - len(reserves); missing > 0 {
-		pool, err := s.survey(ctx, e, m.now, 0)
+		pool, err := s.survey(ctx, h, m.now, surveySize(e))
 		if err != nil {
 			return 0, err
 		}
@@ -164,6 +176,9 @@ func (s *Service) callReserves(ctx context.Context, m *move, count int) (called 
 	}
 	reserves = reserves[:min(count, len(reserves))]
 	m.call(fleet.CallToShed, roaring.BitmapOf(reserves...), span{m.now, e.EndsAt})
+	for _, device := range reserves {
+		m.notePassedLimit(h, device, m.now)
+	}
 	return len(reserves), nil
 }
 

@@ -20,7 +20,7 @@ const (
 // A habit is how a device ran in the reference hour, before the event touched it.
 type habit struct {
 	usualKW  float64
-	peakKW   float64 // 0 if it has no rating and never ran
+	peakKW   float64 // 0 if it has no rating and never drew anything
 	reliable bool
 }
 
@@ -30,7 +30,7 @@ func habitOf(e *fleet.Event, t trace) (h habit, known bool) {
 	d := t.draw(referenceHour(e))
 	h = habit{usualKW: d.meanKW, peakKW: d.peakKW, reliable: d.covered >= reliableAfter}
 	if h.peakKW < idleKW {
-		h.peakKW = t.device.RatedKW
+		h.peakKW = max(h.peakKW, t.device.RatedKW)
 	}
 	return h, d.covered > 0
 }

@@ -82,7 +82,11 @@ func (s *story) event(id string) *fleet.Event { return new(must(s.town.Store.Eve
 
 func (s *story) report(id string) fleet.EventReport { return must(s.town.Report(s.Context(), id)) }
 
-func (s *story) edit(id string, edit fleet.EventEdit) { must(s.town.Edit(s.Context(), id, edit)) }
+func (s *story) edit(id string, edit fleet.EventEdit) {
+	must(s.town.Edit(s.Context(), handle(id), edit))
+}
+
+func handle(id string) control.EventHandle { return control.EventHandle{ID: id} }
 
 // leftOut counts the devices that a preview leaves out, by reason.
 func (s *story) leftOut(order control.EventOrder) map[fleet.Exclusion]int {

@@ -36,9 +36,10 @@ type usage struct {
 
 // A history is the season's other events, as they bear on one event.
 type history struct {
-	event  *fleet.Event
-	limits Limits
-	taken  *roaring.Bitmap // devices that another event counts
+	event    *fleet.Event
+	limits   Limits
+	deviceAt func(fleet.DeviceNumber) *fleet.Device
+	taken    *roaring.Bitmap // devices that another event counts
 
 	// A device with no housing unit is a home by itself.
 	homes map[string]*usage
@@ -56,7 +57,7 @@ func (s *Service) recentEvents(ctx context.Context, e *fleet.Event) ([]fleet.Eve
 
 func newHistory(e *fleet.Event, events []fleet.Event, limits Limits, deviceAt func(fleet.DeviceNumber) *fleet.Device) *history {
 	h := &history{
-		event: e, limits: limits, taken: roaring.New(),
+		event: e, limits: limits, deviceAt: deviceAt, taken: roaring.New(),
 		homes: make(map[string]*usage), loose: make(map[fleet.DeviceNumber]*usage),
 	}
 	usages := make(map[fleet.DeviceNumber]*usage) // spares looking up a home for each event
@@ -147,18 +148,25 @@ func (u *usage) add(e *fleet.Event, declined bool, held time.Duration) {
 }
 
 // bar returns why a device may not shed from a time to the event's end, or "".
-func (h *history) bar(device *fleet.Device, from time.Time) fleet.Exclusion {
+func (h *history) bar(device fleet.DeviceNumber, from time.Time) fleet.Exclusion {
+	switch {
+	case h.deviceAt(device).Exempt:
+		return fleet.ExcludedExempt
+	case h.taken.Contains(device):
+		return fleet.ExcludedOtherEvent
+	case h.event.Priority == fleet.Emergency:
+		return ""
+	}
+	return h.limitOn(device, from)
+}
+
+// limitOn returns the limit that such a shed would pass, or "".
+func (h *history) limitOn(device fleet.DeviceNumber, from time.Time) fleet.Exclusion {
 	var u usage
-	if found := h.find(device); found != nil {
+	if found := h.find(h.deviceAt(device)); found != nil {
 		u = *found
 	}
 	switch e := h.event; {
-	case device.Exempt:
-		return fleet.ExcludedExempt
-	case h.taken.Contains(device.Number):
-		return fleet.ExcludedOtherEvent
-	case e.Priority == fleet.Emergency:
-		return ""
 	case u.optOuts >= h.limits.OptOutsPerSeason, u.lastOptOut > e.StartsAt.Add(-day).Unix():
 		return fleet.ExcludedOptOut
 	case u.events >= h.limits.EventsPerSeason:

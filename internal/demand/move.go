@@ -27,10 +27,18 @@ type move struct {
 	store.EventChange
 	now    time.Time
 	stored int // how many of the event's calls have been sent
+
+	// passed counts the devices that an emergency calls in spite of each limit.
+	passed map[fleet.Exclusion]int
 }
 
 func newMove(lease fleet.Lease, event fleet.Event, now time.Time) *move {
-	return &move{store.EventChange{Event: event, Lease: &lease}, now.UTC(), len(event.Calls)}
+	return &move{
+		EventChange: store.EventChange{Event: event, Lease: &lease, Withdraw: roaring.New()},
+		now:         now.UTC(),
+		stored:      len(event.Calls),
+		passed:      make(map[fleet.Exclusion]int),
+	}
 }
 
 func ramp(e *fleet.Event) time.Duration { return min(maxRamp, e.EndsAt.Sub(e.StartsAt)/24) }
@@ -45,8 +53,12 @@ func (m *move) enlist(p *pool, callableCount, controlCount int) []fleet.DeviceNu
 }
 
 func (m *move) call(kind fleet.CallKind, devices *roaring.Bitmap, over span) {
+	m.callAt(m.Event.DutyPercent, kind, devices, over)
+}
+
+func (m *move) callAt(dutyPercent float64, kind fleet.CallKind, devices *roaring.Bitmap, over span) {
 	if e := &m.Event; !devices.IsEmpty() {
-		e.Calls = append(e.Calls, fleet.Call{Kind: kind, Devices: fleet.SetOf(devices), From: over.from, Until: over.to, DutyPercent: e.DutyPercent})
+		e.Calls = append(e.Calls, fleet.Call{Kind: kind, Devices: fleet.SetOf(devices), From: over.from, Until: over.to, DutyPercent: dutyPercent})
 	}
 }
 
@@ -66,9 +78,33 @@ func (m *move) stagger(kind fleet.CallKind, devices []fleet.DeviceNumber, over s
 // release lets devices go within two steps. Withdrawal alone would leave them
 // held for the restore, and a restore command would also end sheds that are not
 // this event's. So a brief shed with a brief resumption takes the place of theirs.
-func (m *move) release(devices *roaring.Bitmap) {
-	m.Withdraw = devices
-	m.call(fleet.CallToRelease, devices, span{m.now, m.now.Add(pace(&m.Event))})
+func (m *move) release(devices *roaring.Bitmap) { m.releaseAt(m.Event.DutyPercent, devices) }
+
+// excuse releases homes that have said no. Their brief shed caps nothing, so they cool at once.
+func (m *move) excuse(devices *roaring.Bitmap) { m.releaseAt(100, devices) }
+
+func (m *move) releaseAt(dutyPercent float64, devices *roaring.Bitmap) {
+	m.Withdraw.Or(devices)
+	m.callAt(dutyPercent, fleet.CallToRelease, devices, span{m.now, m.now.Add(pace(&m.Event))})
+}
+
+func (m *move) notePassedLimit(h *history, device fleet.DeviceNumber, from time.Time) {
+	if limit := h.limitOn(device, from); limit != "" {
+		m.passed[limit]++
+	}
+}
+
+// audited has the move's commit log the limits that it passes, if there are any.
+func (m *move) audited(ctx context.Context) context.Context {
+	if len(m.passed) == 0 {
+		return ctx
+	}
+	ctx = store.WithAudit(ctx, fleet.AuditEntry{Action: "pass-program-limits"})
+	audit := store.AuditOf(ctx)
+	audit.Note("event", m.Event.ID)
+	audit.Note("created_by", m.Event.CreatedBy)
+	audit.Note("devices", m.passed)
+	return ctx
 }
 
 // holding returns the devices that are to shed until the end of the latest calls.
@@ -97,7 +133,7 @@ func (s *Service) commit(ctx context.Context, m *move) error {
 		send.Command.Target, send.Audience = fleet.Target{}, e.Calls[i].Devices.Bitmap()
 		m.Sends = append(m.Sends, send)
 	}
-	_, err := s.config.Events.ChangeEvent(ctx, m.EventChange, m.now)
+	_, err := s.config.Events.ChangeEvent(m.audited(ctx), m.EventChange, m.now)
 	return err
 }
 

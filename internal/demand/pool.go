@@ -12,6 +12,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
+// quickSample bounds the devices whose readings a preview or an emergency waits for.
+const quickSample = 5000
+
 // A pool is the devices of an event's target that it does not count yet.
 type pool struct {
 	eligible []fleet.DeviceNumber // in the order of calling
@@ -29,12 +32,16 @@ func (p *pool) leaveOut(device fleet.DeviceNumber, reason fleet.Exclusion) {
 	p.leftOut[reason].Add(device)
 }
 
-// survey reads the readings of at most sampleSize devices, or of all if that is 0.
-func (s *Service) survey(ctx context.Context, e *fleet.Event, now time.Time, sampleSize int) (*pool, error) {
-	h, err := s.historyFor(ctx, e)
-	if err != nil {
-		return nil, err
+func surveySize(e *fleet.Event) int {
+	if e.Priority == fleet.Emergency {
+		return quickSample
 	}
+	return 0
+}
+
+// survey reads the readings of at most sampleSize devices, or of all if that is 0.
+func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleSize int) (*pool, error) {
+	e := h.event
 	p := &pool{leftOut: make(map[fleet.Exclusion]*roaring.Bitmap)}
 	available, err := s.available(ctx, h, roaring.AndNot(s.inTarget(e.Target), e.Roster()), now, p.leaveOut)
 	if err != nil {
@@ -61,13 +68,17 @@ func (s *Service) survey(ctx context.Context, e *fleet.Event, now time.Time, sam
 			indoor.add(celsius)
 		}
 	})
+	if err != nil && ctx.Err() == nil {
+		// One scale unit's failure must not keep an event from the others' devices.
+		s.config.Log.Warn("cannot read some readings; their devices count as having none", "event", e.Name, "error", err)
+	}
 	for device := range roaring.Values(silent) {
 		p.leaveOut(device, fleet.ExcludedSilent)
 	}
 	for _, devices := range p.leftOut {
 		available.AndNot(devices)
 	}
-	p.eligible = h.inTurn(available, s.config.Registry.At)
+	p.eligible = h.inTurn(available)
 	p.typical, p.indoorC = habits.value(), indoor.value()
 
 	// Of the devices that were not read, as many have nothing to give as of those that were.
@@ -76,7 +87,7 @@ func (s *Service) survey(ctx context.Context, e *fleet.Event, now time.Time, sam
 		p.typical.usualKW *= useful
 		p.typical.peakKW *= useful
 	}
-	return p, err
+	return p, ctx.Err()
 }
 
 // inTarget passes over the listed devices that have been deleted since the event was created.
@@ -98,7 +109,7 @@ func (s *Service) available(
 	}
 	available := roaring.New()
 	for number := range roaring.Values(roaring.And(devices, s.config.Registry.Enrolled())) {
-		switch reason := h.bar(s.config.Registry.At(number), later(now, h.event.StartsAt)); {
+		switch reason := h.bar(number, later(now, h.event.StartsAt)); {
 		case reason != "":
 			leaveOut(number, reason)
 		case !online.Contains(number):
@@ -111,7 +122,7 @@ func (s *Service) available(
 }
 
 // inTurn puts the least recently called homes first, and equally rested ones by lot.
-func (h *history) inTurn(devices *roaring.Bitmap, deviceAt func(fleet.DeviceNumber) *fleet.Device) []fleet.DeviceNumber {
+func (h *history) inTurn(devices *roaring.Bitmap) []fleet.DeviceNumber {
 	type turn struct {
 		lastCalled int64
 		lot        uint64
@@ -120,7 +131,7 @@ func (h *history) inTurn(devices *roaring.Bitmap, deviceAt func(fleet.DeviceNumb
 	turns := make([]turn, 0, devices.GetCardinality())
 	for number := range roaring.Values(devices) {
 		t := turn{lot: lot(h.event.Seed, number), device: number}
-		if u := h.find(deviceAt(number)); u != nil {
+		if u := h.find(h.deviceAt(number)); u != nil {
 			t.lastCalled = u.lastCalled
 		}
 		turns = append(turns, t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -12,12 +13,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-const (
-	// previewSample bounds the devices whose readings a preview waits for.
-	previewSample = 5000
-
-	maxListed = 1000
-)
+const maxListed = 1000
 
 // Preview says what an event would do if its devices were chosen now, and stores nothing.
 func (s *Service) Preview(ctx context.Context, order control.EventOrder) (fleet.EventPreview, error) {
@@ -27,7 +23,11 @@ func (s *Service) Preview(ctx context.Context, order control.EventOrder) (fleet.
 		return fleet.EventPreview{}, err
 	}
 	event.PlannedAt = now
-	pool, err := s.survey(ctx, &event, now, previewSample)
+	h, err := s.historyFor(ctx, &event)
+	if err != nil {
+		return fleet.EventPreview{}, err
+	}
+	pool, err := s.survey(ctx, h, now, quickSample)
 	if err != nil {
 		return fleet.EventPreview{}, err
 	}
@@ -74,30 +74,50 @@ func (s *Service) Create(ctx context.Context, order control.EventOrder) (fleet.E
 	}
 	defer s.wake()
 	event.Seed = s.config.Seed()
-	return s.config.Events.CreateEvent(ctx, event)
+	return s.config.Events.CreateEvent(ctx, event, order.Lease)
 }
 
 // Edit extends an event, or changes how much it asks for.
-func (s *Service) Edit(ctx context.Context, id string, edit fleet.EventEdit) (fleet.Event, error) {
-	return s.change(ctx, id, func(change *store.EventChange) error { return change.Event.Edit(edit, s.config.Now()) })
+func (s *Service) Edit(ctx context.Context, handle control.EventHandle, edit fleet.EventEdit) (fleet.Event, error) {
+	return s.change(ctx, handle, func(change *store.EventChange) error {
+		e, formerEnd := &change.Event, change.Event.EndsAt
+		if err := e.Edit(edit, s.config.Now()); err != nil || !e.EndsAt.After(formerEnd) {
+			return err
+		}
+		return s.checkNoSuccessor(ctx, e)
+	})
+}
+
+// checkNoSuccessor refuses to extend an event whose devices an emergency has chosen for the time after it.
+func (s *Service) checkNoSuccessor(ctx context.Context, e *fleet.Event) error {
+	open, err := s.config.Events.ListEvents(ctx, store.EventQuery{Open: true})
+	for _, other := range open {
+		if other.StartsAt.After(e.StartsAt) && other.StartsAt.Before(e.EndsAt) && !other.Over(s.config.Now()) && other.Roster().Intersects(e.Roster()) {
+			return fleet.Conflictf("event %s has some of the same devices from %s; end this one by then, or cancel that one", other.ID, other.StartsAt.Format(time.RFC3339))
+		}
+	}
+	return err
 }
 
 // Cancel ends an event, and withdraws its commands in the same commit.
-func (s *Service) Cancel(ctx context.Context, id string) (fleet.Event, error) {
-	return s.change(ctx, id, func(change *store.EventChange) error {
+func (s *Service) Cancel(ctx context.Context, handle control.EventHandle) (fleet.Event, error) {
+	return s.change(ctx, handle, func(change *store.EventChange) error {
 		change.Withdraw = change.Event.Callable.Bitmap()
 		return change.Event.Cancel(s.config.Now())
 	})
 }
 
-func (s *Service) change(ctx context.Context, id string, edit func(*store.EventChange) error) (fleet.Event, error) {
+func (s *Service) change(ctx context.Context, handle control.EventHandle, edit func(*store.EventChange) error) (fleet.Event, error) {
 	defer s.wake()
 	for {
-		event, err := s.config.Events.Event(ctx, id)
+		event, err := s.config.Events.Event(ctx, handle.ID)
 		if err != nil {
 			return event, err
 		}
-		change := store.EventChange{Event: event}
+		if err := handle.Check(&event); err != nil {
+			return event, err
+		}
+		change := store.EventChange{Event: event, Lease: handle.Lease}
 		if err := edit(&change); err != nil {
 			return event, err
 		}

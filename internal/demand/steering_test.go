@@ -44,7 +44,7 @@ func TestExtensionHoldsUnitsWithNoReleaseInBetween(t *testing.T) {
 			t.Fatalf("unit %s began to shed %d times", u.ID, u.Sheds)
 		}
 	}
-	if _, err := s.town.Edit(t.Context(), id, fleet.EventEdit{EndsAt: afternoon.Add(55 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
+	if _, err := s.town.Edit(t.Context(), handle(id), fleet.EventEdit{EndsAt: afternoon.Add(55 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
 		t.Errorf("shortening it gives %v", err)
 	}
 }
@@ -102,7 +102,7 @@ func TestCancelBeatsAShedThatIsStillQueued(t *testing.T) {
 	s := newStory(t, 50)
 	id := s.create(ask(30, time.Hour))
 	s.ok(s.town.Step(t.Context())) // sends, but nothing is delivered until time passes
-	must(s.town.Cancel(t.Context(), id))
+	must(s.town.Cancel(t.Context(), handle(id)))
 	s.wait(20 * time.Minute)
 	for _, u := range s.town.Units {
 		if u.Sheds > 0 {
@@ -119,7 +119,7 @@ func TestCanceledEventsUnitsResumeOverTheRestore(t *testing.T) {
 	id := s.create(ask(150, time.Hour))
 	s.wait(10 * time.Minute)
 	held := float64(s.shedding().GetCardinality())
-	must(s.town.Cancel(t.Context(), id))
+	must(s.town.Cancel(t.Context(), handle(id)))
 	s.wait(5 * time.Minute)
 	s.near("the units still held halfway", float64(s.shedding().GetCardinality()), held/2, 0.3)
 	s.wait(6 * time.Minute)
@@ -153,5 +153,25 @@ func TestNewOwnerEachMinuteCallsNobodyTwice(t *testing.T) {
 		t.Fatalf("the report is %+v", report)
 	} else {
 		s.near("the reduction", *report.DeliveredKW, 120, 0.2)
+	}
+}
+
+func TestOptOutFromOneShedFreesAHomeFromTheWholeEvent(t *testing.T) {
+	s := newStory(t, 20)
+	id := s.create(ask(100, time.Hour, func(r *fleet.EventRequest) { r.Restore = new(fleet.Duration(4 * time.Hour)) }))
+	s.wait(5 * time.Minute)
+	s.edit(id, fleet.EventEdit{EndsAt: afternoon.Add(90 * time.Minute)}) // so that each home has a second shed
+	s.wait(5 * time.Minute)
+	first := s.event(id).Calls[0]
+	home := first.Devices.Bitmap().Minimum()
+	s.ok(s.town.Store.OptOut(t.Context(), first.CommandID, roaring.BitmapOf(home), s.town.Now))
+
+	for _, wait := range []time.Duration{3 * time.Minute, time.Hour} {
+		if s.wait(wait); s.shedding().Contains(home) || s.shedding().GetCardinality() != 19 {
+			t.Errorf("at %v, after home %d opted out, these shed: %v", s.town.Now, home, s.shedding())
+		}
+	}
+	if r := s.report(id); r.OptOuts != 1 || len(r.NoEffect) > 0 {
+		t.Errorf("the report has %d opt-outs, and blames %v", r.OptOuts, r.NoEffect)
 	}
 }

@@ -43,11 +43,17 @@ func stintsOf(e *fleet.Event) map[fleet.DeviceNumber]stint {
 // answers are what devices have made of an event's sheds.
 type answers struct {
 	accepted, declined *roaring.Bitmap
+	optedOut           *roaring.Bitmap // declined by their residents
 	standing           *roaring.Bitmap // neither refused nor withdrawn
 }
 
+// leaving returns the devices that said no to one shed, but may still be held by it or by another.
+func (a answers) leaving() *roaring.Bitmap {
+	return roaring.Or(a.optedOut, roaring.And(a.declined, a.accepted))
+}
+
 func (s *Service) answersTo(ctx context.Context, e *fleet.Event) (answers, error) {
-	a := answers{roaring.New(), e.Declined.Bitmap().Clone(), roaring.New()}
+	a := answers{accepted: roaring.New(), declined: e.Declined.Bitmap().Clone(), optedOut: roaring.New(), standing: roaring.New()}
 	for _, call := range e.Calls {
 		if call.Kind != fleet.CallToShed && call.Kind != fleet.CallToRenew {
 			continue
@@ -60,6 +66,7 @@ func (s *Service) answersTo(ctx context.Context, e *fleet.Event) (answers, error
 		}
 		a.accepted.Or(record.Ledger.In(fleet.Succeeded))
 		a.declined.Or(record.Ledger.In(fleet.Declined))
+		a.optedOut.Or(record.Ledger.OptedOut())
 		a.standing.AndNot(call.Devices.Bitmap())
 		a.standing.Or(record.Recipients())
 	}

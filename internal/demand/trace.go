@@ -2,6 +2,7 @@ package demand
 
 import (
 	"context"
+	"errors"
 	"math"
 	"sort"
 	"strings"
@@ -107,8 +108,8 @@ func (t trace) countBefore(at time.Time) int {
 	return sort.Search(len(t.readings), func(i int) bool { return !t.readings[i].Time.Before(at) })
 }
 
-// scan visits each of the devices that has readings bearing on a span.
-func (s *Service) scan(ctx context.Context, devices *roaring.Bitmap, over span, visit func(trace)) error {
+// scan visits each of the devices that has readings bearing on a span. It goes on past a scale unit that fails.
+func (s *Service) scan(ctx context.Context, devices *roaring.Bitmap, over span, visit func(trace)) (err error) {
 	units := make([]*roaring.Bitmap, s.config.Registry.ScaleUnits())
 	for number := range roaring.Values(devices) {
 		if device := s.config.Registry.At(number); device != nil && int(device.ScaleUnit) < len(units) {
@@ -123,15 +124,12 @@ func (s *Service) scan(ctx context.Context, devices *roaring.Bitmap, over span, 
 			continue
 		}
 		scan := store.ReadingScan{Unit: fleet.ScaleUnit(unit), Devices: members, From: over.from.Add(-fleet.ReadingHold), To: over.to}
-		err := s.config.Readings.ScanReadings(ctx, scan, func(readings []fleet.Reading) error {
+		err = errors.Join(err, s.config.Readings.ScanReadings(ctx, scan, func(readings []fleet.Reading) error {
 			visit(trace{s.config.Registry.At(readings[0].Device), readings})
 			return nil
-		})
-		if err != nil {
-			return err
-		}
+		}))
 	}
-	return nil
+	return err
 }
 
 func earlier(a, b time.Time) time.Time {

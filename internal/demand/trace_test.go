@@ -57,3 +57,12 @@ func TestThinDataGivesNoFigure(t *testing.T) {
 		t.Errorf("a figure is given from %v control devices, or from half of the callable ones", tr.control.n)
 	}
 }
+
+func TestUnratedUnitsOnStandbyGiveASoundPlan(t *testing.T) {
+	now := time.Now()
+	e := &fleet.Event{PlannedAt: now, EventTerms: fleet.EventTerms{ReduceKW: 5, CeilingC: 29, StartsAt: now, EndsAt: now.Add(time.Hour)}}
+	standby, _ := habitOf(e, trace{&fleet.Device{}, []fleet.Reading{{Time: now.Add(-time.Minute), Fields: `"power_kw":0.01`}}})
+	if p := planFor(e, &pool{eligible: []fleet.DeviceNumber{0, 1}, typical: standby}); p.first != 2 || p.dutyPercent > 100 {
+		t.Errorf("the plan is %+v", p)
+	}
+}

@@ -12,7 +12,7 @@ import (
 // An EventChange is a new version of an event, and all that commits with it.
 type EventChange struct {
 	Event fleet.Event  // with the Version that was read
-	Lease *fleet.Lease // fences a change by the event's owner
+	Lease *fleet.Lease // fences a change by the event's owner, or by a job
 
 	// Sends are the commands of the event's last calls, in order.
 	Sends []Submission
@@ -36,7 +36,8 @@ type EventQuery struct {
 type Events interface {
 	// CreateEvent gives an event its id and stores it. One with the idempotency key of
 	// an earlier one gets that one, if their fingerprints agree, and a fleet.ErrConflict if not.
-	CreateEvent(ctx context.Context, event fleet.Event) (fleet.Event, error)
+	// A lease, if given, fences the write.
+	CreateEvent(ctx context.Context, event fleet.Event, lease *fleet.Lease) (fleet.Event, error)
 
 	// ChangeEvent commits all of a change or none, and returns the event as stored.
 	// It fails with ErrStale if the event has changed since it was read.

@@ -129,9 +129,9 @@ func (o *outcome) weighHomes(t *town.Town, event *fleet.Event, loadKW float64) {
 		ratedKW += u.House.RatedKW()
 		o.highestC = max(o.highestC, u.HighestC)
 		switch {
-		case !called.ContainsInt(number), u.Quirk == town.Declining:
-		case u.Quirk == town.Exempt:
+		case u.Quirk == town.Exempt && (u.Sheds > 0 || called.ContainsInt(number)):
 			o.exemptShed++
+		case !called.ContainsInt(number), u.Quirk == town.Declining:
 		case u.Quirk == town.Faulty:
 			o.faultyCalled, o.faultyListed = o.faultyCalled+1, o.faultyListed+listed[u.ID]
 		default:

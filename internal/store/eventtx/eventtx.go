@@ -28,7 +28,10 @@ type Tx interface {
 }
 
 // Create stores a new event, unless it repeats an earlier one.
-func Create(tx Tx, event fleet.Event) (fleet.Event, error) {
+func Create(tx Tx, event fleet.Event, lease *fleet.Lease) (fleet.Event, error) {
+	if err := checkLease(tx, lease); err != nil {
+		return event, err
+	}
 	if event.IdempotencyKey != "" {
 		switch earlier, err := tx.EventByIdempotencyKey(event.IdempotencyKey); {
 		case err != nil:
@@ -53,10 +56,8 @@ func Create(tx Tx, event fleet.Event) (fleet.Event, error) {
 // Change stores the next version of an event.
 func Change(tx Tx, change store.EventChange, now time.Time) (fleet.Event, error) {
 	event := change.Event
-	if change.Lease != nil {
-		if err := tx.CheckLeases([]fleet.Lease{*change.Lease}); err != nil {
-			return event, err
-		}
+	if err := checkLease(tx, change.Lease); err != nil {
+		return event, err
 	}
 	switch stored, err := tx.EventByID(event.ID); {
 	case err != nil:
@@ -90,4 +91,11 @@ func Change(tx Tx, change store.EventChange, now time.Time) (fleet.Event, error)
 		return event, err
 	}
 	return event, tx.PutEventReport(*change.Report)
+}
+
+func checkLease(tx Tx, lease *fleet.Lease) error {
+	if lease == nil {
+		return nil
+	}
+	return tx.CheckLeases([]fleet.Lease{*lease})
 }

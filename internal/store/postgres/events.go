@@ -11,9 +11,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store/eventtx"
 )
 
-func (s *Store) CreateEvent(ctx context.Context, event fleet.Event) (stored fleet.Event, err error) {
+func (s *Store) CreateEvent(ctx context.Context, event fleet.Event, lease *fleet.Lease) (stored fleet.Event, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
-		stored, err = eventtx.Create(tx, event)
+		stored, err = eventtx.Create(tx, event, lease)
 		return err
 	})
 	return stored, err

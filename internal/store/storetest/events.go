@@ -25,6 +25,8 @@ var eventPromises = promises{
 		change.Lease = &former
 		_, err := f.store.ChangeEvent(f.ctx, change, f.now)
 		f.refused(err, store.ErrFenced)
+		_, err = f.store.CreateEvent(f.ctx, fleet.Event{CreatedAt: f.now}, &former)
+		f.refused(err, store.ErrFenced)
 
 		f.changeEvent(store.EventChange{Event: event})
 		_, err = f.store.ChangeEvent(f.ctx, f.shedChange(event, 1), f.now)
@@ -57,7 +59,7 @@ var eventPromises = promises{
 	"RepeatedEventIsStoredOnce": func(f *fixture) {
 		first := f.createEvent("key")
 		f.equal("repeat", f.createEvent("key"), first)
-		_, err := f.store.CreateEvent(f.ctx, fleet.Event{IdempotencyKey: "key", Fingerprint: "another"})
+		_, err := f.store.CreateEvent(f.ctx, fleet.Event{IdempotencyKey: "key", Fingerprint: "another"}, nil)
 		f.refused(err, fleet.ErrConflict)
 	},
 
@@ -97,10 +99,10 @@ var eventPromises = promises{
 			f.createEvent("")
 		}
 		event := fleet.Event{CreatedAt: f.now}
-		_, err := f.store.CreateEvent(f.ctx, event)
+		_, err := f.store.CreateEvent(f.ctx, event, nil)
 		f.refused(err, fleet.ErrOverLimit)
 		event.Priority = fleet.Emergency
-		_, err = f.store.CreateEvent(f.ctx, event)
+		_, err = f.store.CreateEvent(f.ctx, event, nil)
 		f.ok(err)
 	},
 }
@@ -110,7 +112,7 @@ func (f *fixture) createEvent(idempotencyKey string) fleet.Event {
 	f.wait(time.Second)
 	event, err := f.store.CreateEvent(f.ctx, fleet.Event{
 		EventTerms: fleet.EventTerms{Name: "<peak>"}, CreatedAt: f.now, Seed: 1<<64 - 1, IdempotencyKey: idempotencyKey,
-	})
+	}, nil)
 	f.ok(err)
 	return event
 }

@@ -19,6 +19,7 @@ type readings struct {
 	entries [][]entry // by device, oldest first
 	fields  []fleet.Fields
 	known   map[measurement]uint32 // places in fields
+	broken  *fleet.ScaleUnit
 }
 
 type entry struct{ unixTime, fields uint32 }
@@ -41,6 +42,9 @@ func (r *readings) entryOf(at time.Time, reading sim.Reading) entry {
 }
 
 func (r *readings) ScanReadings(_ context.Context, scan store.ReadingScan, yield func([]fleet.Reading) error) error {
+	if r.broken != nil && *r.broken == scan.Unit {
+		return fmt.Errorf("scale unit %d is broken", scan.Unit)
+	}
 	place := func(entries []entry, at time.Time) int {
 		i, _ := slices.BinarySearchFunc(entries, at.Unix(), func(e entry, at int64) int { return cmp.Compare(int64(e.unixTime), at) })
 		return i

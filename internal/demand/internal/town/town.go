@@ -4,6 +4,7 @@
 package town
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ type Config struct {
 	Weather sim.Weather
 	Start   time.Time
 	Limits  demand.Limits
+
+	ScaleUnitSize int // the usual size by default
 }
 
 // A Town is a fleet and its server. Its units are in order of device number.
@@ -74,7 +77,7 @@ func New(ctx context.Context, config Config) (*Town, error) {
 		Store: store, Now: config.Start, config: config, registry: registry.New(store),
 		lots: rand.New(rand.NewPCG(config.Seed, 0)), readings: newReadings(config.Houses),
 	}
-	t.Control = control.New(store, t.registry, fleet.DefaultScaleUnitSize)
+	t.Control = control.New(store, t.registry, cmp.Or(config.ScaleUnitSize, fleet.DefaultScaleUnitSize))
 
 	enrollments := make([]fleet.Enrollment, config.Houses)
 	for number, quirk := range t.dealQuirks() {
@@ -117,7 +120,7 @@ func (t *Town) Restart(ctx context.Context) error {
 		Lease:  func() (fleet.Lease, bool) { return won[0], true },
 		Now:    func() time.Time { return t.Now },
 		Seed:   t.lots.Uint64,
-		Log:    slog.Default(),
+		Log:    slog.New(slog.DiscardHandler),
 	})
 	return nil
 }
@@ -166,6 +169,9 @@ func (t *Town) deliver(ctx context.Context) error {
 	}
 	return err
 }
+
+// Break makes a scale unit's readings unreadable.
+func (t *Town) Break(unit fleet.ScaleUnit) { t.readings.broken = &unit }
 
 // Remember gives the server the readings of an earlier time with no event. Call it oldest first, before RunUntil.
 func (t *Town) Remember(from, to time.Time) {
