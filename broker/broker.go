@@ -1,5 +1,5 @@
-// Package broker is all that a device talks to: it logs devices in over MQTT,
-// sends them their mailboxes, and stores their readings and replies before it
+// Package broker is all that a device talks to: it provisions devices, logs them in
+// over MQTT or HTTP, sends them their mailboxes, and stores their readings and replies before it
 // acknowledges them. It is not a general broker; nothing is routed between clients.
 //
 // A connection has one goroutine, which reads. A second one exists only while
@@ -13,6 +13,8 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +25,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
 	"github.com/kingfleet/kingfleet/internal/registry"
@@ -46,6 +49,7 @@ type Config struct {
 	Store    commandStore
 	Readings readingStore
 	Registry *registry.Registry
+	Control  *control.Control
 	Slots    *ownership.Slots
 
 	// Peer returns the peer address of the other node that should own a slot, if there is one.
@@ -57,10 +61,15 @@ type Config struct {
 	// Advertised is the address at which devices reach this very node, if there is one.
 	Advertised string
 
-	Retention   time.Duration // of readings
-	ResendAfter time.Duration // how long a command waits for its PUBACK
-	Metrics     prometheus.Registerer
-	Log         *slog.Logger
+	// Endpoints returns the ways in for a device that reached this node by an HTTP host.
+	Endpoints func(host string) Endpoints
+
+	ReportInterval time.Duration // that provisioned devices are given
+	ActivationTTL  time.Duration
+	Retention      time.Duration // of readings
+	ResendAfter    time.Duration // how long a command waits for its PUBACK
+	Metrics        prometheus.Registerer
+	Log            *slog.Logger
 }
 
 // A Broker serves the devices in its node's slots.
@@ -80,20 +89,33 @@ type Broker struct {
 	receipts *lane.Lane[pendingReceipt]
 	readings readingLanes
 
-	strangers *rate.Limiter // look-ups of ids and tokens that are not in memory
+	webSockets    *handoff
+	peerTransport *http.Transport
+
+	strangers      *rate.Limiter // look-ups of ids and tokens that are not in memory
+	requestPace    *pacer[fleet.DeviceNumber]
+	activationPace *pacer[string] // by device code
+	codesByNetwork *pacer[netip.Prefix]
+	codes          *rate.Limiter
 }
 
 // New returns a broker that does nothing until it is Run.
 func New(config Config) *Broker {
 	b := &Broker{
-		config:    config,
-		letters:   mailbox.NewIndex(),
-		roster:    newRoster(),
-		spreads:   spreads{news: newBell()},
-		beat:      beat{hurry: newBell()},
-		traces:    &traces{news: newBell()},
-		strangers: rate.NewLimiter(strangersPerSecond, strangersPerSecond),
-		readings:  readingLanes{byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
+		config:         config,
+		letters:        mailbox.NewIndex(),
+		roster:         newRoster(),
+		spreads:        spreads{news: newBell()},
+		beat:           beat{hurry: newBell()},
+		traces:         &traces{news: newBell()},
+		webSockets:     newHandoff(),
+		peerTransport:  newPeerTransport(),
+		requestPace:    newPacer[fleet.DeviceNumber](rate.Limit(deviceAllowance.messagesPerSecond), deviceAllowance.messagesPerSecond),
+		activationPace: newPacer[string](rate.Every(activationInterval-time.Second), 1), // a second's grace for the network
+		codesByNetwork: newPacer[netip.Prefix](codesPerSecondAndCaller, codesPerSecondAndCaller*codeBurstSeconds),
+		codes:          rate.NewLimiter(codesPerSecond, codesPerSecond*codeBurstSeconds),
+		strangers:      rate.NewLimiter(strangersPerSecond, strangersPerSecond),
+		readings:       readingLanes{byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
 	}
 	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.roster.numbers().AndCardinality(config.Registry.Enrolled()) })
 	b.receipts = b.newReceiptLane()
@@ -116,28 +138,35 @@ func (b *Broker) Ready() error {
 // Run serves devices until ctx ends, then closes the listeners and connections
 // and stores what it has read. peers takes connections that other nodes relay,
 // and is nil on a single machine.
-func (b *Broker) Run(ctx context.Context, devices, peers net.Listener) {
+func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.Listener) {
 	// The writers outlive the connections, so that they see all that those leave behind.
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	var writers, serving sync.WaitGroup
-	b.readings.start = func(l *lane.Lane[pendingReadings]) { writers.Go(func() { l.Run(writing) }) }
+	b.readings.startWith(func(l *lane.Lane[pendingReadings]) { writers.Go(func() { l.Run(writing) }) })
 	writers.Go(func() { b.receipts.Run(writing) })
 	writers.Go(func() { b.savePresence(writing) })
 
 	serving.Go(func() { b.follow(ctx) })
 	serving.Go(func() { b.fanOut(ctx) })
 	serving.Go(func() { b.patrol(ctx) })
-	serving.Go(func() { b.accept(ctx, devices, false) })
+	for _, listener := range append(devices, b.webSockets) {
+		serving.Go(func() { b.accept(ctx, listener, func(socket net.Conn) { b.serve(ctx, socket, false) }) })
+	}
 	if peers != nil {
-		serving.Go(func() { b.accept(ctx, peers, true) })
+		serving.Go(func() { b.servePeers(ctx, peers) })
 	}
 	serving.Wait()
+	for _, poller := range b.roster.all() {
+		poller.end(errShutdown)
+	}
+	b.peerTransport.CloseIdleConnections()
+	b.readings.startWith(func(*lane.Lane[pendingReadings]) {}) // an HTTP request may come later still
 	stopWriting()
 	writers.Wait()
 }
 
 // accept serves a listener until ctx ends and its connections have closed.
-func (b *Broker) accept(ctx context.Context, listener net.Listener, relayed bool) {
+func (b *Broker) accept(ctx context.Context, listener net.Listener, serve func(net.Conn)) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	var conns sync.WaitGroup
 	defer conns.Wait()
@@ -146,7 +175,7 @@ func (b *Broker) accept(ctx context.Context, listener net.Listener, relayed bool
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
-			conns.Go(func() { b.serve(ctx, socket, relayed) })
+			conns.Go(func() { serve(socket) })
 		case errors.Is(err, net.ErrClosed):
 			return
 		default: // passing, as when files run out

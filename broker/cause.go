@@ -2,6 +2,7 @@ package broker
 
 import (
 	"errors"
+	"net/http"
 	"os"
 
 	"github.com/mochi-mqtt/server/v2/packets"
@@ -23,6 +24,7 @@ var (
 	errBroken     = &cause{"broken", "the connection broke", 0}
 	errNotReading = &cause{"not_reading", "the device stopped reading its connection", 0}
 	errSilent     = &cause{"silent", "nothing came within the keep-alive time", packets.ErrKeepAliveTimeout.Code}
+	errNoPoll     = &cause{"no_poll", "no poll came for a minute", 0}
 	errNoPuback   = &cause{"no_puback", "a command got no PUBACK; it is sent again on reconnect", packets.ErrImplementationSpecificError.Code}
 	errTakenOver  = &cause{"taken_over", "the same device logged in again", packets.ErrSessionTakenOver.Code}
 	errKeyEnded   = &cause{"key_ended", "its key or token was revoked or replaced, or it was deactivated", packets.ErrNotAuthorized.Code}
@@ -36,7 +38,7 @@ var (
 	errForbidden = &cause{"forbidden_topic", "a device may use only its own topics", packets.ErrNotAuthorized.Code}
 
 	errBadVersion  = &cause{"bad_version", "use MQTT 3.1.1 or 5", packets.ErrUnsupportedProtocolVersion.Code}
-	errBadLogin    = &cause{"bad_login", "wrong id or key", packets.ErrBadUsernameOrPassword.Code}
+	errBadLogin    = &cause{"bad_login", "the id, key or token is wrong, revoked or expired", packets.ErrBadUsernameOrPassword.Code}
 	errAuthMethod  = &cause{"auth_method", "log in with a user name and password", packets.ErrBadAuthenticationMethod.Code}
 	errUnavailable = &cause{"unavailable", "no node serves the device's slot right now", packets.ErrServerUnavailable.Code}
 )
@@ -71,4 +73,15 @@ func (c *cause) connackCode(version byte) byte {
 		return packets.Err3ServerUnavailable.Code
 	}
 	return packets.Err3NotAuthorized.Code
+}
+
+// httpStatus translates for a device that came by HTTP.
+func (c *cause) httpStatus() int {
+	switch c {
+	case errBadLogin, errKeyEnded, errExpired, errReassigned:
+		return http.StatusUnauthorized
+	case errTakenOver:
+		return http.StatusConflict
+	}
+	return http.StatusServiceUnavailable
 }

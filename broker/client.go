@@ -43,11 +43,13 @@ type session struct {
 // join puts a client that has logged in on the roster.
 func (c *client) join(from string) {
 	b := c.broker
-	b.roster.add(c)
+	earlier := b.roster.add(c)
 	// A revocation or a handover since the login's checks would have missed us on the roster.
 	c.recheck()
 	c.endIfSlotMoved(time.Now())
-	c.trace(fleet.TraceConnected, "from "+from+" to node "+b.config.Node)
+	if earlier == nil || !earlier.polls() || !c.polls() {
+		c.trace(fleet.TraceConnected, "from "+from+" to node "+b.config.Node)
+	}
 }
 
 // leave takes a client that has ended off the roster.
@@ -135,6 +137,10 @@ func (c *client) prompt(now time.Time) {
 	if c.mail.Ready(now) {
 		c.way.wake()
 	}
+	c.putOnBeat()
+}
+
+func (c *client) putOnBeat() {
 	if !c.patrolled {
 		c.patrolled = true
 		c.broker.beat.add(c)

@@ -11,6 +11,7 @@ import (
 
 // follow keeps the mailboxes in step with the store's commands until ctx ends.
 func (b *Broker) follow(ctx context.Context) {
+	defer b.serving.Store(&ownership.Holdings{})
 	var revision fleet.Revision
 	failing := false
 	for poll := time.Tick(ownership.PollInterval); ctx.Err() == nil; {
@@ -62,7 +63,9 @@ func (b *Broker) reload(ctx context.Context, revision *fleet.Revision) ([]mailbo
 		return nil, err
 	}
 	*revision = latest
-	return b.letters.Reload(records)
+	arrivals, err := b.letters.Reload(records)
+	b.letters.NoteAccepted(records)
+	return arrivals, err
 }
 
 func (b *Broker) readChanges(ctx context.Context, revision *fleet.Revision) ([]mailbox.Arrival, error) {

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -38,6 +39,16 @@ func (b *Broker) authenticate(ctx context.Context, id, secret string) (device *f
 		return nil, pass, errUnavailable
 	case device == nil:
 		return nil, pass, errBadLogin
+	case !device.KeyUnused:
+		return device, pass, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	switch err := b.config.Control.ConfirmKey(ctx, device, pass); {
+	case errors.Is(err, fleet.ErrConflict):
+		return nil, pass, errBadLogin
+	case err != nil:
+		return nil, pass, errUnavailable
 	}
 	return device, pass, nil
 }

@@ -37,6 +37,18 @@ const (
 	writeTimeout   = 10 * time.Second
 	maxUnsentBytes = 4 << 20
 
+	// Over HTTP.
+	bodyTimeout   = 30 * time.Second
+	commitTimeout = 10 * time.Second
+	maxPaceWait   = 5 * time.Second
+	maxPollWait   = 5 * time.Minute
+	pollLinger    = time.Minute // how long a device counts as online after a poll
+
+	// Anyone may ask for an activation code, and each is stored until it expires.
+	codesPerSecond          = 50
+	codesPerSecondAndCaller = 10
+	codeBurstSeconds        = 10
+
 	// strangersPerSecond bounds the store reads that failed logins can cause.
 	strangersPerSecond = 20
 

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"net"
 	"time"
 
 	"github.com/mochi-mqtt/server/v2/packets"
@@ -15,7 +16,8 @@ import (
 // is accepted, as a session belongs to the identity; and every session is clean,
 // as all that lasts is in the store.
 func (c *conn) login(ctx context.Context) error {
-	if err := c.socket.SetReadDeadline(time.Now().Add(loginTimeout)); err != nil {
+	// The first read makes the TLS handshake, which also writes.
+	if err := c.socket.SetDeadline(time.Now().Add(loginTimeout)); err != nil {
 		return err
 	}
 	frame, err := wire.ReadFrame(c.in, maxConnectBytes)
@@ -40,11 +42,15 @@ func (c *conn) login(ctx context.Context) error {
 		return nil
 	}
 
-	lease, owner, err := c.broker.locate(ctx, device.Slot, c.relayed)
+	var owner net.Conn
+	lease, own, err := c.broker.locate(ctx, device.Slot, c.relayed, func(ctx context.Context, addr string) bool {
+		owner, err = new(net.Dialer).DialContext(ctx, "tcp", addr)
+		return err == nil
+	})
 	switch {
 	case err != nil:
 		return c.refuse(connect, errUnavailable)
-	case owner != nil:
+	case !own:
 		return c.relay(owner, frame)
 	}
 	c.welcome(connect, device, pass, lease)

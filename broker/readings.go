@@ -16,10 +16,15 @@ type pendingReadings struct {
 
 // readingLanes has a lane for each scale unit, so that one unit's failure stops only its own readings.
 type readingLanes struct {
-	start func(*lane.Lane[pendingReadings])
-
 	mu     sync.Mutex
+	start  func(*lane.Lane[pendingReadings])
 	byUnit map[fleet.ScaleUnit]*lane.Lane[pendingReadings]
+}
+
+func (l *readingLanes) startWith(start func(*lane.Lane[pendingReadings])) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.start = start
 }
 
 // takeReadings settles with the sender once all that it understands is stored, and returns why it left out the rest.

@@ -14,36 +14,36 @@ const handoverPoll = 20 * time.Millisecond
 
 var errRelayEnded = &cause{"relay_ended", "a relayed connection ended", 0}
 
-// locate returns this node's lease on a slot, or else a connection to the slot's
-// owner. It waits out a handover, so that the device need not back off and retry.
-// A connection that was relayed once is never relayed again.
-func (b *Broker) locate(ctx context.Context, slot fleet.Slot, relayed bool) (fleet.Lease, net.Conn, error) {
-	if lease, ok := b.serving.Load().Lease(slot, time.Now()); ok {
-		return lease, nil, nil
+// locate returns this node's lease on a slot, or else has reach try the slot's owner
+// until it succeeds. It waits out a handover, so that the device need not back off
+// and retry. What was relayed once is never relayed again.
+func (b *Broker) locate(ctx context.Context, slot fleet.Slot, relayed bool, reach func(ctx context.Context, addr string) bool) (lease fleet.Lease, own bool, err error) {
+	if lease, own = b.serving.Load().Lease(slot, time.Now()); own {
+		return lease, true, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, handoverPatience)
 	defer cancel()
-	for {
-		if addr, ok := b.config.Peer(slot); ok && !relayed {
-			if owner, err := new(net.Dialer).DialContext(ctx, "tcp", addr); err == nil {
-				return fleet.Lease{}, owner, nil
-			}
+	for !own {
+		if addr, ok := b.config.Peer(slot); ok && !relayed && reach(ctx, addr) {
+			break
 		}
 		select {
 		case <-time.After(handoverPoll):
 		case <-ctx.Done():
-			return fleet.Lease{}, nil, ctx.Err()
+			return lease, false, errUnavailable
 		}
-		if lease, ok := b.serving.Load().Lease(slot, time.Now()); ok {
-			return lease, nil, nil
-		}
+		lease, own = b.serving.Load().Lease(slot, time.Now())
 	}
+	return lease, own, nil
 }
 
 // relay splices the client to its owner, which authenticates it afresh, until either side closes.
 func (c *conn) relay(owner net.Conn, connect wire.Frame) error {
 	defer owner.Close()
 	if err := c.socket.SetReadDeadline(time.Time{}); err != nil {
+		return err
+	}
+	if err := c.socket.SetWriteDeadline(time.Time{}); err != nil {
 		return err
 	}
 	if _, err := owner.Write(connect.Bytes()); err != nil {

@@ -32,18 +32,19 @@ func newRoster() *roster {
 	return &roster{clients: make(map[seat]*client), online: roaring.New()}
 }
 
-// add ends the client that had the seat, if one had.
-func (r *roster) add(c *client) {
+// add ends and returns the client that had the seat, if one had.
+func (r *roster) add(c *client) (earlier *client) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	seat := c.seat()
-	if earlier, ok := r.clients[seat]; ok {
+	if earlier = r.clients[seat]; earlier != nil {
 		earlier.end(errTakenOver)
 	}
 	r.clients[seat] = c
 	if !seat.onlySends {
 		r.attachLocked(c, c.device) // a gateway's own session gets no mail, but shows it online
 	}
+	return earlier
 }
 
 // attach returns a client's session for a device, and marks the device online.

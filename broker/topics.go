@@ -43,7 +43,7 @@ func (c *client) mayUse(level string) bool {
 	switch level {
 	case telemetryTopic:
 		return c.pass.Allows(fleet.ScopeSend)
-	case commandsTopic:
+	case commandsTopic, repliesTopic:
 		return c.pass.Allows(fleet.ScopeListen)
 	}
 	return true

@@ -59,22 +59,30 @@ func (c *conn) wake() {
 func (c *conn) write() {
 	out := writeBuffers.Get().(*bytes.Buffer)
 	defer writeBuffers.Put(out)
-	for c.collect(out) {
-		_, err := c.socket.Write(out.Bytes())
-		if err == nil {
-			continue
+	for {
+		ended := c.collect(out)
+		if out.Len() == 0 && !ended {
+			return
 		}
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			c.end(errNotReading)
+		if out.Len() == 0 || !c.flush(out) {
+			_ = c.socket.Close() // outside the lock, as TLS writes a last record
+			return
 		}
-		c.end(errBroken)
-		_ = c.socket.Close()
-		return
 	}
 }
 
-// collect fills out with the next write, or retires the writer and returns false.
-func (c *conn) collect(out *bytes.Buffer) bool {
+func (c *conn) flush(out *bytes.Buffer) (ok bool) {
+	_, err := c.socket.Write(out.Bytes())
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		c.end(errNotReading)
+	} else if err != nil {
+		c.end(errBroken)
+	}
+	return err == nil
+}
+
+// collect fills out with the next write. If there is none, the writer must retire.
+func (c *conn) collect(out *bytes.Buffer) (ended bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := time.Now()
@@ -86,10 +94,7 @@ func (c *conn) collect(out *bytes.Buffer) bool {
 	out.Write(c.unsent.Bytes())
 	c.unsent = bytes.Buffer{}
 	if c.ended != nil {
-		if out.Len() == 0 {
-			_ = c.socket.Close()
-		}
-		return out.Len() > 0
+		return true
 	}
 
 	c.inbound.acknowledge(out, c.version)
@@ -100,7 +105,7 @@ func (c *conn) collect(out *bytes.Buffer) bool {
 	if c.writing = out.Len() > 0; c.writing {
 		_ = c.socket.SetWriteDeadline(now.Add(writeTimeout)) // a closed socket fails the write too
 	}
-	return c.writing
+	return false
 }
 
 func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {

@@ -14,6 +14,8 @@ type demoCommand struct {
 	DataDir string `placeholder:"DIR" help:"Keep the demo's state here, rather than in a temporary folder."`
 	HTTP    string `default:"127.0.0.1:8080" help:"The address of the API. If its port is taken, a free one is used."`
 	MQTT    string `default:"127.0.0.1:1883" help:"The address for devices, likewise."`
+
+	AllowPlaintext bool `env:"KINGFLEET_ALLOW_PLAINTEXT" help:"Let --http and --mqtt listen off loopback. The demo has no TLS."`
 }
 
 func (c *demoCommand) Validate() error {
@@ -31,6 +33,8 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	defaults := serve.config()
 	// The environment may describe a real cluster, which the demo must not join.
 	defaults.Postgres, defaults.UnitDatabases, defaults.Cluster.ZooKeeper = "", nil, ""
+	defaults.WaysIn.TLSCert, defaults.WaysIn.TLSKey, defaults.WaysIn.MQTTS = "", "", ""
+	defaults.WaysIn.AllowPlaintext = c.AllowPlaintext
 	defaults.DataDir, defaults.HTTP, defaults.MQTT = c.DataDir, c.HTTP, c.MQTT
 	return demo.Run(ctx, demo.Config{Node: defaults, Devices: c.Devices, Program: os.Args[0], Out: os.Stdout})
 }

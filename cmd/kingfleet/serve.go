@@ -14,8 +14,8 @@ type serveCommand struct {
 	Config configFile `env:"KINGFLEET_CONFIG" placeholder:"FILE" help:"A YAML file with any of these settings. Flags and variables win over it."`
 
 	DataDir    string     `env:"KINGFLEET_DATA_DIR" default:"./data" help:"Where a single machine keeps its state."`
-	HTTP       string     `env:"KINGFLEET_HTTP" default:"127.0.0.1:8080" help:"The address of the API."`
-	MQTT       string     `env:"KINGFLEET_MQTT" default:"127.0.0.1:1883" help:"The address for devices."`
+	HTTP       string     `env:"KINGFLEET_HTTP" default:"127.0.0.1:8080" help:"The address of the API, and of devices over HTTP and WebSocket."`
+	MQTT       string     `env:"KINGFLEET_MQTT" default:"127.0.0.1:1883" help:"The address for MQTT without TLS. Empty turns it off."`
 	AdminToken string     `env:"KINGFLEET_ADMIN_TOKEN" placeholder:"TOKEN" help:"Sets the administrator's token. Without it, the first run prints one."`
 	LogLevel   slog.Level `env:"KINGFLEET_LOG_LEVEL" default:"info" help:"debug, info, warn or error."`
 
@@ -26,6 +26,7 @@ type serveCommand struct {
 	RollupWindow     time.Duration `env:"KINGFLEET_ROLLUP_WINDOW" default:"15m" help:"The span of one rollup."`
 	ResendAfter      time.Duration `env:"KINGFLEET_RESEND_AFTER" default:"20s" help:"How long a command waits for its PUBACK before it is sent again."`
 
+	WaysIn    waysInFlags     `embed:"" group:"TLS and provisioning"`
 	Cluster   clusterFlags    `embed:"" group:"Cluster"`
 	Scheduler schedulerFlags  `embed:"" group:"Jobs"`
 	Events    eventLimitFlags `embed:"" group:"Limits that protect each home from ordinary events"`
@@ -52,12 +53,12 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if code := server.Welcome.SetUpCode; code != "" {
-		notef("Open this link within an hour to create the first administrator. It works once:\n\n  http://%s%s%s\n", server.HTTPAddr(), api.LinkPath, code)
+		notef("Open this link within an hour to create the first administrator. It works once:\n\n  %s%s%s\n", server.URL(), api.LinkPath, code)
 	}
 	if token := server.Welcome.Token; token != "" {
-		notef("This is the administrator's token. It is shown only once:\n\n  export KINGFLEET_URL=http://%s KINGFLEET_TOKEN=%s\n", server.HTTPAddr(), token)
+		notef("This is the administrator's token. It is shown only once:\n\n  export KINGFLEET_URL=%s KINGFLEET_TOKEN=%s\n", server.URL(), token)
 	}
-	config.Log.Info("serving", "http", server.HTTPAddr(), "mqtt", server.MQTTAddr())
+	config.Log.Info("serving", "http", server.HTTPAddr(), "mqtt", server.MQTTAddr(), "mqtts", server.MQTTSAddr())
 	return server.Run(ctx)
 }
 
@@ -77,6 +78,7 @@ func (c *serveCommand) config() node.Config {
 			Peer:           c.Cluster.Peer,
 			PeerAdvertised: c.Cluster.PeerAdvertised,
 		},
+		WaysIn:           c.WaysIn.config(),
 		Scheduler:        c.Scheduler.config(),
 		Events:           c.Events.limits(),
 		ScaleUnitSize:    c.ScaleUnitSize,

@@ -11,12 +11,14 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guess"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 type controlStore interface {
 	store.Devices
+	store.Provisioning
 	AcceptCommand(ctx context.Context, submission store.Submission) (*fleet.Record, error)
 	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)
 	SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error)
@@ -34,9 +36,15 @@ type Control struct {
 
 	// editing lets this node's device writers take turns rather than race and retry.
 	editing sync.Mutex
+	errands errands
+
+	secretGuesses, codeGuesses *guess.Limit
 }
 
 // New returns a Control that puts scaleUnitSize devices in each scale unit.
 func New(store controlStore, registry *registry.Registry, scaleUnitSize int) *Control {
-	return &Control{store: store, registry: registry, scaleUnitSize: scaleUnitSize}
+	return &Control{
+		store: store, registry: registry, scaleUnitSize: scaleUnitSize,
+		secretGuesses: guess.NewLimit("secrets"), codeGuesses: guess.NewLimit("codes"),
+	}
 }

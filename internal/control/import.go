@@ -136,7 +136,7 @@ func (p *importPlan) update(device fleet.Device, enrollment fleet.Enrollment, no
 // storeImport does the long work outside the editing lock, so that an exemption
 // or a revocation can go ahead of it.
 func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress func(done, total int)) error {
-	if err := c.placeNewDevices(ctx, plan); err != nil {
+	if err := c.placeNewDevices(ctx, plan.devices); err != nil {
 		return err
 	}
 	slices.SortFunc(plan.devices, func(a, b fleet.Device) int { return cmp.Compare(a.Number, b.Number) })
@@ -160,16 +160,23 @@ func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress fu
 	})
 }
 
-func (c *Control) placeNewDevices(ctx context.Context, plan *importPlan) error {
-	if len(plan.result.Created) == 0 {
+// placeNewDevices numbers those that have never been stored.
+func (c *Control) placeNewDevices(ctx context.Context, devices []fleet.Device) error {
+	count := 0
+	for i := range devices {
+		if devices[i].Revision == 0 {
+			count++
+		}
+	}
+	if count == 0 {
 		return nil
 	}
-	number, err := c.store.ReserveNumbers(store.Unaudited(ctx), len(plan.result.Created))
+	number, err := c.store.ReserveNumbers(store.Unaudited(ctx), count)
 	if err != nil {
 		return err
 	}
-	for i := range plan.devices {
-		if device := &plan.devices[i]; device.Revision == 0 {
+	for i := range devices {
+		if device := &devices[i]; device.Revision == 0 {
 			c.place(device, number)
 			number++
 		}

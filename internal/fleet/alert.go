@@ -25,19 +25,28 @@ const (
 	AlertMissed AlertKind = "missed"
 )
 
-// An Alert gathers the incidents of one kind and job that follow closely on one another.
+// An Alert gathers the incidents of one kind and subject that follow closely on one another.
 type Alert struct {
 	ID      string    `json:"id"`
 	Kind    AlertKind `json:"kind"`
 	JobID   string    `json:"job_id"`
-	Job     string    `json:"job"`     // its title
-	RunID   string    `json:"run_id"`  // of the latest incident
-	Message string    `json:"message"` // likewise
+	Job     string    `json:"job"`              // its title
+	Device  string    `json:"device,omitempty"` // in place of a job
+	RunID   string    `json:"run_id"`           // of the latest incident
+	Message string    `json:"message"`          // likewise
 	Count   int       `json:"count"`
 	FirstAt time.Time `json:"first_at"`
 	LastAt  time.Time `json:"last_at"`
 
 	Posting Posting `json:"posting,omitzero"`
+}
+
+// Subject tells apart the jobs and devices that alerts are about.
+func (a Alert) Subject() string {
+	if a.Device != "" {
+		return "device/" + a.Device
+	}
+	return a.JobID
 }
 
 // A Posting says how far the webhook has been told of an alert.
@@ -74,7 +83,7 @@ func Incidents(job string, before, after Run, now time.Time) (alerts []Alert) {
 	return alerts
 }
 
-// Absorb adds an incident of the same job and kind to the alert, unless the alert has gone quiet.
+// Absorb adds an incident of the same subject and kind to the alert, unless the alert has gone quiet.
 func (a *Alert) Absorb(incident Alert) bool {
 	if incident.LastAt.Sub(a.LastAt) > AlertWindow {
 		return false

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -25,6 +26,7 @@ type Config struct {
 	// AdminToken replaces the administrator's token, if it is set.
 	AdminToken string
 
+	WaysIn    WaysIn
 	Cluster   ClusterConfig
 	Scheduler SchedulerConfig
 	Events    demand.Limits
@@ -68,13 +70,13 @@ func (c *Config) Validate() error {
 	if err := rollup.ValidateWindow(c.RollupWindow); err != nil {
 		return fmt.Errorf("--rollup-window: %w", err)
 	}
-	if err := validateEventLimits(c.Events); err != nil {
+	if err := cmp.Or(validateEventLimits(c.Events), c.validateWaysIn(), c.checkPlaintext()); err != nil {
 		return err
 	}
 	peerHost, _, _ := net.SplitHostPort(c.Cluster.Peer)
 	switch {
-	case c.HTTP == "" || c.MQTT == "":
-		return errors.New("--http and --mqtt each need an address, such as 127.0.0.1:8080")
+	case c.HTTP == "" || c.MQTT == "" && c.WaysIn.MQTTS == "":
+		return errors.New("--http needs an address, such as 127.0.0.1:8080, and so does --mqtt or --mqtts")
 	case c.ScaleUnitSize < 1:
 		return fmt.Errorf("--scale-unit-size is %d; give a number of devices, such as 50000", c.ScaleUnitSize)
 	case len(c.UnitDatabases) > 0 && c.Postgres == "":

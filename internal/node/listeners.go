@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -21,32 +22,56 @@ const (
 	httpDrainTime     = 3 * time.Second
 )
 
-type listeners struct{ http, mqtt, peer net.Listener }
+// Of the listeners, all but http are nil when they are off.
+type listeners struct {
+	http, mqtt, mqtts, peer net.Listener
+	certificate             *certificate // nil without TLS
+}
 
 func (l *listeners) open(ctx context.Context, config *Config) (err error) {
-	if l.http, err = listen(ctx, "--http", config.HTTP); err != nil {
+	if ways := config.WaysIn; ways.TLSCert != "" {
+		l.certificate = &certificate{certFile: ways.TLSCert, keyFile: ways.TLSKey}
+		if err := l.certificate.load(); err != nil {
+			return err
+		}
+	}
+	if l.http, err = listen(ctx, "--http", config.HTTP, l.certificate); err != nil {
 		return err
 	}
-	if l.mqtt, err = listen(ctx, "--mqtt", config.MQTT); err != nil || !config.clustered() {
+	if l.mqtt, err = listen(ctx, "--mqtt", config.MQTT, nil); err != nil {
 		return err
 	}
-	l.peer, err = listen(ctx, "--peer", config.Cluster.Peer)
+	if l.mqtts, err = listen(ctx, "--mqtts", config.WaysIn.MQTTS, l.certificate); err != nil || !config.clustered() {
+		return err
+	}
+	l.peer, err = listen(ctx, "--peer", config.Cluster.Peer, nil)
 	return err
 }
 
-func listen(ctx context.Context, flag, addr string) (net.Listener, error) {
+// forDevices returns the MQTT listeners that are on.
+func (l *listeners) forDevices() []net.Listener {
+	return slices.DeleteFunc([]net.Listener{l.mqtt, l.mqtts}, func(l net.Listener) bool { return l == nil })
+}
+
+// listen returns nil for an empty address, and speaks TLS if it is given a certificate.
+func listen(ctx context.Context, flag, addr string, certificate *certificate) (net.Listener, error) {
+	if addr == "" {
+		return nil, nil
+	}
 	listener, err := (&net.ListenConfig{KeepAlive: tcpKeepAlive}).Listen(ctx, "tcp", addr)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, fmt.Errorf("%s is taken by another program; stop it or choose another %s", addr, flag)
 	case err != nil:
 		return nil, fmt.Errorf("cannot listen on %s %s; give an address of this machine as host:port: %w", flag, addr, err)
+	case certificate != nil:
+		return certificate.secure(listener), nil
 	}
 	return listener, nil
 }
 
 func (l *listeners) close() {
-	for _, listener := range []net.Listener{l.http, l.mqtt, l.peer} {
+	for _, listener := range []net.Listener{l.http, l.mqtt, l.mqtts, l.peer} {
 		if listener != nil {
 			_ = listener.Close() // its server may have closed it already
 		}
@@ -56,12 +81,25 @@ func (l *listeners) close() {
 // HTTPAddr is the address of the API.
 func (n *Node) HTTPAddr() string { return n.listeners.http.Addr().String() }
 
-// MQTTAddr is the address to which devices connect.
-func (n *Node) MQTTAddr() string { return n.listeners.mqtt.Addr().String() }
+// URL is the API's address with its scheme.
+func (n *Node) URL() string { return n.endpointsOfListeners(n.HTTPAddr()).HTTP }
+
+// MQTTAddr is the address to which devices connect without TLS, if there is one.
+func (n *Node) MQTTAddr() string { return addrOf(n.listeners.mqtt) }
+
+// MQTTSAddr is the address to which devices connect with TLS, if there is one.
+func (n *Node) MQTTSAddr() string { return addrOf(n.listeners.mqtts) }
+
+func addrOf(l net.Listener) string {
+	if l == nil {
+		return ""
+	}
+	return l.Addr().String()
+}
 
 func (n *Node) serveHTTP(ctx context.Context) error {
 	server := &http.Server{
-		Handler:           n.handler,
+		Handler:           n.withDevices(n.handler),
 		ReadHeaderTimeout: httpHeaderTimeout,
 		IdleTimeout:       httpIdleTimeout,
 		ErrorLog:          slog.NewLogLogger(n.config.Log.Handler(), slog.LevelWarn),

@@ -94,17 +94,22 @@ func (n *Node) assemble() error {
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	n.broker = broker.New(broker.Config{
-		Node:         n.name,
-		Store:        n.stores.core,
-		Readings:     n.stores.telemetry,
-		Registry:     n.registry,
-		Slots:        n.slots,
-		Peer:         n.keeper.peer,
-		Authenticate: (&watcherTokens{store: n.stores.core, people: n.people}).authenticate,
-		Retention:    n.config.ReadingRetention,
-		ResendAfter:  n.config.ResendAfter,
-		Metrics:      metrics,
-		Log:          n.config.Log,
+		Node:           n.name,
+		Store:          n.stores.core,
+		Readings:       n.stores.telemetry,
+		Registry:       n.registry,
+		Control:        n.control,
+		Slots:          n.slots,
+		Peer:           n.keeper.peer,
+		Authenticate:   (&watcherTokens{store: n.stores.core, people: n.people}).authenticate,
+		Advertised:     n.config.WaysIn.MQTTAdvertised,
+		Endpoints:      n.endpoints,
+		ReportInterval: n.config.WaysIn.ReportInterval,
+		ActivationTTL:  n.config.WaysIn.ActivationTTL,
+		Retention:      n.config.ReadingRetention,
+		ResendAfter:    n.config.ResendAfter,
+		Metrics:        metrics,
+		Log:            n.config.Log,
 	})
 	n.rollups = rollup.New(rollup.Config{
 		Store:            n.stores.telemetry,
@@ -128,7 +133,7 @@ func (n *Node) assemble() error {
 		Metrics:  promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}),
 		Log:      n.config.Log,
 	}
-	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.followDevices, n.expire, n.prune, n.rollups.Run)
+	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.reloadCertificate, n.followDevices, n.expire, n.prune, n.rollups.Run)
 	n.addEvents(&api)
 	if err := n.addScheduler(&api); err != nil {
 		return err
@@ -182,7 +187,7 @@ func (n *Node) serveDevices(ctx context.Context) error {
 			return nil
 		}
 	}
-	n.broker.Run(ctx, n.listeners.mqtt, n.listeners.peer)
+	n.broker.Run(ctx, n.listeners.forDevices(), n.listeners.peer)
 	return nil
 }
 

@@ -43,6 +43,7 @@ func (n *Node) prune(ctx context.Context) error {
 			n.stores.core.PruneCommands(ctx, time.Now().Add(-retention)),
 			n.stores.core.PruneAudit(ctx, time.Now().Add(-n.config.AuditRetention)),
 			n.stores.core.PruneCredentials(ctx, time.Now()),
+			n.stores.core.PruneActivations(ctx, time.Now()),
 			n.stores.core.DiscardImports(ctx, time.Now().Add(-importLifetime)),
 		)
 	})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guess"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -18,12 +19,12 @@ import (
 type People struct {
 	store   store.People
 	hasher  *hasher
-	guesses *guessLimit
+	guesses *guess.Limit
 }
 
 // New returns the door to the people in a store.
 func New(store store.People) *People {
-	return &People{store: store, hasher: newHasher(), guesses: newGuessLimit()}
+	return &People{store: store, hasher: newHasher(), guesses: guess.NewLimit("passwords")}
 }
 
 // A Grant is a new credential with its secret, which is not kept.

@@ -45,7 +45,7 @@ func (p *People) SignIn(ctx context.Context, typed, password string, from netip.
 }
 
 func (p *People) checkPassword(ctx context.Context, name, hash, password string, from netip.Addr) error {
-	refund, err := p.guesses.take(name, from, time.Now())
+	refund, err := p.guesses.Take(name, from, time.Now())
 	if err != nil {
 		return err
 	}

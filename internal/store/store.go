@@ -20,6 +20,7 @@ var (
 // Core is the state that every part of a node shares.
 type Core interface {
 	Devices
+	Provisioning
 	Commands
 	CommandHistory
 	Events

@@ -19,6 +19,7 @@ type Letter struct {
 	version    uint64 // of the index, when the letter last gained recipients
 	filedUnder []fleet.DeviceNumber
 	recipients *roaring.Bitmap // guarded by the index's lock
+	accepted   *roaring.Bitmap // likewise; nil until a device accepts a timed letter
 }
 
 // payload is a command as a device sees it, less sent_at.

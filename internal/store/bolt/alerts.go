@@ -13,7 +13,7 @@ import (
 
 var (
 	alertsBucket       = []byte("alerts")         // id: alert
-	latestAlertsBucket = []byte("latest_alerts")  // job id, 0, kind: id
+	latestAlertsBucket = []byte("latest_alerts")  // subject, 0, kind: id
 	alertsToPostBucket = []byte("alerts_to_post") // time, id: id
 )
 
@@ -38,9 +38,9 @@ func (tx *commandTx) putAlert(alert fleet.Alert) error {
 	return err
 }
 
-func (tx *commandTx) LatestAlerts(jobs []string) (alerts []fleet.Alert, err error) {
-	for _, job := range jobs {
-		for _, id := range ascending(tx.Bucket(latestAlertsBucket), pairKey(job, "")) {
+func (tx *commandTx) LatestAlerts(subjects []string) (alerts []fleet.Alert, err error) {
+	for _, subject := range subjects {
+		for _, id := range ascending(tx.Bucket(latestAlertsBucket), pairKey(subject, "")) {
 			alert, err := tx.alert(id)
 			if err != nil {
 				return nil, err
@@ -53,7 +53,7 @@ func (tx *commandTx) LatestAlerts(jobs []string) (alerts []fleet.Alert, err erro
 
 func (tx *commandTx) SaveAlerts(alerts []fleet.Alert) (err error) {
 	for _, alert := range alerts {
-		err = errors.Join(err, tx.putAlert(alert), tx.Bucket(latestAlertsBucket).Put(pairKey(alert.JobID, string(alert.Kind)), []byte(alert.ID)))
+		err = errors.Join(err, tx.putAlert(alert), tx.Bucket(latestAlertsBucket).Put(pairKey(alert.Subject(), string(alert.Kind)), []byte(alert.ID)))
 	}
 	return err
 }
@@ -110,7 +110,7 @@ func (s *Store) PruneAlerts(ctx context.Context, before time.Time) error {
 		func(tx *commandTx, alert fleet.Alert) error {
 			key, _ := postKey(alert)
 			err := errors.Join(tx.Bucket(alertsBucket).Delete([]byte(alert.ID)), tx.Bucket(alertsToPostBucket).Delete(key))
-			if latest, subject := tx.Bucket(latestAlertsBucket), pairKey(alert.JobID, string(alert.Kind)); string(latest.Get(subject)) == alert.ID {
+			if latest, subject := tx.Bucket(latestAlertsBucket), pairKey(alert.Subject(), string(alert.Kind)); string(latest.Get(subject)) == alert.ID {
 				err = errors.Join(err, latest.Delete(subject))
 			}
 			return err

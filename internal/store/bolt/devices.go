@@ -38,23 +38,25 @@ func (s *Store) ReserveNumbers(ctx context.Context, count int) (first fleet.Devi
 }
 
 func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
-	return s.write(ctx, func(tx *commandTx) error {
-		changed, exempt := store.NumbersOf(devices)
-		revision, err := tx.logDeviceChange(base, changed, exempt, now)
-		if err != nil {
+	return s.write(ctx, func(tx *commandTx) error { return tx.saveDevices(base, devices, now) })
+}
+
+func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, now time.Time) error {
+	changed, exempt := store.NumbersOf(devices)
+	revision, err := tx.logDeviceChange(base, changed, exempt, now)
+	if err != nil {
+		return err
+	}
+	for _, device := range devices {
+		device.Revision = revision
+		if err := tx.dropVersions(device.Number, 0); err != nil {
 			return err
 		}
-		for _, device := range devices {
-			device.Revision = revision
-			if err := tx.dropVersions(device.Number, 0); err != nil {
-				return err
-			}
-			if err := putJSON(tx.Bucket(devicesBucket), deviceKey(device.Number, 0), device); err != nil {
-				return err
-			}
+		if err := putJSON(tx.Bucket(devicesBucket), deviceKey(device.Number, 0), device); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {

@@ -31,7 +31,7 @@ func Open(dataDir string) (*Store, error) {
 		return nil, fmt.Errorf("cannot create the data folder; choose another --data-dir: %w", err)
 	}
 	db, err := openFile(filepath.Join(dataDir, "fleet.db"),
-		devicesBucket, deviceChangesBucket, importsBucket,
+		devicesBucket, deviceChangesBucket, importsBucket, allowListBucket, activationsBucket,
 		eventsBucket, openEventsBucket, eventKeysBucket, eventReportsBucket,
 		commandsBucket, ledgersBucket, remarksBucket, commandIndexBucket,
 		slotsBucket, usersBucket, credentialsBucket, credentialIndexBucket, auditBucket, auditByUserBucket,

@@ -10,31 +10,31 @@ import (
 )
 
 type subject struct {
-	job  string
+	name string
 	kind fleet.AlertKind
 }
 
-// raise adds each incident to the latest alert on its subject, or begins a new one.
-func raise(tx Tx, incidents []fleet.Alert) error {
+// Raise adds each incident to the latest alert on its subject, or begins a new one.
+func Raise(tx Tx, incidents []fleet.Alert) error {
 	if len(incidents) == 0 {
 		return nil
 	}
-	jobs := make([]string, len(incidents))
+	subjects := make([]string, len(incidents))
 	for i, incident := range incidents {
-		jobs[i] = incident.JobID
+		subjects[i] = incident.Subject()
 	}
-	stored, err := tx.LatestAlerts(jobs)
+	stored, err := tx.LatestAlerts(subjects)
 	if err != nil {
 		return err
 	}
 	latest := map[subject]fleet.Alert{}
 	for _, alert := range stored {
-		latest[subject{alert.JobID, alert.Kind}] = alert
+		latest[subject{alert.Subject(), alert.Kind}] = alert
 	}
 
 	changed := map[string]fleet.Alert{}
 	for _, incident := range incidents {
-		about := subject{incident.JobID, incident.Kind}
+		about := subject{incident.Subject(), incident.Kind}
 		alert, known := latest[about]
 		if !known || !alert.Absorb(incident) {
 			alert = incident

@@ -32,8 +32,8 @@ type Tx interface {
 	// DeleteRequests returns how many of them there were.
 	DeleteRequests(ids []string) (int, error)
 
-	// LatestAlerts returns, for each of these jobs, the newest alert of each kind.
-	LatestAlerts(jobs []string) ([]fleet.Alert, error)
+	// LatestAlerts returns, for each of these subjects, the newest alert of each kind.
+	LatestAlerts(subjects []string) ([]fleet.Alert, error)
 	SaveAlerts(alerts []fleet.Alert) error
 }
 
@@ -76,7 +76,7 @@ func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (m
 	if err := tx.SaveRuns(changed); err != nil {
 		return nil, err
 	}
-	return taken, raise(tx, incidents)
+	return taken, Raise(tx, incidents)
 }
 
 // advance moves each job on and removes its requests. It returns the steps that are up to date.

@@ -10,11 +10,11 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (tx *commandTx) LatestAlerts(jobs []string) ([]fleet.Alert, error) {
+func (tx *commandTx) LatestAlerts(subjects []string) ([]fleet.Alert, error) {
 	return collectIn(tx, tx.queue(`
 		SELECT document FROM unnest($1::text[]) j (job), unnest($2::text[]) k (kind),
 		LATERAL (SELECT document FROM alerts WHERE job = j.job COLLATE "C" AND kind = k.kind ORDER BY id DESC LIMIT 1) latest`,
-		jobs, []fleet.AlertKind{fleet.AlertSlow, fleet.AlertFailed, fleet.AlertMissed}), pgx.RowTo[fleet.Alert])
+		subjects, []fleet.AlertKind{fleet.AlertSlow, fleet.AlertFailed, fleet.AlertMissed, fleet.AlertClaimed}), pgx.RowTo[fleet.Alert])
 }
 
 func (tx *commandTx) SaveAlerts(alerts []fleet.Alert) error {
@@ -26,7 +26,7 @@ func (tx *commandTx) SaveAlerts(alerts []fleet.Alert) error {
 		tx.queue(`
 			INSERT INTO alerts VALUES ($1, $2, $3, $4, $5, $6::text::json)
 			ON CONFLICT (id) DO UPDATE SET last_ns = $4, post_ns = $5, document = excluded.document`,
-			alert.ID, alert.JobID, alert.Kind, nanoTime(alert.LastAt), nanoTime(postAt), document{alert})
+			alert.ID, alert.Subject(), alert.Kind, nanoTime(alert.LastAt), nanoTime(postAt), document{alert})
 	}
 	return nil
 }

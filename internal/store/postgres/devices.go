@@ -60,18 +60,20 @@ func (s *Store) ReserveNumbers(ctx context.Context, count int) (first fleet.Devi
 }
 
 func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
+	return s.write(ctx, func(tx *commandTx) error { return tx.saveDevices(base, devices, now) })
+}
+
+func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, now time.Time) error {
 	changed, exempt := store.NumbersOf(devices)
-	return s.write(ctx, func(tx *commandTx) error {
-		revision, err := tx.logDeviceChange(base, changed, exempt, now)
-		if err != nil {
-			return err
-		}
-		for i := range devices {
-			tx.queue(`DELETE FROM devices WHERE number = $1 AND import IN (SELECT import FROM visible_devices WHERE number = $1)`, devices[i].Number)
-			tx.queue(insertDevice, append(deviceValues(&devices[i]), revision)...)
-		}
-		return nil
-	})
+	revision, err := tx.logDeviceChange(base, changed, exempt, now)
+	if err != nil {
+		return err
+	}
+	for i := range devices {
+		tx.queue(`DELETE FROM devices WHERE number = $1 AND import IN (SELECT import FROM visible_devices WHERE number = $1)`, devices[i].Number)
+		tx.queue(insertDevice, append(deviceValues(&devices[i]), revision)...)
+	}
+	return nil
 }
 
 // logDeviceChange gives a change its revision, and applies its exemptions.

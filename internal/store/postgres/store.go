@@ -63,7 +63,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 			return nil, err
 		}
 	}
-	for _, set := range []string{"core", "people", "jobs", "events", "cluster"} {
+	for _, set := range []string{"core", "provisioning", "people", "jobs", "events", "cluster"} {
 		if err := migrate(ctx, s.pool, set); err != nil {
 			s.Close()
 			return nil, err

@@ -1,0 +1,162 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// The paths that a node gives to its broker's Handler.
+const (
+	HTTPPrefix    = "/device/"
+	WebSocketPath = "/mqtt"
+
+	httpRoot = HTTPPrefix + "v1"
+)
+
+// A request is one HTTP call from a device.
+type request struct {
+	*http.Request
+	w       http.ResponseWriter
+	relayed bool
+	body    []byte
+
+	// Set by logIn.
+	device *fleet.Device
+	pass   fleet.Pass
+}
+
+type handler func(*request) error
+
+// Handler serves devices over HTTP, and MQTT over WebSocket.
+func (b *Broker) Handler() http.Handler { return b.newHandler(false) }
+
+func (b *Broker) newHandler(relayed bool) http.Handler {
+	mux := http.NewServeMux()
+	serve := func(pattern string, handle handler) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Cache-Control", "no-store")
+			var err error = errUnavailable
+			if b.Ready() == nil {
+				err = handle(&request{Request: r, w: w, relayed: relayed})
+			}
+			if err != nil && r.Context().Err() == nil {
+				b.writeProblem(w, err)
+			}
+		})
+	}
+	serve("POST "+httpRoot+"/replies", b.loggedIn(b.postReply))
+	serve("GET "+httpRoot+"/commands", b.loggedIn(b.poll))
+	if relayed {
+		return mux
+	}
+	serve("POST "+httpRoot+"/telemetry", b.loggedIn(b.postReadings))
+	serve("POST "+httpRoot+"/token", b.loggedIn(b.issueToken))
+	serve("POST "+httpRoot+"/key", b.loggedIn(b.rotateKey))
+	serve("POST "+httpRoot+"/provision", anonymous(b.provision))
+	serve("POST "+httpRoot+"/activation", anonymous(b.beginActivation))
+	serve("POST "+httpRoot+"/activation/token", anonymous(b.collectActivation))
+	serve(WebSocketPath, b.upgrade)
+	serve(HTTPPrefix, func(r *request) error {
+		return api.NewProblem(http.StatusNotFound, fmt.Sprintf("there is no route %.10s %.80q; check the method and the path", r.Method, r.URL.Path))
+	})
+	return mux
+}
+
+func anonymous(handle handler) handler {
+	return func(r *request) error { return r.readThen(maxConnectBytes, handle) }
+}
+
+// loggedIn checks Basic credentials or a Bearer token, before any of the body is read.
+func (b *Broker) loggedIn(handle handler) handler {
+	return func(r *request) error {
+		id, secret, basic := r.BasicAuth()
+		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); !basic && strings.EqualFold(scheme, "Bearer") {
+			secret = strings.TrimSpace(token)
+			id = fleet.TokenSubject(secret)
+		}
+		var refusal *cause
+		if r.device, r.pass, refusal = b.authenticate(r.Context(), id, secret); refusal != nil {
+			if refusal == errBadLogin {
+				b.traceBadLogin(id, r.RemoteAddr)
+			}
+			return refusal
+		}
+		if err := b.requestPace.wait(r.Context(), r.device.Number); err != nil {
+			return err
+		}
+		return r.readThen(maxPacketBytes, handle)
+	}
+}
+
+func (r *request) readThen(limit int64, handle handler) (err error) {
+	// Every real connection takes a deadline. One that stayed would cancel a long poll.
+	controller := http.NewResponseController(r.w)
+	_ = controller.SetReadDeadline(time.Now().Add(bodyTimeout))
+	r.body, err = io.ReadAll(http.MaxBytesReader(r.w, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d KiB; send less at a time", limit>>10))
+	}
+	if err != nil {
+		return api.NewProblem(http.StatusRequestTimeout, "the body did not arrive whole; send it again")
+	}
+	_ = controller.SetReadDeadline(time.Time{})
+	return handle(r)
+}
+
+// require refuses a gateway, which has no readings or commands of its own, and a token that lacks a scope.
+func (r *request) require(scope fleet.TokenScope) error {
+	switch {
+	case r.device.IsGateway:
+		return api.NewProblem(http.StatusForbidden, "a gateway acts for its devices over MQTT only")
+	case !r.pass.Allows(scope):
+		return api.NewProblem(http.StatusForbidden, fmt.Sprintf("the token's scope does not allow this; get one with the scope %s", scope))
+	}
+	return nil
+}
+
+func (r *request) answer(status int, body any) error {
+	r.w.Header().Set("Content-Type", "application/json")
+	r.w.WriteHeader(status)
+	encoder := json.NewEncoder(r.w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(body) // fails only if the device has gone
+	return nil
+}
+
+var refusalStatus = map[error]int{
+	fleet.ErrInvalid:   http.StatusBadRequest,
+	fleet.ErrNotFound:  http.StatusUnauthorized, // all that a device can fail to find is its own identity
+	fleet.ErrConflict:  http.StatusConflict,
+	fleet.ErrOverLimit: http.StatusTooManyRequests,
+}
+
+func (b *Broker) writeProblem(w http.ResponseWriter, err error) {
+	problem := api.NewProblem(http.StatusServiceUnavailable, "the server cannot use its store; try again shortly")
+	if given, ok := errors.AsType[*api.Problem](err); ok {
+		problem = given
+	} else if refusal, ok := errors.AsType[*fleet.Refusal](err); ok {
+		problem = api.NewProblem(refusalStatus[refusal.Kind], refusal.Reason)
+	} else if why, ok := errors.AsType[*cause](err); ok {
+		problem = api.NewProblem(why.httpStatus(), why.text)
+	} else if !errors.Is(err, context.DeadlineExceeded) {
+		b.config.Log.Error("a device's request failed", "error", err)
+	}
+	switch problem.Status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Basic realm="devices", Bearer`)
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	}
+	w.Header().Set("Content-Type", api.ProblemType)
+	w.WriteHeader(problem.Status)
+	_ = json.NewEncoder(w).Encode(problem) // fails only if the device has gone
+}

@@ -1,0 +1,63 @@
+package broker
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+func (b *Broker) issueToken(r *request) error {
+	asked := struct {
+		TTL   fleet.Duration   `json:"ttl"`
+		Scope fleet.TokenScope `json:"scope"`
+	}{TTL: fleet.Duration(fleet.DefaultTokenTTL)}
+	if err := r.withKey(&asked, `{"ttl":"20m","scope":"send"}`); err != nil {
+		return err
+	}
+	now := time.Now()
+	token, end, err := r.device.IssueToken(r.pass, time.Duration(asked.TTL), asked.Scope, now)
+	if err != nil {
+		return err
+	}
+	return r.answer(http.StatusOK, struct {
+		Token     string    `json:"token"`
+		ExpiresAt time.Time `json:"expires_at"`
+		ExpiresIn int       `json:"expires_in"`
+	}{token, end, int(end.Sub(now).Round(time.Second).Seconds())})
+}
+
+func (b *Broker) rotateKey(r *request) error {
+	asked := struct {
+		Overlap fleet.Duration `json:"overlap"`
+	}{fleet.Duration(fleet.DefaultKeyOverlap)}
+	if err := r.withKey(&asked, `{"overlap":"1h"}`); err != nil {
+		return err
+	}
+	key, err := b.config.Control.RotateKey(r.Context(), r.device, r.pass, time.Duration(asked.Overlap))
+	if err != nil {
+		return err
+	}
+	return r.answer(http.StatusOK, struct {
+		Key string `json:"key"`
+	}{key})
+}
+
+// withKey refuses a token, which could otherwise outlive itself, and reads the optional body.
+func (r *request) withKey(options any, example string) error {
+	if !r.pass.IsKey() {
+		return api.NewProblem(http.StatusForbidden, "a token cannot get a token or a key; log in with the key")
+	}
+	if len(bytes.TrimSpace(r.body)) == 0 {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(r.body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(options); err != nil {
+		return fleet.Invalidf("the body is not like %s: %.200v", example, err)
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package broker
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guess"
+)
+
+const (
+	deviceCodeGrant    = "urn:ietf:params:oauth:grant-type:device_code"
+	activationInterval = 5 * time.Second
+
+	// activationPage is where the web console takes a code.
+	activationPage = "/activate"
+)
+
+// Endpoints are the URLs of the ways in. One that is off is empty.
+type Endpoints struct {
+	MQTT      string `json:"mqtt,omitempty"`
+	MQTTS     string `json:"mqtts,omitempty"`
+	WebSocket string `json:"websocket,omitempty"`
+	HTTP      string `json:"http,omitempty"`
+}
+
+// A document is all that a device needs to know.
+type document struct {
+	ID        string    `json:"id"`
+	Key       string    `json:"key"`
+	Endpoints Endpoints `json:"endpoints"`
+	Topics    struct {
+		Commands  string `json:"commands"`
+		Replies   string `json:"replies"`
+		Telemetry string `json:"telemetry"`
+		Time      string `json:"time"`
+	} `json:"topics"`
+	ScaleUnit      fleet.ScaleUnit `json:"scale_unit"`
+	ReportInterval fleet.Duration  `json:"report_interval"`
+}
+
+func (b *Broker) answerDocument(r *request, device fleet.Device, key string) error {
+	d := document{
+		ID: device.ID, Key: key, Endpoints: b.config.Endpoints(r.Host),
+		ScaleUnit: device.ScaleUnit, ReportInterval: fleet.Duration(b.config.ReportInterval),
+	}
+	d.Topics.Commands, d.Topics.Replies = topicOf(d.ID, commandsTopic), topicOf(d.ID, repliesTopic)
+	d.Topics.Telemetry, d.Topics.Time = topicOf(d.ID, telemetryTopic), topicOf(d.ID, timeTopic)
+	return r.answer(http.StatusOK, d)
+}
+
+func (b *Broker) provision(r *request) error {
+	var claim struct {
+		ID     string `json:"id"`
+		Secret string `json:"secret"`
+	}
+	if json.Unmarshal(r.body, &claim) != nil || claim.ID == "" || claim.Secret == "" {
+		return fleet.Invalidf(`the body is not like {"id":"…","secret":"…"}; send both, as text`)
+	}
+	device, key, err := b.config.Control.Claim(r.Context(), claim.ID, claim.Secret, r.address())
+	if err != nil {
+		return err
+	}
+	return b.answerDocument(r, device, key)
+}
+
+func (r *request) address() netip.Addr {
+	from, _ := netip.ParseAddrPort(r.RemoteAddr) // the listener is TCP
+	return from.Addr()
+}
+
+// A grant holds the parameters of RFC 8628 §3.1 and §3.4. Others are ignored, as RFC 6749 §3.2 asks.
+type grant struct {
+	Type       string `json:"grant_type"`
+	ClientID   string `json:"client_id"`
+	DeviceCode string `json:"device_code"`
+}
+
+// grant leaves empty what it cannot read, for the caller to refuse.
+func (r *request) grant() (g grant) {
+	if bytes.HasPrefix(bytes.TrimSpace(r.body), []byte("{")) {
+		_ = json.Unmarshal(r.body, &g)
+		return g
+	}
+	form, _ := url.ParseQuery(string(r.body))
+	return grant{form.Get("grant_type"), form.Get("client_id"), form.Get("device_code")}
+}
+
+// refuseGrant answers as RFC 6749 §5.2 says.
+func (r *request) refuseGrant(code, description string) error {
+	return r.answer(http.StatusBadRequest, struct {
+		Error       string `json:"error"`
+		Description string `json:"error_description"`
+	}{code, description})
+}
+
+func (b *Broker) beginActivation(r *request) error {
+	id := r.grant().ClientID
+	if fleet.ValidateDeviceID(id) != nil {
+		return r.refuseGrant("invalid_request", "client_id must be the device's id: 1 to 128 of A-Z a-z 0-9 . _ : - beginning with a letter or digit")
+	}
+	if !b.codesByNetwork.allow(guess.Network(r.address())) || !b.codes.Allow() {
+		return fleet.OverLimitf("too many devices are asking for codes; try again in a moment")
+	}
+	activation, deviceCode, err := b.config.Control.BeginActivation(r.Context(), id, b.config.ActivationTTL)
+	if err != nil {
+		return err
+	}
+	page := b.config.Endpoints(r.Host).HTTP + activationPage
+	return r.answer(http.StatusOK, struct {
+		DeviceCode   string         `json:"device_code"`
+		UserCode     fleet.UserCode `json:"user_code"`
+		Page         string         `json:"verification_uri"`
+		PageWithCode string         `json:"verification_uri_complete"`
+		ExpiresIn    int            `json:"expires_in"`
+		Interval     int            `json:"interval"`
+	}{
+		deviceCode, activation.Code, page, page + "?code=" + string(activation.Code),
+		int(b.config.ActivationTTL.Seconds()), int(activationInterval.Seconds()),
+	})
+}
+
+func (b *Broker) collectActivation(r *request) error {
+	g := r.grant()
+	switch {
+	case g.Type == "" || g.ClientID == "" || g.DeviceCode == "":
+		return r.refuseGrant("invalid_request", "send grant_type, device_code and client_id")
+	case g.Type != deviceCodeGrant:
+		return r.refuseGrant("unsupported_grant_type", "use "+deviceCodeGrant)
+	}
+	switch device, key, err := b.config.Control.CollectActivation(r.Context(), g.ClientID, g.DeviceCode); {
+	case err == nil:
+		return b.answerDocument(r, device, key)
+	case errors.Is(err, control.ErrActivationPending) && !b.activationPace.allow(g.DeviceCode):
+		return r.refuseGrant("slow_down", "add 5 seconds to the interval")
+	case errors.Is(err, control.ErrActivationPending):
+		return r.refuseGrant("authorization_pending", err.Error())
+	case errors.Is(err, control.ErrActivationDenied):
+		return r.refuseGrant("access_denied", err.Error())
+	case errors.Is(err, control.ErrActivationExpired):
+		return r.refuseGrant("expired_token", err.Error())
+	default:
+		return err
+	}
+}

@@ -1,0 +1,160 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// collectionTime is the least that a device has to fetch its key after approval.
+const collectionTime = time.Minute
+
+// What a polling device is told, beside its key.
+var (
+	ErrActivationPending = fleet.Conflictf("nobody has entered the code yet; ask again after the interval")
+	ErrActivationDenied  = fleet.Conflictf("the request was denied")
+	ErrActivationExpired = fleet.NotFoundf("the code has expired or been used; ask for a new one")
+)
+
+// A CodeEntry is a person's attempt at an activation code.
+type CodeEntry struct {
+	Code string // as typed
+
+	// Who and From are charged for a wrong code.
+	Who  string
+	From netip.Addr
+}
+
+// BeginActivation returns a request to join, and the secret with which the device polls.
+func (c *Control) BeginActivation(ctx context.Context, deviceID string, ttl time.Duration) (fleet.Activation, string, error) {
+	if err := fleet.ValidateDeviceID(deviceID); err != nil {
+		return fleet.Activation{}, "", err
+	}
+	for {
+		activation, deviceCode := fleet.NewActivation(deviceID, time.Now().Add(ttl))
+		if err := c.store.AddActivation(ctx, activation); !errors.Is(err, store.ErrStale) {
+			return activation, deviceCode, err
+		}
+	}
+}
+
+// PendingActivation returns the request that a code stands for, so that a person can check it.
+func (c *Control) PendingActivation(ctx context.Context, entry CodeEntry) (fleet.Activation, error) {
+	code, err := fleet.ParseUserCode(entry.Code)
+	if err != nil {
+		return fleet.Activation{}, err
+	}
+	refund, err := c.codeGuesses.Take(entry.Who, entry.From, time.Now())
+	if err != nil {
+		return fleet.Activation{}, err
+	}
+	activation, err := c.pending(ctx, code)
+	if !errors.Is(err, fleet.ErrNotFound) {
+		refund()
+	}
+	return activation, err
+}
+
+func (c *Control) pending(ctx context.Context, code fleet.UserCode) (fleet.Activation, error) {
+	activation, err := c.store.Activation(ctx, code)
+	if err == nil && (activation.State != fleet.ActivationPending || !time.Now().Before(activation.ExpiresAt)) {
+		err = fleet.NotFoundf("no device is waiting with the code %s; check its display, as codes expire and work once", code)
+	}
+	return activation, err
+}
+
+// ApproveActivation enrolls the device that shows a code. Anyone can ask for a code
+// under any id, so an id in use is refused, unless it is revoked and mayReplace is set.
+func (c *Control) ApproveActivation(ctx context.Context, entry CodeEntry, edit fleet.ProfileEdit, mayReplace bool) (fleet.Device, error) {
+	if edit.HousingUnit == nil || *edit.HousingUnit == "" {
+		return fleet.Device{}, fleet.Invalidf("housing_unit is missing; name the home that the device is in")
+	}
+	var writes store.Provisioned
+	err := c.decideActivation(ctx, entry, func(activation fleet.Activation) (store.Provisioned, error) {
+		id := activation.DeviceID
+		current := c.registry.Identity(id)
+		if err := c.checkActivatable(ctx, id, current, mayReplace); err != nil {
+			return writes, err
+		}
+		activation.State = fleet.ActivationApproved
+		if least := time.Now().Add(collectionTime).UTC(); activation.ExpiresAt.Before(least) {
+			activation.ExpiresAt = least
+		}
+		device, err := c.provisioned(current, id, fleet.NewKey(), edit) // nobody has this key; the device's poll replaces it
+		writes = store.Provisioned{Devices: []fleet.Device{device}, Activations: []fleet.Activation{activation}}
+		return writes, err
+	})
+	if err != nil {
+		return fleet.Device{}, err
+	}
+	return writes.Devices[0], nil
+}
+
+func (c *Control) checkActivatable(ctx context.Context, id string, current *fleet.Device, mayReplace bool) error {
+	if current != nil && (!mayReplace || !current.Revoked() || current.Deactivated) {
+		return fleet.Conflictf("the id %q is already enrolled; to give it to this device, an operator must revoke it and then enter the code", id)
+	}
+	entries, err := c.store.AllowEntries(ctx, []string{id})
+	if _, listed := entries[id]; listed {
+		return fleet.Conflictf("the id %q is on the allow list; let the device use its factory secret, or have the entry removed", id)
+	}
+	return err
+}
+
+// DenyActivation turns away the device that shows a code.
+func (c *Control) DenyActivation(ctx context.Context, entry CodeEntry) error {
+	return c.decideActivation(ctx, entry, func(activation fleet.Activation) (store.Provisioned, error) {
+		activation.State = fleet.ActivationDenied
+		return store.Provisioned{Activations: []fleet.Activation{activation}}, nil
+	})
+}
+
+func (c *Control) decideActivation(ctx context.Context, entry CodeEntry, decide func(fleet.Activation) (store.Provisioned, error)) error {
+	found, err := c.PendingActivation(ctx, entry)
+	if err != nil {
+		return err
+	}
+	return c.editDevices(ctx, func(base fleet.Revision) error {
+		// Every decision raises the revision, so of two at once the second sees the first.
+		activation, err := c.pending(ctx, found.Code)
+		if err != nil {
+			return err
+		}
+		writes, err := decide(activation)
+		if err != nil {
+			return err
+		}
+		return c.saveProvisioned(ctx, base, writes)
+	})
+}
+
+// CollectActivation answers a device's poll with a key, once it is approved and until it has used one.
+func (c *Control) CollectActivation(ctx context.Context, deviceID, deviceCode string) (device fleet.Device, key string, err error) {
+	code, err := fleet.UserCodeOf(deviceCode)
+	if err != nil {
+		return device, "", ErrActivationExpired
+	}
+	switch activation, err := c.store.Activation(ctx, code); {
+	case err != nil:
+		return device, "", err
+	case !activation.DeviceCodeHash.Matches(deviceCode) || activation.DeviceID != deviceID || !time.Now().Before(activation.ExpiresAt):
+		return device, "", ErrActivationExpired
+	case activation.State == fleet.ActivationPending:
+		return device, "", ErrActivationPending
+	case activation.State == fleet.ActivationDenied:
+		return device, "", ErrActivationDenied
+	default:
+		key = fleet.NewKey()
+		device, err = c.runErrand(ctx, deviceID, func(current *fleet.Device, _ *fleet.AllowEntry) (fleet.Device, error) {
+			if !current.MayAskAgain(activation.Device) {
+				return fleet.Device{}, ErrActivationExpired
+			}
+			return c.provisioned(current, deviceID, key, fleet.ProfileEdit{})
+		})
+		return device, key, err
+	}
+}

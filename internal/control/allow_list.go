@@ -1,0 +1,160 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// allowBatch keeps each transaction on the allow list so short that no command waits.
+const allowBatch = 1000
+
+var (
+	// ErrWrongSecret does not tell whether the id is on the list.
+	ErrWrongSecret = fleet.NotFoundf("the id and secret match no entry of the allow list; check them, or have the device added")
+
+	errSpent = fleet.Conflictf("this entry of the allow list has been used; to provision the device again, remove the entry and add it anew")
+)
+
+// An AllowResult says what Allow changed, or would change.
+type AllowResult struct {
+	Added     int `json:"added"`
+	Updated   int `json:"updated"`
+	Unchanged int `json:"unchanged"`
+	Claimed   int `json:"claimed" doc:"Entries that a device has used, which are left as they are."`
+}
+
+// Allow puts devices with different ids on the allow list. It checks them all
+// before it stores any; if it fails after that, it is safe to repeat.
+func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, dryRun bool) (result AllowResult, err error) {
+	if _, err := c.registry.Sync(ctx); err != nil {
+		return result, err
+	}
+	for _, allowance := range allowances {
+		if err := c.checkAllowance(allowance); err != nil {
+			return result, err
+		}
+	}
+	slices.SortFunc(allowances, func(a, b fleet.Allowance) int { return strings.Compare(a.ID, b.ID) })
+	for batch := range slices.Chunk(allowances, allowBatch) {
+		changed, err := c.compareAllowances(ctx, batch, &result)
+		if err == nil && len(changed) > 0 && !dryRun {
+			err = c.store.SaveAllowEntries(ctx, changed)
+		}
+		if err != nil {
+			return AllowResult{}, err
+		}
+	}
+	return result, nil
+}
+
+func (c *Control) checkAllowance(allowance fleet.Allowance) error {
+	if err := allowance.Validate(); err != nil {
+		return err
+	}
+	if holder := c.registry.Identity(allowance.ID); holder != nil && holder.IsGateway {
+		return c.checkFree(holder.ID)
+	}
+	profile, _ := allowance.Apply(fleet.Profile{})
+	return c.checkGateway(profile)
+}
+
+func (c *Control) compareAllowances(ctx context.Context, batch []fleet.Allowance, result *AllowResult) (changed []fleet.AllowEntry, err error) {
+	ids := make([]string, len(batch))
+	for i := range batch {
+		ids[i] = batch[i].ID
+	}
+	stored, err := c.store.AllowEntries(ctx, ids)
+	now := time.Now()
+	for _, allowance := range batch {
+		entry := allowance.Entry(now)
+		old, exists := stored[entry.ID]
+		if entry.Profile.Exempt == nil {
+			entry.Profile.Exempt = old.Profile.Exempt // an empty cell never clears an exemption
+		}
+		switch {
+		case old.Claimed():
+			result.Claimed++
+		case old.SecretHash == entry.SecretHash && reflect.DeepEqual(old.Profile, entry.Profile):
+			result.Unchanged++
+		case exists:
+			result.Updated++
+			changed = append(changed, entry)
+		default:
+			result.Added++
+			changed = append(changed, entry)
+		}
+	}
+	return changed, err
+}
+
+// AllowEntry returns one entry of the allow list.
+func (c *Control) AllowEntry(ctx context.Context, id string) (fleet.AllowEntry, error) {
+	if fleet.ValidateDeviceID(id) == nil {
+		entries, err := c.store.AllowEntries(ctx, []string{id})
+		if entry, ok := entries[id]; ok || err != nil {
+			return entry, err
+		}
+	}
+	return fleet.AllowEntry{}, fleet.NotFoundf("%.128q is not on the allow list; check the id", id)
+}
+
+// AllowList returns the entries whose ids come after one.
+func (c *Control) AllowList(ctx context.Context, after string, limit int) ([]fleet.AllowEntry, error) {
+	return c.store.ListAllowEntries(ctx, after, limit)
+}
+
+// Disallow removes an entry. A device that has claimed it stays enrolled.
+func (c *Control) Disallow(ctx context.Context, id string) error {
+	if _, err := c.AllowEntry(ctx, id); err != nil {
+		return err
+	}
+	return c.store.DeleteAllowEntry(ctx, id)
+}
+
+// Claim enrolls a device that shows its factory secret, and returns it with its key.
+func (c *Control) Claim(ctx context.Context, id, secret string, from netip.Addr) (device fleet.Device, key string, err error) {
+	entry, err := c.AllowEntry(ctx, id)
+	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
+		return device, "", err
+	}
+	refund, err := c.secretGuesses.Take(id, from, time.Now())
+	if err != nil {
+		return device, "", err
+	}
+	if !entry.Matches(secret) {
+		return device, "", ErrWrongSecret
+	}
+	refund()
+
+	key = fleet.NewKey()
+	device, err = c.runErrand(ctx, id, func(current *fleet.Device, entry *fleet.AllowEntry) (fleet.Device, error) {
+		switch {
+		case !entry.Matches(secret):
+			return fleet.Device{}, ErrWrongSecret
+		case entry.Claimed() && current.MayAskAgain(entry.Device):
+			return c.provisioned(current, id, key, fleet.ProfileEdit{})
+		case entry.Claimed():
+			return fleet.Device{}, errSpent
+		case current != nil && (current.Revoked() || current.Deactivated):
+			return fleet.Device{}, fleet.Conflictf("device %q is revoked or deactivated; replace its key or reactivate it first", id)
+		}
+		entry.ClaimedAt = time.Now().UTC()
+		return c.provisioned(current, id, key, entry.Profile)
+	})
+	if errors.Is(err, errSpent) {
+		// Charged as a wrong guess, so that a device in a loop cannot keep the store busy.
+		if _, limited := c.secretGuesses.Take(id, from, time.Now()); limited == nil {
+			if failed := c.store.RaiseAlert(ctx, fleet.SecondClaim(id, from.String(), time.Now())); failed != nil {
+				err = failed
+			}
+		}
+	}
+	return device, key, err
+}

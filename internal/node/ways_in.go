@@ -1,0 +1,125 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/broker"
+)
+
+// WaysIn says how devices reach a node, and what they are told when they enroll themselves.
+type WaysIn struct {
+	// With a certificate, the HTTP listener speaks TLS, and MQTTS may be set.
+	TLSCert, TLSKey string
+	MQTTS           string
+
+	// AllowPlaintext lets a listener without TLS take an address off loopback.
+	AllowPlaintext bool
+
+	// MQTTAdvertised is where a relayed device can reach this very node.
+	MQTTAdvertised string
+
+	// Endpoints replace, by name, the URLs that are worked out from the listeners. An empty one is left out.
+	Endpoints map[string]string
+
+	ReportInterval time.Duration
+	ActivationTTL  time.Duration
+}
+
+func endpointFields(e *broker.Endpoints) map[string]*string {
+	return map[string]*string{"mqtt": &e.MQTT, "mqtts": &e.MQTTS, "websocket": &e.WebSocket, "http": &e.HTTP}
+}
+
+func (c *Config) validateWaysIn() error {
+	w := &c.WaysIn
+	switch {
+	case (w.TLSCert == "") != (w.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together; give both")
+	case w.MQTTS != "" && w.TLSCert == "":
+		return errors.New("--mqtts needs a certificate; give --tls-cert and --tls-key")
+	case w.ReportInterval < time.Second || w.ActivationTTL < time.Second:
+		return errors.New("--report-interval and --activation-ttl must each be a second or more")
+	}
+	if host, port, _ := net.SplitHostPort(w.MQTTAdvertised); w.MQTTAdvertised != "" && (host == "" || port == "") {
+		return fmt.Errorf("--mqtt-advertised is %q; give host:port, such as node1.example.com:8883", w.MQTTAdvertised)
+	}
+	known := endpointFields(new(broker.Endpoints))
+	for name, endpoint := range w.Endpoints {
+		if known[name] == nil {
+			return fmt.Errorf("--endpoint names %q; use one of %v", name, slices.Sorted(maps.Keys(known)))
+		}
+		if parsed, err := url.Parse(endpoint); endpoint != "" && (err != nil || parsed.Host == "") {
+			return fmt.Errorf("--endpoint %s is %q; give a URL, such as ssl://fleet.example.com:8883", name, endpoint)
+		}
+	}
+	return nil
+}
+
+// checkPlaintext refuses to carry keys across a network in the clear, unless told to.
+func (c *Config) checkPlaintext() error {
+	exposed := func(addr string) bool {
+		host, _, err := net.SplitHostPort(addr) // listening explains a malformed one
+		return err == nil && !isLoopback(host)
+	}
+	switch {
+	case c.WaysIn.AllowPlaintext:
+	case c.WaysIn.TLSCert == "" && exposed(c.HTTP):
+		return fmt.Errorf("--http %s would carry keys and passwords off this machine without TLS; give --tls-cert and --tls-key, or --allow-plaintext", c.HTTP)
+	case exposed(c.MQTT):
+		return fmt.Errorf("--mqtt %s would carry keys off this machine without TLS; use --mqtts in its place, or give --allow-plaintext", c.MQTT)
+	case c.clustered() && exposed(c.Cluster.Peer):
+		return fmt.Errorf("--peer %s carries keys between nodes without TLS; keep it on a private network, and give --allow-plaintext", c.Cluster.Peer)
+	}
+	return nil
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+// endpoints returns the ways in for a device that reached the HTTP listener by host.
+func (n *Node) endpoints(host string) broker.Endpoints {
+	e := n.endpointsOfListeners(host)
+	for name, endpoint := range n.config.WaysIn.Endpoints {
+		*endpointFields(&e)[name] = endpoint
+	}
+	return e
+}
+
+func (n *Node) endpointsOfListeners(host string) broker.Endpoints {
+	secure := ""
+	if n.listeners.certificate != nil {
+		secure = "s"
+	}
+	e := broker.Endpoints{HTTP: "http" + secure + "://" + host, WebSocket: "ws" + secure + "://" + host + broker.WebSocketPath}
+	name := (&url.URL{Host: host}).Hostname()
+	onHost := func(l net.Listener) string {
+		_, port, _ := net.SplitHostPort(l.Addr().String())
+		return net.JoinHostPort(name, port)
+	}
+	if l := n.listeners.mqtt; l != nil {
+		switch bound := l.Addr().(*net.TCPAddr).IP; {
+		case bound.IsUnspecified():
+			e.MQTT = "tcp://" + onHost(l)
+		case !bound.IsLoopback() || isLoopback(name):
+			e.MQTT = "tcp://" + l.Addr().String()
+		}
+	}
+	if l := n.listeners.mqtts; l != nil {
+		e.MQTTS = "ssl://" + onHost(l) // the name is the one that the certificate has
+	}
+	return e
+}
+
+// withDevices gives the devices' paths to the broker, and all others to the console.
+func (n *Node) withDevices(console http.Handler) http.Handler {
+	mux, devices := http.NewServeMux(), n.broker.Handler()
+	mux.Handle("/", console)
+	mux.Handle(broker.HTTPPrefix, devices)
+	mux.Handle(broker.WebSocketPath, devices)
+	return mux
+}

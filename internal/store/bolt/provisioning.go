@@ -1,0 +1,117 @@
+package bolt
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/jobtx"
+)
+
+var (
+	allowListBucket   = []byte("allow_list")  // id: entry
+	activationsBucket = []byte("activations") // user code: activation
+)
+
+func (s *Store) SaveAllowEntries(ctx context.Context, entries []fleet.AllowEntry) error {
+	return s.write(ctx, func(tx *commandTx) error {
+		list := tx.Bucket(allowListBucket)
+		for _, entry := range entries {
+			var stored fleet.AllowEntry
+			_, err := getJSON(list, []byte(entry.ID), &stored)
+			if err == nil && !stored.Claimed() {
+				err = putJSON(list, []byte(entry.ID), entry)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Store) AllowEntries(_ context.Context, ids []string) (map[string]fleet.AllowEntry, error) {
+	return read(s, func(tx *commandTx) (map[string]fleet.AllowEntry, error) {
+		entries := make(map[string]fleet.AllowEntry)
+		for _, id := range ids {
+			var entry fleet.AllowEntry
+			if found, err := getJSON(tx.Bucket(allowListBucket), []byte(id), &entry); err != nil {
+				return nil, err
+			} else if found {
+				entries[id] = entry
+			}
+		}
+		return entries, nil
+	})
+}
+
+func (s *Store) ListAllowEntries(_ context.Context, after string, limit int) ([]fleet.AllowEntry, error) {
+	return read(s, func(tx *commandTx) (entries []fleet.AllowEntry, err error) {
+		c := tx.Bucket(allowListBucket).Cursor()
+		for id, encoded := c.Seek([]byte(after + "\x00")); id != nil && len(entries) < limit; id, encoded = c.Next() {
+			var entry fleet.AllowEntry
+			if err := json.Unmarshal(encoded, &entry); err != nil {
+				return nil, err
+			}
+			entries = append(entries, entry)
+		}
+		return entries, nil
+	})
+}
+
+func (s *Store) DeleteAllowEntry(ctx context.Context, id string) error {
+	return s.write(ctx, func(tx *commandTx) error { return tx.Bucket(allowListBucket).Delete([]byte(id)) })
+}
+
+func (s *Store) AddActivation(ctx context.Context, activation fleet.Activation) error {
+	return s.write(ctx, func(tx *commandTx) error {
+		activations, code := tx.Bucket(activationsBucket), []byte(activation.Code)
+		if activations.Get(code) != nil {
+			return store.ErrStale
+		}
+		return putJSON(activations, code, activation)
+	})
+}
+
+func (s *Store) Activation(_ context.Context, code fleet.UserCode) (fleet.Activation, error) {
+	return read(s, func(tx *commandTx) (activation fleet.Activation, err error) {
+		_, err = getJSON(tx.Bucket(activationsBucket), []byte(code), &activation)
+		return activation, err
+	})
+}
+
+func (s *Store) PruneActivations(ctx context.Context, before time.Time) error {
+	return pruneValues(ctx, s, activationsBucket,
+		func(a fleet.Activation) (expired, last bool) { return a.ExpiresAt.Before(before), false },
+		func(tx *commandTx, a fleet.Activation) error {
+			return tx.Bucket(activationsBucket).Delete([]byte(a.Code))
+		})
+}
+
+func (s *Store) SaveProvisioned(ctx context.Context, base fleet.Revision, p store.Provisioned, now time.Time) error {
+	return s.write(ctx, func(tx *commandTx) error {
+		err := tx.saveDevices(base, p.Devices, now)
+		for _, entry := range p.Entries {
+			err = errors.Join(err, putJSON(tx.Bucket(allowListBucket), []byte(entry.ID), entry))
+		}
+		for _, activation := range p.Activations {
+			err = errors.Join(err, putJSON(tx.Bucket(activationsBucket), []byte(activation.Code), activation))
+		}
+		return err
+	})
+}
+
+func (s *Store) RaiseAlert(ctx context.Context, incident fleet.Alert) error {
+	return s.write(ctx, func(tx *commandTx) error { return jobtx.Raise(tx, []fleet.Alert{incident}) })
+}
+
+func (s *Store) WalkAllowList(ctx context.Context, yield func(fleet.AllowEntry) error) error {
+	return walkValues(ctx, s, allowListBucket, yield)
+}
+
+func (s *Store) WalkActivations(ctx context.Context, yield func(fleet.Activation) error) error {
+	return walkValues(ctx, s, activationsBucket, yield)
+}
