@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/guess"
@@ -17,9 +18,6 @@ import (
 const (
 	deviceCodeGrant    = "urn:ietf:params:oauth:grant-type:device_code"
 	activationInterval = 5 * time.Second
-
-	// activationPage is where the web console takes a code.
-	activationPage = "/activate"
 )
 
 // Endpoints are the URLs of the ways in. One that is off is empty.
@@ -112,7 +110,7 @@ func (b *Broker) beginActivation(r *request) error {
 	if err != nil {
 		return err
 	}
-	page := b.config.Endpoints(r.Host).HTTP + activationPage
+	page := b.config.Endpoints(r.Host).HTTP + api.ActivationPath
 	return r.answer(http.StatusOK, struct {
 		DeviceCode   string         `json:"device_code"`
 		UserCode     fleet.UserCode `json:"user_code"`

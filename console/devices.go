@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -20,6 +21,10 @@ func (s *server) deviceRoutes() {
 	route(s, "PATCH /devices/{id}", http.StatusOK, "Edit a device", s.editDevice)
 	route(s, "POST /devices/{id}/revoke", http.StatusOK, "Revoke a device's key", s.revokeDevice)
 	route(s, "POST /devices/{id}/key", http.StatusOK, "Replace a device's key", s.replaceKey)
+	route(s, "POST /devices/{id}/rotate", http.StatusOK, "Rotate a device's key, with an overlap", s.rotateKey)
+	route(s, "POST /devices/{id}/revoke-tokens", http.StatusOK, "Revoke a device's tokens", s.revokeTokens)
+	route(s, "POST /devices/{id}/deactivate", http.StatusOK, "Deactivate a device", s.setDeactivated(true))
+	route(s, "POST /devices/{id}/reactivate", http.StatusOK, "Reactivate a device", s.setDeactivated(false))
 	route(s, "GET /devices/{id}/trace", http.StatusOK, "List a device's latest events", s.deviceTrace)
 	register(s, operation("DELETE /devices/{id}", http.StatusNoContent, "Delete a device"), s.deleteDevice)
 }
@@ -88,6 +93,33 @@ func (s *server) replaceKey(ctx context.Context, in *byID) (out api.KeyedDevice,
 	return out, err
 }
 
+type keyRotation struct {
+	ID   string `path:"id"`
+	Body *api.KeyRotation
+}
+
+func (s *server) rotateKey(ctx context.Context, in *keyRotation) (out api.KeyedDevice, err error) {
+	overlap := fleet.DefaultKeyOverlap
+	if in.Body != nil && in.Body.Overlap != nil {
+		overlap = time.Duration(*in.Body.Overlap)
+	}
+	out.Device, err = s.showAfter(ctx, func() (device fleet.Device, err error) {
+		device, out.Key, err = s.Control.OverlapKey(ctx, in.ID, overlap)
+		return device, err
+	})
+	return out, err
+}
+
+func (s *server) revokeTokens(ctx context.Context, in *byID) (api.Device, error) {
+	return s.showAfter(ctx, func() (fleet.Device, error) { return s.Control.RevokeTokens(ctx, in.ID) })
+}
+
+func (s *server) setDeactivated(deactivated bool) func(context.Context, *byID) (api.Device, error) {
+	return func(ctx context.Context, in *byID) (api.Device, error) {
+		return s.showAfter(ctx, func() (fleet.Device, error) { return s.Control.SetDeactivated(ctx, in.ID, deactivated) })
+	}
+}
+
 type deviceEdit struct {
 	ID   string `path:"id"`
 	Body fleet.ProfileEdit
@@ -123,25 +155,33 @@ func (s *server) listDevices(ctx context.Context, in *deviceQuery) (api.DevicePa
 	if err != nil {
 		return api.DevicePage{}, err
 	}
-	matches, err := s.Registry.Match(fleet.Target{
-		HousingUnit: optional(in.HousingUnit), Neighborhood: optional(in.Neighborhood),
-		Feeder: optional(in.Feeder), Tag: optional(in.Tag),
-	})
+	matches, err := s.filterDevices(in.DeviceFilter, w.online)
 	if err != nil {
 		return api.DevicePage{}, err
-	}
-	narrow(matches, in.Online, w.online)
-	narrow(matches, in.Exempt, s.Registry.Exempt())
-	narrow(matches, in.Deactivated, s.Registry.Deactivated())
-	if in.Gateway != "" {
-		matches.And(s.Registry.Behind(in.Gateway))
-	}
-	if in.Search != "" {
-		matches = s.withIDContaining(matches, in.Search)
 	}
 	numbers, next, err := in.devicesOn(matches)
 	page := pageOf(numbers, next, func(number fleet.DeviceNumber) api.Device { return w.show(s.Registry.At(number)) })
 	return api.DevicePage{Page: page, Total: int(matches.GetCardinality())}, err
+}
+
+func (s *server) filterDevices(f api.DeviceFilter, online *roaring.Bitmap) (*roaring.Bitmap, error) {
+	matches, err := s.Registry.Match(fleet.Target{
+		HousingUnit: optional(f.HousingUnit), Neighborhood: optional(f.Neighborhood),
+		Feeder: optional(f.Feeder), Tag: optional(f.Tag),
+	})
+	if err != nil {
+		return nil, err
+	}
+	narrow(matches, f.Online, online)
+	narrow(matches, f.Exempt, s.Registry.Exempt())
+	narrow(matches, f.Deactivated, s.Registry.Deactivated())
+	if f.Gateway != "" {
+		matches.And(s.Registry.Behind(f.Gateway))
+	}
+	if f.Search != "" {
+		matches = s.search(matches, f.Search)
+	}
+	return matches, nil
 }
 
 // narrow applies a filter that is "true", "false" or not given.
@@ -154,11 +194,11 @@ func narrow(matches *roaring.Bitmap, wanted string, members *roaring.Bitmap) {
 	}
 }
 
-func (s *server) withIDContaining(devices *roaring.Bitmap, part string) *roaring.Bitmap {
+func (s *server) search(devices *roaring.Bitmap, part string) *roaring.Bitmap {
 	part = strings.ToLower(part)
 	found := roaring.New()
 	for number := range roaring.Values(devices) {
-		if strings.Contains(strings.ToLower(s.Registry.At(number).ID), part) {
+		if d := s.Registry.At(number); strings.Contains(strings.ToLower(d.ID), part) || strings.Contains(strings.ToLower(d.HousingUnit), part) {
 			found.Add(number)
 		}
 	}

@@ -61,6 +61,23 @@ var routeRules = map[string]rule{
 	"POST /devices/{id}/revoke":  operators,
 	"POST /devices/{id}/key":     operators,
 
+	"GET /devices.csv":                 viewers,
+	"GET /devices.xlsx":                viewers,
+	"POST /devices/{id}/rotate":        operators,
+	"POST /devices/{id}/revoke-tokens": operators,
+	"POST /devices/{id}/deactivate":    operators,
+	"POST /devices/{id}/reactivate":    operators,
+
+	"GET /allow-list":           viewers,
+	"GET /allow-list/{id}":      viewers,
+	"POST /allow-list":          operators,
+	"POST /allow-list/import":   operators,
+	"DELETE /allow-list/{id}":   operators,
+	"POST /activations":         operators,
+	"POST /activations/inspect": operatorsAndResidents,
+	"POST /activations/deny":    operatorsAndResidents,
+	"POST /home/devices":        residentsOnly,
+
 	"GET /gateways":              viewers,
 	"GET /gateways/{id}":         viewers,
 	"GET /gateways/{id}/trace":   viewers,

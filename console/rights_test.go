@@ -71,6 +71,23 @@ var admitted = map[string]string{
 	"POST /devices/{id}/key":     operators,
 	"POST /devices/{id}/revoke":  operators,
 
+	"GET /devices.csv":                 staff,
+	"GET /devices.xlsx":                staff,
+	"POST /devices/{id}/rotate":        operators,
+	"POST /devices/{id}/revoke-tokens": operators,
+	"POST /devices/{id}/deactivate":    operators,
+	"POST /devices/{id}/reactivate":    operators,
+
+	"GET /allow-list":           staff,
+	"GET /allow-list/{id}":      staff,
+	"POST /allow-list":          operators,
+	"POST /allow-list/import":   operators,
+	"DELETE /allow-list/{id}":   operators,
+	"POST /activations":         operators,
+	"POST /activations/inspect": operators + residents,
+	"POST /activations/deny":    operators + residents,
+	"POST /home/devices":        residents,
+
 	"GET /gateways":              staff,
 	"POST /gateways":             operators,
 	"GET /gateways/{id}":         staff,

@@ -37,6 +37,11 @@ type KeyedDevice struct {
 	Key string `json:"key"`
 }
 
+// A KeyRotation says how long a device's old key goes on working.
+type KeyRotation struct {
+	Overlap *fleet.Duration `json:"overlap,omitempty" doc:"An hour by default, and 720h at most."`
+}
+
 // A DevicePage also says how many devices match in all.
 type DevicePage struct {
 	Page[Device]
@@ -50,7 +55,7 @@ type DeviceFilter struct {
 	Feeder       string `query:"feeder"`
 	Tag          string `query:"tag"`
 	Gateway      string `query:"gateway"`
-	Search       string `query:"search" doc:"Part of an id, in any letter case."`
+	Search       string `query:"search" doc:"Part of an id or a housing unit, in any letter case."`
 	Online       string `query:"online" enum:"true,false"`
 	Exempt       string `query:"exempt" enum:"true,false"`
 	Deactivated  string `query:"deactivated" enum:"true,false"`

@@ -62,6 +62,10 @@ type Import struct {
 
 // Import enrolls and edits devices: all of them, or none.
 func (c *Client) Import(ctx context.Context, in Import) (ImportResult, error) {
+	return upload[ImportResult](ctx, c, "/devices/import", in)
+}
+
+func upload[T any](ctx context.Context, c *Client, path string, in Import) (answer T, err error) {
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
 		var done, total int
 		if _, err := fmt.Sscanf(header.Get(ProgressHeader), "%d/%d", &done, &total); err == nil && in.Progress != nil {
@@ -78,14 +82,14 @@ func (c *Client) Import(ctx context.Context, in Import) (ImportResult, error) {
 	body, pipe := io.Pipe()
 	defer body.Close()
 	form := multipart.NewWriter(pipe)
-	request, err := c.request(ctx, http.MethodPost, "/devices/import?"+query.Encode(), form.FormDataContentType(), body)
+	request, err := c.request(ctx, http.MethodPost, path+"?"+query.Encode(), form.FormDataContentType(), body)
 	if err != nil {
-		return ImportResult{}, err
+		return answer, err
 	}
 	// A wrong token then gets its answer, rather than a connection closed in mid-upload.
 	request.Header.Set("Expect", "100-continue")
 	go func() { pipe.CloseWithError(in.write(form)) }()
-	return exchange[ImportResult](http.DefaultClient, request)
+	return exchange[T](http.DefaultClient, request)
 }
 
 func (in Import) write(form *multipart.Writer) error {

@@ -68,8 +68,17 @@ func (c *Control) pending(ctx context.Context, code fleet.UserCode) (fleet.Activ
 }
 
 // ApproveActivation enrolls the device that shows a code. Anyone can ask for a code
-// under any id, so an id in use is refused, unless it is revoked and mayReplace is set.
-func (c *Control) ApproveActivation(ctx context.Context, entry CodeEntry, edit fleet.ProfileEdit, mayReplace bool) (fleet.Device, error) {
+// under any id, so an id in use is refused, unless it has been revoked.
+func (c *Control) ApproveActivation(ctx context.Context, entry CodeEntry, edit fleet.ProfileEdit) (fleet.Device, error) {
+	return c.approve(ctx, entry, edit, true)
+}
+
+// ActivateAtHome is ApproveActivation for a resident, who cannot undo a revocation.
+func (c *Control) ActivateAtHome(ctx context.Context, entry CodeEntry, housingUnit string) (fleet.Device, error) {
+	return c.approve(ctx, entry, fleet.ProfileEdit{HousingUnit: &housingUnit}, false)
+}
+
+func (c *Control) approve(ctx context.Context, entry CodeEntry, edit fleet.ProfileEdit, mayReplace bool) (fleet.Device, error) {
 	if edit.HousingUnit == nil || *edit.HousingUnit == "" {
 		return fleet.Device{}, fleet.Invalidf("housing_unit is missing; name the home that the device is in")
 	}
@@ -80,6 +89,7 @@ func (c *Control) ApproveActivation(ctx context.Context, entry CodeEntry, edit f
 		if err := c.checkActivatable(ctx, id, current, mayReplace); err != nil {
 			return writes, err
 		}
+		store.AuditOf(ctx).Note("device", id)
 		activation.State = fleet.ActivationApproved
 		if least := time.Now().Add(collectionTime).UTC(); activation.ExpiresAt.Before(least) {
 			activation.ExpiresAt = least
@@ -108,6 +118,7 @@ func (c *Control) checkActivatable(ctx context.Context, id string, current *flee
 // DenyActivation turns away the device that shows a code.
 func (c *Control) DenyActivation(ctx context.Context, entry CodeEntry) error {
 	return c.decideActivation(ctx, entry, func(activation fleet.Activation) (store.Provisioned, error) {
+		store.AuditOf(ctx).Note("device", activation.DeviceID)
 		activation.State = fleet.ActivationDenied
 		return store.Provisioned{Activations: []fleet.Activation{activation}}, nil
 	})

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -22,36 +23,43 @@ var (
 	errSpent = fleet.Conflictf("this entry of the allow list has been used; to provision the device again, remove the entry and add it anew")
 )
 
-// An AllowResult says what Allow changed, or would change.
-type AllowResult struct {
-	Added     int `json:"added"`
-	Updated   int `json:"updated"`
-	Unchanged int `json:"unchanged"`
-	Claimed   int `json:"claimed" doc:"Entries that a device has used, which are left as they are."`
-}
-
 // Allow puts devices with different ids on the allow list. It checks them all
 // before it stores any; if it fails after that, it is safe to repeat.
-func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, dryRun bool) (result AllowResult, err error) {
+func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, options ImportOptions) (counts fleet.AllowCounts, err error) {
 	if _, err := c.registry.Sync(ctx); err != nil {
-		return result, err
+		return counts, err
 	}
 	for _, allowance := range allowances {
 		if err := c.checkAllowance(allowance); err != nil {
-			return result, err
+			return counts, fmt.Errorf("entry %.128q: %w", allowance.ID, err)
 		}
 	}
 	slices.SortFunc(allowances, func(a, b fleet.Allowance) int { return strings.Compare(a.ID, b.ID) })
+	done := 0
 	for batch := range slices.Chunk(allowances, allowBatch) {
-		changed, err := c.compareAllowances(ctx, batch, &result)
-		if err == nil && len(changed) > 0 && !dryRun {
+		changed, err := c.compareAllowances(ctx, batch, &counts)
+		if err == nil && len(changed) > 0 && !options.DryRun {
 			err = c.store.SaveAllowEntries(ctx, changed)
 		}
 		if err != nil {
-			return AllowResult{}, err
+			return fleet.AllowCounts{}, err
+		}
+		if done += len(batch); options.Progress != nil {
+			options.Progress(done, len(allowances))
 		}
 	}
-	return result, nil
+	return counts, nil
+}
+
+// AllowOne adds an entry, or overwrites one that no device has used.
+func (c *Control) AllowOne(ctx context.Context, allowance fleet.Allowance) (fleet.AllowEntry, error) {
+	switch counts, err := c.Allow(ctx, []fleet.Allowance{allowance}, ImportOptions{}); {
+	case err != nil:
+		return fleet.AllowEntry{}, err
+	case counts.Claimed > 0:
+		return fleet.AllowEntry{}, errSpent
+	}
+	return c.AllowEntry(ctx, allowance.ID)
 }
 
 func (c *Control) checkAllowance(allowance fleet.Allowance) error {
@@ -65,7 +73,7 @@ func (c *Control) checkAllowance(allowance fleet.Allowance) error {
 	return c.checkGateway(profile)
 }
 
-func (c *Control) compareAllowances(ctx context.Context, batch []fleet.Allowance, result *AllowResult) (changed []fleet.AllowEntry, err error) {
+func (c *Control) compareAllowances(ctx context.Context, batch []fleet.Allowance, result *fleet.AllowCounts) (changed []fleet.AllowEntry, err error) {
 	ids := make([]string, len(batch))
 	for i := range batch {
 		ids[i] = batch[i].ID

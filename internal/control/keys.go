@@ -43,6 +43,15 @@ func holderOf(shown fleet.Pass, device, current *fleet.Device) (fleet.Device, er
 	return fleet.Device{}, fleet.Conflictf("the key was revoked or replaced a moment ago")
 }
 
+// OverlapKey gives a device a new key, and lets its present one work through the overlap.
+func (c *Control) OverlapKey(ctx context.Context, id string, overlap time.Duration) (device fleet.Device, key string, err error) {
+	key = fleet.NewKey()
+	device, err = c.change(ctx, c.enrolled, id, func(device *fleet.Device) error {
+		return device.RotateKey(device.KeyPass(), fleet.HashKey(key), overlap, time.Now())
+	})
+	return device, key, err
+}
+
 // RevokeTokens ends a device's tokens and the connections made with them, and leaves its key.
 func (c *Control) RevokeTokens(ctx context.Context, id string) (fleet.Device, error) {
 	return c.change(ctx, c.enrolled, id, func(device *fleet.Device) error {

@@ -11,13 +11,13 @@ import (
 // attributePrefix marks a column as the attribute of exactly the name that follows.
 const attributePrefix = "attributes."
 
-var columnNames = []string{"id", "housing_unit", "neighborhood", "feeder", "rated_kw", "exempt", "tags", "gateway", "key"}
+var columnNames = []string{"id", "housing_unit", "neighborhood", "feeder", "rated_kw", "exempt", "tags", "gateway", "key", "secret"}
 
 // columns says where a table has each field; -1 where it has none.
 type columns struct {
 	table *sheet.Table
 
-	id, housingUnit, neighborhood, feeder, ratedKW, exempt, tags, gateway, key int
+	id, housingUnit, neighborhood, feeder, ratedKW, exempt, tags, gateway, key, secret int
 
 	attributes []attributeColumn
 }
@@ -33,7 +33,7 @@ func findColumns(table *sheet.Table) columns {
 		id:    table.Column("id"), housingUnit: table.Column("housing_unit"),
 		neighborhood: table.Column("neighborhood"), feeder: table.Column("feeder"),
 		ratedKW: table.Column("rated_kw"), exempt: table.Column("exempt"),
-		tags: table.Column("tags"), gateway: table.Column("gateway"), key: table.Column("key"),
+		tags: table.Column("tags"), gateway: table.Column("gateway"), key: table.Column("key"), secret: table.Column("secret"),
 	}
 	for column, title := range table.Columns {
 		name := attributeName(title)

@@ -1,5 +1,5 @@
 // Package devicefile owns the files that list devices: the import file, the
-// export, and the keys file. Package sheet deals with how they were saved.
+// export, the allow list and the keys file. Package sheet deals with how they were saved.
 package devicefile
 
 import (
@@ -15,8 +15,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/sheet"
 )
 
-// roundedID is what a spreadsheet makes of a long serial number.
-var roundedID = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
+// roundedNumber is what a spreadsheet makes of a long serial number.
+var roundedNumber = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
 
 // A File is an import file without a fault.
 type File struct {
@@ -29,44 +29,62 @@ type File struct {
 
 // Read reads an import file. Its faults come back together, as a *sheet.FileError.
 func Read(source sheet.Source) (*File, error) {
+	file := new(File)
+	notes, err := readRows(source, columns.checkImport, func(c columns, row sheet.Row) (string, error) {
+		enrollment, err := c.enrollment(row)
+		file.Enrollments, file.Rows = append(file.Enrollments, enrollment), append(file.Rows, row.Number)
+		return enrollment.ID, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	file.Notes = notes
+	return file, nil
+}
+
+// checkImport keeps a factory's secrets from becoming attributes, which every viewer sees.
+func (c columns) checkImport() {
+	if c.secret >= 0 {
+		c.table.Faultf(c.table.HeaderRow(), "the column secret belongs in an allow list; import the file as one, or name the column key if the devices log in with it")
+	}
+}
+
+// readRows has check look at the header, and gives take each row that stands for a device.
+func readRows(source sheet.Source, check func(columns), take func(columns, sheet.Row) (id string, err error)) (notes []string, err error) {
 	table, err := sheet.Open(source, sheet.Layout{Columns: columnNames, MaxRows: fleet.MaxImportRows})
 	if err != nil {
 		return nil, err
 	}
 	columns := findColumns(table)
+	check(columns)
 	if err := table.Err(); err != nil {
 		return nil, err
 	}
 
-	file := &File{Notes: table.Notes}
+	notes = table.Notes
 	rowOf := make(map[string]int)
 	for row := range table.Rows() {
-		if len(file.Rows) == 0 && columns.holdsUnits(row) {
+		if len(rowOf) == 0 && columns.holdsUnits(row) {
 			continue
 		}
 		if columns.holdsTotals(row) {
-			file.Notes = append(file.Notes, fmt.Sprintf("row %d was taken for a total and not read", row.Number))
+			notes = append(notes, fmt.Sprintf("row %d was taken for a total and not read", row.Number))
 			continue
 		}
-		enrollment, err := columns.enrollment(row)
+		id, err := take(columns, row)
 		if err != nil {
 			table.Faultf(row.Number, "%v", err)
 		}
-		if first, repeated := rowOf[enrollment.ID]; !repeated {
-			rowOf[enrollment.ID] = row.Number
-		} else if enrollment.ID != "" {
-			table.Faultf(row.Number, "id %.128q is also in row %d; keep one of the two", enrollment.ID, first)
+		if first, repeated := rowOf[id]; !repeated {
+			rowOf[id] = row.Number
+		} else if id != "" {
+			table.Faultf(row.Number, "id %.128q is also in row %d; keep one of the two", id, first)
 		}
-		file.Enrollments = append(file.Enrollments, enrollment)
-		file.Rows = append(file.Rows, row.Number)
 	}
-	if table.Err() == nil && len(file.Rows) == 0 {
+	if table.Err() == nil && len(rowOf) == 0 {
 		table.Faultf(0, "there is no device below the header; add a row for each")
 	}
-	if err := table.Err(); err != nil {
-		return nil, err
-	}
-	return file, nil
+	return notes, table.Err()
 }
 
 // holdsUnits finds the second line of a header.
@@ -122,7 +140,7 @@ func optionalText(cell string) *string {
 }
 
 func checkNotRounded(id string) error {
-	if strings.Contains(id, "+") && roundedID.MatchString(id) {
+	if strings.Contains(id, "+") && roundedNumber.MatchString(id) {
 		return fleet.Invalidf("id is %.40q, a long number that a spreadsheet rounded; format the column as text and enter the ids again", id)
 	}
 	return nil

@@ -37,6 +37,14 @@ func (a Allowance) Entry(now time.Time) AllowEntry {
 	return AllowEntry{ID: a.ID, SecretHash: HashKey(saltedSecret(a.ID, a.Secret)), Profile: a.ProfileEdit, AddedAt: now.UTC()}
 }
 
+// AllowCounts says what became of the rows of an allow-list file.
+type AllowCounts struct {
+	Added     int `json:"added"`
+	Updated   int `json:"updated"`
+	Unchanged int `json:"unchanged"`
+	Claimed   int `json:"claimed" doc:"Entries that a device has used, which are left as they are."`
+}
+
 // saltedSecret keeps two entries with one secret from showing it.
 func saltedSecret(id, secret string) string { return id + "\n" + secret }
 

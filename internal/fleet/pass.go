@@ -37,6 +37,9 @@ type tokenClaims struct {
 	generation uint32
 }
 
+// KeyPass returns the pass of whoever shows the device's present key.
+func (d *Device) KeyPass() Pass { return Pass{key: d.KeyHash} }
+
 // IsKey reports whether the device showed a key rather than a token.
 func (p Pass) IsKey() bool { return p.token == nil }
 

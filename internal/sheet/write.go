@@ -11,6 +11,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
+// MaxWorksheetRows is the most that WriteXLSX takes.
+const MaxWorksheetRows = excelize.TotalRows
+
 // WriteCSV writes rows as UTF-8. A cell that a spreadsheet would run as a formula
 // gets an apostrophe in front, which Open takes off again.
 func WriteCSV(w io.Writer, rows iter.Seq[[]string]) error {
@@ -42,7 +45,7 @@ func WriteXLSX(w io.Writer, rows iter.Seq[[]string]) (err error) {
 		number++
 		first, err := excelize.CoordinatesToCellName(1, number)
 		if err != nil {
-			return fleet.Invalidf("a worksheet holds %d rows at most; ask for CSV", excelize.TotalRows)
+			return fleet.Invalidf("a worksheet holds %d rows at most; ask for CSV", MaxWorksheetRows)
 		}
 		cells := make([]any, len(row))
 		for i, cell := range row {

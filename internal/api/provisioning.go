@@ -1,0 +1,67 @@
+package api
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// ActivationPath is where a device sends the person who is to enter its code.
+const ActivationPath = "/activate"
+
+// An AllowEntry is one entry of the allow list, less its secret.
+type AllowEntry struct {
+	ID string `json:"id"`
+	fleet.ProfileEdit
+	AddedAt   time.Time `json:"added_at"`
+	ClaimedAt time.Time `json:"claimed_at,omitzero" doc:"When a device first used the entry."`
+}
+
+// An AllowResult says what a file changed on the allow list, or would change.
+type AllowResult struct {
+	DryRun bool `json:"dry_run"`
+	fleet.AllowCounts
+	Notes []string `json:"notes" doc:"Which columns became attributes, and what was left out."`
+}
+
+// An ActivationCode is what a device shows, as a person typed it.
+type ActivationCode struct {
+	Code string `json:"code" maxLength:"64" doc:"Such as WDJB-MJHT. Letter case, spaces and punctuation do not matter."`
+}
+
+// An ActivationApproval enrolls the device that shows a code. It needs a housing unit.
+type ActivationApproval struct {
+	ActivationCode
+	fleet.ProfileEdit
+}
+
+// A PendingActivation is a device that waits for its code to be entered.
+type PendingActivation struct {
+	Device    string    `json:"device" doc:"The id that the device gives itself."`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// AllowList yields the entries in the order of their ids.
+func (c *Client) AllowList(ctx context.Context) iter.Seq2[AllowEntry, error] {
+	return List[AllowEntry](ctx, c, "/allow-list", url.Values{})
+}
+
+// ImportAllowList adds and updates the entries in a file.
+func (c *Client) ImportAllowList(ctx context.Context, in Import) (AllowResult, error) {
+	return upload[AllowResult](ctx, c, "/allow-list/import", in)
+}
+
+// Disallow removes an entry.
+func (c *Client) Disallow(ctx context.Context, id string) error {
+	_, err := Call[struct{}](ctx, c, http.MethodDelete, "/allow-list/"+url.PathEscape(id), nil)
+	return err
+}
+
+// Activate enrolls the device that shows a code.
+func (c *Client) Activate(ctx context.Context, approval ActivationApproval) (Device, error) {
+	return Call[Device](ctx, c, http.MethodPost, "/activations", approval)
+}

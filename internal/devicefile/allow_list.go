@@ -1,0 +1,44 @@
+package devicefile
+
+import (
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/sheet"
+)
+
+// An AllowList is an allow-list file without a fault.
+type AllowList struct {
+	Allowances []fleet.Allowance
+	Notes      []string // as in a File
+}
+
+// ReadAllowList reads a file that is like an import file, but has the column secret in place of key.
+func ReadAllowList(source sheet.Source) (*AllowList, error) {
+	list := new(AllowList)
+	notes, err := readRows(source, columns.checkAllowList, func(c columns, row sheet.Row) (string, error) {
+		enrollment, err := c.enrollment(row)
+		allowance := fleet.Allowance{ID: enrollment.ID, Secret: cell(row, c.secret), ProfileEdit: enrollment.ProfileEdit}
+		list.Allowances = append(list.Allowances, allowance)
+		switch {
+		case err != nil:
+		case roundedNumber.MatchString(allowance.Secret):
+			err = fleet.Invalidf("secret is a long number that a spreadsheet rounded; format the column as text and enter the secrets again")
+		default:
+			err = allowance.Validate()
+		}
+		return allowance.ID, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	list.Notes = notes
+	return list, nil
+}
+
+func (c columns) checkAllowList() {
+	switch {
+	case c.secret < 0:
+		c.table.Faultf(c.table.HeaderRow(), "no column is named secret; give that name to the column of the factory's secrets")
+	case c.key >= 0:
+		c.table.Faultf(c.table.HeaderRow(), "an allow list has no column key, as a device gets its key when it claims its entry; remove the column")
+	}
+}
