@@ -46,6 +46,7 @@ func showCommand(r *fleet.Record) api.Command {
 		SentBy:    r.SentBy,
 		CreatedAt: r.CreatedAt.UTC(),
 		InForce:   r.InForce(time.Now()),
+		OnHold:    r.OnHold(),
 		Total:     counts.Total(),
 		Counts:    counts,
 		Progress:  r.Progress,

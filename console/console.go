@@ -28,7 +28,7 @@ type consoleStore interface {
 	Trace(ctx context.Context, device fleet.DeviceNumber) ([]fleet.TraceEvent, error)
 }
 
-// Config is what the console needs of its node. Every field is required.
+// Config is what the console needs of its node. Every field but Backup is required.
 type Config struct {
 	Control  *control.Control
 	People   *people.People
@@ -44,6 +44,9 @@ type Config struct {
 	Ready func() error
 
 	Ring Ring
+
+	// Backup is nil where the state is in PostgreSQL.
+	Backup func() (Snapshot, error)
 
 	Metrics http.Handler
 	Log     *slog.Logger
@@ -83,6 +86,8 @@ func New(config Config) http.Handler {
 	s.schedulerRoutes()
 	s.rollupRoutes()
 	s.eventRoutes()
+	s.backupRoutes()
+	s.holdRoutes()
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -47,6 +47,7 @@ func showEvent(e fleet.Event) api.Event {
 		ID:         e.ID,
 		EventTerms: e.EventTerms,
 		Phase:      e.Phase(time.Now()),
+		OnHold:     e.OnHold && !e.Over(time.Now()),
 		CreatedBy:  e.CreatedBy,
 		CreatedAt:  e.CreatedAt,
 		PlannedAt:  optional(e.PlannedAt),

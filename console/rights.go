@@ -100,6 +100,10 @@ var routeRules = map[string]rule{
 	"POST /commands/{id}/resume":    operators,
 	"POST /commands/{id}/abort":     operators,
 
+	"GET /hold":                   viewers,
+	"POST /commands/{id}/release": operators,
+	"POST /hold/release":          emergencySenders, // it resumes all jobs
+
 	"GET /events":                 viewers,
 	"GET /events/{id}":            viewers,
 	"GET /events/{id}/report":     viewers,

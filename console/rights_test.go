@@ -111,6 +111,11 @@ var admitted = map[string]string{
 	"POST /commands/{id}/resume":    operators,
 	"POST /commands/{id}/abort":     operators,
 
+	"GET /backup":                 admins,
+	"GET /hold":                   staff,
+	"POST /commands/{id}/release": operators,
+	"POST /hold/release":          "AE",
+
 	"GET /events":                 staff,
 	"POST /events":                operators,
 	"POST /events/preview":        operators,

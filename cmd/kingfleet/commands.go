@@ -97,6 +97,9 @@ func describeCommand(t *table, c api.Command) {
 	if c.EndsAt != nil {
 		t.row("In force", c.InForce)
 	}
+	if c.OnHold {
+		t.row("On hold", "since a restore; see kingfleet hold")
+	}
 	describeRollout(t, c)
 	t.row("Devices", fmt.Sprintf("%d: %s", c.Total, describeCounts(c.Counts)))
 }

@@ -16,6 +16,7 @@ type serverCommands struct {
 
 	Migrate migrateCommand `cmd:"" help:"Move a single machine's data into PostgreSQL."`
 
+	backupCommands
 	schedulerCommands
 }
 

@@ -95,6 +95,11 @@ func exchange[T any](client *http.Client, request *http.Request) (answer T, err 
 		return answer, noAnswer(request, errors.Unwrap(err)) // the wrapper repeats the URL
 	}
 	defer response.Body.Close()
+	return decode[T](response)
+}
+
+func decode[T any](response *http.Response) (answer T, err error) {
+	request := response.Request
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
 		return answer, noAnswer(request, err)

@@ -36,6 +36,7 @@ type Command struct {
 	SentBy    fleet.Actor  `json:"sent_by"`
 	CreatedAt time.Time    `json:"created_at"`
 	InForce   bool         `json:"in_force" doc:"Whether a timed command is acting, or is yet to, on any device."`
+	OnHold    bool         `json:"on_hold" doc:"Whether a restored server sends it to no one until it is released."`
 	Total     int          `json:"total"`
 	Counts    fleet.Counts `json:"counts" doc:"Devices by state. The counts sum to total."`
 

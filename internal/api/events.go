@@ -18,6 +18,7 @@ type Event struct {
 	ID string `json:"id"`
 	fleet.EventTerms
 	Phase      fleet.EventPhase `json:"phase" enum:"scheduled,precooling,shedding,restoring,finished,canceled"`
+	OnHold     bool             `json:"on_hold" doc:"Whether a restored server keeps it from calling any home until it is released."`
 	CreatedBy  fleet.Actor      `json:"created_by"`
 	CreatedAt  time.Time        `json:"created_at"`
 	PlannedAt  *time.Time       `json:"planned_at" doc:"When its devices were chosen."`

@@ -18,6 +18,7 @@ import (
 
 type controlStore interface {
 	store.Devices
+	holdStore
 	store.Provisioning
 	AcceptCommand(ctx context.Context, submission store.Submission) (*fleet.Record, error)
 	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)

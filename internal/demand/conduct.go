@@ -24,7 +24,7 @@ func (s *Service) advance(ctx context.Context, lease fleet.Lease, event fleet.Ev
 	case !spared.IsEmpty():
 		m.Withdraw.Or(spared) // from any pre-cooling
 		m.call(fleet.CallToSpare, spared, span{now, now})
-	case e.Over(now), now.Before(planningTime(e)), now.Before(e.SteeredAt.Add(pace(e))):
+	case e.OnHold, e.Over(now), now.Before(planningTime(e)), now.Before(e.SteeredAt.Add(pace(e))):
 		return nil
 	case len(e.Calls) == 0:
 		err = s.begin(ctx, m)

@@ -30,6 +30,9 @@ type Event struct {
 	CanceledAt time.Time `json:"canceled_at,omitzero"`
 	FinishedAt time.Time `json:"finished_at,omitzero"` // when its final report was stored
 
+	// OnHold keeps an event from a backup from calling any home until a person releases it.
+	OnHold bool `json:"on_hold,omitempty"`
+
 	// Version is set by the store, which refuses a change to any but the latest.
 	Version uint64 `json:"version"`
 

@@ -54,7 +54,7 @@ func (r *Record) Recipients() *roaring.Bitmap {
 	if r.Timed() {
 		recipients.Or(r.Ledger.In(Running, Succeeded))
 	}
-	recipients.AndNot(r.Ledger.In(withdrawnSet))
+	recipients.AndNot(r.Ledger.In(withdrawnSet, onHoldSet))
 	return recipients
 }
 
@@ -68,7 +68,7 @@ func (r *Record) DueAt() time.Time {
 	switch {
 	case !r.Ledger.Open():
 		return r.HeldUntil()
-	case r.Progress.running() && r.Progress.NextAt.Before(r.ExpiresAt):
+	case r.Progress.running() && !r.OnHold() && r.Progress.NextAt.Before(r.ExpiresAt):
 		return r.Progress.NextAt
 	}
 	return r.ExpiresAt

@@ -66,7 +66,7 @@ func (r *Record) BeginRollout() error {
 // that it released, and whether any mailbox changed.
 func (r *Record) AdvanceRollout(now time.Time) (released *roaring.Bitmap, changed bool) {
 	plan, p, l := r.Rollout, r.Progress, r.Ledger
-	if !p.running() || now.Before(p.NextAt) || !now.Before(r.ExpiresAt) {
+	if !p.running() || r.OnHold() || now.Before(p.NextAt) || !now.Before(r.ExpiresAt) {
 		return roaring.New(), false
 	}
 	total := l.Counts().Total() - l.count(Exempt)

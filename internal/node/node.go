@@ -134,6 +134,7 @@ func (n *Node) assemble() error {
 		Log:      n.config.Log,
 	}
 	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.reloadCertificate, n.followDevices, n.expire, n.prune, n.rollups.Run)
+	n.addBackups(&api)
 	n.addEvents(&api)
 	if err := n.addScheduler(&api); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/kingfleet/kingfleet/console"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
@@ -14,7 +15,8 @@ import (
 type stores struct {
 	core      store.Core
 	telemetry store.Telemetry
-	roll      roll // nil on one machine
+	roll      roll                             // nil on one machine
+	backup    func() (console.Snapshot, error) // nil on PostgreSQL
 	opened    []io.Closer
 }
 
@@ -36,6 +38,7 @@ func (s *stores) openBolt(dataDir string) error {
 		return err
 	}
 	s.telemetry, s.opened = readings, append(s.opened, readings)
+	s.backup = snapshotsOf(core, readings)
 	return nil
 }
 
@@ -51,7 +54,7 @@ func (s *stores) openPostgres(ctx context.Context, config *Config) error {
 		return err
 	}
 	s.telemetry, s.opened = readings, append(s.opened, readings)
-	return nil
+	return holdIfFromDump(ctx, core)
 }
 
 func (s *stores) close() (err error) {

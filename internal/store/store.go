@@ -23,6 +23,7 @@ type Core interface {
 	Provisioning
 	Commands
 	CommandHistory
+	Holds
 	Events
 	Slots
 	Presence

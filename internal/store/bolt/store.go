@@ -7,8 +7,6 @@ package bolt
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 
 	"go.etcd.io/bbolt"
@@ -27,10 +25,10 @@ var _ store.Core = (*Store)(nil)
 
 // Open opens the data folder, and creates it if need be.
 func Open(dataDir string) (*Store, error) {
-	if err := os.MkdirAll(dataDir, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot create the data folder; choose another --data-dir: %w", err)
+	if err := prepareFolder(dataDir); err != nil {
+		return nil, err
 	}
-	db, err := openFile(filepath.Join(dataDir, "fleet.db"),
+	db, err := openFile(filepath.Join(dataDir, coreFile),
 		devicesBucket, deviceChangesBucket, importsBucket, allowListBucket, activationsBucket,
 		eventsBucket, openEventsBucket, eventKeysBucket, eventReportsBucket,
 		commandsBucket, ledgersBucket, remarksBucket, commandIndexBucket,
@@ -40,7 +38,7 @@ func Open(dataDir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	presence, err := openFile(filepath.Join(dataDir, "presence.db"), onlineBucket, tracesBucket)
+	presence, err := openFile(filepath.Join(dataDir, presenceFile), onlineBucket, tracesBucket)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -80,8 +80,8 @@ func (s *Staging) begin(ctx context.Context) error {
 // relations names the staged tables and views as DROP and ALTER take them.
 func (s *Staging) relations(ctx context.Context) ([]string, error) {
 	rows, _ := s.conn.Query(ctx, `
-		SELECT format('%s IF EXISTS %s', CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, oid::regclass)
-		FROM pg_class WHERE relnamespace = to_regnamespace($1) AND relkind IN ('r', 'p', 'v')
+		SELECT format('%s IF EXISTS %s', CASE relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'TABLE' END, oid::regclass)
+		FROM pg_class WHERE relnamespace = to_regnamespace($1) AND relkind IN ('r', 'p', 'v', 'm')
 		ORDER BY relispartition DESC`, stagingSchema)
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

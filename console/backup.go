@@ -1,0 +1,58 @@
+package console
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// backupStall is how long a download may stand still. The data files grow while it lasts.
+const backupStall = 30 * time.Second
+
+func (s *server) backupRoutes() {
+	op := operation("GET /backup", http.StatusOK, "Download a backup")
+	op.Responses = map[string]*huma.Response{"200": {Description: "The data folder, for kingfleet restore.", Content: map[string]*huma.MediaType{api.BackupType: {}}}}
+	register(s, op, s.downloadBackup)
+}
+
+func (s *server) downloadBackup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
+	if s.Backup == nil {
+		return nil, fleet.Conflictf("this server keeps its state in PostgreSQL; back that up with pg_dump, as docs/operations.md shows")
+	}
+	snapshot, err := s.Backup()
+	if err != nil {
+		return nil, err
+	}
+	return &huma.StreamResponse{Body: func(answer huma.Context) {
+		defer snapshot.Close()
+		_, w := humago.Unwrap(answer)
+		w.Header().Set("Content-Type", api.BackupType)
+		if err := snapshot.Archive(impatientWriter{w}); err != nil {
+			s.Log.Error("a backup failed", "user", actor(ctx).Name, "error", err)
+			panic(http.ErrAbortHandler) // or the client would take a part for the whole
+		}
+		s.Log.Info("a backup was taken", "user", actor(ctx).Name)
+	}}, nil
+}
+
+// A Snapshot is a data folder at one moment.
+type Snapshot interface {
+	Archive(w io.Writer) error
+	Close()
+}
+
+type impatientWriter struct{ http.ResponseWriter }
+
+func (w impatientWriter) Write(p []byte) (int, error) {
+	if err := http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(backupStall)); err != nil {
+		return 0, err
+	}
+	return w.ResponseWriter.Write(p)
+}

@@ -1,0 +1,87 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/store/bolt"
+)
+
+// Restore makes a data folder from a backup, and returns what it put on hold. The
+// folder must be new or empty. No server can open it until it is whole and on hold.
+func Restore(ctx context.Context, source io.Reader, dataDir string) (Manifest, control.Hold, error) {
+	r, err := newReader(source)
+	if err != nil {
+		return Manifest{}, control.Hold{}, err
+	}
+	if err := checkEmpty(dataDir); err != nil {
+		return Manifest{}, control.Hold{}, err
+	}
+	// The draft is inside the folder, which may be a mount point.
+	draft := filepath.Join(dataDir, bolt.RestoreDraft)
+	hold, err := fill(ctx, r, draft)
+	if err != nil {
+		return Manifest{}, hold, errors.Join(err, os.RemoveAll(draft))
+	}
+	return r.Manifest, hold, publish(draft, dataDir)
+}
+
+func checkEmpty(dataDir string) error {
+	entries, err := os.ReadDir(dataDir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "lost+found" }) {
+		return fmt.Errorf("%s is not empty, and a restore overwrites nothing; move it away, or choose another --data-dir", dataDir)
+	}
+	return nil
+}
+
+func fill(ctx context.Context, r *reader, draft string) (hold control.Hold, err error) {
+	err = r.each(func(name string, content io.Reader) error {
+		return cmp.Or(ctx.Err(), extract(filepath.Join(draft, filepath.FromSlash(name)), content))
+	})
+	if err != nil {
+		return hold, err
+	}
+	core, err := bolt.Open(draft)
+	if err != nil {
+		return hold, err
+	}
+	hold, err = control.BeginHold(ctx, core, time.Now())
+	return hold, errors.Join(err, core.Close())
+}
+
+func extract(path string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Sync(), file.Close(), syncDir(filepath.Dir(path)))
+}
+
+func publish(draft, dataDir string) error {
+	entries, err := os.ReadDir(draft)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := os.Rename(filepath.Join(draft, entry.Name()), filepath.Join(dataDir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.Remove(draft), syncDir(dataDir))
+}

@@ -1,0 +1,24 @@
+package bolt
+
+import (
+	"context"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+func (s *Store) HoldCommands(ctx context.Context, ids []string, now time.Time) error {
+	return s.write(ctx, func(tx *commandTx) error { return commandtx.Hold(tx, ids, now) })
+}
+
+func (s *Store) ReleaseCommands(ctx context.Context, ids []string, now time.Time) error {
+	return s.write(ctx, func(tx *commandTx) error { return commandtx.Release(tx, ids, now) })
+}
+
+func (s *Store) SkipSeqs(ctx context.Context, through fleet.Seq) error {
+	return s.write(ctx, func(tx *commandTx) error {
+		commands := tx.Bucket(commandsBucket)
+		return commands.SetSequence(max(commands.Sequence(), uint64(through)))
+	})
+}

@@ -1,0 +1,20 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// HoldBatch is the most commands to give to one call of Holds.
+const HoldBatch = 256
+
+// Holds keeps a restored server's commands back. It passes over those that need no change.
+type Holds interface {
+	HoldCommands(ctx context.Context, ids []string, now time.Time) error
+	ReleaseCommands(ctx context.Context, ids []string, now time.Time) error
+
+	// SkipSeqs makes the seqs of later commands higher than through.
+	SkipSeqs(ctx context.Context, through fleet.Seq) error
+}
