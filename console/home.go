@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -54,7 +55,24 @@ func (s *server) listHomeReadings(ctx context.Context, in *readingQuery) (api.Pa
 	if err != nil {
 		return api.Page[reading]{}, err
 	}
-	return s.readingsOf(ctx, device, in)
+	if in.From, err = startOf(in.Period); err != nil {
+		return api.Page[reading]{}, err
+	}
+	if movedAt := device.Past().MovedAt; in.From.Before(movedAt) {
+		if !in.To.IsZero() && in.To.Before(movedAt) {
+			return api.Page[reading]{Items: []reading{}}, nil
+		}
+		in.From = movedAt
+	}
+	page, err := s.readingsOf(ctx, device, in)
+	page.Items = slices.DeleteFunc(page.Items, func(r reading) bool { return fromEarlierHome(device, r.Reading) })
+	return page, err
+}
+
+// fromEarlierHome goes by both times: a reading may arrive late, or from a clock that runs ahead.
+func fromEarlierHome(device *fleet.Device, r fleet.Reading) bool {
+	movedAt := device.Past().MovedAt
+	return r.Time.Before(movedAt) || r.ReceivedAt.Before(movedAt)
 }
 
 func (s *server) optOut(ctx context.Context, in *byID) (api.Home, error) {

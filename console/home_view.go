@@ -37,7 +37,7 @@ func (s *server) getHome(ctx context.Context, _ *struct{}) (api.Home, error) {
 			return home, err
 		}
 		shown := api.HomeDevice{ID: device.ID, Online: online.Contains(number), Exempt: device.Exempt, Commands: []api.HomeCommand{}}
-		if err := errors.Join(s.addLatestReading(ctx, &shown, device), s.addSettings(ctx, &shown, number, history)); err != nil {
+		if err := errors.Join(s.addLatestReading(ctx, &shown, device), s.addSettings(ctx, &shown, device, history)); err != nil {
 			return home, err
 		}
 		home.Devices = append(home.Devices, shown)
@@ -56,17 +56,20 @@ func (s *server) getHome(ctx context.Context, _ *struct{}) (api.Home, error) {
 
 func (s *server) addLatestReading(ctx context.Context, shown *api.HomeDevice, device *fleet.Device) error {
 	latest, err := s.Readings.LatestReading(ctx, device.ScaleUnit, device.Number)
-	if errors.Is(err, fleet.ErrNotFound) {
+	if errors.Is(err, fleet.ErrNotFound) || err == nil && fromEarlierHome(device, latest) {
 		return nil
 	}
 	shown.Latest = &latest
 	return err
 }
 
-// addSettings reads a device's history, newest first.
-func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device fleet.DeviceNumber, history []*fleet.Record) error {
+// addSettings reads a device's history, newest first, back to when it came to this home.
+func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device *fleet.Device, history []*fleet.Record) error {
 	for _, record := range history {
-		state, _ := record.Ledger.StateOf(device)
+		if record.CreatedAt.Before(device.Past().MovedAt) {
+			break
+		}
+		state, _ := record.Ledger.StateOf(device.Number)
 		if record.Name != fleet.SetTarget && record.Name != fleet.SetMode || state == fleet.Exempt || state == fleet.Held {
 			continue
 		}
@@ -81,11 +84,11 @@ func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device 
 			shown.TargetC, shown.Mode = cmp.Or(shown.TargetC, accepted.TargetC), cmp.Or(shown.Mode, accepted.Mode)
 		}
 		if !slices.ContainsFunc(shown.Commands, func(later api.HomeCommand) bool { return later.Name == record.Name }) {
-			remarks, err := s.Store.Remarks(ctx, record.Seq, []fleet.DeviceNumber{device})
+			remarks, err := s.Store.Remarks(ctx, record.Seq, []fleet.DeviceNumber{device.Number})
 			if err != nil {
 				return err
 			}
-			shown.Commands = append(shown.Commands, showHomeCommand(record, device, remarks[device]))
+			shown.Commands = append(shown.Commands, showHomeCommand(record, device.Number, remarks[device.Number]))
 		}
 	}
 	return nil
