@@ -75,6 +75,9 @@ func (s *server) rebalance(ctx context.Context, _ *struct{}) (api.Cluster, error
 		return api.Cluster{}, api.NewProblem(http.StatusServiceUnavailable,
 			"this node cannot reach the ring in ZooKeeper; check that it is running, or ask another node")
 	}
+	if err := s.Store.WriteAudit(ctx); err != nil {
+		return api.Cluster{}, err
+	}
 	for {
 		claims, err := s.Store.Claims(ctx)
 		if err != nil {

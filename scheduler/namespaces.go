@@ -50,6 +50,13 @@ func (s *Scheduler) Register(ctx context.Context, name, address string) (fleet.I
 	if err := namespace.Check(name, address); err != nil {
 		return fleet.Instance{}, fleet.Invalidf("%v", err)
 	}
+	leased, err := s.config.Store.Instances(ctx, name, time.Now())
+	if err != nil {
+		return fleet.Instance{}, err
+	}
+	if slices.ContainsFunc(leased, func(i fleet.Instance) bool { return i.Address == address }) {
+		ctx = store.Unaudited(ctx) // renewals come every few seconds, and would drown the log
+	}
 	instance := fleet.Instance{Namespace: name, Address: address, ExpiresAt: time.Now().Add(fleet.InstanceLease).UTC()}
 	return instance, s.config.Store.SaveInstance(ctx, instance)
 }

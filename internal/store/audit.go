@@ -10,8 +10,11 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// AuditLog reads the audit log. Nothing but a change writes to it: see WithAudit.
+// AuditLog keeps the audit log. A change writes its own entry: see WithAudit.
 type AuditLog interface {
+	// WriteAudit stores the entry that waits in ctx, for an act that changes nothing in the store.
+	WriteAudit(ctx context.Context) error
+
 	ListAudit(ctx context.Context, query AuditQuery) ([]fleet.AuditEntry, error)
 	PruneAudit(ctx context.Context, before time.Time) error
 }
@@ -40,7 +43,7 @@ func WithAudit(ctx context.Context, entry fleet.AuditEntry) context.Context {
 	return context.WithValue(ctx, auditKey{}, &Audit{entry: entry})
 }
 
-// Unaudited is for a write that only prepares a change. The entry waits for the next.
+// Unaudited is for a write that only prepares or renews a change. The entry waits for the next.
 func Unaudited(ctx context.Context) context.Context {
 	return context.WithValue(ctx, auditKey{}, (*Audit)(nil))
 }

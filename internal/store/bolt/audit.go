@@ -29,6 +29,10 @@ func (tx *commandTx) audit(entry *fleet.AuditEntry) (err error) {
 	return errors.Join(putJSON(log, key64(entry.Seq), entry), tx.Bucket(auditByUserBucket).Put(auditUserKey(entry), nil))
 }
 
+func (s *Store) WriteAudit(ctx context.Context) error {
+	return s.write(ctx, func(*commandTx) error { return nil })
+}
+
 func (s *Store) ListAudit(_ context.Context, query store.AuditQuery) ([]fleet.AuditEntry, error) {
 	return read(s, func(tx *commandTx) (entries []fleet.AuditEntry, err error) {
 		seqs := descending(tx.Bucket(auditBucket), nil, query.Before)

@@ -18,6 +18,10 @@ func queueAudit(batch *pgx.Batch, entry *fleet.AuditEntry) {
 	}
 }
 
+func (s *Store) WriteAudit(ctx context.Context) error {
+	return s.write(ctx, func(*commandTx) error { return nil })
+}
+
 func (s *Store) ListAudit(ctx context.Context, query store.AuditQuery) ([]fleet.AuditEntry, error) {
 	where, args := `seq < $1`, []any{cmp.Or(query.Before, math.MaxInt64), query.Limit}
 	if query.User != "" {

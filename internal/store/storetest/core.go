@@ -20,7 +20,7 @@ func Core(t *testing.T, open func(t *testing.T) store.Core) {
 		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
 		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises,
 		jobPromises, runPromises, alertPromises, instancePromises,
-		eventPromises,
+		eventPromises, peoplePromises,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(topic)) {
 			t.Run(name, func(t *testing.T) {

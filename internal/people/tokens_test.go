@@ -1,0 +1,81 @@
+package people
+
+import (
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+func TestTokenNeverHasMoreThanItsUser(t *testing.T) {
+	onBench(t, func(b bench) {
+		ada := b.caller(b.join("ada", operator))
+		scripts := fleet.Access{Role: fleet.Operator, Rights: []fleet.Right{fleet.WriteScripts}}
+		for _, more := range []fleet.Access{administrator, scripts, resident} {
+			b.want(fleet.ErrForbidden, errorOf(b.NewToken(b.Context(), ada, "more", more, 0)))
+		}
+		token := must(b.NewToken(b.Context(), ada, "pager", operator, 0))
+		b.want(fleet.ErrForbidden, errorOf(b.NewToken(b.Context(), b.caller(token), "heir", viewer, 0)))
+		if !b.caller(token).Has(fleet.SendEmergencies) {
+			b.Error("the token lacks its right")
+		}
+
+		b.edit("ada", fleet.UserEdit{Role: new(fleet.Viewer)})
+		if access := b.caller(token).Access; access.Role != fleet.Viewer || len(access.Rights) > 0 {
+			b.Errorf("a viewer's token has %+v", access)
+		}
+		b.edit("ada", fleet.UserEdit{Disabled: new(true)})
+		b.want(fleet.ErrUnidentified, b.try(token))
+		b.edit("ada", fleet.UserEdit{Disabled: new(false), Role: new(fleet.Resident), HousingUnit: new("elm-1")})
+		b.want(fleet.ErrUnidentified, b.try(token))
+	})
+}
+
+func TestTokenEndsWithItsTimeItsRevocationOrItsUser(t *testing.T) {
+	onBench(t, func(b bench) {
+		ada, bo, root := b.caller(b.join("ada", viewer)), b.caller(b.join("bo", operator)), b.caller(b.join("root", administrator))
+		issue := func(name string, lifetime time.Duration) Grant {
+			return must(b.NewToken(b.Context(), ada, name, viewer, lifetime))
+		}
+		brief, revoked, kept := issue("brief", time.Hour), issue("revoked", 0), issue("kept", 0)
+		time.Sleep(time.Hour)
+		b.want(fleet.ErrUnidentified, b.try(brief))
+
+		for _, other := range []fleet.Caller{bo, b.caller(kept)} {
+			b.want(fleet.ErrNotFound, b.RevokeToken(b.Context(), other, revoked.ID))
+		}
+		if seen := must(b.Tokens(b.Context(), bo)); len(seen) > 0 {
+			b.Errorf("another user sees %+v", seen)
+		}
+		b.want(nil, b.RevokeToken(b.Context(), ada, revoked.ID))
+		b.want(fleet.ErrUnidentified, b.try(revoked))
+
+		b.want(nil, b.try(kept))
+		b.want(nil, b.DeleteUser(b.Context(), root, "ada"))
+		b.join("ada", viewer) // a namesake inherits nothing
+		b.want(fleet.ErrUnidentified, b.try(kept))
+	})
+}
+
+func TestTokenGivenAtTheStartReplacesTheOneBefore(t *testing.T) {
+	onBench(t, func(b bench) {
+		printed := must(b.SetUp(b.Context(), "")).Token
+		if again := must(b.SetUp(b.Context(), "")).Token; again != "" {
+			b.Error("the second start made another token")
+		}
+		b.want(nil, errorOf(b.Identify(b.Context(), fleet.Token, printed)))
+		must(b.SetUp(b.Context(), "given"))
+		b.want(nil, errorOf(b.Identify(b.Context(), fleet.Token, "given")))
+		b.want(fleet.ErrUnidentified, errorOf(b.Identify(b.Context(), fleet.Token, printed)))
+	})
+}
+
+func TestAdministratorCannotShutThemselvesOut(t *testing.T) {
+	onBench(t, func(b bench) {
+		root := b.caller(b.join("root", administrator))
+		for _, edit := range []fleet.UserEdit{{Role: new(fleet.Operator)}, {Disabled: new(true)}} {
+			b.want(fleet.ErrConflict, errorOf(b.EditUser(b.Context(), root, "root", edit)))
+		}
+		b.want(fleet.ErrConflict, b.DeleteUser(b.Context(), root, "Root"))
+	})
+}
