@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	dialers = 100
+
+	// patience is how long anything may take before it counts as lost.
+	patience = 5 * time.Minute
+)
+
+// A crowd is a connected fleet.
+type crowd struct {
+	links   []*link
+	devices int
+
+	commands, replies, readings tally // received; acknowledged; acknowledged
+	readingsSent                atomic.Int64
+	flooding                    atomic.Bool
+}
+
+// gather connects and subscribes a fleet.
+func gather(e endpoint, logins []login) (*crowd, error) {
+	c := &crowd{links: make([]*link, len(logins))}
+	var dialing errgroup.Group
+	dialing.SetLimit(dialers)
+	for i, l := range logins {
+		c.devices += len(l.devices)
+		dialing.Go(func() (err error) {
+			filters := make([]string, len(l.devices))
+			for i, device := range l.devices {
+				filters[i] = "devices/" + device + "/commands"
+			}
+			if c.links[i], err = e.dial(l, 1, filters...); err == nil {
+				go c.links[i].play(c)
+			}
+			return err
+		})
+	}
+	return c, dialing.Wait()
+}
+
+func (c *crowd) disperse() {
+	for _, k := range c.links {
+		_ = k.socket.Close()
+	}
+}
+
+// timeBroadcast returns the time from calling send to the PUBACK of the last device's reply.
+func (c *crowd) timeBroadcast(ctx context.Context, send func() error) (time.Duration, error) {
+	goal, began := c.replies.count.Load()+int64(c.devices), time.Now()
+	if err := send(); err != nil {
+		return 0, err
+	}
+	err := c.replies.await(ctx, goal)
+	return time.Since(began), err
+}
+
+// flood has each link keep one reading in flight for a while, and returns how many were acknowledged a second.
+func (c *crowd) flood(ctx context.Context, length time.Duration) (float64, error) {
+	before, began := c.readings.count.Load(), time.Now()
+	c.flooding.Store(true)
+	for _, k := range c.links {
+		if err := k.report(k.devices[0], c); err != nil {
+			return 0, err
+		}
+	}
+	time.Sleep(length - time.Since(began))
+	c.flooding.Store(false)
+	err := c.awaitReadings(ctx)
+	return float64(c.readings.count.Load()-before) / time.Since(began).Seconds(), err
+}
+
+func (c *crowd) awaitReadings(ctx context.Context) (err error) {
+	for err == nil && c.readings.count.Load() < c.readingsSent.Load() {
+		err = c.readings.await(ctx, c.readingsSent.Load())
+	}
+	return err
+}
+
+// A tally counts events for one waiter.
+type tally struct {
+	count atomic.Int64
+	goal  atomic.Pointer[goal]
+}
+
+type goal struct {
+	count   int64
+	reached chan struct{}
+}
+
+func (t *tally) add() {
+	count := t.count.Add(1)
+	if g := t.goal.Load(); g != nil && g.count == count {
+		close(g.reached)
+	}
+}
+
+func (t *tally) await(ctx context.Context, count int64) error {
+	g := &goal{count, make(chan struct{})}
+	if t.goal.Store(g); t.count.Load() >= count {
+		return nil
+	}
+	select {
+	case <-g.reached:
+		return nil
+	case <-time.After(patience):
+		return fmt.Errorf("%d answers never came", count-t.count.Load())
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/testbed"
+)
+
+const adminToken = "token-for-benchmarks"
+
+// A kingfleet is one `kingfleet serve`, with its defaults.
+type kingfleet struct {
+	*process
+	endpoint
+	rig  *rig
+	api  *api.Client
+	args []string
+
+	sheds []api.Command // those sent so far
+}
+
+func (r *rig) kingfleet(flags ...string) (*kingfleet, error) {
+	dir, err := r.tempDir()
+	if err != nil {
+		return nil, err
+	}
+	httpAddr, err := testbed.FindFreeAddr()
+	if err != nil {
+		return nil, err
+	}
+	k := &kingfleet{rig: r, api: &api.Client{URL: "http://" + httpAddr, Token: adminToken}}
+	if k.addr, err = testbed.FindFreeAddr(); err != nil {
+		return nil, err
+	}
+	k.args = slices.Concat([]string{"serve", "--data-dir", dir, "--http", httpAddr, "--mqtt", k.addr, "--admin-token", adminToken, "--log-level", "warn"}, flags)
+	return k, k.start()
+}
+
+// kingfleetOn starts a server on bbolt or on a PostgreSQL of its own.
+func (r *rig) kingfleetOn(postgres bool) (*kingfleet, error) {
+	if !postgres {
+		return r.kingfleet()
+	}
+	url, err := r.postgres()
+	if err != nil {
+		return nil, err
+	}
+	return r.kingfleet("--postgres", url)
+}
+
+func (k *kingfleet) start() (err error) {
+	k.process, err = k.rig.start(exec.Command(k.rig.program, k.args...), func() bool {
+		response, err := http.Get(k.api.URL + "/readyz")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	})
+	return err
+}
+
+// crash kills the server, and returns how long it takes to be ready again.
+func (k *kingfleet) crash() (time.Duration, error) {
+	k.kill()
+	began := time.Now()
+	err := k.start()
+	return time.Since(began), err
+}
+
+// enroll imports a fleet, with a housing unit for each device and a neighborhood
+// for each thousand. With perGateway above 0, the devices are behind gateways.
+func (k *kingfleet) enroll(ctx context.Context, size, perGateway int) (logins []login, err error) {
+	file := []byte("id,key,gateway,housing_unit,neighborhood,feeder,rated_kw\n")
+	for i := range size {
+		direct := directLogin(i)
+		gateway := ""
+		switch {
+		case perGateway == 0:
+			logins = append(logins, direct)
+		case i%perGateway == 0:
+			made, err := api.Call[struct{ ID, Key string }](ctx, k.api, http.MethodPost, "/gateways", json.RawMessage(fmt.Sprintf(`{"id":"gateway-%d"}`, len(logins))))
+			if err != nil {
+				return nil, err
+			}
+			logins = append(logins, login{id: made.ID, key: made.Key})
+			fallthrough
+		default:
+			last := &logins[len(logins)-1]
+			gateway, last.devices = last.id, append(last.devices, direct.id)
+		}
+		file = fmt.Appendf(file, "%s,%s,%s,home-%d,area-%d,feeder-%d,3.6\n", direct.id, direct.key, gateway, i, i/1000, i/5000)
+	}
+	_, err = k.api.Import(ctx, api.Import{Name: "fleet.csv", Content: file})
+	return logins, err
+}
+
+func directLogin(i int) login {
+	id := fmt.Sprintf("ac-%07d", i)
+	return login{id: id, key: "key-of-" + id, devices: []string{id}}
+}
+
+// shed sends the emergency broadcast.
+func (k *kingfleet) shed(ctx context.Context) error {
+	command, err := k.api.Send(ctx, fleet.CommandRequest{
+		Name:     fleet.Shed,
+		Params:   json.RawMessage(`{"target_c":27}`),
+		Target:   fleet.Target{All: true},
+		Priority: fleet.Emergency,
+		For:      new(fleet.Duration(2 * time.Hour)),
+	}, "")
+	k.sheds = append(k.sheds, command)
+	return err
+}
+
+// verify checks that all that a crowd had acknowledged is stored. Call it after a crash.
+func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
+	for _, sent := range k.sheds {
+		stored, err := k.api.Command(ctx, sent.ID)
+		if err != nil {
+			return err
+		}
+		if got := stored.Counts[fleet.Succeeded]; got != c.devices {
+			return fmt.Errorf("%d replies to a broadcast were acknowledged, but %d are stored", c.devices, got)
+		}
+	}
+	if c.readings.count.Load() == 0 {
+		return nil
+	}
+
+	var stored atomic.Int64
+	var counting errgroup.Group
+	counting.SetLimit(2) // as many as the HTTP client keeps connections
+	for _, link := range c.links {
+		for _, device := range link.devices {
+			counting.Go(func() error {
+				readings, err := api.Collect(api.List[struct{}](ctx, k.api, "/devices/"+device+"/readings", nil), 0)
+				stored.Add(int64(len(readings)))
+				return err
+			})
+		}
+	}
+	if err := counting.Wait(); err != nil {
+		return err
+	}
+	if acknowledged := c.readings.count.Load(); stored.Load() != acknowledged {
+		return fmt.Errorf("%d readings were acknowledged, but %d are stored", acknowledged, stored.Load())
+	}
+	return nil
+}
