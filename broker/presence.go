@@ -45,8 +45,16 @@ func (t *traces) take() []fleet.TraceEvent {
 }
 
 // savePresence writes who is online, and the traces, until ctx ends and once more then.
-// Its first write clears what an earlier process of this node left.
+// Its first write clears what an earlier process of this node left. That waits for the
+// node's first slots, since until then its name may be another's.
 func (b *Broker) savePresence(ctx context.Context) {
+	for changed := b.config.Slots.Changed(); b.config.Slots.Holdings().Count() == 0; changed = b.config.Slots.Changed() {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
 	save := func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 		defer cancel()

@@ -43,8 +43,8 @@ func refuseLiveCluster(ctx context.Context, roll roll) error {
 	if err != nil || len(peers) == 0 {
 		return err
 	}
-	return fmt.Errorf("a cluster is using this database (%s); give --zookeeper to join it, or stop it and wait %v",
-		strings.Join(slices.Sorted(maps.Keys(peers)), ", "), rollLapse)
+	return fmt.Errorf("a cluster is using this database (%s); give --zookeeper to join it, or stop it first",
+		strings.Join(slices.Sorted(maps.Keys(peers)), ", "))
 }
 
 // A soloKeeper holds every slot, for a node that is in no cluster.

@@ -179,15 +179,7 @@ func (n *Node) Run(ctx context.Context) error {
 	return errors.Join(context.Cause(serving), n.close())
 }
 
-// serveDevices waits for the node's first slots, since until then its name may be another's.
 func (n *Node) serveDevices(ctx context.Context) error {
-	for changed := n.slots.Changed(); n.slots.Holdings().Count() == 0; changed = n.slots.Changed() {
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return nil
-		}
-	}
 	n.broker.Run(ctx, n.listeners.forDevices(), n.listeners.peer)
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
 	"github.com/kingfleet/kingfleet/ring"
 	"github.com/kingfleet/kingfleet/ring/zookeeper"
 )
@@ -24,11 +25,14 @@ type ringKeeper struct {
 	membership *zookeeper.Membership
 	slots      *ownership.Slots
 	roll       roll
-	peers      atomic.Pointer[map[string]string] // from the roll
+	peers      atomic.Pointer[map[string]postgres.Peer] // from the roll
 	log        *slog.Logger
 
 	withdrawn bool // out of the ring, for want of the store
 	logged    ring.Table
+
+	admitted   bool      // it has found no other ring at work in the database
+	rivalSince time.Time // when it began to see one
 }
 
 func (n *Node) newRingKeeper() (*ringKeeper, error) {
@@ -42,16 +46,19 @@ func (n *Node) newRingKeeper() (*ringKeeper, error) {
 }
 
 func (k *ringKeeper) run(ctx context.Context) error {
-	var rolling sync.WaitGroup
-	defer rolling.Wait()
+	var parts sync.WaitGroup
+	defer parts.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rolling.Go(func() { k.keepRoll(ctx) })
+	parts.Go(func() { k.keepRoll(ctx) })
 
 	stopped := make(chan error, 1)
-	go func() { stopped <- k.membership.Run(ctx) }()
+	parts.Go(func() { stopped <- k.membership.Run(ctx) })
 	for poll := time.Tick(ownership.PollInterval); ; {
 		view, changed := k.membership.View()
+		if err := k.admit(ctx, view); err != nil {
+			return err
+		}
 		k.step(ctx, view.Table)
 		select {
 		case <-changed:
@@ -85,7 +92,7 @@ func (k *ringKeeper) step(ctx context.Context, table ring.Table) {
 		_ = k.membership.Leave(ctx) // it goes on leaving after a timeout
 	default:
 		k.slots.Release(k.assignedBy(table))
-		if own, _ := table.Range(k.self.Name); own.Node != "" && k.slots.Holdings().Count() < own.Len() {
+		if own, _ := table.Range(k.self.Name); k.admitted && own.Node != "" && k.slots.Holdings().Count() < own.Len() {
 			_ = k.slots.Claim(ctx, k.confirmAssigned)
 		}
 	}
@@ -101,14 +108,14 @@ func (k *ringKeeper) assignedBy(table ring.Table) func(fleet.Slot) bool {
 	return func(slot fleet.Slot) bool { return member && own.First <= int(slot) && int(slot) <= own.Last }
 }
 
-// peer goes by the table, which has the news first. Without ZooKeeper the table
-// may be old, and the store's claims are what is left.
+// peer goes by the table, which has the news first. While this node or the owner
+// is without ZooKeeper, the store's claims are what is left.
 func (k *ringKeeper) peer(slot fleet.Slot) (string, bool) {
 	owner, addr := k.claimant(slot)
-	if k.membership.Connected() {
-		view, _ := k.membership.View()
-		owner, _ = view.Table.Owner(int(slot))
-		addr = view.Members[owner].PeerAddr
+	view, _ := k.membership.View()
+	assigned, _ := view.Table.Owner(int(slot))
+	if member, ok := view.Members[assigned]; ok && k.membership.Connected() {
+		owner, addr = member.Name, member.PeerAddr
 	}
 	return addr, addr != "" && owner != k.self.Name
 }

@@ -100,11 +100,15 @@ func Fatal(err error) error { return fatalError{err} }
 // Run gives up only on a [Fatal] error, or if ZooKeeper refuses the credentials.
 func (c *Client) Run(ctx context.Context, work func(context.Context, *Session) error) error {
 	reported := false // an outage is logged once
+	var lastErr error // from opening
 	for attempt := rand.IntN(len(c.servers)); ; attempt++ {
 		server := c.servers[attempt%len(c.servers)]
 		session, err := c.open(ctx, server)
 		opened := time.Now()
-		if err == nil {
+		if err == nil && lastErr != nil {
+			c.Logger.Info("ZooKeeper answers again", "server", server)
+		}
+		if lastErr = err; err == nil {
 			err = session.run(ctx, work)
 		}
 

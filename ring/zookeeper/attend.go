@@ -23,10 +23,16 @@ func (m *Membership) attend(ctx context.Context, s *zksession.Session) error {
 		}
 	}
 
-	var refusal <-chan time.Time // set while a namesake holds the seat
+	// An outage may have cut off every member, and the first one back must not take the others' slots.
+	var grace <-chan time.Time
+	if last, _ := m.View(); len(last.Members) > 0 {
+		grace = time.After(m.client.Timeout)
+	}
+
+	var challenged string // the process of a namesake that has been asked for a sign of life
 	for {
 		m.mu.Lock()
-		wish := m.wish
+		wish, last := m.wish, m.view.Table
 		m.mu.Unlock()
 		wantsIn := wish.handedOver == nil
 
@@ -34,11 +40,10 @@ func (m *Membership) attend(ctx context.Context, s *zksession.Session) error {
 		if err != nil {
 			return err
 		}
+		snap.restore(last)
+		snap.spareAbsent = grace != nil
 		held, taken := snap.seatOf(m.self.Name)
 		ours := taken && held.Process == m.process
-		if !wantsIn || !taken || ours {
-			refusal = nil
-		}
 
 		switch {
 		case !wantsIn && ours:
@@ -50,8 +55,14 @@ func (m *Membership) attend(ctx context.Context, s *zksession.Session) error {
 			err = m.takeSeat(s, snap)
 		case !ours:
 			m.stand(standing{session: s})
-			if refusal == nil {
-				refusal = m.outwait(held)
+			if challenged != held.Process {
+				if err = m.challenge(s, held); err == nil {
+					challenged = held.Process
+					continue // the snapshot is from before the challenge
+				}
+			} else if !held.Challenged {
+				return zksession.Fatal(fmt.Errorf("node %q: %w, at %s; stop that one or choose another name",
+					m.self.Name, ErrNameTaken, held.PeerAddr))
 			}
 		case held.session != s.SessionID():
 			// Swapping the seat in one step keeps the node's slots through a reconnection.
@@ -68,27 +79,25 @@ func (m *Membership) attend(ctx context.Context, s *zksession.Session) error {
 		select {
 		case <-s.Changed():
 		case <-m.wake:
-		case <-refusal:
-			return zksession.Fatal(fmt.Errorf("node %q: %w, at %s; stop that one or choose another name",
-				m.self.Name, ErrNameTaken, held.PeerAddr))
+		case <-grace:
+			grace = nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
-// outwait returns a channel that fires when the holder of a seat, if dead, would have expired.
-// ZooKeeper expires sessions on a tick, which is at most half a timeout.
-func (m *Membership) outwait(holder seat) <-chan time.Time {
-	const slack = 2 * time.Second
-	wait := time.Duration(holder.SessionMillis)*time.Millisecond*3/2 + slack
-	m.client.Logger.Info("waiting to see if the node that has this name is dead", "name", holder.Name, "peer", holder.PeerAddr, "wait", wait)
-	return time.After(wait)
+// challenge marks a namesake's znode. A live holder clears the mark at once, and a dead one expires.
+func (m *Membership) challenge(s *zksession.Session, holder seat) error {
+	m.client.Logger.Info("waiting to see if the node that has this name is dead", "name", holder.Name, "peer", holder.PeerAddr)
+	holder.Challenged = true
+	_, err := s.Set(holder.path, holder.encode(), -1) // its watch fires before this returns
+	return err
 }
 
 // takeSeat creates this node's znode, unless anyone has joined since snap: that could be a namesake.
 func (m *Membership) takeSeat(s *zksession.Session, snap snapshot, also ...any) error {
-	own := record{Member: m.self, Process: m.process, SessionMillis: m.client.Timeout.Milliseconds()}
+	own := record{Member: m.self, Process: m.process}
 	_, err := s.Multi(append(also,
 		&zk.SetDataRequest{Path: s.Path(membersZnode), Version: snap.seatsVersion},
 		&zk.CreateRequest{Path: s.Path(membersZnode, memberPrefix), Data: own.encode(), Acl: s.ACL, Flags: zk.FlagEphemeralSequential},
@@ -98,9 +107,9 @@ func (m *Membership) takeSeat(s *zksession.Session, snap snapshot, also ...any) 
 
 // serve brings the table up to date if this member is the oldest, and then its own znode.
 func (m *Membership) serve(s *zksession.Session, snap snapshot, own seat) error {
-	if next := snap.nextTable(); snap.seats[0].path == own.path && (snap.rebalance || !next.Equal(snap.table)) {
+	if next := snap.nextTable(); snap.seats[0].path == own.path && (snap.rebalance || snap.restored || !next.Equal(snap.table)) {
 		if snap.tableErr != nil {
-			m.client.Logger.Warn("the ring's table is unreadable; forming a new one", "error", snap.tableErr)
+			m.client.Logger.Warn("the ring's table is unreadable; writing it again", "error", snap.tableErr)
 		}
 		data, err := json.Marshal(next)
 		if err != nil {
@@ -117,8 +126,8 @@ func (m *Membership) serve(s *zksession.Session, snap snapshot, own seat) error 
 		return err
 	}
 
-	if now := positionIn(snap.table, own.Name); now != own.position {
-		own.position = now
+	if now := positionIn(snap.table, own.Name); now != own.position || own.Challenged {
+		own.position, own.Challenged = now, false
 		_, err := s.Set(own.path, own.encode(), -1)
 		return err
 	}

@@ -103,8 +103,8 @@ func New(config Config, self Member) (*Membership, error) {
 // Run joins the ring and stays in it until ctx ends, when it leaves at once and returns nil. It
 // outlasts outages, expired sessions and wiped data. Call it once.
 //
-// It fails if ZooKeeper refuses the credentials, or with [ErrNameTaken]. That comes only after the
-// name's holder has outlived its session timeout, so a node that restarts after a crash gets in.
+// It fails if ZooKeeper refuses the credentials, or with [ErrNameTaken]. That comes only if the
+// name's holder answers, so a node that restarts after a crash gets in once its old session expires.
 func (m *Membership) Run(ctx context.Context) error {
 	defer close(m.stopped)
 	return m.client.Run(ctx, m.attend)

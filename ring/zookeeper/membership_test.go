@@ -86,7 +86,7 @@ func TestOldestMemberThatIsCutOffLosesItsSlotsAndRejoinsUnaided(t *testing.T) {
 	oldest.sees("b: 0-511, a: 512-1023")
 }
 
-func TestZooKeeperRestartMovesNoSlotAndAWipeFormsTheRingAgain(t *testing.T) {
+func TestNeitherARestartNorAWipeOfZooKeeperMovesASlot(t *testing.T) {
 	t.Parallel()
 	server := testbed.ZooKeeper(t)
 	nodes := []*node{join(t, "a", server.Addr, longSession), join(t, "b", server.Addr, longSession), join(t, "c", server.Addr, longSession)}
@@ -120,10 +120,21 @@ func TestZooKeeperRestartMovesNoSlotAndAWipeFormsTheRingAgain(t *testing.T) {
 	must(t, server.Wipe())
 	restart()
 	formed, err := nodes[0].Confirm(t.Context())
-	if err != nil || len(formed.Ranges()) != len(nodes) {
+	if err != nil || formed.String() != table {
 		t.Fatalf("after the wipe the table is %v, %v", formed, err)
 	}
-	nodes[2].sees(formed.String())
+	nodes[2].sees(table)
+}
+
+func TestMemberThatIsNotBackAfterAnOutageLosesItsSlotsInTheEnd(t *testing.T) {
+	t.Parallel()
+	server := testbed.ZooKeeper(t)
+	survivor, other := join(t, "a", server.Addr, shortSession), join(t, "b", server.Addr, shortSession)
+	survivor.sees("a: 0-511, b: 512-1023")
+	must(t, server.Wipe())
+	other.stop()
+	must(t, server.Start())
+	survivor.sees("a: 0-1023")
 }
 
 func TestMembersThatReconnectTogetherAreNeverTakenForDead(t *testing.T) {
@@ -155,7 +166,8 @@ func TestMembersThatReconnectTogetherAreNeverTakenForDead(t *testing.T) {
 
 func TestOfNamesakesThatStartTogetherOnlyOneGetsIn(t *testing.T) {
 	t.Parallel()
-	config := zookeeper.Config{Servers: testbed.ZooKeeper(t).Addr, SessionTimeout: shortSession}
+	// The session outlasts the test's patience, so the refusal cannot have waited for an expiry.
+	config := zookeeper.Config{Servers: testbed.ZooKeeper(t).Addr, SessionTimeout: time.Hour}
 	twins := []*node{start(t, "a", config), start(t, "a", config)}
 	select {
 	case <-twins[0].ended:

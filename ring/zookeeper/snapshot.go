@@ -23,8 +23,8 @@ const (
 // A record is the data of a member's znode.
 type record struct {
 	Member
-	Process       string `json:"process"`
-	SessionMillis int64  `json:"session_ms"`
+	Process    string `json:"process"`
+	Challenged bool   `json:"challenged,omitempty"` // by a node that wants the name
 	position
 }
 
@@ -65,8 +65,17 @@ type snapshot struct {
 	table        ring.Table // empty if unreadable
 	tableErr     error
 	tableVersion int32
+	restored     bool // ZooKeeper has lost the table, and this one is from memory
 
-	rebalance bool // someone has asked for one
+	rebalance   bool // someone has asked for one
+	spareAbsent bool // nodes without a seat keep their ranges for now
+}
+
+// restore falls back on the last table that was seen, so that no slot moves for the loss of a znode.
+func (snap *snapshot) restore(last ring.Table) {
+	if len(snap.table.Ranges()) == 0 && len(last.Ranges()) > 0 {
+		snap.table, snap.restored = last, true
+	}
 }
 
 // readSnapshot reads the cluster, and watches all that it read.
@@ -130,7 +139,7 @@ func (snap snapshot) seatOf(name string) (seat, bool) {
 func (snap snapshot) nextTable() ring.Table {
 	table := snap.table
 	for _, r := range table.Ranges() {
-		if _, alive := snap.seatOf(r.Node); !alive {
+		if _, alive := snap.seatOf(r.Node); !alive && !snap.spareAbsent {
 			table = table.Leave(r.Node)
 		}
 	}

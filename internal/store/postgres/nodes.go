@@ -7,19 +7,30 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// CheckIn records that a node of a cluster is at work, and where it takes relayed devices.
-func (s *Store) CheckIn(ctx context.Context, node, peer string) error {
-	return s.execute(ctx, `INSERT INTO nodes VALUES ($1, $2, now()) ON CONFLICT (name) DO UPDATE SET peer = $2, seen = now()`, node, peer)
+// A Peer is a node of a cluster that is at work.
+type Peer struct {
+	Name   string
+	Addr   string // where it takes relayed devices
+	InRing bool   // whether it can reach ZooKeeper
 }
 
-// Peers returns, by name, the addresses of the nodes that have checked in lately by the database's clock.
-func (s *Store) Peers(ctx context.Context, within time.Duration) (map[string]string, error) {
-	peers := make(map[string]string)
-	_, err := selectAll(ctx, s.feed, func(row pgx.CollectableRow) (name string, err error) {
-		var peer string
-		err = row.Scan(&name, &peer)
-		peers[name] = peer
-		return name, err
-	}, `SELECT name, peer FROM nodes WHERE seen > now() - $1::interval`, within)
+// CheckIn records that a node is at work.
+func (s *Store) CheckIn(ctx context.Context, node Peer) error {
+	return s.execute(ctx, `INSERT INTO nodes VALUES ($1, $2, $3, now()) ON CONFLICT (name) DO UPDATE SET peer = $2, in_ring = $3, seen = now()`,
+		node.Name, node.Addr, node.InRing)
+}
+
+// CheckOut records that a node has stopped.
+func (s *Store) CheckOut(ctx context.Context, node Peer) error {
+	return s.execute(ctx, `DELETE FROM nodes WHERE name = $1 AND peer = $2`, node.Name, node.Addr)
+}
+
+// Peers returns, by name, the nodes that have checked in lately by the database's clock.
+func (s *Store) Peers(ctx context.Context, within time.Duration) (map[string]Peer, error) {
+	all, err := selectAll(ctx, s.feed, pgx.RowToStructByPos[Peer], `SELECT name, peer, in_ring FROM nodes WHERE seen > now() - $1::interval`, within)
+	peers := make(map[string]Peer)
+	for _, peer := range all {
+		peers[peer.Name] = peer
+	}
 	return peers, err
 }

@@ -4,5 +4,6 @@
 CREATE TABLE nodes (
     name text PRIMARY KEY,
     peer text NOT NULL,
+    in_ring boolean NOT NULL, -- whether it could reach ZooKeeper
     seen timestamptz NOT NULL
 );
