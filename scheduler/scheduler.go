@@ -33,6 +33,7 @@ type Store interface {
 	store.Alerts
 	store.Instances
 	store.CommandHistory
+	eventStore
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 	Changed() <-chan struct{}
 }
@@ -77,6 +78,7 @@ type Config struct {
 	Slots     Slots
 	Store     Store
 	Telemetry Telemetry
+	Events    Events
 	Control   *control.Control
 	Registry  *registry.Registry
 	Log       *slog.Logger

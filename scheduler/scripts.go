@@ -24,9 +24,11 @@ func (s *Scheduler) CheckScript(ctx context.Context, source string) error {
 // TestScript runs a spec's script so that it changes nothing, and returns a run
 // that is not stored. If jobID is not empty, the script sees that job's state.
 func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID string) fleet.Run {
+	by := fleet.Actor{Kind: fleet.ByJob, Name: spec.Title()}
 	request := script.Request{
 		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,
-		Fleet: scriptFleet{Scheduler: s, by: fleet.Actor{Kind: fleet.ByJob, Name: spec.Title()}},
+		Fleet:  scriptFleet{Scheduler: s, by: by},
+		Events: scriptEvents{Scheduler: s, by: by},
 	}
 	if jobID != "" {
 		request.State = scriptState{store: s.config.Store, job: jobID}
@@ -52,8 +54,9 @@ func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
 	outcome := x.scripts.Run(ctx, script.Request{
 		Source: x.spec.Script, Params: x.spec.Params, Timeout: time.Duration(x.spec.Timeout),
 		ScheduledAt: run.ScheduledAt, RunKey: run.ID, Log: x.log,
-		Fleet: scriptFleet{Scheduler: x.Scheduler, by: x.by, execution: x},
-		State: scriptState{store: x.config.Store, job: run.JobID, lease: x.lease},
+		Fleet:  scriptFleet{Scheduler: x.Scheduler, by: x.by, execution: x},
+		Events: scriptEvents{Scheduler: x.Scheduler, by: x.by, lease: &x.lease},
+		State:  scriptState{store: x.config.Store, job: run.JobID, lease: x.lease},
 	})
 	switch outcome.Status {
 	case script.Succeeded:

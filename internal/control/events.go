@@ -40,7 +40,7 @@ func (c *Control) PrepareEvent(ctx context.Context, order EventOrder, now time.T
 	if err := validateIdempotencyKey(order.IdempotencyKey); err != nil {
 		return e, err
 	}
-	// A job's key is made from its request, less the times, which a retry works out anew.
+	// A job's retry works its times and kilowatts out anew, so its key alone identifies the event.
 	if order.IdempotencyKey != "" && order.By.Kind != fleet.ByJob {
 		e.Fingerprint = fingerprint(order.Request)
 	}

@@ -48,15 +48,20 @@ type Reply = wire.Reply
 // A Device is what a script may know of one: ID, Profile and Online.
 type Device = wire.Device
 
-func (h *host) Send(request fleet.CommandRequest, sent *wire.Sent) (err error) {
+// countSend counts a command or a new event against the run's limit.
+func (h *host) countSend() error {
 	h.mu.Lock()
-	h.sends++
-	tooMany := h.sends > maxCommands
-	h.mu.Unlock()
-	if tooMany {
+	defer h.mu.Unlock()
+	if h.sends++; h.sends > maxCommands {
 		return fmt.Errorf("a run may send %d commands; address many devices with one, as in fleet.Devices(ids...)", maxCommands)
 	}
+	return nil
+}
 
+func (h *host) Send(request fleet.CommandRequest, sent *wire.Sent) (err error) {
+	if err := h.countSend(); err != nil {
+		return err
+	}
 	if h.req.Test {
 		sent.Counts, err = h.req.Fleet.Preview(h.ctx, request)
 	} else {

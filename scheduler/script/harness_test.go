@@ -35,12 +35,13 @@ type directory map[string][]string
 
 func (d directory) Instances(_ context.Context, name string) ([]string, error) { return d[name], nil }
 
-// A bench is a pool with real workers, and a fleet and a state in memory.
+// A bench is a pool with real workers, and a fleet, events and a state in memory.
 type bench struct {
 	*Pool
-	t     testing.TB
-	fleet *memoryFleet
-	state *memoryState
+	t      testing.TB
+	fleet  *memoryFleet
+	events *memoryEvents
+	state  *memoryState
 }
 
 func newBench(t testing.TB, config Config) *bench {
@@ -55,11 +56,11 @@ func newBench(t testing.TB, config Config) *bench {
 	}
 	t.Cleanup(pool.Close)
 	t.Cleanup(config.HTTP.Close)
-	return &bench{Pool: pool, t: t, fleet: newMemoryFleet(), state: &memoryState{}}
+	return &bench{Pool: pool, t: t, fleet: newMemoryFleet(), events: &memoryEvents{}, state: &memoryState{}}
 }
 
 func (b *bench) request(source string) Request {
-	return Request{Source: source, RunKey: "run-1", Fleet: b.fleet, State: b.state}
+	return Request{Source: source, RunKey: "run-1", Fleet: b.fleet, Events: b.events, State: b.state}
 }
 
 func (b *bench) run(source string) Outcome { return b.Run(b.t.Context(), b.request(source)) }

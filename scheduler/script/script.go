@@ -2,7 +2,7 @@
 //
 // It owns the workers and their limits, and a script's HTTP calls, databases,
 // secrets and log. When a script runs, and how its commands and state are
-// stored, it leaves to the caller, which gives each run a Fleet and a State.
+// stored, it leaves to the caller, which gives each run a Fleet, Events and a State.
 // docs/scripts.md describes the language.
 package script
 
@@ -40,12 +40,13 @@ type Request struct {
 	// at a run, and differ between runs. A test run needs none.
 	RunKey string
 
-	// Test makes no change: commands are previewed, state is written to memory,
+	// Test makes no change: commands and events are previewed, state is written to memory,
 	// writing HTTP calls are withheld and database work is rolled back.
 	Test bool
 
-	Fleet Fleet
-	State State // may be nil in a test run, which then starts with none
+	Fleet  Fleet
+	Events Events
+	State  State // may be nil in a test run, which then starts with none
 
 	// Log, if set, gets the log as it grows: whole lines, masked, one call at a
 	// time, and none after Run returns. The script waits while it runs.

@@ -19,12 +19,15 @@ func fleetPackage() map[string]any {
 		"Feeder":       nobody.Feeder,
 		"Tag":          nobody.Tag,
 		"Broadcast":    func() Audience { return Audience{fleet.CommandRequest{Target: fleet.Target{All: true}}} },
+		"Event":        findEvent,
+		"OpenEvents":   openEvents,
 
 		"Audience":   (*Audience)(nil),
 		"Sent":       (*Sent)(nil),
 		"Counts":     (*Counts)(nil),
 		"Reply":      (*Reply)(nil),
 		"DeviceInfo": (*wire.Device)(nil),
+		"EventInfo":  (*Event)(nil),
 		"Rollup":     (*fleet.Rollup)(nil),
 	}
 }
@@ -96,7 +99,7 @@ func (a Audience) TTL(length string) Audience {
 // later would act now, and one meant to end would not.
 func set(t time.Time) time.Time {
 	if t.IsZero() {
-		fail("the command was given the zero time; check the error from parsing it")
+		fail("the call was given the zero time; check the error from parsing it")
 	}
 	return t
 }

@@ -78,6 +78,26 @@ type RollupQuery struct {
 	From, To time.Time
 }
 
+// An Event is what a script may know of one.
+type Event struct {
+	ID          string    `json:"id,omitempty"` // empty if a test run created it
+	Name        string    `json:"name"`
+	Phase       string    `json:"phase"`
+	Emergency   bool      `json:"emergency"`
+	StartsAt    time.Time `json:"starts_at"`
+	EndsAt      time.Time `json:"ends_at"`
+	ReduceKW    float64   `json:"reduce_kw"`
+	EstimatedKW float64   `json:"estimated_kw"`
+	Called      int       `json:"called"`
+	OptOuts     int       `json:"opt_outs"`
+}
+
+// An EventEdit asks for a change to an event that the script holds.
+type EventEdit struct {
+	Event Event
+	Edit  fleet.EventEdit
+}
+
 // An HTTPCall is a request to a URL or a namespace.
 type HTTPCall struct {
 	Method, URL string
