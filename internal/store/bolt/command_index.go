@@ -102,11 +102,14 @@ func without(entries, others [][]byte) [][]byte {
 
 // find returns the commands whose entries begin with prefix, in the index's order.
 func (tx *commandTx) find(prefix []byte) ([]*fleet.Record, error) {
-	var seqs []uint64
+	return tx.loadAll(tx.seqs(prefix))
+}
+
+func (tx *commandTx) seqs(prefix []byte) (seqs []uint64) {
 	for key := range ascending(tx.Bucket(commandIndexBucket), prefix) {
 		seqs = append(seqs, last64(key))
 	}
-	return tx.loadAll(seqs)
+	return seqs
 }
 
 // findOne returns nil if no command has the entry.

@@ -39,7 +39,21 @@ func (tx *commandTx) ByReplaceKey(key string) (*fleet.Record, error) {
 	return tx.findOne(byReplaceKey.text(key))
 }
 
-func (tx *commandTx) LiveSheds() ([]*fleet.Record, error) { return tx.find(liveSheds.prefix()) }
+func (tx *commandTx) LiveSheds(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
+	sheds := tx.seqs(liveSheds.prefix())
+	if near != nil {
+		candidates := tx.seqs(wideCommands.prefix())
+		for _, device := range near {
+			candidates = append(candidates, tx.seqs(byDevice.prefix(key32(device)...))...)
+		}
+		slices.Sort(candidates)
+		sheds = slices.DeleteFunc(sheds, func(seq uint64) bool {
+			_, found := slices.BinarySearch(candidates, seq)
+			return !found
+		})
+	}
+	return tx.loadAll(sheds)
+}
 
 func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {
 	return tx.findBelow(byDueTime, timeKey(now.Add(time.Nanosecond)), limit)

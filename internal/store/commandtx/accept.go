@@ -91,7 +91,7 @@ func checkEmergencies(tx Tx, record, older *fleet.Record) error {
 	if !by.NoEmergencies || record.Name != fleet.Restore {
 		return nil
 	}
-	sheds, err := tx.LiveSheds()
+	sheds, err := tx.LiveSheds(NarrowAudience(record))
 	for _, shed := range sheds {
 		if shed.Priority == fleet.Emergency && shed.ActsOn(record.CreatedAt).Intersects(record.Ledger.Audience()) {
 			return by.CheckPriority(shed.Priority, "restoring devices that are under an emergency shed")

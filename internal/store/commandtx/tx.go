@@ -19,8 +19,9 @@ type Tx interface {
 	ByIdempotencyKey(key string) (*fleet.Record, error)
 	ByReplaceKey(key string) (*fleet.Record, error)
 
-	// These find commands by their Facets.
-	LiveSheds() ([]*fleet.Record, error)
+	// These find commands by their Facets. Given some devices, LiveSheds leaves
+	// out the sheds whose NarrowAudience has none of them.
+	LiveSheds(near []fleet.DeviceNumber) ([]*fleet.Record, error)
 	Due(now time.Time, limit int) ([]*fleet.Record, error)
 	CountWaiting(device fleet.DeviceNumber) (int, error)
 
@@ -72,9 +73,11 @@ func FacetsOf(r *fleet.Record) Facets {
 
 // NarrowAudience lists the devices under which a store indexes a record for their
 // history. It is nil for a wide command; those are few, and are searched in turn.
-func NarrowAudience(r *fleet.Record) []fleet.DeviceNumber {
-	if audience := r.Ledger.Audience(); audience.GetCardinality() <= maxNarrowAudience {
-		return audience.ToArray()
+func NarrowAudience(r *fleet.Record) []fleet.DeviceNumber { return ifNarrow(r.Ledger.Audience()) }
+
+func ifNarrow(devices *roaring.Bitmap) []fleet.DeviceNumber {
+	if devices.GetCardinality() <= maxNarrowAudience {
+		return devices.ToArray()
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func withdrawSheds(tx Tx, devices *roaring.Bitmap, before fleet.Seq, now time.Ti
 	if devices.IsEmpty() {
 		return nil
 	}
-	sheds, err := tx.LiveSheds()
+	sheds, err := tx.LiveSheds(ifNarrow(devices))
 	if err != nil {
 		return err
 	}

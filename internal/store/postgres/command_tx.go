@@ -35,8 +35,8 @@ func (tx *commandTx) ByReplaceKey(key string) (*fleet.Record, error) {
 	return tx.findOne(whereReplaceKey, key)
 }
 
-func (tx *commandTx) LiveSheds() ([]*fleet.Record, error) {
-	return tx.find(`WHERE live_shed ORDER BY seq`)
+func (tx *commandTx) LiveSheds(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
+	return tx.find(`WHERE live_shed AND coalesce(narrow_audience && $1::bigint[], true) ORDER BY seq`, near)
 }
 
 func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {

@@ -73,6 +73,16 @@ var withdrawalPromises = promises{
 		f.wantRecalls(recallOf(running, 1), recallOf(future, 1))
 	},
 
+	"RestoreFindsWideAndNarrowShedsWhateverItsOwnWidth": func(f *fixture) {
+		wide, first, second := f.send(shed(), hundred()...), f.send(shed(), 1), f.send(shed(), 2)
+		f.send(named(fleet.Restore), 1)
+		f.wantRecalls(recallOf(wide, 1), recallOf(first, 1))
+		f.wantRecipients(second, 2)
+		f.send(named(fleet.Restore), hundred()...)
+		f.wantRecipients(wide)
+		f.wantRecipients(second)
+	},
+
 	"DeviceIsRecalledOnlyOnce": func(f *fixture) {
 		sent := f.send(shed(), 1, 2)
 		f.send(named(fleet.Restore), 1)
