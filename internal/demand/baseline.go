@@ -25,6 +25,7 @@ const (
 type baseline struct {
 	days       int
 	adjustment float64
+	strained   bool // today asked for more adjustment than is allowed
 	kw         []float64
 }
 
@@ -66,6 +67,7 @@ func (s *Service) baselineFor(ctx context.Context, e *fleet.Event, spans []span)
 	b.adjustment = 1
 	if usual := b.kw[morning] / float64(b.days); known && usual > 0 {
 		b.adjustment = max(1-maxAdjustment, min(1+maxAdjustment, today[0]/usual))
+		b.strained = b.adjustment != today[0]/usual
 	}
 	for i := range b.kw {
 		b.kw[i] *= b.adjustment / float64(b.days)

@@ -160,6 +160,9 @@ func summarize(r *fleet.EventReport, e *fleet.Event, t *trial, b *baseline, i in
 		note("There is no baseline: fewer than %d like days without an event have readings.", minLikeDays)
 		return
 	}
+	if b.strained {
+		note("Today differs from the baseline's days by more than the %.0f%% that it may be adjusted, so its figure may be far off.", 100*maxAdjustment)
+	}
 	kw := *whole.BaselineKW - *whole.LoadKW
 	r.Baseline = &fleet.Baseline{Days: b.days, Adjustment: round(b.adjustment), DeliveredKW: round(kw), DeliveredKWh: round(kw * t.length().Hours())}
 }

@@ -1,6 +1,7 @@
 package demand_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +50,7 @@ func TestBaselineUsesLikeDaysAndNoEventDay(t *testing.T) {
 	s := &story{t, must(town.New(t.Context(), town.Config{Dir: t.TempDir(), Houses: 12, Seed: 1, Start: start, Limits: limits}))}
 	defer s.town.Store.Close()
 	for back := -13; back < 0; back++ { // nine weekdays
-		s.town.Remember(start.AddDate(0, 0, back), afternoon.Add(time.Hour).AddDate(0, 0, back))
+		s.town.Remember(start.AddDate(0, 0, back), afternoon.Add(time.Hour).AddDate(0, 0, back), 0)
 	}
 	for range 2 { // Monday's event keeps Monday out of Tuesday's baseline
 		s.wait(3 * time.Hour)
@@ -63,5 +64,22 @@ func TestBaselineUsesLikeDaysAndNoEventDay(t *testing.T) {
 		_, savedKW := s.town.Truth(began, time.Hour)
 		s.near("the reduction by the baseline", b.DeliveredKW, savedKW, 0.1)
 		s.wait(20 * time.Hour)
+	}
+}
+
+func TestBaselineIsAdjustedByAtMostAFifthAndSaysWhenThatIsTooLittle(t *testing.T) {
+	t.Parallel()
+	start := afternoon.Add(-3 * time.Hour)
+	s := &story{t, must(town.New(t.Context(), town.Config{Dir: t.TempDir(), Houses: 12, Seed: 1, Start: start, Limits: limits}))}
+	defer s.town.Store.Close()
+	for back := -7; back < 0; back++ {
+		s.town.Remember(start.AddDate(0, 0, back), afternoon.Add(time.Hour).AddDate(0, 0, back), -6)
+	}
+	s.wait(3 * time.Hour)
+	id := s.create(ask(100, time.Hour))
+	s.wait(15 * time.Minute)
+	r := s.report(id)
+	if r.Baseline == nil || r.Baseline.Adjustment != 1.2 || !slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, "far off") }) {
+		t.Errorf("the baseline is %+v, with the notes %q", r.Baseline, r.Notes)
 	}
 }

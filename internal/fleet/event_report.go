@@ -68,7 +68,7 @@ type EventReport struct {
 	Reduction
 	Baseline *Baseline `json:"baseline,omitempty"`
 	Rebound  *Rebound  `json:"rebound,omitempty"`
-	Notes    []string  `json:"notes" doc:"Why a figure is missing."`
+	Notes    []string  `json:"notes" doc:"Why a figure is missing or in doubt."`
 
 	Called   int `json:"called"`
 	Accepted int `json:"accepted"`

@@ -78,7 +78,7 @@ func (tr trial) run(ctx context.Context) (o outcome, err error) {
 		end = start.Add(shedLength + tr.restore + time.Hour + time.Minute)
 	}
 	for back := -14; tr.baseline && back < 0; back++ {
-		t.Remember(config.Start.AddDate(0, 0, back), end.AddDate(0, 0, back))
+		t.Remember(config.Start.AddDate(0, 0, back), end.AddDate(0, 0, back), 0)
 	}
 	if err := t.RunUntil(ctx, asking); err != nil {
 		return o, err

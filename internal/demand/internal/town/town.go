@@ -173,14 +173,15 @@ func (t *Town) deliver(ctx context.Context) error {
 // Break makes a scale unit's readings unreadable.
 func (t *Town) Break(unit fleet.ScaleUnit) { t.readings.broken = &unit }
 
-// Remember gives the server the readings of an earlier time with no event. Call it oldest first, before RunUntil.
-func (t *Town) Remember(from, to time.Time) {
+// Remember gives the server the readings of an earlier time with no event, and with weather
+// that was warmer by some degrees. Call it oldest first, before RunUntil.
+func (t *Town) Remember(from, to time.Time, warmerC float64) {
 	config := t.config
 	config.Start = from
 	for number := range t.Units {
 		u := newUnit(config, fleet.DeviceNumber(number), Sound)
 		for now := from; now.Before(to); now = now.Add(time.Minute) {
-			u.runMinute(now, config.Weather.At(now.Add(time.Minute/2)), t.readings)
+			u.runMinute(now, config.Weather.At(now.Add(time.Minute/2))+warmerC, t.readings)
 		}
 	}
 }
