@@ -18,6 +18,7 @@ func (n *Node) addScheduler(api *console.Config) error {
 		Slots:     n.slots,
 		Store:     core,
 		Telemetry: n.stores.telemetry,
+		Events:    n.events,
 		Control:   n.control,
 		Registry:  n.registry,
 		ZooKeeper: zksession.Config{Servers: cluster.ZooKeeper, Auth: cluster.ZooKeeperAuth, SessionTimeout: cluster.SessionTimeout, Logger: n.config.Log},
