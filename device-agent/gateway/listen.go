@@ -109,6 +109,7 @@ func (g *gateway) screen(conn *client.Conn, m *pool.Message) (drop bool, err err
 	refusal := conn.AcquireMessage(conn.Context())
 	defer conn.ReleaseMessage(refusal)
 	refusal.SetType(message.NonConfirmable)
+	refusal.SetMessageID(conn.GetMessageID())
 	if m.Type() == message.Confirmable {
 		refusal.SetType(message.Acknowledgement)
 		refusal.SetMessageID(m.MessageID())
@@ -116,7 +117,8 @@ func (g *gateway) screen(conn *client.Conn, m *pool.Message) (drop bool, err err
 	refusal.SetToken(m.Token())
 	refusal.SetCode(codes.RequestEntityTooLarge)
 	refusal.SetOptionUint32(message.Size1, maxMessageBytes)
-	return true, conn.WriteMessage(refusal)
+	// conn.WriteMessage would wait for an acknowledgment, which only this goroutine can read.
+	return true, conn.Session().WriteMessage(refusal)
 }
 
 // blockOffset returns where in its body the block that m names begins, or 0.

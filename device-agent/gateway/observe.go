@@ -43,6 +43,10 @@ func (g *gateway) observe(d *device, o *observer, first offer) {
 	g.observers[d] = o
 	go func() {
 		g.keepNotifying(ctx, d, o, first)
+		if ctx.Err() == nil {
+			// It has stopped answering. If it has restarted, its old session keeps a new handshake out.
+			_ = o.conn.Close()
+		}
 		g.endObservers(func(other *observer) bool { return other == o })
 	}()
 }

@@ -68,6 +68,10 @@ func Read(path string) (Table, error) {
 	if err := decoder.Decode(&table); err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf(`%s: write each command as in "reboot: {run: [/sbin/shutdown, -r, now], timeout: 30s}": %w`, path, err)
 	}
+	var rest any
+	if err := decoder.Decode(&rest); rest != nil || err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s holds a second document; remove the --- between the commands", path)
+	}
 	if len(table) == 0 {
 		return nil, fmt.Errorf(`%s names no command; write one as in "uptime: {run: [uptime]}"`, path)
 	}
