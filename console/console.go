@@ -88,6 +88,12 @@ func New(config Config) http.Handler {
 	s.eventRoutes()
 	s.backupRoutes()
 	s.holdRoutes()
+	s.overviewRoutes()
+	s.mailboxRoutes()
+	s.deliveryExportRoutes()
+	s.upcomingRoutes()
+	s.streamRoutes()
+	s.appRoutes()
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")

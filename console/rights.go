@@ -86,6 +86,15 @@ var routeRules = map[string]rule{
 	"POST /gateways/{id}/revoke": operators,
 	"POST /gateways/{id}/key":    operators,
 
+	"GET /census":                          viewers,
+	"GET /scale-units":                     viewers,
+	"GET /rollups/latest":                  viewers,
+	"GET /rollups/trend":                   viewers,
+	"GET /cron/next":                       viewers,
+	"GET /scheduler/upcoming":              viewers,
+	"GET /commands/{id}/deliveries/export": viewers,
+	"GET /secrets":                         scriptWriters,
+
 	"GET /load":    viewers,
 	"GET /rollups": viewers,
 	"GET /cluster": viewers,

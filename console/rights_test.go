@@ -96,6 +96,17 @@ var admitted = map[string]string{
 	"POST /gateways/{id}/key":    operators,
 	"POST /gateways/{id}/revoke": operators,
 
+	"GET /census":                          staff,
+	"GET /scale-units":                     staff,
+	"GET /rollups/latest":                  staff,
+	"GET /rollups/trend":                   staff,
+	"GET /cron/next":                       staff,
+	"GET /scheduler/upcoming":              staff,
+	"GET /commands/{id}/deliveries/export": staff,
+	"GET /devices/{id}/mailbox":            staff,
+	"GET /secrets":                         "AS",
+	"GET /stream":                          users,
+
 	"GET /load":               staff,
 	"GET /rollups":            staff,
 	"GET /cluster":            staff,

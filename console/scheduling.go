@@ -15,6 +15,7 @@ type Scheduling struct {
 	Store      jobStore
 	Scripts    scriptTester
 	Namespaces namespaces
+	Secrets    []api.Secret
 }
 
 type jobStore interface {
@@ -42,6 +43,7 @@ func (s *server) schedulerRoutes() {
 	s.jobVersionRoutes()
 	s.runRoutes()
 	s.namespaceRoutes()
+	s.secretRoutes()
 }
 
 // keyedPage shows rows that were read with a limit one above the page's, which tells whether more follow.

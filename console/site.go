@@ -11,17 +11,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 )
 
-const frontPage = `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>Kingfleet</title>
-<main>
-<h1>Kingfleet</h1>
-<p>The REST API is under <code>` + api.Root + `</code>. Its <a href="` + openAPIPath + `">OpenAPI document</a> lists every route.
-</main>
-`
-
 const anyOtherPath = "/"
 
 // siteRoutes are those that need no token.
@@ -30,11 +19,6 @@ func (s *server) siteRoutes() {
 	s.mux.HandleFunc("GET /healthz", sayOK)
 	s.mux.HandleFunc("GET /readyz", s.readiness)
 	s.mux.HandleFunc(anyOtherPath, s.noRoute)
-
-	s.mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = io.WriteString(w, frontPage)
-	})
 
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.api.OpenAPI()) })
 	s.mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, r *http.Request) {
@@ -60,6 +44,10 @@ func (s *server) readiness(w http.ResponseWriter, r *http.Request) {
 
 // noRoute stands in for the mux's 404 and 405, which are plain text.
 func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
+	if wantsPage(r) {
+		servePage(w, r)
+		return
+	}
 	var allowed []string
 	probe := r.Clone(r.Context())
 	for _, probe.Method = range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {

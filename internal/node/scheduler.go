@@ -29,6 +29,9 @@ func (n *Node) addScheduler(api *console.Config) error {
 	}
 	n.stores.opened = append(n.stores.opened, jobs) // its workers are closed with the node, whether or not that ever runs
 	n.services = append(n.services, jobs.Run)
-	api.Scheduling = console.Scheduling{Jobs: n.control.Jobs(core, jobs), Store: core, Scripts: jobs, Namespaces: jobs}
+	api.Scheduling = console.Scheduling{
+		Jobs: n.control.Jobs(core, jobs), Store: core, Scripts: jobs, Namespaces: jobs,
+		Secrets: console.SecretNames(n.config.Scheduler.Secrets, n.config.Scheduler.Databases),
+	}
 	return nil
 }

@@ -1,0 +1,141 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+)
+
+const (
+	heartbeatInterval = 2 * time.Second
+	maxStreamRequest  = 64 << 10
+
+	// A viewer that takes longer than this to accept one message is dropped.
+	streamWriteTimeout = 5 * time.Second
+
+	// maxSilence drops a viewer whose connection has died without a word.
+	maxSilence = time.Minute
+
+	// requestInterval keeps a viewer from having its watches answered in a tight loop.
+	requestInterval = 25 * time.Millisecond
+)
+
+// A viewer is one open stream. Nothing is queued for it and nothing else waits
+// for it: a watch looks again only when its last update has been taken.
+type viewer struct {
+	server  *server
+	opening *http.Request // its credentials stand behind every look
+	socket  *websocket.Conn
+	updates chan api.StreamUpdate
+	watches map[api.Watch]*runningWatch
+}
+
+type runningWatch struct {
+	stop context.CancelFunc
+	done sync.WaitGroup
+}
+
+func newViewer(s *server, opening *http.Request, socket *websocket.Conn) *viewer {
+	return &viewer{
+		server: s, opening: opening, socket: socket,
+		updates: make(chan api.StreamUpdate), watches: make(map[api.Watch]*runningWatch),
+	}
+}
+
+// run serves the viewer until it leaves, falls behind or loses its access, or ctx ends.
+func (v *viewer) run(ctx context.Context) {
+	ctx, end := context.WithCancel(ctx)
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		v.read(ctx)
+		end()
+		v.follow(ctx, api.StreamRequest{})
+	})
+	v.write(ctx)
+	end()
+	_ = v.socket.Close() // ends the read
+	reading.Wait()
+}
+
+func (v *viewer) read(ctx context.Context) {
+	heard := func(string) error { return v.socket.SetReadDeadline(time.Now().Add(maxSilence)) }
+	v.socket.SetPongHandler(heard)
+	v.socket.SetReadLimit(maxStreamRequest)
+	for pace := time.Tick(requestInterval); heard("") == nil; <-pace {
+		_, message, err := v.socket.NextReader()
+		if err != nil {
+			return
+		}
+		// The socket's own limit counts compressed bytes.
+		decoder := json.NewDecoder(io.LimitReader(message, maxStreamRequest))
+		decoder.DisallowUnknownFields()
+		var request api.StreamRequest
+		if decoder.Decode(&request) != nil || len(request.Watch) > api.MaxWatches {
+			v.dismiss(websocket.CloseUnsupportedData, fmt.Sprintf(`send {"watch":[{"path":"/commands"}]}, with up to %d paths`, api.MaxWatches))
+			return
+		}
+		v.follow(ctx, request)
+	}
+}
+
+// follow starts and stops watches until they are those of the request.
+func (v *viewer) follow(ctx context.Context, request api.StreamRequest) {
+	for watch, running := range v.watches {
+		if request.Refresh || !slices.Contains(request.Watch, watch) {
+			running.stop()
+			running.done.Wait() // or an old answer could come after a new one
+			delete(v.watches, watch)
+		}
+	}
+	for _, watch := range request.Watch {
+		if v.watches[watch] == nil {
+			watching, stop := context.WithCancel(ctx)
+			v.watches[watch] = &runningWatch{stop: stop}
+			v.watches[watch].done.Go(func() { v.watch(watching, watch) })
+		}
+	}
+}
+
+func (v *viewer) write(ctx context.Context) {
+	for heartbeat := time.Tick(heartbeatInterval); ; {
+		var update api.StreamUpdate
+		select {
+		case update = <-v.updates:
+		case <-heartbeat:
+			if v.signedOut(ctx) {
+				v.dismiss(websocket.ClosePolicyViolation, "the session or token has ended; sign in again")
+				return
+			}
+			if v.socket.WriteControl(websocket.PingMessage, nil, time.Now().Add(streamWriteTimeout)) != nil {
+				return
+			}
+		case <-ctx.Done():
+			v.dismiss(websocket.CloseGoingAway, "")
+			return
+		}
+		if v.socket.SetWriteDeadline(time.Now().Add(streamWriteTimeout)) != nil || v.socket.WriteJSON(update) != nil {
+			return
+		}
+	}
+}
+
+// signedOut tells a refusal from a store that cannot say.
+func (v *viewer) signedOut(ctx context.Context) bool {
+	_, err := v.server.identify(v.opening.WithContext(ctx))
+	problem, refused := errors.AsType[*api.Problem](err)
+	return refused && problem.Status == http.StatusUnauthorized
+}
+
+func (v *viewer) dismiss(code int, reason string) {
+	_ = v.socket.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, reason), time.Now().Add(time.Second))
+}

@@ -1,0 +1,57 @@
+package console
+
+import (
+	"context"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// trendPoints is about how many points a trend has at most.
+const trendPoints = 360
+
+type trendQuery struct {
+	api.Group
+	Hours int `query:"hours" default:"24" minimum:"1" maximum:"744" doc:"How far back to go."`
+}
+
+func (s *server) trend(ctx context.Context, in *trendQuery) (trend api.Trend, err error) {
+	period := time.Duration(in.Hours) * time.Hour
+	query := store.RollupQuery{From: time.Now().Add(-period)}
+	if query.Scope, query.Name, err = scopeOf(in.Group); err != nil {
+		return trend, err
+	}
+	rollups, err := s.Readings.Rollups(ctx, query)
+	return thin(rollups, period/trendPoints), err
+}
+
+// thin averages the rollups of each step, which it first rounds up to whole windows.
+func thin(rollups []fleet.Rollup, step time.Duration) api.Trend {
+	if len(rollups) > 0 {
+		last := rollups[len(rollups)-1]
+		window := last.End.Sub(last.Start)
+		step = (step + window - 1) / window * window
+	}
+	trend := api.Trend{Step: fleet.Duration(step), Points: []api.TrendPoint{}}
+	var load, temperature fleet.Measure
+	for i, rollup := range rollups {
+		if rollup.PowerKW.Count > 0 {
+			load.Merge(fleet.Measure{Count: 1, Sum: rollup.PowerKW.Sum})
+		}
+		temperature.Merge(rollup.Temperature)
+		if i+1 == len(rollups) || !rollups[i+1].Start.Truncate(step).Equal(rollup.Start.Truncate(step)) {
+			trend.Points = append(trend.Points, api.TrendPoint{Time: rollup.End.UTC(), LoadKW: meanOf(load), Temperature: meanOf(temperature)})
+			load, temperature = fleet.Measure{}, fleet.Measure{}
+		}
+	}
+	return trend
+}
+
+func meanOf(m fleet.Measure) *float64 {
+	if m.Count == 0 {
+		return nil
+	}
+	return new(m.Mean())
+}

@@ -1,0 +1,69 @@
+import { CircleUser } from "lucide-preact";
+import { answer, api } from "../api/client";
+import { label } from "../format/text";
+import { zone } from "../format/time";
+import { ActionButton, Button } from "../ui/Button";
+import { Dialog, FormDialog, open } from "../ui/Dialog";
+import { useDraft } from "../ui/draft";
+import { TextField } from "../ui/Fields";
+import { Facts } from "../ui/Figures";
+import { toast } from "../ui/Toasts";
+import { session, signOut } from "./session";
+
+export function AccountButton() {
+  return <Button kind="quiet" icon={CircleUser} label="Your account" onClick={() => open(<Account />)} />;
+}
+
+function Account() {
+  const { name, role = "", rights, housing_unit, has_password } = session.value ?? {};
+  return (
+    <Dialog title="Your account">
+      <div class="stack">
+        <Facts
+          of={{
+            Name: name,
+            Role: label(role),
+            Rights: rights?.map(label).join(", "),
+            Home: housing_unit,
+            "Time zone": zone,
+          }}
+        />
+        <div class="dialog-foot">
+          <Button onClick={() => open(<Password />)}>{has_password ? "Change password" : "Set a password"}</Button>
+          <ActionButton kind="primary" action={signOut}>
+            Sign out
+          </ActionButton>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+function Password() {
+  const { values, bind } = useDraft({ current: "", new: "" });
+  async function save() {
+    await answer(api.PUT("/session/password", { body: values }));
+    toast("your password is saved");
+  }
+  return (
+    <FormDialog title="Your password" verb="Save" action={save}>
+      {session.value?.has_password && (
+        <TextField
+          required
+          type="password"
+          label="Current password"
+          autocomplete="current-password"
+          {...bind("current")}
+        />
+      )}
+      <TextField
+        required
+        type="password"
+        label="New password"
+        autocomplete="new-password"
+        hint="At least 12 characters."
+        {...bind("new")}
+      />
+    </FormDialog>
+  );
+}

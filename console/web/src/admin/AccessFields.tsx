@@ -1,0 +1,56 @@
+import type { Schemas } from "../api/client";
+import { label } from "../format/text";
+import { draftOf, type Binding } from "../ui/draft";
+import { CheckField, SelectField, TextField } from "../ui/Fields";
+
+export type Access = Pick<Schemas["User"], "role" | "rights" | "housing_unit">;
+
+const duties = {
+  viewer: "Sees the whole fleet, and changes nothing.",
+  operator: "Sends commands, and manages devices, events and jobs.",
+  administrator: "Does everything, and manages people.",
+  resident: "Sees and controls one home.",
+};
+
+export function describeAccess({ role, rights = [], housing_unit }: Access): string {
+  const extra = role === "operator" ? rights.join(" and ") : housing_unit;
+  return label(role) + (extra ? `: ${extra}` : "");
+}
+
+export function draftAccess({ role, rights = [], housing_unit = "" }: Access) {
+  const granted = role === "operator" ? rights : [];
+  return {
+    role,
+    home: housing_unit,
+    emergencies: granted.includes("emergencies"),
+    scripts: granted.includes("scripts"),
+  };
+}
+
+type AccessDraft = ReturnType<typeof draftAccess>;
+
+export function buildAccess(draft: AccessDraft): Access {
+  return {
+    role: draft.role,
+    rights: draft.role === "operator" ? (["emergencies", "scripts"] as const).filter((right) => draft[right]) : [],
+    housing_unit: draft.role === "resident" ? draft.home.trim() : "",
+  };
+}
+
+const roles = Object.fromEntries(Object.keys(duties).map((role) => [role, label(role)])) as typeof duties;
+
+export function AccessFields({ value, onChange }: Binding<AccessDraft>) {
+  const { bind } = draftOf(value, onChange);
+  return (
+    <>
+      <SelectField label="Role" options={roles} hint={duties[value.role]} {...bind("role")} />
+      {value.role === "resident" && <TextField required label="Housing unit" {...bind("home")} />}
+      {value.role === "operator" && (
+        <>
+          <CheckField label="May send emergencies" {...bind("emergencies")} />
+          <CheckField label="May write scripts" hint="A script can read every secret." {...bind("scripts")} />
+        </>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,68 @@
+import { address, type Schemas } from "../api/client";
+import { usePaged } from "../api/live";
+import { json, label } from "../format/text";
+import { Button } from "../ui/Button";
+import { useFilters } from "../ui/Choices";
+import { Dialog, open } from "../ui/Dialog";
+import { TextField } from "../ui/Fields";
+import { Facts, Moment, Verbatim } from "../ui/Figures";
+import { Card } from "../ui/Page";
+import { PagedTable, type Column } from "../ui/Table";
+import { AdminSection } from "./AdminSection";
+
+type Entry = Schemas["AuditEntry"];
+
+const who = ({ user, token }: Entry) => [user, token && `token ${token}`].filter(Boolean).join(", by ");
+const what = ({ action }: Entry) => label(action.replaceAll("-", " "));
+
+const columns: Column<Entry>[] = [
+  ["Time", ({ at }) => <Moment time={at} />],
+  ["Who", who],
+  ["What", what],
+  ["Request", ({ request }) => <code>{request}</code>, "minor"],
+  ["Controls", (entry) => <Button onClick={() => open(<Details entry={entry} />)}>Details</Button>, "actions"],
+];
+
+export function AuditPage() {
+  const [{ user = "" }, filter] = useFilters();
+  return (
+    <AdminSection>
+      <Card title="Audit log" note="Every change, written along with the change itself.">
+        <div class="filters">
+          <TextField
+            type="search"
+            label="User"
+            placeholder="Anyone"
+            value={user}
+            onChange={(user) => filter({ user })}
+          />
+        </div>
+        <PagedTable
+          label="Audit log"
+          list={usePaged(address("/audit", { query: { user } }), 25)}
+          columns={columns}
+          rowKey={({ seq }) => String(seq)}
+          empty="No entry matches."
+        />
+      </Card>
+    </AdminSection>
+  );
+}
+
+function Details({ entry }: { entry: Entry }) {
+  return (
+    <Dialog title={what(entry)}>
+      <div class="stack">
+        <Facts
+          of={{
+            Time: <Moment time={entry.at} />,
+            Who: who(entry),
+            From: entry.address,
+            Request: <code>{entry.request}</code>,
+          }}
+        />
+        <Verbatim label="Details">{json(entry.details, 2)}</Verbatim>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,100 @@
+import { Download, RotateCw } from "lucide-preact";
+import { can } from "../account/session";
+import { address, pages, root, type Schemas } from "../api/client";
+import { usePaged } from "../api/live";
+import { decimal } from "../format/numbers";
+import { json, label, link } from "../format/text";
+import { State } from "../ui/Badge";
+import { ActionButton, Button } from "../ui/Button";
+import { useFilters } from "../ui/Choices";
+import { open } from "../ui/Dialog";
+import { SelectField } from "../ui/Fields";
+import { Card } from "../ui/Page";
+import { PagedTable, type Column } from "../ui/Table";
+import { countIn, describeCommand, states, type Command } from "./describe";
+import { SendDialog } from "./SendDialog";
+
+export const outcomeColumns: Column<Omit<Schemas["Delivery"], "device">>[] = [
+  ["State", ({ state }) => <State of={state} />],
+  ["Reply", ({ reason, result }) => [reason, " ", result != null && <code>{json(result)}</code>]],
+];
+
+const columns: Column<Schemas["Delivery"]>[] = [
+  ["Device", ({ device }) => <a href={link`/devices/id/${device}`}>{device}</a>],
+  ...outcomeColumns,
+];
+
+/** A device that declined said no, and is not asked again. */
+const undone = ["failed", "unanswered", "expired"] as const;
+
+/** The most ids that fit in a request. */
+const mostResent = 7500;
+
+export function Deliveries({ command }: { command: Command }) {
+  const [{ state = "" }, filter] = useFilters();
+  const which = { path: { id: command.id }, query: { state } };
+  const deliveries = usePaged(address("/commands/{id}/deliveries", which), 25, true);
+
+  const present = Object.keys(states).filter((name) => command.counts[name] || name === state);
+  const options = Object.fromEntries(
+    present.map((name) => [name, `${label(name)} (${decimal(command.counts[name] ?? 0)})`]),
+  );
+  const failures = countIn(command.counts, ...undone);
+  const over = command.ends_at !== null && Date.parse(command.ends_at) < Date.now();
+
+  return (
+    <Card
+      title="Devices"
+      actions={
+        <>
+          {failures > 0 && !over && ["person", "job"].includes(command.sent_by.kind) && can("operate") && (
+            <ActionButton icon={RotateCw} action={() => offerResend(command)}>
+              Send again to {decimal(failures)}
+            </ActionButton>
+          )}
+          <Button
+            icon={Download}
+            href={root + address("/commands/{id}/deliveries/export", which)}
+            download="deliveries.csv"
+          >
+            Export
+          </Button>
+        </>
+      }
+    >
+      <SelectField<string>
+        label="State"
+        options={{ "": `All (${decimal(command.total)})`, ...options }}
+        value={state}
+        onChange={(state) => filter({ state })}
+      />
+      <PagedTable label="Deliveries" list={deliveries} columns={columns} empty="No device is in this state." />
+    </Card>
+  );
+}
+
+async function offerResend(command: Command): Promise<void> {
+  const devices: string[] = [];
+  for (const state of undone) {
+    for await (const page of pages(
+      address("/commands/{id}/deliveries", { path: { id: command.id }, query: { state } }),
+    )) {
+      devices.push(...page.map(({ device }) => device));
+      if (devices.length > mostResent)
+        throw new Error(
+          `over ${decimal(mostResent)} devices are too many to list; send the command to its target again`,
+        );
+    }
+  }
+  // It takes no replace key, which would withdraw the first command from the devices that obeyed it.
+  const { name, params, priority, starts_at, ends_at, ttl } = command;
+  const times = { starts_at: starts_at ?? undefined, ends_at: ends_at ?? undefined, ttl: ttl ?? undefined };
+  open(
+    <SendDialog title="Send again" build={() => ({ name, params, priority, ...times, target: { devices } })}>
+      <p>
+        <strong>{describeCommand(command)}</strong> goes, as a new command, to the devices that failed or ran out of
+        time.
+      </p>
+    </SendDialog>,
+  );
+}

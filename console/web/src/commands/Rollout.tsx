@@ -1,0 +1,55 @@
+import { can } from "../account/session";
+import { answer, api } from "../api/client";
+import { decimal } from "../format/numbers";
+import { sentence } from "../format/text";
+import { State } from "../ui/Badge";
+import { ActionButton, Button } from "../ui/Button";
+import { askFirst } from "../ui/Dialog";
+import { Ago, Facts } from "../ui/Figures";
+import { Notice } from "../ui/Notice";
+import { Card } from "../ui/Page";
+import { Steps } from "../ui/Steps";
+import type { Command } from "./describe";
+
+export function Rollout({ command: { id, rollout, progress } }: { command: Command }) {
+  if (!rollout || !progress) return null;
+  const { status, wave, reason, deadline_at } = progress;
+  const steer = (action: "pause" | "resume" | "abort") => () =>
+    answer(api.POST(`/commands/{id}/${action}`, { params: { path: { id } } }));
+  const abort = () =>
+    askFirst(
+      "Abort",
+      "the rollout",
+      "Devices that it has not reached never get the command. The others keep it.",
+      steer("abort"),
+    );
+  const over = status === "ended" || status === "aborted";
+
+  return (
+    <Card title="Rollout" actions={<State of={status} />}>
+      <Steps
+        label="Waves"
+        names={(rollout.waves ?? [100]).map((share) => `${share}%`)}
+        current={wave - 1}
+        done={status === "ended"}
+      />
+      {reason && <Notice tone="bad">{sentence(reason)}</Notice>}
+      <Facts
+        of={{
+          "Wave closes by": !over && deadline_at && <Ago time={deadline_at} />,
+          "Pause between waves": rollout.pause,
+          Rate: rollout.per_second ? `${decimal(rollout.per_second)} a second` : undefined,
+          "Stops above": rollout.max_failed_percent !== undefined && `${rollout.max_failed_percent}% failed`,
+        }}
+      />
+      {!over && can("operate") && (
+        <div class="row">
+          <ActionButton action={steer(status === "running" ? "pause" : "resume")}>
+            {status === "running" ? "Pause" : "Resume"}
+          </ActionButton>
+          <Button onClick={abort}>Abort</Button>
+        </div>
+      )}
+    </Card>
+  );
+}

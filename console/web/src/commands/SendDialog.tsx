@@ -1,0 +1,84 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { useAnswer } from "../api/action";
+import { answer, api, randomKey, type Schemas } from "../api/client";
+import { counted, decimal } from "../format/numbers";
+import { soon } from "../format/time";
+import { FormDialog, open } from "../ui/Dialog";
+import { attempt } from "../ui/draft";
+import { TextField } from "../ui/Fields";
+import { Figure } from "../ui/Figures";
+import { Loaded, Notice, Trouble } from "../ui/Notice";
+import { AnswersDialog } from "./AnswersDialog";
+
+export type Request = Schemas["CommandRequest"];
+
+const preview = (body: Request) => answer(api.POST("/commands/preview", { body }));
+
+interface SendDialogProps {
+  title: string;
+  /** Returns nothing while the form is incomplete. */
+  build: () => Request | undefined;
+  danger?: boolean;
+  afterward?: () => Promise<unknown>;
+  children: ComponentChildren;
+}
+
+/** The one way to send: it shows whom a command reaches, and has a far-reaching one confirmed by typing. */
+export function SendDialog({ title, build, danger, afterward, children }: SendDialogProps) {
+  const [idempotencyKey] = useState(randomKey);
+  const [typed, setTyped] = useState("");
+  const { built: request, error } = attempt(build);
+  const reach = useAnswer(request, preview);
+
+  const grave = request?.priority === "emergency" || (request?.target.all && request.name !== "report_state");
+  const word = grave ? request.name : "";
+  const confirmed = !grave || typed.trim().toLowerCase() === word.toLowerCase();
+  const reached = reach.data && reach.data.total - reach.data.exempt;
+
+  async function send() {
+    if (!request) return;
+    const header = { "Idempotency-Key": idempotencyKey };
+    const { id } = await answer(api.POST("/commands", { body: request, params: { header } }));
+    await afterward?.();
+    open(<AnswersDialog id={id} />);
+  }
+
+  return (
+    <FormDialog
+      title={title}
+      danger={danger ?? grave}
+      verb={reached ? `Send to ${counted(reached, "device")}` : "Send"}
+      ready={Boolean(reached) && confirmed}
+      action={send}
+    >
+      {children}
+      <div class="reach">
+        {request ? (
+          <Loaded from={reach}>{(data) => <Reach of={data} />}</Loaded>
+        ) : error ? (
+          <Trouble error={error} />
+        ) : (
+          <Notice>Fill in the form to see whom this reaches.</Notice>
+        )}
+      </div>
+      {grave && <TextField label={`Type ${word} to confirm`} value={typed} onChange={setTyped} />}
+    </FormDialog>
+  );
+}
+
+export function Reach({ of }: { of: Schemas["Preview"] }) {
+  return (
+    <div class="figure-row">
+      <Figure name="Online" value={decimal(of.online)}>
+        get it now
+      </Figure>
+      <Figure name="Offline" value={decimal(of.offline)} tone={of.offline ? "warn" : undefined}>
+        if back by {soon(of.expires_at)}
+      </Figure>
+      <Figure name="Exempt" value={decimal(of.exempt)}>
+        are left alone
+      </Figure>
+    </div>
+  );
+}

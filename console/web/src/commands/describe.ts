@@ -1,0 +1,67 @@
+import type { Schemas } from "../api/client";
+import { counted, temperature } from "../format/numbers";
+import { json, label } from "../format/text";
+
+export type Command = Schemas["Command"];
+export type Target = Schemas["Target"];
+
+export interface Params {
+  target_c?: number;
+  offset_c?: number;
+  duty_percent?: number;
+  ceiling_c?: number;
+  resume_within?: string;
+  report_interval?: string;
+  mode?: string;
+}
+
+/** Says in words what a command asks. */
+export function describeCommand({ name, params }: { name: string; params?: unknown }): string {
+  const given = (params ?? {}) as Params;
+  if (name === "shed" && given.target_c != null) return `Shed: hold ${temperature(given.target_c)}`;
+  if (name === "shed" && given.offset_c != null) return `Shed: raise by ${temperature(given.offset_c, true)}`;
+  if (name === "shed" && given.duty_percent != null) return `Shed: run ${given.duty_percent}% of the time`;
+  if (name === "set_target" && given.target_c != null) return `Set point to ${temperature(given.target_c)}`;
+  if (name === "set_mode" && given.mode) return `Mode to ${given.mode}`;
+  return ["shed", "restore", "report_state", "configure", "cancel"].includes(name) ? label(name) : name;
+}
+
+export function describeParams(params: unknown): string {
+  const text = json(params);
+  return text === "{}" ? "" : text;
+}
+
+export function describeTarget({ all, devices, device, ...groups }: Target): string {
+  const parts = Object.entries(groups).map(([kind, name]) => `${label(kind)} ${name}`);
+  if (device) parts.unshift(device);
+  if (devices) parts.push(counted(devices.length, "listed device"));
+  return parts.join(" and ") || (all ? "Whole fleet" : "Devices of a withdrawn command");
+}
+
+export function describeActor({ kind, name }: Schemas["Actor"]): string {
+  return kind === "person" && name ? name : `${label(kind)} ${name ?? ""}`.trim();
+}
+
+/** Every state of a delivery, in the order of a progress bar. */
+export const states = {
+  succeeded: "The device did it, or accepted it.",
+  failed: "The device tried and could not.",
+  declined: "The device or its resident said no.",
+  unanswered: "Time ran out after delivery.",
+  expired: "Time ran out before delivery.",
+  running: "The device is at work on it.",
+  delivered: "The device has it, and has not replied.",
+  queued: "Waiting for the device to connect.",
+  held: "Waiting for its wave.",
+  canceled: "Withdrawn.",
+  superseded: "Replaced by a newer command.",
+  exempt: "Never sent.",
+};
+
+export function countIn(counts: Command["counts"], ...wanted: (keyof typeof states)[]): number {
+  return wanted.reduce((sum, state) => sum + (counts[state] ?? 0), 0);
+}
+
+export const pending = ({ counts }: Command) => countIn(counts, "held", "queued", "delivered", "running");
+export const answered = ({ counts }: Command) => countIn(counts, "succeeded", "failed", "declined");
+export const asked = ({ counts, total }: Command) => total - countIn(counts, "exempt");

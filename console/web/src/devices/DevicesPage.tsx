@@ -1,0 +1,82 @@
+import { Plus } from "lucide-preact";
+import { can } from "../account/session";
+import { address, type Arguments, type Schemas } from "../api/client";
+import { usePaged } from "../api/live";
+import { counted, missing, power } from "../format/numbers";
+import { link } from "../format/text";
+import { Badge, State } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { useFilters } from "../ui/Choices";
+import { open } from "../ui/Dialog";
+import { SelectField, TextField } from "../ui/Fields";
+import { Card } from "../ui/Page";
+import { PagedTable, type Column } from "../ui/Table";
+import { DevicesSection } from "./DevicesSection";
+import { EnrollDialog } from "./Profile";
+
+export function DeviceStatus({ device }: { device: Schemas["Device"] }) {
+  return (
+    <span class="row">
+      <State of={device.revoked ? "revoked" : device.online ? "online" : "offline"} />
+      {device.exempt && <Badge tone="busy">Exempt</Badge>}
+      {device.deactivated && <Badge tone="warn">Deactivated</Badge>}
+    </span>
+  );
+}
+
+const columns: Column<Schemas["Device"]>[] = [
+  ["Device", ({ id }) => <a href={link`/devices/id/${id}`}>{id}</a>],
+  ["Status", (device) => <DeviceStatus device={device} />],
+  ["Housing unit", (device) => device.housing_unit || missing],
+  ["Neighborhood", (device) => device.neighborhood || missing, "minor"],
+  ["Feeder", (device) => device.feeder || missing, "minor"],
+  ["Tags", (device) => device.tags.join(", "), "minor"],
+  ["Rated", (device) => power(device.rated_kw || null), "figures minor"],
+];
+
+export function DevicesPage() {
+  const [filters, filter] = useFilters();
+  const { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt } = filters;
+  const query = { search: search?.trim(), housing_unit, neighborhood, feeder, gateway, tag, online, exempt };
+  const devices = usePaged(address("/devices", { query } as Arguments<"/devices">));
+  const bind = (name: keyof typeof query) => ({
+    value: filters[name] ?? "",
+    onChange: (value: string) => filter({ [name]: value }),
+  });
+
+  return (
+    <DevicesSection
+      actions={
+        can("operate") && (
+          <Button kind="primary" icon={Plus} onClick={() => open(<EnrollDialog />)}>
+            Enroll a device
+          </Button>
+        )
+      }
+    >
+      <Card>
+        <div class="fields" role="search">
+          <TextField type="search" label="Search" placeholder="Part of an id" {...bind("search")} />
+          <TextField label="Housing unit" placeholder="Any" {...bind("housing_unit")} />
+          <TextField label="Neighborhood" placeholder="Any" {...bind("neighborhood")} />
+          <TextField label="Feeder" placeholder="Any" {...bind("feeder")} />
+          <TextField label="Gateway" placeholder="Any" {...bind("gateway")} />
+          <TextField label="Tag" placeholder="Any" {...bind("tag")} />
+          <SelectField<string>
+            label="Status"
+            options={{ "": "Any", true: "Online", false: "Offline" }}
+            {...bind("online")}
+          />
+          <SelectField<string>
+            label="Exemption"
+            options={{ "": "Any", true: "Exempt", false: "Not exempt" }}
+            {...bind("exempt")}
+          />
+        </div>
+      </Card>
+      <Card title={devices.data ? counted(devices.data.total, "device") : "Searching…"}>
+        <PagedTable label="Devices" list={devices} columns={columns} empty="No device matches." />
+      </Card>
+    </DevicesSection>
+  );
+}

@@ -1,0 +1,18 @@
+import { Route, Router } from "preact-iso/router";
+import { NotFound } from "../ui/Page";
+import { DevicePage } from "./DevicePage";
+import { DevicesPage } from "./DevicesPage";
+import { GatewaysPage } from "./GatewaysPage";
+import { ImportPage } from "./ImportPage";
+
+export default function DeviceRoutes() {
+  return (
+    <Router>
+      <Route path="/" component={DevicesPage} />
+      <Route path="/import" component={ImportPage} />
+      <Route path="/gateways" component={GatewaysPage} />
+      <Route path="/id/:id/:tab?" component={DevicePage} />
+      <Route default component={NotFound} />
+    </Router>
+  );
+}

@@ -1,0 +1,134 @@
+import { Download } from "lucide-preact";
+import { can } from "../account/session";
+import { address, answer, api, root, type Schemas } from "../api/client";
+import { useLive } from "../api/live";
+import { describeActor, describeTarget } from "../commands/describe";
+import { decimal, temperature } from "../format/numbers";
+import { label, link } from "../format/text";
+import { fromInput, milliseconds, span, toInput } from "../format/time";
+import { Button } from "../ui/Button";
+import { askFirst, FormDialog, open } from "../ui/Dialog";
+import { useDraft } from "../ui/draft";
+import { TextField } from "../ui/Fields";
+import { Facts } from "../ui/Figures";
+import { Loaded } from "../ui/Notice";
+import { Card, Page } from "../ui/Page";
+import { Steps } from "../ui/Steps";
+import { Table, type Column } from "../ui/Table";
+import { hours, Phase, type Event } from "./EventsPage";
+import { Headlines, Homes, LoadAgainstControl, Windows } from "./Report";
+
+export function EventPage({ id }: { id: string }) {
+  const which = { path: { id } };
+  const live = useLive(address("/events/{id}", which));
+  const report = useLive(address("/events/{id}/report", which));
+  return (
+    <Loaded from={live}>
+      {(event) => (
+        <Page
+          title={event.name}
+          parent={["Events", "/events"]}
+          badges={<Phase event={event} />}
+          summary={`${describeTarget(event.target)} · ${hours(event)}`}
+          actions={
+            <>
+              <Button icon={Download} href={root + address("/events/{id}/report.csv", which)} download="report.csv">
+                Export
+              </Button>
+              <Controls event={event} />
+            </>
+          }
+        >
+          <Headlines event={event} report={report.data} />
+          <div class="split">
+            <div class="stack">
+              <Loaded from={report}>
+                {(data) => [<LoadAgainstControl report={data} />, <Windows report={data} />, <Homes report={data} />]}
+              </Loaded>
+            </div>
+            <div class="stack">
+              <Plan event={event} />
+              <Card title="Commands">
+                <Table
+                  label="Commands"
+                  rows={event.calls.slice(-mostCalls).toReversed()}
+                  columns={callColumns}
+                  empty="None has been sent yet."
+                />
+              </Card>
+            </div>
+          </div>
+        </Page>
+      )}
+    </Loaded>
+  );
+}
+
+function Controls({ event }: { event: Event }) {
+  const cancel = () => answer(api.POST("/events/{id}/cancel", { params: { path: { id: event.id } } }));
+  const steerable = ["scheduled", "precooling", "shedding"].includes(event.phase);
+  if (!can(event.priority === "emergency" ? "emergency" : "operate") || !steerable) return null;
+  return (
+    <>
+      <Button
+        onClick={() =>
+          askFirst("Stop", event.name, "Its commands are withdrawn, and its homes go back to cooling.", cancel)
+        }
+      >
+        Cancel the event
+      </Button>
+      <Button kind="primary" onClick={() => open(<Steer event={event} />)}>
+        Change or extend
+      </Button>
+    </>
+  );
+}
+
+function Steer({ event }: { event: Event }) {
+  const end = toInput(event.ends_at);
+  const { values, bind } = useDraft({ reduceKW: String(event.reduce_kw), end });
+  // The field drops seconds, so an end that was not touched is not sent.
+  const body = { reduce_kw: Number(values.reduceKW), ends_at: values.end === end ? undefined : fromInput(values.end) };
+  return (
+    <FormDialog
+      title="Change or extend"
+      verb="Save"
+      action={() => answer(api.PATCH("/events/{id}", { params: { path: { id: event.id } }, body }))}
+    >
+      <div class="fields">
+        <TextField required type="number" label="Reduce load by (kW)" {...bind("reduceKW")} />
+        <TextField required type="datetime-local" label="End" {...bind("end")} />
+      </div>
+    </FormDialog>
+  );
+}
+
+function Plan({ event }: { event: Event }) {
+  const precool = milliseconds(event.precool);
+  const phases = [...(precool ? ["precooling"] : []), "shedding", "restoring", "finished"];
+  return (
+    <Card title="Plan">
+      <Steps label="Phases" names={phases.map(label)} current={phases.indexOf(event.phase)} />
+      <Facts
+        of={{
+          Called: decimal(event.called),
+          "In reserve": decimal(event.reserves),
+          "Control group": decimal(event.control),
+          "Opted out": decimal(event.opt_outs),
+          "Indoor ceiling": temperature(event.ceiling_c),
+          "Pre-cooling": precool > 0 && span(precool),
+          "Restore over": span(milliseconds(event.restore)),
+          "Created by": describeActor(event.created_by),
+        }}
+      />
+    </Card>
+  );
+}
+
+const mostCalls = 12;
+
+const callColumns: Column<Schemas["EventCall"]>[] = [
+  ["Latest", ({ kind, command_id }) => <a href={link`/commands/${command_id}`}>{label(kind)}</a>],
+  ["When", ({ from, until }) => hours({ starts_at: from, ends_at: until })],
+  ["Devices", ({ devices }) => decimal(devices), "figures"],
+];

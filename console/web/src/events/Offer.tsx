@@ -1,0 +1,46 @@
+import type { Schemas } from "../api/client";
+import { decimal, power } from "../format/numbers";
+import { label } from "../format/text";
+import { Facts, Figure } from "../ui/Figures";
+import { Notice } from "../ui/Notice";
+import { Table, type Column } from "../ui/Table";
+import { hours } from "./EventsPage";
+
+const reasons: Record<string, string> = {
+  in_other_event: "In another event",
+  events_per_season: "At the season's limit",
+  hours_per_day: "At the day's limit",
+};
+
+const examples = 3;
+
+const columns: Column<Schemas["LeftOut"]>[] = [
+  ["Left out", ({ reason }) => reasons[reason] ?? label(reason)],
+  ["Such as", ({ devices }) => devices.slice(0, examples).join(", "), "minor"],
+  ["Devices", ({ count }) => decimal(count), "figures"],
+];
+
+export function Offer({ of }: { of: Schemas["EventPreview"] }) {
+  const leftOut = of.left_out.filter(({ count }) => count);
+  return (
+    <>
+      <div class="figure-row">
+        <Figure name="Load now" value={power(of.load_kw)} />
+        <Figure name="On offer" value={power(of.offered_kw)} />
+        <Figure name="Asked for" value={power(of.reduce_kw)} tone={of.shortfall_kw > 0 ? "warn" : "good"} />
+      </div>
+      {of.shortfall_kw > 0 && <Notice tone="warn">The fleet falls short of this by {power(of.shortfall_kw)}.</Notice>}
+      <Facts
+        of={{
+          When: hours(of),
+          Eligible: `${decimal(of.eligible)} of ${decimal(of.total)}`,
+          "Called at the start": decimal(of.called),
+          "In reserve": decimal(of.reserves),
+          "Control group": decimal(of.control),
+          "A called unit runs": `${decimal(of.duty_percent)}% of the time at most`,
+        }}
+      />
+      {leftOut.length > 0 && <Table label="Left out" rows={leftOut} columns={columns} empty="" />}
+    </>
+  );
+}

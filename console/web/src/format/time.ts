@@ -1,0 +1,58 @@
+import { signal } from "@preact/signals";
+
+export const minute = 60_000;
+export const hour = 60 * minute;
+export const day = 24 * hour;
+
+export const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+export const now = signal(Date.now());
+setInterval(() => (now.value = Date.now()), 1000);
+
+type Time = string | number | Date;
+
+export const clock = (time: Time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: "short" });
+
+export function moment(time: Time, timeZone?: string): string {
+  const date = new Date(time);
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  const parts = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit", second: "2-digit" } as const;
+  return date.toLocaleString(undefined, { ...parts, year, timeZone });
+}
+
+/** The time of day, with the date unless that is today's. */
+export function soon(time: Time): string {
+  const date = new Date(time);
+  if (date.toDateString() === new Date().toDateString()) return clock(date);
+  return `${date.toLocaleDateString(undefined, { month: "short", day: "numeric" })}, ${clock(date)}`;
+}
+
+export function span(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < minute) return `${Math.floor(ms / 1000)} s`;
+  const minutes = Math.round(ms / minute);
+  if (minutes < 60) return `${minutes} min`;
+  if (ms >= 2 * day) return `${Math.round(ms / day)} days`;
+  return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
+}
+
+export function relative(time: Time): string {
+  const ahead = new Date(time).getTime() - now.value;
+  if (Math.abs(ahead) < 2000) return "now";
+  return ahead > 0 ? `in ${span(ahead)}` : `${span(-ahead)} ago`;
+}
+
+/** Reads a duration as the API writes it, such as 1h30m. */
+export function milliseconds(duration: string): number {
+  const units: Record<string, number> = { h: hour, m: minute, s: 1000, ms: 1 };
+  const parts = Array.from(duration.matchAll(/([\d.]+)(ms|h|m|s)/g));
+  return parts.reduce((sum, [, count, name = ""]) => sum + Number(count) * (units[name] ?? 0), 0);
+}
+
+/** The value of a datetime-local input. */
+export function toInput(time: Time): string {
+  const date = new Date(time);
+  return new Date(date.getTime() - date.getTimezoneOffset() * minute).toISOString().slice(0, 16);
+}
+
+export const fromInput = (value: string) => (value ? new Date(value).toISOString() : undefined);

@@ -1,0 +1,3 @@
+export function AddDevice() {
+  return null;
+}

@@ -1,0 +1,56 @@
+import { Plus } from "lucide-preact";
+import { AccountButton } from "../account/AccountButton";
+import { address } from "../api/client";
+import { useLive } from "../api/live";
+import { Brand } from "../shell/Brand";
+import { Preferences, StaleBanner } from "../shell/Status";
+import { Button } from "../ui/Button";
+import { open } from "../ui/Dialog";
+import { Empty, Loaded } from "../ui/Notice";
+import { Page } from "../ui/Page";
+import { AddDevice } from "./AddDevice";
+import "./home.css";
+import { ShedNotice } from "./ShedNotice";
+import { Thermostat } from "./Thermostat";
+
+/** All that a resident sees, at whatever address. */
+export default function HomePage() {
+  const home = useLive(address("/home"));
+  return (
+    <>
+      <header class="masthead">
+        <div class="topbar">
+          <Brand />
+          <Preferences />
+          <AccountButton />
+        </div>
+        <StaleBanner />
+      </header>
+      <main class="narrow">
+        <Page
+          title="Your home"
+          summary={home.data?.housing_unit}
+          actions={
+            <Button icon={Plus} onClick={() => open(<AddDevice />)}>
+              Add a device
+            </Button>
+          }
+        >
+          <Loaded from={home}>
+            {({ devices, sheds }) => (
+              <>
+                {sheds.map((shed) => (
+                  <ShedNotice key={shed.id} shed={shed} />
+                ))}
+                {devices.map((device) => (
+                  <Thermostat key={device.id} device={device} />
+                ))}
+                {devices.length === 0 && <Empty>No device yet. Add yours with the code that it shows.</Empty>}
+              </>
+            )}
+          </Loaded>
+        </Page>
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,34 @@
+import { answer, api, type Schemas } from "../api/client";
+import type { Params } from "../commands/describe";
+import { temperature } from "../format/numbers";
+import { now, soon } from "../format/time";
+import { ActionButton } from "../ui/Button";
+import { Notice } from "../ui/Notice";
+
+function effect({ target_c, offset_c, duty_percent }: Params): string {
+  if (target_c != null) return `cools to ${temperature(target_c)} and no lower`;
+  if (offset_c != null) return `is set ${temperature(offset_c, true)} warmer`;
+  return `runs at most ${duty_percent ?? 0}% of the time`;
+}
+
+export function ShedNotice({ shed }: { shed: Schemas["HomeShed"] }) {
+  const optOut = () => answer(api.POST("/home/sheds/{id}/opt-out", { params: { path: { id: shed.id } } }));
+  const when = `${Date.parse(shed.starts_at) > now.value ? `From ${soon(shed.starts_at)} until` : "Until"} ${soon(shed.ends_at)}`;
+  if (shed.opted_out)
+    return <Notice>You have opted out of the energy saving that ends at {soon(shed.ends_at)}.</Notice>;
+  return (
+    <Notice tone={shed.emergency ? "bad" : "warn"}>
+      <div class="shed">
+        <strong>{shed.emergency ? "Grid emergency" : "Your utility is saving energy"}</strong>
+        <p>
+          {when}, your air conditioner {effect(shed.params as Params)}.
+        </p>
+        {shed.emergency ? (
+          <p>You cannot opt out of an emergency. If someone's health is at risk, call your utility.</p>
+        ) : (
+          <ActionButton action={optOut}>Opt out</ActionButton>
+        )}
+      </div>
+    </Notice>
+  );
+}

@@ -1,0 +1,53 @@
+import { can } from "../account/session";
+import { address, answer, api } from "../api/client";
+import { useLive } from "../api/live";
+import { describeActor } from "../commands/describe";
+import { link } from "../format/text";
+import { moment } from "../format/time";
+import { State } from "../ui/Badge";
+import { ActionButton } from "../ui/Button";
+import { Facts, Moment } from "../ui/Figures";
+import { Loaded } from "../ui/Notice";
+import { Card, Page } from "../ui/Page";
+import { RunOutput } from "./RunOutput";
+import { JobName, lasted } from "./Runs";
+
+export function RunPage({ id }: { id: string }) {
+  const live = useLive(address("/runs/{id}", { path: { id } }), true);
+  const cancel = () => answer(api.POST("/runs/{id}/cancel", { params: { path: { id } } }));
+  return (
+    <Loaded from={live}>
+      {(run) => (
+        <Page
+          title={`Run of ${moment(run.scheduled_at)}`}
+          parent={["Job", link`/jobs/${run.job_id}`]}
+          badges={<State of={run.status} />}
+          actions={
+            ["queued", "running"].includes(run.status) &&
+            can("operate") && <ActionButton action={cancel}>Cancel the run</ActionButton>
+          }
+        >
+          <div class="split">
+            <Card title="Output">
+              <RunOutput of={run} />
+            </Card>
+            <Card title="Details">
+              <Facts
+                of={{
+                  Job: <JobName id={run.job_id} />,
+                  Version: run.job_version || undefined,
+                  "Asked for by": run.requested_by && describeActor(run.requested_by),
+                  Started: <Moment time={run.started_at} />,
+                  Took: lasted(run.duration),
+                  Attempts: run.attempts,
+                  "Times missed": run.missed_count,
+                  Node: run.node,
+                }}
+              />
+            </Card>
+          </div>
+        </Page>
+      )}
+    </Loaded>
+  );
+}

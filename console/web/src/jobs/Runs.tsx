@@ -1,0 +1,95 @@
+import { address, type Schemas } from "../api/client";
+import { useLive, usePaged } from "../api/live";
+import { counted, missing } from "../format/numbers";
+import { json, label, link } from "../format/text";
+import { milliseconds, span } from "../format/time";
+import { State } from "../ui/Badge";
+import { useFilters } from "../ui/Choices";
+import { SelectField } from "../ui/Fields";
+import { Moment } from "../ui/Figures";
+import { Card } from "../ui/Page";
+import { PagedTable, type Column } from "../ui/Table";
+import { JobsSection } from "./JobsPage";
+
+type Run = Schemas["Run"];
+
+const statuses: Run["status"][] = [
+  "queued",
+  "running",
+  "succeeded",
+  "failed",
+  "timed_out",
+  "canceled",
+  "skipped",
+  "missed",
+  "lost",
+];
+
+export const lasted = (duration: string | null) => (duration ? span(milliseconds(duration)) : missing);
+
+export function JobName({ id }: { id: string }) {
+  const { data, error } = useLive(address("/jobs/{id}", { path: { id } }));
+  return data ? <a href={link`/jobs/${id}`}>{data.name}</a> : <>{error?.status === 404 && "A deleted job"}</>;
+}
+
+function Outcome({ run }: { run: Run }) {
+  if (run.missed_count) return <>{counted(run.missed_count, "time")}</>;
+  return <span class="clipped">{run.error || <code>{json(run.result)}</code>}</span>;
+}
+
+const columns: Column<Run>[] = [
+  [
+    "Scheduled",
+    (run) => (
+      <a href={link`/jobs/runs/${run.id}`}>
+        <Moment time={run.scheduled_at} />
+      </a>
+    ),
+  ],
+  ["Status", ({ status }) => <State of={status} />],
+  ["Outcome", (run) => <Outcome run={run} />, "minor"],
+  ["Took", ({ duration }) => lasted(duration), "figures"],
+];
+
+const jobColumn: Column<Run> = ["Job", ({ job_id }) => <JobName id={job_id} />];
+
+/** A page holds few runs: each has a log, and in the list of all, a job to watch. */
+const pageSize = 15;
+
+export function Runs({ job }: { job?: string }) {
+  const [{ status = "" }, filter] = useFilters();
+  const query = { status };
+  const runs = usePaged(
+    job ? address("/jobs/{id}/runs", { path: { id: job }, query }) : address("/runs", { query }),
+    pageSize,
+    true,
+  );
+  const options = { "": "Any", ...Object.fromEntries(statuses.map((name) => [name, label(name)])) };
+  return (
+    <Card>
+      <div class="filters">
+        <SelectField<string>
+          label="Status"
+          options={options}
+          value={status}
+          onChange={(status) => filter({ status })}
+        />
+      </div>
+      <PagedTable
+        label="Runs"
+        list={runs}
+        columns={job ? columns : columns.toSpliced(1, 0, jobColumn)}
+        rowKey={({ id }) => id}
+        empty="No run to show."
+      />
+    </Card>
+  );
+}
+
+export function RunsPage() {
+  return (
+    <JobsSection>
+      <Runs />
+    </JobsSection>
+  );
+}

@@ -1,0 +1,72 @@
+import { can } from "../../account/session";
+import { DurationField, OrderFields } from "../../commands/OrderFields";
+import { RolloutFields } from "../../commands/RolloutFields";
+import { TargetFields } from "../../commands/TargetFields";
+import type { Draft } from "../../ui/draft";
+import { AreaField, CheckField, SelectField, TextField } from "../../ui/Fields";
+import { Card } from "../../ui/Page";
+import { takesDuration, type JobDraft } from "./jobDraft";
+
+export function CommandCard({ draft: { values, bind } }: { draft: Draft<JobDraft> }) {
+  return (
+    <Card title="Command">
+      <TargetFields {...bind("target")} />
+      <OrderFields {...bind("order")} />
+      <div class="fields">
+        {takesDuration(values) && <DurationField label="Duration" {...bind("duration")} />}
+        <TextField label="Give up after" placeholder="1h" {...bind("ttl")} />
+        <TextField label="Replace key" {...bind("replaceKey")} />
+      </div>
+      <div class="fields">
+        <TextField
+          label="Wait for answers"
+          hint="Such as 30s. Empty ends the run once the command is stored."
+          {...bind("wait")}
+        />
+        <TextField type="number" label="Failures allowed (%)" {...bind("maxFailed")} />
+      </div>
+      <RolloutFields {...bind("rollout")} />
+      <CheckField label="Emergency" disabled={!can("emergency")} {...bind("emergency")} />
+    </Card>
+  );
+}
+
+const methods = Object.fromEntries(["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"].map((method) => [method, method]));
+
+export function CallCard({ draft: { bind } }: { draft: Draft<JobDraft> }) {
+  return (
+    <Card title="HTTP call">
+      <div class="split">
+        <TextField required code label="URL" hint="A full URL, or namespace/path." {...bind("url")} />
+        <SelectField label="Method" options={methods} {...bind("method")} />
+      </div>
+      <AreaField label="Headers (JSON)" {...bind("headers")} />
+      <AreaField label="Body (JSON)" {...bind("body")} />
+      <CheckField label="Call every instance of the namespace" {...bind("everyInstance")} />
+    </Card>
+  );
+}
+
+const overlaps = { skip: "Skip the new run", queue: "Queue it", replace: "Cancel the old run", allow: "Run both" };
+const misfires = { latest: "Run the latest", skip: "Run none", catch_up: "Catch up in order" };
+
+export function PolicyCard({ draft: { values, bind } }: { draft: Draft<JobDraft> }) {
+  return (
+    <Card title="When things go wrong">
+      <div class="fields">
+        <SelectField<string> label="If runs overlap" options={overlaps} {...bind("overlap")} />
+        <SelectField<string> label="If times were missed" options={misfires} {...bind("misfire")} />
+        {values.misfire === "latest" && (
+          <TextField label="Unless older than" placeholder="Default" {...bind("grace")} />
+        )}
+        {values.misfire === "catch_up" && (
+          <TextField type="number" label="At most" placeholder="Default" {...bind("catchUp")} />
+        )}
+        <TextField label="Alert after" placeholder="5s" {...bind("alertAfter")} />
+        <TextField label="Timeout" placeholder="1m" {...bind("timeout")} />
+        <TextField type="number" label="Retries" placeholder="0" {...bind("retries")} />
+        {Number(values.retries) > 0 && <TextField label="First retry after" placeholder="1s" {...bind("backoff")} />}
+      </div>
+    </Card>
+  );
+}

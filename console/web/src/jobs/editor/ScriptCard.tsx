@@ -1,0 +1,70 @@
+import { FlaskConical } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { useAction, useAnswer } from "../../api/action";
+import { answer, api, type Schemas } from "../../api/client";
+import { parseJSON } from "../../format/text";
+import { State } from "../../ui/Badge";
+import { Button } from "../../ui/Button";
+import { optional, type Draft } from "../../ui/draft";
+import { AreaField } from "../../ui/Fields";
+import { Trouble } from "../../ui/Notice";
+import { Card } from "../../ui/Page";
+import { RunOutput } from "../RunOutput";
+import { lasted } from "../Runs";
+import type { JobDraft } from "./jobDraft";
+import { ScriptEditor } from "./ScriptEditor";
+
+/** Checks a script alone, in a job that is otherwise sound. */
+const compile = (script: string) =>
+  answer(api.POST("/jobs/check", { body: { name: "draft", cron: "@daily", script } }));
+
+export function ScriptCard({ draft: { values, bind }, job }: { draft: Draft<JobDraft>; job?: string }) {
+  const { script } = values;
+  const compiled = useAnswer(script.trim() ? script : undefined, compile);
+  const [trial, setTrial] = useState<Schemas["ScriptTrial"] & { script: string }>();
+  const testing = useAction();
+
+  async function test() {
+    setTrial(undefined);
+    const body = {
+      script,
+      params: parseJSON("parameters", values.params),
+      timeout: optional(values.timeout),
+      job_id: job,
+    };
+    setTrial({ ...(await answer(api.POST("/scripts/test", { body }))), script });
+  }
+
+  return (
+    <>
+      <Card
+        title="Script"
+        note="The body of a Go function. Ctrl-Space completes; Escape and then Tab leaves the editor."
+        actions={
+          <Button icon={FlaskConical} disabled={testing.busy || !script.trim()} onClick={() => testing.run(test)}>
+            Test
+          </Button>
+        }
+      >
+        <ScriptEditor
+          {...bind("script")}
+          fault={compiled.error?.message ?? (trial?.script === script ? trial.error : "")}
+        />
+        <Trouble error={compiled.error ?? testing.error} />
+        <details open={values.params ? true : undefined}>
+          <summary>Parameters</summary>
+          <AreaField label="Parameters (JSON)" hint="The script reads them from params." {...bind("params")} />
+        </details>
+      </Card>
+      {trial && (
+        <Card
+          title="Test run"
+          note={`It took ${lasted(trial.duration)}, and changed nothing.`}
+          actions={<State of={trial.status} />}
+        >
+          <RunOutput test of={trial} />
+        </Card>
+      )}
+    </>
+  );
+}

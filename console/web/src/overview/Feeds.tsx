@@ -1,0 +1,118 @@
+import type { ComponentChildren } from "preact";
+import { address, type Page } from "../api/client";
+import { useLive, type Live } from "../api/live";
+import { describeCommand, describeTarget, pending } from "../commands/describe";
+import { answers, ProgressBar, Standing } from "../commands/Progress";
+import { link, sentence } from "../format/text";
+import { hour, now } from "../format/time";
+import { State } from "../ui/Badge";
+import { Ago } from "../ui/Figures";
+import { Empty, Loaded } from "../ui/Notice";
+import { Card } from "../ui/Page";
+
+interface FeedProps<T> {
+  title: string;
+  href: string;
+  from: Live<Page<T>>;
+  pick: (items: T[]) => T[];
+  empty: string;
+  children: (item: T) => ComponentChildren;
+}
+
+function Feed<T extends { id: string }>({ title, href, from, pick, empty, children }: FeedProps<T>) {
+  return (
+    <Card title={title} actions={<a href={href}>See all</a>}>
+      <Loaded from={from}>
+        {({ items }) => {
+          const picked = pick(items);
+          if (picked.length === 0) return <Empty>{empty}</Empty>;
+          return (
+            <ul class="feed">
+              {picked.map((item) => (
+                <li key={item.id}>{children(item)}</li>
+              ))}
+            </ul>
+          );
+        }}
+      </Loaded>
+    </Card>
+  );
+}
+
+export function CommandsFeed() {
+  const commands = useLive(address("/commands", { query: { limit: 25 } }), true);
+  return (
+    <Feed
+      title="Commands"
+      href="/commands"
+      from={commands}
+      pick={(items) => {
+        const underWay = items.filter((command) => command.in_force || pending(command));
+        return [...new Set([...underWay, ...items])].slice(0, 4);
+      }}
+      empty="No command has been sent yet."
+    >
+      {(command) => (
+        <>
+          <div class="row apart">
+            <a href={link`/commands/${command.id}`}>{describeCommand(command)}</a>
+            <Standing command={command} />
+          </div>
+          <ProgressBar command={command} />
+          <span class="muted small">
+            {describeTarget(command.target)} · {answers(command)}
+          </span>
+        </>
+      )}
+    </Feed>
+  );
+}
+
+export function NextRunsFeed() {
+  const jobs = useLive(address("/scheduler/upcoming"));
+  const paused = useLive(address("/scheduler")).data?.paused;
+  return (
+    <Feed
+      title="Next runs"
+      href="/jobs"
+      from={jobs}
+      pick={(items) => (paused ? [] : items)}
+      empty={paused ? "All jobs are stopped." : "No job is due."}
+    >
+      {(job) => (
+        <div class="row apart">
+          <a href={link`/jobs/${job.id}`}>{job.name}</a>
+          <span class="muted">
+            <Ago time={job.next_run_at} />
+          </span>
+        </div>
+      )}
+    </Feed>
+  );
+}
+
+export function AlertsFeed() {
+  const alerts = useLive(address("/alerts", { query: { limit: 25 } }));
+  const since = now.value - hour;
+  return (
+    <Feed
+      title="Open alerts"
+      href="/admin"
+      from={alerts}
+      pick={(items) => items.filter(({ last_at }) => Date.parse(last_at) > since).slice(0, 2)}
+      empty="Nothing has gone wrong in the last hour."
+    >
+      {(alert) => (
+        <>
+          <div class="row apart">
+            <a href="/admin">{alert.job}</a>
+            <State of={alert.kind} />
+          </div>
+          <span class="muted small">
+            {sentence(alert.message)} <Ago time={alert.last_at} />
+          </span>
+        </>
+      )}
+    </Feed>
+  );
+}

@@ -1,0 +1,61 @@
+import { Snowflake, Thermometer, Wifi, Zap } from "lucide-preact";
+import { address } from "../api/client";
+import { useLive } from "../api/live";
+import { counted, decimal, percent, power, temperature } from "../format/numbers";
+import { clock } from "../format/time";
+import { Figure } from "../ui/Figures";
+import { Notice, Trouble } from "../ui/Notice";
+import { Page } from "../ui/Page";
+import { AlertsFeed, CommandsFeed, NextRunsFeed } from "./Feeds";
+import { HeatGrid } from "./HeatGrid";
+import { LoadChart } from "./LoadChart";
+
+export function OverviewPage() {
+  const census = useLive(address("/census")).data;
+  const current = useLive(address("/load"));
+  // A large fleet takes a while to sum up, so the last closed window stands in at first.
+  const closed = useLive(current.data ? undefined : address("/rollups/latest", { query: { scope: "fleet" } }));
+  const fleet = current.data ?? closed.data?.items[0];
+  const { power_kw, cooling, temperature: indoors } = fleet ?? {};
+
+  return (
+    <Page title="Overview">
+      {census?.devices === 0 && (
+        <Notice>
+          <p>
+            No device is enrolled yet. <a href="/devices/import">Import a spreadsheet</a> to begin.
+          </p>
+        </Notice>
+      )}
+      <Trouble error={current.error} />
+      <div class="figure-row">
+        <Figure name="Fleet load" icon={Zap} value={power(power_kw?.sum)}>
+          {fleet && `${counted(fleet.devices, "device")}, as of ${clock(fleet.end)}`}
+        </Figure>
+        <Figure name="Indoor temperature" icon={Thermometer} value={temperature(indoors?.mean)}>
+          {indoors && `The warmest home is at ${temperature(indoors.max)}`}
+        </Figure>
+        <Figure name="Cooling now" icon={Snowflake} value={cooling && percent(cooling.mean)}>
+          {cooling && `${counted(Math.round(cooling.sum), "compressor")} running`}
+        </Figure>
+        <Figure name="Devices online" icon={Wifi} value={census && decimal(census.online)}>
+          {census && (
+            <>
+              <a href="/devices?online=false">{decimal(census.devices - census.online)} offline</a> ·{" "}
+              <a href="/devices?exempt=true">{decimal(census.exempt)} exempt</a>
+            </>
+          )}
+        </Figure>
+      </div>
+      <div class="split">
+        <LoadChart current={current.data} />
+        <CommandsFeed />
+        <HeatGrid />
+        <div class="stack">
+          <NextRunsFeed />
+          <AlertsFeed />
+        </div>
+      </div>
+    </Page>
+  );
+}

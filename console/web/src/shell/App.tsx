@@ -1,0 +1,60 @@
+import { LocationProvider } from "preact-iso/router";
+import { useEffect, useErrorBoundary } from "preact/hooks";
+import { Gate } from "../account/Gate";
+import { Link, linkCode } from "../account/Link";
+import { checkSession, session } from "../account/session";
+import { SignIn } from "../account/SignIn";
+import { useAction } from "../api/action";
+import { address } from "../api/client";
+import { useLive } from "../api/live";
+import { connect } from "../api/stream";
+import { Button } from "../ui/Button";
+import { close, DialogHost } from "../ui/Dialog";
+import { Trouble } from "../ui/Notice";
+import { onDemand } from "../ui/onDemand";
+import { Toasts } from "../ui/Toasts";
+import { ControlRoom } from "./ControlRoom";
+
+const HomePage = onDemand(() => import("../home/HomePage"));
+
+export function App() {
+  const [crash] = useErrorBoundary() as [Error | undefined, unknown];
+  if (crash) return <Unavailable error={crash} />;
+  if (linkCode.value) return <Link code={linkCode.value} />;
+  if (session.value === undefined) return <Arriving />;
+  return session.value ? <SignedIn resident={session.value.role === "resident"} /> : <SignIn />;
+}
+
+function Arriving() {
+  const { error, run } = useAction();
+  useEffect(() => run(checkSession), []); // eslint-disable-line hooks/exhaustive-deps -- once, on arrival
+  return error ? <Unavailable error={error} /> : null;
+}
+
+function Unavailable({ error }: { error: Error }) {
+  return (
+    <Gate title="Kingfleet cannot be shown">
+      <Trouble error={error} />
+      <Button onClick={() => location.reload()}>Reload</Button>
+    </Gate>
+  );
+}
+
+function SignedIn({ resident }: { resident: boolean }) {
+  // A browser is not told why a websocket was refused, so each break asks whether the session has ended.
+  useEffect(() => connect(() => void checkSession().catch(() => undefined)), []);
+  useEffect(() => close, []);
+
+  const current = useLive(address("/session")).data;
+  useEffect(() => {
+    if (current) session.value = current;
+  }, [current]);
+
+  return (
+    <LocationProvider>
+      {resident ? <HomePage /> : <ControlRoom />}
+      <DialogHost />
+      <Toasts />
+    </LocationProvider>
+  );
+}

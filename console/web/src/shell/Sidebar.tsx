@@ -1,0 +1,28 @@
+import { AirVent, CalendarClock, LayoutDashboard, Network, Send, Settings, TrendingDown } from "lucide-preact";
+import { useLocation } from "preact-iso/router";
+import { Brand } from "./Brand";
+
+const sections = [
+  ["Overview", "/", LayoutDashboard],
+  ["Commands", "/commands", Send],
+  ["Events", "/events", TrendingDown],
+  ["Devices", "/devices", AirVent],
+  ["Jobs", "/jobs", CalendarClock],
+  ["Cluster", "/cluster", Network],
+  ["Admin", "/admin", Settings],
+] as const;
+
+export function Sidebar() {
+  const [, section] = useLocation().path.split("/");
+  return (
+    <nav class="sidebar" aria-label="Sections">
+      <Brand />
+      {sections.map(([name, href, Icon]) => (
+        <a href={href} aria-current={href.slice(1) === section ? "page" : undefined}>
+          <Icon size={18} />
+          {name}
+        </a>
+      ))}
+    </nav>
+  );
+}

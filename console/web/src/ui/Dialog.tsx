@@ -1,0 +1,106 @@
+import { signal } from "@preact/signals";
+import { X } from "lucide-preact";
+import { Fragment, type ComponentChildren, type VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { useAction } from "../api/action";
+import { Button } from "./Button";
+import { Verbatim } from "./Figures";
+import { Notice, Trouble } from "./Notice";
+
+const current = signal<VNode | undefined>(undefined);
+
+/** Shows a dialog in place of any other. It outlives the view that opened it, which live data may remove. */
+export function open(dialog: VNode): void {
+  current.value = <Fragment key={dialog}>{dialog}</Fragment>;
+}
+
+export function close(): void {
+  current.value = undefined;
+}
+
+export const DialogHost = () => current.value ?? null;
+
+export function Dialog({ title, danger, children }: { title: string; danger?: boolean; children: ComponentChildren }) {
+  const element = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const opener = document.activeElement as HTMLElement | null;
+    element.current?.showModal();
+    element.current?.querySelector<HTMLElement>("input:enabled, select:enabled, textarea")?.focus();
+    return () => queueMicrotask(() => opener?.focus());
+  }, []);
+  return (
+    <dialog ref={element} class={danger ? "danger" : undefined} aria-label={title} onClose={close}>
+      <div class="dialog-head">
+        <h2>{title}</h2>
+        <Button kind="quiet" icon={X} label="Close" onClick={close} />
+      </div>
+      {children}
+    </dialog>
+  );
+}
+
+interface FormDialogProps {
+  title: string;
+  /** The words on the button. */
+  verb: string;
+  danger?: boolean;
+  ready?: boolean;
+  /** The dialog closes when this succeeds, unless it has opened another. */
+  action: () => unknown;
+  children: ComponentChildren;
+}
+
+export function FormDialog({ title, verb, danger, ready = true, action, children }: FormDialogProps) {
+  const { busy, error, run } = useAction();
+  const submit = async () => {
+    const own = current.peek();
+    await action();
+    if (current.peek() === own) close();
+  };
+  return (
+    <Dialog title={title} danger={danger}>
+      <form
+        class="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (ready) run(submit);
+        }}
+      >
+        {children}
+        <Trouble error={error} />
+        <div class="dialog-foot">
+          <Button onClick={close}>Back</Button>
+          <Button submit kind={danger ? "danger" : "primary"} disabled={busy || !ready}>
+            {verb}
+          </Button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+/** Asks before something that cannot be undone. */
+export function askFirst(verb: string, subject: string, consequence: string, action: () => unknown): void {
+  open(
+    <FormDialog danger title={`${verb} ${subject}?`} verb={verb} action={action}>
+      <p>{consequence}</p>
+    </FormDialog>,
+  );
+}
+
+/** Shows what the server will not show again. */
+export function reveal(title: string, secret: string, advice = "Copy it now. The server keeps only its hash."): void {
+  open(
+    <Dialog title={title}>
+      <div class="stack secret">
+        <Verbatim label={title}>{secret}</Verbatim>
+        <Notice tone="warn">{advice}</Notice>
+        <div class="dialog-foot">
+          <Button kind="primary" onClick={close}>
+            Done
+          </Button>
+        </div>
+      </div>
+    </Dialog>,
+  );
+}

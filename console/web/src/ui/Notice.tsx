@@ -1,0 +1,37 @@
+import { CircleAlert, Info } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import type { Live } from "../api/live";
+import { sentence } from "../format/text";
+import type { Tone } from "./Badge";
+
+export function Notice({ tone = "plain", children }: { tone?: Tone; children: ComponentChildren }) {
+  const Icon = tone === "bad" || tone === "warn" ? CircleAlert : Info;
+  return (
+    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : undefined}>
+      <Icon size={16} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+export function Trouble({ error }: { error?: Error }) {
+  return error ? <Notice tone="bad">{sentence(error.message)}</Notice> : null;
+}
+
+export function Empty({ children }: { children: ComponentChildren }) {
+  return <p class="empty">{children}</p>;
+}
+
+/** Gives a view its loading and failed states. */
+export function Loaded<T>({ from, children }: { from: Live<T>; children: (data: T) => ComponentChildren }) {
+  return (
+    <>
+      <Trouble error={from.error} />
+      {from.data !== undefined ? children(from.data) : !from.error && <Loading />}
+    </>
+  );
+}
+
+export function Loading() {
+  return <div class="loading" role="progressbar" aria-label="Loading" />;
+}

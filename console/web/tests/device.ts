@@ -1,0 +1,40 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import type { Schemas } from "../src/api/client";
+import { until, type Server } from "./server";
+
+/** A device that says only what a test has it say, through a stock MQTT client. */
+export class Device {
+  constructor(
+    private readonly server: Server,
+    readonly id: string,
+    private readonly key: string,
+  ) {}
+
+  static async enroll(server: Server, enrollment: Schemas["Enrollment"]): Promise<Device> {
+    const { id, key } = await server.call<Schemas["KeyedDevice"]>("POST /devices", enrollment);
+    return new Device(server, id, key);
+  }
+
+  async publish(topic: "telemetry" | "replies", message: object): Promise<void> {
+    const [host = "", port = ""] = this.server.mqtt.split(":");
+    const login = ["-h", host, "-p", port, "-u", this.id, "-P", this.key];
+    await promisify(execFile)("mosquitto_pub", [
+      ...login,
+      "-q",
+      "1",
+      "-t",
+      `devices/${this.id}/${topic}`,
+      "-m",
+      JSON.stringify(message),
+    ]);
+  }
+
+  /** Waits for a command in its mailbox. */
+  receive(name: string): Promise<Schemas["DeviceCommand"]> {
+    return until(`${name} for ${this.id}`, async () => {
+      const mailbox = await this.server.list<Schemas["DeviceCommand"]>(`/devices/${this.id}/mailbox`);
+      return mailbox.find((command) => command.name === name);
+    });
+  }
+}

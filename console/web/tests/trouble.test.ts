@@ -1,0 +1,54 @@
+import assert from "node:assert/strict";
+import type { Schemas } from "../src/api/client";
+import { link, sees, signIn } from "./browser";
+import { Device } from "./device";
+import { Server } from "./server";
+import { suite } from "./suite";
+
+const { server, scenario } = await suite(Server.start("serve", "--script-secret", "billing=hush-hush"));
+
+scenario("a page says that it is stale while the server restarts, and then catches up", async (page) => {
+  await Device.enroll(server, { id: "before" });
+  await signIn(page, server);
+  await link(page, "Devices").click();
+  await link(page, "before").waitFor();
+
+  await server.stop();
+  await sees(page, "This page is stale.");
+  assert(await link(page, "before").isVisible(), "the last figures are gone");
+
+  await server.run();
+  await Device.enroll(server, { id: "after" });
+  await link(page, "after").waitFor();
+  await page.getByText("This page is stale.").waitFor({ state: "detached" });
+});
+
+scenario("markup in a name, a reply or a log is shown as text", async (page) => {
+  const markup = `<b id="made">bold</b>`;
+  const device = await Device.enroll(server, { id: "marked", housing_unit: markup });
+  const sent = await server.call<Schemas["Command"]>("POST /commands", {
+    name: "report_state",
+    target: { device: device.id },
+  });
+  await device.publish("replies", { id: sent.id, status: "failed", reason: markup });
+  const job = await server.call<Schemas["Job"]>("POST /jobs", {
+    name: "marked",
+    cron: "@yearly",
+    script: `fmt.Println(\`${markup}\`)`,
+  });
+  const run = await server.call<Schemas["Run"]>(`POST /jobs/${job.id}/run`, {});
+
+  await signIn(page, server);
+  for (const path of ["/devices", "/devices/id/marked", `/commands/${sent.id}`, `/jobs/runs/${run.id}`]) {
+    await page.goto(path);
+    await sees(page, markup);
+    assert.equal(await page.locator("#made").count(), 0, path);
+  }
+});
+
+scenario("secrets are listed by name, and their values never leave the server", async (page) => {
+  await signIn(page, server, { role: "operator", rights: ["scripts"] });
+  await page.goto("/admin/secrets");
+  await sees(page, `secrets.Get("billing")`);
+  assert.deepEqual(await server.list("/secrets"), [{ name: "billing", kind: "value" }]);
+});
