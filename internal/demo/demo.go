@@ -64,9 +64,8 @@ func Run(ctx context.Context, config Config) error {
 	parts.Go(func() error { return server.Run(serving) })
 	parts.Go(func() error {
 		defer stopServer()
-		welcome := func() { printWelcome(config, client, server.MQTTAddr()) }
-		err := runFleet(running, client, settings.DataDir, config.Devices, sim.Config{
-			Broker: server.MQTTAddr(), Seed: seed, ReportInterval: pace, Ready: welcome, Log: settings.Log,
+		err := runFleet(running, config, client, settings.DataDir, sim.Config{
+			Broker: server.MQTTAddr(), Seed: seed, Start: afternoon, ReportInterval: pace, Log: settings.Log,
 		})
 		if ctx.Err() != nil {
 			return nil
@@ -76,8 +75,20 @@ func Run(ctx context.Context, config Config) error {
 	return parts.Wait()
 }
 
-func runFleet(ctx context.Context, client *api.Client, dataDir string, size int, simulation sim.Config) (err error) {
-	if simulation.Devices, err = Enroll(ctx, client, dataDir, size); err != nil {
+func runFleet(ctx context.Context, config Config, client *api.Client, dataDir string, simulation sim.Config) (err error) {
+	if simulation.Devices, err = Enroll(ctx, client, dataDir, config.Devices); err != nil {
+		return err
+	}
+	console, err := signInLink(ctx, client, administrator)
+	if err != nil {
+		return err
+	}
+	home, err := signInLink(ctx, client, resident)
+	if err != nil {
+		return err
+	}
+	simulation.Ready = func() { printWelcome(config, client, simulation.Broker, console, home) }
+	if err := reportHistory(ctx, client, simulation.Broker, simulation.Devices); err != nil {
 		return err
 	}
 	if err := AddJobs(ctx, client); err != nil {
@@ -102,12 +113,17 @@ func orFreePort(addr string) string {
 	return net.JoinHostPort(host, "0")
 }
 
-func printWelcome(config Config, client *api.Client, mqtt string) {
+func printWelcome(config Config, client *api.Client, mqtt, console, home string) {
 	fmt.Fprintf(config.Out, `
 Kingfleet is running, with %[1]d simulated air conditioners on a 38 °C afternoon.
 The API is at %[2]s, and devices connect to %[3]s.
 
-In another terminal, in this folder:
+Open the console. Each link signs you in once:
+
+  As an administrator:                 %[7]s
+  As a resident, in a private window:  %[8]s
+
+Or, in another terminal, in this folder:
 
   export KINGFLEET_URL=%[2]s KINGFLEET_TOKEN=%[4]s
 
@@ -128,5 +144,5 @@ Three example jobs are scheduled:
 
 %[6]s
 Ctrl-C stops the demo.
-`, config.Devices, client.URL, mqtt, client.Token, config.Program, readyEvent(config))
+`, config.Devices, client.URL, mqtt, client.Token, config.Program, readyEvent(config), console, home)
 }
