@@ -3,7 +3,10 @@ LINTER := bin/lint-$(LINTER_VERSION)/golangci-lint
 NFPM_VERSION := v2.45.2
 NFPM := bin/nfpm-$(NFPM_VERSION)/nfpm
 
-.PHONY: build demo test lint study dist
+NPM := npm --prefix console/web --silent
+WEB_PACKAGES := console/web/node_modules/.package-lock.json
+
+.PHONY: build demo test test-web lint web check-web study dist
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
@@ -14,10 +17,29 @@ demo: build ## Run a server with 1,000 simulated air conditioners
 test: ## Install what the tests need, and run them
 	scripts/install-test-packages
 	go test -race -timeout 15m ./...
+	$(MAKE) test-web
 
-lint: $(LINTER) ## Run go vet and golangci-lint
+test-web: build $(WEB_PACKAGES) ## Test the console in Chromium
+	$(NPM) test
+
+lint: $(LINTER) $(WEB_PACKAGES) ## Run go vet, golangci-lint, tsc, ESLint and Prettier
 	go vet ./...
 	$(LINTER) run
+	$(NPM) run lint
+
+web: build $(WEB_PACKAGES) ## Regenerate the console's API types, and rebuild console/dist
+	$(NPM) run types > bin/schema.ts
+	cp bin/schema.ts console/web/src/api/schema.ts
+	$(NPM) run build
+
+check-web: build $(WEB_PACKAGES) ## Fail if `make web` would change anything
+	$(NPM) run types > bin/schema.ts
+	$(NPM) run build -- --outDir ../../bin/dist
+	@diff console/web/src/api/schema.ts bin/schema.ts && diff -rq console/dist bin/dist || \
+		{ echo "The console's built files are stale; run make web, and commit what it changes." >&2; exit 1; }
+
+$(WEB_PACKAGES): console/web/package-lock.json
+	npm --prefix console/web ci --no-audit --no-fund
 
 $(LINTER):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
