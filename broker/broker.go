@@ -2,10 +2,10 @@
 // over MQTT or HTTP, sends them their mailboxes, and stores their readings and replies before it
 // acknowledges them. It is not a general broker; nothing is routed between clients.
 //
-// A connection has one goroutine, which reads. A second one exists only while
-// there is something to write, so nothing else ever waits on a socket.
+// A connection has one goroutine, which reads. A write that may have to wait
+// gets a second one while it lasts, so nothing else ever waits on a socket.
 //
-// Lock order: roster.mu, then client.mu, then the beat or the mailbox index.
+// Lock order: roster.mu, then client.mu, then the beat, the scribes or the mailbox index.
 package broker
 
 import (
@@ -83,6 +83,7 @@ type Broker struct {
 
 	roster   *roster
 	spreads  spreads
+	scribes  scribes
 	beat     beat
 	traces   *traces
 	watchers watchers

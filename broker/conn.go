@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/mochi-mqtt/server/v2/packets"
@@ -19,6 +20,7 @@ import (
 type conn struct {
 	client
 	socket  net.Conn
+	plain   syscall.RawConn // nil under TLS or WebSocket
 	in      *bufio.Reader
 	pace    *rate.Limiter
 	limits  *allowance
@@ -39,7 +41,11 @@ type conn struct {
 
 // serve runs a connection from its first byte to its last.
 func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
-	c := &conn{socket: socket, in: bufio.NewReaderSize(socket, deviceAllowance.readBuffer), relayed: relayed}
+	c := &conn{socket: socket, relayed: relayed}
+	c.in = bufio.NewReaderSize(c, deviceAllowance.readBuffer)
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		c.plain, _ = tcp.SyscallConn() // it fails only on a nil connection
+	}
 	c.broker, c.way, c.roomMade.L = b, c, &c.mu
 	c.allow(&deviceAllowance)
 	defer context.AfterFunc(ctx, func() { c.end(errShutdown) })()
@@ -63,14 +69,15 @@ func (c *conn) allow(limits *allowance) {
 	c.pace = rate.NewLimiter(rate.Limit(limits.messagesPerSecond), limits.messagesPerSecond)
 }
 
-func (c *conn) readPacket(ctx context.Context) error {
-	var deadline time.Time
+// Read fills c.in, and holds the client to its keep-alive.
+func (c *conn) Read(p []byte) (int, error) {
 	if c.keepAlive > 0 {
-		deadline = time.Now().Add(c.keepAlive * 3 / 2) // MQTT 5 §3.1.2.10
+		_ = c.socket.SetReadDeadline(time.Now().Add(c.keepAlive * 3 / 2)) // MQTT 5 §3.1.2.10
 	}
-	if err := c.socket.SetReadDeadline(deadline); err != nil {
-		return err
-	}
+	return c.socket.Read(p)
+}
+
+func (c *conn) readPacket(ctx context.Context) error {
 	frame, err := wire.ReadFrame(c.in, maxPacketBytes)
 	if err != nil {
 		return err

@@ -123,7 +123,7 @@ func (p *poller) deliver(r *request, letters []mailbox.Transmission) {
 	now := time.Now()
 	items := make([]json.RawMessage, len(letters))
 	for i, t := range letters {
-		items[i] = t.Letter.Payload(now)
+		items[i] = t.Letter.AppendPayload(nil, now)
 	}
 	controller := http.NewResponseController(r.w)
 	_ = controller.SetWriteDeadline(now.Add(writeTimeout)) // every real connection takes one

@@ -97,6 +97,7 @@ func (c *conn) welcome(connect *packets.Packet, device *fleet.Device, pass fleet
 	defer c.mu.Unlock()
 	c.version = connect.ProtocolVersion
 	c.keepAlive = time.Duration(connect.Connect.Keepalive) * time.Second
+	_ = c.socket.SetReadDeadline(time.Time{}) // the login's; a closed socket fails the next read
 	c.maxPacket = connect.Properties.MaximumPacketSize
 	c.device, c.pass, c.lease = device, pass, lease
 	window := mailbox.MaxWindow

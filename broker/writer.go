@@ -47,32 +47,43 @@ func (c *conn) encode(pk *packets.Packet) {
 	wire.Encode(&c.unsent, pk)
 }
 
-// wake starts the connection's writer, unless it is running.
+// wake gives the connection a writer, unless it has one.
 func (c *conn) wake() {
-	if !c.writing {
-		c.writing = true
-		go c.write()
+	if c.writing {
+		return
+	}
+	if c.writing = true; c.plain != nil {
+		c.broker.scribes.add(c)
+	} else {
+		go c.write(nil)
 	}
 }
 
-// write runs until there is nothing left to write. It is the one to close the socket.
-func (c *conn) write() {
+// write sends next, and goes on until there is nothing left. It is the one to close the socket.
+func (c *conn) write(next []byte) {
 	out := writeBuffers.Get().(*bytes.Buffer)
 	defer writeBuffers.Put(out)
-	for {
+	for len(next) == 0 || c.flush(next) {
 		ended := c.collect(out)
-		if out.Len() == 0 && !ended {
+		if next = out.Bytes(); len(next) > 0 {
+			continue
+		}
+		if !ended {
 			return
 		}
-		if out.Len() == 0 || !c.flush(out) {
-			_ = c.socket.Close() // outside the lock, as TLS writes a last record
-			return
-		}
+		break
 	}
+	_ = c.socket.Close() // outside the lock, as TLS writes a last record
 }
 
-func (c *conn) flush(out *bytes.Buffer) (ok bool) {
-	_, err := c.socket.Write(out.Bytes())
+func (c *conn) flush(p []byte) (ok bool) {
+	c.mu.Lock()
+	if c.ended == nil { // or else its farewell has a shorter deadline
+		_ = c.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // a closed socket fails the write too
+	}
+	c.mu.Unlock()
+
+	_, err := c.socket.Write(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		c.end(errNotReading)
 	} else if err != nil {
@@ -102,9 +113,7 @@ func (c *conn) collect(out *bytes.Buffer) (ended bool) {
 	if c.mail.Busy() {
 		c.collectCommands(out, now)
 	}
-	if c.writing = out.Len() > 0; c.writing {
-		_ = c.socket.SetWriteDeadline(now.Add(writeTimeout)) // a closed socket fails the write too
-	}
+	c.writing = out.Len() > 0
 	return false
 }
 
@@ -125,12 +134,13 @@ func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {
 }
 
 func (c *conn) encodeCommand(out *bytes.Buffer, t mailbox.Transmission, now time.Time) {
+	var payload [512]byte // room for most, so that a broadcast leaves little garbage
 	pk := packets.Packet{
 		FixedHeader:     packets.FixedHeader{Type: packets.Publish, Dup: t.Repeat},
 		ProtocolVersion: c.version,
 		TopicName:       topicOf(t.Box.Device.ID, commandsTopic),
 		PacketID:        t.PacketID,
-		Payload:         t.Letter.Payload(now),
+		Payload:         t.Letter.AppendPayload(payload[:0], now),
 	}
 	if t.PacketID != 0 {
 		pk.FixedHeader.Qos = 1

@@ -24,7 +24,7 @@ type Config[T any] struct {
 	Limit int
 
 	// Commit stores a batch. After an error it is called again, so an item is
-	// never dropped while its sender waits for it.
+	// never dropped while its sender waits for it. It must not keep the slice.
 	Commit func(ctx context.Context, batch []T) error
 
 	// Abandoned picks the items of a failed batch that are not worth another try.
@@ -77,22 +77,22 @@ func (l *Lane[T]) Run(ctx context.Context) {
 		time.AfterFunc(drainTime, giveUp)
 	})
 
-	for batch := l.take(); len(batch) > 0 && committing.Err() == nil; batch = l.take() {
+	for batch := l.take(nil); len(batch) > 0 && committing.Err() == nil; batch = l.take(batch) {
 		l.commit(committing, batch)
 	}
 }
 
-// take waits for a batch. It returns none once the lane is stopped and empty.
-func (l *Lane[T]) take() []T {
+// take waits for a batch, and reuses the last. It returns none once the lane is stopped and empty.
+func (l *Lane[T]) take(last []T) []T {
+	clear(last)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for len(l.waiting) == 0 && !l.stopped {
 		l.changed.Wait()
 	}
-	size := min(len(l.waiting), maxBatch)
-	batch := l.waiting[:size:size]
-	if l.waiting = l.waiting[size:]; len(l.waiting) == 0 {
-		l.waiting = nil // lets the batch be collected
+	batch := l.waiting
+	if l.waiting = last[:0]; len(batch) > maxBatch {
+		batch, l.waiting = slices.Clone(batch[:maxBatch]), batch[maxBatch:]
 	}
 	l.changed.Broadcast()
 	return batch

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -29,6 +30,9 @@ type round struct {
 	checkAt time.Time         // no flight is overdue before this
 	late    []uint16          // the flights found overdue, oldest first
 }
+
+// spareRounds spares a broadcast the making of a round for each connection.
+var spareRounds = sync.Pool{New: func() any { return &round{flights: make(map[uint16]flight)} }}
 
 // A flight is a transmission that awaits its PUBACK.
 type flight struct {
@@ -125,7 +129,7 @@ func (c *Carrier) lineUp(box *Box) {
 	for l := range lineCount {
 		if box.waitsIn(l) && !box.inLine[l] {
 			if c.round == nil {
-				c.round = &round{flights: make(map[uint16]flight)}
+				c.round = spareRounds.Get().(*round)
 			}
 			box.inLine[l] = true
 			c.round.lines[l] = append(c.round.lines[l], box)
@@ -189,6 +193,8 @@ func (c *Carrier) nextPacketID() uint16 {
 // rest frees the memory of a round that is over.
 func (c *Carrier) rest() {
 	if r := c.round; r != nil && len(r.flights)+len(r.lines[emergencyLine])+len(r.lines[normalLine]) == 0 {
+		*r = round{flights: r.flights}
+		spareRounds.Put(r)
 		c.round = nil
 	}
 }

@@ -51,9 +51,9 @@ func newLetter(c fleet.Command, recipients *roaring.Bitmap) (*Letter, error) {
 	return &Letter{Command: c, opening: opening, recipients: recipients}, nil
 }
 
-// Payload returns the JSON of one transmission. All but the time was encoded once, for everyone.
-func (l *Letter) Payload(sentAt time.Time) []byte {
-	out := append(make([]byte, 0, len(l.opening)+len(time.RFC3339Nano)), l.opening...)
+// AppendPayload appends the JSON of one transmission. All but the time was encoded once, for everyone.
+func (l *Letter) AppendPayload(out []byte, sentAt time.Time) []byte {
+	out = append(out, l.opening...)
 	return append(sentAt.UTC().AppendFormat(out, time.RFC3339Nano), `"}`...)
 }
 
