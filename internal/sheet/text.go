@@ -15,10 +15,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// maxRowBytes bounds a row before it is split, as each separator then takes some 40 bytes.
+const maxRowBytes = 1 << 20
+
 var (
 	newline = []byte("\n")
 
-	errQuote = errors.New(`a quoted cell does not end at its closing quote; close it, and write a quote inside it as ""`)
+	errQuote   = errors.New(`a quoted cell does not end at its closing quote; close it, and write a quote inside it as ""`)
+	errLongRow = errors.New("the row is over 1 MiB; shorten it, or close a quote that is left open")
 
 	// textFormula is how some programs keep a spreadsheet from making 123 of 000123.
 	textFormula = regexp.MustCompile(`^="([^"]*)"$`)
@@ -75,9 +79,11 @@ func textGrid(text []byte, separator rune) grid {
 		g.decimalMark = ','
 	}
 	g.rows = func(yield func(Row) bool) {
-		reader := newCSVReader(text, separator)
+		window := &rowWindow{text: text}
+		reader := newCSVReader(window, separator)
 		for {
 			start := reader.InputOffset()
+			window.moveTo(start)
 			cells, err := reader.Read()
 			if errors.Is(err, io.EOF) {
 				return
@@ -88,6 +94,10 @@ func textGrid(text []byte, separator rune) grid {
 				cells, row.err = readStrayQuotes(text[start:reader.InputOffset()], separator, fault)
 			} else {
 				row.Number, _ = reader.FieldPos(0)
+			}
+			if window.overrun {
+				yield(Row{Number: row.Number, err: errLongRow})
+				return
 			}
 			row.Cells = tidy(cells)
 			for i, cell := range row.Cells {
@@ -101,8 +111,30 @@ func textGrid(text []byte, separator rune) grid {
 	return g
 }
 
-func newCSVReader(text []byte, separator rune) *csv.Reader {
-	reader := csv.NewReader(bytes.NewReader(text))
+// A rowWindow reads text no further than one row may reach.
+type rowWindow struct {
+	text      []byte
+	next, end int
+	overrun   bool
+}
+
+func (w *rowWindow) moveTo(start int64) {
+	row := bytes.TrimLeft(w.text[start:], "\n")
+	w.end = len(w.text) - max(0, len(row)-maxRowBytes)
+}
+
+func (w *rowWindow) Read(p []byte) (int, error) {
+	if w.next == w.end {
+		w.overrun = w.end < len(w.text)
+		return 0, io.EOF
+	}
+	n := copy(p, w.text[w.next:w.end])
+	w.next += n
+	return n, nil
+}
+
+func newCSVReader(text io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(text)
 	reader.Comma = separator
 	reader.FieldsPerRecord = -1
 	reader.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
@@ -115,7 +147,7 @@ func readStrayQuotes(record []byte, separator rune, fault error) ([]string, erro
 	if !errors.Is(fault, csv.ErrBareQuote) {
 		return nil, errQuote
 	}
-	reader := newCSVReader(record, separator)
+	reader := newCSVReader(bytes.NewReader(record), separator)
 	reader.LazyQuotes = true
 	cells, err := reader.Read()
 	if err != nil || strings.HasSuffix(cells[len(cells)-1], "\n") {

@@ -1,11 +1,8 @@
 package sheet
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -39,7 +36,7 @@ func readWorksheet(book *excelize.File, name string, merges []merge, yield func(
 			return err
 		}
 	}
-	var open []merge
+	spans := mergeFiller{ahead: merges}
 	for number := 1; shown.Next(); number++ {
 		row := Row{Number: number}
 		if row.Cells, err = shown.Columns(); err != nil {
@@ -51,13 +48,8 @@ func readWorksheet(book *excelize.File, name string, merges []merge, yield func(
 			}
 			row.spellOutLongNumbers()
 		}
-		for len(merges) > 0 && merges[0].top < number {
-			open, merges = append(open, merges[0]), merges[1:]
-		}
-		open = slices.DeleteFunc(open, func(m merge) bool { return m.bottom < number })
-		if row.Cells = tidy(row.Cells); len(row.Cells) > 0 {
-			row.fillDown(open)
-		}
+		row.Cells = tidy(row.Cells)
+		spans.fill(&row)
 		if !yield(row) {
 			return nil
 		}
@@ -85,52 +77,4 @@ func (r *Row) spellOutLongNumbers() {
 			r.Cells[i] = r.stored[i]
 		}
 	}
-}
-
-// A merge is a cell that spans rows. The file has its value only in the first.
-type merge struct {
-	column, top, bottom int
-	value               string
-}
-
-func (r *Row) fillDown(merges []merge) {
-	for _, m := range merges {
-		if missing := m.column + 1 - len(r.Cells); missing > 0 {
-			r.Cells = append(r.Cells, make([]string, missing)...)
-		}
-		r.Cells[m.column] = m.value
-	}
-	if len(merges) > 0 {
-		r.Cells = tidy(r.Cells)
-	}
-}
-
-// mergesOf returns a worksheet's merges from the top down.
-func mergesOf(book *excelize.File, name string) (merges []merge, err error) {
-	if !mentionsMerges(book) { // asking loads the whole worksheet, which is slow
-		return nil, nil
-	}
-	areas, err := book.GetMergeCells(name)
-	if err != nil {
-		return nil, err
-	}
-	for _, area := range areas {
-		column, top, startErr := excelize.CellNameToCoordinates(area.GetStartAxis())
-		_, bottom, endErr := excelize.CellNameToCoordinates(area.GetEndAxis())
-		if err := cmp.Or(startErr, endErr); err != nil {
-			return nil, err
-		}
-		merges = append(merges, merge{column - 1, top, bottom, area.GetCellValue()})
-	}
-	slices.SortFunc(merges, func(a, b merge) int { return cmp.Compare(a.top, b.top) })
-	return merges, nil
-}
-
-func mentionsMerges(book *excelize.File) (found bool) {
-	book.Pkg.Range(func(_, part any) bool {
-		xml, _ := part.([]byte)
-		found = bytes.Contains(xml, []byte("mergeCell "))
-		return !found
-	})
-	return found
 }
