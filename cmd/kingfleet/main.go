@@ -54,13 +54,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 
-	parser := kong.Must(&commandLine{},
-		kong.Name("kingfleet"),
-		kong.Description("Schedule commands for a fleet of devices."),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.NamedMapper("time", kong.MapperFunc(decodeTime)),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-	)
+	parser := newParser(ctx)
 	kongplete.Complete(parser) // exits, if a shell is asking
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
@@ -75,6 +69,16 @@ func main() {
 	case err != nil:
 		exit(exitFailed, err)
 	}
+}
+
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commandLine{},
+		kong.Name("kingfleet"),
+		kong.Description("Schedule commands for a fleet of devices."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.NamedMapper("time", kong.MapperFunc(decodeTime)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
 }
 
 // decodeTime replaces kong's message, which quotes Go's layout string.
