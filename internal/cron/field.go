@@ -15,13 +15,19 @@ type field struct {
 	linear   bool     // a range may not wrap from max to min
 }
 
+// A name is written in full, or as its first three letters.
+var (
+	monthNames   = strings.Fields("JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER")
+	weekdayNames = strings.Fields("SUNDAY MONDAY TUESDAY WEDNESDAY THURSDAY FRIDAY SATURDAY")
+)
+
 var (
 	secondField  = field{name: "second", max: 59}
 	minuteField  = field{name: "minute", max: 59}
 	hourField    = field{name: "hour", max: 23}
 	dayField     = field{name: "day of month", min: 1, max: 31}
-	monthField   = field{name: "month", min: 1, max: 12, names: strings.Fields("JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC")}
-	weekdayField = field{name: "day of week", min: 1, max: 7, names: strings.Fields("SUN MON TUE WED THU FRI SAT")}
+	monthField   = field{name: "month", min: 1, max: 12, names: monthNames}
+	weekdayField = field{name: "day of week", min: 1, max: 7, names: weekdayNames}
 	yearField    = field{name: "year", min: 1970, max: 2199, linear: true}
 )
 
@@ -90,7 +96,7 @@ func (f field) span(text string, stepped bool) (first, last int, err error) {
 
 // value reads one number or name.
 func (f field) value(text string) (int, error) {
-	if i := slices.Index(f.names, text); i >= 0 {
+	if i := slices.IndexFunc(f.names, func(name string) bool { return text == name || text == name[:3] }); i >= 0 {
 		return f.min + i, nil
 	}
 	if text == "" {
@@ -112,5 +118,5 @@ func (f field) choices() string {
 	if f.names == nil {
 		return fmt.Sprintf("%d to %d", f.min, f.max)
 	}
-	return fmt.Sprintf("%d (%s) to %d (%s)", f.min, f.names[0], f.max, f.names[len(f.names)-1])
+	return fmt.Sprintf("%d (%.3s) to %d (%.3s)", f.min, f.names[0], f.max, f.names[len(f.names)-1])
 }

@@ -97,6 +97,8 @@ func TestRuns(t *testing.T) {
 			"2026-11-01T01:30:00-05:00 NONE"},
 		{"the rarest date is found", "0 0 0 ? FEB MON#5", "", "2072-03-01T00:00:00Z", "2112-02-29T00:00:00Z"},
 		{"a fraction of a second is not a second", "* * * * * ?", "", "2026-01-01T00:00:00.999Z", "2026-01-01T00:00:01Z"},
+		{"names may be written in full", "0 0 0 ? July Wednesday-Thursday", "", "2026-06-01T00:00:00Z",
+			"2026-07-01T00:00:00Z 2026-07-02T00:00:00Z 2026-07-08T00:00:00Z"},
 		{"a range of names takes a step", "0 0 0 ? * MON-FRI/2", "", "2026-06-01T00:00:00Z",
 			"2026-06-03T00:00:00Z 2026-06-05T00:00:00Z 2026-06-08T00:00:00Z"},
 		{"a star may stand for the weekday's question mark", "0 0 0 15 * *", "", "2026-06-01T00:00:00Z", "2026-06-15T00:00:00Z"},

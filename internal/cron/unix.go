@@ -11,7 +11,7 @@ import (
 	robfig "github.com/robfig/cron/v3"
 )
 
-var unixWeekdayField = field{name: "day of week", max: 7, names: append(slices.Clone(weekdayField.names), "SUN")}
+var unixWeekdayField = field{name: "day of week", max: 7, names: append(slices.Clone(weekdayNames), "SUNDAY")}
 
 // parseUnix reads minute, hour, day of month, month and day of week.
 func parseUnix(fields []string) (calendar, error) {
