@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/jobfile"
@@ -50,7 +52,7 @@ func (c *jobsApplyCommand) Run(ctx context.Context) error {
 		}
 	}
 	if len(faults) > 0 {
-		return fmt.Errorf("%w\nnothing was changed", errors.Join(faults...))
+		return fmt.Errorf("nothing was changed:\n%w", errors.Join(faults...))
 	}
 	if c.DryRun {
 		notef("This is a dry run; nothing was changed.")
@@ -93,7 +95,25 @@ func (c *jobsApplyCommand) plan(ctx context.Context, client *api.Client) (plan [
 			plan, places[a.Job] = append(plan, a), a.place
 		}
 	}
-	return plan, nil
+	return plan, checkLookalikes(plan, stored)
+}
+
+// checkLookalikes refuses a new job whose title is another's, retyped. Both would run.
+func checkLookalikes(plan []*application, stored map[string]api.Job) error {
+	plain := func(title string) string {
+		return strings.ReplaceAll(strings.ToLower(norm.NFKC.String(title))+"/", "./", "/")
+	}
+	titles := map[string]string{}
+	for title := range stored {
+		titles[plain(title)] = title
+	}
+	for _, a := range plan {
+		if other, taken := titles[plain(a.Job)]; taken && a.Action == "create" {
+			return a.fault(fmt.Errorf("it would be a second job beside %q; spell it the same way, or choose a name that differs more", other))
+		}
+		titles[plain(a.Job)] = a.Job
+	}
+	return nil
 }
 
 func newApplication(job jobfile.Job, stored api.Job) *application {

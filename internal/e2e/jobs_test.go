@@ -125,12 +125,18 @@ func TestJobsAreKeptInFiles(t *testing.T) {
 	wantText(t, s.cli("jobs", "runs"), "ops/greet", "succeeded")
 	wantText(t, s.cli("jobs", "test", write(`fleet.Neighborhood("elm").Send("blink", nil)`)), `blink    neighborhood "elm"  2`)
 
-	faulty := write("name: sound\ncron: '@daily'\nscript: return 1\n---\nname: faulty\ncron: '@daily'\nscript: return nothing\n")
-	p := launch(t, []string{"KINGFLEET_URL=" + s.api.URL, "KINGFLEET_TOKEN=" + s.api.Token}, program, "jobs", "apply", faulty)
-	if status := p.awaitExit(t); status != 1 {
-		t.Fatalf("exit status %d", status)
+	refusal := func(content string) string {
+		p := launch(t, []string{"KINGFLEET_URL=" + s.api.URL, "KINGFLEET_TOKEN=" + s.api.Token}, program, "jobs", "apply", write(content))
+		if status := p.awaitExit(t); status != 1 {
+			t.Fatalf("exit status %d", status)
+		}
+		return p.output.String()
 	}
-	wantText(t, p.output.String(), `line 5: job "faulty": script: line 1, column 8`, "nothing was changed")
+	wantText(t, refusal("name: sound\ncron: '@daily'\nscript: return 1\n---\nname: faulty\ncron: '@daily'\nscript: return nothing\n"),
+		`line 5: job "faulty": script: line 1, column 8`, "nothing was changed")
+	for _, retyped := range []string{"OPS", "ops.", "ｏｐｓ"} {
+		wantText(t, refusal(strings.Replace(file, "ops", retyped, 1)), `a second job beside "ops/greet"`)
+	}
 	s.cli("jobs", "delete", "greet")
 	wantText(t, s.cli("jobs", "list", "-o", "json"), `"items": []`)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -66,8 +67,11 @@ func convertScalar(node *yaml.Node, kind reflect.Kind, name string) (any, error)
 		return nil, faultAt(node, "%s is %.40q; write true or false", name, node.Value)
 	}
 	number, err := strconv.ParseFloat(text, 64)
-	if err != nil {
+	switch {
+	case err != nil || math.IsNaN(number) || math.IsInf(number, 0):
 		return nil, faultAt(node, "%s is %.40q; give a plain number, such as 3", name, node.Value)
+	case kind != reflect.Float64 && number != math.Trunc(number):
+		return nil, faultAt(node, "%s is %.40q; give a whole number", name, node.Value)
 	}
 	return number, nil
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -17,6 +18,8 @@ import (
 
 // MaxBytes bounds a file.
 const MaxBytes = 32 << 20
+
+const noBreakSpace = "\u00a0"
 
 // A Job is one job of a file.
 type Job struct {
@@ -44,7 +47,7 @@ func Read(r io.Reader) (jobs []Job, err error) {
 		case errors.Is(err, io.EOF):
 			return jobs, nil
 		case err != nil:
-			return nil, fmt.Errorf("%w; save it as UTF-8, indent with spaces, and quote a value that begins with * or @", err)
+			return nil, fmt.Errorf("%w; %s", err, syntaxAdvice(content))
 		}
 		// yaml's own decoding refuses repeated keys, and aliases that loop or multiply without bound.
 		if err := document.Decode(new(any)); err != nil {
@@ -58,6 +61,19 @@ func Read(r io.Reader) (jobs []Job, err error) {
 			jobs = append(jobs, job)
 		}
 	}
+}
+
+// syntaxAdvice looks for what copying from a page leaves behind, which yaml's own errors do not name.
+func syntaxAdvice(content []byte) string {
+	for i, line := range strings.Split(string(content), "\n") {
+		switch {
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("line %d is a Markdown fence; remove it", i+1)
+		case strings.HasPrefix(strings.TrimLeft(line, " -"), noBreakSpace), strings.Contains(line, ":"+noBreakSpace), strings.Contains(line, noBreakSpace+":"):
+			return fmt.Sprintf("line %d has a no-break space; type a plain one", i+1)
+		}
+	}
+	return "save it as UTF-8, indent with spaces, and quote a value that begins with * or @"
 }
 
 func jobNodes(root *yaml.Node) []*yaml.Node {
