@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"time"
@@ -35,16 +36,23 @@ type webhook struct {
 }
 
 func newWebhook(config Config) (*webhook, error) {
-	if u, err := url.Parse(config.AlertWebhook); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(config.AlertWebhook)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("the alert webhook is not a URL; write it as https://host/path")
+	}
+	policy := outbound.Policy{Allow: config.AllowNetworks, Deny: config.DenyNetworks}
+	// A name is judged at each post. An address can be judged now, before an alert depends on it.
+	if addr, err := netip.ParseAddr(u.Hostname()); err == nil {
+		if err := policy.Check(addr); err != nil {
+			return nil, fmt.Errorf("the alert webhook could never be called: %w", err)
+		}
 	}
 	if config.AlertWebhookSecret == "" {
 		config.Log.Warn("alerts will be posted unsigned; give the webhook a secret")
 	}
 	return &webhook{
 		url: config.AlertWebhook, secret: []byte(config.AlertWebhookSecret), alerts: config.Store, log: config.Log,
-		// The administrator chose this address, so the limits on jobs do not apply to it.
-		caller: outbound.New(nil, outbound.Policy{}),
+		caller: outbound.New(nil, policy),
 	}, nil
 }
 

@@ -5,8 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -18,21 +21,16 @@ func TestAlertIsSignedRetriedAcrossARestartAndThenGrouped(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	refusing, hook := s.serve(slices.Repeat([]int{http.StatusBadGateway}, 100)...), s.serve()
-	awaitPosting := func(done func(fleet.Posting) bool) {
-		testbed.Eventually(t, "the post", func() bool {
-			return done(must(s.store.ListAlerts(t.Context(), store.AlertQuery{Limit: 1}))[0].Posting)
-		})
-	}
 	s.settings.AlertWebhook, s.settings.AlertWebhookSecret = refusing.URL, "hush"
 	a := s.start("a")
 	job := s.create(never, `"alert_after":"1h","http":{"url":"nowhere/x"}`)
 	run := s.runToEnd(job, "")
-	awaitPosting(func(p fleet.Posting) bool { return p.Failures > 0 })
+	s.awaitPosting(func(p fleet.Posting) bool { return p.Failures > 0 })
 	a.crash()
 
 	s.settings.AlertWebhook = hook.URL
 	b := s.start("b")
-	awaitPosting(func(p fleet.Posting) bool { return p.Count == 1 })
+	s.awaitPosting(func(p fleet.Posting) bool { return p.Count == 1 })
 	for range 5 {
 		s.runToEnd(job, "")
 	}
@@ -48,4 +46,30 @@ func TestAlertIsSignedRetriedAcrossARestartAndThenGrouped(t *testing.T) {
 	mac := hmac.New(sha256.New, []byte("hush"))
 	mac.Write([]byte(post.header.Get("Kingfleet-Timestamp") + "." + post.body))
 	s.equal("signature", post.header.Get("Kingfleet-Signature"), "sha256="+hex.EncodeToString(mac.Sum(nil)))
+}
+
+func TestWebhookIsNotPostedToADeniedNetwork(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	hook := s.serve()
+	s.settings.DenyNetworks = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")}
+
+	s.settings.AlertWebhook = hook.URL
+	_, err := New(Config{Settings: s.settings})
+	s.contains(fmt.Sprint(err), "the alert webhook could never be called")
+
+	s.settings.AlertWebhook = strings.Replace(hook.URL, "127.0.0.1", "localhost", 1)
+	s.start("a")
+	s.runToEnd(s.create(never, `"alert_after":"1h","http":{"url":"nowhere/x"}`), "")
+	s.contains(s.awaitPosting(func(p fleet.Posting) bool { return p.Failures > 0 }).Error, "denied network")
+	s.equal("posts", len(hook.received()), 0)
+}
+
+// awaitPosting follows the newest alert.
+func (s *site) awaitPosting(done func(fleet.Posting) bool) (posting fleet.Posting) {
+	testbed.Eventually(s, "the post", func() bool {
+		posting = must(s.store.ListAlerts(s.Context(), store.AlertQuery{Limit: 1}))[0].Posting
+		return done(posting)
+	})
+	return posting
 }
