@@ -17,14 +17,15 @@ import (
 func (s *Store) Run(_ context.Context, id string) (fleet.Run, error) {
 	return read(s, func(tx *commandTx) (fleet.Run, error) {
 		run, found, err := tx.linkedRun(id)
-		if found {
+		if err != nil || found {
 			return run.Run, err
 		}
 		var request fleet.RunRequest
-		if found, err = getJSON(tx.Bucket(runRequestsBucket), []byte(id), &request); !found || request.Cancel != "" {
-			return fleet.Run{}, fleet.NoSuchRun(id)
+		found, err = getJSON(tx.Bucket(runRequestsBucket), []byte(id), &request)
+		if err != nil || !found || request.Cancel != "" {
+			return fleet.Run{}, cmp.Or(err, fleet.NoSuchRun(id))
 		}
-		return request.Run(), err
+		return request.Run(), nil
 	})
 }
 
@@ -54,7 +55,11 @@ func (tx *commandTx) runsOf(job, before string) iter.Seq2[linkedRun, error] {
 		head, _ := tx.jobHead(job)
 		for id := cmp.Or(before, head.lastRun); ; {
 			run, found, err := tx.linkedRun(id)
-			if err == nil && (!found || run.JobID != job) || id != before && !yield(run, err) {
+			if err != nil {
+				yield(run, err)
+				return
+			}
+			if !found || run.JobID != job || id != before && !yield(run, nil) {
 				return
 			}
 			id = run.Previous
