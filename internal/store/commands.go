@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -74,4 +76,13 @@ type CommandHistory interface {
 	// CommandChanges returns, from one snapshot, the commands that were accepted or
 	// withdrawn after a revision, in that order, and the latest revision.
 	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
+}
+
+// Floor returns the seq below which nothing can join a page, given some commands
+// that the query matches. It is 0 unless they fill the page.
+func (q CommandQuery) Floor(found []*fleet.Record) fleet.Seq {
+	if len(found) == 0 || len(found) < q.Limit {
+		return 0
+	}
+	return slices.MinFunc(found, func(a, b *fleet.Record) int { return cmp.Compare(a.Seq, b.Seq) }).Seq
 }

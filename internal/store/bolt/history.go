@@ -43,7 +43,7 @@ func (s *Store) ListCommands(_ context.Context, q store.CommandQuery) ([]*fleet.
 		if err != nil {
 			return nil, err
 		}
-		wide, err := tx.page(indexed(wideCommands.prefix()), q)
+		wide, err := tx.page(tx.addressing(*q.Device, indexed(wideCommands.prefix()), q.Floor(narrow)), q)
 		if err != nil {
 			return nil, err
 		}
@@ -62,11 +62,26 @@ func (tx *commandTx) page(seqs iter.Seq[uint64], q store.CommandQuery) (page []*
 		if err != nil {
 			return nil, err
 		}
-		if q.Device == nil || record.Ledger.Addresses(*q.Device) {
-			page = append(page, record)
-		}
+		page = append(page, record)
 	}
 	return page, nil
+}
+
+// addressing keeps the seqs above floor whose commands address a device. It reads only their ledgers.
+func (tx *commandTx) addressing(device fleet.DeviceNumber, seqs iter.Seq[uint64], floor fleet.Seq) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		ledgers := tx.Bucket(ledgersBucket)
+		for seq := range seqs {
+			if fleet.Seq(seq) <= floor {
+				return
+			}
+			var ledger fleet.Ledger
+			damaged := ledger.UnmarshalBinary(ledgers.Get(key64(seq))) != nil // loading it will say how
+			if (damaged || ledger.Addresses(device)) && !yield(seq) {
+				return
+			}
+		}
+	}
 }
 
 func (s *Store) Remarks(_ context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error) {

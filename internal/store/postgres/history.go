@@ -54,7 +54,7 @@ func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*flee
 	if err != nil {
 		return nil, err
 	}
-	wide, err := s.wideCommands(ctx, *q.Device, before, q.Limit)
+	wide, err := s.wideCommands(ctx, *q.Device, q.Floor(narrow), before, q.Limit)
 	if err != nil {
 		return nil, err
 	}
@@ -63,10 +63,10 @@ func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*flee
 	return both[:min(q.Limit, len(both))], nil
 }
 
-// wideCommands searches back until it has at least limit that address the device, or there are no more.
-func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, before fleet.Seq, limit int) (found []*fleet.Record, err error) {
+// wideCommands searches back until it has at least limit that address the device, or reaches floor.
+func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, floor, before fleet.Seq, limit int) (found []*fleet.Record, err error) {
 	for len(found) < limit {
-		page, err := s.commands(ctx, `WHERE narrow_audience IS NULL AND seq < $1 ORDER BY seq DESC LIMIT $2`, before, widePage)
+		page, err := s.commands(ctx, `WHERE narrow_audience IS NULL AND seq > $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`, floor, before, widePage)
 		if err != nil {
 			return nil, err
 		}

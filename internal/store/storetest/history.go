@@ -44,6 +44,16 @@ var historyPromises = promises{
 		f.equal("pages", f.pages(store.CommandQuery{Limit: 2, Device: new(everyone[7])}), [][]fleet.Seq{{76, 5}, {4, 2}, {1}})
 	},
 
+	"FullPageOfNarrowCommandsMakesRoomForWideOnesAmongThem": func(f *fixture) {
+		everyone := firstNumbers(1000)
+		for range 2 {
+			f.send(plain(), everyone...)
+			f.send(plain(), 7)
+			f.send(plain(), 7)
+		}
+		f.equal("pages", f.pages(store.CommandQuery{Limit: 3, Device: new(everyone[7])}), [][]fleet.Seq{{6, 5, 4}, {3, 2, 1}})
+	},
+
 	"TimedListHasOnlyLiveTimedCommands": func(f *fixture) {
 		f.send(shed(), 1)
 		f.send(plain(), 1)
