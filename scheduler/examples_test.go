@@ -1,0 +1,76 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/jobfile"
+)
+
+var (
+	codeBlock = regexp.MustCompile("(?ms)^```(go|yaml)\r?\n(.*?)^```")
+
+	// scriptCall tells a script from the Go programs that the docs also show.
+	scriptCall = regexp.MustCompile(`\b(fleet\.(Device|Devices|HousingUnit|Neighborhood|Feeder|Tag|Broadcast)|db\.Open|state\.Set|run\.ScheduledAt)\(|\bParams\{|\)\.(Send|Try)\(`)
+)
+
+func TestEveryExampleJobAndScriptWouldBeSaved(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	n := s.start("a")
+	pages := append(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../*.md"))...)
+	jobs := readJobs(s, "the demo", string(must(os.ReadFile("../internal/demo/jobs.yaml"))))
+	inDemo := len(jobs)
+	for _, page := range pages {
+		jobs = append(jobs, examplesIn(s, page)...)
+	}
+	if len(jobs) == inDemo {
+		t.Fatal("the docs have no examples")
+	}
+	for _, job := range jobs {
+		_, err := control.ScheduleOf(job.Timing)
+		err = cmp.Or(err, job.Validate(time.Now()))
+		switch {
+		case job.Script != "":
+			err = cmp.Or(err, n.CheckScript(t.Context(), job.Script))
+		case job.HTTP != nil:
+			err = cmp.Or(err, n.CheckCall(*job.HTTP))
+		}
+		if err != nil {
+			t.Errorf("%s: %v\n%s", job.Name, err, job.Script)
+		}
+	}
+}
+
+// examplesIn returns a page's jobs, and a job for each of its scripts.
+func examplesIn(s *site, page string) (jobs []fleet.JobSpec) {
+	for i, block := range codeBlock.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+		place := fmt.Sprint(filepath.Base(page), ", example ", i+1)
+		switch language, code := block[1], block[2]; {
+		case language == "yaml" && strings.Contains(code, "cron:"):
+			jobs = append(jobs, readJobs(s, place, code)...)
+		case language == "go" && (filepath.Base(page) == "scripts.md" || scriptCall.MatchString(code)):
+			jobs = append(jobs, fleet.JobSpec{Name: place, Timing: fleet.Timing{Cron: "@daily"}, Script: code}.WithDefaults())
+		}
+	}
+	return jobs
+}
+
+func readJobs(s *site, place, file string) (specs []fleet.JobSpec) {
+	jobs, err := jobfile.Read(strings.NewReader(file))
+	if err != nil {
+		s.Fatalf("%s: %v", place, err)
+	}
+	for _, job := range jobs {
+		specs = append(specs, job.WithDefaults())
+	}
+	return specs
+}
