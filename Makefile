@@ -6,7 +6,7 @@ NFPM := bin/nfpm-$(NFPM_VERSION)/nfpm
 NPM := npm --prefix console/web --silent
 WEB_PACKAGES := console/web/node_modules/.package-lock.json
 
-.PHONY: build demo test test-web lint web check-web study dist
+.PHONY: build demo test test-web lint web check-web study dist bench-jobs bench-stores
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
@@ -46,6 +46,18 @@ $(LINTER):
 
 study: ## Measure demand-response events against simulated houses; WEATHER=FILE takes an EPW file
 	go run ./internal/demand/study -weather "$(WEATHER)"
+
+BENCH := go test -run '^$$' -timeout 0 -p 1
+HOUSES := 6600
+COMMANDS := 5000000
+
+bench-jobs: ## Measure the scheduler: start delay, idle cost and a trivial script
+	$(BENCH) ./scheduler -bench 'StartDelay|Idle' -benchtime 20x
+	$(BENCH) ./scheduler ./scheduler/script -bench 'ScriptRun|TrivialScript' -benchtime 200x
+
+bench-stores: ## Measure both stores with 50 million readings and 5 million commands; HOUSES= and COMMANDS= shrink them
+	$(BENCH) ./internal/store/storebench -bench ThirtyDays -benchtime 200x -houses $(HOUSES)
+	$(BENCH) ./internal/store/bolt ./internal/store/postgres -bench LongHistory -benchtime 200x -commands $(COMMANDS)
 
 dist: $(NFPM) ## Build Linux archives and .deb packages for amd64 and arm64, in dist/
 	deploy/package $(NFPM) amd64 arm64
