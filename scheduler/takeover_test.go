@@ -143,7 +143,7 @@ func TestNodesOnPostgresShareJobsAndOneTakesOverTheOthers(t *testing.T) {
 		if id := s.create(`"name":"other"`, action); fleet.SlotOf(id) != fleet.SlotOf(jobs[0]) {
 			jobs = append(jobs, id)
 		} else {
-			s.ok(s.jobs.Delete(t.Context(), id))
+			s.ok(s.jobs.Delete(t.Context(), id, operator))
 		}
 	}
 	awaitRun := func(job, node string, status fleet.RunStatus) {
