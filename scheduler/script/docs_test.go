@@ -1,12 +1,15 @@
 package script
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/testbed"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
@@ -26,6 +29,7 @@ func TestEveryExampleInTheManualRuns(t *testing.T) {
 	})
 	wantResult(t, b.run(`
 		db.Open("crm").Exec("CREATE TABLE enrollments (device text, plan text, sheds int DEFAULT 0)")
+		db.Open("crm").Exec("CREATE TABLE census (at timestamptz PRIMARY KEY, devices int)")
 		db.Open("crm").Exec("INSERT INTO enrollments VALUES ('ac-17', 'saver')")`), "")
 
 	examples := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllSubmatch(manual, -1)
@@ -39,4 +43,15 @@ func TestEveryExampleInTheManualRuns(t *testing.T) {
 			}
 		}
 	}
+
+	t.Run("TheOneForRetriesWritesOnceForEachTime", func(t *testing.T) {
+		i := slices.IndexFunc(examples, func(example [][]byte) bool { return bytes.Contains(example[1], []byte("census")) })
+		wantResult(t, b.run(`db.Open("crm").Exec("DELETE FROM census"); state.Delete("tally")`), "")
+		attempt := b.request(string(examples[i][1]))
+		for _, runs := range []int{1, 1, 2} {
+			attempt.ScheduledAt = time.Date(2030, time.July, runs, 0, 0, 0, 0, time.UTC)
+			wantResult(t, b.Run(t.Context(), attempt), fmt.Sprint(runs))
+		}
+		wantResult(t, b.run(`return len(db.Open("crm").Query("SELECT * FROM census"))`), "2")
+	})
 }
