@@ -14,6 +14,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/sheet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 const maxFaultsShown = 5
@@ -43,6 +44,9 @@ func (s *server) problem(ctx context.Context, operation string, err error) *api.
 	}
 	if ctx.Err() == nil {
 		s.Log.Error("request failed", "operation", operation, "error", err)
+	}
+	if errors.Is(err, store.ErrFull) {
+		return api.NewProblem(http.StatusServiceUnavailable, "the server's disk is full; free some space there, and try again")
 	}
 	return api.NewProblem(http.StatusServiceUnavailable,
 		"the server cannot use its store; try again shortly, and see the server's log for the cause")

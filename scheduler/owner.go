@@ -133,6 +133,7 @@ func (o *owner) apply(ctx context.Context, p *plan, stored []fleet.Run) {
 	e := p.entry
 	e.through, e.queued, e.requests = p.Through, p.queued, nil
 	for _, run := range stored {
+		o.metrics.observe(p, run)
 		if slices.Contains(p.starts, run.ID) {
 			e.running[run.ID] = o.execute(ctx, e, run, p.Lease)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/control"
@@ -81,6 +82,7 @@ type Config struct {
 	Events    Events
 	Control   *control.Control
 	Registry  *registry.Registry
+	Metrics   prometheus.Registerer // nil keeps none
 	Log       *slog.Logger
 
 	// ZooKeeper, if it names servers, is where services may also register.
@@ -93,12 +95,13 @@ type Scheduler struct {
 	directory directory
 	caller    *outbound.Caller
 	scripts   *script.Pool
+	metrics   metrics
 	webhook   *webhook // nil if there is none
 }
 
 // New checks the settings and starts a few script workers. The caller must Close the scheduler.
 func New(config Config) (_ *Scheduler, err error) {
-	s := &Scheduler{config: config, directory: directory{leases: config.Store}}
+	s := &Scheduler{config: config, metrics: newMetrics(config.Metrics), directory: directory{leases: config.Store}}
 	if config.AlertWebhook != "" {
 		if s.webhook, err = newWebhook(config); err != nil {
 			return nil, err

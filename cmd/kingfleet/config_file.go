@@ -1,7 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +15,7 @@ import (
 )
 
 // A configFile is the path of a YAML file whose keys are the flags of its command.
+// Any value in it may be a secret, so no message here quotes one.
 type configFile string
 
 // BeforeResolve lets the file fill the flags that neither the command line nor the environment sets.
@@ -21,7 +26,11 @@ func (configFile) BeforeResolve(ctx *kong.Context) error {
 	if path == "" {
 		return nil
 	}
-	settings, err := readSettings(path, flags)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("--config: %w", err)
+	}
+	settings, err := parseSettings(content, flags)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -34,48 +43,101 @@ func (configFile) BeforeResolve(ctx *kong.Context) error {
 	return nil
 }
 
-// readSettings returns each value as text in the form that its flag takes. YAML's
-// own idea of a value's type is never asked, so a token such as 0123 stays as written.
-func readSettings(path string, flags []*kong.Flag) (map[string]any, error) {
-	content, err := os.ReadFile(path)
+// parseSettings returns each value, by its flag's name, in a form that the flag takes.
+func parseSettings(content []byte, flags []*kong.Flag) (map[string]any, error) {
+	pairs, err := parsePairs(content)
 	if err != nil {
 		return nil, err
 	}
-	var written map[string]yaml.Node
-	if err := yaml.Unmarshal(content, &written); err != nil {
-		return nil, fmt.Errorf(`write one setting a line, as in "data_dir: ./data": %w`, err)
-	}
 	settings := make(map[string]any)
-	for key, value := range written {
-		name := strings.ToLower(strings.NewReplacer("_", "-", " ", "-").Replace(key))
+	for pair := range slices.Chunk(pairs, 2) {
+		key, value := pair[0], pair[1]
+		name := strings.ToLower(strings.NewReplacer("_", "-", " ", "-").Replace(key.Value))
 		i := slices.IndexFunc(flags, func(f *kong.Flag) bool { return f.Name == name && len(f.Envs) > 0 })
-		switch {
-		case i < 0 || name == "config":
-			return nil, fmt.Errorf("line %d: there is no setting %q; the settings are the flags of serve", value.Line, key)
-		case settings[name] != nil:
-			return nil, fmt.Errorf("line %d: %s is set twice; keep one", value.Line, name)
-		case value.Tag != "!!null":
-			settings[name] = flagText(&value, flags[i])
+		if i < 0 || name == "config" {
+			return nil, fmt.Errorf("line %d: there is no setting %q; the settings are the flags of serve", key.Line, key.Value)
+		}
+		if _, set := settings[name]; set {
+			return nil, fmt.Errorf("line %d: %s is set twice; keep one", key.Line, key.Value)
+		}
+		if settings[name], err = settingFor(flags[i], cmp.Or(value.Alias, value)); err != nil {
+			return nil, fmt.Errorf("line %d: %s %w", key.Line, key.Value, err)
 		}
 	}
 	return settings, nil
 }
 
-func flagText(value *yaml.Node, flag *kong.Flag) string {
-	var items []string
-	switch value.Kind {
-	case yaml.AliasNode:
-		return flagText(value.Alias, flag)
-	case yaml.SequenceNode:
-		for _, item := range value.Content {
-			items = append(items, item.Value)
+// parsePairs returns the keys and values, in turn, of every document in the file.
+func parsePairs(content []byte) (pairs []*yaml.Node, err error) {
+	const form = `write one setting a line, as in "data_dir: ./data", and put a value with odd characters in quotes`
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return pairs, nil
+		case err != nil:
+			cause, _, _ := strings.Cut(err.Error(), " '") // an unknown anchor is a value that begins with *
+			return nil, fmt.Errorf("%s; %s", strings.TrimPrefix(cause, "yaml: "), form)
 		}
-		return kong.JoinEscaped(items, ',')
-	case yaml.MappingNode:
-		for pair := range slices.Chunk(value.Content, 2) {
-			items = append(items, pair[0].Value+"="+pair[1].Value)
+		switch root := document.Content[0]; {
+		case root.Kind == yaml.MappingNode:
+			pairs = append(pairs, root.Content...)
+		case root.Tag != "!!null":
+			return nil, fmt.Errorf("line %d: %s", root.Line, form)
 		}
-		return kong.JoinEscaped(items, flag.Tag.MapSep)
 	}
-	return value.Value
+}
+
+// settingFor returns nil for a key with no value.
+func settingFor(flag *kong.Flag, value *yaml.Node) (any, error) {
+	if value.Tag == "!!null" && value.Anchor == "" {
+		return nil, nil
+	}
+	if value.Kind == yaml.ScalarNode {
+		return textOf(value)
+	}
+	texts := make([]string, len(value.Content))
+	for i, item := range value.Content {
+		var err error
+		if texts[i], err = textOf(cmp.Or(item.Alias, item)); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case value.Kind == yaml.MappingNode && flag.IsMap():
+		named := make(map[string]any)
+		for pair := range slices.Chunk(texts, 2) {
+			if named[pair[0]] != nil {
+				return nil, fmt.Errorf("has %q twice; keep one", pair[0])
+			}
+			named[pair[0]] = pair[1]
+		}
+		return named, nil
+	case flag.IsMap():
+		return kong.JoinEscaped(texts, flag.Tag.MapSep), nil
+	case value.Kind == yaml.SequenceNode && (flag.IsSlice() || flag.Name == "zookeeper"):
+		return strings.Join(texts, ","), nil
+	}
+	return nil, errNotPlain
+}
+
+var errNotPlain = errors.New("takes plain text there; if it begins with one of [ { ! &, put it in quotes")
+
+// textOf never asks YAML's idea of a value's type, so a token such as 0123 stays as written.
+func textOf(value *yaml.Node) (string, error) {
+	takenForMarkup := !strings.HasPrefix(value.Tag, "!!") || value.Anchor != "" && value.Value == ""
+	if value.Kind != yaml.ScalarNode || takenForMarkup {
+		return "", errNotPlain
+	}
+	return value.Value, nil
+}
+
+// withoutSecrets replaces kong's complaints about these flags, which quote what was given.
+func withoutSecrets(err error) error {
+	for flag, form := range map[string]string{"--unit-database": "UNIT=URL", "--script-database": "NAME=URL", "--script-secret": "NAME=VALUE"} {
+		if strings.HasPrefix(err.Error(), flag+":") {
+			return fmt.Errorf(`%s: write %s, with ; between pairs and \; for one in a value`, flag, form)
+		}
+	}
+	return err
 }

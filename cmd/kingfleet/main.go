@@ -58,7 +58,7 @@ func main() {
 	kongplete.Complete(parser) // exits, if a shell is asking
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
-		exit(exitUsage, fmt.Errorf("%w (see --help)", err))
+		exit(exitUsage, fmt.Errorf("%w (see --help)", withoutSecrets(err)))
 	}
 	err = command.Run()
 	switch problem, refused := errors.AsType[*api.Problem](err); {

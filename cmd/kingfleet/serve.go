@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -12,12 +13,14 @@ import (
 
 type serveCommand struct {
 	Config configFile `env:"KINGFLEET_CONFIG" placeholder:"FILE" help:"A YAML file with any of these settings. Flags and variables win over it."`
+	Check  bool       `help:"Check the settings and exit. It opens no store and takes no address."`
 
 	DataDir    string     `env:"KINGFLEET_DATA_DIR" default:"./data" help:"Where a single machine keeps its state."`
 	HTTP       string     `env:"KINGFLEET_HTTP" default:"127.0.0.1:8080" help:"The address of the API, and of devices over HTTP and WebSocket."`
 	MQTT       string     `env:"KINGFLEET_MQTT" default:"127.0.0.1:1883" help:"The address for MQTT without TLS. Empty turns it off."`
 	AdminToken string     `env:"KINGFLEET_ADMIN_TOKEN" placeholder:"TOKEN" help:"Sets the administrator's token. Without it, the first run prints one."`
 	LogLevel   slog.Level `env:"KINGFLEET_LOG_LEVEL" default:"info" help:"debug, info, warn or error."`
+	LogFormat  string     `env:"KINGFLEET_LOG_FORMAT" enum:"text,json" default:"text" help:"text or json."`
 
 	ScaleUnitSize    int           `env:"KINGFLEET_SCALE_UNIT_SIZE" default:"50000" help:"Devices whose readings are kept together."`
 	CommandRetention time.Duration `env:"KINGFLEET_COMMAND_RETENTION" default:"2160h" help:"How long finished commands are kept."`
@@ -45,6 +48,9 @@ type clusterFlags struct {
 
 func (c *serveCommand) Run(ctx context.Context) error {
 	config := c.config()
+	if c.Check {
+		return check(config)
+	}
 	if err := config.Validate(); err != nil {
 		return usageError{err}
 	}
@@ -87,6 +93,13 @@ func (c *serveCommand) config() node.Config {
 		ReadingRetention: c.ReadingRetention,
 		RollupWindow:     c.RollupWindow,
 		ResendAfter:      c.ResendAfter,
-		Log:              newLogger(c.LogLevel),
+		Log:              c.logger(),
 	}
+}
+
+func (c *serveCommand) logger() *slog.Logger {
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
+	}
+	return newLogger(c.LogLevel)
 }

@@ -53,7 +53,7 @@ type Node struct {
 
 // Open takes the node's addresses, opens its store and loads the fleet. Call Run next.
 func Open(ctx context.Context, config Config) (*Node, error) {
-	if err := config.Validate(); err != nil {
+	if err := cmp.Or(config.Validate(), checkOpenFileLimit()); err != nil {
 		return nil, err
 	}
 	n := &Node{config: config, name: cmp.Or(config.Cluster.Name, soloName)}
@@ -133,13 +133,13 @@ func (n *Node) assemble() error {
 		Metrics:  promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}),
 		Log:      n.config.Log,
 	}
-	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.reloadCertificate, n.followDevices, n.expire, n.prune, n.rollups.Run)
+	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.reloadCertificate, n.followDevices, n.expire, n.prune, n.rollups.Run, n.watchOpenFileLimit)
 	n.addBackups(&api)
 	n.addEvents(&api)
-	if err := n.addScheduler(&api); err != nil {
+	if err := n.addScheduler(&api, metrics); err != nil {
 		return err
 	}
-	n.handler = console.New(api)
+	n.handler = n.meter(metrics, console.New(api))
 	return nil
 }
 

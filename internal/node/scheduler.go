@@ -1,6 +1,8 @@
 package node
 
 import (
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/kingfleet/kingfleet/console"
 	"github.com/kingfleet/kingfleet/internal/zksession"
 	"github.com/kingfleet/kingfleet/scheduler"
@@ -10,7 +12,7 @@ import (
 type SchedulerConfig = scheduler.Settings
 
 // addScheduler adds the scheduler to the node's services and to its API.
-func (n *Node) addScheduler(api *console.Config) error {
+func (n *Node) addScheduler(api *console.Config, metrics prometheus.Registerer) error {
 	cluster, core := n.config.Cluster, n.stores.core
 	jobs, err := scheduler.New(scheduler.Config{
 		Settings:  n.config.Scheduler,
@@ -22,6 +24,7 @@ func (n *Node) addScheduler(api *console.Config) error {
 		Control:   n.control,
 		Registry:  n.registry,
 		ZooKeeper: zksession.Config{Servers: cluster.ZooKeeper, Auth: cluster.ZooKeeperAuth, SessionTimeout: cluster.SessionTimeout, Logger: n.config.Log},
+		Metrics:   metrics,
 		Log:       n.config.Log,
 	})
 	if err != nil {

@@ -13,6 +13,9 @@ var (
 	// ErrFenced refuses a write made under a lease that another claim has ended.
 	ErrFenced = errors.New("the slot has another owner")
 
+	// ErrFull refuses a write for which there is no room. Nothing of it is stored.
+	ErrFull = errors.New("the disk is full")
+
 	// ErrStale refuses a write that was based on something since changed. Read again and retry.
 	ErrStale = errors.New("changed since it was read")
 )

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,8 +29,8 @@ func parseDatabases(urls map[string]string) (databaseConfigs, error) {
 	configs := databaseConfigs{}
 	for name, url := range urls {
 		config, err := pgx.ParseConfig(url)
-		if err != nil { // whose text may quote the password
-			return nil, fmt.Errorf("database %q has no valid URL; write postgres://user:password@host/database", name)
+		if err != nil || strings.Contains(config.Host+config.Database, "@") { // either would put the password in an error
+			return nil, fmt.Errorf("database %q has no valid URL; write postgres://user:password@host/database, with %%40 for an @ in the password", name)
 		}
 		config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 		config.RuntimeParams["datestyle"] = "ISO" // the one form that pgx reads

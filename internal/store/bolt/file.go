@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -14,6 +16,11 @@ import (
 // formatVersion is the layout of every file in a data folder. Raise it only with a migration.
 const formatVersion = 1
 
+const (
+	leastFileSize = 4 * 4096 // the pages of an empty bbolt file
+	cutShort      = "its end is missing"
+)
+
 var (
 	metaBucket = []byte("meta")
 	formatKey  = []byte("format")
@@ -21,6 +28,13 @@ var (
 
 // openFile opens or creates one database file with the given buckets.
 func openFile(path string, buckets ...[]byte) (*bbolt.DB, error) {
+	size := int64(0)
+	if info, err := os.Stat(path); err == nil {
+		size = info.Size()
+	}
+	if 0 < size && size < leastFileSize {
+		return nil, damaged(path, cutShort)
+	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout:      time.Second,
 		FreelistType: bbolt.FreelistMapType,
@@ -30,13 +44,18 @@ func openFile(path string, buckets ...[]byte) (*bbolt.DB, error) {
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, fmt.Errorf("data folder %s is in use by another kingfleet; stop it or choose another --data-dir", filepath.Dir(path))
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
-		return nil, fmt.Errorf("%s is damaged or is not a Kingfleet file; restore it from a backup: %w", path, err)
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
+		return nil, damaged(path, err)
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("%w; run kingfleet as the owner of the data folder, or give it to this user with chown -R", err)
 	case err != nil:
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, fmt.Errorf("open %s: %w", path, explainFull(path, err))
 	}
 
 	err = db.Update(func(tx *bbolt.Tx) error {
+		if 0 < size && size < tx.Size() {
+			return damaged(path, cutShort)
+		}
 		if err := checkFormat(tx); err != nil {
 			return err
 		}
@@ -48,7 +67,7 @@ func openFile(path string, buckets ...[]byte) (*bbolt.DB, error) {
 		return nil
 	})
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, explainFull(path, err)), db.Close())
 	}
 	return db, nil
 }

@@ -26,7 +26,7 @@ func Inventory(dataDir string) (items []Item, err error) {
 	for _, pattern := range []string{"*.db", "*/*.db"} {
 		files, _ := fs.Glob(os.DirFS(dataDir), pattern) // fails only on a malformed pattern
 		for _, file := range files {
-			db, err := openFile(filepath.Join(dataDir, file))
+			db, err := openGuarded(filepath.Join(dataDir, file))
 			if err != nil {
 				return nil, err
 			}

@@ -2,7 +2,6 @@ package bolt
 
 import (
 	"errors"
-	"fmt"
 	"runtime/debug"
 	"sync"
 
@@ -37,7 +36,7 @@ func (f *lazyFile) run(transact func(*bbolt.DB, func(*bbolt.Tx) error) error, wo
 	if err != nil {
 		return err
 	}
-	return transact(db, work)
+	return explainFull(f.path, transact(db, work))
 }
 
 func (f *lazyFile) open() (_ *bbolt.DB, err error) {
@@ -57,7 +56,7 @@ func (f *lazyFile) abandon(fault any) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.db = nil
-	f.unusable = fmt.Errorf("%s is damaged; restore it from a backup or move it away, and restart: %v", f.path, fault)
+	f.unusable = damaged(f.path, fault)
 	return f.unusable
 }
 

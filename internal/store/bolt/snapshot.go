@@ -30,7 +30,7 @@ type FileCopy struct {
 // Snapshot pins every file in an open data folder, whether or not this version
 // knows it. The files that commands need come first, so as to be let go first.
 func Snapshot(core *Store, readings *Readings) (copies []FileCopy, err error) {
-	dataDir := filepath.Dir(core.db.Path())
+	dataDir := filepath.Dir(core.db.path)
 	names, err := filesIn(os.DirFS(dataDir), ".")
 	if err != nil {
 		return nil, fmt.Errorf("list the data folder %s: %w", dataDir, err)
@@ -93,11 +93,15 @@ func pin(core *Store, readings *Readings, dataDir, name string) (pinned FileCopy
 	file := filepath.Join(dataDir, filepath.FromSlash(name))
 	switch lazy := readings.fileAt(file); {
 	case name == coreFile:
-		return pinDB(core.db)
+		return pinDB(core.db.DB)
 	case name == presenceFile:
-		return pinDB(core.presence)
+		return pinDB(core.presence.DB)
 	case lazy != nil:
-		db, err := lazy.open()
+		var db *bbolt.DB
+		err = lazy.view(func(tx *bbolt.Tx) error {
+			db = tx.DB()
+			return nil
+		})
 		if err != nil {
 			return pinned, err
 		}

@@ -17,8 +17,8 @@ import (
 // Store implements store.Core.
 type Store struct {
 	store.Signal
-	db       *bbolt.DB
-	presence *bbolt.DB
+	db       guardedFile
+	presence guardedFile
 }
 
 var _ store.Core = (*Store)(nil)
@@ -28,7 +28,7 @@ func Open(dataDir string) (*Store, error) {
 	if err := prepareFolder(dataDir); err != nil {
 		return nil, err
 	}
-	db, err := openFile(filepath.Join(dataDir, coreFile),
+	db, err := openGuarded(filepath.Join(dataDir, coreFile),
 		devicesBucket, deviceChangesBucket, importsBucket, allowListBucket, activationsBucket,
 		eventsBucket, openEventsBucket, eventKeysBucket, eventReportsBucket,
 		commandsBucket, ledgersBucket, remarksBucket, commandIndexBucket,
@@ -38,7 +38,7 @@ func Open(dataDir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	presence, err := openFile(filepath.Join(dataDir, presenceFile), onlineBucket, tracesBucket)
+	presence, err := openGuarded(filepath.Join(dataDir, presenceFile), onlineBucket, tracesBucket)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -16,7 +16,7 @@ import (
 // Each is one long transaction, so they are for a store that no node is serving.
 
 // walkBucket decodes each JSON value of a bucket, and visits it with its key.
-func walkBucket[V any](ctx context.Context, db *bbolt.DB, bucket []byte, visit func(tx *commandTx, key []byte, value V) error) error {
+func walkBucket[V any](ctx context.Context, db guardedFile, bucket []byte, visit func(tx *commandTx, key []byte, value V) error) error {
 	return db.View(func(tx *bbolt.Tx) error {
 		return tx.Bucket(bucket).ForEach(func(key, encoded []byte) error {
 			var value V

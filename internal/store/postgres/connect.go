@@ -2,7 +2,10 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -30,10 +33,26 @@ func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
+// CheckURL reports whether a URL is well formed. It does not connect.
+func CheckURL(url string) error {
+	_, err := poolConfig(url)
+	return err
+}
+
+// badURL leaves out pgx's words, in which a malformed URL's password can show.
+func badURL(cause error) error {
+	if file, ok := errors.AsType[*fs.PathError](cause); ok {
+		return fmt.Errorf("PostgreSQL's address names a file that cannot be read: %w", file)
+	}
+	return errors.New("give PostgreSQL's address as postgres://user:password@host:5432/database, " +
+		"with valid settings after any ?, and with %40, %2F and the like for the odd characters of the password")
+}
+
 func poolConfig(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, fmt.Errorf("give PostgreSQL's address as postgres://user:password@host:5432/database: %w", err)
+	// A password that is not escaped ends up in the host or the database, which later errors quote.
+	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
+		return nil, badURL(err)
 	}
 	config.PingTimeout = pingTimeout
 	if config.ConnConfig.ConnectTimeout == 0 {
