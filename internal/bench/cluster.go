@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"io"
+	"math/rand/v2"
 	"net/http"
-	"os"
-	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -16,71 +13,13 @@ import (
 	"github.com/kingfleet/kingfleet/ring"
 )
 
-type clusterBench struct {
-	Devices int `default:"54000" help:"Each node, and each of three generators, holds a third of these sockets."`
+// A cluster is some nodes, with their PostgreSQL and ZooKeeper.
+type cluster struct {
+	nodes  map[string]*kingfleet
+	ranges []ring.Range
 }
 
-type clusterStatus struct{ Nodes []ring.Range }
-
-func (b *clusterBench) Run(ctx context.Context, r *rig) error {
-	nodes, err := startCluster(r, "a", "b", "c")
-	if err != nil {
-		return err
-	}
-	entry := nodes["a"]
-	status, err := api.Call[clusterStatus](ctx, entry.api, http.MethodPost, "/cluster/rebalance", nil)
-	if err != nil {
-		return err
-	}
-	if _, err := entry.enroll(ctx, b.Devices, 0); err != nil {
-		return err
-	}
-
-	// One process cannot hold all the devices' ends, so each node gets a generator of its own.
-	var generators []*bufio.Scanner
-	for _, owned := range status.Nodes {
-		cmd := exec.Command(os.Args[0], "--program", r.program, "crowd", nodes[owned.Node].addr, fmt.Sprint(b.Devices), fmt.Sprint(owned.First), fmt.Sprint(owned.Last))
-		lines, output := io.Pipe()
-		cmd.Stdout = output
-		generator, err := r.start(cmd, func() bool { return true })
-		if err != nil {
-			return err
-		}
-		go func() { <-generator.exited; _ = output.Close() }()
-		generators = append(generators, bufio.NewScanner(lines))
-	}
-	awaitAll := func() error {
-		for _, generator := range generators {
-			if !generator.Scan() {
-				return io.ErrUnexpectedEOF
-			}
-		}
-		return nil
-	}
-	if err := awaitAll(); err != nil {
-		return err
-	}
-
-	times := make([]time.Duration, 3)
-	for i := range times {
-		time.Sleep(3 * settleTime)
-		began := time.Now()
-		if err := entry.shed(ctx); err != nil {
-			return err
-		}
-		if err := awaitAll(); err != nil {
-			return err
-		}
-		times[i] = time.Since(began)
-	}
-	if err := entry.verify(ctx, &crowd{devices: b.Devices}); err != nil {
-		return err
-	}
-	return printTable("Three nodes, PostgreSQL and ZooKeeper; median of 3",
-		fmt.Sprintf("Broadcast to %d direct sockets\t%.2f s", b.Devices, median(times).Seconds()))
-}
-
-func startCluster(r *rig, names ...string) (map[string]*kingfleet, error) {
+func (r *rig) cluster(names ...string) (*cluster, error) {
 	url, err := r.postgres()
 	if err != nil {
 		return nil, err
@@ -94,35 +33,38 @@ func startCluster(r *rig, names ...string) (map[string]*kingfleet, error) {
 		return nil, err
 	}
 	r.atReset(func() { _ = zooKeeper.Close() })
-	nodes := make(map[string]*kingfleet)
+	c := &cluster{nodes: make(map[string]*kingfleet)}
 	for _, name := range names {
-		if nodes[name], err = r.kingfleet("--postgres", url, "--zookeeper", addr, "--node-name", name, "--peer", "127.0.0.1:0"); err != nil {
+		if c.nodes[name], err = r.kingfleet("--postgres", url, "--zookeeper", addr, "--node-name", name, "--peer", "127.0.0.1:0"); err != nil {
 			return nil, err
 		}
 	}
-	return nodes, nil
+	return c, c.rebalance(context.Background())
 }
 
-// crowdCommand plays the devices of one range of slots. It prints a line when they
-// are connected, and another each time that all have had a reply acknowledged.
-type crowdCommand struct {
-	Addr    string     `arg:""`
-	Devices int        `arg:""`
-	First   fleet.Slot `arg:""`
-	Last    fleet.Slot `arg:""`
-}
-
-func (b *crowdCommand) Run(ctx context.Context) error {
-	var logins []login
-	for i := range b.Devices {
-		if l := directLogin(i); b.First <= fleet.SlotOf(l.id) && fleet.SlotOf(l.id) <= b.Last {
-			logins = append(logins, l)
-		}
-	}
-	c, err := gather(endpoint{addr: b.Addr}, logins)
-	for round := int64(1); err == nil; round++ {
-		fmt.Println("ready")
-		err = c.replies.await(ctx, round*int64(c.devices))
-	}
+// rebalance evens out the ranges, and learns them.
+func (c *cluster) rebalance(ctx context.Context) error {
+	status, err := api.Call[struct{ Nodes []ring.Range }](ctx, c.nodes["a"].api, http.MethodPost, "/cluster/rebalance", nil)
+	c.ranges = status.Nodes
+	time.Sleep(settleTime)
 	return err
+}
+
+// enroll imports a fleet, and lets every node hear of it.
+func (c *cluster) enroll(ctx context.Context, size int) ([]login, error) {
+	defer time.Sleep(3 * settleTime)
+	return c.any().enroll(ctx, size, 0)
+}
+
+func (c *cluster) any() *kingfleet { return c.nodes[c.ranges[rand.N(len(c.ranges))].Node] }
+
+func (c *cluster) owner(device string) *kingfleet { return c.nodes[c.ranges[c.rangeOf(device)].Node] }
+
+// stranger returns a node that does not own a device.
+func (c *cluster) stranger(device string) *kingfleet {
+	return c.nodes[c.ranges[(c.rangeOf(device)+1)%len(c.ranges)].Node]
+}
+
+func (c *cluster) rangeOf(device string) int {
+	return slices.IndexFunc(c.ranges, func(r ring.Range) bool { return int(fleet.SlotOf(device)) <= int(r.Last) })
 }

@@ -3,17 +3,23 @@ package main
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 const (
 	dialers = 100
 
+	reportTick = 10 * time.Millisecond
+	probeTick  = 100 * time.Millisecond
+
 	// patience is how long anything may take before it counts as lost.
-	patience = 5 * time.Minute
+	patience = 2 * time.Minute
 )
 
 // A crowd is a connected fleet.
@@ -24,10 +30,15 @@ type crowd struct {
 	commands, replies, readings tally // received; acknowledged; acknowledged
 	readingsSent                atomic.Int64
 	flooding                    atomic.Bool
+	readingWaits                *stopwatch
 }
 
 // gather connects and subscribes a fleet.
 func gather(e endpoint, logins []login) (*crowd, error) {
+	return gatherBy(func() endpoint { return e }, logins)
+}
+
+func gatherBy(choose func() endpoint, logins []login) (*crowd, error) {
 	c := &crowd{links: make([]*link, len(logins))}
 	var dialing errgroup.Group
 	dialing.SetLimit(dialers)
@@ -38,7 +49,7 @@ func gather(e endpoint, logins []login) (*crowd, error) {
 			for i, device := range l.devices {
 				filters[i] = "devices/" + device + "/commands"
 			}
-			if c.links[i], err = e.dial(l, 1, filters...); err == nil {
+			if c.links[i], err = choose().dial(l, 1, filters...); err == nil {
 				go c.links[i].play(c)
 			}
 			return err
@@ -76,6 +87,40 @@ func (c *crowd) flood(ctx context.Context, length time.Duration) (float64, error
 	c.flooding.Store(false)
 	err := c.awaitReadings(ctx)
 	return float64(c.readings.count.Load()-before) / time.Since(began).Seconds(), err
+}
+
+// timeReadings must come before the first reading.
+func (c *crowd) timeReadings() { c.readingWaits = &stopwatch{started: make(map[*link][]time.Time)} }
+
+// report has the devices report in turn until ctx ends, and returns how many readings each link sent.
+func (c *crowd) report(ctx context.Context, perSecond int) (sent []int, err error) {
+	sent = make([]int, len(c.links))
+	order := rand.Perm(len(c.links)) // spreads them over the scale units
+	began, total := time.Now(), 0
+	for tick := time.Tick(reportTick); ctx.Err() == nil; <-tick {
+		for ; float64(total) < time.Since(began).Seconds()*float64(perSecond); total++ {
+			i := order[total%len(order)]
+			k := c.links[i]
+			if err := k.report(k.devices[sent[i]%len(k.devices)], c); err != nil {
+				return nil, err
+			}
+			sent[i]++
+		}
+	}
+	return sent, nil
+}
+
+// timeArrival returns the time from asking a server for a command to its arrival, and waits out the reply.
+func (c *crowd) timeArrival(ctx context.Context, server *kingfleet, device string) (time.Duration, error) {
+	commands, replies, began := c.commands.count.Load(), c.replies.count.Load(), time.Now()
+	if err := server.send(ctx, fleet.ReportState, device); err != nil {
+		return 0, err
+	}
+	if err := c.commands.await(ctx, commands+1); err != nil {
+		return 0, err
+	}
+	took := time.Since(began)
+	return took, c.replies.await(ctx, replies+1)
 }
 
 func (c *crowd) awaitReadings(ctx context.Context) (err error) {

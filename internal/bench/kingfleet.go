@@ -40,6 +40,9 @@ func (r *rig) kingfleet(flags ...string) (*kingfleet, error) {
 		return nil, err
 	}
 	k := &kingfleet{rig: r, api: &api.Client{URL: "http://" + httpAddr, Token: adminToken}}
+	if slices.Contains(flags, "--tls-cert") {
+		k.api.URL = "https://" + httpAddr
+	}
 	if k.addr, err = testbed.FindFreeAddr(); err != nil {
 		return nil, err
 	}
@@ -105,6 +108,11 @@ func (k *kingfleet) enroll(ctx context.Context, size, perGateway int) (logins []
 func directLogin(i int) login {
 	id := fmt.Sprintf("ac-%07d", i)
 	return login{id: id, key: "key-of-" + id, devices: []string{id}}
+}
+
+func (k *kingfleet) send(ctx context.Context, name, device string) error {
+	_, err := k.api.Send(ctx, fleet.CommandRequest{Name: name, Target: fleet.Target{Device: &device}}, "")
+	return err
 }
 
 // shed sends the emergency broadcast.

@@ -85,6 +85,7 @@ func (k *link) play(c *crowd) {
 		case p.kind == typePuback && binary.BigEndian.Uint16(p.body)&readingBit == 0:
 			c.replies.add()
 		case p.kind == typePuback:
+			c.readingWaits.stop(k)
 			if c.flooding.Load() {
 				out = k.appendReading(out, &scratch, k.devices[0], c)
 			}
@@ -105,6 +106,7 @@ func (k *link) appendReading(out []byte, scratch *[]byte, device string, c *crow
 	*scratch = time.Now().UTC().AppendFormat(*scratch, time.RFC3339Nano)
 	*scratch = append(*scratch, `","temperature":24.5,"humidity":40,"state":"cooling"}`...)
 	c.readingsSent.Add(1)
+	c.readingWaits.start(k)
 	return appendPublish(out, device, "telemetry", uint16(seq)|readingBit, *scratch)
 }
 

@@ -17,12 +17,14 @@ import (
 type commandLine struct {
 	Program string `default:"bin/kingfleet" type:"existingfile" help:"The kingfleet to measure."`
 
-	Peers   peersBench   `cmd:"" help:"Compare Kingfleet with Mosquitto, on a socket for each device."`
-	Fleet   fleetBench   `cmd:"" help:"Broadcast to a large fleet behind gateways, and restart."`
-	Sustain sustainBench `cmd:"" help:"Store a large fleet's readings for a long time, and send commands meanwhile."`
-	Stalled stalledBench `cmd:"" help:"Broadcast while some devices do not read."`
-	Cluster clusterBench `cmd:"" help:"Broadcast to the most direct sockets that three nodes can hold."`
-	Crowd   crowdCommand `cmd:"" hidden:""`
+	Peers    peersBench    `cmd:"" help:"Compare Kingfleet with Mosquitto, on a socket for each device."`
+	Fleet    fleetBench    `cmd:"" help:"Broadcast to a large fleet behind gateways, and restart."`
+	Sustain  sustainBench  `cmd:"" help:"Store a large fleet's readings for a long time, and send commands meanwhile."`
+	Stalled  stalledBench  `cmd:"" help:"Broadcast while some devices do not read."`
+	Traffic  trafficBench  `cmd:"" help:"Store readings on three nodes, and send commands across them."`
+	Failover failoverBench `cmd:"" help:"Stop a node of three, and time the return of its slots."`
+	Sockets  socketsBench  `cmd:"" help:"Broadcast to the most direct sockets that three nodes can hold."`
+	Crowd    crowdCommand  `cmd:"" hidden:""`
 }
 
 func main() {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -35,6 +36,7 @@ func (b *peersBench) Run(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
+	http.DefaultTransport.(*http.Transport).TLSClientConfig = certificate.trust.Clone() // for the API
 	plain := &contender{name: "Mosquitto", round: func(ctx context.Context) (score, error) { return b.mosquitto(ctx, r, nil) }}
 	secure := &contender{name: "Mosquitto, TLS", round: func(ctx context.Context) (score, error) { return b.mosquitto(ctx, r, certificate) }}
 	contenders := []*contender{plain}

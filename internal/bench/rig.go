@@ -78,7 +78,7 @@ func (r *rig) start(cmd *exec.Cmd, ready func() bool) (*process, error) {
 		select {
 		case <-time.After(10 * time.Millisecond):
 		case <-p.exited:
-			return nil, fmt.Errorf("%s exited as it started: %s", cmd.Path, &log)
+			return nil, fmt.Errorf("%s exited as it started: %.2000s", cmd.Path, &log)
 		case <-giveUp:
 			return nil, fmt.Errorf("%s never became ready", cmd.Path)
 		}

@@ -12,14 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-const (
-	reportTick  = 10 * time.Millisecond
-	probeTick   = 100 * time.Millisecond
-	verifyLinks = 5 // asking the API for each of millions of devices would take hours
-)
+// verifyLinks is how many gateways have their readings counted. To ask for each of millions of devices would take hours.
+const verifyLinks = 5
 
 type sustainBench struct {
 	Devices   int           `default:"2500000"`
@@ -56,7 +52,7 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 	load, stopLoad := context.WithCancel(ctx)
 	defer stopLoad()
 	began := time.Now()
-	reporting.Go(func() (err error) { sent, err = b.report(load, c); return err })
+	reporting.Go(func() (err error) { sent, err = c.report(load, b.PerSecond); return err })
 	arrivals, memory, err := b.probe(ctx, server, c)
 	if err != nil {
 		return err
@@ -84,46 +80,22 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 		fmt.Sprintf("Windows rolled up\t%d", len(rollups)),
 		fmt.Sprintf("Most memory in each third of the run, MiB\t%.0f, %.0f, %.0f",
 			slices.Max(memory[:third])/1024, slices.Max(memory[third:2*third])/1024, slices.Max(memory[2*third:])/1024),
-		fmt.Sprintf("A command's arrival: median, p99, worst\t%.1f ms, %.1f ms, %.0f ms",
-			milliseconds(median(arrivals)), milliseconds(percentile(arrivals, 99)), milliseconds(slices.Max(arrivals))),
+		"A command's arrival: median, p99, worst\t"+spread(arrivals),
 		fmt.Sprintf("Broadcast, idle and under load\t%.1f s, %.1f s (%.2f ×)", idle.Seconds(), loaded.Seconds(), loaded.Seconds()/idle.Seconds()))
-}
-
-// report has the devices report in turn, across all scale units, and returns how many readings each link sent.
-func (b *sustainBench) report(ctx context.Context, c *crowd) (sent []int, err error) {
-	sent = make([]int, len(c.links))
-	order := rand.Perm(len(c.links))
-	began, total := time.Now(), 0
-	for tick := time.Tick(reportTick); ctx.Err() == nil; <-tick {
-		for ; float64(total) < time.Since(began).Seconds()*float64(b.PerSecond); total++ {
-			i := order[total%len(order)]
-			k := c.links[i]
-			if err := k.report(k.devices[sent[i]%len(k.devices)], c); err != nil {
-				return nil, err
-			}
-			sent[i]++
-		}
-	}
-	return sent, nil
 }
 
 // probe times commands to random devices, from the API call to their arrival, and samples the server's memory.
 func (b *sustainBench) probe(ctx context.Context, server *kingfleet, c *crowd) (arrivals []time.Duration, memory []float64, err error) {
 	for tick, end := time.Tick(probeTick), time.Now().Add(b.For); time.Now().Before(end); <-tick {
-		commands, replies, began := c.commands.count.Load(), c.replies.count.Load(), time.Now()
-		target := fleet.Target{Device: new(directLogin(rand.N(b.Devices)).id)}
-		if _, err := server.api.Send(ctx, fleet.CommandRequest{Name: fleet.ReportState, Target: target}, ""); err != nil {
+		took, err := c.timeArrival(ctx, server, directLogin(rand.N(b.Devices)).id)
+		if err != nil {
 			return nil, nil, err
 		}
-		if err := c.commands.await(ctx, commands+1); err != nil {
-			return nil, nil, err
-		}
-		arrivals = append(arrivals, time.Since(began))
 		used, err := server.memoryKiB()
-		if err := errors.Join(err, c.replies.await(ctx, replies+1)); err != nil {
+		if err != nil {
 			return nil, nil, err
 		}
-		memory = append(memory, used)
+		arrivals, memory = append(arrivals, took), append(memory, used)
 	}
 	return arrivals, memory, nil
 }

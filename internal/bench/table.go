@@ -25,3 +25,7 @@ func percentile[T cmp.Ordered](values []T, percent int) T {
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func spread(times []time.Duration) string {
+	return fmt.Sprintf("%.1f ms, %.1f ms, %.0f ms", milliseconds(median(times)), milliseconds(percentile(times, 99)), milliseconds(slices.Max(times)))
+}
