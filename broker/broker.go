@@ -116,7 +116,7 @@ func New(config Config) *Broker {
 		codesByNetwork: newPacer[netip.Prefix](codesPerSecondAndCaller, codesPerSecondAndCaller*codeBurstSeconds),
 		codes:          rate.NewLimiter(codesPerSecond, codesPerSecond*codeBurstSeconds),
 		strangers:      rate.NewLimiter(strangersPerSecond, strangersPerSecond),
-		readings:       readingLanes{byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
+		readings:       readingLanes{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
 	}
 	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.roster.numbers().AndCardinality(config.Registry.Enrolled()) })
 	b.receipts = b.newReceiptLane()

@@ -32,6 +32,10 @@ const (
 
 	maxQueuedInOneLane = 1 << 20
 
+	// readingCommitsPerSecond is shared by all scale units. Without it, fifty units on
+	// a quick disk would each commit every reading alone, and starve the replies.
+	readingCommitsPerSecond = 300
+
 	// A client past one of these is disconnected.
 	loginTimeout   = 10 * time.Second
 	writeTimeout   = 10 * time.Second

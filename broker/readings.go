@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
@@ -16,6 +18,8 @@ type pendingReadings struct {
 
 // readingLanes has a lane for each scale unit, so that one unit's failure stops only its own readings.
 type readingLanes struct {
+	pace *rate.Limiter
+
 	mu     sync.Mutex
 	start  func(*lane.Lane[pendingReadings])
 	byUnit map[fleet.ScaleUnit]*lane.Lane[pendingReadings]
@@ -54,6 +58,7 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 		return l
 	}
 	l := lane.New(lane.Config[pendingReadings]{
+		Pace:      lanes.pace,
 		Limit:     maxQueuedInOneLane,
 		Commit:    func(ctx context.Context, batch []pendingReadings) error { return b.commitReadings(ctx, unit, batch) },
 		Abandoned: func(p pendingReadings) bool { return p.from.gone() },

@@ -92,22 +92,19 @@ func (c *crowd) flood(ctx context.Context, length time.Duration) (float64, error
 // timeReadings must come before the first reading.
 func (c *crowd) timeReadings() { c.readingWaits = &stopwatch{started: make(map[*link][]time.Time)} }
 
-// report has the devices report in turn until ctx ends, and returns how many readings each link sent.
-func (c *crowd) report(ctx context.Context, perSecond int) (sent []int, err error) {
-	sent = make([]int, len(c.links))
+// report has the devices report in turn until ctx ends.
+func (c *crowd) report(ctx context.Context, perSecond int) error {
 	order := rand.Perm(len(c.links)) // spreads them over the scale units
 	began, total := time.Now(), 0
 	for tick := time.Tick(reportTick); ctx.Err() == nil; <-tick {
 		for ; float64(total) < time.Since(began).Seconds()*float64(perSecond); total++ {
-			i := order[total%len(order)]
-			k := c.links[i]
-			if err := k.report(k.devices[sent[i]%len(k.devices)], c); err != nil {
-				return nil, err
+			k, round := c.links[order[total%len(order)]], total/len(order)
+			if err := k.report(k.devices[round%len(k.devices)], c); err != nil {
+				return err
 			}
-			sent[i]++
 		}
 	}
-	return sent, nil
+	return nil
 }
 
 // timeArrival returns the time from asking a server for a command to its arrival, and waits out the reply.

@@ -7,10 +7,7 @@ import (
 	"net/http"
 	"os/exec"
 	"slices"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -126,40 +123,4 @@ func (k *kingfleet) shed(ctx context.Context) error {
 	}, "")
 	k.sheds = append(k.sheds, command)
 	return err
-}
-
-// verify checks that all that a crowd had acknowledged is stored. Call it after a crash.
-func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
-	for _, sent := range k.sheds {
-		stored, err := k.api.Command(ctx, sent.ID)
-		if err != nil {
-			return err
-		}
-		if got := stored.Counts[fleet.Succeeded]; got != c.devices {
-			return fmt.Errorf("%d replies to a broadcast were acknowledged, but %d are stored", c.devices, got)
-		}
-	}
-	if c.readings.count.Load() == 0 {
-		return nil
-	}
-
-	var stored atomic.Int64
-	var counting errgroup.Group
-	counting.SetLimit(2) // as many as the HTTP client keeps connections
-	for _, link := range c.links {
-		for _, device := range link.devices {
-			counting.Go(func() error {
-				readings, err := api.Collect(api.List[struct{}](ctx, k.api, "/devices/"+device+"/readings", nil), 0)
-				stored.Add(int64(len(readings)))
-				return err
-			})
-		}
-	}
-	if err := counting.Wait(); err != nil {
-		return err
-	}
-	if acknowledged := c.readings.count.Load(); stored.Load() != acknowledged {
-		return fmt.Errorf("%d readings were acknowledged, but %d are stored", acknowledged, stored.Load())
-	}
-	return nil
 }

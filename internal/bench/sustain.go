@@ -14,9 +14,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 )
 
-// verifyLinks is how many gateways have their readings counted. To ask for each of millions of devices would take hours.
-const verifyLinks = 5
-
 type sustainBench struct {
 	Devices   int           `default:"2500000"`
 	PerSecond int           `default:"4200" help:"Readings a second."`
@@ -48,11 +45,10 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 	}
 
 	var reporting errgroup.Group
-	var sent []int
 	load, stopLoad := context.WithCancel(ctx)
 	defer stopLoad()
 	began := time.Now()
-	reporting.Go(func() (err error) { sent, err = c.report(load, b.PerSecond); return err })
+	reporting.Go(func() error { return c.report(load, b.PerSecond) })
 	arrivals, memory, err := b.probe(ctx, server, c)
 	if err != nil {
 		return err
@@ -71,7 +67,7 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 	if _, err := server.crash(); err != nil {
 		return err
 	}
-	if err := verifySample(ctx, server, c, sent); err != nil {
+	if err := server.verify(ctx, c); err != nil {
 		return err
 	}
 	third := len(memory) / 3
@@ -98,14 +94,4 @@ func (b *sustainBench) probe(ctx context.Context, server *kingfleet, c *crowd) (
 		arrivals, memory = append(arrivals, took), append(memory, used)
 	}
 	return arrivals, memory, nil
-}
-
-// verifySample checks every reply, and the readings of a few gateways.
-func verifySample(ctx context.Context, server *kingfleet, c *crowd, sent []int) error {
-	sample := &crowd{devices: c.devices}
-	for _, i := range rand.Perm(len(c.links))[:min(verifyLinks, len(c.links))] {
-		sample.links = append(sample.links, c.links[i])
-		sample.readings.count.Add(int64(sent[i]))
-	}
-	return server.verify(ctx, sample)
 }

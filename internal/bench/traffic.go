@@ -36,7 +36,7 @@ func (b *trafficBench) Run(ctx context.Context, r *rig) error {
 	var reporting errgroup.Group
 	load, stopLoad := context.WithTimeout(ctx, b.For)
 	defer stopLoad()
-	reporting.Go(func() error { _, err := c.report(load, b.PerSecond); return err })
+	reporting.Go(func() error { return c.report(load, b.PerSecond) })
 	var arrivals []time.Duration
 	for tick := time.Tick(probeTick); load.Err() == nil; <-tick {
 		device := logins[rand.N(len(logins))].id

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -22,6 +24,9 @@ const (
 type Config[T any] struct {
 	// Limit is how many items may wait before Add blocks.
 	Limit int
+
+	// Pace, if it is set, spaces the commits of the lanes that share it, so that each holds more.
+	Pace *rate.Limiter
 
 	// Commit stores a batch. After an error it is called again, so an item is
 	// never dropped while its sender waits for it. It must not keep the slice.
@@ -77,19 +82,30 @@ func (l *Lane[T]) Run(ctx context.Context) {
 		time.AfterFunc(drainTime, giveUp)
 	})
 
-	for batch := l.take(nil); len(batch) > 0 && committing.Err() == nil; batch = l.take(batch) {
+	for batch := []T(nil); l.await() && committing.Err() == nil; {
+		if l.config.Pace != nil {
+			_ = l.config.Pace.Wait(ctx) // a stopping lane does not wait
+		}
+		batch = l.take(batch)
 		l.commit(committing, batch)
+		clear(batch)
 	}
 }
 
-// take waits for a batch, and reuses the last. It returns none once the lane is stopped and empty.
-func (l *Lane[T]) take(last []T) []T {
-	clear(last)
+// await waits for an item. It returns false once the lane is stopped and empty.
+func (l *Lane[T]) await() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for len(l.waiting) == 0 && !l.stopped {
 		l.changed.Wait()
 	}
+	return len(l.waiting) > 0
+}
+
+// take returns the next batch, and reuses the room of the last.
+func (l *Lane[T]) take(last []T) []T {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	batch := l.waiting
 	if l.waiting = last[:0]; len(batch) > maxBatch {
 		batch, l.waiting = slices.Clone(batch[:maxBatch]), batch[maxBatch:]

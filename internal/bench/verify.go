@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/bolt"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
+)
+
+const defaultScaleUnitSize = 50_000
+
+// verify checks that all that a crowd had acknowledged is stored. Call it after a crash. It stops the server.
+func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
+	for _, sent := range k.sheds {
+		stored, err := k.api.Command(ctx, sent.ID)
+		if err != nil {
+			return err
+		}
+		if got := stored.Counts[fleet.Succeeded]; got != c.devices {
+			return fmt.Errorf("%d replies to a broadcast were acknowledged, but %d are stored", c.devices, got)
+		}
+	}
+
+	k.kill()
+	stored, err := k.countReadings(ctx, c.devices/defaultScaleUnitSize+1)
+	if acknowledged := c.readings.count.Load(); err == nil && stored != acknowledged {
+		err = fmt.Errorf("%d readings were acknowledged, but %d are stored", acknowledged, stored)
+	}
+	return err
+}
+
+// countReadings goes to the store, since to ask the API about each of millions of devices would take hours.
+func (k *kingfleet) countReadings(ctx context.Context, lastUnit int) (count int64, err error) {
+	var readings interface {
+		store.Readings
+		io.Closer
+	}
+	if url := k.flag("--postgres"); url != "" {
+		readings, err = postgres.OpenReadings(ctx, url, nil)
+	} else {
+		readings, err = bolt.OpenReadings(k.flag("--data-dir"))
+	}
+	if err != nil {
+		return 0, err
+	}
+	defer readings.Close()
+	for unit := 0; unit <= lastUnit && err == nil; unit++ {
+		err = readings.ScanReadings(ctx, store.ReadingScan{Unit: fleet.ScaleUnit(unit)}, func(ofDevice []fleet.Reading) error {
+			count += int64(len(ofDevice))
+			return nil
+		})
+	}
+	return count, err
+}
+
+func (k *kingfleet) flag(name string) string {
+	if i := slices.Index(k.args, name); i >= 0 {
+		return k.args[i+1]
+	}
+	return ""
+}
