@@ -26,7 +26,8 @@ const (
 var auditedFields = []string{
 	"id", "name", "kind", "role", "rights", "disabled",
 	"housing_unit", "neighborhood", "feeder", "rated_kw", "exempt", "tags",
-	"target", "priority", "ttl", "starts_at", "ends_at", "for", "replace_key", "rollout", "reduce_kw", "target_c", "mode",
+	"target", "priority", "ttl", "starts_at", "ends_at", "for", "replace_key", "rollout", "target_c", "mode",
+	"reduce_kw", "ceiling_c", "precool", "restore", "control_percent",
 	"group", "cron", "zone", "paused", "version",
 }
 

@@ -42,6 +42,7 @@ func TestBadEventIsRefusedWithItsCause(t *testing.T) {
 		eventBody(`,"ceiling_c":84`):                                                           "ceiling_c is 84",
 		eventBody(`,"precool":"-1h"`):                                                          "precool is",
 		eventBody(`,"restore":"5h"`):                                                           "restore is",
+		`{"name":"peak","target":{"all":true},"reduce_kw":5,"for":"6h"}`:                       "would take 7h0m0s, and a home may be held for 6h0m0s",
 		eventBody(`,"zone":"Texas"`):                                                           "America/Chicago",
 		eventBody(`,"control_percent":100`):                                                    "control_percent is 100",
 		eventBody(`,"priority":"emergency","control_percent":10`):                              "holds nobody back",
@@ -73,6 +74,7 @@ func TestEventIsCreatedOnceChangedAndCanceled(t *testing.T) {
 		{request: at("POST", "/cancel"), status: http.StatusOK, has: has(`"phase":"canceled"`)},
 		{request: at("POST", "/cancel"), status: http.StatusOK},
 		{request: at("PATCH", ""), body: `{"reduce_kw":9}`, status: http.StatusConflict, has: has("is over")},
+		{request: "GET /audit", status: http.StatusOK, has: has(`"event":"`+id+`"`, `"reduce_kw":7`)},
 		{request: "GET /events/nothing/report", status: http.StatusNotFound},
 	})
 	first := must(api.Call[api.Page[api.Event]](t.Context(), b.Client, http.MethodGet, "/events?limit=1", nil))

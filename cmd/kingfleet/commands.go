@@ -37,7 +37,7 @@ func (c *commandsListCommand) Run(ctx context.Context) error {
 			if command.InForce {
 				until = timestamp(*command.EndsAt)
 			}
-			t.row(command.ID, command.CreatedAt, describeName(command.Terms), command.Target, until, describeCounts(command.Counts))
+			t.row(command.ID, command.CreatedAt, describeName(command.Terms), cmp.Or(command.Target.String(), "chosen by the "+string(command.SentBy.Kind)), until, describeCounts(command.Counts))
 		}
 	})
 }

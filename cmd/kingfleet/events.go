@@ -28,7 +28,7 @@ type eventsCreateCommand struct {
 
 	ReduceKW       float64         `name:"reduce-kw" required:"" placeholder:"KW" help:"The load to take off."`
 	For            fleet.Duration  `required:"" placeholder:"DURATION" help:"How long to hold it off, such as 2h."`
-	StartsAt       time.Time       `placeholder:"TIME" help:"Start at this RFC 3339 time, instead of as soon as any pre-cooling allows."`
+	StartsAt       time.Time       `type:"time" placeholder:"TIME" help:"Start at this RFC 3339 time, instead of as soon as any pre-cooling allows."`
 	Emergency      bool            `help:"Pass the program's limits, and hold back no control group."`
 	Ceiling        string          `placeholder:"DEGREES" help:"The indoor temperature at which a unit cools again, such as 29 (the default) or 84F."`
 	Precool        fleet.Duration  `placeholder:"DURATION" help:"Cool ahead of the start for this long."`
@@ -122,7 +122,7 @@ func (c *eventsShowCommand) Run(ctx context.Context) error {
 type eventsChangeCommand struct {
 	oneEvent
 	ReduceKW *float64  `name:"reduce-kw" placeholder:"KW" help:"The load to take off from now on."`
-	EndsAt   time.Time `placeholder:"TIME" help:"The new end, as an RFC 3339 time."`
+	EndsAt   time.Time `type:"time" placeholder:"TIME" help:"The new end, as an RFC 3339 time."`
 }
 
 func (c *eventsChangeCommand) Run(ctx context.Context) error {

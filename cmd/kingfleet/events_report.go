@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -10,12 +11,24 @@ import (
 )
 
 type eventsReportCommand struct {
-	oneEvent
-	CSV bool `help:"Print only the series, as CSV."`
+	ID  string `arg:"" optional:"" help:"The event's id; by default the newest event."`
+	CSV bool   `help:"Print only the series, as CSV."`
+	clientFlags
 }
 
 func (c *eventsReportCommand) Run(ctx context.Context) error {
-	report, err := c.client().EventReport(ctx, c.ID)
+	client := c.client()
+	if c.ID == "" {
+		newest, err := api.Collect(client.Events(ctx, false), 1)
+		if err != nil {
+			return err
+		}
+		if len(newest) == 0 {
+			return errors.New("there is no event yet; create one with `kingfleet events create`")
+		}
+		c.ID = newest[0].ID
+	}
+	report, err := client.EventReport(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -36,6 +49,7 @@ func (c *eventsReportCommand) Run(ctx context.Context) error {
 }
 
 func summarizeReport(t *table, r fleet.EventReport) {
+	t.row("Event", r.EventID)
 	t.row("As of", r.AsOf)
 	t.row("Final", r.Final)
 	t.row("Asked", kilowatts(r.ReduceKW))

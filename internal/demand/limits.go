@@ -22,6 +22,14 @@ type Limits struct {
 	OptOutsPerSeason int // after so many, a home is no longer asked
 }
 
+// checkLength refuses an ordinary event that no home could serve from its start.
+func (l Limits) checkLength(e *fleet.Event) error {
+	if held := e.EndsAt.Sub(e.StartsAt) + time.Duration(e.Restore); held > l.PerDay && e.Priority != fleet.Emergency {
+		return fleet.Invalidf("the shed and its restore would take %v, and a home may be held for %v a day; shorten either, or raise the server's --event-time-per-day", held, l.PerDay)
+	}
+	return nil
+}
+
 // A usage is what other events have asked of one home.
 type usage struct {
 	lastCalled, lastOptOut int64 // Unix time

@@ -99,7 +99,7 @@ func (m *move) audited(ctx context.Context) context.Context {
 	if len(m.passed) == 0 {
 		return ctx
 	}
-	ctx = store.WithAudit(ctx, fleet.AuditEntry{Action: "pass-program-limits"})
+	ctx = store.WithAudit(ctx, fleet.AuditEntry{Action: "pass-program-limits", Request: "an emergency passed limits"})
 	audit := store.AuditOf(ctx)
 	audit.Note("event", m.Event.ID)
 	audit.Note("created_by", m.Event.CreatedBy)

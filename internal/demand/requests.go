@@ -15,10 +15,18 @@ import (
 
 const maxListed = 1000
 
+func (s *Service) prepare(ctx context.Context, order control.EventOrder, now time.Time) (fleet.Event, error) {
+	event, err := s.config.Control.PrepareEvent(ctx, order, now)
+	if err != nil {
+		return event, err
+	}
+	return event, s.config.Limits.checkLength(&event)
+}
+
 // Preview says what an event would do if its devices were chosen now, and stores nothing.
 func (s *Service) Preview(ctx context.Context, order control.EventOrder) (fleet.EventPreview, error) {
 	now := s.config.Now()
-	event, err := s.config.Control.PrepareEvent(ctx, order, now)
+	event, err := s.prepare(ctx, order, now)
 	if err != nil {
 		return fleet.EventPreview{}, err
 	}
@@ -68,7 +76,14 @@ func (s *Service) listed(devices *roaring.Bitmap) []string {
 
 // Create schedules an event. Its devices are chosen shortly before it acts.
 func (s *Service) Create(ctx context.Context, order control.EventOrder) (fleet.Event, error) {
-	event, err := s.config.Control.PrepareEvent(ctx, order, s.config.Now())
+	event, err := s.prepare(ctx, order, s.config.Now())
+	if fleet.IsRefusal(err) && event.IdempotencyKey != "" {
+		// A repeat may be invalid by now: its end has passed, or it asks for an offer that its own event took.
+		first, missing := s.config.Events.EventByIdempotencyKey(ctx, event.IdempotencyKey)
+		if missing == nil && first.Fingerprint == event.Fingerprint {
+			return first, nil
+		}
+	}
 	if err != nil {
 		return event, err
 	}
@@ -83,6 +98,9 @@ func (s *Service) Edit(ctx context.Context, handle control.EventHandle, edit fle
 		e, formerEnd := &change.Event, change.Event.EndsAt
 		if err := e.Edit(edit, s.config.Now()); err != nil || !e.EndsAt.After(formerEnd) {
 			return err
+		}
+		if !e.Planned() {
+			return s.config.Limits.checkLength(e)
 		}
 		return s.checkNoSuccessor(ctx, e)
 	})

@@ -1,6 +1,9 @@
 package demo
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // kwPerHouse is about a quarter of what a house draws in the heat wave.
 const kwPerHouse = 0.7
@@ -10,7 +13,7 @@ const kwPerHouse = 0.7
 func readyEvent(config Config) string {
 	return fmt.Sprintf(`Or ask for kilowatts, and see them proved against a control group:
 
-  %[1]s events create "Afternoon peak" --all --reduce-kw %.1[2]f --for 30m --restore 5m
-  %[1]s events report ID
-`, config.Program, kwPerHouse*float64(config.Devices))
+  %[1]s events create "Afternoon peak" --all --reduce-kw %[2]v --for 30m --restore 5m
+  %[1]s events report
+`, config.Program, math.Ceil(kwPerHouse*float64(config.Devices)))
 }

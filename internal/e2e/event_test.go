@@ -2,8 +2,12 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -144,4 +148,42 @@ func TestOperatorPreviewsChangesAndCancelsAnEvent(t *testing.T) {
 	if must(t, err); len(inForce) > 0 {
 		t.Errorf("still in force: %+v", inForce)
 	}
+}
+
+func TestJobCreatesOneEventAcrossItsRetries(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	startStreet(t, s, s.enroll(2))
+	job := s.addJob(`{"name":"peak","cron":"0 0 0 1 1 ?","retries":1,"retry_backoff":"1s","script":%q}`, `
+		elm := fleet.Neighborhood("elm").EndsAt(time.Now().Add(time.Hour))
+		event := elm.CreateEvent("peak", elm.PreviewEvent(1, nil).OfferedKW, Params{"ceiling_c": 28})
+		if !state.Bool("tried", false) {
+			state.Set("tried", true)
+			run.Fail("once")
+		}
+		return fleet.OpenEvents()[0].SetReduceKW(99).ID == event.ID`)
+	wantText(t, s.cli("jobs", "run", job.ID, "--wait"), "attempt 1 failed", "created event", "true")
+
+	events, err := api.Collect(s.api.Events(t.Context(), false), 0)
+	if must(t, err); len(events) != 1 || events[0].CreatedBy.Kind != fleet.ByJob || events[0].ReduceKW != 99 {
+		t.Fatalf("the events are %+v", events)
+	}
+	s.awaitEvent(events[0].ID, "shedding both homes", func(e api.Event) bool { return e.Called == 2 })
+}
+
+func TestDemosReadyEventCanBeMetAndIsMeasured(t *testing.T) {
+	t.Parallel()
+	const devices = 130 // enough for a control group
+	s := &server{t: t, api: &api.Client{URL: "http://" + testbed.FreeAddr(t), Token: adminToken}}
+	s.process = launch(t, []string{"KINGFLEET_ADMIN_TOKEN=" + adminToken}, program, "demo", "--devices", strconv.Itoa(devices),
+		"--data-dir", t.TempDir(), "--http", strings.TrimPrefix(s.api.URL, "http://"), "--mqtt", testbed.FreeAddr(t))
+	s.awaitOutput(t, "events report")
+	suggestion := regexp.MustCompile(`events create "(.*)" (.*)`).FindStringSubmatch(s.output.String())
+	create := slices.Concat([]string{"events", "create", suggestion[1]}, strings.Fields(suggestion[2]))
+
+	testbed.Eventually(t, "every unit's reading", func() bool {
+		return strings.Contains(s.cli(append(create, "--dry-run")...), fmt.Sprintf("%d of %[1]d devices", devices))
+	})
+	wantText(t, s.cli(append(create, "--yes")...), "kW on offer; ", "30 in the control group") // no shortfall
+	testbed.Eventually(t, "a measured figure", func() bool { return strings.Contains(s.cli("events", "report"), "Delivered (95% interval)") })
 }

@@ -44,6 +44,7 @@ type Events interface {
 	ChangeEvent(ctx context.Context, change EventChange, now time.Time) (fleet.Event, error)
 
 	Event(ctx context.Context, id string) (fleet.Event, error)
+	EventByIdempotencyKey(ctx context.Context, key string) (fleet.Event, error)
 	ListEvents(ctx context.Context, query EventQuery) ([]fleet.Event, error)
 
 	// EventReport returns the final report of a finished event.

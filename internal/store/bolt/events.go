@@ -20,6 +20,7 @@ var (
 func (s *Store) CreateEvent(ctx context.Context, event fleet.Event, lease *fleet.Lease) (stored fleet.Event, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
 		stored, err = eventtx.Create(tx, event, lease)
+		store.AuditOf(ctx).Note("event", stored.ID)
 		return err
 	})
 	return stored, err
@@ -35,6 +36,14 @@ func (s *Store) ChangeEvent(ctx context.Context, change store.EventChange, now t
 
 func (s *Store) Event(_ context.Context, id string) (fleet.Event, error) {
 	return readOfEvent[fleet.Event](s, eventsBucket, id)
+}
+
+func (s *Store) EventByIdempotencyKey(ctx context.Context, key string) (fleet.Event, error) {
+	id, err := read(s, func(tx *commandTx) (string, error) { return string(tx.Bucket(eventKeysBucket).Get([]byte(key))), nil })
+	if err != nil {
+		return fleet.Event{}, err
+	}
+	return s.Event(ctx, id)
 }
 
 func (s *Store) EventReport(_ context.Context, id string) (fleet.EventReport, error) {

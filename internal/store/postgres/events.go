@@ -14,6 +14,7 @@ import (
 func (s *Store) CreateEvent(ctx context.Context, event fleet.Event, lease *fleet.Lease) (stored fleet.Event, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
 		stored, err = eventtx.Create(tx, event, lease)
+		store.AuditOf(ctx).Note("event", stored.ID)
 		return err
 	})
 	return stored, err
@@ -29,6 +30,10 @@ func (s *Store) ChangeEvent(ctx context.Context, change store.EventChange, now t
 
 func (s *Store) Event(ctx context.Context, id string) (fleet.Event, error) {
 	return selectOfEvent[fleet.Event](ctx, s, `SELECT event FROM events WHERE id = $1`, id)
+}
+
+func (s *Store) EventByIdempotencyKey(ctx context.Context, key string) (fleet.Event, error) {
+	return selectOfEvent[fleet.Event](ctx, s, `SELECT event FROM events WHERE idempotency_key = $1 AND idempotency_key <> ''`, key)
 }
 
 func (s *Store) EventReport(ctx context.Context, id string) (fleet.EventReport, error) {

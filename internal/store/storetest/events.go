@@ -61,6 +61,12 @@ var eventPromises = promises{
 		f.equal("repeat", f.createEvent("key"), first)
 		_, err := f.store.CreateEvent(f.ctx, fleet.Event{IdempotencyKey: "key", Fingerprint: "another"}, nil)
 		f.refused(err, fleet.ErrConflict)
+
+		found, err := f.store.EventByIdempotencyKey(f.ctx, "key")
+		f.ok(err)
+		f.equal("found", found, first)
+		_, err = f.store.EventByIdempotencyKey(f.ctx, "unused")
+		f.refused(err, fleet.ErrNotFound)
 	},
 
 	"EventsAreListedNewestFirst": func(f *fixture) {
