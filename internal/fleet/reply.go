@@ -3,37 +3,51 @@ package fleet
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 )
 
 const (
 	maxCommandIDLength = 36
 	maxReasonLength    = 1024
+
+	replyShape = `reply is not a JSON object like {"id":"…","status":"succeeded"}`
 )
 
-// ParseReply reads a device's reply. The caller adds the device and the lease.
-func ParseReply(payload []byte) (Receipt, error) {
-	var reply struct {
-		ID     string        `json:"id"`
-		Status DeliveryState `json:"status"`
-		Remark
+// ParseReply reads a device's reply, and keeps no reference to payload. The caller adds the device and the lease.
+func ParseReply(payload []byte) (r Receipt, err error) {
+	if !json.Valid(payload) {
+		return r, Invalidf("%s: %v", replyShape, json.Unmarshal(payload, new(any)))
 	}
-	switch err := json.Unmarshal(payload, &reply); {
-	case err != nil:
-		return Receipt{}, Invalidf(`reply is not a JSON object like {"id":"…","status":"succeeded"}: %v`, err)
-	case reply.ID == "" || reply.ID != Printable(reply.ID, maxCommandIDLength):
-		return Receipt{}, Invalidf("reply's id is %.40q; copy the id of the command", reply.ID)
-	case !reply.Status.IsReply():
-		return Receipt{}, Invalidf("reply's status is %.40q; use running, succeeded, failed or declined", reply.Status)
-	case JSONDepth(reply.Result) > MaxJSONDepth:
-		return Receipt{}, Invalidf("reply's result nests more than %d levels deep", MaxJSONDepth)
+	object, ok := strings.CutPrefix(skipSpace(strings.ToValidUTF8(string(payload), "\uFFFD")), "{")
+	if !ok {
+		return r, Invalidf("%s: it is %.40q", replyShape, payload)
+	}
+	// json.Unmarshal would take a sixth of a large broadcast's time.
+	for name, value := range members(object) {
+		if value == "null" {
+			continue
+		}
+		switch strings.ToLower(plainName(name)) {
+		case "id":
+			r.CommandID = unquote(value)
+		case "status":
+			r.State = DeliveryState(unquote(value))
+		case "reason":
+			r.Remark.Reason = Printable(unquote(value), maxReasonLength)
+		case "result":
+			var compact bytes.Buffer
+			_ = json.Compact(&compact, []byte(value)) // known to be valid
+			r.Remark.Result = compact.Bytes()
+		}
 	}
 
-	receipt := Receipt{CommandID: reply.ID, State: reply.Status}
-	receipt.Remark.Reason = Printable(reply.Reason, maxReasonLength)
-	if len(reply.Result) > 0 && string(reply.Result) != "null" {
-		var compact bytes.Buffer
-		_ = json.Compact(&compact, reply.Result) // it has been parsed once already
-		receipt.Remark.Result = bytes.ToValidUTF8(compact.Bytes(), []byte("\uFFFD"))
+	switch {
+	case r.CommandID == "" || r.CommandID != Printable(r.CommandID, maxCommandIDLength):
+		return Receipt{}, Invalidf("reply's id is %.40q; copy the id of the command", r.CommandID)
+	case !r.State.IsReply():
+		return Receipt{}, Invalidf("reply's status is %.40q; use running, succeeded, failed or declined", r.State)
+	case JSONDepth(r.Remark.Result) > MaxJSONDepth:
+		return Receipt{}, Invalidf("reply's result nests more than %d levels deep", MaxJSONDepth)
 	}
-	return receipt, nil
+	return r, nil
 }

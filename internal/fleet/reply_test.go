@@ -10,6 +10,7 @@ import (
 func TestReplyIsMadeSafeToStore(t *testing.T) {
 	for fields, want := range map[string]Remark{
 		`"result":null,"extra":1`:                        {},
+		`"reason":404,"x":{"id":"c2"}`:                   {Reason: "404"},
 		`"reason":"a\u0000b\n"`:                          {Reason: "a b "},
 		`"reason":"` + strings.Repeat("é", 2000) + `"`:   {Reason: strings.Repeat("é", maxReasonLength)},
 		"\"result\": { \"b\": 1.50, \"a\": \"<\xff>\" }": {Result: []byte("{\"b\":1.50,\"a\":\"<\uFFFD>\"}")},
@@ -25,6 +26,7 @@ func TestUnreadableReplyIsRefusedWithItsFix(t *testing.T) {
 	deep := strings.Repeat("[", MaxJSONDepth+1) + strings.Repeat("]", MaxJSONDepth+1)
 	for payload, advice := range map[string]string{
 		`ok`:                                "not a JSON object",
+		`["id"]`:                            "not a JSON object",
 		`{"status":"failed"}`:               "copy the id",
 		`{"id":"\u0000","status":"failed"}`: "copy the id",
 		`{"id":"c1","status":"delivered"}`:  "use running",
