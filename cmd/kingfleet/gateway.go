@@ -11,8 +11,6 @@ import (
 	"slices"
 
 	"github.com/kingfleet/kingfleet/device-agent/gateway"
-	"github.com/kingfleet/kingfleet/internal/devicefile"
-	"github.com/kingfleet/kingfleet/internal/sheet"
 )
 
 type gatewayCommand struct {
@@ -20,6 +18,7 @@ type gatewayCommand struct {
 	Key     string `env:"KINGFLEET_KEY" help:"The gateway's key."`
 	Server  string `default:"127.0.0.1:1883" help:"The server's MQTT address, or an ssl://, ws:// or wss:// URL."`
 	Devices string `required:"" placeholder:"FILE" help:"The devices, in the columns id and key. The key is for DTLS, and empty for plain CoAP."`
+	sheetFlags
 	uplinkFlags
 
 	CoAPS    string `name:"coaps" placeholder:"ADDR" help:"Listen here for CoAP over DTLS, such as :5684."`
@@ -55,7 +54,7 @@ func (c *gatewayCommand) Run(ctx context.Context) error {
 	if c.BufferMiB == 0 {
 		return usagef("--buffer-mib is 0; give 1 or more")
 	}
-	keys, err := readColumn(c.Devices, "key")
+	keys, err := c.readColumn(c.Devices, "key")
 	if err != nil {
 		return err
 	}
@@ -74,13 +73,4 @@ func (c *gatewayCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return gateway.Run(ctx, config)
-}
-
-func readColumn(path, name string) (map[string]string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return devicefile.ReadColumn(sheet.Source{Name: path, Content: file}, name)
 }

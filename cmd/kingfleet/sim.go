@@ -10,8 +10,6 @@ import (
 	"time"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
-	"github.com/kingfleet/kingfleet/internal/devicefile"
-	"github.com/kingfleet/kingfleet/internal/sheet"
 )
 
 type simCommand struct {
@@ -21,6 +19,7 @@ type simCommand struct {
 
 	GatewayKeys string `and:"gateways" placeholder:"FILE" help:"The gateways' ids and keys, in the form of a keys file."`
 	Assignments string `and:"gateways" placeholder:"FILE" help:"The import file. Devices with a gateway in it share that gateway's connection."`
+	sheetFlags
 
 	Start          time.Time     `format:"01-02T15:04" default:"07-23T16:00" help:"The month, day and time in the weather at which to begin."`
 	Speed          float64       `default:"1" help:"How many times faster than real time the houses and the weather run."`
@@ -33,7 +32,7 @@ type simCommand struct {
 }
 
 func (c *simCommand) Run(ctx context.Context) error {
-	devices, err := readCredentials(c.Keys)
+	devices, err := c.readCredentials(c.Keys)
 	if err != nil {
 		return err
 	}
@@ -67,11 +66,11 @@ func (c *simCommand) readGateways(devices []sim.Credential) ([]sim.Gateway, erro
 	if c.GatewayKeys == "" {
 		return nil, nil
 	}
-	logins, err := readCredentials(c.GatewayKeys)
+	logins, err := c.readCredentials(c.GatewayKeys)
 	if err != nil {
 		return nil, err
 	}
-	assignments, err := readColumn(c.Assignments, "gateway")
+	assignments, err := c.readColumn(c.Assignments, "gateway")
 	if err != nil {
 		return nil, err
 	}
@@ -95,20 +94,6 @@ func (c *simCommand) readGateways(devices []sim.Credential) ([]sim.Gateway, erro
 		return nil, fmt.Errorf("%s gives no gateway to any device in %s; fill its gateway column", c.Assignments, c.Keys)
 	}
 	return gateways, nil
-}
-
-func readCredentials(path string) ([]sim.Credential, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	keys, err := devicefile.ReadKeys(sheet.Source{Name: path, Content: file})
-	credentials := make([]sim.Credential, len(keys))
-	for i, key := range keys {
-		credentials[i] = sim.Credential(key)
-	}
-	return credentials, err
 }
 
 func readWeather(path string) (sim.Weather, error) {
