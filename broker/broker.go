@@ -120,6 +120,8 @@ func New(config Config) *Broker {
 	}
 	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.roster.numbers().AndCardinality(config.Registry.Enrolled()) })
 	b.receipts = b.newReceiptLane()
+	meterLag(config.Metrics, readingsLane, b.readings.lag)
+	meterLag(config.Metrics, repliesLane, b.receipts.Lag)
 	b.serving.Store(&ownership.Holdings{})
 	config.Registry.OnChange(b.deviceChanged)
 	return b

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -150,6 +151,7 @@ func (b *Broker) writeProblem(w http.ResponseWriter, err error) {
 	} else if !errors.Is(err, context.DeadlineExceeded) {
 		b.config.Log.Error("a device's request failed", "error", err)
 	}
+	b.metrics.httpRefusals.WithLabelValues(strconv.Itoa(problem.Status)).Inc()
 	switch problem.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Basic realm="devices", Bearer`)

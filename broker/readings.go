@@ -31,6 +31,16 @@ func (l *readingLanes) startWith(start func(*lane.Lane[pendingReadings])) {
 	l.start = start
 }
 
+// lag is that of the slowest scale unit.
+func (l *readingLanes) lag() (longest time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, unit := range l.byUnit {
+		longest = max(longest, unit.Lag())
+	}
+	return longest
+}
+
 // takeReadings settles with the sender once all that it understands is stored, and returns why it left out the rest.
 func (b *Broker) takeReadings(device *fleet.Device, payload []byte, from sender) error {
 	readings, err := fleet.ParseReadings(payload, device.Number, time.Now(), b.config.Retention)
@@ -61,6 +71,7 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 		Pace:      lanes.pace,
 		Limit:     maxQueuedInOneLane,
 		Commit:    func(ctx context.Context, batch []pendingReadings) error { return b.commitReadings(ctx, unit, batch) },
+		Committed: b.metrics.readingCommits.Observe,
 		Abandoned: func(p pendingReadings) bool { return p.from.gone() },
 		Failed: func(err error) {
 			b.config.Log.Error("cannot store readings; they go unacknowledged until it works", "scale_unit", unit, "error", err)

@@ -21,7 +21,11 @@ type pendingReceipt struct {
 func (c *conn) takePuback(pk *packets.Packet) {
 	c.mu.Lock()
 	t, ok := c.mail.Land(pk.PacketID)
-	c.prompt(time.Now())
+	now := time.Now()
+	if ok && t.Prompt() {
+		c.broker.metrics.latencyOf(t.Letter.Priority).Observe(now.Sub(t.Letter.CreatedAt).Seconds())
+	}
+	c.prompt(now)
 	c.mu.Unlock()
 	switch {
 	case !ok:
@@ -47,8 +51,9 @@ func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []by
 
 func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
 	return lane.New(lane.Config[pendingReceipt]{
-		Limit:  maxQueuedInOneLane,
-		Commit: b.commitReceipts,
+		Limit:     maxQueuedInOneLane,
+		Commit:    b.commitReceipts,
+		Committed: b.metrics.replyCommits.Observe,
 		// This is also how a fenced batch gets through: losing a slot ends its connections.
 		Abandoned: func(p pendingReceipt) bool { return p.from.gone() },
 		Failed: func(err error) {

@@ -33,6 +33,7 @@ func (c *conn) subscribe(ctx context.Context, pk *packets.Packet) {
 			}
 		case c.device == nil && c.watch(filter.Filter):
 		default:
+			b.metrics.refusedSubscriptions.Inc()
 			c.traceForbidden("subscription", filter.Filter, commandsTopic)
 			if codes[i] = subscribeFailure; c.version == wire.V5 {
 				codes[i] = packets.ErrNotAuthorized.Code

@@ -33,6 +33,7 @@ func TestFullDiskNamesTheFixAndLosesNothingAcknowledged(t *testing.T) {
 	s.limitFiles(0)
 	must(t, d.post(d.topic("telemetry"), `{"n":2}`))
 	s.awaitOutput(t, "the disk is full; free some space for "+filepath.Join(s.dataDir, "readings"))
+	testbed.Eventually(t, "the lag to show", func() bool { return s.metrics()[`kingfleet_commit_lag_seconds{lane="readings"}`] > 0.1 })
 	_, err := s.api.Cancel(t.Context(), sent.ID)
 	wantText(t, fmt.Sprint(err), "the server's disk is full; free some space")
 	s.kill()

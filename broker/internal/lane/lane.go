@@ -2,6 +2,7 @@
 package lane
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -37,6 +38,9 @@ type Config[T any] struct {
 
 	// Failed is told of the first error of each run of failures.
 	Failed func(error)
+
+	// Committed, if set, is told how long the oldest item of each batch waited.
+	Committed func(seconds float64)
 }
 
 // A Lane commits items in the order in which they were added.
@@ -47,6 +51,9 @@ type Lane[T any] struct {
 	changed sync.Cond
 	waiting []T
 	stopped bool
+
+	// When the oldest item came, of those that wait and of those being committed. Zero if there is none.
+	waitingSince, batchSince time.Time
 }
 
 func New[T any](config Config[T]) *Lane[T] {
@@ -66,8 +73,17 @@ func (l *Lane[T]) Add(item T) {
 		return
 	}
 	if l.waiting = append(l.waiting, item); len(l.waiting) == 1 {
+		l.waitingSince = time.Now()
 		l.changed.Broadcast()
 	}
+}
+
+// Lag returns the age of the oldest item that is not yet committed.
+func (l *Lane[T]) Lag() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	return now.Sub(cmp.Or(l.batchSince, l.waitingSince, now))
 }
 
 // Run commits until ctx ends, and then for a moment more, to empty the lane.
@@ -96,6 +112,7 @@ func (l *Lane[T]) Run(ctx context.Context) {
 func (l *Lane[T]) await() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.batchSince = time.Time{}
 	for len(l.waiting) == 0 && !l.stopped {
 		l.changed.Wait()
 	}
@@ -107,8 +124,10 @@ func (l *Lane[T]) take(last []T) []T {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	batch := l.waiting
+	l.batchSince, l.waitingSince = l.waitingSince, time.Time{}
 	if l.waiting = last[:0]; len(batch) > maxBatch {
 		batch, l.waiting = slices.Clone(batch[:maxBatch]), batch[maxBatch:]
+		l.waitingSince = time.Now() // their own times are not kept
 	}
 	l.changed.Broadcast()
 	return batch
@@ -118,6 +137,9 @@ func (l *Lane[T]) commit(ctx context.Context, batch []T) {
 	for pause := firstRetry; len(batch) > 0; pause = min(2*pause, lastRetry) {
 		err := l.config.Commit(ctx, batch)
 		if err == nil {
+			if l.config.Committed != nil {
+				l.config.Committed(l.Lag().Seconds())
+			}
 			return
 		}
 		if pause == firstRetry {

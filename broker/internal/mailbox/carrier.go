@@ -49,6 +49,12 @@ type Transmission struct {
 	Repeat   bool   // of an earlier one with this packet id
 }
 
+// Prompt reports whether the letter could go out the moment that it was accepted:
+// its box was open by then, and no rollout held it back.
+func (t Transmission) Prompt() bool {
+	return t.Letter.Rollout == nil && t.Letter.version > t.Box.version
+}
+
 // NewCarrier returns a carrier that leaves at most window commands unacknowledged in all.
 func (x *Index) NewCarrier(window int, resendAfter time.Duration) Carrier {
 	return Carrier{index: x, window: uint16(min(window, MaxCarrierWindow)), resendAfter: resendAfter}
