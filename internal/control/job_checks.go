@@ -27,6 +27,8 @@ func NextTime(t fleet.Timing, after ...time.Time) (time.Time, bool) {
 	return schedule.Next(slices.MaxFunc(after, time.Time.Compare))
 }
 
+func rescheduled(old, spec fleet.JobSpec) bool { return !old.Equal(spec.Timing) }
+
 // check looks at the calendar and the fleet only for what has changed since
 // old, so that a job stays editable once its last time or its devices are gone.
 func (j *Jobs) check(ctx context.Context, old, spec fleet.JobSpec, paused bool) error {
@@ -38,7 +40,7 @@ func (j *Jobs) check(ctx context.Context, old, spec fleet.JobSpec, paused bool) 
 	if err != nil {
 		return err
 	}
-	if _, due := schedule.Next(now); !due && !paused && !spec.Timing.Equal(old.Timing) {
+	if _, due := schedule.Next(now); !due && !paused && rescheduled(old, spec) {
 		return fleet.Invalidf("cron %q has no time left in %s; check its year, its day and the job's dates", spec.Cron, spec.Zone)
 	}
 

@@ -152,7 +152,7 @@ func (j *Jobs) change(ctx context.Context, id string, by fleet.Actor, edit func(
 		if err := edit(&after.Job); err != nil {
 			return before, err
 		}
-		if after.Paused != before.Paused || !after.Timing.Equal(before.Timing) {
+		if after.Paused != before.Paused || rescheduled(before.JobSpec, after.JobSpec) {
 			after.Since = time.Now().UTC()
 			if after.Owed, err = j.owed(ctx, before, after.Since); err != nil {
 				return before, err

@@ -89,13 +89,11 @@ func (tx *commandTx) openRuns(job, before string) iter.Seq2[linkedRun, error] {
 func newestFirst[T any](b *bbolt.Bucket, before string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		c := b.Cursor()
-		key, encoded := c.Seek([]byte(before))
-		if key == nil || before == "" {
-			key, encoded = c.Last()
-		} else {
-			key, encoded = c.Prev()
+		first := c.Prev
+		if key, _ := c.Seek([]byte(before)); key == nil || before == "" {
+			first = c.Last
 		}
-		for ; key != nil; key, encoded = c.Prev() {
+		for key, encoded := first(); key != nil; key, encoded = c.Prev() {
 			var value T
 			if err := json.Unmarshal(encoded, &value); !yield(value, err) {
 				return

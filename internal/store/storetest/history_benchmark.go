@@ -78,7 +78,7 @@ func fillHistory(b *testing.B, h History, commands int) History {
 		first := random.Uint32N(historyDevices)
 		switch {
 		case i >= commands:
-			return roaring.BitmapOf(uint32(busyDevice))
+			return roaring.BitmapOf(busyDevice)
 		case i%neighborhoodEvery > 0:
 			return roaring.BitmapOf(first)
 		}
@@ -101,7 +101,7 @@ func fillHistory(b *testing.B, h History, commands int) History {
 func insertFinished(tx commandtx.Tx, command fleet.Command, audience *roaring.Bitmap) (err error) {
 	record := &fleet.Record{Command: command, Ledger: fleet.NewLedger(audience, roaring.New())}
 	for _, device := range audience.ToArray() {
-		record.Ledger.Apply(fleet.DeviceNumber(device), fleet.Succeeded)
+		record.Ledger.Apply(device, fleet.Succeeded)
 	}
 	record.Finish(command.CreatedAt)
 	record.ID = uuid.Must(uuid.NewV7()).String()
