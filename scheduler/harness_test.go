@@ -114,7 +114,7 @@ func (s *site) startWith(name string, slots func(fleet.Slot) bool) *node {
 	}
 	config.ZooKeeper.Servers = s.zooKeeper
 	if s.simulated { // a fake clock stands still while a worker process is awaited
-		n.Scheduler = &Scheduler{config: config}
+		n.Scheduler = &Scheduler{config: config, metrics: newMetrics(nil)}
 	} else {
 		n.Scheduler = must(New(config))
 		s.Cleanup(func() { s.ok(n.Close()) })
