@@ -63,6 +63,9 @@ func (b *Broker) provision(r *request) error {
 	}
 	device, key, err := b.config.Control.Claim(r.Context(), claim.ID, claim.Secret, r.address())
 	if err != nil {
+		if holder := b.config.Registry.Find(claim.ID); holder != nil && errors.Is(err, fleet.ErrConflict) {
+			b.traces.add(holder.Number, fleet.TraceRefused, "claim from "+r.RemoteAddr+": "+err.Error())
+		}
 		return err
 	}
 	return b.answerDocument(r, device, key)

@@ -57,6 +57,12 @@ func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGat
 
 // EditDevice changes a device's profile. Making it exempt withdraws its sheds.
 func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileEdit) (fleet.Device, error) {
+	if edit.Gateway == nil {
+		return c.amend(ctx, c.enrolled, id, func(device *fleet.Device) error {
+			device.Edit(edit, time.Now())
+			return device.Validate()
+		})
+	}
 	return c.change(ctx, c.enrolled, id, func(device *fleet.Device) error {
 		device.Edit(edit, time.Now())
 		return cmp.Or(device.Validate(), c.checkGateway(device.Profile))
@@ -65,13 +71,13 @@ func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileE
 
 // RevokeDevice ends a device's key and its connection. It stays in the fleet.
 func (c *Control) RevokeDevice(ctx context.Context, id string) (fleet.Device, error) {
-	return c.change(ctx, c.enrolled, id, setKey(fleet.KeyHash{}))
+	return c.amend(ctx, c.enrolled, id, setKey(fleet.KeyHash{}))
 }
 
 // ReplaceKey gives a device a new key in place of one that is lost or revoked.
 func (c *Control) ReplaceKey(ctx context.Context, id string) (device fleet.Device, key string, err error) {
 	key = fleet.NewKey()
-	device, err = c.change(ctx, c.enrolled, id, setKey(fleet.HashKey(key)))
+	device, err = c.amend(ctx, c.enrolled, id, setKey(fleet.HashKey(key)))
 	return device, key, err
 }
 
@@ -82,13 +88,32 @@ func setKey(key fleet.KeyHash) func(*fleet.Device) error {
 	}
 }
 
-// DeleteDevice removes a device from the fleet, and frees its id.
+// DeleteDevice removes a device from the fleet, and frees its id. EraseDeleted removes its data.
 func (c *Control) DeleteDevice(ctx context.Context, id string) error {
-	_, err := c.change(ctx, c.enrolled, id, func(d *fleet.Device) error {
-		d.Delete()
+	_, err := c.amend(ctx, c.enrolled, id, func(d *fleet.Device) error {
+		d.Delete(time.Now())
 		return nil
 	})
 	return err
+}
+
+// amend is change for what depends on no other device. It need not wait for the registry to load an import.
+func (c *Control) amend(ctx context.Context, find func(id string) (*fleet.Device, error), id string, change func(*fleet.Device) error) (fleet.Device, error) {
+	if known, err := find(id); err == nil {
+		device, err := c.store.AmendDevice(ctx, known.Number, time.Now(), func(device *fleet.Device) error {
+			if device.Deleted {
+				return store.ErrStale
+			}
+			return change(device)
+		})
+		if err == nil {
+			c.registry.Learn(ctx, device)
+		}
+		if !errors.Is(err, store.ErrStale) {
+			return device, err
+		}
+	}
+	return c.change(ctx, find, id, change) // another node may have enrolled the id a moment ago
 }
 
 func (c *Control) change(ctx context.Context, find func(id string) (*fleet.Device, error), id string, change func(*fleet.Device) error) (device fleet.Device, err error) {

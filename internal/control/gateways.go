@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
@@ -28,13 +29,13 @@ func (c *Control) EnrollGateway(ctx context.Context, id, key string) (fleet.Devi
 
 // RevokeGateway ends a gateway's key, its tokens and its connection.
 func (c *Control) RevokeGateway(ctx context.Context, id string) (fleet.Device, error) {
-	return c.change(ctx, c.gateway, id, setKey(fleet.KeyHash{}))
+	return c.amend(ctx, c.gateway, id, setKey(fleet.KeyHash{}))
 }
 
 // ReplaceGatewayKey gives a gateway a new key in place of one that is lost or revoked.
 func (c *Control) ReplaceGatewayKey(ctx context.Context, id string) (gateway fleet.Device, key string, err error) {
 	key = fleet.NewKey()
-	gateway, err = c.change(ctx, c.gateway, id, setKey(fleet.HashKey(key)))
+	gateway, err = c.amend(ctx, c.gateway, id, setKey(fleet.HashKey(key)))
 	return gateway, key, err
 }
 
@@ -44,7 +45,7 @@ func (c *Control) DeleteGateway(ctx context.Context, id string) error {
 		if count := c.registry.Behind(id).GetCardinality(); count > 0 {
 			return fleet.Conflictf("gateway %q still has devices (%d); give them another gateway, or none, first", id, count)
 		}
-		gateway.Delete()
+		gateway.Delete(time.Now())
 		return nil
 	})
 	return err

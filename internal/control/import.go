@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -150,14 +151,38 @@ func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress fu
 	}
 	store.AuditOf(ctx).Note("created", len(plan.result.Created))
 	store.AuditOf(ctx).Note("updated", len(plan.result.Updated))
-	return c.editDevices(ctx, func(base fleet.Revision) error {
-		if base != plan.revision {
-			if err := c.checkUntouched(plan.devices); err != nil {
-				return err
+	if err := c.publish(ctx, plan, id); err != nil {
+		return err
+	}
+	_, _ = c.registry.Sync(ctx) // the import is stored; if this fails, the next poll brings it
+	return nil
+}
+
+// publish looks only at what changed since the plan was made, so it gets in between busy writers.
+func (c *Control) publish(ctx context.Context, plan *importPlan, id store.ImportID) error {
+	planned, checked := plan.dependencies(), plan.revision
+	catchUp := func() (err error) {
+		var conflict error
+		checked, err = c.store.DeviceChanges(ctx, checked, func(changed []fleet.Device) {
+			for i := range changed {
+				conflict = cmp.Or(conflict, planned.check(&changed[i]))
 			}
+		})
+		return cmp.Or(err, conflict)
+	}
+	if err := catchUp(); err != nil { // most of it, before anyone has to wait
+		return err
+	}
+	c.editing.Lock()
+	defer c.editing.Unlock()
+	for {
+		if err := c.store.PublishImport(ctx, checked, id, time.Now()); !errors.Is(err, store.ErrStale) {
+			return err
 		}
-		return c.store.PublishImport(ctx, base, id, time.Now())
-	})
+		if err := catchUp(); err != nil {
+			return err
+		}
+	}
 }
 
 // placeNewDevices numbers those that have never been stored.
@@ -184,19 +209,32 @@ func (c *Control) placeNewDevices(ctx context.Context, devices []fleet.Device) e
 	return nil
 }
 
-// checkUntouched keeps an import from undoing a change that was made after it read the fleet.
-func (c *Control) checkUntouched(devices []fleet.Device) error {
-	for i := range devices {
-		var revision fleet.Revision
-		if current := c.registry.Identity(devices[i].ID); current != nil {
-			revision = current.Revision
-		}
-		if err := c.checkGateway(devices[i].Profile); err != nil {
-			return err
-		}
-		if revision != devices[i].Revision {
-			return fleet.Conflictf("device %q was enrolled, changed or deleted while the import ran, so nothing was imported; check its row and import again", devices[i].ID)
-		}
+// dependencies are what an import counts on staying as it was.
+type dependencies struct {
+	readAt   map[string]fleet.Revision // by the id of each device that it writes
+	gateways map[string]bool
+	revision fleet.Revision
+}
+
+func (p *importPlan) dependencies() dependencies {
+	d := dependencies{make(map[string]fleet.Revision, len(p.devices)), make(map[string]bool), p.revision}
+	for i := range p.devices {
+		device := &p.devices[i]
+		d.readAt[device.ID], d.gateways[device.Gateway] = device.Revision, true
+	}
+	return d
+}
+
+// check keeps an import from undoing a change that was made after it read the fleet.
+func (d dependencies) check(changed *fleet.Device) error {
+	readAt, written := d.readAt[changed.ID]
+	switch {
+	case changed.Revision <= max(readAt, d.revision):
+	case written && readAt == 0 && changed.Deleted: // the id is still free
+	case written:
+		return fleet.Conflictf("device %q was enrolled, changed or deleted while the import ran, so nothing was imported; check its row and import again", changed.ID)
+	case changed.Deleted && d.gateways[changed.ID]:
+		return fleet.Conflictf("gateway %q was deleted while the import ran, so nothing was imported; check its devices' rows and import again", changed.ID)
 	}
 	return nil
 }

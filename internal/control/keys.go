@@ -46,7 +46,7 @@ func holderOf(shown fleet.Pass, device, current *fleet.Device) (fleet.Device, er
 // OverlapKey gives a device a new key, and lets its present one work through the overlap.
 func (c *Control) OverlapKey(ctx context.Context, id string, overlap time.Duration) (device fleet.Device, key string, err error) {
 	key = fleet.NewKey()
-	device, err = c.change(ctx, c.enrolled, id, func(device *fleet.Device) error {
+	device, err = c.amend(ctx, c.enrolled, id, func(device *fleet.Device) error {
 		return device.RotateKey(device.KeyPass(), fleet.HashKey(key), overlap, time.Now())
 	})
 	return device, key, err
@@ -54,7 +54,7 @@ func (c *Control) OverlapKey(ctx context.Context, id string, overlap time.Durati
 
 // RevokeTokens ends a device's tokens and the connections made with them, and leaves its key.
 func (c *Control) RevokeTokens(ctx context.Context, id string) (fleet.Device, error) {
-	return c.change(ctx, c.enrolled, id, func(device *fleet.Device) error {
+	return c.amend(ctx, c.enrolled, id, func(device *fleet.Device) error {
 		device.RevokeTokens()
 		return nil
 	})
@@ -62,7 +62,7 @@ func (c *Control) RevokeTokens(ctx context.Context, id string) (fleet.Device, er
 
 // SetDeactivated takes a device out of service, or puts it back. It keeps its key and its data.
 func (c *Control) SetDeactivated(ctx context.Context, id string, deactivated bool) (fleet.Device, error) {
-	return c.change(ctx, c.enrolled, id, func(device *fleet.Device) error {
+	return c.amend(ctx, c.enrolled, id, func(device *fleet.Device) error {
 		device.Deactivated = deactivated
 		return nil
 	})

@@ -17,6 +17,9 @@ type Past struct {
 
 	// MovedAt is when the housing unit last changed. Its residents see nothing from before.
 	MovedAt time.Time `json:"moved_at,omitzero"`
+
+	// DeletedAt is set until the data of a deleted device has been erased.
+	DeletedAt time.Time `json:"deleted_at,omitzero"`
 }
 
 // Past returns a copy of the device's past.
@@ -72,9 +75,13 @@ func (d *Device) RotateKey(shown Pass, key KeyHash, overlap time.Duration, now t
 func (d *Device) RevokeTokens() { d.amendPast(func(p *Past) { p.TokenGeneration++ }) }
 
 // Delete leaves only what past commands need to name the device.
-func (d *Device) Delete() {
+func (d *Device) Delete(now time.Time) {
 	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true}
+	d.History = &Past{DeletedAt: now.UTC()}
 }
+
+// MarkErased notes that a deleted device's data is gone.
+func (d *Device) MarkErased() { d.History = nil }
 
 // Carries reports whether d is a gateway that may act for a device.
 func (d *Device) Carries(device *Device) bool {

@@ -14,6 +14,12 @@ const (
 
 	// importLifetime is the age at which a staged import counts as abandoned.
 	importLifetime = 6 * time.Hour
+
+	// erasureDelay lets the readings that were on their way at a deletion be stored first.
+	erasureDelay = 30 * time.Second
+
+	// deviceChangesKept is how far a node may fall behind before it has to load the whole fleet.
+	deviceChangesKept = 100_000
 )
 
 // followDevices keeps the registry up to date with other nodes' edits.
@@ -44,6 +50,8 @@ func (n *Node) prune(ctx context.Context) error {
 			n.stores.core.PruneAudit(ctx, time.Now().Add(-n.config.AuditRetention)),
 			n.stores.core.PruneCredentials(ctx, time.Now()),
 			n.stores.core.PruneActivations(ctx, time.Now()),
+			n.stores.core.PruneDeviceChanges(ctx, deviceChangesKept),
+			n.control.EraseDeleted(ctx, n.stores.telemetry, time.Now().Add(-erasureDelay)),
 			n.stores.core.DiscardImports(ctx, time.Now().Add(-importLifetime)),
 		)
 	})

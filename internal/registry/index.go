@@ -17,6 +17,7 @@ type index struct {
 	exempt      *roaring.Bitmap
 	deactivated *roaring.Bitmap
 	gateways    *roaring.Bitmap // not among the enrolled
+	unerased    *roaring.Bitmap // nor these
 	groups      groups
 	scaleUnits  int
 }
@@ -28,6 +29,7 @@ func newIndex() *index {
 		exempt:      roaring.New(),
 		deactivated: roaring.New(),
 		gateways:    roaring.New(),
+		unerased:    roaring.New(),
 		groups:      make(groups),
 	}
 }
@@ -40,9 +42,17 @@ func (x *index) clone() *index {
 		exempt:      x.exempt.Clone(),
 		deactivated: x.deactivated.Clone(),
 		gateways:    x.gateways.Clone(),
+		unerased:    x.unerased.Clone(),
 		groups:      x.groups.clone(),
 		scaleUnits:  x.scaleUnits,
 	}
+}
+
+func (x *index) at(number fleet.DeviceNumber) *fleet.Device {
+	if int(number) < len(x.byNumber) {
+		return x.byNumber[number]
+	}
+	return nil
 }
 
 // update takes in the versions that are news, and returns those that replaced another.
@@ -67,6 +77,9 @@ func (x *index) add(d *fleet.Device) {
 	x.byNumber[d.Number] = d
 	x.scaleUnits = max(x.scaleUnits, int(d.ScaleUnit)+1)
 	if d.Deleted {
+		if !d.Past().DeletedAt.IsZero() {
+			x.unerased.Add(d.Number)
+		}
 		return
 	}
 	x.byID[d.ID] = d.Number
@@ -92,5 +105,6 @@ func (x *index) remove(d *fleet.Device) {
 	x.exempt.Remove(d.Number)
 	x.deactivated.Remove(d.Number)
 	x.gateways.Remove(d.Number)
+	x.unerased.Remove(d.Number)
 	x.groups.leave(d)
 }

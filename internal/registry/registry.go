@@ -6,6 +6,7 @@ package registry
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -22,19 +23,21 @@ type Registry struct {
 	feed     deviceFeed
 	syncing  chan struct{}  // held by the one Sync under way
 	revision fleet.Revision // guarded by syncing
+	loading  atomic.Bool    // whether that Sync has an import to take in
 
 	mu        sync.RWMutex
-	index     *index // only Sync changes it, so Sync may read it without mu
+	index     *index                               // only Sync changes it, so Sync may read it without mu
+	ahead     map[fleet.DeviceNumber]*fleet.Device // versions that have overtaken the index
 	observers []func(*fleet.Device)
 }
 
 // New returns an empty registry. Sync fills it.
 func New(feed deviceFeed) *Registry {
-	return &Registry{feed: feed, syncing: make(chan struct{}, 1), index: newIndex()}
+	return &Registry{feed: feed, syncing: make(chan struct{}, 1), index: newIndex(), ahead: make(map[fleet.DeviceNumber]*fleet.Device)}
 }
 
 // OnChange has observe called with the new version of each device that is
-// edited or deleted, before the Sync that finds it returns.
+// edited or deleted, before the Sync that finds it returns. A version may come twice.
 func (r *Registry) OnChange(observe func(*fleet.Device)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -54,7 +57,9 @@ func (r *Registry) Identity(id string) *fleet.Device {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if number, ok := r.index.byID[id]; ok {
-		return r.index.byNumber[number]
+		if device := r.newest(number); !device.Deleted {
+			return device
+		}
 	}
 	return nil
 }
@@ -63,10 +68,7 @@ func (r *Registry) Identity(id string) *fleet.Device {
 func (r *Registry) At(number fleet.DeviceNumber) *fleet.Device {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if int(number) < len(r.index.byNumber) {
-		return r.index.byNumber[number]
-	}
-	return nil
+	return r.newest(number)
 }
 
 // Enrolled returns the numbers of all devices.
@@ -88,6 +90,13 @@ func (r *Registry) Deactivated() *roaring.Bitmap {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.index.deactivated.Clone()
+}
+
+// Unerased returns the numbers of the deleted devices whose data is still stored.
+func (r *Registry) Unerased() *roaring.Bitmap {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.index.unerased.Clone()
 }
 
 // Gateways returns the numbers of all gateways.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"unique"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -23,7 +24,13 @@ func (r *Registry) Sync(ctx context.Context) (fleet.Revision, error) {
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
-	changes, latest, err := r.fetch(ctx)
+	var following sync.WaitGroup
+	defer following.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changes, latest, err := r.fetch(ctx, func(imported fleet.Revision) {
+		following.Go(func() { r.followPast(ctx, imported) })
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -36,9 +43,11 @@ func (r *Registry) Sync(ctx context.Context) (fleet.Revision, error) {
 
 // fetch returns whole changes, oldest first. The feed may yield the beginning of
 // one past the revision that it returns, and is then asked for the rest.
-func (r *Registry) fetch(ctx context.Context) (changes []*fleet.Device, latest fleet.Revision, err error) {
+// fetch calls foundImport once, with the revision of the first large change, if there is one.
+func (r *Registry) fetch(ctx context.Context, foundImport func(fleet.Revision)) (changes []*fleet.Device, latest fleet.Revision, err error) {
 	latest = r.revision
 	var newest fleet.Revision
+	sizes, found := make(map[fleet.Revision]int), r.revision == 0 // nobody is logged in during the first load
 	for whole := false; !whole; whole = newest <= latest {
 		latest, err = r.feed.DeviceChanges(ctx, latest, func(batch []fleet.Device) {
 			for _, device := range batch {
@@ -48,6 +57,13 @@ func (r *Registry) fetch(ctx context.Context) (changes []*fleet.Device, latest f
 				device.Gateway = unique.Make(device.Gateway).Value()
 				changes = append(changes, &device)
 				newest = max(newest, device.Revision)
+				if !found {
+					sizes[device.Revision]++
+					if found = sizes[device.Revision] > maxInPlace; found {
+						r.overtakeBefore(device.Revision, changes)
+						foundImport(device.Revision)
+					}
+				}
 			}
 		})
 		if err != nil {
@@ -70,9 +86,15 @@ func (r *Registry) apply(changes []*fleet.Device) {
 		r.mu.Lock()
 		r.index = next
 	}
-	observers := r.observers
+	r.forgetOvertakers()
 	r.mu.Unlock()
+	r.announce(edited)
+}
 
+func (r *Registry) announce(edited []*fleet.Device) {
+	r.mu.RLock()
+	observers := r.observers
+	r.mu.RUnlock()
 	for _, device := range edited {
 		for _, observe := range observers {
 			observe(device)

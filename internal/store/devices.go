@@ -4,8 +4,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
+
+// ErrNoSuchNumber refuses to amend a device that was never stored.
+var ErrNoSuchNumber = fleet.NotFoundf("no device has the number")
 
 // An ImportID names devices that are staged but not yet visible.
 type ImportID uint64
@@ -23,6 +28,13 @@ type Devices interface {
 	// SaveDevices adds or overwrites a few devices.
 	SaveDevices(ctx context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error
 
+	// AmendDevice saves what amend makes of a device's newest version, and returns that. It
+	// needs no base, so it suits a change that depends on no other device. amend must not wait.
+	AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*fleet.Device) error) (fleet.Device, error)
+
+	// EraseTraces removes the traces of deleted devices.
+	EraseTraces(ctx context.Context, devices *roaring.Bitmap) error
+
 	// StageImport writes many devices, sorted by number, in transactions so short
 	// that no command waits. It calls staged with the count written so far.
 	StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (ImportID, error)
@@ -37,4 +49,8 @@ type Devices interface {
 	// and returns the revision up to which it has yielded everything. After 0 is
 	// the whole fleet. It may also yield older and newer versions of a device.
 	DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error)
+
+	// PruneDeviceChanges forgets which devices changed in all but the last keep
+	// revisions. A reader that is further behind is given the whole fleet.
+	PruneDeviceChanges(ctx context.Context, keep fleet.Revision) error
 }

@@ -78,6 +78,9 @@ type ReadingUpkeep interface {
 	// PruneReadings drops the UTC days that ended by a time.
 	PruneReadings(ctx context.Context, unit fleet.ScaleUnit, before time.Time) error
 
+	// EraseReadings removes all the readings of some devices. After ErrStale, call it again.
+	EraseReadings(ctx context.Context, unit fleet.ScaleUnit, devices *roaring.Bitmap) error
+
 	// Marks returns the times for which a unit's rollups are out of date. An
 	// append marks fleet.ReadingHold from each reading's time, as it commits.
 	Marks(ctx context.Context, unit fleet.ScaleUnit) (Marks, error)

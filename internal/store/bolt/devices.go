@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -59,12 +61,58 @@ func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, no
 	return nil
 }
 
+func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*fleet.Device) error) (device fleet.Device, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
+		versions, err := tx.versions(number)
+		if err != nil || len(versions) == 0 {
+			return cmp.Or(err, store.ErrNoSuchNumber)
+		}
+		device = versions[0].Device
+		if err := amend(&device); err != nil {
+			return err
+		}
+		base := fleet.Revision(tx.Bucket(deviceChangesBucket).Sequence())
+		device.Revision = base + 1
+		return tx.saveDevices(base, []fleet.Device{device}, now)
+	})
+	return device, err
+}
+
+func (s *Store) EraseTraces(_ context.Context, devices *roaring.Bitmap) error {
+	return s.presence.Update(func(tx *bbolt.Tx) (err error) {
+		for number := range roaring.Values(devices) {
+			err = errors.Join(err, tx.Bucket(tracesBucket).Delete(key32(number)))
+		}
+		return err
+	})
+}
+
+func (s *Store) PruneDeviceChanges(ctx context.Context, keep fleet.Revision) error {
+	for ctx.Err() == nil {
+		end, err := read(s, func(tx *commandTx) (end fleet.Revision, _ error) {
+			changes := tx.Bucket(deviceChangesBucket)
+			latest := fleet.Revision(changes.Sequence())
+			if key, _ := changes.Cursor().First(); key != nil && fleet.Revision(last64(key))+keep <= latest {
+				end = min(fleet.Revision(last64(key))+pruneBatch, latest-keep+1)
+			}
+			return end, nil
+		})
+		if err != nil || end == 0 {
+			return err
+		}
+		if err := s.write(ctx, func(tx *commandTx) error { return deleteBelow(tx.Bucket(deviceChangesBucket), key64(end)) }); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {
 	changed := roaring.New()
 	latest, err := read(s, func(tx *commandTx) (fleet.Revision, error) {
 		changes := tx.Bucket(deviceChangesBucket)
 		latest := fleet.Revision(changes.Sequence())
-		if after == 0 && latest > 0 {
+		if latest > after && (after == 0 || changes.Get(key64(after+1)) == nil) {
 			changed.AddRange(0, tx.Bucket(devicesBucket).Sequence())
 			return latest, nil
 		}

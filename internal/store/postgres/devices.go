@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -76,6 +77,31 @@ func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, no
 	return nil
 }
 
+func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*fleet.Device) error) (device fleet.Device, err error) {
+	err = s.write(ctx, func(tx *commandTx) error {
+		found, err := collectIn(tx, tx.queue(selectNewestDevices, []fleet.DeviceNumber{number}), scanDevice)
+		if err != nil || len(found) == 0 {
+			return cmp.Or(err, store.ErrNoSuchNumber)
+		}
+		device = found[0]
+		if err := amend(&device); err != nil {
+			return err
+		}
+		base := tx.counters.deviceRevision
+		device.Revision = base + 1
+		return tx.saveDevices(base, []fleet.Device{device}, now)
+	})
+	return device, err
+}
+
+func (s *Store) EraseTraces(ctx context.Context, devices *roaring.Bitmap) error {
+	return s.execute(ctx, `DELETE FROM traces WHERE device = ANY($1)`, devices.ToArray())
+}
+
+func (s *Store) PruneDeviceChanges(ctx context.Context, keep fleet.Revision) error {
+	return s.execute(ctx, `DELETE FROM device_changes WHERE revision <= (SELECT device_revision FROM counters) - $1`, keep)
+}
+
 // logDeviceChange gives a change its revision, and applies its exemptions.
 func (tx *commandTx) logDeviceChange(base fleet.Revision, changed, exempt *roaring.Bitmap, now time.Time) (fleet.Revision, error) {
 	if err := tx.readCounters(); err != nil {
@@ -119,7 +145,7 @@ func (s *Store) changedNumbers(ctx context.Context, after fleet.Revision) (chang
 		return nil, 0, err
 	}
 	changed = roaring.New()
-	if after == 0 && latest > 0 {
+	if after+fleet.Revision(len(changes)) < latest { // none was read, or some are pruned
 		changed.AddRange(0, reserved)
 	}
 	for _, encoded := range changes {

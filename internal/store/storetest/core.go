@@ -16,7 +16,7 @@ type promises map[string]func(f *fixture)
 // Core tests a store.Core. Each test has its own empty store from open, and they run in parallel.
 func Core(t *testing.T, open func(t *testing.T) store.Core) {
 	for _, topic := range []promises{
-		devicePromises, importPromises, slotPromises, presencePromises,
+		devicePromises, importPromises, provisioningPromises, slotPromises, presencePromises,
 		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
 		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises,
 		jobPromises, runPromises, alertPromises, instancePromises,

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -58,6 +60,53 @@ var devicePromises = promises{
 		errs := together(len(devices), func(i int) error { return f.store.SaveDevices(f.ctx, 0, devices[i:i+1], f.now) })
 		f.equal("winners", f.winners(errs, store.ErrStale), 1)
 		f.wantDevices(0, atRevision(1, devices[slices.Index(errs, nil)]))
+	},
+
+	"AmendmentsBuildOnTheNewestVersionAndNoneIsLost": func(f *fixture) {
+		devices := f.newDevices(2)
+		f.save(devices[0])
+		running := f.send(shed(), 0)
+		f.ok(errors.Join(together(8, func(int) error {
+			_, err := f.store.AmendDevice(f.ctx, 0, f.now, func(d *fleet.Device) error {
+				d.RatedKW, d.Exempt = d.RatedKW+1, true
+				return nil
+			})
+			return err
+		})...))
+		devices[0].RatedKW, devices[0].Exempt = 8, true
+		f.wantRecipients(running)
+
+		refuse := func(*fleet.Device) error { return fleet.ErrInvalid }
+		_, err := f.store.AmendDevice(f.ctx, 0, f.now, refuse)
+		f.refused(err, fleet.ErrInvalid)
+		_, err = f.store.AmendDevice(f.ctx, 1, f.now, refuse)
+		f.refused(err, fleet.ErrNotFound)
+		f.wantDevices(0, atRevision(9, devices[0]))
+	},
+
+	"ReaderBehindThePrunedChangesGetsTheWholeFleet": func(f *fixture) {
+		devices := f.newDevices(4)
+		var stored []fleet.Device
+		for i, device := range devices {
+			f.save(device)
+			stored = append(stored, atRevision(fleet.Revision(i+1), device)...)
+		}
+		f.ok(f.store.PruneDeviceChanges(f.ctx, 10))
+		f.wantDevices(1, stored[1:])
+		f.ok(f.store.PruneDeviceChanges(f.ctx, 2))
+		f.wantDevices(4, nil)
+		f.wantDevices(2, stored[2:])
+		f.wantDevices(1, stored)
+	},
+
+	"ErasedTraceIsGoneAndOthersStay": func(f *fixture) {
+		f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), []fleet.TraceEvent{{Device: 0, At: f.now}, {Device: 1, At: f.now}}))
+		f.ok(f.store.EraseTraces(f.ctx, roaring.BitmapOf(0, 7)))
+		for device := range fleet.DeviceNumber(2) {
+			trace, err := f.store.Trace(f.ctx, device)
+			f.ok(err)
+			f.equal("events", len(trace), int(device))
+		}
 	},
 
 	"CommandsDoNotMakeASaveStale": func(f *fixture) {

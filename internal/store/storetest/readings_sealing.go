@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -32,6 +33,20 @@ var sealingPromises = telemetryPromises{
 			model = slices.Compact(model)
 			f.equal("the scan matches the model", slices.Equal(f.scan(store.ReadingScan{}), model), true)
 		}
+	},
+
+	"ErasedDeviceHasNoReadingAtAnyStageAndItsNeighborsKeepTheirs": func(f telemetry) {
+		var kept []fleet.Reading
+		for day, sealedAt := range []time.Duration{100 * oneDay, 2 * oneDay, 0} { // folded, in hours, in the log
+			at := time.Duration(day) * oneDay
+			f.append(readingAt(1, at, 1), readingAt(2, at, 1), readingAt(900, at, 1))
+			kept = append(kept, readingAt(2, at, 1))
+			if sealedAt > 0 {
+				f.seal(sealedAt)
+			}
+		}
+		f.must(f.EraseReadings(f.Context(), 0, roaring.BitmapOf(1, 900, 5000)))
+		f.atEachStage(func() { f.equal("readings", f.scan(store.ReadingScan{}), kept) })
 	},
 
 	"FollowerGetsEveryReadingWhateverWasSealedBetweenItsLooks": func(f telemetry) {
