@@ -20,25 +20,38 @@ type devicesCommands struct {
 	List     devicesListCommand     `cmd:"" help:"List devices, in the order of enrollment."`
 	Show     devicesShowCommand     `cmd:"" help:"Show a device, its latest commands and its trace."`
 	Readings devicesReadingsCommand `cmd:"" help:"List a device's readings, oldest first."`
+	Export   devicesExportCommand   `cmd:"" help:"Write devices to a CSV or XLSX file that imports back unchanged."`
+
+	deviceCareCommands
 }
 
-type devicesListCommand struct {
+type deviceFilterFlags struct {
 	HousingUnit  string `placeholder:"ID" help:"Only those in a housing unit."`
 	Neighborhood string `placeholder:"ID" help:"Only those in a neighborhood."`
 	Feeder       string `placeholder:"ID" help:"Only those on a feeder."`
 	Tag          string `placeholder:"TAG" help:"Only those with a tag."`
-	Search       string `placeholder:"TEXT" help:"Only those whose id contains this."`
+	Gateway      string `placeholder:"ID" help:"Only those behind a gateway."`
+	Search       string `placeholder:"TEXT" help:"Only those whose id or housing unit contains this."`
 	Online       *bool  `negatable:"offline" help:"Only those that are connected, or are not."`
 	Exempt       *bool  `negatable:"" help:"Only those that are exempt, or are not."`
-	Limit        uint   `help:"The most to list; all by default."`
+	Deactivated  *bool  `negatable:"" help:"Only those that are deactivated, or are not."`
+}
+
+func (f deviceFilterFlags) filter() api.DeviceFilter {
+	return api.DeviceFilter{
+		HousingUnit: f.HousingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder, Tag: f.Tag, Gateway: f.Gateway,
+		Search: f.Search, Online: eitherWay(f.Online), Exempt: eitherWay(f.Exempt), Deactivated: eitherWay(f.Deactivated),
+	}
+}
+
+type devicesListCommand struct {
+	deviceFilterFlags
+	Limit uint `help:"The most to list; all by default."`
 	clientFlags
 }
 
 func (c *devicesListCommand) Run(ctx context.Context) error {
-	devices, err := firstOf(c.client().Devices(ctx, api.DeviceFilter{
-		HousingUnit: c.HousingUnit, Neighborhood: c.Neighborhood, Feeder: c.Feeder, Tag: c.Tag,
-		Search: c.Search, Online: eitherWay(c.Online), Exempt: eitherWay(c.Exempt),
-	}), c.Limit)
+	devices, err := firstOf(c.client().Devices(ctx, c.filter()), c.Limit)
 	if err != nil {
 		return err
 	}
@@ -67,6 +80,9 @@ func describeStatus(d api.Device) string {
 	}
 	if d.Revoked {
 		status += ", revoked"
+	}
+	if d.Deactivated {
+		status += ", deactivated"
 	}
 	return status
 }
@@ -111,6 +127,7 @@ func describeDevice(t *table, d api.Device) {
 	t.field("Housing unit", d.HousingUnit)
 	t.field("Neighborhood", d.Neighborhood)
 	t.field("Feeder", d.Feeder)
+	t.field("Gateway", d.Gateway)
 	t.row("Rated", fmt.Sprintf("%v kW", d.RatedKW))
 	t.field("Tags", strings.Join(d.Tags, ", "))
 	for _, name := range slices.Sorted(maps.Keys(d.Attributes)) {

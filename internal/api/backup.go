@@ -12,7 +12,11 @@ const BackupType = "application/gzip"
 
 // Backup starts the download of a single machine's data. The caller closes it.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
-	request, err := c.request(ctx, http.MethodGet, "/backup", "application/json", nil)
+	return c.download(ctx, "/backup")
+}
+
+func (c *Client) download(ctx context.Context, path string) (io.ReadCloser, error) {
+	request, err := c.request(ctx, http.MethodGet, path, "application/json", nil)
 	if err != nil {
 		return nil, err
 	}

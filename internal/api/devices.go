@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"io"
 	"iter"
 	"net/http"
 	"net/url"
@@ -75,15 +76,35 @@ func (c *Client) Device(ctx context.Context, id string) (Device, error) {
 
 // Devices yields devices in the order of their enrollment.
 func (c *Client) Devices(ctx context.Context, f DeviceFilter) iter.Seq2[Device, error] {
-	return List[Device](ctx, c, "/devices", url.Values{
+	return List[Device](ctx, c, "/devices", f.query())
+}
+
+// ExportDevices returns an import file whose extension is ".csv" or ".xlsx". The caller closes it.
+func (c *Client) ExportDevices(ctx context.Context, extension string, f DeviceFilter) (io.ReadCloser, error) {
+	return c.download(ctx, "/devices"+extension+"?"+f.query().Encode())
+}
+
+func (f DeviceFilter) query() url.Values {
+	return url.Values{
 		"housing_unit": {f.HousingUnit}, "neighborhood": {f.Neighborhood}, "feeder": {f.Feeder}, "tag": {f.Tag},
 		"search": {f.Search}, "online": {f.Online}, "exempt": {f.Exempt}, "gateway": {f.Gateway}, "deactivated": {f.Deactivated},
-	})
+	}
 }
 
 // EditDevice changes the fields that edit sets.
 func (c *Client) EditDevice(ctx context.Context, id string, edit fleet.ProfileEdit) (Device, error) {
 	return Call[Device](ctx, c, http.MethodPatch, devicePath(id), edit)
+}
+
+// ChangeDevice posts to one of a device's actions, such as revoke. Only some answer with a key.
+func (c *Client) ChangeDevice(ctx context.Context, id, action string, body any) (KeyedDevice, error) {
+	return Call[KeyedDevice](ctx, c, http.MethodPost, devicePath(id)+"/"+action, body)
+}
+
+// DeleteDevice removes a device and its data.
+func (c *Client) DeleteDevice(ctx context.Context, id string) error {
+	_, err := Call[struct{}](ctx, c, http.MethodDelete, devicePath(id), nil)
+	return err
 }
 
 // Trace yields a device's latest events, oldest first.

@@ -42,3 +42,14 @@ func (c *Client) EnrollGateway(ctx context.Context, enrollment GatewayEnrollment
 func (c *Client) Gateways(ctx context.Context) iter.Seq2[Gateway, error] {
 	return List[Gateway](ctx, c, "/gateways", url.Values{})
 }
+
+// ChangeGateway posts to one of a gateway's actions: revoke, or key.
+func (c *Client) ChangeGateway(ctx context.Context, id, action string) (KeyedGateway, error) {
+	return Call[KeyedGateway](ctx, c, http.MethodPost, "/gateways/"+url.PathEscape(id)+"/"+action, nil)
+}
+
+// DeleteGateway removes a gateway that has no devices.
+func (c *Client) DeleteGateway(ctx context.Context, id string) error {
+	_, err := Call[struct{}](ctx, c, http.MethodDelete, "/gateways/"+url.PathEscape(id), nil)
+	return err
+}
