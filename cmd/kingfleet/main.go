@@ -30,10 +30,11 @@ type commandLine struct {
 	Send       sendCommand       `cmd:"" help:"Send a command to a device or a group."`
 	Commands   commandsCommands  `cmd:"" help:"Follow and cancel commands."`
 	Devices    devicesCommands   `cmd:"" help:"Enroll and inspect devices."`
-	Gateways   gatewaysCommands  `cmd:"" help:"Enroll and list gateways."`
+	AllowList  allowListCommands `cmd:"" help:"Let devices enroll themselves with a factory secret."`
+	Gateways   gatewaysCommands  `cmd:"" help:"Enroll and look after gateways."`
 	Load       loadCommand       `cmd:"" help:"Show the load now, and its recent rollups."`
 	Jobs       jobsCommands      `cmd:"" help:"Schedule, run and follow jobs."`
-	Alerts     alertsCommand     `cmd:"" help:"List the alerts about jobs, newest first."`
+	Alerts     alertsCommand     `cmd:"" help:"List the alerts, newest first."`
 	Namespaces namespacesCommand `cmd:"" help:"List the services that jobs can call by name."`
 	Events     eventsCommands    `cmd:"" help:"Ask for kilowatts, and prove them."`
 	Cluster    clusterCommands   `cmd:"" help:"Show and rebalance the ring."`
