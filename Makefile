@@ -6,13 +6,17 @@ NFPM := bin/nfpm-$(NFPM_VERSION)/nfpm
 NPM := npm --prefix console/web --silent
 WEB_PACKAGES := console/web/node_modules/.package-lock.json
 
-.PHONY: build demo test test-web lint web check-web study dist bench-jobs bench-stores
+.PHONY: build demo cluster-demo chaos test test-web lint web check-web study dist bench-jobs bench-stores
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
 
 demo: build ## Run a server with 1,000 simulated air conditioners
 	bin/kingfleet demo
+
+cluster-demo: build ## Run ZooKeeper, PostgreSQL, three nodes and a simulated fleet
+	scripts/install-test-packages
+	go run ./internal/demo/cluster
 
 test: ## Install what the tests need, and run them
 	scripts/install-test-packages
@@ -21,6 +25,11 @@ test: ## Install what the tests need, and run them
 
 test-web: build $(WEB_PACKAGES) ## Test the console in Chromium
 	$(NPM) test
+
+chaos: ## Put a cluster through every fault at length; SEED=N picks their order
+	scripts/install-test-packages
+	go test -tags chaos -v -count 1 -timeout 1h ./internal/e2e -run 'Chaos|ClusterDemo' -seed $(or $(SEED),1)
+	go test -tags chaos ./internal/migrate
 
 lint: $(LINTER) $(WEB_PACKAGES) ## Run go vet, golangci-lint, tsc, ESLint and Prettier
 	go vet ./...
