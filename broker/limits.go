@@ -30,11 +30,14 @@ const (
 	maxPacketBytes  = 256 << 10
 	maxConnectBytes = 16 << 10 // all that a stranger can make us allocate
 
-	maxQueuedInOneLane = 1 << 20
+	// Readings may queue far, so that a failed scale unit holds up no connection. Replies
+	// need only keep their commits full, and a long queue would delay an emergency's.
+	maxQueuedReadings = 1 << 20
+	maxQueuedReceipts = 1 << 15
 
 	// readingCommitsPerSecond is shared by all scale units. Without it, fifty units on
 	// a quick disk would each commit every reading alone, and starve the replies.
-	readingCommitsPerSecond = 300
+	readingCommitsPerSecond = 250
 
 	// A client past one of these is disconnected.
 	loginTimeout   = 10 * time.Second

@@ -69,7 +69,7 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 	}
 	l := lane.New(lane.Config[pendingReadings]{
 		Pace:      lanes.pace,
-		Limit:     maxQueuedInOneLane,
+		Limit:     maxQueuedReadings,
 		Commit:    func(ctx context.Context, batch []pendingReadings) error { return b.commitReadings(ctx, unit, batch) },
 		Committed: b.metrics.readingCommits.Observe,
 		Abandoned: func(p pendingReadings) bool { return p.from.gone() },

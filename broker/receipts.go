@@ -51,7 +51,7 @@ func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []by
 
 func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
 	return lane.New(lane.Config[pendingReceipt]{
-		Limit:     maxQueuedInOneLane,
+		Limit:     maxQueuedReceipts,
 		Commit:    b.commitReceipts,
 		Committed: b.metrics.replyCommits.Observe,
 		// This is also how a fenced batch gets through: losing a slot ends its connections.

@@ -39,7 +39,7 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 	}
 	defer c.disperse()
 	shed := func() error { return server.shed(ctx) }
-	idle, err := c.timeBroadcast(ctx, shed)
+	idle, err := c.medianBroadcast(ctx, shed)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 		return err
 	}
 	rate := float64(c.readings.count.Load()) / time.Since(began).Seconds()
-	loaded, err := c.timeBroadcast(ctx, shed)
+	loaded, err := c.medianBroadcast(ctx, shed)
 	stopLoad()
 	if err := errors.Join(err, reporting.Wait(), c.awaitReadings(ctx)); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 		fmt.Sprintf("Most memory in each third of the run, MiB\t%.0f, %.0f, %.0f",
 			slices.Max(memory[:third])/1024, slices.Max(memory[third:2*third])/1024, slices.Max(memory[2*third:])/1024),
 		"A command's arrival: median, p99, worst\t"+spread(arrivals),
-		fmt.Sprintf("Broadcast, idle and under load\t%.1f s, %.1f s (%.2f ×)", idle.Seconds(), loaded.Seconds(), loaded.Seconds()/idle.Seconds()))
+		fmt.Sprintf("Broadcast, idle and under load; median of 3\t%.1f s, %.1f s (%.2f ×)", idle.Seconds(), loaded.Seconds(), loaded.Seconds()/idle.Seconds()))
 }
 
 // probe times commands to random devices, from the API call to their arrival, and samples the server's memory.
