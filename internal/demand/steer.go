@@ -29,8 +29,8 @@ const (
 	shortTolerance = 0.02
 	overTolerance  = 0.06
 
-	// A unit gives more than its due while it coasts through its dead band, so no
-	// release may count on this share of what it gives in its first minutes.
+	// A unit gives more than its due while it coasts through its dead band, so this
+	// share of what it gives in its first minutes is no sign that the event gives too much.
 	doubt    = 0.3
 	coasting = 20 * time.Minute
 
