@@ -6,7 +6,7 @@ NFPM := bin/nfpm-$(NFPM_VERSION)/nfpm
 NPM := npm --prefix console/web --silent
 WEB_PACKAGES := console/web/node_modules/.package-lock.json
 
-.PHONY: build demo cluster-demo chaos test test-web lint web check-web study dist bench-jobs bench-stores
+.PHONY: build demo cluster-demo chaos test test-web lint web check-web study dist bench-jobs bench-stores soak
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
@@ -73,3 +73,6 @@ dist: $(NFPM) ## Build Linux archives and .deb packages for amd64 and arm64, in 
 
 $(NFPM):
 	GOBIN=$(abspath $(@D)) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+
+soak: ## Keep a server busy, and fail if it grows; LENGTH=30m and SEED=1 by default
+	go test ./internal/e2e -run '^$$' -bench Soak -benchtime 1x -timeout 0 $(LENGTH:%=-soak.length=%) $(SEED:%=-soak.seed=%)

@@ -18,7 +18,7 @@ func Core(t *testing.T, open func(t *testing.T) store.Core) {
 	for _, topic := range []promises{
 		devicePromises, importPromises, provisioningPromises, slotPromises, presencePromises,
 		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
-		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises,
+		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises, holdPromises,
 		jobPromises, runPromises, alertPromises, instancePromises,
 		eventPromises, peoplePromises,
 	} {
