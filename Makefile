@@ -6,7 +6,7 @@ NFPM := bin/nfpm-$(NFPM_VERSION)/nfpm
 NPM := npm --prefix console/web --silent
 WEB_PACKAGES := console/web/node_modules/.package-lock.json
 
-.PHONY: build demo cluster-demo chaos test test-web lint web check-web study dist bench-jobs bench-stores soak
+.PHONY: build demo cluster-demo chaos test test-web lint web check-web study dist bench bench-jobs bench-stores soak
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
@@ -59,6 +59,10 @@ study: ## Measure demand-response events against simulated houses; WEATHER=FILE 
 BENCH := go test -run '^$$' -timeout 0 -p 1
 HOUSES := 6600
 COMMANDS := 5000000
+
+bench: build ## Measure 10,000 devices beside Mosquitto; RUN= names another benchmark
+	scripts/install-test-packages
+	go run ./internal/bench $(or $(RUN),peers)
 
 bench-jobs: ## Measure the scheduler: start delay, idle cost and a trivial script
 	$(BENCH) ./scheduler -bench 'StartDelay|Idle' -benchtime 20x

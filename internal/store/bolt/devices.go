@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -129,28 +131,39 @@ func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield f
 		return 0, err
 	}
 
-	for numbers := range slices.Chunk(changed.ToArray(), deviceBatch) {
-		if err := ctx.Err(); err != nil {
+	// Decoding is most of a large fleet's start-up, so every core takes a batch.
+	batches := slices.Collect(slices.Chunk(changed.ToArray(), deviceBatch))
+	for group := range slices.Chunk(batches, runtime.GOMAXPROCS(0)) {
+		devices := make([][]fleet.Device, len(group))
+		var reading errgroup.Group
+		for i, numbers := range group {
+			reading.Go(func() (err error) {
+				devices[i], err = read(s, func(tx *commandTx) ([]fleet.Device, error) { return tx.newestOf(numbers) })
+				return err
+			})
+		}
+		if err := cmp.Or(reading.Wait(), ctx.Err()); err != nil {
 			return 0, err
 		}
-		batch, err := read(s, func(tx *commandTx) (batch []fleet.Device, err error) {
-			for _, number := range numbers {
-				versions, err := tx.versions(number)
-				if err != nil {
-					return nil, err
-				}
-				if len(versions) > 0 {
-					batch = append(batch, versions[0].Device)
-				}
-			}
-			return batch, nil
-		})
-		if err != nil {
-			return 0, err
+		for _, batch := range devices {
+			yield(batch)
 		}
-		yield(batch)
 	}
 	return latest, nil
+}
+
+func (tx *commandTx) newestOf(numbers []fleet.DeviceNumber) ([]fleet.Device, error) {
+	devices := make([]fleet.Device, 0, len(numbers))
+	for _, number := range numbers {
+		versions, err := tx.versions(number)
+		if err != nil {
+			return nil, err
+		}
+		if len(versions) > 0 {
+			devices = append(devices, versions[0].Device)
+		}
+	}
+	return devices, nil
 }
 
 // logDeviceChange gives a change its revision, and applies its exemptions.
