@@ -2,11 +2,12 @@ LINTER_VERSION := v2.15.0
 LINTER := bin/lint-$(LINTER_VERSION)/golangci-lint
 NFPM_VERSION := v2.45.2
 NFPM := bin/nfpm-$(NFPM_VERSION)/nfpm
+FUZZTIME := 30s
 
 NPM := npm --prefix console/web --silent
 WEB_PACKAGES := console/web/node_modules/.package-lock.json
 
-.PHONY: build demo cluster-demo chaos test test-web lint web check-web study dist bench bench-jobs bench-stores soak
+.PHONY: build demo cluster-demo chaos test test-web lint web check-web study dist bench bench-jobs bench-stores soak fuzz golden
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
@@ -80,3 +81,9 @@ $(NFPM):
 
 soak: ## Keep a server busy, and fail if it grows; LENGTH=30m and SEED=1 by default
 	go test ./internal/e2e -run '^$$' -bench Soak -benchtime 1x -timeout 0 $(LENGTH:%=-soak.length=%) $(SEED:%=-soak.seed=%)
+
+fuzz: ## Fuzz each parser for FUZZTIME; FUZZ=PATTERN picks targets by name
+	scripts/fuzz $(FUZZTIME) '$(FUZZ)'
+
+golden: ## Record additions to the REST API, the command line and the public Go API
+	go test ./console ./cmd/kingfleet ./internal/compat -run KeepsItsPromises -args -record
