@@ -55,6 +55,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 
+	serveScriptIfWorker()
 	parser := newParser(ctx)
 	kongplete.Complete(parser) // exits, if a shell is asking
 	command, err := parser.Parse(os.Args[1:])

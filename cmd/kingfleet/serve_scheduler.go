@@ -2,20 +2,28 @@ package main
 
 import (
 	"net/netip"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/node"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 
-// schedulerCommands are the subcommands that the scheduler starts by itself.
-type schedulerCommands struct {
-	ScriptWorker scriptWorkerCommand `cmd:"" hidden:""`
+// scriptWorkerArgs are those with which the scheduler starts this program, once for each script's run.
+var scriptWorkerArgs = []string{"script-worker"}
+
+// serveScriptIfWorker does not return in a worker. It comes before the command
+// line's parser, which takes longer to build than a short script takes to run.
+func serveScriptIfWorker() {
+	if !slices.Equal(os.Args[1:], scriptWorkerArgs) {
+		return
+	}
+	if err := script.ServeWorker(); err != nil {
+		exit(exitFailed, err)
+	}
+	os.Exit(0)
 }
-
-type scriptWorkerCommand struct{}
-
-func (scriptWorkerCommand) Run() error { return script.ServeWorker() }
 
 // schedulerFlags are the flags of serve for jobs, scripts and alerts.
 type schedulerFlags struct {
@@ -31,7 +39,7 @@ type schedulerFlags struct {
 
 func (f schedulerFlags) config() node.SchedulerConfig {
 	return node.SchedulerConfig{
-		WorkerArgs:         []string{"script-worker"},
+		WorkerArgs:         scriptWorkerArgs,
 		Workers:            f.ScriptWorkers,
 		Databases:          f.ScriptDatabase,
 		Secrets:            f.ScriptSecret,

@@ -17,7 +17,6 @@ type serverCommands struct {
 	Migrate migrateCommand `cmd:"" help:"Move a single machine's data into PostgreSQL."`
 
 	backupCommands
-	schedulerCommands
 }
 
 func newLogger(level slog.Level) *slog.Logger {
