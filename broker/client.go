@@ -58,20 +58,19 @@ func (c *client) leave(why *cause) {
 	c.trace(fleet.TraceDisconnected, why.text)
 }
 
-// end hangs up without waiting, and returns the first cause given.
-func (c *client) end(why *cause) *cause {
+// end hangs up without waiting, and keeps the first cause given.
+func (c *client) end(why *cause) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.endLocked(why)
+	c.endLocked(why)
 }
 
-func (c *client) endLocked(why *cause) *cause {
+func (c *client) endLocked(why *cause) {
 	if c.ended == nil {
 		c.ended = why
 		c.expireAt(time.Time{})
 		c.way.hangUp(why)
 	}
-	return c.ended
 }
 
 // recheck ends a client that its device no longer admits, now or when its pass runs out.

@@ -54,7 +54,8 @@ func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
 	for err == nil {
 		err = c.readPacket(ctx)
 	}
-	reason := c.end(causeOf(err))
+	c.end(causeOf(err))
+	reason := c.ended // it never changes once it is set
 	b.metrics.disconnects.WithLabelValues(reason.name).Inc()
 	if c.device == nil {
 		b.watchers.remove(c)

@@ -89,7 +89,7 @@ func (u *upload) readForm(form *multipart.Reader, readers map[string]partReader)
 	unread := maps.Clone(readers)
 	for {
 		part, err := form.NextPart()
-		if err == io.EOF { //nolint:errorlint // a form that is cut short gives a wrapped EOF
+		if err == io.EOF { // not errors.Is: a form that is cut short gives a wrapped EOF
 			break
 		} else if err != nil {
 			return err
