@@ -23,6 +23,10 @@ const (
 
 	// historySenders report at once, so that they share the server's commits.
 	historySenders = 100
+
+	// After rollupPatience the demo starts anyway, and its charts fill in as it runs.
+	rollupPatience = 20 * time.Second
+	rollupPoll     = 250 * time.Millisecond
 )
 
 // afternoon is the simulated time at which the demo starts.
@@ -41,17 +45,39 @@ func reportHistory(ctx context.Context, client *api.Client, broker string, units
 		return err
 	}
 	now := time.Now()
-	senders, ctx := errgroup.WithContext(ctx)
+	senders, sending := errgroup.WithContext(ctx)
 	senders.SetLimit(historySenders)
 	for _, unit := range units {
 		senders.Go(func() error {
-			if err := report(ctx, broker, unit, pastDay(unit.ID, now)); err != nil {
+			if err := report(sending, broker, unit, pastDay(unit.ID, now)); err != nil {
 				return fmt.Errorf("report the history of %s: %w", unit.ID, err)
 			}
 			return nil
 		})
 	}
-	return senders.Wait()
+	if err := senders.Wait(); err != nil {
+		return err
+	}
+	return awaitRollups(ctx, client, len(units), api.Period{From: now.Add(-historyLength + 2*pace), To: now.Add(-2 * pace)})
+}
+
+// awaitRollups waits until every window of a period counts all units, so that the first chart is not of part of the town.
+func awaitRollups(ctx context.Context, client *api.Client, units int, period api.Period) error {
+	for deadline := time.Now().Add(rollupPatience); time.Now().Before(deadline); time.Sleep(rollupPoll) {
+		missing := int(period.To.Sub(period.From) / pace)
+		for window, err := range client.Rollups(ctx, api.Group{}, period) {
+			if err != nil {
+				return err
+			}
+			if window.Devices >= int64(units) {
+				missing--
+			}
+		}
+		if missing <= 0 {
+			break
+		}
+	}
+	return nil
 }
 
 func pastDay(id string, now time.Time) (day []pastReading) {
