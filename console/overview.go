@@ -19,6 +19,7 @@ const latestHorizon = 3 * time.Hour
 
 func (s *server) overviewRoutes() {
 	route(s, "GET /census", http.StatusOK, "Count the devices", s.census)
+	route(s, "GET /emergencies", http.StatusOK, "List the emergency commands in force", s.listEmergencies)
 	route(s, "GET /scale-units", http.StatusOK, "List scale units", s.listScaleUnits)
 	route(s, "GET /rollups/latest", http.StatusOK, "List every group's latest rollup", s.latestRollups)
 	route(s, "GET /rollups/trend", http.StatusOK, "Chart a group's recent rollups", s.trend)
@@ -35,6 +36,25 @@ func (s *server) census(ctx context.Context, _ *struct{}) (api.Census, error) {
 		Online:  int(enrolled.AndCardinality(online)),
 		Exempt:  int(s.Registry.Exempt().GetCardinality()),
 	}, nil
+}
+
+// listEmergencies finds each one, however many ordinary commands are in force.
+func (s *server) listEmergencies(ctx context.Context, in *Paging) (page api.Page[api.Command], err error) {
+	var found []api.Command
+	for all := (Paging{Limit: api.MaxPageSize}); ; {
+		var records []*fleet.Record
+		if records, all.Cursor, err = s.commandsOn(ctx, all, store.CommandQuery{Timed: true}); err != nil {
+			return page, err
+		}
+		for _, record := range records {
+			if record.Priority == fleet.Emergency {
+				found = append(found, showCommand(record))
+			}
+		}
+		if all.Cursor == "" {
+			return slicePage(*in, found)
+		}
+	}
 }
 
 func (s *server) listScaleUnits(ctx context.Context, in *Paging) (api.Page[api.ScaleUnit], error) {

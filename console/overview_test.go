@@ -20,6 +20,17 @@ func TestOverviewCountsTheFleetBeforeAnyReading(t *testing.T) {
 	})
 }
 
+func TestEmergenciesAreListedWhileTheyAreInForce(t *testing.T) {
+	b := newBench(t)
+	const shed = `{"name":"shed","params":{"target_c":27},"target":{"all":true},"for":"1h"`
+	emergency, ordinary := b.send(shed+`,"priority":"emergency"}`), b.send(shed+"}")
+	b.run([]scenario{
+		{request: "GET /emergencies", status: 200, has: has(emergency), lacks: has(ordinary)},
+		{request: "POST /commands/" + emergency + "/cancel", status: 200},
+		{request: "GET /emergencies", status: 200, has: has(`"items":[]`)},
+	})
+}
+
 func TestNextTimesKeepToTheZoneAndTheSeason(t *testing.T) {
 	newBench(t).run([]scenario{
 		{

@@ -86,6 +86,7 @@ var routeRules = map[string]rule{
 	"POST /gateways/{id}/revoke": operators,
 	"POST /gateways/{id}/key":    operators,
 
+	"GET /emergencies":                     viewers,
 	"GET /census":                          viewers,
 	"GET /scale-units":                     viewers,
 	"GET /rollups/latest":                  viewers,

@@ -96,6 +96,7 @@ var admitted = map[string]string{
 	"POST /gateways/{id}/key":    operators,
 	"POST /gateways/{id}/revoke": operators,
 
+	"GET /emergencies":                     staff,
 	"GET /census":                          staff,
 	"GET /scale-units":                     staff,
 	"GET /rollups/latest":                  staff,

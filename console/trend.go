@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -53,5 +54,5 @@ func meanOf(m fleet.Measure) *float64 {
 	if m.Count == 0 {
 		return nil
 	}
-	return new(m.Mean())
+	return new(math.Round(m.Mean()*100) / 100) // further digits would double the answer
 }

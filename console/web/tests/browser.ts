@@ -1,7 +1,14 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from "playwright-core";
+import {
+  chromium,
+  type Browser,
+  type BrowserContextOptions,
+  type Locator,
+  type Page,
+  type Request,
+} from "playwright-core";
 import type { Schemas } from "../src/api/client";
 import { patience, type Server } from "./server";
 
@@ -69,4 +76,17 @@ export const sees = (scope: Scope, text: string | RegExp) =>
 export async function settled(page: Page): Promise<void> {
   await page.getByRole("heading", { level: 1 }).waitFor();
   await page.locator(".loading").first().waitFor({ state: "detached" });
+}
+
+/** Opens the overview with an empty cache, and returns all that it fetched, with its size on the wire. */
+export async function firstLoad(page: Page, server: Server): Promise<{ urls: string[]; bytes: number }> {
+  const requests: Request[] = [];
+  page.on("request", (request) => requests.push(request));
+  await signIn(page, server);
+  await settled(page);
+  const sizes = await Promise.all(requests.map((request) => request.sizes()));
+  return {
+    urls: requests.map((request) => request.url()),
+    bytes: sizes.reduce((sum, { responseBodySize }) => sum + responseBodySize, 0),
+  };
 }

@@ -16,6 +16,15 @@ export class Device {
     return new Device(server, id, key);
   }
 
+  /** Asks to be let in, as a device without a key does, and returns the link that it would show. */
+  static async askForCode(server: Server, id: string): Promise<string> {
+    const response = await fetch(`${server.url}/device/v1/activation`, {
+      method: "POST",
+      body: new URLSearchParams({ client_id: id }),
+    });
+    return ((await response.json()) as { verification_uri_complete: string }).verification_uri_complete;
+  }
+
   async publish(topic: "telemetry" | "replies", message: object): Promise<void> {
     const [host = "", port = ""] = this.server.mqtt.split(":");
     const login = ["-h", host, "-p", port, "-u", this.id, "-P", this.key];

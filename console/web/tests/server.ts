@@ -1,4 +1,4 @@
-import { spawn, type ChildProcess } from "node:child_process";
+import { execFile, spawn, type ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
@@ -6,15 +6,18 @@ import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import { promisify } from "node:util";
 
-export const program = join(import.meta.dirname, "../../../bin/kingfleet");
+const program = join(import.meta.dirname, "../../../bin/kingfleet");
 export const patience = 60_000;
 
 /** Returns the first truthy answer of look. */
 export async function until<T>(what: string, look: () => Promise<T> | T): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + patience; Date.now() < deadline; await pause(50)) {
+  const deadline = Date.now() + patience;
+  while (Date.now() < deadline) {
     const found = await look();
     if (found) return found;
+    await pause(50);
   }
   throw new Error(`gave up waiting for ${what}`);
 }
@@ -72,6 +75,18 @@ export class Server {
 
   async stop(): Promise<void> {
     if (this.process?.kill()) await once(this.process, "exit");
+  }
+
+  /** Takes a backup, and comes back up from it. */
+  async restore(): Promise<void> {
+    const run = (...args: string[]) =>
+      promisify(execFile)(program, args, { env: { KINGFLEET_URL: this.url, KINGFLEET_TOKEN: this.token } });
+    const backup = `${this.dataDir}.tar.gz`;
+    await run("backup", backup);
+    await this.remove();
+    await run("restore", backup, "--data-dir", this.dataDir);
+    await rm(backup);
+    await this.run();
   }
 
   async remove(): Promise<void> {

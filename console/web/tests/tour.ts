@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Page } from "playwright-core";
 import type { Schemas } from "../src/api/client";
 import { button, field, sees, settled, signIn } from "./browser";
@@ -13,7 +14,7 @@ export async function furnish(server: Server): Promise<Record<string, string>> {
     name: "configure",
     params: { report_interval: "1m" },
     target: { all: true },
-    rollout: { waves: [10, 50], pause: "1h", max_failed_percent: 5 },
+    rollout: { waves: [10, 50], pause: "20m", max_failed_percent: 5 },
   });
   const { devices } = await server.call<Schemas["Census"]>("GET /census");
   const event = await make("/events", {
@@ -31,6 +32,7 @@ export async function furnish(server: Server): Promise<Record<string, string>> {
     script: `log.Info("starting")\nreturn http.Get("meters/sync").Send()`,
   });
   const run = await make(`/jobs/${job}/run`, {});
+  await make("/allow-list", { id: "ac-new", secret: randomUUID(), housing_unit: "elm-200" });
   await make("/gateways", { id: "gw-elm" });
 
   return {
@@ -46,7 +48,9 @@ export async function furnish(server: Server): Promise<Record<string, string>> {
     history: "/devices/id/ac-0001/history",
     trace: "/devices/id/ac-0001/trace",
     import: "/devices/import",
+    "allow-list": "/devices/allow-list",
     gateways: "/devices/gateways",
+    activate: "/activate?code=WDJB-MJHT",
     jobs: "/jobs",
     runs: "/jobs/runs",
     job: `/jobs/${job}`,

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Schemas } from "../src/api/client";
-import { link, sees, signIn } from "./browser";
+import { button, link, sees, signIn } from "./browser";
 import { Device } from "./device";
 import { Server } from "./server";
 import { suite } from "./suite";
@@ -51,4 +51,23 @@ scenario("secrets are listed by name, and their values never leave the server", 
   await page.goto("/admin/secrets");
   await sees(page, `secrets.Get("billing")`);
   assert.deepEqual(await server.list("/secrets"), [{ name: "billing", kind: "value" }]);
+});
+
+scenario("what a restore holds back is reviewed and released", async (page) => {
+  const device = await Device.enroll(server, { id: "restored" });
+  await server.call("POST /commands", {
+    name: "shed",
+    params: { duty_percent: 50 },
+    for: "1h",
+    target: { device: device.id },
+  });
+  await server.restore();
+
+  await signIn(page, server);
+  const banner = page.getByRole("region", { name: "On hold" });
+  await button(banner, "Review").click();
+  await link(page, "Shed: run 50% of the time · restored").waitFor();
+  await button(page, "Release all").click();
+  await banner.waitFor({ state: "detached" });
+  assert.equal((await device.receive("shed")).on_hold, false);
 });

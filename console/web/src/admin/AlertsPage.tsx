@@ -1,16 +1,17 @@
 import { address, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
 import { decimal, missing } from "../format/numbers";
-import { link, sentence } from "../format/text";
+import { sentence } from "../format/text";
 import { State } from "../ui/Badge";
 import { Ago } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { AdminSection } from "./AdminSection";
+import { subjectOf } from "./alert";
 
 const columns: Column<Schemas["Alert"]>[] = [
-  ["About", ({ job, run_id }) => (run_id ? <a href={link`/jobs/runs/${run_id}`}>{job}</a> : job)],
-  ["Kind", ({ kind }) => <State of={kind} />],
+  ["About", (alert) => <a {...subjectOf(alert)} />],
+  ["Kind", ({ kind }) => <State of={kind} />, "minor"],
   ["What happened", ({ message }) => <span class="clipped">{sentence(message)}</span>],
   ["Webhook", ({ posting }) => posting?.error ?? (posting?.posted_at ? "Told" : missing), "minor"],
   ["Times", ({ count }) => decimal(count), "figures minor"],

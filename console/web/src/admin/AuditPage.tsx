@@ -17,7 +17,7 @@ const what = ({ action }: Entry) => label(action.replaceAll("-", " "));
 
 const columns: Column<Entry>[] = [
   ["Time", ({ at }) => <Moment time={at} />],
-  ["Who", who],
+  ["Who", who, "minor"],
   ["What", what],
   ["Request", ({ request }) => <code>{request}</code>, "minor"],
   ["Controls", (entry) => <Button onClick={() => open(<Details entry={entry} />)}>Details</Button>, "actions"],

@@ -41,6 +41,7 @@ export function connect(onBreak: () => void): () => void {
     close();
     staleSince.value = heardAt;
     timer = window.setTimeout(open, retryDelay * (1 + Math.random()));
+    for (const path of watched().keys()) if (!latest.has(path)) void fetchOnce(path);
     onBreak();
   };
   const expectMore = () => {
@@ -71,7 +72,7 @@ export function subscribe(subscription: Subscription): () => void {
   subscriptions.add(subscription);
   const known = latest.get(path);
   if (known) tell(known);
-  else if (!isOpen()) void fetchOnce(path);
+  else if (staleSince.peek()) void fetchOnce(path);
   request(false);
 
   return () => {

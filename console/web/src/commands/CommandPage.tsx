@@ -1,9 +1,9 @@
 import { can } from "../account/session";
-import { address } from "../api/client";
+import { address, answer, api } from "../api/client";
 import { useLive } from "../api/live";
 import { link } from "../format/text";
 import { State } from "../ui/Badge";
-import { Button } from "../ui/Button";
+import { ActionButton, Button } from "../ui/Button";
 import { Facts, Moment } from "../ui/Figures";
 import { Loaded } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
@@ -46,11 +46,23 @@ export function CommandPage({ id }: { id: string }) {
 
 function Controls({ command }: { command: Command }) {
   if (!can(command.priority === "emergency" ? "emergency" : "operate") || command.name === "cancel") return null;
+  if (command.on_hold) {
+    const release = () => answer(api.POST("/commands/{id}/release", { params: { path: { id: command.id } } }));
+    return (
+      <>
+        <Button onClick={() => askToCancel(command)}>Cancel</Button>
+        <ActionButton kind="primary" action={release}>
+          Release
+        </ActionButton>
+      </>
+    );
+  }
   if (command.in_force) return <TimedControls command={command} />;
   return pending(command) ? <Button onClick={() => askToCancel(command)}>Cancel</Button> : null;
 }
 
 function Terms({ command }: { command: Command }) {
+  const { kind, name = "" } = command.sent_by;
   const params = describeParams(command.params);
   return (
     <Card title="Details">
@@ -58,7 +70,7 @@ function Terms({ command }: { command: Command }) {
         of={{
           Name: <code>{command.name}</code>,
           Parameters: params && <code>{params}</code>,
-          "Sent by": describeActor(command.sent_by),
+          "Sent by": kind === "event" ? <a href={link`/events/${name}`}>An event</a> : describeActor(command.sent_by),
           Sent: <Moment time={command.created_at} />,
           Starts: command.starts_at && <Moment time={command.starts_at} />,
           Ends: command.ends_at && <Moment time={command.ends_at} />,

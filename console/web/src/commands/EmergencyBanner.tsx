@@ -13,8 +13,8 @@ import { answers } from "./Progress";
 const mostShown = 2;
 
 export function EmergencyBanner() {
-  const inForce = useLive(address("/commands", { query: { in_force: true, limit: 1000 } }));
-  const emergencies = inForce.data?.items.filter(({ priority }) => priority === "emergency") ?? [];
+  const inForce = useLive(address("/emergencies"));
+  const emergencies = inForce.data?.items.filter(({ on_hold }) => !on_hold) ?? [];
   if (emergencies.length === 0) return null;
   return (
     <section aria-label="Emergencies in force">
@@ -39,7 +39,8 @@ export function EmergencyBanner() {
 
 export function TimedControls({ command }: { command: Command }) {
   // An event steers its own commands, and would undo a change made behind its back.
-  if (command.sent_by.kind === "event") return <Button href="/events">Steer its event</Button>;
+  if (command.sent_by.kind === "event")
+    return <Button href={link`/events/${command.sent_by.name ?? ""}`}>Steer its event</Button>;
   return (
     <div class="row">
       <Button onClick={() => open(<Change command={command} />)}>Change</Button>

@@ -29,6 +29,7 @@ export function Progress({ command }: { command: Command }) {
 }
 
 export function Standing({ command }: { command: Command }) {
+  if (command.on_hold) return <State of="on_hold" />;
   const rollout = command.progress?.status;
   if (rollout === "paused" || rollout === "stopped") return <State of={rollout} />;
   if (command.in_force) return <Badge tone={command.priority === "emergency" ? "bad" : "busy"}>In force</Badge>;

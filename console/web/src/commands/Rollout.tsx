@@ -2,6 +2,7 @@ import { can } from "../account/session";
 import { answer, api } from "../api/client";
 import { decimal } from "../format/numbers";
 import { sentence } from "../format/text";
+import { terse } from "../format/time";
 import { State } from "../ui/Badge";
 import { ActionButton, Button } from "../ui/Button";
 import { askFirst } from "../ui/Dialog";
@@ -37,7 +38,7 @@ export function Rollout({ command: { id, rollout, progress } }: { command: Comma
       <Facts
         of={{
           "Wave closes by": !over && deadline_at && <Ago time={deadline_at} />,
-          "Pause between waves": rollout.pause,
+          "Pause between waves": terse(rollout.pause),
           Rate: rollout.per_second ? `${decimal(rollout.per_second)} a second` : undefined,
           "Stops above": rollout.max_failed_percent !== undefined && `${rollout.max_failed_percent}% failed`,
         }}

@@ -35,10 +35,11 @@ export function describeTarget({ all, devices, device, ...groups }: Target): str
   const parts = Object.entries(groups).map(([kind, name]) => `${label(kind)} ${name}`);
   if (device) parts.unshift(device);
   if (devices) parts.push(counted(devices.length, "listed device"));
-  return parts.join(" and ") || (all ? "Whole fleet" : "Devices of a withdrawn command");
+  return parts.join(" and ") || (all ? "Whole fleet" : "Chosen devices");
 }
 
 export function describeActor({ kind, name }: Schemas["Actor"]): string {
+  if (kind === "event") return "An event"; // its name is its id
   return kind === "person" && name ? name : `${label(kind)} ${name ?? ""}`.trim();
 }
 
@@ -52,7 +53,7 @@ export const states = {
   running: "The device is at work on it.",
   delivered: "The device has it, and has not replied.",
   queued: "Waiting for the device to connect.",
-  held: "Waiting for its wave.",
+  held: "Waiting for its wave, or for release.",
   canceled: "Withdrawn.",
   superseded: "Replaced by a newer command.",
   exempt: "Never sent.",

@@ -15,7 +15,7 @@ import { Loaded, Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { DeviceStatus } from "./DevicesPage";
 import { History, Mailbox, Trace, useTrace } from "./History";
-import { KeyControls } from "./KeyControls";
+import { DeviceAccess } from "./KeyControls";
 import { EditDialog } from "./Profile";
 import { Readings } from "./Readings";
 import { lastValues, numberIn, since, useReadings } from "./period";
@@ -49,7 +49,7 @@ export function DevicePage({ id, tab }: { id: string; tab?: string }) {
               <About device={device} />
               {can("operate") && (
                 <Card title="Access">
-                  <KeyControls of="devices" id={id} />
+                  <DeviceAccess device={device} />
                 </Card>
               )}
             </div>

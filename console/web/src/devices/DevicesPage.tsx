@@ -1,6 +1,6 @@
-import { Plus } from "lucide-preact";
+import { Download, Plus } from "lucide-preact";
 import { can } from "../account/session";
-import { address, type Arguments, type Schemas } from "../api/client";
+import { address, root, type Arguments, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
 import { counted, missing, power } from "../format/numbers";
 import { link } from "../format/text";
@@ -11,6 +11,8 @@ import { open } from "../ui/Dialog";
 import { SelectField, TextField } from "../ui/Fields";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
+import { Activate } from "./Activate";
+import { useActivationLink } from "./activation";
 import { DevicesSection } from "./DevicesSection";
 import { EnrollDialog } from "./Profile";
 
@@ -38,7 +40,9 @@ export function DevicesPage() {
   const [filters, filter] = useFilters();
   const { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt } = filters;
   const query = { search: search?.trim(), housing_unit, neighborhood, feeder, gateway, tag, online, exempt };
-  const devices = usePaged(address("/devices", { query } as Arguments<"/devices">));
+  const matching = { query } as Arguments<"/devices.csv">;
+  const devices = usePaged(address("/devices", matching));
+  useActivationLink(Activate);
   const bind = (name: keyof typeof query) => ({
     value: filters[name] ?? "",
     onChange: (value: string) => filter({ [name]: value }),
@@ -48,15 +52,18 @@ export function DevicesPage() {
     <DevicesSection
       actions={
         can("operate") && (
-          <Button kind="primary" icon={Plus} onClick={() => open(<EnrollDialog />)}>
-            Enroll a device
-          </Button>
+          <>
+            <Button onClick={() => open(<Activate />)}>Activate by code</Button>
+            <Button kind="primary" icon={Plus} onClick={() => open(<EnrollDialog />)}>
+              Enroll a device
+            </Button>
+          </>
         )
       }
     >
       <Card>
         <div class="fields" role="search">
-          <TextField type="search" label="Search" placeholder="Part of an id" {...bind("search")} />
+          <TextField type="search" label="Search" placeholder="Id or home" {...bind("search")} />
           <TextField label="Housing unit" placeholder="Any" {...bind("housing_unit")} />
           <TextField label="Neighborhood" placeholder="Any" {...bind("neighborhood")} />
           <TextField label="Feeder" placeholder="Any" {...bind("feeder")} />
@@ -74,7 +81,14 @@ export function DevicesPage() {
           />
         </div>
       </Card>
-      <Card title={devices.data ? counted(devices.data.total, "device") : "Searching…"}>
+      <Card
+        title={devices.data ? counted(devices.data.total, "device") : "Searching…"}
+        actions={(["csv", "xlsx"] as const).map((format) => (
+          <Button icon={Download} href={root + address(`/devices.${format}`, matching)} download={`devices.${format}`}>
+            {format.toUpperCase()}
+          </Button>
+        ))}
+      >
         <PagedTable label="Devices" list={devices} columns={columns} empty="No device matches." />
       </Card>
     </DevicesSection>

@@ -4,17 +4,15 @@ import { Tabs } from "../ui/Choices";
 import { Page } from "../ui/Page";
 
 export function DevicesSection({ actions, children }: { actions?: ComponentChildren; children: ComponentChildren }) {
-  const enrollment = {
-    Import: "/devices/import",
+  const links = {
+    Fleet: "/devices",
+    ...(can("operate") && { Import: "/devices/import" }),
     "Allow list": "/devices/allow-list",
-    Activation: "/devices/activation",
+    Gateways: "/devices/gateways",
   };
   return (
     <Page title="Devices" actions={actions}>
-      <Tabs
-        label="Devices"
-        links={{ Fleet: "/devices", ...(can("operate") && enrollment), Gateways: "/devices/gateways" }}
-      />
+      <Tabs label="Devices" links={links} />
       {children}
     </Page>
   );

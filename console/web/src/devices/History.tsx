@@ -33,7 +33,7 @@ export function History({ id }: { id: string }) {
     named,
     ...outcomeColumns,
     ["Sent by", (row) => describeActor(row.sent_by), "minor"],
-    ["Sent", (row) => <Ago time={row.created_at} />, "figures"],
+    ["Sent", (row) => <Ago time={row.created_at} />, "figures minor"],
   ];
   return (
     <Card title="History">

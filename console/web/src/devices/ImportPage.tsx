@@ -3,35 +3,32 @@ import { useMemo, useState } from "preact/hooks";
 import { useAction } from "../api/action";
 import { answer, api, type Schemas } from "../api/client";
 import { counted, decimal } from "../format/numbers";
-import { sentence } from "../format/text";
+import { label, sentence } from "../format/text";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { FileField, SelectField } from "../ui/Fields";
 import { Figure } from "../ui/Figures";
 import { Loading, Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { Table, type Column } from "../ui/Table";
 import { useLeaveGuard } from "../ui/unsaved";
 import { DevicesSection } from "./DevicesSection";
-import { asForm, encodings, fieldNames, FileTrouble } from "./upload";
+import { asUpload, FileTrouble, noSource, SourceFields, type Source } from "./upload";
 
 type Result = Schemas["ImportResult"];
 
 export function ImportPage() {
-  const [source, setSource] = useState<{ file?: File; encoding: string }>({ encoding: "" });
+  const [source, setSource] = useState(noSource);
   const [result, setResult] = useState<Result>();
   const [keysAtRisk, setKeysAtRisk] = useState(false);
   const { busy, error, run } = useAction();
   useLeaveGuard(keysAtRisk || (busy && result !== undefined));
 
-  function send({ file, encoding }: typeof source, dry_run: boolean) {
+  function send({ file, encoding }: Source, dry_run: boolean) {
     setSource({ file, encoding });
     if (dry_run) setResult(undefined);
     if (!file) return;
     run(async () => {
-      const outcome = await answer(
-        api.POST("/devices/import", { params: { query: { dry_run, encoding } }, ...asForm(file) }),
-      );
+      const outcome = await answer(api.POST("/devices/import", asUpload(file, encoding, dry_run)));
       setResult(outcome);
       setKeysAtRisk(outcome.created.some(({ key }) => key));
     });
@@ -42,21 +39,12 @@ export function ImportPage() {
   return (
     <DevicesSection>
       <Card title="Import a spreadsheet" note="Nothing changes until you have seen the preview.">
-        <div class="split">
-          <FileField
-            label="File"
-            hint="CSV, TSV or XLSX, with the columns id, housing_unit, neighborhood, feeder, rated_kw, exempt, tags and key. Only id is required."
-            disabled={locked}
-            onChange={(file) => send({ ...source, file }, true)}
-          />
-          <SelectField<string>
-            label="Encoding"
-            disabled={locked}
-            options={encodings}
-            value={source.encoding}
-            onChange={(encoding) => send({ ...source, encoding }, true)}
-          />
-        </div>
+        <SourceFields
+          hint="CSV, TSV or XLSX, with the columns id, housing_unit, neighborhood, feeder, gateway, rated_kw, exempt, tags and key. Only id is required."
+          disabled={locked}
+          value={source}
+          onChange={(chosen) => send(chosen, true)}
+        />
         {busy ? <Loading /> : <FileTrouble error={error} />}
       </Card>
       {result && (
@@ -104,7 +92,7 @@ const mostListed = 100;
 const columns: Column<{ id: string; fields?: string[] }>[] = [
   ["Device", ({ id }) => id],
   ["Change", ({ fields }) => (fields ? <Badge tone="busy">Updated</Badge> : <Badge tone="good">New</Badge>)],
-  ["Fields", ({ fields = [] }) => fieldNames(fields)],
+  ["Fields", ({ fields = [] }) => fields.map(label).join(", ")],
 ];
 
 function Changes({ result: { created, updated, unchanged, notes, keys_ignored } }: { result: Result }) {

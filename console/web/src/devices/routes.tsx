@@ -1,5 +1,6 @@
 import { Route, Router } from "preact-iso/router";
 import { NotFound } from "../ui/Page";
+import { AllowListPage } from "./AllowListPage";
 import { DevicePage } from "./DevicePage";
 import { DevicesPage } from "./DevicesPage";
 import { GatewaysPage } from "./GatewaysPage";
@@ -10,6 +11,7 @@ export default function DeviceRoutes() {
     <Router>
       <Route path="/" component={DevicesPage} />
       <Route path="/import" component={ImportPage} />
+      <Route path="/allow-list" component={AllowListPage} />
       <Route path="/gateways" component={GatewaysPage} />
       <Route path="/id/:id/:tab?" component={DevicePage} />
       <Route default component={NotFound} />

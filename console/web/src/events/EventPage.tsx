@@ -48,7 +48,7 @@ export function EventPage({ id }: { id: string }) {
             </div>
             <div class="stack">
               <Plan event={event} />
-              <Card title="Commands">
+              <Card title="Latest commands">
                 <Table
                   label="Commands"
                   rows={event.calls.slice(-mostCalls).toReversed()}
@@ -128,7 +128,7 @@ function Plan({ event }: { event: Event }) {
 const mostCalls = 12;
 
 const callColumns: Column<Schemas["EventCall"]>[] = [
-  ["Latest", ({ kind, command_id }) => <a href={link`/commands/${command_id}`}>{label(kind)}</a>],
+  ["Kind", ({ kind, command_id }) => <a href={link`/commands/${command_id}`}>{label(kind)}</a>],
   ["When", ({ from, until }) => hours({ starts_at: from, ends_at: until })],
   ["Devices", ({ devices }) => decimal(devices), "figures"],
 ];

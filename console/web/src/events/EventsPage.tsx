@@ -19,7 +19,7 @@ export const hours = ({ starts_at, ends_at }: Pick<Event, "starts_at" | "ends_at
 export function Phase({ event }: { event: Event }) {
   return (
     <span class="row">
-      <State of={event.phase} />
+      <State of={event.on_hold ? "on_hold" : event.phase} />
       {event.priority === "emergency" && <State of="emergency" />}
     </span>
   );

@@ -30,10 +30,10 @@ export function Headlines({ event, report }: { event: Event; report?: Report }) 
         {measured && `95%: ${interval(energy, report.low_kwh, report.high_kwh)}`}
       </Figure>
       <Figure name="By baseline" value={power(baseline?.delivered_kw)}>
-        {baseline && `${energy(baseline.delivered_kwh)}, from ${baseline.days} like days`}
+        {baseline ? `${energy(baseline.delivered_kwh)}, from ${baseline.days} like days` : "Needs earlier days"}
       </Figure>
       <Figure name="Peak rebound" value={power(rebound?.peak_kw)}>
-        {rebound && `At ${soon(rebound.peak_at)}; ${energy(rebound.kwh)} in all`}
+        {rebound ? `At ${soon(rebound.peak_at)}; ${energy(rebound.kwh)} in all` : "Measured after the shed"}
       </Figure>
     </div>
   );
@@ -61,7 +61,7 @@ export function LoadAgainstControl({ report: { series: windows, notes, final } }
       note={final ? "This report is final." : "It grows as readings arrive."}
     >
       <Chart
-        label="Load against the control group, by 15 minutes"
+        label="Load against the control group, over time"
         height={280}
         times={points.map(({ start }) => Date.parse(start))}
         series={series.filter(({ values }) => values.some((value) => value !== null))}
@@ -84,8 +84,13 @@ const windowColumns: Column<Window>[] = [
 
 export function Windows({ report }: { report: Report }) {
   return (
-    <Card title="By 15 minutes">
-      <Table label="Windows" rows={report.series} columns={windowColumns} empty="Nothing has been measured yet." />
+    <Card title="Window by window">
+      <Table
+        label="Windows"
+        rows={report.series.filter(({ phase }) => phase !== "scheduled")}
+        columns={windowColumns}
+        empty="Nothing has been measured yet."
+      />
     </Card>
   );
 }

@@ -17,8 +17,8 @@ export function percent(part: number, whole = 1): string {
 function scaled(kilo: number | null | undefined, base: string): string {
   if (kilo == null) return missing;
   const size = Math.abs(kilo);
-  if (size >= 1000) return `${decimal(kilo / 1000, size >= 100_000 ? 0 : 2)} M${base}`;
-  return `${decimal(kilo, size && size < 100 ? 1 : 0)} k${base}`;
+  if (size >= 1000) return `${decimal(kilo / 1000, size >= 100_000 ? 0 : 2)}\u00a0M${base}`;
+  return `${decimal(kilo, size && size < 100 ? 1 : 0)}\u00a0k${base}`;
 }
 
 export const power = (kW: number | null | undefined) => scaled(kW, "W");
@@ -35,5 +35,5 @@ export function toCelsius(degrees: number, difference = false): number {
 
 export function temperature(celsius: number | null | undefined, difference = false): string {
   if (celsius == null) return missing;
-  return `${decimal(fromCelsius(celsius, difference), 1)} ${unit.value}`;
+  return `${decimal(fromCelsius(celsius, difference), 1)}\u00a0${unit.value}`;
 }

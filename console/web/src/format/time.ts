@@ -56,3 +56,6 @@ export function toInput(time: Time): string {
 }
 
 export const fromInput = (value: string) => (value ? new Date(value).toISOString() : undefined);
+
+/** Drops the zeros that the API leaves in a duration, as in 1h0m0s. */
+export const terse = (duration = "") => duration.replace(/(?<=[hm])(0m)?0s$/, "");

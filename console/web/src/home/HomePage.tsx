@@ -2,6 +2,7 @@ import { Plus } from "lucide-preact";
 import { AccountButton } from "../account/AccountButton";
 import { address } from "../api/client";
 import { useLive } from "../api/live";
+import { useActivationLink } from "../devices/activation";
 import { Brand } from "../shell/Brand";
 import { Preferences, StaleBanner } from "../shell/Status";
 import { Button } from "../ui/Button";
@@ -16,6 +17,7 @@ import { Thermostat } from "./Thermostat";
 /** All that a resident sees, at whatever address. */
 export default function HomePage() {
   const home = useLive(address("/home"));
+  useActivationLink(AddDevice);
   return (
     <>
       <header class="masthead">

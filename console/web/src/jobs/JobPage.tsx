@@ -6,6 +6,7 @@ import { address, answer, api } from "../api/client";
 import { useLive } from "../api/live";
 import { describeActor, describeCommand, describeTarget } from "../commands/describe";
 import { label, link } from "../format/text";
+import { terse } from "../format/time";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Tabs } from "../ui/Choices";
@@ -81,7 +82,7 @@ export function JobPage({ id }: { id: string }) {
                   Calls: job.http && <code>{job.http.url}</code>,
                   Overlap: label(job.overlap ?? ""),
                   Misfire: label(job.misfire ?? ""),
-                  Timeout: job.timeout,
+                  Timeout: terse(job.timeout),
                   Retries: job.retries ?? 0,
                   Version: `${job.version}, by ${describeActor(job.edited_by)}`,
                 }}

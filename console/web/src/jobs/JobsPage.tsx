@@ -1,4 +1,4 @@
-import { Play, Plus, Square, Zap } from "lucide-preact";
+import { Pause, Play, Plus, Zap } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLocation } from "preact-iso/router";
 import { can } from "../account/session";
@@ -18,7 +18,8 @@ import { Card, Page } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { inWords } from "./cron";
 
-export type Job = Schemas["Job"];
+/** The OpenAPI document cannot say that an object may be null. */
+export type Job = Omit<Schemas["Job"], "last_run"> & { last_run: Schemas["RunSummary"] | null };
 
 export function JobControls({ job }: { job: Job }) {
   const { route } = useLocation();
@@ -29,7 +30,7 @@ export function JobControls({ job }: { job: Job }) {
   if (!can("operate")) return null;
   return (
     <>
-      <ActionButton icon={job.paused ? Play : Square} action={turn}>
+      <ActionButton icon={job.paused ? Play : Pause} action={turn}>
         {job.paused ? "Start" : "Stop"}
       </ActionButton>
       <ActionButton icon={Zap} action={run}>
@@ -45,7 +46,7 @@ const columns: Column<Job>[] = [
   ["Schedule", ({ cron, zone }) => [inWords(cron) || cron, <div class="muted small">{zone}</div>], "minor"],
   ["Next run", (job) => (job.paused ? <Badge tone="warn">Stopped</Badge> : <Ago time={job.next_run_at} />)],
   ["Last run", ({ last_run }) => (last_run ? <State of={last_run.status} /> : missing)],
-  ["Controls", (job) => <JobControls job={job} />, "actions"],
+  ["Controls", (job) => <JobControls job={job} />, "actions minor"],
 ];
 
 export function JobsPage() {

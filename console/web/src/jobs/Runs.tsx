@@ -48,7 +48,7 @@ const columns: Column<Run>[] = [
   ],
   ["Status", ({ status }) => <State of={status} />],
   ["Outcome", (run) => <Outcome run={run} />, "minor"],
-  ["Took", ({ duration }) => lasted(duration), "figures"],
+  ["Took", ({ duration }) => lasted(duration), "figures minor"],
 ];
 
 const jobColumn: Column<Run> = ["Job", ({ job_id }) => <JobName id={job_id} />];

@@ -6,10 +6,11 @@ export function inWords(expression: string): string {
   if (fields[0]?.toLowerCase() === "@every") return `Every ${fields.slice(1).join(" ")}`;
   try {
     // Unix counts Sunday as 0, and Quartz as 1.
-    return cronstrue.toString(fields.join(" ").toLowerCase(), {
+    const words = cronstrue.toString(fields.join(" ").toLowerCase(), {
       dayOfWeekStartIndexZero: fields.length <= 5,
       use24HourTimeFormat: true,
     });
+    return /^At [\d:]+$/.test(words) ? `${words}, every day` : words;
   } catch {
     return "";
   }

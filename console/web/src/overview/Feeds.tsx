@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { subjectOf } from "../admin/alert";
 import { address, type Page } from "../api/client";
 import { useLive, type Live } from "../api/live";
 import { describeCommand, describeTarget, pending } from "../commands/describe";
@@ -48,7 +49,11 @@ export function CommandsFeed() {
       from={commands}
       pick={(items) => {
         const underWay = items.filter((command) => command.in_force || pending(command));
-        return [...new Set([...underWay, ...items])].slice(0, 4);
+        // An event sends many commands, which would crowd out the others.
+        const bySource = Map.groupBy([...underWay, ...items], ({ id, sent_by }) =>
+          sent_by.kind === "event" ? sent_by.name : id,
+        );
+        return [...bySource.values()].flatMap((commands) => commands.slice(0, 1)).slice(0, 4);
       }}
       empty="No command has been sent yet."
     >
@@ -60,7 +65,8 @@ export function CommandsFeed() {
           </div>
           <ProgressBar command={command} />
           <span class="muted small">
-            {describeTarget(command.target)} · {answers(command)}
+            {command.sent_by.kind === "event" ? "Part of an event" : describeTarget(command.target)} ·{" "}
+            {answers(command)}
           </span>
         </>
       )}
@@ -105,7 +111,7 @@ export function AlertsFeed() {
       {(alert) => (
         <>
           <div class="row apart">
-            <a href="/admin">{alert.job}</a>
+            <a {...subjectOf(alert)} />
             <State of={alert.kind} />
           </div>
           <span class="muted small">

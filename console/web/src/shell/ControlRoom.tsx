@@ -5,6 +5,7 @@ import { AccountButton } from "../account/AccountButton";
 import { can } from "../account/session";
 import { Broadcast } from "../commands/Broadcast";
 import { EmergencyBanner } from "../commands/EmergencyBanner";
+import { HoldBanner } from "../commands/HoldBanner";
 import { Button } from "../ui/Button";
 import { close, open } from "../ui/Dialog";
 import { Sidebar } from "./Sidebar";
@@ -36,6 +37,7 @@ export function ControlRoom() {
             )}
           </div>
           <StaleBanner />
+          <HoldBanner />
           <EmergencyBanner />
         </header>
         <main id="content" tabIndex={-1}>

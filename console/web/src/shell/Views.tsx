@@ -35,6 +35,7 @@ function Section() {
           <Route path={`/${name}`} component={view} />,
           <Route path={`/${name}/*`} component={view} />,
         ]),
+        <Route path="/activate" component={sections.devices} />,
         <Route default component={NotFound} />,
       ]}
     </Router>

@@ -48,7 +48,7 @@ export function TextField({ label, hint, onChange, code, suggestions, type = "te
             spellcheck={false}
             {...names}
             {...input}
-            type={type as "text"}
+            type={type}
             class={code ? "code" : undefined}
             step={type === "number" ? "any" : undefined}
             list={suggestions && `${names.id}-list`}

@@ -6,7 +6,7 @@ import { Button } from "./Button";
 import { Empty, Loaded } from "./Notice";
 
 /** The look of a column: figures align right, and a minor one gives way on a phone. */
-type Look = "figures" | "minor" | "figures minor" | "actions" | "wide";
+type Look = "figures" | "minor" | "figures minor" | "actions" | "actions minor" | "wide";
 
 export type Column<T> = [heading: string, cell: (row: T) => ComponentChildren, look?: Look];
 
@@ -26,7 +26,7 @@ export function Table<T>({ label, columns, empty, rows, rowKey }: TableProps<T> 
         <thead>
           <tr>
             {columns.map(([heading, , look]) => (
-              <th class={look}>{look === "actions" ? <span class="unseen">{heading}</span> : heading}</th>
+              <th class={look}>{look?.includes("actions") ? <span class="unseen">{heading}</span> : heading}</th>
             ))}
           </tr>
         </thead>

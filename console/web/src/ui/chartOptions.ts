@@ -83,7 +83,7 @@ export function chartOptions(series: Series[], size: { width: number; height: nu
         scale,
         size: 62,
         space: 40,
-        side: place ? 1 : 3,
+        side: place ? 1 : 3, // eslint-disable-line @typescript-eslint/no-unsafe-enum-assignment -- uPlot has no such enum at run time
         grid: { show: !place, stroke: token("line"), width: 1 },
         values: (_, values) => values.map(quantities[scale].tick),
       })),

@@ -3,7 +3,7 @@ import { blankOrder, buildOrder, draftOrder, isShed } from "../../commands/order
 import { buildRollout, draftRollout } from "../../commands/RolloutFields";
 import { buildTarget, draftTarget } from "../../commands/TargetFields";
 import { json, list, parseJSON } from "../../format/text";
-import { zone } from "../../format/time";
+import { terse, zone } from "../../format/time";
 import { optional, optionalNumber } from "../../ui/draft";
 import type { Job } from "../JobsPage";
 
@@ -32,12 +32,12 @@ export function draftJob(job: Partial<Job>, kind: "script" | "command" | "http")
 
     order: command ? draftOrder(command) : blankOrder,
     target: draftTarget(command?.target ?? { feeder: "" }),
-    duration: command ? (command.for ?? "") : "1h",
+    duration: command ? terse(command.for) : "1h",
     emergency: command?.priority === "emergency",
-    ttl: command?.ttl ?? "",
+    ttl: terse(command?.ttl),
     replaceKey: command?.replace_key ?? "",
     rollout: draftRollout(command?.rollout),
-    wait: command?.wait ?? "",
+    wait: terse(command?.wait),
     maxFailed: String(command?.max_failed_percent ?? ""),
 
     method: http?.method?.toUpperCase() ?? (http?.body === undefined ? "GET" : "POST"),
@@ -48,12 +48,12 @@ export function draftJob(job: Partial<Job>, kind: "script" | "command" | "http")
 
     overlap: job.overlap ?? "skip",
     misfire: job.misfire ?? "latest",
-    grace: job.misfire_grace ?? "",
+    grace: terse(job.misfire_grace),
     catchUp: String(job.catch_up_limit ?? ""),
-    alertAfter: job.alert_after ?? "",
-    timeout: job.timeout ?? "",
+    alertAfter: terse(job.alert_after),
+    timeout: terse(job.timeout),
     retries: String(job.retries ?? ""),
-    backoff: job.retry_backoff ?? "",
+    backoff: terse(job.retry_backoff),
   };
 }
 

@@ -1,0 +1,117 @@
+import { Plus, Upload } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { can } from "../account/session";
+import { useAction } from "../api/action";
+import { address, answer, api, type Schemas } from "../api/client";
+import { usePaged } from "../api/live";
+import { decimal, missing } from "../format/numbers";
+import { link, sentence } from "../format/text";
+import { Badge } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { askFirst, FormDialog, open } from "../ui/Dialog";
+import { useDraft } from "../ui/draft";
+import { TextField } from "../ui/Fields";
+import { Ago, Figure } from "../ui/Figures";
+import { Loading, Notice } from "../ui/Notice";
+import { Card } from "../ui/Page";
+import { PagedTable, type Column } from "../ui/Table";
+import { DevicesSection } from "./DevicesSection";
+import { blankProfile, buildProfile, ProfileFields } from "./Profile";
+import { asUpload, FileTrouble, noSource, SourceFields, type Source } from "./upload";
+
+function remove(id: string) {
+  askFirst("Remove", id, "Its factory secret no longer lets a device in. One that is enrolled stays so.", () =>
+    answer(api.DELETE("/allow-list/{id}", { params: { path: { id } } })),
+  );
+}
+
+const columns: Column<Schemas["AllowEntry"]>[] = [
+  ["Device", ({ id, claimed_at }) => (claimed_at ? <a href={link`/devices/id/${id}`}>{id}</a> : id)],
+  ["Status", ({ claimed_at }) => (claimed_at ? <Badge tone="good">Claimed</Badge> : <Badge>Waiting</Badge>)],
+  ["Housing unit", ({ housing_unit }) => housing_unit || missing, "minor"],
+  ["Added", ({ added_at }) => <Ago time={added_at} />, "minor"],
+  ["Controls", ({ id }) => can("operate") && <Button onClick={() => remove(id)}>Remove</Button>, "actions"],
+];
+
+export function AllowListPage() {
+  return (
+    <DevicesSection>
+      <Card
+        title="Allow list"
+        note="A device on it enrolls itself, once, with the secret that its factory gave it."
+        actions={
+          can("operate") && (
+            <>
+              <Button icon={Upload} onClick={() => open(<Import />)}>
+                Import a list
+              </Button>
+              <Button kind="primary" icon={Plus} onClick={() => open(<Allow />)}>
+                Allow a device
+              </Button>
+            </>
+          )
+        }
+      >
+        <PagedTable
+          label="Allow list"
+          list={usePaged(address("/allow-list"))}
+          columns={columns}
+          rowKey={({ id }) => id}
+          empty="The list is empty."
+        />
+      </Card>
+    </DevicesSection>
+  );
+}
+
+function Allow() {
+  const { values, bind } = useDraft({ id: "", secret: "" });
+  const profile = useDraft(blankProfile);
+  const body = { id: values.id.trim(), secret: values.secret, ...buildProfile(profile.values) };
+  return (
+    <FormDialog title="Allow a device" verb="Allow" action={() => answer(api.POST("/allow-list", { body }))}>
+      <div class="fields">
+        <TextField required label="Device id" {...bind("id")} />
+        <TextField required code label="Factory secret" {...bind("secret")} />
+      </div>
+      <ProfileFields draft={profile} />
+    </FormDialog>
+  );
+}
+
+function Import() {
+  const [source, setSource] = useState(noSource);
+  const [preview, setPreview] = useState<Schemas["AllowResult"]>();
+  const { busy, error, run } = useAction();
+  const send = ({ file, encoding }: Source, dryRun: boolean) =>
+    file && answer(api.POST("/allow-list/import", asUpload(file, encoding, dryRun)));
+
+  function choose(chosen: Source) {
+    setSource(chosen);
+    setPreview(undefined);
+    run(async () => setPreview(await send(chosen, true)));
+  }
+
+  return (
+    <FormDialog title="Import an allow list" verb="Import" ready={Boolean(preview)} action={() => send(source, false)}>
+      <SourceFields
+        hint="CSV, TSV or XLSX, with the columns id and secret, and any of a device's."
+        disabled={busy}
+        value={source}
+        onChange={choose}
+      />
+      {busy ? <Loading /> : <FileTrouble error={error} />}
+      {preview && (
+        <div class="figure-row">
+          <Figure name="New" value={decimal(preview.added)} />
+          <Figure name="Updated" value={decimal(preview.updated)} />
+          <Figure name="Unchanged" value={decimal(preview.unchanged)} />
+          <Figure name="Claimed" value={decimal(preview.claimed)} />
+        </div>
+      )}
+      {preview?.notes.map((note) => (
+        <Notice>{sentence(note)}</Notice>
+      ))}
+    </FormDialog>
+  );
+}
