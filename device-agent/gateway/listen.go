@@ -36,7 +36,7 @@ func (g *gateway) serverOptions(ctx context.Context) []serverOption {
 	return []serverOption{
 		options.WithContext(ctx),
 		options.WithMux(mux.HandlerFunc(g.handle)),
-		options.WithRequestMonitor(client.RequestMonitorFunc(g.screen)),
+		options.WithRequestMonitor(g.screen),
 		options.WithErrors(func(err error) { g.log.Debug("CoAP", "error", err) }),
 		options.WithInactivityMonitor(idleTimeout, func(conn *client.Conn) { _ = conn.Close() }),
 		options.WithBlockwise(true, blockwise.SZX1024, transferTimeout),
