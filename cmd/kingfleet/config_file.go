@@ -45,6 +45,9 @@ func (configFile) BeforeResolve(ctx *kong.Context) error {
 
 // parseSettings returns each value, by its flag's name, in a form that the flag takes.
 func parseSettings(content []byte, flags []*kong.Flag) (map[string]any, error) {
+	if len(bytes.TrimSpace(content)) == 0 { // as after a failed copy; the defaults would start a new fleet
+		return nil, errors.New("the file is empty; write the settings in it, or leave out --config")
+	}
 	pairs, err := parsePairs(content)
 	if err != nil {
 		return nil, err
@@ -69,7 +72,7 @@ func parseSettings(content []byte, flags []*kong.Flag) (map[string]any, error) {
 
 // parsePairs returns the keys and values, in turn, of every document in the file.
 func parsePairs(content []byte) (pairs []*yaml.Node, err error) {
-	const form = `write one setting a line, as in "data_dir: ./data", and put a value with odd characters in quotes`
+	const form = `write one setting a line, as in "data_dir: ./data", with plain spaces and no tabs, and put a value with odd characters in quotes`
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {

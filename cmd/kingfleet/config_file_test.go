@@ -74,6 +74,7 @@ script_secret:
 func TestFaultyFileIsRefusedWithItsCause(t *testing.T) {
 	for file, want := range map[string]string{
 		"http: :80\ndatadir: x":          `line 2: there is no setting "datadir"`,
+		"\n":                             "the file is empty",
 		"check: true":                    `there is no setting "check"`,
 		"data_dir:\ndata-dir: b":         "line 2: data-dir is set twice",
 		"script_secret: {a: b, a: c}":    `script_secret has "a" twice`,

@@ -146,7 +146,7 @@ func (d *doer) act() {
 	case roll < 150:
 		d.postReading()
 	case roll < 170:
-		d.listen(d.pick(d.houses), v5).hangUp() // the house's own agent must come back
+		d.displace(d.pick(d.houses))
 	case roll < 185:
 		stranger, _, err := dial(d.t, d.mqtt, d.pick(d.visitors), "wrong", v311)
 		must(d.t, err)
@@ -166,6 +166,13 @@ func (d *doer) visit() {
 	d.send(`{"name":"ping","ttl":"5s","target":{"device":%q}}`, visitor.id)
 	must(d.t, visitor.post(visitor.topic("telemetry"), `{"power_kw":1}`))
 	visitor.hangUp()
+}
+
+// displace logs in as a house, whose own agent must then come back, and may do so before the CONNACK.
+func (d *doer) displace(id string) {
+	if double, _, _ := dial(d.t, d.mqtt, id, keyOf(id), v5); double != nil {
+		double.hangUp()
+	}
 }
 
 func (d *doer) postReading() {
