@@ -1,11 +1,14 @@
 package console
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"net/http"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -195,10 +198,18 @@ func narrow(matches *roaring.Bitmap, wanted string, members *roaring.Bitmap) {
 }
 
 func (s *server) search(devices *roaring.Bitmap, part string) *roaring.Bitmap {
-	part = strings.ToLower(part)
+	wanted := []byte(strings.ToLower(part))
+	var lower []byte // reused, as a string for each device would keep the collector busy
+	holds := func(text string) bool {
+		lower = lower[:0]
+		for _, letter := range text {
+			lower = utf8.AppendRune(lower, unicode.ToLower(letter))
+		}
+		return bytes.Contains(lower, wanted)
+	}
 	found := roaring.New()
 	for number := range roaring.Values(devices) {
-		if d := s.Registry.At(number); strings.Contains(strings.ToLower(d.ID), part) || strings.Contains(strings.ToLower(d.HousingUnit), part) {
+		if d := s.Registry.At(number); holds(d.ID) || holds(d.HousingUnit) {
 			found.Add(number)
 		}
 	}

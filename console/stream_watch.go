@@ -19,7 +19,7 @@ const (
 	steadyPace = 2 * time.Second
 
 	// A watch rests this many times as long as its last look took, so a costly route is looked at less often.
-	restFactor = 9
+	restFactor = 4
 
 	// lookTimeout ends the look at a route that never finishes its answer.
 	lookTimeout = time.Minute
