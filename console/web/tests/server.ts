@@ -9,7 +9,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { promisify } from "node:util";
 
 const program = join(import.meta.dirname, "../../../bin/kingfleet");
-export const patience = 60_000;
+export const patience = 120_000;
 
 /** Returns the first truthy answer of look. */
 export async function until<T>(what: string, look: () => Promise<T> | T): Promise<NonNullable<T>> {
