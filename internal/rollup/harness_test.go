@@ -15,7 +15,14 @@ import (
 	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
+	"github.com/kingfleet/kingfleet/internal/store/series"
 )
+
+func TestMain(m *testing.M) {
+	// The shared compressor's first use makes a channel, which must not belong to one synctest bubble.
+	series.EncodeRollups()
+	m.Run()
+}
 
 const window = fleet.DefaultRollupWindow
 

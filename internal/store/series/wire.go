@@ -54,19 +54,13 @@ func checked(data []byte) (reader, error) {
 	return data[:end], nil
 }
 
-// A zstd frame carries its own checksum. Both constructors fail only on bad options.
+// A zstd frame carries its own checksum. Both constructors fail only on bad
+// options, and leave their tables for the first use.
 var (
-	compressor      = newCompressor()
+	compressor, _ = zstd.NewWriter(nil,
+		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<18), zstd.WithAllLitEntropyCompression(true))
 	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
 )
-
-func newCompressor() *zstd.Encoder {
-	encoder, _ := zstd.NewWriter(nil,
-		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<18), zstd.WithAllLitEntropyCompression(true))
-	// The first use makes a channel, which must not belong to a synctest bubble.
-	encoder.EncodeAll([]byte{0}, nil)
-	return encoder
-}
 
 func compress(data []byte) []byte { return compressor.EncodeAll(data, nil) }
 
