@@ -5,7 +5,7 @@
 // A connection has one goroutine, which reads. A write that may have to wait
 // gets a second one while it lasts, so nothing else ever waits on a socket.
 //
-// Lock order: roster.mu, then client.mu, then the beat, the scribes or the mailbox index.
+// Lock order: roster.mu or a lane, then client.mu, then the beat, the scribes or the mailbox index.
 package broker
 
 import (

@@ -63,7 +63,9 @@ func (b *Broker) savePresence(ctx context.Context) {
 			b.traces.news.ring() // the events are gone, but the next try has all of presence
 		}
 	}
-	for save(); ctx.Err() == nil; save() {
+	defer save() // the end may come during a save, which has then missed the last to leave
+	for ctx.Err() == nil {
+		save()
 		time.Sleep(presenceInterval)
 		b.traces.news.wait(ctx)
 	}

@@ -67,6 +67,7 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 	if l, ok := lanes.byUnit[unit]; ok {
 		return l
 	}
+	complaints := rate.Sometimes{Interval: time.Minute} // as senders come and go, batch after batch fails
 	l := lane.New(lane.Config[pendingReadings]{
 		Pace:      lanes.pace,
 		Limit:     maxQueuedReadings,
@@ -74,7 +75,9 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 		Committed: b.metrics.readingCommits.Observe,
 		Abandoned: func(p pendingReadings) bool { return p.from.gone() },
 		Failed: func(err error) {
-			b.config.Log.Error("cannot store readings; they go unacknowledged until it works", "scale_unit", unit, "error", err)
+			complaints.Do(func() {
+				b.config.Log.Error("cannot store readings; they go unacknowledged until it works", "scale_unit", unit, "error", err)
+			})
 		},
 	})
 	lanes.byUnit[unit] = l

@@ -33,10 +33,10 @@ type Config[T any] struct {
 	// never dropped while its sender waits for it. It must not keep the slice.
 	Commit func(ctx context.Context, batch []T) error
 
-	// Abandoned picks the items of a failed batch that are not worth another try.
+	// Abandoned picks the items that are not worth keeping while commits fail. It must not call the lane.
 	Abandoned func(T) bool
 
-	// Failed is told of the first error of each run of failures.
+	// Failed is told of the first error of each batch.
 	Failed func(error)
 
 	// Committed, if set, is told how long the oldest item of each batch waited.
@@ -144,6 +144,8 @@ func (l *Lane[T]) commit(ctx context.Context, batch []T) {
 		}
 		if pause == firstRetry {
 			l.config.Failed(err)
+		} else {
+			l.dropAbandoned()
 		}
 		select {
 		case <-time.After(pause):
@@ -152,4 +154,15 @@ func (l *Lane[T]) commit(ctx context.Context, batch []T) {
 			return
 		}
 	}
+}
+
+// dropAbandoned keeps a long failure from filling the lane with the copies
+// that senders leave behind each time that they reconnect and send again.
+func (l *Lane[T]) dropAbandoned() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waiting = slices.DeleteFunc(l.waiting, l.config.Abandoned); len(l.waiting) == 0 {
+		l.waitingSince = time.Time{}
+	}
+	l.changed.Broadcast()
 }
