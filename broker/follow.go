@@ -63,9 +63,7 @@ func (b *Broker) reload(ctx context.Context, revision *fleet.Revision) ([]mailbo
 		return nil, err
 	}
 	*revision = latest
-	arrivals, err := b.letters.Reload(records)
-	b.letters.NoteAccepted(records)
-	return arrivals, err
+	return b.letters.Reload(records)
 }
 
 func (b *Broker) readChanges(ctx context.Context, revision *fleet.Revision) ([]mailbox.Arrival, error) {

@@ -77,7 +77,6 @@ func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt) err
 		return err
 	}
 	b.letters.Answered(receipts)
-	b.letters.NoteReplies(receipts)
 	for _, stray := range strays {
 		b.reportUnreadable(stray.Device, fmt.Sprintf("reply's id is %q, which is no command to this device", stray.CommandID))
 	}

@@ -30,7 +30,8 @@ func (s *server) deviceMailbox(ctx context.Context, in *pageByID) (page api.Page
 		}
 		for _, record := range records {
 			query.Before = record.Seq
-			if record.Live() && now.Before(record.ExpiresAt) && record.Recipients().Contains(device.Number) {
+			state, _ := record.Ledger.StateOf(device.Number)
+			if record.Live() && now.Before(record.SendUntil(state.IsReply())) && record.Recipients().Contains(device.Number) {
 				waiting = append(waiting, api.DeviceCommand{Command: showCommand(record), Outcome: showOutcome(record, device.Number, fleet.Remark{})})
 			}
 		}

@@ -49,7 +49,8 @@ func TestExemptDeviceHearsOnlyAPersonWhoAddressesItsHome(t *testing.T) {
 		return Order{By: fleet.Actor{Kind: by}, Request: fleet.CommandRequest{Name: fleet.SetMode, Params: json.RawMessage(`{"mode":"off"}`), Target: target}}
 	}
 	equal(t, c.stateOf(c.send(setMode(fleet.ByPerson, one)), "ac"), fleet.Queued)
-	for _, order := range []Order{shed(one), shed(all), setMode(fleet.ByPerson, all), setMode(fleet.ByJob, one)} {
+	listOfOne := fleet.Target{Devices: []string{"ac"}}
+	for _, order := range []Order{shed(one), shed(all), setMode(fleet.ByPerson, all), setMode(fleet.ByPerson, listOfOne), setMode(fleet.ByJob, one)} {
 		equal(t, c.stateOf(c.send(order), "ac"), fleet.Exempt)
 	}
 }

@@ -124,6 +124,22 @@ func TestTimedCommandIsSentOnEachSubscribeWhileInForce(t *testing.T) {
 	s.wantCounts(shed.ID, fleet.Counts{fleet.Succeeded: 1})
 }
 
+func TestAcceptedCommandOutlastsItsTTLForADeviceThatForgets(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	d := s.connect(s.enroll(2)[0], v311)
+	shed := s.send(`{"name":"shed","params":{"target_c":27},"for":"2h","ttl":"1s","target":{"all":true}}`)
+	d.reply(command{ID: shed.ID}, "succeeded") // it counts however late it is
+	s.awaitCounts(shed.ID, fleet.Counts{fleet.Succeeded: 1, fleet.Expired: 1})
+	s.kill()
+	s.start()
+
+	if got := s.listen("ac-0", v311).obey(); got.ID != shed.ID {
+		t.Fatalf("got %s, want the shed", got.packet.Payload)
+	}
+	s.wantNothingMore(s.listen("ac-1", v311))
+}
+
 func TestAtQoS0ACommandStaysQueuedUntilItsReply(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)

@@ -56,6 +56,16 @@ func (c *Command) HeldUntil() time.Time {
 	return c.StartsAt
 }
 
+// SendUntil is the time before which the command may be sent to a device. Expiry
+// bounds only the first receipt, so one that has accepted a timed command, and may
+// have forgotten it since, is reminded until the end.
+func (c *Command) SendUntil(accepted bool) time.Time {
+	if accepted && c.Timed() {
+		return c.EndsAt
+	}
+	return c.ExpiresAt
+}
+
 // ReachesExempt reports whether an exempt device may be sent the command.
 func (c *Command) ReachesExempt() bool {
 	switch c.Name {

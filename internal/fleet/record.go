@@ -44,8 +44,8 @@ func (r *Record) heldByDevices(now time.Time) bool {
 	return now.Before(r.HeldUntil()) && !r.Ledger.standing().IsEmpty()
 }
 
-// Recipients returns the devices whose mailbox holds the command until it
-// expires. A timed command stays there once accepted, for devices that forget.
+// Recipients returns the devices whose mailbox holds the command, up to its
+// SendUntil. A timed command stays there once accepted, for devices that forget.
 func (r *Record) Recipients() *roaring.Bitmap {
 	recipients := r.Ledger.In(Delivered)
 	if !r.Progress.halted() {

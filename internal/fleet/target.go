@@ -69,7 +69,8 @@ func (t Target) Validate() error {
 	return nil
 }
 
-// OneHome reports whether t names one device or one housing unit.
+// OneHome reports whether t names one device or one housing unit. A list never
+// does, or what an exempt device is sent would depend on how long a list turned out.
 func (t Target) OneHome() bool { return t.Device != nil || t.HousingUnit != nil }
 
 func (t Target) String() string {

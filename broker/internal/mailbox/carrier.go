@@ -52,7 +52,7 @@ type Transmission struct {
 // Prompt reports whether the letter could go out the moment that it was accepted:
 // its box was open by then, and no rollout held it back.
 func (t Transmission) Prompt() bool {
-	return t.Letter.Rollout == nil && t.Letter.version > t.Box.version
+	return t.Letter.Rollout == nil && t.Letter.version.Load() > t.Box.version
 }
 
 // NewCarrier returns a carrier that leaves at most window commands unacknowledged in all.
@@ -69,7 +69,7 @@ func (c *Carrier) Open(box *Box, acked bool) {
 
 // Offer queues a letter that has just arrived.
 func (c *Carrier) Offer(box *Box, letter *Letter) {
-	if box.open && letter.version > box.version {
+	if box.open && letter.version.Load() > box.version {
 		box.insert(letter)
 		c.lineUp(box)
 	}

@@ -82,6 +82,7 @@ func (x *Index) apply(records []*fleet.Record) (arrivals []Arrival, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("command %s: %w", record.ID, err)
 		}
+		letter.noteAccepted(record.Ledger)
 		x.file(letter)
 		arrivals = append(arrivals, Arrival{letter, recipients})
 	}
@@ -96,26 +97,39 @@ func (x *Index) update(letter *Letter, record *fleet.Record, recipients *roaring
 	if record.Rollout != nil {
 		added = roaring.AndNot(roaring.And(recipients, record.Ledger.In(fleet.Queued)), letter.recipients)
 	}
+	letter.noteAccepted(record.Ledger)
 	letter.recipients.And(recipients)
 	if !added.IsEmpty() {
 		letter.recipients.Or(added)
-		letter.version = x.version
+		letter.version.Store(x.version)
 	}
 	x.dropIfDone(letter)
 	return added
 }
 
-// Answered takes letters out of the mailboxes of devices whose replies are stored.
+// Answered takes in stored receipts. A reply takes its letter out of the mailbox, unless it accepts a timed one.
 func (x *Index) Answered(receipts []fleet.Receipt) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for i := range receipts {
 		receipt := &receipts[i]
-		if letter, ok := x.byID[receipt.CommandID]; ok && letter.LeavesMailbox(receipt.State) {
+		switch letter, ok := x.byID[receipt.CommandID]; {
+		case !ok || !receipt.State.IsReply():
+		case letter.LeavesMailbox(receipt.State):
 			letter.recipients.Remove(receipt.Device)
 			x.dropIfDone(letter)
+		default:
+			letter.accepted.Add(receipt.Device)
 		}
 	}
+}
+
+// Accepted reports whether a device has accepted a timed letter. That stays in its
+// mailbox, which suits a subscription, but each poll would get it again.
+func (x *Index) Accepted(device fleet.DeviceNumber, letter *Letter) bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return letter.accepted.Contains(device)
 }
 
 // DropExpired frees the letters that can no longer be sent.
@@ -123,7 +137,7 @@ func (x *Index) DropExpired(now time.Time) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, letter := range x.byID {
-		if !now.Before(letter.ExpiresAt) {
+		if !now.Before(letter.SendUntil(true)) { // even a late reply may accept it
 			x.drop(letter)
 		}
 	}
@@ -133,7 +147,7 @@ func (x *Index) DropExpired(now time.Time) {
 func (x *Index) owes(device fleet.DeviceNumber, letter *Letter, now time.Time) bool {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return now.Before(letter.ExpiresAt) && letter.recipients.Contains(device)
+	return letter.recipients.Contains(device) && now.Before(letter.SendUntil(letter.accepted.Contains(device)))
 }
 
 // lettersFor returns a device's letters in sending order, and the version that they are of.
@@ -151,7 +165,7 @@ func (x *Index) lettersFor(device fleet.DeviceNumber) (letters []*Letter, versio
 }
 
 func (x *Index) file(letter *Letter) {
-	letter.version = x.version
+	letter.version.Store(x.version)
 	x.byID[letter.ID] = letter
 	if letter.Rollout != nil || letter.recipients.GetCardinality() > maxFiled {
 		x.wide[letter] = struct{}{}

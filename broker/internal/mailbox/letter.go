@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"sync/atomic"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -15,24 +16,24 @@ import (
 type Letter struct {
 	fleet.Command
 
-	opening    []byte // the payload up to the value of sent_at
-	version    uint64 // of the index, when the letter last gained recipients
+	opening    []byte        // the payload up to the value of expires_at
+	expiry     []byte        // that value
+	version    atomic.Uint64 // of the index, when the letter last gained recipients
 	filedUnder []fleet.DeviceNumber
 	recipients *roaring.Bitmap // guarded by the index's lock
-	accepted   *roaring.Bitmap // likewise; nil until a device accepts a timed letter
+	accepted   roaring.Bitmap  // likewise; those that have replied, if the letter is timed
 }
 
-// payload is a command as a device sees it, less sent_at.
+// payload is a command as a device sees it, less expires_at and sent_at.
 type payload struct {
-	ID        string          `json:"id"`
-	Seq       fleet.Seq       `json:"seq"`
-	Name      string          `json:"name"`
-	Params    json.RawMessage `json:"params"`
-	Priority  fleet.Priority  `json:"priority"`
-	ExpiresAt time.Time       `json:"expires_at"`
-	StartsAt  time.Time       `json:"starts_at,omitzero"`
-	EndsAt    time.Time       `json:"ends_at,omitzero"`
-	Replaces  string          `json:"replaces,omitempty"`
+	ID       string          `json:"id"`
+	Seq      fleet.Seq       `json:"seq"`
+	Name     string          `json:"name"`
+	Params   json.RawMessage `json:"params"`
+	Priority fleet.Priority  `json:"priority"`
+	StartsAt time.Time       `json:"starts_at,omitzero"`
+	EndsAt   time.Time       `json:"ends_at,omitzero"`
+	Replaces string          `json:"replaces,omitempty"`
 }
 
 func newLetter(c fleet.Command, recipients *roaring.Bitmap) (*Letter, error) {
@@ -41,20 +42,35 @@ func newLetter(c fleet.Command, recipients *roaring.Bitmap) (*Letter, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(payload{
 		ID: c.ID, Seq: c.Seq, Name: c.Name, Params: c.Params, Priority: c.Priority,
-		ExpiresAt: c.ExpiresAt.UTC(), StartsAt: c.StartsAt.UTC(), EndsAt: c.EndsAt.UTC(), Replaces: c.Replaces.ID,
+		StartsAt: c.StartsAt.UTC(), EndsAt: c.EndsAt.UTC(), Replaces: c.Replaces.ID,
 	})
 	if err != nil {
 		return nil, err
 	}
 	c.Params, c.Target = nil, fleet.Target{} // the bulk of a command, and no longer needed
-	opening := append(bytes.TrimSuffix(encoded.Bytes(), []byte("}\n")), `,"sent_at":"`...)
-	return &Letter{Command: c, opening: opening, recipients: recipients}, nil
+	opening := append(bytes.TrimSuffix(encoded.Bytes(), []byte("}\n")), `,"expires_at":"`...)
+	return &Letter{Command: c, opening: opening, expiry: appendTime(nil, c.ExpiresAt), recipients: recipients}, nil
 }
 
 // AppendPayload appends the JSON of one transmission. All but the time was encoded once, for everyone.
 func (l *Letter) AppendPayload(out []byte, sentAt time.Time) []byte {
 	out = append(out, l.opening...)
-	return append(sentAt.UTC().AppendFormat(out, time.RFC3339Nano), `"}`...)
+	if l.Timed() && !sentAt.Before(l.ExpiresAt) {
+		out = appendTime(out, l.EndsAt) // a reminder, which firmware must not take for stale
+	} else {
+		out = append(out, l.expiry...)
+	}
+	out = appendTime(append(out, `","sent_at":"`...), sentAt)
+	return append(out, `"}`...)
+}
+
+func appendTime(out []byte, t time.Time) []byte { return t.UTC().AppendFormat(out, time.RFC3339Nano) }
+
+// noteAccepted takes in the acceptances that the store holds.
+func (l *Letter) noteAccepted(ledger *fleet.Ledger) {
+	if l.Timed() {
+		l.accepted.Or(ledger.In(fleet.Running, fleet.Succeeded))
+	}
 }
 
 func (l *Letter) emergency() bool { return l.Priority == fleet.Emergency }
