@@ -72,7 +72,8 @@ func TestEveryViewGetsTheAppUnderItsContentPolicy(t *testing.T) {
 		t.Errorf("status %d, under the policy %q", status, policy)
 	}
 
-	script := must(http.Get(b.URL + regexp.MustCompile(`/assets/[^"]+\.js`).FindString(page)))
+	script, err := http.Get(b.URL + regexp.MustCompile(`/assets/[^"]+\.js`).FindString(page))
+	b.check(err)
 	defer script.Body.Close()
 	if !script.Uncompressed || len(must(io.ReadAll(script.Body))) == 0 || !strings.Contains(script.Header.Get("Cache-Control"), "immutable") {
 		t.Errorf("the app's script is not packed and cacheable: %v", script.Header)

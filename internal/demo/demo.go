@@ -88,6 +88,7 @@ func runFleet(ctx context.Context, config Config, client *api.Client, dataDir st
 		return err
 	}
 	simulation.Ready = func() { printWelcome(config, client, simulation.Broker, console, home) }
+	simulation.Log.Info("simulating the past day; this takes a few seconds")
 	if err := reportHistory(ctx, client, simulation.Broker, simulation.Devices); err != nil {
 		return err
 	}

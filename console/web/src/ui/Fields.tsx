@@ -48,7 +48,8 @@ export function TextField({ label, hint, onChange, code, suggestions, type = "te
             spellcheck={false}
             {...names}
             {...input}
-            type={type}
+            // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-assertion -- Preact types each kind of input apart
+            type={type as "text"}
             class={code ? "code" : undefined}
             step={type === "number" ? "any" : undefined}
             list={suggestions && `${names.id}-list`}
