@@ -1,7 +1,7 @@
 // Prints the size of the first load, and how long a reply takes to reach the screen.
 import { setTimeout as pause } from "node:timers/promises";
 import type { Schemas } from "../src/api/client";
-import { desktop, firstLoad, inWindow, launch } from "../tests/browser";
+import { desktop, firstLoad, inWindow, launch, settled } from "../tests/browser";
 import { Device } from "../tests/device";
 import { Server } from "../tests/server";
 
@@ -15,6 +15,7 @@ await inWindow(browser, server, desktop, async (page) => {
   console.log(`first load: ${(await firstLoad(page, server)).bytes} bytes`);
 
   await page.goto(`/commands/${id}`);
+  await settled(page);
   const times: number[] = [];
   for (const device of devices) {
     await pause(250 * Math.random()); // or each reply would meet the stream at the same point of its round
