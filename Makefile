@@ -1,5 +1,6 @@
-LINTER_VERSION := v2.15.0
-LINTER := bin/lint-$(LINTER_VERSION)/golangci-lint
+LINTER_VERSION := 2.12.2
+LINTER_HOME := $(abspath bin/lint-$(LINTER_VERSION))
+LINTER := $(LINTER_HOME)/bin/golangci-lint
 NFPM_VERSION := v2.45.2
 NFPM := bin/nfpm-$(NFPM_VERSION)/nfpm
 FUZZTIME := 30s
@@ -21,7 +22,7 @@ cluster-demo: build ## Run ZooKeeper, PostgreSQL, three nodes and a simulated fl
 
 test: ## Install what the tests need, and run them
 	scripts/install-test-packages
-	go test -race -timeout 15m ./...
+	go test -race -vet=off -timeout 15m ./...
 	$(MAKE) test-web
 
 test-web: build $(WEB_PACKAGES) ## Test the console in Chromium
@@ -33,8 +34,8 @@ chaos: ## Put a cluster through every fault at length; SEED=N picks their order
 	go test -tags chaos ./internal/migrate
 
 lint: $(LINTER) $(WEB_PACKAGES) ## Run go vet, golangci-lint, tsc, ESLint and Prettier
-	go vet ./...
-	$(LINTER) run
+	CGO_ENABLED=0 go vet -tags chaos ./...
+	CGO_ENABLED=0 $(LINTER) run --build-tags chaos
 	$(NPM) run lint
 
 web: build $(WEB_PACKAGES) ## Regenerate the console's API types, and rebuild console/dist
@@ -51,8 +52,10 @@ check-web: build $(WEB_PACKAGES) ## Fail if `make web` would change anything
 $(WEB_PACKAGES): console/web/package-lock.json
 	npm --prefix console/web ci --no-audit --no-fund
 
+# Building the linter takes minutes, so conda-forge's build is used where micromamba is at hand.
 $(LINTER):
-	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+	micromamba create -q -y -p $(LINTER_HOME) -c conda-forge golangci-lint=$(LINTER_VERSION) || \
+		GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 
 study: ## Measure demand-response events against simulated houses; WEATHER=FILE takes an EPW file
 	go run ./internal/demand/study -weather "$(WEATHER)"
