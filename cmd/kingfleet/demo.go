@@ -7,6 +7,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/kingfleet/kingfleet/internal/demo"
+	"github.com/kingfleet/kingfleet/internal/node"
 )
 
 type demoCommand struct {
@@ -26,15 +27,24 @@ func (c *demoCommand) Validate() error {
 }
 
 func (c *demoCommand) Run(ctx context.Context) error {
-	var serve serveCommand
-	if err := kong.ApplyDefaults(&serve); err != nil {
+	settings, err := c.settings()
+	if err != nil {
 		return err
 	}
-	defaults := serve.config()
-	// The environment may describe a real cluster, which the demo must not join.
-	defaults.Postgres, defaults.UnitDatabases, defaults.Cluster.ZooKeeper = "", nil, ""
-	defaults.WaysIn.TLSCert, defaults.WaysIn.TLSKey, defaults.WaysIn.MQTTS = "", "", ""
-	defaults.WaysIn.AllowPlaintext = c.AllowPlaintext
-	defaults.DataDir, defaults.HTTP, defaults.MQTT = c.DataDir, c.HTTP, c.MQTT
-	return demo.Run(ctx, demo.Config{Node: defaults, Devices: c.Devices, Program: os.Args[0], Out: os.Stdout})
+	return demo.Run(ctx, demo.Config{Node: settings, Devices: c.Devices, Program: os.Args[0], Out: os.Stdout})
+}
+
+// settings are those of serve, less all that reaches outside. The environment may describe
+// a real deployment, which the demo must not join, page or lend to its scripts.
+func (c *demoCommand) settings() (node.Config, error) {
+	var serve serveCommand
+	if err := kong.ApplyDefaults(&serve); err != nil {
+		return node.Config{}, err
+	}
+	serve.DataDir, serve.HTTP, serve.MQTT = c.DataDir, c.HTTP, c.MQTT
+	serve.Cluster = clusterFlags{}
+	serve.WaysIn = waysInFlags{AllowPlaintext: c.AllowPlaintext, ReportInterval: serve.WaysIn.ReportInterval, ActivationTTL: serve.WaysIn.ActivationTTL}
+	jobs := &serve.Scheduler
+	jobs.AlertWebhook, jobs.AlertWebhookSecret, jobs.ScriptDatabase, jobs.ScriptSecret = "", "", nil, nil
+	return serve.config(), nil
 }
