@@ -29,7 +29,7 @@ linters:
       rules:
         public-packages:
           list-mode: lax
-          files: ["**/device-agent/**", "**/ring/*.go", "**/ring/zookeeper/*.go", "**/scheduler/namespace/**", "!$test"]
+          files: ["**/device-agent/**", "**/ring/*.go", "**/ring/zookeeper/*.go", "**/scheduler/namespace/**", "**/internal/zksession/**", "**/firmware-sim/**", "!$test"]
           allow:
             - github.com/kingfleet/kingfleet/device-agent
             - github.com/kingfleet/kingfleet/ring
@@ -56,6 +56,15 @@ linters:
             - &console {pkg: github.com/kingfleet/kingfleet/console, desc: "ask for an interface that node fills"}
             - &demand {pkg: github.com/kingfleet/kingfleet/internal/demand, desc: "ask for an interface that node fills"}
             - &node {pkg: github.com/kingfleet/kingfleet/internal/node, desc: "only cmd imports node"}
+        below-control:
+          files: ["**/internal/{api,cron,devicefile,guess,jobfile,migrate,ownership,people,rollup,sheet}/*.go", "!**/script/internal/**", "!$test"]
+          deny: [*broker, *scheduler, *console, *demand, *node, {pkg: github.com/kingfleet/kingfleet/internal/control, desc: "control stands above this"}]
+        backup:
+          files: ["**/internal/backup/**", "!$test"]
+          deny: [*broker, *scheduler, *console, *demand, *node]
+        demand:
+          files: ["**/internal/demand/**", "!$test"]
+          deny: [*broker, *scheduler, *console, *node]
         broker:
           files: ["**/broker/**", "!$test"]
           deny: [*scheduler, *console, *demand, *node]
