@@ -25,6 +25,7 @@ contents:
   - {src: cmd/kingfleet/completion/kingfleet.fish, dst: /usr/share/fish/vendor_completions.d/kingfleet.fish}
   - {src: dist/stage/docs, dst: /usr/share/doc/kingfleet/docs, type: tree}
   - {src: dist/stage/licenses, dst: /usr/share/doc/kingfleet/licenses, type: tree}
+  - {src: deploy/alerts.yaml, dst: /usr/share/doc/kingfleet/deploy/alerts.yaml}
   - {src: LICENSE, dst: /usr/share/doc/kingfleet/copyright}
 
 scripts:
