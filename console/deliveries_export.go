@@ -12,7 +12,7 @@ import (
 )
 
 func (s *server) deliveryExportRoutes() {
-	op := operation("GET /commands/{id}/deliveries/export", http.StatusOK, "Export a command's deliveries")
+	op := operation("GET /commands/{id}/deliveries.csv", http.StatusOK, "Export a command's deliveries")
 	op.Responses = map[string]*huma.Response{"200": {
 		Description: "The columns device, state, reason and result.",
 		Content:     map[string]*huma.MediaType{"text/csv": {}},

@@ -58,9 +58,9 @@ func TestExportOfDeliveriesKeepsAReasonFromBeingAFormula(t *testing.T) {
 	id := b.send(`{"name":"report_state","target":{"all":true}}`)
 	b.reply(id, 0, fleet.Failed, fleet.Remark{Reason: "=1+1"})
 	b.run([]scenario{
-		{request: "GET /commands/" + id + "/deliveries/export", status: 200, has: has("device,state,reason,result", "ac-1,failed,'=1+1", "ac-2,queued")},
-		{request: "GET /commands/" + id + "/deliveries/export?state=failed", status: 200, has: has("ac-1"), lacks: has("ac-2")},
-		{request: "GET /commands/none/deliveries/export", status: 404},
+		{request: "GET /commands/" + id + "/deliveries.csv", status: 200, has: has("device,state,reason,result", "ac-1,failed,'=1+1", "ac-2,queued")},
+		{request: "GET /commands/" + id + "/deliveries.csv?state=failed", status: 200, has: has("ac-1"), lacks: has("ac-2")},
+		{request: "GET /commands/none/deliveries.csv", status: 404},
 	})
 }
 

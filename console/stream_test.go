@@ -181,7 +181,7 @@ func TestStreamRefusesWhatItCannotFollow(t *testing.T) {
 	b := newBench(t)
 	id := b.send(`{"name":"report_state","target":{"all":true}}`)
 	b.watch(bearer(token), "census").await(http.StatusUnprocessableEntity, "not a path")
-	b.watch(bearer(token), "/commands/"+id+"/deliveries/export").await(http.StatusUnprocessableEntity, "not JSON")
+	b.watch(bearer(token), "/commands/"+id+"/deliveries.csv").await(http.StatusUnprocessableEntity, "not JSON")
 	b.watch(bearer(token), make([]string, api.MaxWatches+1)...).awaitClose(websocket.CloseUnsupportedData)
 
 	s := b.watch(bearer(token))

@@ -373,7 +373,7 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/commands/{id}/deliveries/export": {
+    "/commands/{id}/deliveries.csv": {
         parameters: {
             query?: never;
             header?: never;

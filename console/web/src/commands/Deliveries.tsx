@@ -54,7 +54,7 @@ export function Deliveries({ command }: { command: Command }) {
           )}
           <Button
             icon={Download}
-            href={root + address("/commands/{id}/deliveries/export", which)}
+            href={root + address("/commands/{id}/deliveries.csv", which)}
             download="deliveries.csv"
           >
             Export
