@@ -16,13 +16,9 @@ var scriptWorkerArgs = []string{"script-worker"}
 // serveScriptIfWorker does not return in a worker. It comes before the command
 // line's parser, which takes longer to build than a short script takes to run.
 func serveScriptIfWorker() {
-	if !slices.Equal(os.Args[1:], scriptWorkerArgs) {
-		return
+	if slices.Equal(os.Args[1:], scriptWorkerArgs) {
+		exit(exitFailed, script.ServeWorker()) // it returns only if it cannot start
 	}
-	if err := script.ServeWorker(); err != nil {
-		exit(exitFailed, err)
-	}
-	os.Exit(0)
 }
 
 // schedulerFlags are the flags of serve for jobs, scripts and alerts.

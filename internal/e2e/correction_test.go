@@ -82,8 +82,8 @@ func (s *shedStory) operate() {
 	}
 	target, _ := json.Marshal(map[string][]string{"devices": chosen})
 
-	switch roll := s.random.IntN(6); {
-	case roll == 0:
+	switch s.random.IntN(6) {
+	case 0:
 		s.send(`{"name":"restore","target":%s}`, target)
 		s.tell("restore ", chosen)
 		for _, h := range s.homes {
@@ -91,7 +91,7 @@ func (s *shedStory) operate() {
 				clear(h.asked)
 			}
 		}
-	case roll == 1:
+	case 1:
 		for _, h := range s.homes {
 			if id, ok := h.asked[key]; ok {
 				_, err := s.api.Cancel(s.t.Context(), id)

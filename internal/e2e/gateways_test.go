@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -87,7 +88,7 @@ func TestDeviceBehindGatewayCannotLogInOrOutliveIt(t *testing.T) {
 	}
 	s.awaitTrace("ac-0", fleet.TraceRefused, "only gateway gw acts for it")
 	_, err := api.Call[struct{}](t.Context(), s.api, http.MethodDelete, "/gateways/gw", nil)
-	if problem, ok := err.(*api.Problem); !ok || problem.Status != http.StatusConflict {
+	if problem, ok := errors.AsType[*api.Problem](err); !ok || problem.Status != http.StatusConflict {
 		t.Errorf("deleting a gateway with a device: %v", err)
 	}
 }

@@ -37,7 +37,7 @@ func TestJobRoutesAnswerAndRefuse(t *testing.T) {
 		{"POST /jobs", `{"name":"c",` + later + `,"script":"return 1","retry":3}`, 422, "retry"},
 		{"POST /jobs", `{"name":"c",` + later + `,"http":{"url":"ftp://host/x"}}`, 422, "namespace"},
 		{"POST /jobs", `{"name":"c",` + later + `,"command":{"name":"x","target":{"device":"ac-9"}}}`, 422, "ac-9"},
-		{"POST /jobs", `{"name":"c",` + later + `,"command":{"name":"x","target":{"all":true,"feeder":null}}}`, 400, "null"},
+		{"POST /jobs", `{"name":"c",` + later + `,"command":{"name":"x","target":{"all":true,"feeder":null}}}`, 422, "null"},
 
 		{"POST /jobs/ID/run", "", 0, `"status":"`},
 		{"POST /jobs/ID/run", `{"params":[1]}`, 422, "object"},
