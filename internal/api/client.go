@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// ErrNoAnswer marks a request whose answer did not arrive. It may have taken effect.
-var ErrNoAnswer = errors.New("no answer")
+// errNoAnswer marks a request whose answer did not arrive. It may have taken effect.
+var errNoAnswer = errors.New("no answer")
 
 // impatient makes every request but an import, which may take minutes.
 var impatient = &http.Client{Timeout: time.Minute}
@@ -31,7 +31,7 @@ type Client struct {
 // Transient reports whether the same request may succeed later, as after a restart.
 func Transient(err error) bool {
 	problem, refused := errors.AsType[*Problem](err)
-	return errors.Is(err, ErrNoAnswer) || refused && problem.Status >= http.StatusInternalServerError
+	return errors.Is(err, errNoAnswer) || refused && problem.Status >= http.StatusInternalServerError
 }
 
 // Call sends body, unless it is nil, to a path under Root and decodes the answer.
@@ -119,5 +119,5 @@ func decode[T any](response *http.Response) (answer T, err error) {
 }
 
 func noAnswer(request *http.Request, cause error) error {
-	return fmt.Errorf("%w from %s (%w); check the URL and that the server is running", ErrNoAnswer, request.URL.Host, cause)
+	return fmt.Errorf("%w from %s (%w); check the URL and that the server is running", errNoAnswer, request.URL.Host, cause)
 }

@@ -17,8 +17,8 @@ import (
 const allowBatch = 1000
 
 var (
-	// ErrWrongSecret does not tell whether the id is on the list.
-	ErrWrongSecret = fleet.NotFoundf("the id and secret match no entry of the allow list; check them, or have the device added")
+	// errWrongSecret does not tell whether the id is on the list.
+	errWrongSecret = fleet.NotFoundf("the id and secret match no entry of the allow list; check them, or have the device added")
 
 	errSpent = fleet.Conflictf("this entry of the allow list has been used; to provision the device again, remove the entry and add it anew")
 )
@@ -137,7 +137,7 @@ func (c *Control) Claim(ctx context.Context, id, secret string, from netip.Addr)
 		return device, "", err
 	}
 	if !entry.Matches(secret) {
-		return device, "", ErrWrongSecret
+		return device, "", errWrongSecret
 	}
 	refund()
 
@@ -145,7 +145,7 @@ func (c *Control) Claim(ctx context.Context, id, secret string, from netip.Addr)
 	device, err = c.runErrand(ctx, id, func(current *fleet.Device, entry *fleet.AllowEntry) (fleet.Device, error) {
 		switch {
 		case !entry.Matches(secret):
-			return fleet.Device{}, ErrWrongSecret
+			return fleet.Device{}, errWrongSecret
 		case entry.Claimed() && current.MayAskAgain(entry.Device):
 			return c.provisioned(current, id, key, fleet.ProfileEdit{})
 		case entry.Claimed():

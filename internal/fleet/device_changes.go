@@ -61,7 +61,7 @@ func (d *Device) SetKey(key KeyHash) {
 func (d *Device) RotateKey(shown Pass, key KeyHash, overlap time.Duration, now time.Time) error {
 	until, _ := d.Honors(shown, now)
 	switch {
-	case overlap < 0 || overlap > MaxKeyOverlap:
+	case overlap < 0 || overlap > maxKeyOverlap:
 		return Invalidf("overlap is %v; give a time from 0s to 720h", overlap)
 	case until.IsZero() || now.Add(overlap).Before(until):
 		until = now.Add(overlap).UTC()

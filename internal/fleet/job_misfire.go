@@ -66,8 +66,8 @@ func (s JobSpec) validateMisfire() error {
 		return Invalidf("misfire_grace is for the misfire policy latest; remove it, or change the policy")
 	case s.CatchUpLimit != 0 && s.Misfire != MisfireCatchUp:
 		return Invalidf("catch_up_limit is for the misfire policy catch_up; remove it, or change the policy")
-	case s.CatchUpLimit < 0 || s.CatchUpLimit > MaxOpenRuns:
-		return Invalidf("catch_up_limit is %d; give 1 to %d", s.CatchUpLimit, MaxOpenRuns)
+	case s.CatchUpLimit < 0 || s.CatchUpLimit > maxOpenRuns:
+		return Invalidf("catch_up_limit is %d; give 1 to %d", s.CatchUpLimit, maxOpenRuns)
 	}
 	return validateDuration("misfire_grace", s.MisfireGrace, Duration(MaxLifetime))
 }

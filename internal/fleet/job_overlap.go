@@ -1,7 +1,7 @@
 package fleet
 
-// MaxOpenRuns bounds both the running and the queued runs of one job.
-const MaxOpenRuns = 100
+// maxOpenRuns bounds both the running and the queued runs of one job.
+const maxOpenRuns = 100
 
 // An Overlap says what becomes of a run that falls due while another of its job is going.
 type Overlap string
@@ -26,11 +26,11 @@ const (
 // Admit decides on a new run, given how many of the job's are running and queued.
 func (o Overlap) Admit(running, queued int) Admission {
 	switch {
-	case running+queued == 0, o == OverlapAllow && running < MaxOpenRuns:
+	case running+queued == 0, o == OverlapAllow && running < maxOpenRuns:
 		return StartRun
 	case o == OverlapReplace:
 		return ReplaceRun
-	case o == OverlapQueue && queued < MaxOpenRuns:
+	case o == OverlapQueue && queued < maxOpenRuns:
 		return QueueRun
 	}
 	return SkipRun

@@ -10,10 +10,10 @@ import (
 
 const (
 	DefaultTokenTTL = 20 * time.Minute
-	MaxTokenTTL     = 24 * time.Hour
+	maxTokenTTL     = 24 * time.Hour
 
 	DefaultKeyOverlap = time.Hour
-	MaxKeyOverlap     = 30 * 24 * time.Hour
+	maxKeyOverlap     = 30 * 24 * time.Hour
 )
 
 // A TokenScope limits what a device's token may do. The empty one sets no limit.
@@ -93,7 +93,7 @@ func (d *Device) Honors(p Pass, now time.Time) (until time.Time, ok bool) {
 // with the key's hash, so every node can check it, and it ends with that key.
 func (d *Device) IssueToken(key Pass, ttl time.Duration, scope TokenScope, now time.Time) (string, time.Time, error) {
 	switch {
-	case ttl < time.Second || ttl > MaxTokenTTL:
+	case ttl < time.Second || ttl > maxTokenTTL:
 		return "", now, Invalidf("ttl is %v; give a time from 1s to 24h", ttl)
 	case scope != "" && scope != ScopeSend && scope != ScopeListen:
 		return "", now, Invalidf("scope is %.40q; use send or listen, or leave it out for both", scope)

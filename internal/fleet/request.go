@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxParamsBytes bounds a command's parameters.
-	MaxParamsBytes = 16 << 10
+	// maxParamsBytes bounds a command's parameters.
+	maxParamsBytes = 16 << 10
 
 	// MaxLifetime bounds the time from a command's acceptance to its expiry and its end.
 	MaxLifetime = 30 * 24 * time.Hour
@@ -133,8 +133,8 @@ func compactParams(params json.RawMessage) (json.RawMessage, error) {
 		return nil, Invalidf("params is not JSON: %v", err)
 	case !utf8.Valid(params):
 		return nil, Invalidf("params is not valid UTF-8; encode binary values as base64")
-	case compact.Len() > MaxParamsBytes:
-		return nil, Invalidf("params has %d bytes; the most is %d", compact.Len(), MaxParamsBytes)
+	case compact.Len() > maxParamsBytes:
+		return nil, Invalidf("params has %d bytes; the most is %d", compact.Len(), maxParamsBytes)
 	case JSONDepth(params) > MaxJSONDepth:
 		return nil, Invalidf("params nests %d levels deep; the most is %d", JSONDepth(params), MaxJSONDepth)
 	}

@@ -62,8 +62,8 @@ func TestBadRequestIsRefusedWithItsFix(t *testing.T) {
 		"\"params\":\"\xff\"":                         "UTF-8",
 		nested(MaxJSONDepth):                          "",
 		nested(MaxJSONDepth + 1):                      "the most is 32",
-		sized(MaxParamsBytes):                         "",
-		sized(MaxParamsBytes + 1):                     "the most is 16384",
+		sized(maxParamsBytes):                         "",
+		sized(maxParamsBytes + 1):                     "the most is 16384",
 	} {
 		_, err := commandAtNoon(fields)
 		wantVerdict(t, fields, err, advice)

@@ -164,9 +164,9 @@ func TestNumberIsReadOnlyWhereItsMarksAreClear(t *testing.T) {
 		"id,kw\na,\"1,250.5\"":  1250.5,
 		"id;kw\na;3.517\nb;4":   ErrAmbiguous,
 		"id,kw\na,\"3,517\"":    ErrAmbiguous,
-		"id,kw\na,3.6 tons":     ErrNotNumber,
-		"id,kw\na,NaN":          ErrNotNumber,
-		"id,kw\na,3 6":          ErrNotNumber,
+		"id,kw\na,3.6 tons":     errNotNumber,
+		"id,kw\na,NaN":          errNotNumber,
+		"id,kw\na,3 6":          errNotNumber,
 		workbook(t, [][]any{{"id", "kw"}, {"a", 3.65}}, numberFormat("B2", "0")): 3.65,
 	} {
 		table, err := open(content, "")

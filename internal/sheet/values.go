@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	// ErrNotNumber refuses a cell that is no number in any spelling.
-	ErrNotNumber = errors.New("not a number")
+	// errNotNumber refuses a cell that is no number in any spelling.
+	errNotNumber = errors.New("not a number")
 
 	// ErrAmbiguous refuses a cell such as 1,234 where nothing tells a decimal mark from a thousands mark.
 	ErrAmbiguous = errors.New("ambiguous number")
@@ -51,7 +51,7 @@ func (t *Table) Number(row Row, column int, unit string) (float64, error) {
 		return -1
 	}, text), 64)
 	if err != nil {
-		return 0, ErrNotNumber
+		return 0, errNotNumber
 	}
 	return value, nil
 }
@@ -72,7 +72,7 @@ func decimalMarkOf(text string) (byte, error) {
 	case decimalComma.MatchString(text):
 		return ',', nil
 	}
-	return 0, ErrNotNumber
+	return 0, errNotNumber
 }
 
 // columnMark returns the decimal mark on which a column's unambiguous numbers agree, or 0.

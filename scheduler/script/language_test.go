@@ -82,7 +82,7 @@ func TestCheckNamesTheLineAndColumnOfAFault(t *testing.T) {
 		{"defer fmt.Println([]any{1}...)", "line 1, column 7: a call with ... is not supported"},
 		{"type pair[T any] struct{ a, b T }", "line 1, column 6: a generic type is not supported"},
 		{"for i := 0; i < 3; i++ {\ndefer func() { println(i) }()\ni++\n}", "line 3, column 1: changing the loop variable i"},
-		{"return 1" + strings.Repeat(" ", MaxSourceBytes), "the most is 262144"},
+		{"return 1" + strings.Repeat(" ", maxSourceBytes), "the most is 262144"},
 	} {
 		fault, ok := errors.AsType[*Error](b.Check(t.Context(), c.source))
 		if !ok || !strings.Contains(fault.Error(), c.want) {

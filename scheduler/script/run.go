@@ -79,8 +79,8 @@ func (p *Pool) execute(ctx context.Context, turns gate, req Request, checkOnly b
 func (r Request) validate() (fault string) {
 	params := string(bytes.TrimSpace(r.Params))
 	switch {
-	case len(r.Source) > MaxSourceBytes:
-		return fmt.Sprintf("the script has %d bytes; the most is %d", len(r.Source), MaxSourceBytes)
+	case len(r.Source) > maxSourceBytes:
+		return fmt.Sprintf("the script has %d bytes; the most is %d", len(r.Source), maxSourceBytes)
 	case len(r.Params) > 0 && params != "null" && (!json.Valid(r.Params) || params[0] != '{'):
 		return `the parameters are not a JSON object; write them as {"name": value}`
 	case r.RunKey == "" && !r.Test:
@@ -96,7 +96,7 @@ var (
 
 // supervise serves one worker until its script ends, one way or another.
 func (p *Pool) supervise(ctx context.Context, worker *process, req Request, task wire.Task) (Outcome, error) {
-	timeout := cmp.Or(req.Timeout, DefaultTimeout)
+	timeout := cmp.Or(req.Timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
 	h := newHost(ctx, p, req, task)

@@ -16,12 +16,12 @@ import (
 )
 
 const (
-	// MaxSourceBytes bounds a script.
-	MaxSourceBytes = 256 << 10
+	// maxSourceBytes bounds a script.
+	maxSourceBytes = 256 << 10
 	// MaxLogBytes bounds the log of a run.
 	MaxLogBytes = 64 << 10
-	// DefaultTimeout bounds a Request that gives no Timeout.
-	DefaultTimeout = time.Minute
+	// defaultTimeout bounds a Request that gives no Timeout.
+	defaultTimeout = time.Minute
 )
 
 // ServeWorker makes this process a worker. The program calls it when started

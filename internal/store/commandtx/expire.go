@@ -6,12 +6,12 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// ExpireBatch is the most commands that one call to Expire settles.
-const ExpireBatch = 256
+// expireBatch is the most commands that one call to Expire settles.
+const expireBatch = 256
 
 // Expire settles commands that are due, advances their rollouts, and reports whether more may be due.
 func Expire(tx Tx, now time.Time) (more bool, err error) {
-	due, err := tx.Due(now, ExpireBatch)
+	due, err := tx.Due(now, expireBatch)
 	if err != nil {
 		return false, err
 	}
@@ -20,10 +20,10 @@ func Expire(tx Tx, now time.Time) (more bool, err error) {
 			return false, err
 		}
 		if record.Name == fleet.Restore && record.Rollout != nil {
-			return i+1 < len(due) || len(due) == ExpireBatch, nil // it may have changed sheds in the rest of the batch
+			return i+1 < len(due) || len(due) == expireBatch, nil // it may have changed sheds in the rest of the batch
 		}
 	}
-	return len(due) == ExpireBatch, nil
+	return len(due) == expireBatch, nil
 }
 
 func settle(tx Tx, record *fleet.Record, now time.Time) error {

@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	// DefaultTimeout bounds a Request that gives no Timeout.
-	DefaultTimeout = 30 * time.Second
-	// MaxResponseBytes bounds a response's body, after decompression.
-	MaxResponseBytes = 4 << 20
+	// defaultTimeout bounds a Request that gives no Timeout.
+	defaultTimeout = 30 * time.Second
+	// maxResponseBytes bounds a response's body, after decompression.
+	maxResponseBytes = 4 << 20
 
 	maxHeaderBytes = 64 << 10
 	maxRedirects   = 5
@@ -115,7 +115,7 @@ func (c *Caller) Do(ctx context.Context, req Request) (Response, error) {
 }
 
 func withTimeout(ctx context.Context, req Request) (context.Context, context.CancelFunc) {
-	timeout := cmp.Or(req.Timeout, DefaultTimeout)
+	timeout := cmp.Or(req.Timeout, defaultTimeout)
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
 }
 
@@ -154,17 +154,17 @@ func (c *Caller) exchange(ctx context.Context, req Request, target string) (_ Re
 		return Response{}, gotConn.Load(), err
 	}
 	defer in.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(in.Body, MaxResponseBytes+1))
+	body, err := io.ReadAll(io.LimitReader(in.Body, maxResponseBytes+1))
 	if err != nil {
 		return Response{}, true, fmt.Errorf("reading the response: %w", err)
 	}
-	if len(body) > MaxResponseBytes {
+	if len(body) > maxResponseBytes {
 		return Response{}, true, errTooLarge
 	}
 	return Response{Status: in.StatusCode, Header: in.Header, Body: body}, true, nil
 }
 
-var errTooLarge = fmt.Errorf("the response is larger than %d MiB; ask the service for less", MaxResponseBytes>>20)
+var errTooLarge = fmt.Errorf("the response is larger than %d MiB; ask the service for less", maxResponseBytes>>20)
 
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > maxRedirects {

@@ -76,11 +76,11 @@ func TestAResponseIsBoundedInSizeAndTime(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/full":
-			_, _ = w.Write(make([]byte, MaxResponseBytes))
+			_, _ = w.Write(make([]byte, maxResponseBytes))
 		case "/compressed":
 			w.Header().Set("Content-Encoding", "gzip")
 			zipped := gzip.NewWriter(w)
-			_, _ = zipped.Write(make([]byte, MaxResponseBytes+1))
+			_, _ = zipped.Write(make([]byte, maxResponseBytes+1))
 			zipped.Close()
 		case "/stalled":
 			w.(http.Flusher).Flush()
@@ -90,7 +90,7 @@ func TestAResponseIsBoundedInSizeAndTime(t *testing.T) {
 		}
 	})
 	caller := newCaller(t, nil, Policy{})
-	if got, err := caller.Do(t.Context(), Request{URL: s.url + "/full"}); err != nil || len(got.Body) != MaxResponseBytes {
+	if got, err := caller.Do(t.Context(), Request{URL: s.url + "/full"}); err != nil || len(got.Body) != maxResponseBytes {
 		t.Errorf("got %d bytes, %v", len(got.Body), err)
 	}
 	_, err := caller.Do(t.Context(), Request{URL: s.url + "/compressed"})
