@@ -3,7 +3,9 @@ package broker
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -38,25 +40,39 @@ func (c *client) polls() bool {
 	return ok
 }
 
+type pollQuery struct {
+	wait  time.Duration
+	fresh bool // also the timed commands that the device has accepted
+	limit int
+}
+
+func parsePollQuery(query url.Values) (q pollQuery, err error) {
+	if q.wait, err = time.ParseDuration(cmp.Or(query.Get("wait"), "0s")); err != nil || q.wait < 0 || q.wait > maxPollWait {
+		return q, fleet.Invalidf("wait is %.40q; give a time from 0s to %v, such as 30s", query.Get("wait"), maxPollWait)
+	}
+	if q.fresh, err = strconv.ParseBool(cmp.Or(query.Get("fresh"), "false")); err != nil {
+		return q, fleet.Invalidf("fresh is %.40q; give true or false", query.Get("fresh"))
+	}
+	if q.limit, err = strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(math.MaxInt))); err != nil || q.limit < 1 {
+		return q, fleet.Invalidf("limit is %.40q; give the most commands to take, such as 4", query.Get("limit"))
+	}
+	return q, nil
+}
+
 func (b *Broker) poll(r *request) error {
 	if err := r.require(fleet.ScopeListen); err != nil {
 		return err
 	}
-	query := r.URL.Query()
-	wait, err := time.ParseDuration(cmp.Or(query.Get("wait"), "0s"))
-	if err != nil || wait < 0 || wait > maxPollWait {
-		return fleet.Invalidf("wait is %.40q; give a time from 0s to %v, such as 30s", query.Get("wait"), maxPollWait)
-	}
-	fresh, err := strconv.ParseBool(cmp.Or(query.Get("fresh"), "false"))
+	asked, err := parsePollQuery(r.URL.Query())
 	if err != nil {
-		return fleet.Invalidf("fresh is %.40q; give true or false", query.Get("fresh"))
+		return err
 	}
 	return b.atOwner(r, func(lease fleet.Lease) error {
 		p := &poller{news: newBell()}
 		p.broker, p.way, p.device, p.pass, p.lease = b, p, r.device, r.pass, lease
 		p.mail = b.letters.NewCarrier(mailbox.MaxWindow, b.config.ResendAfter)
 		p.join(r.RemoteAddr)
-		letters, err := p.await(r, wait, fresh)
+		letters, err := p.await(r, asked)
 		if err == nil && r.Context().Err() == nil {
 			p.deliver(r, letters)
 		}
@@ -65,15 +81,15 @@ func (b *Broker) poll(r *request) error {
 }
 
 // await returns as soon as there is mail, or with none after the wait.
-func (p *poller) await(r *request, wait time.Duration, fresh bool) ([]mailbox.Transmission, error) {
+func (p *poller) await(r *request, asked pollQuery) ([]mailbox.Transmission, error) {
 	s := p.broker.roster.attach(&p.client, p.device)
 	p.mu.Lock()
 	p.mail.Open(&s.Box, false)
 	p.mu.Unlock()
 	defer p.rest(s)
 
-	for timeout := time.After(wait); ; {
-		if letters, err := p.collect(fresh); len(letters) > 0 || err != nil {
+	for timeout := time.After(asked.wait); ; {
+		if letters, err := p.collect(asked); len(letters) > 0 || err != nil {
 			return letters, err
 		}
 		select {
@@ -86,7 +102,9 @@ func (p *poller) await(r *request, wait time.Duration, fresh bool) ([]mailbox.Tr
 	}
 }
 
-func (p *poller) collect(fresh bool) (letters []mailbox.Transmission, err error) {
+// collect takes all that is unanswered, up to a packet's worth. No answer is known to have
+// arrived, so each begins at the head of the mailbox, and a short one would hide the rest.
+func (p *poller) collect(asked pollQuery) (letters []mailbox.Transmission, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ended != nil {
@@ -97,14 +115,18 @@ func (p *poller) collect(fresh bool) (letters []mailbox.Transmission, err error)
 		p.putOnBeat()
 		return nil, nil
 	}
-	for len(letters) < mailbox.MaxWindow {
+	for room := maxPacketBytes - len(`{"items":[]}`); len(letters) < asked.limit; {
 		t, ok := p.mail.Next(now)
 		if !ok {
 			break
 		}
-		if fresh || !p.broker.letters.Accepted(p.device.Number, t.Letter) {
-			letters = append(letters, t)
+		if !asked.fresh && p.broker.letters.Accepted(p.device.Number, t.Letter) {
+			continue
 		}
+		if room -= len(t.Letter.AppendPayload(nil, now)) + len(","); room < 0 {
+			break
+		}
+		letters = append(letters, t)
 	}
 	return letters, nil
 }

@@ -103,8 +103,8 @@ func (f *forwarder) run(ctx context.Context) error {
 	}
 }
 
-// send fills a lane's window. It passes over devices that the server refused, since
-// one message for such a device would cost everyone the connection.
+// send fills a lane's window. It passes over devices that the server refused, whose
+// messages the server would drop.
 func (f *forwarder) send(lane string) error {
 	var due, stale []record
 	err := f.buffer.scan(lane, f.sent[lane], func(r record) bool {

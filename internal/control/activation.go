@@ -95,6 +95,10 @@ func (c *Control) approve(ctx context.Context, entry CodeEntry, edit fleet.Profi
 			activation.ExpiresAt = least
 		}
 		device, err := c.provisioned(current, id, fleet.NewKey(), edit) // nobody has this key; the device's poll replaces it
+		if current != nil {
+			device.RevokeTokens() // which also ends the code of the unit that had the id
+		}
+		activation.TokenGeneration = device.Past().TokenGeneration
 		writes = store.Provisioned{Devices: []fleet.Device{device}, Activations: []fleet.Activation{activation}}
 		return writes, err
 	})
@@ -161,7 +165,7 @@ func (c *Control) CollectActivation(ctx context.Context, deviceID, deviceCode st
 	default:
 		key = fleet.NewKey()
 		device, err = c.runErrand(ctx, deviceID, func(current *fleet.Device, _ *fleet.AllowEntry) (fleet.Device, error) {
-			if !current.MayAskAgain(activation.Device) {
+			if !current.MayAskAgain(activation.Device) || current.Past().TokenGeneration != activation.TokenGeneration {
 				return fleet.Device{}, ErrActivationExpired
 			}
 			return c.provisioned(current, deviceID, key, fleet.ProfileEdit{})

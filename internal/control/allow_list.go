@@ -154,7 +154,7 @@ func (c *Control) Claim(ctx context.Context, id, secret string, from netip.Addr)
 			return fleet.Device{}, fleet.Conflictf("device %q is revoked or deactivated; replace its key or reactivate it first", id)
 		}
 		entry.ClaimedAt = time.Now().UTC()
-		return c.provisioned(current, id, key, entry.Profile)
+		return c.provisioned(current, id, key, entry.EditFor(current))
 	})
 	if errors.Is(err, errSpent) {
 		// Charged as a wrong guess, so that a device in a loop cannot keep the store busy.

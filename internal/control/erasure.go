@@ -18,8 +18,8 @@ type readingEraser interface {
 	EraseReadings(ctx context.Context, unit fleet.ScaleUnit, devices *roaring.Bitmap) error
 }
 
-// EraseDeleted removes the readings, traces and allow-list entries of the devices that
-// were deleted before a time. A device stays due until all are gone, whatever fails.
+// EraseDeleted removes the readings, traces, remarks and allow-list entries of the devices
+// that were deleted before a time. A device stays due until all are gone, whatever fails.
 func (c *Control) EraseDeleted(ctx context.Context, readings readingEraser, before time.Time) (err error) {
 	due := make(map[fleet.ScaleUnit][]fleet.Device)
 	for number := range roaring.Values(c.registry.Unerased()) {
@@ -43,7 +43,7 @@ func (c *Control) EraseDeleted(ctx context.Context, readings readingEraser, befo
 func (c *Control) finishErasing(ctx context.Context, devices []fleet.Device) error {
 	for batch := range slices.Chunk(devices, erasureBatch) {
 		numbers, _ := store.NumbersOf(batch)
-		if err := errors.Join(c.store.EraseTraces(ctx, numbers), c.eraseAllowEntries(ctx, batch)); err != nil {
+		if err := errors.Join(c.store.EraseTraces(ctx, numbers), c.store.EraseRemarks(ctx, numbers), c.eraseAllowEntries(ctx, batch)); err != nil {
 			return err
 		}
 		for i := range batch {

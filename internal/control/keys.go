@@ -47,6 +47,9 @@ func holderOf(shown fleet.Pass, device, current *fleet.Device) (fleet.Device, er
 func (c *Control) OverlapKey(ctx context.Context, id string, overlap time.Duration) (device fleet.Device, key string, err error) {
 	key = fleet.NewKey()
 	device, err = c.amend(ctx, c.enrolled, id, func(device *fleet.Device) error {
+		if device.Revoked() {
+			return fleet.Conflictf("device %q is revoked, and so has no key to rotate; to let it back in, replace its key", id)
+		}
 		return device.RotateKey(device.KeyPass(), fleet.HashKey(key), overlap, time.Now())
 	})
 	return device, key, err

@@ -65,6 +65,26 @@ func TestClaimCannotUndoARevocation(t *testing.T) {
 	}
 }
 
+func TestRotationCannotUndoARevocation(t *testing.T) {
+	c := newCluster(t)
+	c.enroll(fleet.Enrollment{ID: "ac"})
+	_, err := c.a.RevokeDevice(t.Context(), "ac")
+	must(t, err)
+	_, _, err = c.b.OverlapKey(t.Context(), "ac", time.Hour)
+	refused(t, err, fleet.ErrConflict, "is revoked")
+}
+
+func TestClaimEndsNoExemptionAndUndoesNoLaterMove(t *testing.T) {
+	c := newCluster(t)
+	c.enroll(fleet.Enrollment{ID: "ac"})
+	c.allow("ac", fleet.ProfileEdit{HousingUnit: new("elm-1"), Exempt: new(false), RatedKW: new(3.6)})
+	_, err := c.a.EditDevice(t.Context(), "ac", fleet.ProfileEdit{HousingUnit: new("oak-2"), Exempt: new(true)})
+	must(t, err)
+	device, _, err := c.b.Claim(t.Context(), "ac", "secret", somewhere)
+	must(t, err)
+	equal(t, []any{device.HousingUnit, device.Exempt, device.RatedKW}, []any{"oak-2", true, 3.6})
+}
+
 func TestOneKeyWorksWhenClaimsRaceOnTwoNodes(t *testing.T) {
 	c := newCluster(t)
 	c.allow("ac", fleet.ProfileEdit{})
@@ -183,6 +203,25 @@ func TestCodeTakesOverAnIDOnlyIfAnOperatorHasRevokedIt(t *testing.T) {
 	device, err := c.a.ApproveActivation(t.Context(), entry, home)
 	must(t, err)
 	equal(t, device.Number, 0)
+}
+
+func TestRevokedUnitCannotCollectItsSuccessorsKey(t *testing.T) {
+	c := newCluster(t)
+	approve := func() (deviceCode string) {
+		entry, deviceCode := c.askForCode("ac", time.Hour)
+		_, err := c.a.ApproveActivation(t.Context(), entry, fleet.ProfileEdit{HousingUnit: new("elm-1")})
+		must(t, err)
+		return deviceCode
+	}
+	mistaken := approve()
+	_, err := c.a.RevokeDevice(t.Context(), "ac")
+	must(t, err)
+	right := approve()
+	_, _, err = c.b.CollectActivation(t.Context(), "ac", mistaken)
+	refused(t, err, fleet.ErrNotFound, "has expired or been used")
+	_, key, err := c.b.CollectActivation(t.Context(), "ac", right)
+	must(t, err)
+	equal(t, c.logIn("ac", key), true)
 }
 
 func TestDeletedDevicesDataIsErasedOnceItIsDue(t *testing.T) {

@@ -1,6 +1,8 @@
 package devicefile
 
 import (
+	"cmp"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/sheet"
 )
@@ -18,14 +20,7 @@ func ReadAllowList(source sheet.Source) (*AllowList, error) {
 		enrollment, err := c.enrollment(row)
 		allowance := fleet.Allowance{ID: enrollment.ID, Secret: cell(row, c.secret), ProfileEdit: enrollment.ProfileEdit}
 		list.Allowances = append(list.Allowances, allowance)
-		switch {
-		case err != nil:
-		case roundedNumber.MatchString(allowance.Secret):
-			err = fleet.Invalidf("secret is a long number that a spreadsheet rounded; format the column as text and enter the secrets again")
-		default:
-			err = allowance.Validate()
-		}
-		return allowance.ID, err
+		return allowance.ID, cmp.Or(err, checkSecretNotRounded("secret", allowance.Secret), allowance.Validate())
 	})
 	if err != nil {
 		return nil, err

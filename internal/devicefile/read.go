@@ -122,7 +122,7 @@ func (c columns) enrollment(row sheet.Row) (e fleet.Enrollment, err error) {
 	e.RatedKW, powerErr = c.readRatedKW(row)
 	e.Exempt, exemptErr = readExempt(cell(row, c.exempt))
 	e.Tags, tagsErr = readTags(cell(row, c.tags))
-	return e, cmp.Or(checkNotRounded(e.ID), powerErr, exemptErr, tagsErr, e.Validate())
+	return e, cmp.Or(checkNotRounded(e.ID), checkSecretNotRounded("key", e.Key), powerErr, exemptErr, tagsErr, e.Validate())
 }
 
 func cell(row sheet.Row, column int) string {
@@ -142,6 +142,13 @@ func optionalText(cell string) *string {
 func checkNotRounded(id string) error {
 	if strings.Contains(id, "+") && roundedNumber.MatchString(id) {
 		return fleet.Invalidf("id is %.40q, a long number that a spreadsheet rounded; format the column as text and enter the ids again", id)
+	}
+	return nil
+}
+
+func checkSecretNotRounded(column, secret string) error {
+	if strings.Contains(secret, "+") && roundedNumber.MatchString(secret) {
+		return fleet.Invalidf("%s is a long number that a spreadsheet rounded; format the column as text and enter the %[1]ss again", column)
 	}
 	return nil
 }

@@ -76,6 +76,11 @@ devices.csv, row 5: id is empty; give each device an id, such as ac-17
 devices.csv, row 6: id is "1.23457E+15", a long number that a spreadsheet rounded; format the column as text and enter the ids again`)
 }
 
+func TestKeyThatASpreadsheetRoundedIsRefused(t *testing.T) {
+	_, err := Read(source("id,key\nac-1,1.23457E+19\n"))
+	equal(t, err.Error(), "devices.csv, row 2: key is a long number that a spreadsheet rounded; format the column as text and enter the keys again")
+}
+
 func TestNearMissOfExemptIsRefused(t *testing.T) {
 	for titles, wantRefused := range map[string]bool{
 		"exmept": true, "excempt": true, "exemt": true, "Exempted": true, "is_exempt": true, "Medical exemption": true,

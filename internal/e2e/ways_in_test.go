@@ -102,6 +102,33 @@ func TestPollGivesTheSameMailboxAsASubscription(t *testing.T) {
 	s.ask(login, "GET telemetry", "", http.StatusNotFound)
 }
 
+func TestPollWaitsForNoReplyAndStaysBounded(t *testing.T) {
+	s := startServer(t)
+	id := s.enroll(1)[0]
+	poll := func(query string) int {
+		return len(s.ask(httpLogin{id, keyOf(id)}, "GET commands"+query, "", http.StatusOK).Items)
+	}
+	for range 20 {
+		s.send(`{"name":"ping","target":{"all":true}}`)
+	}
+	testbed.Eventually(t, "all 20 commands", func() bool { return poll("") == 20 })
+	if got := poll("?limit=3"); got != 3 {
+		t.Errorf("a limit of 3 gave %d commands", got)
+	}
+	s.ask(httpLogin{id, keyOf(id)}, "GET commands?limit=0", "", http.StatusBadRequest)
+
+	for range 16 {
+		s.send(`{"name":"load","params":%q,"target":{"all":true}}`, strings.Repeat("x", 16_300))
+	}
+	s.send(`{"name":"last","priority":"emergency","target":{"all":true}}`)
+	testbed.Eventually(t, "the emergency", func() bool {
+		return s.ask(httpLogin{id, keyOf(id)}, "GET commands?limit=1", "", http.StatusOK).Items[0].Name == "last"
+	})
+	if got := poll(""); got != 1+20+15 {
+		t.Errorf("got %d commands, want all but the one that is past 256 KiB", got)
+	}
+}
+
 func TestPlaintextOffLoopbackNeedsItsFlag(t *testing.T) {
 	// Each is refused before anything listens or connects.
 	for flag, more := range map[string][]string{

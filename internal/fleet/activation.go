@@ -62,7 +62,10 @@ type Activation struct {
 	DeviceID       string          `json:"device_id"`
 	ExpiresAt      time.Time       `json:"expires_at"`
 	State          ActivationState `json:"state"`
-	Device         DeviceNumber    `json:"device,omitempty"` // once it is approved
+
+	// Set by the approval. The generation tells this unit from a later one with its id.
+	Device          DeviceNumber `json:"device,omitempty"`
+	TokenGeneration uint32       `json:"token_generation,omitempty"`
 }
 
 // NewActivation returns a request, and the secret with which its device polls.

@@ -68,6 +68,19 @@ func (e AllowEntry) Matches(secret string) bool {
 // Claimed reports whether a device has been given a key.
 func (e AllowEntry) Claimed() bool { return !e.ClaimedAt.IsZero() }
 
+// EditFor returns what a claim changes in the device, which is nil if it is new. An entry
+// may wait for months, so it ends no exemption and undoes no later move.
+func (e AllowEntry) EditFor(enrolled *Device) ProfileEdit {
+	edit := e.Profile
+	if enrolled != nil && enrolled.Exempt {
+		edit.Exempt = nil
+	}
+	if enrolled != nil && enrolled.Past().MovedAt.After(e.AddedAt) {
+		edit.HousingUnit, edit.Neighborhood, edit.Feeder = nil, nil, nil
+	}
+	return edit
+}
+
 // MayAskAgain reports whether d, which may be nil, is the provisioned device with
 // this number, and has not used its key. The answer that held the key may be lost.
 func (d *Device) MayAskAgain(number DeviceNumber) bool {

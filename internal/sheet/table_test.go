@@ -96,11 +96,19 @@ func TestEverySavedFormGivesTheSameRows(t *testing.T) {
 
 func TestCellsKeepWhatThePersonSaw(t *testing.T) {
 	mergeDown := func(book *excelize.File) error { return book.MergeCell("Sheet1", "B2", "B3") }
+	bold := func(book *excelize.File) error {
+		style, err := book.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})
+		return errors.Join(err, book.SetCellStyle("Sheet1", "A1", "B6", style))
+	}
 	for _, c := range []struct{ content, encoding, want string }{
 		{"id,housing_unit\na,Pe\xf1a", "windows-1252", "a=Peña"},
 		{"id,housing_unit\na,12\" duct\nb,\"x, \"\"y\"\"\"", "", `a=12" duct b=x, "y"`},
 		{workbook(t, [][]any{{"id", "housing_unit"}, {"a", "elm"}, {"b"}, {"c"}}, mergeDown), "", "a=elm b=elm c="},
 		{workbook(t, [][]any{{"id", "housing_unit"}, {123456789012345, true}}, numberFormat("A2", "General")), "", "123456789012345=TRUE"},
+		{
+			workbook(t, [][]any{{"id", "housing_unit"}, {"a", 7}, {}, {356938035643809}, {"b"}, {"c", 123456789012}}, bold), "",
+			"a=7 356938035643809= b= c=123456789012",
+		},
 	} {
 		if got, err := read(c.content, c.encoding); err != nil || strings.Join(got, " ") != c.want {
 			t.Errorf("got %q, %v; want %s", got, err, c.want)

@@ -3,6 +3,7 @@ package sheet
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -24,25 +25,28 @@ func worksheetGrid(book *excelize.File, name string) grid {
 }
 
 // readWorksheet gives each cell as it is shown, which keeps the zeros of 000123. A
-// format may also round, so where there are formats it reads the stored values too.
+// format may also round, and even General does so to a long number in a cell that has any
+// style, such as a border. Only for such rows does it pay to read the stored values too.
 func readWorksheet(book *excelize.File, name string, merges []merge, yield func(Row) bool) error {
 	shown, err := book.Rows(name)
 	if err != nil {
 		return err
 	}
-	var stored *excelize.Rows
-	if hasNumberFormats(book) {
-		if stored, err = book.Rows(name); err != nil {
-			return err
-		}
+	stored, err := book.Rows(name)
+	if err != nil {
+		return err
 	}
+	formatted, storedAt := hasNumberFormats(book), 0
 	spans := mergeFiller{ahead: merges}
 	for number := 1; shown.Next(); number++ {
 		row := Row{Number: number}
 		if row.Cells, err = shown.Columns(); err != nil {
 			return err
 		}
-		if stored != nil && stored.Next() {
+		if formatted || slices.ContainsFunc(row.Cells, abbreviated.MatchString) {
+			for storedAt < number && stored.Next() {
+				storedAt++
+			}
 			if row.stored, err = stored.Columns(excelize.Options{RawCellValue: true}); err != nil {
 				return err
 			}

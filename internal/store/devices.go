@@ -35,6 +35,9 @@ type Devices interface {
 	// EraseTraces removes the traces of deleted devices.
 	EraseTraces(ctx context.Context, devices *roaring.Bitmap) error
 
+	// EraseRemarks removes what deleted devices said in their replies, in short transactions.
+	EraseRemarks(ctx context.Context, devices *roaring.Bitmap) error
+
 	// StageImport writes many devices, sorted by number, in transactions so short
 	// that no command waits. It calls staged with the count written so far.
 	StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (ImportID, error)

@@ -3,6 +3,7 @@ package bolt
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"runtime"
@@ -10,8 +11,8 @@ import (
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"golang.org/x/sync/errgroup"
 	"go.etcd.io/bbolt"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -87,6 +88,46 @@ func (s *Store) EraseTraces(_ context.Context, devices *roaring.Bitmap) error {
 		}
 		return err
 	})
+}
+
+func (s *Store) EraseRemarks(ctx context.Context, devices *roaring.Bitmap) error {
+	for from := key64(0); from != nil && ctx.Err() == nil; {
+		keys, err := read(s, func(tx *commandTx) (keys [][]byte, _ error) {
+			keys, from = tx.findRemarks(devices, from)
+			return keys, nil
+		})
+		if len(keys) > 0 {
+			err = s.write(ctx, func(tx *commandTx) (err error) {
+				for _, key := range keys {
+					err = errors.Join(err, tx.Bucket(remarksBucket).Delete(key))
+				}
+				return err
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// findRemarks searches a little way, skipping those of other devices, and says where to go on, if anywhere.
+func (tx *commandTx) findRemarks(devices *roaring.Bitmap, from []byte) (keys [][]byte, rest []byte) {
+	c := tx.Bucket(remarksBucket).Cursor()
+	key, _ := c.Seek(from)
+	for steps := 0; key != nil && steps < pruneBatch; steps++ {
+		command, device := fleet.Seq(binary.BigEndian.Uint64(key)), binary.BigEndian.Uint32(key[8:])
+		switch wanted := devices.NextValue(device); wanted {
+		case int64(device):
+			keys = append(keys, slices.Clone(key))
+			key, _ = c.Next()
+		case -1:
+			key, _ = c.Seek(key64(command + 1))
+		default:
+			key, _ = c.Seek(remarkKey(command, fleet.DeviceNumber(wanted)))
+		}
+	}
+	return keys, slices.Clone(key)
 }
 
 func (s *Store) PruneDeviceChanges(ctx context.Context, keep fleet.Revision) error {

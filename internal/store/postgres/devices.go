@@ -98,6 +98,22 @@ func (s *Store) EraseTraces(ctx context.Context, devices *roaring.Bitmap) error 
 	return s.execute(ctx, `DELETE FROM traces WHERE device = ANY($1)`, devices.ToArray())
 }
 
+// EraseRemarks goes by way of the commands that may address the devices, as remarks have no index by device.
+func (s *Store) EraseRemarks(ctx context.Context, devices *roaring.Bitmap) error {
+	for {
+		removed, err := selectAll(ctx, s.pool, pgx.RowTo[bool], `
+			DELETE FROM remarks WHERE ctid = ANY(ARRAY(
+				SELECT ctid FROM remarks WHERE device = ANY($1) AND seq IN (
+					SELECT seq FROM device_commands WHERE device = ANY($1)
+					UNION SELECT seq FROM commands WHERE narrow_audience IS NULL)
+				LIMIT $2))
+			RETURNING true`, devices.ToArray(), pruneBatch)
+		if err != nil || len(removed) < pruneBatch {
+			return err
+		}
+	}
+}
+
 func (s *Store) PruneDeviceChanges(ctx context.Context, keep fleet.Revision) error {
 	return s.execute(ctx, `DELETE FROM device_changes WHERE revision <= (SELECT device_revision FROM counters) - $1`, keep)
 }

@@ -109,6 +109,24 @@ var devicePromises = promises{
 		}
 	},
 
+	"ErasedRemarksAreGoneAndOthersStay": func(f *fixture) {
+		everyone := firstNumbers(1500) // more remarks than one transaction removes
+		answered := func(devices ...fleet.DeviceNumber) *fleet.Record {
+			sent := f.send(plain(), devices...)
+			var replies []fleet.Receipt
+			for _, device := range devices {
+				replies = append(replies, fleet.Receipt{CommandID: sent.ID, Device: device, State: fleet.Failed, Remark: fleet.Remark{Reason: "no"}})
+			}
+			f.record(replies...)
+			return sent
+		}
+		wide, narrow := answered(everyone...), answered(0, 1, 1499)
+		f.ok(f.store.EraseRemarks(f.ctx, roaring.BitmapOf(everyone[1:1499]...)))
+		for _, sent := range []*fleet.Record{wide, narrow} {
+			f.equal("remarks", f.remarks(sent, everyone...), map[fleet.DeviceNumber]fleet.Remark{0: {Reason: "no"}, 1499: {Reason: "no"}})
+		}
+	},
+
 	"CommandsDoNotMakeASaveStale": func(f *fixture) {
 		f.send(plain(), 0)
 		f.ok(f.store.SaveDevices(f.ctx, 0, f.newDevices(1), f.now))
