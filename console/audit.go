@@ -37,7 +37,7 @@ func (s *server) auditRoutes() {
 
 // audited gives a request the entry that the store writes with its change, if it makes one.
 func audited(ctx context.Context, r *http.Request, op *huma.Operation) context.Context {
-	if op.Method == http.MethodGet {
+	if op.Method == http.MethodGet && op.Path != api.Root+backupPath { // a backup changes nothing, but takes everything
 		return ctx
 	}
 	credential := caller(ctx).Credential

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -11,13 +12,16 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // backupStall is how long a download may stand still. The data files grow while it lasts.
 const backupStall = 30 * time.Second
 
+const backupPath = "/backup"
+
 func (s *server) backupRoutes() {
-	op := operation("GET /backup", http.StatusOK, "Download a backup")
+	op := operation("GET "+backupPath, http.StatusOK, "Download a backup")
 	op.Responses = map[string]*huma.Response{"200": {Description: "The data folder, for kingfleet restore.", Content: map[string]*huma.MediaType{api.BackupType: {}}}}
 	register(s, op, s.downloadBackup)
 }
@@ -25,6 +29,10 @@ func (s *server) backupRoutes() {
 func (s *server) downloadBackup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
 	if s.Backup == nil {
 		return nil, fleet.Conflictf("this server keeps its state in PostgreSQL; back that up with pg_dump, as docs/operations.md shows")
+	}
+	// Before the snapshot, which can make a write wait. A full disk must not prevent a backup.
+	if err := s.Store.WriteAudit(ctx); err != nil && !errors.Is(err, store.ErrFull) {
+		return nil, err
 	}
 	snapshot, err := s.Backup()
 	if err != nil {

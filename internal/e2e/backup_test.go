@@ -167,6 +167,7 @@ func TestBackupUnderLoadHasEveryFileAndAllThatWasAcknowledged(t *testing.T) {
 	want := filesUnder(t, old.dataDir)
 	file := old.backUp()
 	old.cli("backup", file) // an earlier backup is replaced
+	wantText(t, old.cli("audit"), "GET /backup")
 	old.kill()
 
 	s := startRestored(t, file)
