@@ -152,6 +152,7 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	serving.Go(func() { b.follow(ctx) })
 	serving.Go(func() { b.fanOut(ctx) })
 	serving.Go(func() { b.patrol(ctx) })
+	serving.Go(func() { b.recheckWatchers(ctx) })
 	for _, listener := range append(devices, b.webSockets) {
 		serving.Go(func() { b.accept(ctx, listener, func(socket net.Conn) { b.serve(ctx, socket, false) }) })
 	}

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -48,11 +47,6 @@ func (b *Broker) patrol(ctx context.Context) {
 			b.walkBeat()
 		case now := <-sweeps:
 			b.letters.DropExpired(now)
-			for c, token := range b.watchers.all() {
-				if _, err := b.config.Authenticate(ctx, token); errors.Is(err, fleet.ErrNotFound) {
-					c.end(errKeyEnded)
-				}
-			}
 		case <-ctx.Done():
 			return
 		}

@@ -1,10 +1,12 @@
 package broker
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
@@ -12,6 +14,7 @@ import (
 const (
 	statisticsPrefix = "statistics/"
 	maxFilters       = 10_000
+	recheckInterval  = 2 * time.Second
 )
 
 // topicLevel keeps a neighborhood's name to one level, with no wildcard in it.
@@ -42,6 +45,22 @@ func (w *watchers) all() map[*conn]string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return maps.Clone(w.tokens)
+}
+
+// recheckWatchers ends the watchers whose tokens have stopped working. A store that is down ends none.
+func (b *Broker) recheckWatchers(ctx context.Context) {
+	for tick := time.Tick(recheckInterval); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		for c, token := range b.watchers.all() {
+			if _, err := b.config.Authenticate(ctx, token); fleet.IsRefusal(err) {
+				c.end(errKeyEnded)
+			}
+		}
+	}
 }
 
 // PublishStatistics sends a neighborhood's rollup to those who watch it now.

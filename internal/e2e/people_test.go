@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/testbed"
 )
 
@@ -89,4 +90,22 @@ func setUpAndAudit(t *testing.T, s *server) {
 	if !slices.Equal(got, want) {
 		t.Errorf("the log holds\n%s\n\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
+}
+
+func TestRevokedTokenStopsWatchingTheStatistics(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	token, err := s.api.NewToken(t.Context(), api.NewToken{Name: "wallboard", Access: fleet.Access{Role: fleet.Viewer}})
+	must(t, err)
+	watch := func(secret string) *device {
+		watcher, code, err := dial(t, s.mqtt, "anyone", secret, v311)
+		if err != nil || code != 0 {
+			t.Fatalf("a token's login got code %d, %v", code, err)
+		}
+		return watcher
+	}
+	revoked, kept := watch(token.Secret), watch(adminToken)
+	must(t, s.api.RevokeToken(t.Context(), token.ID))
+	revoked.awaitClose()
+	kept.subscribe("statistics/#", 1)
 }
