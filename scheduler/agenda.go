@@ -18,6 +18,12 @@ func (a *agenda) put(e *entry, wake time.Time) {
 	}
 }
 
+func (a *agenda) remove(e *entry) {
+	if e.index >= 0 {
+		heap.Remove(a, e.index)
+	}
+}
+
 // takeDue removes and returns the first entry, or nil if its time has not come.
 func (a *agenda) takeDue(now time.Time) *entry {
 	if len(*a) == 0 || (*a)[0].wake.After(now) {
@@ -34,8 +40,15 @@ func (a agenda) wait(now time.Time, limit time.Duration) time.Duration {
 	return min(a[0].wake.Sub(now), limit)
 }
 
-func (a agenda) Len() int           { return len(a) }
-func (a agenda) Less(i, j int) bool { return a[i].wake.Before(a[j].wake) }
+func (a agenda) Len() int { return len(a) }
+
+// Less breaks a tie by id, so that the jobs of a batch share the store's pages.
+func (a agenda) Less(i, j int) bool {
+	if order := a[i].wake.Compare(a[j].wake); order != 0 {
+		return order < 0
+	}
+	return a[i].job.ID < a[j].job.ID
+}
 
 func (a agenda) Swap(i, j int) {
 	a[i], a[j] = a[j], a[i]

@@ -60,10 +60,12 @@ func benchmarkStartDelay(b *testing.B, s *site) {
 	n := s.start("a")
 	s.runToEnd(s.create(never, ping), "") // by which time the node has read every job
 	must(s.jobs.SetAllPaused(b.Context(), false, operator))
+	before := cpuTime(s)
 	for b.Loop() {
 		time.Sleep(time.Second)
 	}
 	n.stop()
+	b.ReportMetric(float64((cpuTime(s)-before).Microseconds())/float64(len(delays)), "cpu-µs/run")
 	slices.Sort(delays)
 	b.ReportMetric(float64(len(delays))/float64(b.N), "runs/s")
 	b.ReportMetric(delays[len(delays)/2].Seconds()*1000, "p50-ms")

@@ -13,7 +13,7 @@ import (
 // the rest for those in its own slots.
 type entry struct {
 	job      fleet.Job
-	schedule cron.Schedule
+	schedule *timetable
 	slot     fleet.Slot
 
 	// As stored.
@@ -41,8 +41,23 @@ func (e *entry) stopAll(why *interruption) {
 // next returns the first time that is not yet accounted for. It counts from the
 // last such time rather than the present, so a clock that steps back repeats nothing.
 func (e *entry) next(all fleet.JobSwitch) (time.Time, bool) {
-	t, ok := e.schedule.Next(later(e.through, e.job.Since))
+	t, ok := e.schedule.next(later(e.through, e.job.Since))
 	return t, ok && !e.job.Paused && (!all.Paused || !t.After(all.PausedAt))
+}
+
+// A timetable is a schedule that remembers its last answer, which each run asks for three times.
+type timetable struct {
+	schedule   cron.Schedule
+	after, due time.Time
+	found      bool
+}
+
+func (t *timetable) next(after time.Time) (time.Time, bool) {
+	if !t.found || !t.after.Equal(after) {
+		t.after = after
+		t.due, t.found = t.schedule.Next(after)
+	}
+	return t.due, t.found
 }
 
 // A reckoning sorts out a job's times, from the last one accounted for up to the present.
@@ -56,7 +71,7 @@ func (e *entry) reckon(all fleet.JobSwitch, now time.Time) reckoning {
 	r := reckoning{through: e.through}
 	for _, stretch := range e.job.Owed {
 		schedule, _ := control.ScheduleOf(stretch.Timing) // it was checked when it was saved
-		r.miss(r.pass(schedule, stretch.From, stretch.Until))
+		r.miss(r.pass(&timetable{schedule: schedule}, stretch.From, stretch.Until))
 	}
 	if e.job.Paused {
 		return r
@@ -73,10 +88,10 @@ func (e *entry) reckon(all fleet.JobSwitch, now time.Time) reckoning {
 }
 
 // pass yields the times after from, up to and including until, and moves through past each.
-func (r *reckoning) pass(schedule cron.Schedule, from, until time.Time) iter.Seq[time.Time] {
+func (r *reckoning) pass(schedule *timetable, from, until time.Time) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
 		for until.After(r.through) {
-			t, ok := schedule.Next(later(r.through, from))
+			t, ok := schedule.next(later(r.through, from))
 			if !ok || t.After(until) {
 				return
 			}

@@ -33,12 +33,14 @@ type owner struct {
 	held   [fleet.SlotCount]holding
 	unread map[*entry]bool // those whose progress must be read before they take a step
 
+	deleted map[*entry]bool // kept until their last runs have ended, as this node may have to end them
+
 	inbox      inbox
 	executions sync.WaitGroup
 }
 
 func newOwner(s *Scheduler) *owner {
-	return &owner{Scheduler: s, entries: map[string]*entry{}, unread: map[*entry]bool{}, inbox: newInbox()}
+	return &owner{Scheduler: s, entries: map[string]*entry{}, unread: map[*entry]bool{}, deleted: map[*entry]bool{}, inbox: newInbox()}
 }
 
 func (o *owner) run(ctx context.Context) {
@@ -171,9 +173,10 @@ func (o *owner) park(e *entry) { o.parked = append(o.parked, e) }
 
 func (o *owner) collectReports() {
 	for _, run := range o.inbox.take() {
-		e := o.entries[run.JobID]
-		e.reports[run.ID] = run
-		o.attend(e)
+		if e := o.entries[run.JobID]; e != nil { // or else the job is deleted, and the run's end stored
+			e.reports[run.ID] = run
+			o.attend(e)
+		}
 	}
 }
 

@@ -55,7 +55,7 @@ func (o *owner) reviewSlots(moved bool, now time.Time) {
 // catchUp reads what has changed about jobs, and where the unread ones stand.
 func (o *owner) catchUp(ctx context.Context) error {
 	after := o.seen
-	if len(o.unread) > 0 && after > 0 {
+	if len(o.unread)+len(o.deleted) > 0 && after > 0 {
 		after-- // so that there is news, which brings the requests that still wait
 	}
 	news, err := o.config.Store.JobChanges(ctx, after)
@@ -72,6 +72,32 @@ func (o *owner) catchUp(ctx context.Context) error {
 		o.attend(e)
 	}
 	o.parked = nil
+	return o.forgetDeleted(ctx)
+}
+
+// forgetDeleted drops the deleted jobs of which no run or request is left. They can get no new one.
+func (o *owner) forgetDeleted(ctx context.Context) error {
+	var ids []string
+	for e := range o.deleted {
+		if len(e.requests) == 0 {
+			ids = append(ids, e.job.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	progress, err := o.config.Store.JobProgress(ctx, ids)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if e := o.entries[id]; len(progress[id].Open) == 0 {
+			e.stopAll(jobDeleted)
+			o.agenda.remove(e)
+			delete(o.entries, id)
+			delete(o.deleted, e)
+		}
+	}
 	return nil
 }
 
@@ -82,9 +108,11 @@ func (o *owner) takeIn(news *store.JobNews) {
 			e = newEntry(job.ID)
 			o.entries[job.ID], o.unread[e] = e, true
 		}
-		var err error
-		e.job = job
-		if e.schedule, err = control.ScheduleOf(job.Timing); err != nil && !job.Deleted {
+		schedule, err := control.ScheduleOf(job.Timing)
+		e.job, e.schedule = job, &timetable{schedule: schedule}
+		if job.Deleted {
+			o.deleted[e] = true
+		} else if err != nil {
 			o.config.Log.Error("this node cannot read a job's schedule, and will not run it", "job", job.Title(), "error", err)
 		}
 		o.attend(e)
@@ -97,6 +125,9 @@ func (o *owner) takeIn(news *store.JobNews) {
 		}
 	}
 	for e := range o.unread {
+		e.requests = nil
+	}
+	for e := range o.deleted {
 		e.requests = nil
 	}
 	for e, waiting := range requests {

@@ -35,6 +35,33 @@ func TestCutOffRunIsLostAndTheQueueGoesOn(t *testing.T) {
 	}
 }
 
+func TestDeletedJobIsForgottenOnceItsLastRunHasEnded(t *testing.T) {
+	simulate(t, func(s *site) {
+		a := s.start("a")
+		bystander := newOwner(s.startWith("b", func(fleet.Slot) bool { return false }).Scheduler)
+		wantEntries := func(want int) {
+			s.Helper()
+			s.ok(bystander.catchUp(s.Context()))
+			s.equal("entries", len(bystander.entries), want)
+		}
+		running, requested, idle := s.create(every10s, ping25s), s.create(`"name":"requested"`, never, ping), s.create(`"name":"idle"`, never, ping)
+		s.until(12)
+		a.crash()
+		s.ok(s.store.RequestRun(s.Context(), fleet.RunRequest{ID: "1", JobID: requested, By: operator, At: time.Now()}))
+		wantEntries(3)
+		for _, job := range []string{running, requested, idle} {
+			s.ok(s.jobs.Delete(s.Context(), job, operator))
+		}
+		wantEntries(2)
+
+		s.start("c")
+		s.until(13)
+		s.wantRuns(running, "10 lost")
+		s.wantRuns(requested, "12 canceled")
+		wantEntries(0)
+	})
+}
+
 func TestFormerOwnerThatHasNotNoticedRunsNothing(t *testing.T) {
 	simulate(t, func(s *site) {
 		a := s.start("a")

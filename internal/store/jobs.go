@@ -59,7 +59,8 @@ type Jobs interface {
 	JobSwitch(ctx context.Context) (fleet.JobSwitch, error)
 	TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, now time.Time) (fleet.JobSwitch, error)
 
-	// RequestRun keeps a request until the job's owner takes it.
+	// RequestRun keeps a request until the job's owner takes it. A deleted job gets
+	// none: a run is refused, and a cancel is dropped, as the deletion cancels every run.
 	RequestRun(ctx context.Context, request fleet.RunRequest) error
 }
 

@@ -3,6 +3,7 @@ package bolt
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -55,6 +56,12 @@ func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, 
 
 func (s *Store) RequestRun(ctx context.Context, request fleet.RunRequest) error {
 	return s.write(ctx, func(tx *commandTx) error {
+		switch _, err := tx.storedJob(request.JobID); {
+		case errors.Is(err, fleet.ErrNotFound) && request.Cancel != "":
+			return nil
+		case err != nil:
+			return err
+		}
 		b := tx.Bucket(runRequestsBucket)
 		if b.Stats().KeyN >= fleet.MaxRunRequests {
 			return fleet.TooManyRunRequests()

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/jobtx"
@@ -30,12 +32,30 @@ type jobHead struct {
 	lastRun string
 }
 
-var _ jobtx.Tx = (*commandTx)(nil)
+// A stepsTx takes a batch of steps. It reads and writes each thing once.
+type stepsTx struct {
+	*commandTx
+	heads    map[string]jobHead // by job
+	moved    map[string]bool    // the jobs whose heads are yet to be written
+	previous map[string]string  // the link of each run that was already stored
+	exempt   *roaring.Bitmap
+}
 
 func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]fleet.Run, err error) {
-	err = s.write(ctx, func(tx *commandTx) error {
-		taken, err = jobtx.TakeSteps(tx, seen, steps, now)
-		return err
+	err = s.write(ctx, func(raw *commandTx) error {
+		tx := &stepsTx{
+			commandTx: raw,
+			heads:     make(map[string]jobHead, len(steps)), moved: make(map[string]bool, len(steps)), previous: map[string]string{},
+		}
+		if taken, err = jobtx.TakeSteps(tx, seen, steps, now); err != nil {
+			return err
+		}
+		for job := range tx.moved {
+			if err := tx.putJobHead(job, tx.heads[job]); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return taken, err
 }
@@ -60,70 +80,73 @@ func (tx *commandTx) linkedRun(id string) (run linkedRun, found bool, err error)
 	return run, found, err
 }
 
-func (tx *commandTx) Heads(jobs []string) (map[string]jobtx.Head, error) {
+// Exempt can keep its answer, since no step changes who is exempt.
+func (tx *stepsTx) Exempt() (_ *roaring.Bitmap, err error) {
+	if tx.exempt == nil {
+		tx.exempt, err = tx.commandTx.Exempt()
+	}
+	return tx.exempt, err
+}
+
+func (tx *stepsTx) Heads(jobs []string) (map[string]jobtx.Head, error) {
 	stored, err := tx.jobSwitch()
 	heads := make(map[string]jobtx.Head, len(jobs))
 	for _, job := range jobs {
 		if head, found := tx.jobHead(job); found {
+			tx.heads[job] = head
 			heads[job] = jobtx.Head{Revision: max(head.Revision, stored.Revision), Through: head.Through}
 		}
 	}
 	return heads, err
 }
 
-func (tx *commandTx) SaveThrough(through map[string]time.Time) error {
+func (tx *stepsTx) SaveThrough(through map[string]time.Time) error {
 	for job, t := range through {
-		head, _ := tx.jobHead(job)
+		head := tx.heads[job]
 		head.Through = t
-		if err := tx.putJobHead(job, head); err != nil {
-			return err
-		}
+		tx.heads[job], tx.moved[job] = head, true
 	}
 	return nil
 }
 
-func (tx *commandTx) StoredRuns(ids []string) (map[string]fleet.Run, error) {
+func (tx *stepsTx) StoredRuns(ids []string) (map[string]fleet.Run, error) {
 	runs := map[string]fleet.Run{}
 	for _, id := range ids {
-		run, found, err := tx.linkedRun(id)
+		if tx.Bucket(runsBucket).Get([]byte(id)) == nil { // as most are new
+			continue
+		}
+		run, _, err := tx.linkedRun(id)
 		if err != nil {
 			return nil, err
 		}
-		if found {
-			runs[id] = run.Run
-		}
+		runs[id], tx.previous[id] = run.Run, run.Previous
 	}
 	return runs, nil
 }
 
-func (tx *commandTx) SaveRuns(runs []fleet.Run) error {
+func (tx *stepsTx) SaveRuns(runs []fleet.Run) (err error) {
 	all, open := tx.Bucket(runsBucket), tx.Bucket(openRunsBucket)
 	all.FillPercent = 0.9 // nearly all are appended
 	for _, run := range runs {
-		linked, known, err := tx.linkedRun(run.ID)
-		if err != nil {
-			return err
-		}
-		if linked.Run = run; !known {
-			head, _ := tx.jobHead(run.JobID)
-			linked.Previous, head.lastRun = head.lastRun, run.ID
-			if err := tx.putJobHead(run.JobID, head); err != nil {
-				return err
-			}
+		previous, known := tx.previous[run.ID]
+		if !known {
+			head := tx.heads[run.JobID]
+			previous, head.lastRun = head.lastRun, run.ID
+			tx.heads[run.JobID], tx.moved[run.JobID] = head, true
 		}
 		if run.Status.Open() {
 			err = open.Put(pairKey(run.JobID, run.ID), []byte(run.ID))
 		} else if known {
 			err = open.Delete(pairKey(run.JobID, run.ID))
 		}
-		if err := errors.Join(err, putJSON(all, []byte(run.ID), linked)); err != nil {
+		if err := errors.Join(err, putJSON(all, []byte(run.ID), &linkedRun{run, previous})); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (tx *commandTx) DeleteRequests(ids []string) (deleted int, err error) {
+func (tx *stepsTx) DeleteRequests(ids []string) (deleted int, err error) {
 	b := tx.Bucket(runRequestsBucket)
 	for _, id := range ids {
 		if b.Get([]byte(id)) != nil {

@@ -9,13 +9,20 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
+// An AlertTx is the part of a transaction that raises alerts.
+type AlertTx interface {
+	// LatestAlerts returns, for each of these subjects, the newest alert of each kind.
+	LatestAlerts(subjects []string) ([]fleet.Alert, error)
+	SaveAlerts(alerts []fleet.Alert) error
+}
+
 type subject struct {
 	name string
 	kind fleet.AlertKind
 }
 
 // Raise adds each incident to the latest alert on its subject, or begins a new one.
-func Raise(tx Tx, incidents []fleet.Alert) error {
+func Raise(tx AlertTx, incidents []fleet.Alert) error {
 	if len(incidents) == 0 {
 		return nil
 	}

@@ -21,6 +21,7 @@ type Head struct {
 // a whole batch, so that a store across a network makes few round trips.
 type Tx interface {
 	commandtx.Tx
+	AlertTx
 
 	Heads(jobs []string) (map[string]Head, error)
 	SaveThrough(through map[string]time.Time) error
@@ -31,10 +32,6 @@ type Tx interface {
 
 	// DeleteRequests returns how many of them there were.
 	DeleteRequests(ids []string) (int, error)
-
-	// LatestAlerts returns, for each of these subjects, the newest alert of each kind.
-	LatestAlerts(subjects []string) ([]fleet.Alert, error)
-	SaveAlerts(alerts []fleet.Alert) error
 }
 
 // TakeSteps does as store.Runs describes.
@@ -43,7 +40,7 @@ func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (m
 	if err != nil {
 		return nil, err
 	}
-	var ids []string
+	ids := make([]string, 0, len(steps))
 	for _, step := range steps {
 		for _, write := range step.Runs {
 			ids = append(ids, write.Run.ID)
@@ -55,7 +52,7 @@ func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (m
 	}
 
 	taken := make(map[string][]fleet.Run, len(steps))
-	var changed []fleet.Run
+	changed := make([]fleet.Run, 0, len(ids))
 	var incidents []fleet.Alert
 	for _, step := range steps {
 		runs := make([]fleet.Run, len(step.Runs))
@@ -93,7 +90,8 @@ func advance(tx Tx, seen fleet.Revision, steps []store.Step) (current []store.St
 		return nil, err
 	}
 
-	through := map[string]time.Time{}
+	current = make([]store.Step, 0, len(steps))
+	through := make(map[string]time.Time, len(steps))
 	var requests []string
 	for _, step := range steps {
 		head, known := heads[step.JobID]

@@ -1,9 +1,13 @@
 package postgres
 
 import (
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
@@ -33,41 +37,95 @@ func scanCommand(row pgx.CollectableRow) (*fleet.Record, error) {
 	return r, r.Ledger.UnmarshalBinary(ledger)
 }
 
+// An audience is passed as text, since an array of them cannot be ragged.
+const (
+	insertHead = `WITH inserted AS (INSERT INTO commands (narrow_audience, ` + fixedColumns + `, ` + changingColumns + `)`
+	insertTail = ` RETURNING narrow_audience, seq)
+		INSERT INTO device_commands (device, seq) SELECT unnest(narrow_audience), seq FROM inserted`
+
+	insertOne = insertHead + `
+		VALUES ($1::text::bigint[], $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
+			$15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30)` + insertTail
+
+	// insertMany takes an array for each column. With COPY, a node that paused would keep the change lock.
+	insertMany = insertHead + `
+		SELECT unnest($1::text[])::bigint[],
+			unnest($2::bigint[]), unnest($3::text[]), unnest($4::text[]), unnest($5::json[]), unnest($6::json[]),
+			unnest($7::text[]), unnest($8::text[]), unnest($9::text[]),
+			unnest($10::bigint[]), unnest($11::bigint[]), unnest($12::bigint[]), unnest($13::bigint[]), unnest($14::bigint[]),
+			unnest($15::text[]), unnest($16::text[]), unnest($17::text[]), unnest($18::bigint[]),
+			unnest($19::text[]), unnest($20::text[]), unnest($21::json[]),
+			unnest($22::bigint[]), unnest($23::bigint[]), unnest($24::bytea[]), unnest($25::json[]),
+			unnest($26::bigint[]), unnest($27::boolean[]), unnest($28::boolean[]), unnest($29::text[]), unnest($30::bigint[])` + insertTail
+)
+
 func (tx *commandTx) Insert(r *fleet.Record) error {
-	changing, err := changingValues(r)
+	facets := commandtx.FacetsOf(r)
+	changing, err := changingValues(r, facets)
 	if err != nil {
 		return err
 	}
-	audience := commandtx.NarrowAudience(r)
-	fixed := []any{
-		audience, r.Seq, r.ID, r.Name, []byte(r.Params), r.Target, r.Priority, r.SentBy.Kind, r.SentBy.Name,
-		nanoTime(r.CreatedAt), nanoTime(r.StartsAt), nanoTime(r.EndsAt), nanoTime(r.ExpiresAt), int64(r.TTL),
-		r.ReplaceKey, r.Replaces.ID, r.Replaces.Priority, nanoTime(r.Replaces.HeldUntil), r.IdempotencyKey, r.Fingerprint, r.Rollout,
+	if device := facets.WaitingFor; device != nil {
+		if count, ok := tx.waiting[*device]; ok {
+			tx.waiting[*device] = count + 1
+		}
 	}
-	tx.queue(`
-		WITH history AS (INSERT INTO device_commands (device, seq) SELECT unnest($1::bigint[]), $2::bigint)
-		INSERT INTO commands (narrow_audience, `+fixedColumns+`, `+changingColumns+`)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-			$15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30)`,
-		slices.Concat(fixed, changing)...)
+	fixed := []any{
+		arrayText(commandtx.NarrowAudience(r)),
+		int64(r.Seq), r.ID, r.Name, []byte(r.Params), r.Target, string(r.Priority), string(r.SentBy.Kind), r.SentBy.Name,
+		nanoTime(r.CreatedAt), nanoTime(r.StartsAt), nanoTime(r.EndsAt), nanoTime(r.ExpiresAt), int64(r.TTL),
+		r.ReplaceKey, r.Replaces.ID, string(r.Replaces.Priority), nanoTime(r.Replaces.HeldUntil), r.IdempotencyKey, r.Fingerprint, r.Rollout,
+	}
+	tx.newRows = append(tx.newRows, slices.Concat(fixed, changing))
 	return nil
 }
 
+// queueNewRows inserts the new commands together, which spares PostgreSQL opening every index for each.
+func (tx *commandTx) queueNewRows() {
+	if len(tx.newRows) == 1 {
+		tx.queued.Queue(insertOne, tx.newRows[0]...)
+	} else if len(tx.newRows) > 1 {
+		tx.queued.Queue(insertMany, columnsOf(tx.newRows)...)
+	}
+	tx.newRows = nil
+}
+
+func columnsOf(rows [][]any) []any {
+	columns := make([]any, len(rows[0]))
+	for i := range columns {
+		column := make(pgtype.FlatArray[any], len(rows))
+		for j, row := range rows {
+			column[j] = row[i]
+		}
+		columns[i] = column
+	}
+	return columns
+}
+
+// arrayText writes devices as an array's literal, or as null if there is no list.
+func arrayText(devices []fleet.DeviceNumber) pgtype.Text {
+	numbers := make([]string, len(devices))
+	for i, device := range devices {
+		numbers[i] = strconv.FormatUint(uint64(device), 10)
+	}
+	return pgtype.Text{String: "{" + strings.Join(numbers, ",") + "}", Valid: devices != nil}
+}
+
 func (tx *commandTx) Update(r *fleet.Record) error {
-	changing, err := changingValues(r)
+	changing, err := changingValues(r, commandtx.FacetsOf(r))
 	if err != nil {
 		return err
 	}
 	delete(tx.preloaded, r.ID)
+	maps.DeleteFunc(tx.waiting, func(device fleet.DeviceNumber, _ int) bool { return r.Ledger.Addresses(device) })
 	tx.queue(`UPDATE commands SET (`+changingColumns+`) = ($1, $2, $3, $4, $5, $6, $7, $8, $9) WHERE seq = $10`, append(changing, r.Seq)...)
 	return nil
 }
 
-func changingValues(r *fleet.Record) ([]any, error) {
+func changingValues(r *fleet.Record, facets commandtx.Facets) ([]any, error) {
 	ledger, err := r.Ledger.MarshalBinary()
-	facets := commandtx.FacetsOf(r)
 	return []any{
-		r.Revision, nanoTime(r.FinishedAt), ledger, r.Progress,
+		int64(r.Revision), nanoTime(r.FinishedAt), ledger, r.Progress,
 		nanoTime(facets.DueAt), facets.Timed, facets.Shed, facets.ReplaceKey, facets.WaitingFor,
 	}, err
 }

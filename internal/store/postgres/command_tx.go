@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
@@ -44,8 +45,29 @@ func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {
 }
 
 func (tx *commandTx) CountWaiting(device fleet.DeviceNumber) (count int, err error) {
+	if count, ok := tx.waiting[device]; ok {
+		return count, nil
+	}
 	err = tx.scan(tx.queue(`SELECT count(*) FROM commands WHERE waiting_for = $1`, device), &count)
 	return count, err
+}
+
+// preloadWaiting has the next round trip answer CountWaiting for many devices. Call it before any write.
+func (tx *commandTx) preloadWaiting(devices []fleet.DeviceNumber) {
+	if len(devices) == 0 {
+		return
+	}
+	tx.waiting = make(map[fleet.DeviceNumber]int, len(devices))
+	tx.queue(`SELECT device, (SELECT count(*) FROM commands WHERE waiting_for = device) FROM unnest($1::bigint[]) device`, devices).
+		Query(func(rows pgx.Rows) error {
+			var device fleet.DeviceNumber
+			var count int
+			_, err := pgx.ForEachRow(rows, []any{&device, &count}, func() error {
+				tx.waiting[device] = count
+				return nil
+			})
+			return err
+		})
 }
 
 func (tx *commandTx) SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumber]fleet.Remark) error {

@@ -45,14 +45,19 @@ func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, 
 func (s *Store) RequestRun(ctx context.Context, request fleet.RunRequest) error {
 	return s.write(ctx, func(tx *commandTx) error {
 		var waiting int
-		if err := tx.scan(tx.queue(`SELECT count(*) FROM run_requests`), &waiting); err != nil {
+		var exists bool
+		err := tx.scan(tx.queue(`SELECT count(*), EXISTS (SELECT FROM jobs WHERE id = $1 AND NOT deleted) FROM run_requests`,
+			searchable(request.JobID)), &waiting, &exists)
+		switch {
+		case err != nil || !exists && request.Cancel != "":
 			return err
-		}
-		if waiting >= fleet.MaxRunRequests {
+		case !exists:
+			return fleet.NoSuchJob(request.JobID)
+		case waiting >= fleet.MaxRunRequests:
 			return fleet.TooManyRunRequests()
 		}
 		tx.queue(`INSERT INTO run_requests VALUES ($1, $2::text::json)`, request.ID, document{request})
-		_, err := tx.nextJobRevision()
+		_, err = tx.nextJobRevision()
 		return err
 	})
 }

@@ -16,10 +16,23 @@ var _ jobtx.Tx = (*commandTx)(nil)
 
 func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]fleet.Run, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
+		tx.preloadWaiting(soleAddressees(steps))
 		taken, err = jobtx.TakeSteps(tx, seen, steps, now)
 		return err
 	})
 	return taken, err
+}
+
+// soleAddressees returns the device of each command that is for only one.
+func soleAddressees(steps []store.Step) (devices []fleet.DeviceNumber) {
+	for _, step := range steps {
+		for _, write := range step.Runs {
+			if c := write.Command; c != nil && c.Audience.GetCardinality() == 1 {
+				devices = append(devices, c.Audience.Minimum())
+			}
+		}
+	}
+	return devices
 }
 
 func (tx *commandTx) Heads(jobs []string) (map[string]jobtx.Head, error) {

@@ -20,6 +20,7 @@ type commandTx struct {
 	ctx     context.Context // bounded by callTimeout
 	raw     pgx.Tx
 	queued  pgx.Batch
+	newRows [][]any // of commands; they follow what is queued, as one statement
 	hasNews bool
 
 	// What is read once for the whole transaction.
@@ -27,6 +28,7 @@ type commandTx struct {
 	exempt                   *roaring.Bitmap
 	held                     map[fleet.Lease]bool
 	preloaded                map[string]*fleet.Record
+	waiting                  map[fleet.DeviceNumber]int
 }
 
 type counters struct {
@@ -81,12 +83,14 @@ func (s *Store) writeWhileMore(ctx context.Context, step func(tx *commandTx) (mo
 
 // queue adds a statement to those that the next flush sends. Its arguments must not change until then.
 func (tx *commandTx) queue(statement string, args ...any) *pgx.QueuedQuery {
+	tx.queueNewRows()
 	return tx.queued.Queue(statement, args...)
 }
 
 // flush sends the queued statements in one round trip, and runs their callbacks.
 // Call it before using raw, which does not see them until then.
 func (tx *commandTx) flush() error {
+	tx.queueNewRows()
 	if tx.queued.Len() == 0 {
 		return nil
 	}

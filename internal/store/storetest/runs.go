@@ -90,6 +90,63 @@ var runPromises = promises{
 		f.equal("statuses", []fleet.RunStatus{taken[a.JobID][0].Status, taken[b.JobID][0].Status}, []fleet.RunStatus{fleet.RunSucceeded, fleet.RunFailed})
 	},
 
+	"CommandsOfOneBatchAreStoredAsGiven": func(f *fixture) {
+		wide := f.submission(shed().emergency())
+		wide.Audience.AddRange(0, 100)
+		given := []store.Submission{f.submission(plain().params(`{"text":"<b>\u0000\\ \"{,}"}`), 1, 2), wide, f.submission(plain(), 3)}
+		var steps []store.Step
+		for i, name := range []string{"narrow", "wide", "single"} {
+			steps = append(steps, f.stepOf(f.addJob(name), fleet.RunSucceeded))
+			steps[i].Runs[0].Command = &given[i]
+		}
+		taken, err := f.trySteps(steps...)
+		f.ok(err)
+		for i, step := range steps {
+			stored, err := f.store.Command(f.ctx, taken[step.JobID][0].Commands[0].ID)
+			f.ok(err)
+			want := given[i].Command
+			want.ID, want.Seq = stored.ID, stored.Seq
+			f.equal("command", stored.Command, want)
+			f.equal("audience", stored.Ledger.Audience().ToArray(), given[i].Audience.ToArray())
+		}
+	},
+
+	"MailboxLimitHoldsWithinOneBatch": func(f *fixture) {
+		f.send(plain().keyed("moved"), 1)
+		step := f.stepOf(f.addJob("flood"), fleet.RunSucceeded)
+		run := step.Runs[0].Run
+		step.Runs, run.RequestedBy = nil, operator
+		add := func(r request, device fleet.DeviceNumber) {
+			run.ID = risingID()
+			step.Runs = append(step.Runs, store.RunWrite{Run: run, Command: new(f.submission(r, device))})
+		}
+		for range fleet.MaxWaiting { // one too many
+			add(plain(), 1)
+		}
+		add(plain().keyed("moved"), 2) // which makes room for one
+		add(plain(), 1)
+		add(plain(), 1)
+		taken, err := f.trySteps(step)
+		f.ok(err)
+		var refused []int
+		for i, run := range taken[step.JobID] {
+			if run.Status == fleet.RunFailed {
+				refused = append(refused, i)
+			}
+		}
+		f.equal("refused", refused, []int{fleet.MaxWaiting - 1, fleet.MaxWaiting + 2})
+	},
+
+	"DeletedJobGetsNoRequest": func(f *fixture) {
+		job := f.addJob("report")
+		running := f.addRun(job, fleet.RunRunning)
+		job.Deleted = true
+		f.saveJob(job)
+		f.refused(f.store.RequestRun(f.ctx, fleet.RunRequest{ID: risingID(), JobID: job.ID, By: operator, At: f.now}), fleet.ErrNotFound)
+		f.ok(f.store.RequestRun(f.ctx, fleet.RunRequest{ID: risingID(), JobID: job.ID, Cancel: running.ID, By: operator, At: f.now}))
+		f.equal("requests", len(f.jobNews(0).Requests), 0)
+	},
+
 	"StepPlannedBeforeAPauseIsPassedOver": func(f *fixture) {
 		paused, other := f.addJob("paused"), f.addJob("other")
 		seen := other.Revision
