@@ -8,7 +8,7 @@ FUZZTIME := 30s
 NPM := npm --prefix console/web --silent
 WEB_PACKAGES := console/web/node_modules/.package-lock.json
 
-.PHONY: build demo cluster-demo chaos test test-web lint web check-web study dist bench bench-jobs bench-stores soak fuzz golden
+.PHONY: build demo cluster-demo chaos test-setup test test-web lint web check-web study dist bench bench-jobs bench-stores soak fuzz golden
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
@@ -20,8 +20,11 @@ cluster-demo: build ## Run ZooKeeper, PostgreSQL, three nodes and a simulated fl
 	scripts/install-test-packages
 	go run ./internal/demo/cluster
 
-test: ## Install what the tests need, and run them
+test-setup: build ## Install what the tests need
 	scripts/install-test-packages
+	$(MAKE) $(WEB_PACKAGES)
+
+test: test-setup ## Run every test
 	go test -race -vet=off -timeout 15m ./...
 	$(MAKE) test-web
 

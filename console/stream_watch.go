@@ -38,7 +38,7 @@ func (v *viewer) watch(ctx context.Context, watch api.Watch) {
 	var sent [sha256.Size]byte
 	for {
 		began := time.Now()
-		update := v.look(ctx, watch.Path)
+		update, hopeless := v.look(ctx, watch.Path)
 		rest := max(pace, restFactor*time.Since(began))
 		if digest := sha256.Sum256(update.Body); digest != sent && ctx.Err() == nil {
 			select {
@@ -46,6 +46,9 @@ func (v *viewer) watch(ctx context.Context, watch api.Watch) {
 				sent = digest
 			case <-ctx.Done():
 			}
+		}
+		if hopeless {
+			return
 		}
 		select {
 		case <-time.After(rest):
@@ -56,12 +59,13 @@ func (v *viewer) watch(ctx context.Context, watch api.Watch) {
 }
 
 // look calls a route as the viewer, so the stream shows no more than the API would.
-func (v *viewer) look(ctx context.Context, path string) api.StreamUpdate {
+// A download, such as a backup, is hopeless, and must not be started over and over.
+func (v *viewer) look(ctx context.Context, path string) (update api.StreamUpdate, hopeless bool) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, api.Root+path, http.NoBody)
 	if err != nil || !strings.HasPrefix(path, "/") {
-		return unwatchable(path, "it is not a path; give one such as /commands")
+		return unwatchable(path, "it is not a path; give one such as /commands"), true
 	}
 	request.Host, request.RemoteAddr, request.TLS = v.opening.Host, v.opening.RemoteAddr, v.opening.TLS
 	for _, name := range []string{"Authorization", "Cookie"} {
@@ -72,11 +76,11 @@ func (v *viewer) look(ctx context.Context, path string) api.StreamUpdate {
 	v.call(answer, request)
 	switch {
 	case answer.refused != nil:
-		return unwatchable(path, answer.refused.Error())
+		return unwatchable(path, answer.refused.Error()), errors.Is(answer.refused, errNotJSON)
 	case !json.Valid(answer.body.Bytes()):
-		return unwatchable(path, errNotJSON.Error())
+		return unwatchable(path, errNotJSON.Error()), false
 	}
-	return api.StreamUpdate{Path: path, Status: cmp.Or(answer.status, http.StatusOK), Body: answer.body.Bytes()}
+	return api.StreamUpdate{Path: path, Status: cmp.Or(answer.status, http.StatusOK), Body: answer.body.Bytes()}, false
 }
 
 // call outlives a handler's panic, as an http.Server does.

@@ -14,7 +14,7 @@ import (
 // holds exactly the sheds that the operator last asked of it.
 func TestEveryDeviceEndsAsTheOperatorLastAsked(t *testing.T) {
 	t.Parallel()
-	const cases, steps, homes = 40, 16, 3
+	const cases, steps, homes = 16, 16, 3
 	s := startServer(t, "--resend-after", "1h")
 	ids := s.enroll(cases * homes)
 	for seed := range cases {

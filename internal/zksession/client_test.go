@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime/pprof"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-zookeeper/zk"
-	"go.uber.org/goleak"
 
 	"github.com/kingfleet/kingfleet/internal/testbed"
 	"github.com/kingfleet/kingfleet/internal/zksession"
@@ -39,7 +39,6 @@ func TestDeadAndSilentServersArePassedOverAndNothingLeaks(t *testing.T) {
 	server := testbed.ZooKeeper(t)
 	silent := testbed.Proxy(t, server.Addr)
 	silent.BlackHole()
-	before := goleak.IgnoreCurrent()
 
 	client, err := zksession.New(zksession.Config{
 		Servers:        testbed.FreeAddr(t) + ", " + silent.Addr + ", " + server.Addr + "/east/",
@@ -66,5 +65,10 @@ func TestDeadAndSilentServersArePassedOverAndNothingLeaks(t *testing.T) {
 	if !errors.Is(err, done) {
 		t.Errorf("Run gave %v after %d sessions", err, len(sessions))
 	}
-	testbed.Eventually(t, "the library's goroutines to end", func() bool { return goleak.Find(before) == nil })
+	testbed.Eventually(t, "the library's goroutines to end", func() bool {
+		// Only these are looked for, since the proxy leaves goroutines of its own.
+		var stacks strings.Builder
+		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1)
+		return !strings.Contains(stacks.String(), "go-zookeeper/zk.") && !strings.Contains(stacks.String(), "/zksession.")
+	})
 }
