@@ -26,6 +26,7 @@ func (b *bench) dial(header http.Header) (stream, int) {
 	socket, response, err := websocket.DefaultDialer.DialContext(b.Context(), "ws"+strings.TrimPrefix(b.URL, "http")+api.Root+"/stream", header)
 	if response == nil {
 		b.Fatal(err)
+		return stream{}, 0
 	}
 	defer response.Body.Close()
 	if socket != nil {

@@ -66,5 +66,5 @@ func (c *cluster) stranger(device string) *kingfleet {
 }
 
 func (c *cluster) rangeOf(device string) int {
-	return slices.IndexFunc(c.ranges, func(r ring.Range) bool { return int(fleet.SlotOf(device)) <= int(r.Last) })
+	return slices.IndexFunc(c.ranges, func(r ring.Range) bool { return int(fleet.SlotOf(device)) <= r.Last })
 }

@@ -81,7 +81,8 @@ func Open(source Source, layout Layout) (*Table, error) {
 		t.openText(content, source.Encoding, layout)
 	}
 	if t.Err() == nil && t.grid.mostRows > t.maxRows {
-		for range t.filledRows() { // counting is quick, and spares the caller millions of rows
+		// Counting is quick, and spares the caller millions of rows.
+		for range t.filledRows() { //nolint:revive // the walk itself enters the fault
 		}
 	}
 	if err := t.Err(); err != nil {

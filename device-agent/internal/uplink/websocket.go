@@ -15,7 +15,10 @@ import (
 // openWebSocket does not use paho's dialer, which takes neither a context nor a Dial.
 func (r *Route) openWebSocket(ctx context.Context) (net.Conn, error) {
 	dialer := websocket.Dialer{NetDialContext: r.Dial, TLSClientConfig: r.TLS, Subprotocols: []string{"mqtt"}}
-	conn, response, err := dialer.DialContext(ctx, r.Server.String(), nil) //nolint:bodyclose // the dialer has read it
+	conn, response, err := dialer.DialContext(ctx, r.Server.String(), nil)
+	if response != nil {
+		defer response.Body.Close()
+	}
 	if errors.Is(err, websocket.ErrBadHandshake) {
 		return nil, fmt.Errorf("%s answered %s; give the WebSocket endpoint, which ends in /mqtt", r.Server, response.Status)
 	}
