@@ -36,7 +36,7 @@ type Job struct {
 	Paused    bool        `json:"paused"`
 	Slot      fleet.Slot  `json:"slot"`
 	NextRunAt *time.Time  `json:"next_run_at" doc:"Null if the job is paused, or has no time left."`
-	LastRun   *RunSummary `json:"last_run"`
+	LastRun   *RunSummary `json:"last_run,omitempty" doc:"Left out until the job has a run."`
 }
 
 // A JobGroup is a group and the number of its jobs.

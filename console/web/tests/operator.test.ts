@@ -197,6 +197,18 @@ scenario("a command is sent again to the devices that failed, and to no others",
   assert.deepEqual((await jammed.receive("report_state")).target, { devices: ["jammed"] });
 });
 
+scenario("a shed that was withdrawn cannot be sent again", async (page) => {
+  const stuck = await Device.enroll(server, { id: "stuck" });
+  const shed = { name: "shed", params: { offset_c: 2 }, target: { devices: ["stuck", "ac-0003"] }, for: "1h" };
+  const { id } = await server.call<Schemas["Command"]>("POST /commands", shed);
+  await stuck.publish("replies", { id, status: "failed" });
+  await signIn(page, server, { role: "operator" });
+  await page.goto(`/commands/${id}`);
+  await button(page, "Send again to 1").waitFor();
+  await server.call(`POST /commands/${id}/cancel`);
+  await button(page, "Send again to 1").waitFor({ state: "detached" });
+});
+
 scenario("a rollout is paused and resumed by hand", async (page) => {
   await signIn(page, server, { role: "operator" });
   await link(page, "Commands").click();
@@ -220,6 +232,9 @@ scenario("an event is previewed, scheduled, changed and canceled", async (page) 
   await sees(page, "The fleet falls short of this by");
   await field(page, "Reduce load by (kW)").fill("10");
   await button(page, "Schedule the event").click();
+
+  await page.getByRole("group", { name: "Commands" }).getByRole("link").first().click();
+  await link(page, "Peak reduction").click(); // the command's sender
 
   await button(page, "Change or extend").click();
   await field(page, "Reduce load by (kW)").fill("12");

@@ -1,6 +1,6 @@
 import { address, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
-import { json } from "../format/text";
+import { json, label } from "../format/text";
 import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
@@ -8,6 +8,7 @@ import { AdminSection } from "./AdminSection";
 
 const columns: Column<Schemas["Secret"]>[] = [
   ["Name", ({ name }) => <strong>{name}</strong>],
+  ["Kind", ({ kind }) => label(kind), "minor"],
   [
     "In a script",
     ({ name, kind }) => <code>{`${kind === "database" ? "db.Open" : "secrets.Get"}(${json(name)})`}</code>,
@@ -19,8 +20,8 @@ export function SecretsPage() {
     <AdminSection>
       <Card title="Secrets" note="What scripts may use by name. The values are never shown.">
         <Notice>
-          Secrets live in each node's configuration, and never in the store. Set one with{" "}
-          <code>--script-secret NAME=VALUE</code>.
+          Secrets live in each node's configuration, and never in the store. To add or change one, edit{" "}
+          <code>script_secret</code> or <code>script_database</code> in the file of every node, and restart it.
         </Notice>
         <PagedTable
           label="Secrets"

@@ -2695,7 +2695,8 @@ export interface components {
             http?: components["schemas"]["JobCall"];
             id: string;
             last_date?: string;
-            last_run: components["schemas"]["RunSummary"];
+            /** @description Left out until the job has a run. */
+            last_run?: components["schemas"]["RunSummary"];
             misfire?: string;
             misfire_grace?: string;
             name: string;

@@ -37,7 +37,7 @@ export default function ClusterPage() {
           {({ nodes }) => (
             <div class="split ring-first">
               <Ring nodes={nodes} />
-              <Nodes nodes={nodes} />
+              <Table label="Nodes" rows={nodes} columns={nodeColumns} empty="No node owns a slot yet." />
             </div>
           )}
         </Loaded>
@@ -50,16 +50,13 @@ export default function ClusterPage() {
   );
 }
 
-function Nodes({ nodes }: { nodes: Schemas["Node"][] }) {
-  const columns: Column<Schemas["Node"]>[] = [
-    ["Node", (node) => [<span class="swatch" style={colorOf(node, nodes)} />, <strong>{node.name}</strong>]],
-    ["Slots", (node) => `${node.first_slot}–${node.last_slot}`, "figures"],
-    ["Devices", (node) => decimal(node.devices), "figures"],
-    ["Online", (node) => decimal(node.online), "figures"],
-    ["Jobs", (node) => decimal(node.jobs), "figures"],
-  ];
-  return <Table label="Nodes" rows={nodes} columns={columns} empty="No node owns a slot yet." />;
-}
+const nodeColumns: Column<Schemas["Node"]>[] = [
+  ["Node", (node) => [<span class="swatch" style={colorOf(node)} />, <strong>{node.name}</strong>]],
+  ["Slots", (node) => `${node.first_slot}–${node.last_slot}`, "figures"],
+  ["Devices", (node) => decimal(node.devices), "figures"],
+  ["Online", (node) => decimal(node.online), "figures"],
+  ["Jobs", (node) => decimal(node.jobs), "figures"],
+];
 
 const unitColumns: Column<Schemas["ScaleUnit"]>[] = [
   ["Unit", ({ unit }) => unit],

@@ -1,14 +1,17 @@
 import type { Schemas } from "../api/client";
+import { counted } from "../format/numbers";
 import "./cluster.css";
 
 export const slotCount = 1024;
 
 type Node = Schemas["Node"];
 
-/** Colors go by name, so a node keeps its own as ranges move. The golden angle keeps any number of them apart. */
-export function colorOf(node: Node, nodes: Node[]) {
-  const place = [...new Set(nodes.map(({ name }) => name))].sort().indexOf(node.name);
-  return { "--node": `oklch(0.62 0.17 ${260 - place * 137.5})` };
+const namesSeen: string[] = [];
+
+/** A node keeps its color as others join and die. The golden angle keeps any number of them apart. */
+export function colorOf({ name }: Node) {
+  if (!namesSeen.includes(name)) namesSeen.push(name);
+  return { "--node": `oklch(0.62 0.17 ${260 - namesSeen.indexOf(name) * 137.5})` };
 }
 
 function position(slot: number) {
@@ -25,7 +28,7 @@ export function Ring({ nodes }: { nodes: Node[] }) {
       class="ring"
       viewBox="-135 -135 270 270"
       role="img"
-      aria-label={`The ring of ${slotCount} slots, shared among ${count}`}
+      aria-label={`The ring of ${slotCount} slots, shared among ${counted(count, "node")}`}
     >
       <circle {...arc} />
       {nodes.map((node) => (
@@ -33,7 +36,7 @@ export function Ring({ nodes }: { nodes: Node[] }) {
           key={node.name}
           {...arc}
           style={{
-            ...colorOf(node, nodes),
+            ...colorOf(node),
             strokeDasharray: `${Math.max(1, node.last_slot - node.first_slot + 1 - gap)} ${slotCount}`,
             strokeDashoffset: `${-node.first_slot - gap / 2}`,
           }}

@@ -3,6 +3,7 @@ import { answer, api, randomKey } from "../api/client";
 import { milliseconds, soon } from "../format/time";
 import { askFirst } from "../ui/Dialog";
 import { optional, useDraft } from "../ui/draft";
+import { Notice } from "../ui/Notice";
 import { describeCommand, describeTarget, type Command } from "./describe";
 import { blankOrder, buildOrder, draftOrder, isShed } from "./order";
 import { DurationField, OrderFields } from "./OrderFields";
@@ -49,6 +50,11 @@ function useSuccession(old: Command) {
   return { terms, afterward: old.replace_key ? undefined : () => withdraw(old.id) };
 }
 
+function RolloutWarning({ command }: { command: Command }) {
+  if (!command.counts.held) return null;
+  return <Notice tone="warn">This goes to the whole target at once, and so to the devices that are still held.</Notice>;
+}
+
 export function Change({ command }: { command: Command }) {
   const { terms, afterward } = useSuccession(command);
   const [order, setOrder] = useState(() => draftOrder(command));
@@ -57,7 +63,8 @@ export function Change({ command }: { command: Command }) {
       <p class="muted">
         {describeTarget(command.target)}, until {soon(command.expires_at)}.
       </p>
-      <OrderFields value={order} onChange={setOrder} />
+      <OrderFields timed value={order} onChange={setOrder} />
+      <RolloutWarning command={command} />
     </SendDialog>
   );
 }
@@ -78,6 +85,7 @@ export function Extend({ command }: { command: Command }) {
         {valid && <strong>, until {soon(end)}</strong>}
       </p>
       <DurationField required label="Extend by" value={extra} onChange={setExtra} />
+      <RolloutWarning command={command} />
     </SendDialog>
   );
 }

@@ -9,10 +9,11 @@ import { Loaded } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { askToCancel } from "./Broadcast";
 import { Deliveries } from "./Deliveries";
-import { describeActor, describeCommand, describeParams, describeTarget, pending, type Command } from "./describe";
+import { describeCommand, describeParams, describeTarget, pending, type Command } from "./describe";
 import { TimedControls } from "./EmergencyBanner";
 import { answers, Progress, Standing } from "./Progress";
 import { Rollout } from "./Rollout";
+import { Sender } from "./Sender";
 
 export function CommandPage({ id }: { id: string }) {
   const live = useLive(address("/commands/{id}", { path: { id } }), true);
@@ -62,7 +63,6 @@ function Controls({ command }: { command: Command }) {
 }
 
 function Terms({ command }: { command: Command }) {
-  const { kind, name = "" } = command.sent_by;
   const params = describeParams(command.params);
   return (
     <Card title="Details">
@@ -70,7 +70,7 @@ function Terms({ command }: { command: Command }) {
         of={{
           Name: <code>{command.name}</code>,
           Parameters: params && <code>{params}</code>,
-          "Sent by": kind === "event" ? <a href={link`/events/${name}`}>An event</a> : describeActor(command.sent_by),
+          "Sent by": <Sender of={command.sent_by} />,
           Sent: <Moment time={command.created_at} />,
           Starts: command.starts_at && <Moment time={command.starts_at} />,
           Ends: command.ends_at && <Moment time={command.ends_at} />,

@@ -11,8 +11,9 @@ import { Ago } from "../ui/Figures";
 import { Card, Page } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { Composer } from "./Composer";
-import { describeActor, describeCommand, describeTarget, type Command } from "./describe";
+import { describeCommand, describeTarget, type Command } from "./describe";
 import { answers, ProgressBar, Standing } from "./Progress";
+import { Sender } from "./Sender";
 
 export function CommandName({ command }: { command: Command }) {
   return (
@@ -37,7 +38,7 @@ const columns: Column<Command>[] = [
     "wide",
   ],
   ["Status", (command) => <Standing command={command} />],
-  ["Sent by", (command) => describeActor(command.sent_by), "minor"],
+  ["Sent by", (command) => <Sender of={command.sent_by} />, "minor"],
   ["Sent", (command) => <Ago time={command.created_at} />, "figures minor"],
 ];
 

@@ -9,9 +9,10 @@ import { ActionButton, Button } from "../ui/Button";
 import { useFilters } from "../ui/Choices";
 import { open } from "../ui/Dialog";
 import { SelectField } from "../ui/Fields";
+import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
-import { countIn, describeCommand, states, type Command } from "./describe";
+import { asked, countIn, describeCommand, states, type Command } from "./describe";
 import { SendDialog } from "./SendDialog";
 
 export const outcomeColumns: Column<Omit<Schemas["Delivery"], "device">>[] = [
@@ -30,6 +31,18 @@ const undone = ["failed", "unanswered", "expired"] as const;
 /** The most ids that fit in a request. */
 const mostResent = 7500;
 
+/** A timed command that has ended, or was withdrawn or replaced, must not come back. */
+function isOver(command: Command): boolean {
+  if (command.ends_at === null || command.in_force) return false;
+  const noneObeyed = asked(command) === countIn(command.counts, "failed", "declined");
+  return !noneObeyed || Date.parse(command.ends_at) < Date.now();
+}
+
+function mayResend(command: Command): boolean {
+  const allowed = can(command.priority === "emergency" ? "emergency" : "operate");
+  return allowed && ["person", "job"].includes(command.sent_by.kind) && !isOver(command);
+}
+
 export function Deliveries({ command }: { command: Command }) {
   const [{ state = "" }, filter] = useFilters();
   const which = { path: { id: command.id }, query: { state } };
@@ -39,17 +52,16 @@ export function Deliveries({ command }: { command: Command }) {
   const options = Object.fromEntries(
     present.map((name) => [name, `${label(name)} (${decimal(command.counts[name] ?? 0)})`]),
   );
-  const failures = countIn(command.counts, ...undone);
-  const over = command.ends_at !== null && Date.parse(command.ends_at) < Date.now();
+  const resendable = mayResend(command) ? countIn(command.counts, ...undone) : 0;
 
   return (
     <Card
       title="Devices"
       actions={
         <>
-          {failures > 0 && !over && ["person", "job"].includes(command.sent_by.kind) && can("operate") && (
-            <ActionButton icon={RotateCw} action={() => offerResend(command)}>
-              Send again to {decimal(failures)}
+          {resendable > 0 && (
+            <ActionButton icon={RotateCw} disabled={resendable > mostResent} action={() => offerResend(command)}>
+              Send again to {decimal(resendable)}
             </ActionButton>
           )}
           <Button
@@ -62,6 +74,12 @@ export function Deliveries({ command }: { command: Command }) {
         </>
       }
     >
+      {resendable > mostResent && (
+        <Notice tone="warn">
+          Send again takes at most {decimal(mostResent)} devices. Send a new command to the same target instead, or
+          export the devices and send to them in parts.
+        </Notice>
+      )}
       <SelectField<string>
         label="State"
         options={{ "": `All (${decimal(command.total)})`, ...options }}
@@ -80,10 +98,6 @@ async function offerResend(command: Command): Promise<void> {
       address("/commands/{id}/deliveries", { path: { id: command.id }, query: { state } }),
     )) {
       devices.push(...page.map(({ device }) => device));
-      if (devices.length > mostResent)
-        throw new Error(
-          `over ${decimal(mostResent)} devices are too many to list; send the command to its target again`,
-        );
     }
   }
   // It takes no replace key, which would withdraw the first command from the devices that obeyed it.

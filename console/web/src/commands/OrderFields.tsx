@@ -16,12 +16,17 @@ const fields: Record<keyof Params, (binding: Binding<string>) => ComponentChildr
   ),
 };
 
-export function OrderFields({ value, onChange }: Binding<Order>) {
+const { hold, raise, cycle, custom } = actions;
+
+/** The server refuses an end on any other action. */
+const timedActions = { hold, raise, cycle, custom } as typeof actions;
+
+export function OrderFields({ value, onChange, timed }: Binding<Order> & { timed?: boolean }) {
   const { bind } = draftOf(value, onChange);
   const [, ...params] = value.action === "custom" ? [] : shapes[value.action];
   return (
     <>
-      <SelectField label="Action" options={actions} {...bind("action")} />
+      <SelectField label="Action" options={timed ? timedActions : actions} {...bind("action")} />
       {params.length > 0 && <div class="fields">{params.map((param) => fields[param](bind(param)))}</div>}
       {value.action === "custom" && (
         <>

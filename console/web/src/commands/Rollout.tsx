@@ -14,7 +14,7 @@ import type { Command } from "./describe";
 
 export function Rollout({ command: { id, rollout, progress } }: { command: Command }) {
   if (!rollout || !progress) return null;
-  const { status, wave, reason, deadline_at } = progress;
+  const { status, wave, reason, deadline_at, next_at } = progress;
   const steer = (action: "pause" | "resume" | "abort") => () =>
     answer(api.POST(`/commands/{id}/${action}`, { params: { path: { id } } }));
   const abort = () =>
@@ -25,18 +25,21 @@ export function Rollout({ command: { id, rollout, progress } }: { command: Comma
       steer("abort"),
     );
   const over = status === "ended" || status === "aborted";
+  // Between waves, progress names the one that is yet to start.
+  const between = !over && !deadline_at;
 
   return (
     <Card title="Rollout" actions={<State of={status} />}>
       <Steps
         label="Waves"
         names={(rollout.waves ?? [100]).map((share) => `${share}%`)}
-        current={wave - 1}
+        current={wave - (between ? 2 : 1)}
         done={status === "ended"}
       />
       {reason && <Notice tone="bad">{sentence(reason)}</Notice>}
       <Facts
         of={{
+          "Next wave": between && status === "running" && next_at && <Ago time={next_at} />,
           "Wave closes by": !over && deadline_at && <Ago time={deadline_at} />,
           "Pause between waves": terse(rollout.pause),
           Rate: rollout.per_second ? `${decimal(rollout.per_second)} a second` : undefined,

@@ -55,7 +55,7 @@ export function SendDialog({ title, build, danger, afterward, children }: SendDi
       {children}
       <div class="reach">
         {request ? (
-          <Loaded from={reach}>{(data) => <Reach of={data} />}</Loaded>
+          <Loaded from={reach}>{(data) => <Reach of={data} staged={Boolean(request.rollout)} />}</Loaded>
         ) : error ? (
           <Trouble error={error} />
         ) : (
@@ -67,11 +67,11 @@ export function SendDialog({ title, build, danger, afterward, children }: SendDi
   );
 }
 
-export function Reach({ of }: { of: Schemas["Preview"] }) {
+export function Reach({ of, staged }: { of: Schemas["Preview"]; staged?: boolean }) {
   return (
     <div class="figure-row">
       <Figure name="Online" value={decimal(of.online)}>
-        get it now
+        {staged ? "get it in waves" : "get it now"}
       </Figure>
       <Figure name="Offline" value={decimal(of.offline)} tone={of.offline ? "warn" : undefined}>
         if back by {soon(of.expires_at)}

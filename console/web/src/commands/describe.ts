@@ -39,7 +39,6 @@ export function describeTarget({ all, devices, device, ...groups }: Target): str
 }
 
 export function describeActor({ kind, name }: Schemas["Actor"]): string {
-  if (kind === "event") return "An event"; // its name is its id
   return kind === "person" && name ? name : `${label(kind)} ${name ?? ""}`.trim();
 }
 

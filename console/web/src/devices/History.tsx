@@ -2,7 +2,7 @@ import { address, type Schemas } from "../api/client";
 import { useLive, usePaged } from "../api/live";
 import { CommandName } from "../commands/CommandsPage";
 import { outcomeColumns } from "../commands/Deliveries";
-import { describeActor } from "../commands/describe";
+import { Sender } from "../commands/Sender";
 import { State } from "../ui/Badge";
 import { Ago, Moment } from "../ui/Figures";
 import { Loaded } from "../ui/Notice";
@@ -32,7 +32,7 @@ export function History({ id }: { id: string }) {
   const columns: Column<Row>[] = [
     named,
     ...outcomeColumns,
-    ["Sent by", (row) => describeActor(row.sent_by), "minor"],
+    ["Sent by", (row) => <Sender of={row.sent_by} />, "minor"],
     ["Sent", (row) => <Ago time={row.created_at} />, "figures minor"],
   ];
   return (

@@ -18,8 +18,7 @@ import { Card, Page } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { inWords } from "./cron";
 
-/** The OpenAPI document cannot say that an object may be null. */
-export type Job = Omit<Schemas["Job"], "last_run"> & { last_run: Schemas["RunSummary"] | null };
+export type Job = Schemas["Job"];
 
 export function JobControls({ job }: { job: Job }) {
   const { route } = useLocation();

@@ -4,6 +4,7 @@ import { address, type Page } from "../api/client";
 import { useLive, type Live } from "../api/live";
 import { describeCommand, describeTarget, pending } from "../commands/describe";
 import { answers, ProgressBar, Standing } from "../commands/Progress";
+import { Sender } from "../commands/Sender";
 import { link, sentence } from "../format/text";
 import { hour, now } from "../format/time";
 import { State } from "../ui/Badge";
@@ -65,7 +66,7 @@ export function CommandsFeed() {
           </div>
           <ProgressBar command={command} />
           <span class="muted small">
-            {command.sent_by.kind === "event" ? "Part of an event" : describeTarget(command.target)} ·{" "}
+            {command.sent_by.kind === "event" ? <Sender of={command.sent_by} /> : describeTarget(command.target)} ·{" "}
             {answers(command)}
           </span>
         </>
