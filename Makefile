@@ -25,7 +25,7 @@ test-setup: build ## Install what the tests need
 	$(MAKE) $(WEB_PACKAGES)
 
 test: test-setup ## Run every test
-	go test -race -vet=off -timeout 15m ./...
+	go test -race -vet=off -count=1 -timeout 15m ./...
 	$(MAKE) test-web
 
 test-web: build $(WEB_PACKAGES) ## Test the console in Chromium
