@@ -3,20 +3,18 @@ package main
 import (
 	"context"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/testbed"
-	"github.com/kingfleet/kingfleet/ring"
 )
 
 // A cluster is some nodes, with their PostgreSQL and ZooKeeper.
 type cluster struct {
 	nodes  map[string]*kingfleet
-	ranges []ring.Range
+	ranges []api.Node
 }
 
 func (r *rig) cluster(names ...string) (*cluster, error) {
@@ -44,7 +42,7 @@ func (r *rig) cluster(names ...string) (*cluster, error) {
 
 // rebalance evens out the ranges, and learns them.
 func (c *cluster) rebalance(ctx context.Context) error {
-	status, err := api.Call[struct{ Nodes []ring.Range }](ctx, c.nodes["a"].api, http.MethodPost, "/cluster/rebalance", nil)
+	status, err := c.nodes["a"].api.Rebalance(ctx)
 	c.ranges = status.Nodes
 	time.Sleep(settleTime)
 	return err
@@ -56,15 +54,15 @@ func (c *cluster) enroll(ctx context.Context, size int) ([]login, error) {
 	return c.any().enroll(ctx, size, 0)
 }
 
-func (c *cluster) any() *kingfleet { return c.nodes[c.ranges[rand.N(len(c.ranges))].Node] }
+func (c *cluster) any() *kingfleet { return c.nodes[c.ranges[rand.N(len(c.ranges))].Name] }
 
-func (c *cluster) owner(device string) *kingfleet { return c.nodes[c.ranges[c.rangeOf(device)].Node] }
+func (c *cluster) owner(device string) *kingfleet { return c.nodes[c.ranges[c.rangeOf(device)].Name] }
 
 // stranger returns a node that does not own a device.
 func (c *cluster) stranger(device string) *kingfleet {
-	return c.nodes[c.ranges[(c.rangeOf(device)+1)%len(c.ranges)].Node]
+	return c.nodes[c.ranges[(c.rangeOf(device)+1)%len(c.ranges)].Name]
 }
 
 func (c *cluster) rangeOf(device string) int {
-	return slices.IndexFunc(c.ranges, func(r ring.Range) bool { return int(fleet.SlotOf(device)) <= r.Last })
+	return slices.IndexFunc(c.ranges, func(r api.Node) bool { return int(fleet.SlotOf(device)) <= r.LastSlot })
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os/exec"
 	"slices"
 	"time"
@@ -60,10 +59,7 @@ func (r *rig) kingfleetOn(postgres bool) (*kingfleet, error) {
 }
 
 func (k *kingfleet) start() (err error) {
-	k.process, err = k.rig.start(exec.Command(k.rig.program, k.args...), func() bool {
-		response, err := http.Get(k.api.URL + "/readyz")
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-	})
+	k.process, err = k.rig.start(exec.Command(k.rig.program, k.args...), func() bool { return testbed.Ready(k.api.URL) })
 	return err
 }
 
@@ -86,7 +82,7 @@ func (k *kingfleet) enroll(ctx context.Context, size, perGateway int) (logins []
 		case perGateway == 0:
 			logins = append(logins, direct)
 		case i%perGateway == 0:
-			made, err := api.Call[struct{ ID, Key string }](ctx, k.api, http.MethodPost, "/gateways", json.RawMessage(fmt.Sprintf(`{"id":"gateway-%d"}`, len(logins))))
+			made, err := k.api.EnrollGateway(ctx, api.GatewayEnrollment{ID: fmt.Sprint("gateway-", len(logins))})
 			if err != nil {
 				return nil, err
 			}

@@ -29,7 +29,7 @@ func (b *socketsBench) Run(ctx context.Context, r *rig) error {
 	// One process cannot hold all the devices' ends, so each node gets a generator of its own.
 	var generators []*bufio.Scanner
 	for _, owned := range cluster.ranges {
-		cmd := exec.Command(os.Args[0], "--program", r.program, "crowd", cluster.nodes[owned.Node].addr, fmt.Sprint(b.Devices), fmt.Sprint(owned.First), fmt.Sprint(owned.Last))
+		cmd := exec.Command(os.Args[0], "--program", r.program, "crowd", cluster.nodes[owned.Name].addr, fmt.Sprint(b.Devices), fmt.Sprint(owned.FirstSlot), fmt.Sprint(owned.LastSlot))
 		lines, output := io.Pipe()
 		cmd.Stdout = output
 		generator, err := r.start(cmd, func() bool { return true })

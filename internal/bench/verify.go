@@ -12,8 +12,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
 )
 
-const defaultScaleUnitSize = 50_000
-
 // verify checks that all that a crowd had acknowledged is stored. Call it after a crash. It stops the server.
 func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
 	for _, sent := range k.sheds {
@@ -27,7 +25,7 @@ func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
 	}
 
 	k.kill()
-	stored, err := k.countReadings(ctx, c.devices/defaultScaleUnitSize+1)
+	stored, err := k.countReadings(ctx, c.devices/fleet.DefaultScaleUnitSize+1)
 	if acknowledged := c.readings.count.Load(); err == nil && stored != acknowledged {
 		err = fmt.Errorf("%d readings were acknowledged, but %d are stored", acknowledged, stored)
 	}

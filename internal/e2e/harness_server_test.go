@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -56,10 +55,7 @@ func (s *server) launch() {
 	s.process = launch(s.t, []string{"KINGFLEET_ADMIN_TOKEN=" + adminToken}, s.command[0], s.command[1:]...)
 }
 
-func (s *server) ready() bool {
-	response, err := (&http.Client{Timeout: time.Second}).Get(s.api.URL + "/readyz")
-	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-}
+func (s *server) ready() bool { return testbed.Ready(s.api.URL) }
 
 // cli runs a client command against the server, requires success, and returns all that it printed.
 func (s *server) cli(args ...string) string {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,10 +83,7 @@ func (n *node) start(ctx context.Context) error {
 	return nil
 }
 
-func (n *node) ready() bool {
-	response, err := (&http.Client{Timeout: time.Second}).Get("http://" + n.http + "/readyz")
-	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-}
+func (n *node) ready() bool { return testbed.Ready("http://" + n.http) }
 
 func (n *node) stop() {
 	_ = n.process.Signal(syscall.SIGTERM) // it may have exited
