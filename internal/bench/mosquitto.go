@@ -24,7 +24,7 @@ func (r *rig) mosquitto(certificate *certificate) (*process, endpoint, error) {
 	config := fmt.Sprintf("user root\nlog_dest none\nmax_queued_messages 0\nmax_inflight_messages 0\nlistener %s %s\nallow_anonymous true\n", port, host)
 	at := endpoint{addr: addr}
 	if certificate != nil {
-		config += fmt.Sprintf("certfile %s\nkeyfile %s\n", certificate.certFile, certificate.keyFile)
+		config += fmt.Sprintf("certfile %s\nkeyfile %s\n", certificate.file, certificate.file)
 		at.tls = certificate.trust
 	}
 	path := filepath.Join(r.dir, "mosquitto.conf")

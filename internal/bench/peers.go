@@ -116,7 +116,7 @@ func (b *peersBench) kingfleet(ctx context.Context, r *rig, postgres bool, certi
 	case certificate == nil:
 		server, err = r.kingfleetOn(postgres)
 	default:
-		server, err = r.kingfleet("--mqtts", secureAddr, "--tls-cert", certificate.certFile, "--tls-key", certificate.keyFile)
+		server, err = r.kingfleet("--mqtts", secureAddr, "--tls-cert", certificate.file, "--tls-key", certificate.file)
 	}
 	if err != nil {
 		return score{}, err

@@ -2,22 +2,13 @@ package e2e
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	agent "github.com/kingfleet/kingfleet/device-agent"
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -102,20 +93,4 @@ func (s *server) changeDevice(id, action string) api.KeyedDevice {
 	device, err := s.api.ChangeDevice(s.t.Context(), id, action, nil)
 	must(s.t, err)
 	return device
-}
-
-// writeCertificate puts a new self-signed certificate for loopback and its key in one file, and returns what trusts it.
-func writeCertificate(t testing.TB, path string) *tls.Config {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
-	content := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
-	must(t, os.WriteFile(path, content, 0o600))
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(content)
-	return &tls.Config{RootCAs: roots}
 }

@@ -20,7 +20,7 @@ import (
 
 func TestAgentWorksOverEachWayInAndTheCertificateReloads(t *testing.T) {
 	file, mqtts := filepath.Join(t.TempDir(), "server.pem"), testbed.FreeAddr(t)
-	trust := writeCertificate(t, file)
+	trust := testbed.Certificate(t, file)
 	s := newServer(t, "--tls-cert", file, "--tls-key", file, "--mqtts", mqtts)
 	host := strings.TrimPrefix(s.api.URL, "http://")
 
@@ -52,7 +52,7 @@ func TestAgentWorksOverEachWayInAndTheCertificateReloads(t *testing.T) {
 	if !serves(trust, mqtts) {
 		t.Error("a bad file took the place of the last good certificate")
 	}
-	renewed := writeCertificate(t, file)
+	renewed := testbed.Certificate(t, file)
 	testbed.Eventually(t, "the new certificate", func() bool { return serves(renewed, mqtts) && serves(renewed, host) })
 	s.converse(ids[1], agents[1]) // it does not trust the new one, so its connection has lasted
 	s.terminate(t)
