@@ -50,9 +50,17 @@ func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []by
 }
 
 func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
+	var receipts []fleet.Receipt // each commit reuses the room of the last
 	return lane.New(lane.Config[pendingReceipt]{
-		Limit:     maxQueuedReceipts,
-		Commit:    b.commitReceipts,
+		Limit: maxQueuedReceipts,
+		Commit: func(ctx context.Context, batch []pendingReceipt) error {
+			receipts = receipts[:0]
+			for i := range batch {
+				receipts = append(receipts, batch[i].Receipt)
+			}
+			defer clear(receipts)
+			return b.commitReceipts(ctx, batch, receipts)
+		},
 		Committed: b.metrics.replyCommits.Observe,
 		// This is also how a fenced batch gets through: losing a slot ends its connections.
 		Abandoned: func(p pendingReceipt) bool { return p.from.gone() },
@@ -64,11 +72,7 @@ func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
 	})
 }
 
-func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt) error {
-	receipts := make([]fleet.Receipt, len(batch))
-	for i := range batch {
-		receipts[i] = batch[i].Receipt
-	}
+func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt, receipts []fleet.Receipt) error {
 	strays, err := b.config.Store.RecordReceipts(ctx, receipts, time.Now())
 	if errors.Is(err, store.ErrFenced) {
 		b.config.Slots.Recheck(ctx) // or the rest of the batch would wait for the next poll

@@ -2,7 +2,6 @@
 package lane
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -49,11 +48,17 @@ type Lane[T any] struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	waiting []T
+	queue   []batch[T] // none is empty
+	waiting int        // items in the queue
+	spare   []T        // the room of the last batch, for the next
 	stopped bool
 
-	// When the oldest item came, of those that wait and of those being committed. Zero if there is none.
-	waitingSince, batchSince time.Time
+	committingSince time.Time // that of the batch being committed; zero if there is none
+}
+
+type batch[T any] struct {
+	items []T
+	since time.Time // when the first came
 }
 
 func New[T any](config Config[T]) *Lane[T] {
@@ -66,24 +71,32 @@ func New[T any](config Config[T]) *Lane[T] {
 func (l *Lane[T]) Add(item T) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(l.waiting) >= l.config.Limit && !l.stopped {
+	for l.waiting >= l.config.Limit && !l.stopped {
 		l.changed.Wait()
 	}
 	if l.stopped {
 		return
 	}
-	if l.waiting = append(l.waiting, item); len(l.waiting) == 1 {
-		l.waitingSince = time.Now()
+	if len(l.queue) == 0 || len(l.queue[len(l.queue)-1].items) == maxBatch {
+		l.queue, l.spare = append(l.queue, batch[T]{l.spare, time.Now()}), nil
 		l.changed.Broadcast()
 	}
+	last := &l.queue[len(l.queue)-1]
+	last.items = append(last.items, item)
+	l.waiting++
 }
 
 // Lag returns the age of the oldest item that is not yet committed.
 func (l *Lane[T]) Lag() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := time.Now()
-	return now.Sub(cmp.Or(l.batchSince, l.waitingSince, now))
+	switch {
+	case !l.committingSince.IsZero():
+		return time.Since(l.committingSince)
+	case len(l.queue) > 0:
+		return time.Since(l.queue[0].since)
+	}
+	return 0
 }
 
 // Run commits until ctx ends, and then for a moment more, to empty the lane.
@@ -98,13 +111,13 @@ func (l *Lane[T]) Run(ctx context.Context) {
 		time.AfterFunc(drainTime, giveUp)
 	})
 
-	for batch := []T(nil); l.await() && committing.Err() == nil; {
+	for l.await() && committing.Err() == nil {
 		if l.config.Pace != nil {
 			_ = l.config.Pace.Wait(ctx) // a stopping lane does not wait
 		}
-		batch = l.take(batch)
-		l.commit(committing, batch)
-		clear(batch)
+		items := l.take()
+		l.commit(committing, items)
+		l.release(items)
 	}
 }
 
@@ -112,30 +125,34 @@ func (l *Lane[T]) Run(ctx context.Context) {
 func (l *Lane[T]) await() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.batchSince = time.Time{}
-	for len(l.waiting) == 0 && !l.stopped {
+	for l.waiting == 0 && !l.stopped {
 		l.changed.Wait()
 	}
-	return len(l.waiting) > 0
+	return l.waiting > 0
 }
 
-// take returns the next batch, and reuses the room of the last.
-func (l *Lane[T]) take(last []T) []T {
+func (l *Lane[T]) take() []T {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	batch := l.waiting
-	l.batchSince, l.waitingSince = l.waitingSince, time.Time{}
-	if l.waiting = last[:0]; len(batch) > maxBatch {
-		batch, l.waiting = slices.Clone(batch[:maxBatch]), batch[maxBatch:]
-		l.waitingSince = time.Now() // their own times are not kept
-	}
+	first := l.queue[0]
+	l.queue = slices.Delete(l.queue, 0, 1)
+	l.waiting -= len(first.items)
+	l.committingSince = first.since
 	l.changed.Broadcast()
-	return batch
+	return first.items
 }
 
-func (l *Lane[T]) commit(ctx context.Context, batch []T) {
-	for pause := firstRetry; len(batch) > 0; pause = min(2*pause, lastRetry) {
-		err := l.config.Commit(ctx, batch)
+// release keeps a batch's room, which would otherwise be most of a broadcast's garbage.
+func (l *Lane[T]) release(items []T) {
+	clear(items)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.spare, l.committingSince = items[:0], time.Time{}
+}
+
+func (l *Lane[T]) commit(ctx context.Context, items []T) {
+	for pause := firstRetry; len(items) > 0; pause = min(2*pause, lastRetry) {
+		err := l.config.Commit(ctx, items)
 		if err == nil {
 			if l.config.Committed != nil {
 				l.config.Committed(l.Lag().Seconds())
@@ -149,7 +166,7 @@ func (l *Lane[T]) commit(ctx context.Context, batch []T) {
 		}
 		select {
 		case <-time.After(pause):
-			batch = slices.DeleteFunc(batch, l.config.Abandoned)
+			items = slices.DeleteFunc(items, l.config.Abandoned)
 		case <-ctx.Done():
 			return
 		}
@@ -161,8 +178,12 @@ func (l *Lane[T]) commit(ctx context.Context, batch []T) {
 func (l *Lane[T]) dropAbandoned() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.waiting = slices.DeleteFunc(l.waiting, l.config.Abandoned); len(l.waiting) == 0 {
-		l.waitingSince = time.Time{}
+	l.waiting = 0
+	for i := range l.queue {
+		b := &l.queue[i]
+		b.items = slices.DeleteFunc(b.items, l.config.Abandoned)
+		l.waiting += len(b.items)
 	}
+	l.queue = slices.DeleteFunc(l.queue, func(b batch[T]) bool { return len(b.items) == 0 })
 	l.changed.Broadcast()
 }

@@ -38,7 +38,7 @@ func ReadFrame(r *bufio.Reader, limit int) (f Frame, err error) {
 	}
 	length, lengthBytes, err := packets.DecodeLength(r)
 	switch size := 1 + lengthBytes + length; {
-	case errors.Is(err, packets.ErrMalformedVariableByteInteger):
+	case err != nil && errors.Is(err, packets.ErrMalformedVariableByteInteger): // the comparison allocates
 		return f, fmt.Errorf("%w: %w", ErrMalformed, err)
 	case err != nil:
 		return f, err
