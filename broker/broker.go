@@ -2,10 +2,10 @@
 // over MQTT or HTTP, sends them their mailboxes, and stores their readings and replies before it
 // acknowledges them. It is not a general broker; nothing is routed between clients.
 //
-// A connection has one goroutine, which reads. A write that may have to wait
-// gets a second one while it lasts, so nothing else ever waits on a socket.
+// An idle connection has no goroutine. One crew reads from those that have input and
+// another writes to those that have output, so nothing else ever waits on a socket.
 //
-// Lock order: roster.mu or a lane, then client.mu, then the beat, the scribes or the mailbox index.
+// Lock order: roster.mu or a lane, then client.mu, then the beat, the mailbox index or the socket, then a crew.
 package broker
 
 import (
@@ -23,6 +23,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
+	"github.com/kingfleet/kingfleet/broker/internal/crew"
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/internal/control"
@@ -83,12 +84,14 @@ type Broker struct {
 
 	roster   *roster
 	spreads  spreads
-	scribes  scribes
 	beat     beat
 	traces   *traces
 	watchers watchers
 	receipts *lane.Lane[pendingReceipt]
 	readings readingLanes
+
+	readers, writers *crew.Crew[*conn]
+	conns            sync.WaitGroup // each until its reader has finished
 
 	webSockets    *handoff
 	peerTransport *http.Transport
@@ -109,6 +112,7 @@ func New(config Config) *Broker {
 		spreads:        spreads{news: newBell()},
 		beat:           beat{hurry: newBell()},
 		traces:         &traces{news: newBell()},
+		writers:        crew.New((*conn).write),
 		webSockets:     newHandoff(),
 		peerTransport:  newPeerTransport(),
 		requestPace:    newPacer[fleet.DeviceNumber](rate.Limit(deviceAllowance.messagesPerSecond), deviceAllowance.messagesPerSecond),
@@ -142,13 +146,14 @@ func (b *Broker) Ready() error {
 // and stores what it has read. peers takes connections that other nodes relay,
 // and is nil on a single machine.
 func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.Listener) {
-	// The writers outlive the connections, so that they see all that those leave behind.
-	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
-	var writers, serving sync.WaitGroup
-	b.readings.startWith(func(l *lane.Lane[pendingReadings]) { writers.Go(func() { l.Run(writing) }) })
-	writers.Go(func() { b.receipts.Run(writing) })
-	writers.Go(func() { b.savePresence(writing) })
+	// The committers outlive the connections, so that they see all that those leave behind.
+	committing, stopCommitting := context.WithCancel(context.WithoutCancel(ctx))
+	var committers, serving sync.WaitGroup
+	b.readings.startWith(func(l *lane.Lane[pendingReadings]) { committers.Go(func() { l.Run(committing) }) })
+	committers.Go(func() { b.receipts.Run(committing) })
+	committers.Go(func() { b.savePresence(committing) })
 
+	b.readers = crew.New(func(c *conn) { c.read(ctx) })
 	serving.Go(func() { b.follow(ctx) })
 	serving.Go(func() { b.fanOut(ctx) })
 	serving.Go(func() { b.patrol(ctx) })
@@ -160,26 +165,27 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 		serving.Go(func() { b.servePeers(ctx, peers) })
 	}
 	serving.Wait()
+	b.conns.Wait()
 	for _, poller := range b.roster.all() {
 		poller.end(errShutdown)
 	}
 	b.peerTransport.CloseIdleConnections()
 	b.readings.startWith(func(*lane.Lane[pendingReadings]) {}) // an HTTP request may come later still
-	stopWriting()
-	writers.Wait()
+	stopCommitting()
+	committers.Wait()
 }
 
-// accept serves a listener until ctx ends and its connections have closed.
+// accept serves a listener until ctx ends and every call of serve has returned.
 func (b *Broker) accept(ctx context.Context, listener net.Listener, serve func(net.Conn)) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	var conns sync.WaitGroup
-	defer conns.Wait()
+	var serving sync.WaitGroup
+	defer serving.Wait()
 	complaints := rate.Sometimes{Interval: time.Minute}
 	for {
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
-			conns.Go(func() { serve(socket) })
+			serving.Go(func() { serve(socket) })
 		case errors.Is(err, net.ErrClosed):
 			return
 		default: // passing, as when files run out

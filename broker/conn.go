@@ -7,24 +7,32 @@ import (
 	"fmt"
 	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/mochi-mqtt/server/v2/packets"
 	"golang.org/x/time/rate"
 
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
+	"github.com/kingfleet/kingfleet/internal/parking"
 )
 
 // A conn is a client that speaks MQTT.
 type conn struct {
 	client
 	socket  net.Conn
-	plain   syscall.RawConn // nil under TLS or WebSocket
-	in      *bufio.Reader
-	pace    *rate.Limiter
 	limits  *allowance
 	relayed bool
+
+	// The reader's own.
+	in             *bufio.Reader
+	pace           *rate.Limiter
+	heard          bool // whether the last read brought anything
+	ignoreShutdown func() bool
+
+	// For parking. The functions are made once, to leave no garbage.
+	spot   parking.Spot // nil if the reader must stay, as under WebSocket
+	peek   func() error
+	resume func()
 
 	// Set at login.
 	version   byte
@@ -39,21 +47,45 @@ type conn struct {
 	watching map[string]bool // a watcher's topic filters
 }
 
-// serve runs a connection from its first byte to its last.
+// serve logs a client in, and reads until it first falls idle or ends.
 func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
-	c := &conn{socket: socket, relayed: relayed}
+	c := &conn{socket: socket, spot: parking.SpotOf(socket), relayed: relayed}
 	c.in = bufio.NewReaderSize(c, deviceAllowance.readBuffer)
-	if tcp, ok := socket.(*net.TCPConn); ok {
-		c.plain, _ = tcp.SyscallConn() // it fails only on a nil connection
-	}
 	c.broker, c.way, c.roomMade.L = b, c, &c.mu
+	c.peek, c.resume = c.peekByte, func() { b.readers.Add(c) }
 	c.allow(&deviceAllowance)
-	defer context.AfterFunc(ctx, func() { c.end(errShutdown) })()
+	c.ignoreShutdown = context.AfterFunc(ctx, func() { c.end(errShutdown) })
+	b.conns.Add(1)
 
-	err := c.login(ctx)
-	for err == nil {
-		err = c.readPacket(ctx)
+	if err := c.login(ctx); err != nil {
+		c.finish(err)
+		return
 	}
+	c.read(ctx)
+}
+
+// read handles packets until the connection ends, or is idle and can be parked.
+func (c *conn) read(ctx context.Context) {
+	for c.spot == nil || !c.spot.Idle(c.peek) {
+		if err := c.readPacket(ctx); err != nil {
+			c.finish(err)
+			return
+		}
+	}
+	c.spot.Park(c.resume)
+}
+
+// peekByte may lose an error, but the next read meets it again.
+func (c *conn) peekByte() error {
+	_, err := c.in.Peek(1)
+	return err
+}
+
+// finish is the reader's last act.
+func (c *conn) finish(err error) {
+	b := c.broker
+	defer b.conns.Done()
+	c.ignoreShutdown()
 	c.end(causeOf(err))
 	reason := c.ended // it never changes once it is set
 	b.metrics.disconnects.WithLabelValues(reason.name).Inc()
@@ -70,12 +102,14 @@ func (c *conn) allow(limits *allowance) {
 	c.pace = rate.NewLimiter(rate.Limit(limits.messagesPerSecond), limits.messagesPerSecond)
 }
 
-// Read fills c.in, and holds the client to its keep-alive.
+// Read fills c.in, and holds the client to its keep-alive. Time that we spend not reading is not held against it.
 func (c *conn) Read(p []byte) (int, error) {
-	if c.keepAlive > 0 {
+	if c.keepAlive > 0 && c.heard {
 		_ = c.socket.SetReadDeadline(time.Now().Add(c.keepAlive * 3 / 2)) // MQTT 5 §3.1.2.10
 	}
-	return c.socket.Read(p)
+	n, err := c.socket.Read(p)
+	c.heard = n > 0
+	return n, err
 }
 
 func (c *conn) readPacket(ctx context.Context) error {

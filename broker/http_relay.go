@@ -84,3 +84,6 @@ type peekedConn struct {
 }
 
 func (c *peekedConn) Read(p []byte) (int, error) { return c.in.Read(p) }
+
+// NetConn lets the connection be parked.
+func (c *peekedConn) NetConn() net.Conn { return c.Conn }

@@ -42,6 +42,9 @@ func (c *conn) login(ctx context.Context) error {
 		return nil
 	}
 
+	if device.IsGateway {
+		c.allow(&gatewayAllowance)
+	}
 	var owner net.Conn
 	lease, own, err := c.broker.locate(ctx, device.Slot, c.relayed, func(ctx context.Context, addr string) bool {
 		owner, err = new(net.Dialer).DialContext(ctx, "tcp", addr)
@@ -103,7 +106,6 @@ func (c *conn) welcome(connect *packets.Packet, device *fleet.Device, pass fleet
 	window := mailbox.MaxWindow
 	if c.isGateway() {
 		window = mailbox.MaxCarrierWindow
-		c.allow(&gatewayAllowance)
 	}
 	if asked := connect.Properties.ReceiveMaximum; asked > 0 {
 		window = min(window, int(asked))

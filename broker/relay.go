@@ -51,12 +51,14 @@ func (c *conn) relay(owner net.Conn, connect wire.Frame) error {
 	}
 	c.broker.metrics.relayed.Inc()
 	defer c.broker.metrics.relayed.Dec()
+	// Hiding owner's own methods keeps each direction from holding 32 KiB for as long as the device is connected.
+	plain := struct{ io.ReadWriter }{owner}
 	go func() {
-		_, _ = c.in.WriteTo(owner)
+		_, _ = c.in.WriteTo(plain)
 		// The owner reads the device's last packets, and then closes.
 		_ = owner.(*net.TCPConn).CloseWrite()
 		_ = owner.SetReadDeadline(time.Now().Add(farewellTimeout))
 	}()
-	_, _ = io.Copy(c.socket, owner)
+	_, _ = io.CopyBuffer(c.socket, plain, make([]byte, c.limits.readBuffer))
 	return errRelayEnded
 }

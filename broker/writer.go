@@ -49,29 +49,24 @@ func (c *conn) encode(pk *packets.Packet) {
 
 // wake gives the connection a writer, unless it has one.
 func (c *conn) wake() {
-	if c.writing {
-		return
-	}
-	if c.writing = true; c.plain != nil {
-		c.broker.scribes.add(c)
-	} else {
-		go c.write(nil)
+	if !c.writing {
+		c.writing = true
+		c.broker.writers.Add(c)
 	}
 }
 
-// write sends next, and goes on until there is nothing left. It is the one to close the socket.
-func (c *conn) write(next []byte) {
+// write sends until there is nothing left. It is the one to close the socket.
+func (c *conn) write() {
 	out := writeBuffers.Get().(*bytes.Buffer)
 	defer writeBuffers.Put(out)
-	for len(next) == 0 || c.flush(next) {
+	for {
 		ended := c.collect(out)
-		if next = out.Bytes(); len(next) > 0 {
-			continue
-		}
-		if !ended {
+		if out.Len() == 0 && !ended {
 			return
 		}
-		break
+		if out.Len() == 0 || !c.flush(out.Bytes()) {
+			break
+		}
 	}
 	_ = c.socket.Close() // outside the lock, as TLS writes a last record
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/kingfleet/kingfleet/internal/parking"
 )
 
 const (
@@ -35,16 +37,16 @@ func (l *listeners) open(ctx context.Context, config *Config) (err error) {
 			return err
 		}
 	}
-	if l.http, err = listen(ctx, "--http", config.HTTP, l.certificate); err != nil {
+	if l.http, err = listen(ctx, ordinary, "--http", config.HTTP, l.certificate); err != nil {
 		return err
 	}
-	if l.mqtt, err = listen(ctx, "--mqtt", config.MQTT, nil); err != nil {
+	if l.mqtt, err = listen(ctx, parking.Listen, "--mqtt", config.MQTT, nil); err != nil {
 		return err
 	}
-	if l.mqtts, err = listen(ctx, "--mqtts", config.WaysIn.MQTTS, l.certificate); err != nil || !config.clustered() {
+	if l.mqtts, err = listen(ctx, parking.Listen, "--mqtts", config.WaysIn.MQTTS, l.certificate); err != nil || !config.clustered() {
 		return err
 	}
-	l.peer, err = listen(ctx, "--peer", config.Cluster.Peer, nil)
+	l.peer, err = listen(ctx, parking.Listen, "--peer", config.Cluster.Peer, nil)
 	return err
 }
 
@@ -53,12 +55,19 @@ func (l *listeners) forDevices() []net.Listener {
 	return slices.DeleteFunc([]net.Listener{l.mqtt, l.mqtts}, func(l net.Listener) bool { return l == nil })
 }
 
+// An opener opens a TCP listener, whose connections are probed after keepAlive of silence.
+type opener func(ctx context.Context, addr string, keepAlive time.Duration) (net.Listener, error)
+
+func ordinary(ctx context.Context, addr string, keepAlive time.Duration) (net.Listener, error) {
+	return (&net.ListenConfig{KeepAlive: keepAlive}).Listen(ctx, "tcp", addr)
+}
+
 // listen returns nil for an empty address, and speaks TLS if it is given a certificate.
-func listen(ctx context.Context, flag, addr string, certificate *certificate) (net.Listener, error) {
+func listen(ctx context.Context, open opener, flag, addr string, certificate *certificate) (net.Listener, error) {
 	if addr == "" {
 		return nil, nil
 	}
-	listener, err := (&net.ListenConfig{KeepAlive: tcpKeepAlive}).Listen(ctx, "tcp", addr)
+	listener, err := open(ctx, addr, tcpKeepAlive)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, fmt.Errorf("%s is taken by another program; stop it or choose another %s", addr, flag)

@@ -1,0 +1,56 @@
+// Package crew does many short tasks on a few goroutines, yet lets any of them wait without holding up the rest.
+package crew
+
+import "sync"
+
+// A Crew starts tasks in the order of their arrival.
+//
+// While a task is queued, one more goroutine always stands by, started but not yet
+// scheduled. It gets its turn when a core is free, which is when a worker waits. So
+// a burst of tasks that do not wait shares a goroutine for each core, and their grown stacks.
+type Crew[T any] struct {
+	do func(T)
+
+	mu         sync.Mutex
+	queue      []T
+	standingBy bool
+}
+
+func New[T any](do func(T)) *Crew[T] { return &Crew[T]{do: do} }
+
+// Add queues a task, and never waits. The caller bounds the queue, by adding no task again before it has started.
+func (c *Crew[T]) Add(task T) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = append(c.queue, task)
+	c.standBy()
+}
+
+func (c *Crew[T]) standBy() {
+	if len(c.queue) > 0 && !c.standingBy {
+		c.standingBy = true
+		go c.work()
+	}
+}
+
+func (c *Crew[T]) work() {
+	for task, ok := c.take(true); ok; task, ok = c.take(false) {
+		c.do(task)
+	}
+}
+
+func (c *Crew[T]) take(stoodBy bool) (task T, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if stoodBy {
+		c.standingBy = false
+	}
+	if len(c.queue) == 0 {
+		return task, false
+	}
+	task = c.queue[0]
+	clear(c.queue[:1])
+	c.queue = c.queue[1:]
+	c.standBy()
+	return task, true
+}
