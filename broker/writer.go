@@ -72,12 +72,6 @@ func (c *conn) write() {
 }
 
 func (c *conn) flush(p []byte) (ok bool) {
-	c.mu.Lock()
-	if c.ended == nil { // or else its farewell has a shorter deadline
-		_ = c.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // a closed socket fails the write too
-	}
-	c.mu.Unlock()
-
 	_, err := c.socket.Write(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		c.end(errNotReading)
@@ -87,7 +81,7 @@ func (c *conn) flush(p []byte) (ok bool) {
 	return err == nil
 }
 
-// collect fills out with the next write. If there is none, the writer must retire.
+// collect fills out with the next write, and sets its deadline. If there is none, the writer must retire.
 func (c *conn) collect(out *bytes.Buffer) (ended bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -108,7 +102,9 @@ func (c *conn) collect(out *bytes.Buffer) (ended bool) {
 	if c.mail.Busy() {
 		c.collectCommands(out, now)
 	}
-	c.writing = out.Len() > 0
+	if c.writing = out.Len() > 0; c.writing {
+		_ = c.socket.SetWriteDeadline(now.Add(writeTimeout)) // a closed socket fails the write too
+	}
 	return false
 }
 

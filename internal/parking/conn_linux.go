@@ -69,12 +69,12 @@ func (c *conn) Read(p []byte) (int, error) {
 
 // readNow returns 0 and no error if there is nothing.
 func (c *conn) readNow(p []byte) (int, error) {
-	switch n, err := unix.Read(c.fd, p); {
-	case errors.Is(err, unix.EAGAIN):
+	switch n, errno := receive(c.fd, p); {
+	case errno == unix.EAGAIN:
 		c.input = false
 		return 0, nil
-	case err != nil:
-		return 0, os.NewSyscallError("read", err)
+	case errno != 0:
+		return 0, os.NewSyscallError("recvfrom", errno)
 	case n == 0:
 		return 0, io.EOF
 	default:
@@ -95,12 +95,12 @@ func (c *conn) Write(p []byte) (written int, err error) {
 		if c.writeBy.passed() {
 			return written, os.ErrDeadlineExceeded
 		}
-		switch n, err := unix.Write(c.fd, p[written:]); {
-		case errors.Is(err, unix.EAGAIN):
+		switch n, errno := send(c.fd, p[written:]); {
+		case errno == unix.EAGAIN:
 			c.writeBy.arm(c)
 			c.changed.Wait()
-		case err != nil:
-			return written, os.NewSyscallError("write", err)
+		case errno != 0:
+			return written, os.NewSyscallError("sendto", errno)
 		default:
 			written += n
 		}
