@@ -2,8 +2,8 @@
 // over MQTT or HTTP, sends them their mailboxes, and stores their readings and replies before it
 // acknowledges them. It is not a general broker; nothing is routed between clients.
 //
-// An idle connection has no goroutine. One crew reads from those that have input and
-// another writes to those that have output, so nothing else ever waits on a socket.
+// An idle connection is parked, if its socket allows, and then has no goroutine. One crew reads from
+// those that have input and another writes to those that have output, so nothing else ever waits on a socket.
 //
 // Lock order: roster.mu or a lane, then client.mu, then the beat, the mailbox index or the socket, then a crew.
 package broker
@@ -90,6 +90,8 @@ type Broker struct {
 	receipts *lane.Lane[pendingReceipt]
 	readings readingLanes
 
+	lastReceipts []fleet.Receipt // the receipt lane's own, for the next commit to reuse
+
 	readers, writers *crew.Crew[*conn]
 	conns            sync.WaitGroup // each until its reader has finished
 
@@ -166,8 +168,8 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	}
 	serving.Wait()
 	b.conns.Wait()
-	for _, poller := range b.roster.all() {
-		poller.end(errShutdown)
+	for _, c := range b.roster.all() { // those that poll over HTTP are left
+		c.end(errShutdown)
 	}
 	b.peerTransport.CloseIdleConnections()
 	b.readings.startWith(func(*lane.Lane[pendingReadings]) {}) // an HTTP request may come later still

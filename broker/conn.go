@@ -24,10 +24,10 @@ type conn struct {
 	relayed bool
 
 	// The reader's own.
-	in             *bufio.Reader
-	pace           *rate.Limiter
-	heard          bool // whether the last read brought anything
-	ignoreShutdown func() bool
+	in                   *bufio.Reader
+	pace                 *rate.Limiter
+	heard                bool // whether the last read brought anything; one that did not must not put off the deadline
+	stopWatchingShutdown func() bool
 
 	// For parking. The functions are made once, to leave no garbage.
 	spot   parking.Spot // nil if the reader must stay, as under WebSocket
@@ -54,7 +54,7 @@ func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
 	c.broker, c.way, c.roomMade.L = b, c, &c.mu
 	c.peek, c.resume = c.peekByte, func() { b.readers.Add(c) }
 	c.allow(&deviceAllowance)
-	c.ignoreShutdown = context.AfterFunc(ctx, func() { c.end(errShutdown) })
+	c.stopWatchingShutdown = context.AfterFunc(ctx, func() { c.end(errShutdown) })
 	b.conns.Add(1)
 
 	if err := c.login(ctx); err != nil {
@@ -85,7 +85,7 @@ func (c *conn) peekByte() error {
 func (c *conn) finish(err error) {
 	b := c.broker
 	defer b.conns.Done()
-	c.ignoreShutdown()
+	c.stopWatchingShutdown()
 	c.end(causeOf(err))
 	reason := c.ended // it never changes once it is set
 	b.metrics.disconnects.WithLabelValues(reason.name).Inc()

@@ -37,7 +37,7 @@ const (
 
 	// readingCommitsPerSecond is shared by all scale units. Without it, fifty units on
 	// a quick disk would each commit every reading alone, and starve the replies.
-	readingCommitsPerSecond = 250
+	readingCommitsPerSecond = 125
 
 	// A client past one of these is disconnected.
 	loginTimeout   = 10 * time.Second

@@ -50,17 +50,9 @@ func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []by
 }
 
 func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
-	var receipts []fleet.Receipt // each commit reuses the room of the last
 	return lane.New(lane.Config[pendingReceipt]{
-		Limit: maxQueuedReceipts,
-		Commit: func(ctx context.Context, batch []pendingReceipt) error {
-			receipts = receipts[:0]
-			for i := range batch {
-				receipts = append(receipts, batch[i].Receipt)
-			}
-			defer clear(receipts)
-			return b.commitReceipts(ctx, batch, receipts)
-		},
+		Limit:     maxQueuedReceipts,
+		Commit:    b.commitReceipts,
 		Committed: b.metrics.replyCommits.Observe,
 		// This is also how a fenced batch gets through: losing a slot ends its connections.
 		Abandoned: func(p pendingReceipt) bool { return p.from.gone() },
@@ -72,7 +64,14 @@ func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
 	})
 }
 
-func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt, receipts []fleet.Receipt) error {
+func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt) error {
+	receipts := b.lastReceipts[:0]
+	for i := range batch {
+		receipts = append(receipts, batch[i].Receipt)
+	}
+	b.lastReceipts = receipts
+	defer clear(receipts)
+
 	strays, err := b.config.Store.RecordReceipts(ctx, receipts, time.Now())
 	if errors.Is(err, store.ErrFenced) {
 		b.config.Slots.Recheck(ctx) // or the rest of the batch would wait for the next poll

@@ -51,14 +51,17 @@ func (c *conn) relay(owner net.Conn, connect wire.Frame) error {
 	}
 	c.broker.metrics.relayed.Inc()
 	defer c.broker.metrics.relayed.Dec()
-	// Hiding owner's own methods keeps each direction from holding 32 KiB for as long as the device is connected.
-	plain := struct{ io.ReadWriter }{owner}
 	go func() {
-		_, _ = c.in.WriteTo(plain)
+		c.splice(owner, c.in)
 		// The owner reads the device's last packets, and then closes.
 		_ = owner.(*net.TCPConn).CloseWrite()
 		_ = owner.SetReadDeadline(time.Now().Add(farewellTimeout))
 	}()
-	_, _ = io.CopyBuffer(c.socket, plain, make([]byte, c.limits.readBuffer))
+	c.splice(c.socket, owner)
 	return errRelayEnded
+}
+
+// splice copies until either side fails. It hides their own ways to copy, which would hold 32 KiB for each idle device.
+func (c *conn) splice(to io.Writer, from io.Reader) {
+	_, _ = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, c.limits.readBuffer))
 }

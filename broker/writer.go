@@ -2,8 +2,10 @@ package broker
 
 import (
 	"bytes"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync"
 	"time"
@@ -64,11 +66,23 @@ func (c *conn) write() {
 		if out.Len() == 0 && !ended {
 			return
 		}
-		if out.Len() == 0 || !c.flush(out.Bytes()) {
-			break
+		if out.Len() == 0 {
+			_ = c.socket.Close() // outside the lock, as TLS writes a last record
+			return
+		}
+		if !c.flush(out.Bytes()) {
+			abort(c.socket)
+			return
 		}
 	}
-	_ = c.socket.Close() // outside the lock, as TLS writes a last record
+}
+
+// abort closes a socket that takes no more, without the five seconds that TLS would give its last record.
+func abort(socket net.Conn) {
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	_ = socket.Close()
 }
 
 func (c *conn) flush(p []byte) (ok bool) {
@@ -102,9 +116,11 @@ func (c *conn) collect(out *bytes.Buffer) (ended bool) {
 	if c.mail.Busy() {
 		c.collectCommands(out, now)
 	}
+	var deadline time.Time // none between writes, when TLS may make one of its own
 	if c.writing = out.Len() > 0; c.writing {
-		_ = c.socket.SetWriteDeadline(now.Add(writeTimeout)) // a closed socket fails the write too
+		deadline = now.Add(writeTimeout)
 	}
+	_ = c.socket.SetWriteDeadline(deadline) // a closed socket fails the write too
 	return false
 }
 

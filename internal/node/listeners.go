@@ -37,7 +37,7 @@ func (l *listeners) open(ctx context.Context, config *Config) (err error) {
 			return err
 		}
 	}
-	if l.http, err = listen(ctx, ordinary, "--http", config.HTTP, l.certificate); err != nil {
+	if l.http, err = listen(ctx, parking.ListenWithoutSpots, "--http", config.HTTP, l.certificate); err != nil {
 		return err
 	}
 	if l.mqtt, err = listen(ctx, parking.Listen, "--mqtt", config.MQTT, nil); err != nil {
@@ -57,10 +57,6 @@ func (l *listeners) forDevices() []net.Listener {
 
 // An opener opens a TCP listener, whose connections are probed after keepAlive of silence.
 type opener func(ctx context.Context, addr string, keepAlive time.Duration) (net.Listener, error)
-
-func ordinary(ctx context.Context, addr string, keepAlive time.Duration) (net.Listener, error) {
-	return (&net.ListenConfig{KeepAlive: keepAlive}).Listen(ctx, "tcp", addr)
-}
 
 // listen returns nil for an empty address, and speaks TLS if it is given a certificate.
 func listen(ctx context.Context, open opener, flag, addr string, certificate *certificate) (net.Listener, error) {

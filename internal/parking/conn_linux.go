@@ -50,7 +50,7 @@ func (c *conn) Read(p []byte) (int, error) {
 		switch {
 		case c.fd == closedFD:
 			return 0, net.ErrClosed
-		case c.readBy.passed():
+		case c.readBy.passed() && (!c.peeking || !c.input): // input may have come in time, and then waited for its reader
 			return 0, os.ErrDeadlineExceeded
 		case len(p) == 0:
 			return 0, nil

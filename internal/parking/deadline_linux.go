@@ -20,7 +20,7 @@ func (d *deadline) arm(c *conn) {
 	switch {
 	case d.at.IsZero():
 	case d.timer == nil:
-		d.timer = time.AfterFunc(time.Until(d.at), func() { c.notify(false, false) })
+		d.timer = time.AfterFunc(time.Until(d.at), c.deadlinePassed)
 	default:
 		d.timer.Reset(time.Until(d.at))
 	}

@@ -5,7 +5,11 @@
 // Only Linux has them. Elsewhere Listen gives ordinary connections, which no one can park.
 package parking
 
-import "net"
+import (
+	"context"
+	"net"
+	"time"
+)
 
 // A Spot is where the reader of one connection can leave it.
 type Spot interface {
@@ -16,6 +20,11 @@ type Spot interface {
 	// Park calls resume once, when a Read would no longer wait: for input, the
 	// end of input, the read deadline or Close. resume must not wait, nor use the connection.
 	Park(resume func())
+}
+
+// ListenWithoutSpots is Listen for a server that parks nothing.
+func ListenWithoutSpots(ctx context.Context, addr string, keepAlive time.Duration) (net.Listener, error) {
+	return (&net.ListenConfig{KeepAlive: keepAlive}).Listen(ctx, "tcp", addr)
 }
 
 // SpotOf finds the spot under any layers that have a NetConn method, as TLS does. It returns nil if there is none.

@@ -97,6 +97,19 @@ func TestParkedReaderResumesForWhateverEndsARead(t *testing.T) {
 	}
 }
 
+func TestInputThatWaitedForItsReaderBeatsTheDeadline(t *testing.T) {
+	ours, theirs := pair(t)
+	in := bufio.NewReader(ours)
+	resumed := park(t, ours, in)
+	_, err := theirs.Write([]byte{1})
+	must(t, err)
+	<-resumed
+	must(t, ours.SetReadDeadline(time.Now()))
+	if idle(ours, in) || in.Buffered() != 1 {
+		t.Fatalf("%d bytes were read; want 1", in.Buffered())
+	}
+}
+
 func TestHangUpBehindTheLastBytesIsNotMissed(t *testing.T) {
 	ours, theirs := pair(t)
 	_, err := theirs.Write([]byte("last"))

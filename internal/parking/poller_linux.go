@@ -4,15 +4,12 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	eventsPerPoll = 256
-
-	endOfInput = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
-)
+const eventsPerPoll = 256
 
 // A poller tells a listener's connections when their sockets change. It runs until the last of its users has closed.
 type poller struct {
@@ -32,8 +29,9 @@ func newPoller() (*poller, error) {
 	err = unix.SetNonblock(epoll, true)
 	file := os.NewFile(uintptr(epoll), "epoll")
 	events, rawErr := file.SyscallConn()
-	if err != nil || rawErr != nil {
-		return nil, errors.Join(err, rawErr, file.Close())
+	// Only a deadline shows whether the runtime has taken it.
+	if err := errors.Join(err, rawErr, file.SetDeadline(time.Time{})); err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
 
 	p := &poller{epoll: epoll}
@@ -59,7 +57,7 @@ func (p *poller) drain(batch []unix.EpollEvent) {
 		for _, event := range batch[:max(count, 0)] {
 			// An event may outlive its socket and reach the next with that number, which then looks in vain.
 			if c := p.conn(int(event.Fd)); c != nil {
-				c.notify(event.Events&(unix.EPOLLIN|endOfInput) != 0, event.Events&endOfInput != 0)
+				c.notify(event.Events)
 			}
 		}
 	}

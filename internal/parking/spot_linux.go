@@ -3,6 +3,8 @@ package parking
 import (
 	"errors"
 	"net"
+
+	"golang.org/x/sys/unix"
 )
 
 // errIdle is what Read returns in place of waiting. crypto/tls keeps its state across a temporary error.
@@ -33,11 +35,18 @@ func (c *conn) Park(resume func()) {
 	c.rouse()
 }
 
-// notify takes news from the poller, or none from a deadline's timer.
-func (c *conn) notify(input, ending bool) {
+// notify takes the poller's events.
+func (c *conn) notify(events uint32) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.input, c.ending = c.input || input, c.ending || ending
+	c.ending = c.ending || events&(unix.EPOLLRDHUP|unix.EPOLLHUP|unix.EPOLLERR) != 0
+	c.input = c.input || c.ending || events&unix.EPOLLIN != 0
+	c.rouse()
+}
+
+func (c *conn) deadlinePassed() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.rouse()
 }
 

@@ -34,17 +34,17 @@ func (c *Crew[T]) standBy() {
 }
 
 func (c *Crew[T]) work() {
-	for task, ok := c.take(true); ok; task, ok = c.take(false) {
+	c.mu.Lock()
+	c.standingBy = false
+	c.mu.Unlock()
+	for task, ok := c.take(); ok; task, ok = c.take() {
 		c.do(task)
 	}
 }
 
-func (c *Crew[T]) take(stoodBy bool) (task T, ok bool) {
+func (c *Crew[T]) take() (task T, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if stoodBy {
-		c.standingBy = false
-	}
 	if len(c.queue) == 0 {
 		return task, false
 	}
