@@ -65,7 +65,6 @@ study: ## Measure demand-response events against simulated houses; WEATHER=FILE 
 
 BENCH := go test -run '^$$' -timeout 0 -p 1
 HOUSES := 6600
-COMMANDS := 5000000
 
 bench: build ## Measure 10,000 devices beside Mosquitto; RUN= names another benchmark
 	scripts/install-test-packages
@@ -75,9 +74,8 @@ bench-jobs: ## Measure the scheduler: start delay, idle cost and a trivial scrip
 	$(BENCH) ./scheduler -bench 'StartDelay|Idle' -benchtime 20x
 	$(BENCH) ./scheduler ./scheduler/script -bench 'ScriptRun|TrivialScript' -benchtime 200x
 
-bench-stores: ## Measure both stores with 50 million readings and 5 million commands; HOUSES= and COMMANDS= shrink them
+bench-stores: ## Measure both stores with 50 million readings; HOUSES= shrinks them
 	$(BENCH) ./internal/store/storebench -bench ThirtyDays -benchtime 200x -houses $(HOUSES)
-	$(BENCH) ./internal/store/bolt ./internal/store/postgres -bench LongHistory -benchtime 200x -commands $(COMMANDS)
 
 dist: $(NFPM) ## Build Linux archives and .deb packages for amd64 and arm64, in dist/
 	deploy/package $(NFPM) amd64 arm64

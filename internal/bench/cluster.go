@@ -51,10 +51,10 @@ func (c *cluster) rebalance(ctx context.Context) error {
 // enroll imports a fleet, and lets every node hear of it.
 func (c *cluster) enroll(ctx context.Context, size int) ([]login, error) {
 	defer time.Sleep(3 * settleTime)
-	return c.any().enroll(ctx, size, 0)
+	return c.anyNode().enroll(ctx, size, 0)
 }
 
-func (c *cluster) any() *kingfleet { return c.nodes[c.ranges[rand.N(len(c.ranges))].Name] }
+func (c *cluster) anyNode() *kingfleet { return c.nodes[c.ranges[rand.N(len(c.ranges))].Name] }
 
 func (c *cluster) owner(device string) *kingfleet { return c.nodes[c.ranges[c.rangeOf(device)].Name] }
 

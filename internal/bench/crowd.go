@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 const (
@@ -79,7 +77,7 @@ func (c *crowd) flood(ctx context.Context, length time.Duration) (float64, error
 	before, began := c.readings.count.Load(), time.Now()
 	c.flooding.Store(true)
 	for _, k := range c.links {
-		if err := k.report(k.devices[0], c); err != nil {
+		if err := k.sendReading(k.devices[0], c); err != nil {
 			return 0, err
 		}
 	}
@@ -99,7 +97,7 @@ func (c *crowd) report(ctx context.Context, perSecond int) error {
 	for tick := time.Tick(reportTick); ctx.Err() == nil; <-tick {
 		for ; float64(total) < time.Since(began).Seconds()*float64(perSecond); total++ {
 			k, round := c.links[order[total%len(order)]], total/len(order)
-			if err := k.report(k.devices[round%len(k.devices)], c); err != nil {
+			if err := k.sendReading(k.devices[round%len(k.devices)], c); err != nil {
 				return err
 			}
 		}
@@ -107,17 +105,21 @@ func (c *crowd) report(ctx context.Context, perSecond int) error {
 	return nil
 }
 
-// timeArrival returns the time from asking a server for a command to its arrival, and waits out the reply.
-func (c *crowd) timeArrival(ctx context.Context, server *kingfleet, device string) (time.Duration, error) {
+// probe sends a command each probeTick for a while, and returns how long each took to arrive. The time runs
+// from when it was due, so that a stall counts against every command that it held up.
+func (c *crowd) probe(ctx context.Context, length time.Duration, send func() error) (arrivals []time.Duration, err error) {
 	commands, replies, began := c.commands.count.Load(), c.replies.count.Load(), time.Now()
-	if err := server.send(ctx, fleet.ReportState, device); err != nil {
-		return 0, err
+	for due := began; due.Sub(began) < length; due = due.Add(probeTick) {
+		time.Sleep(time.Until(due))
+		if err := send(); err != nil {
+			return nil, err
+		}
+		if err := c.commands.await(ctx, commands+int64(len(arrivals))+1); err != nil {
+			return nil, err
+		}
+		arrivals = append(arrivals, time.Since(due))
 	}
-	if err := c.commands.await(ctx, commands+1); err != nil {
-		return 0, err
-	}
-	took := time.Since(began)
-	return took, c.replies.await(ctx, replies+1)
+	return arrivals, c.replies.await(ctx, replies+int64(len(arrivals)))
 }
 
 func (c *crowd) awaitReadings(ctx context.Context) (err error) {

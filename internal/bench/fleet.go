@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -10,11 +11,11 @@ import (
 const devicesPerGateway = 1000
 
 type fleetBench struct {
-	Devices []int `default:"250000,2500000"`
+	Devices []int `default:"10000,250000,2500000"`
 }
 
 func (b *fleetBench) Run(ctx context.Context, r *rig) error {
-	rows := []string{"Devices\tImport\tAccept\tBroadcast\tFor each device\tReady after SIGKILL\tBytes an enrolled device\tBytes a connected one"}
+	rows := []string{"Devices\tImport\tSlowest accept\tBroadcast\tFor each device\tReady after SIGKILL\tBytes an enrolled device\tBytes a connected one"}
 	for _, size := range b.Devices {
 		row, err := measureFleet(ctx, r, size)
 		if r.reset(); err != nil {
@@ -76,6 +77,6 @@ func measureFleet(ctx context.Context, r *rig, size int) (row string, err error)
 
 	bytesEach := func(kib float64) float64 { return (kib - empty) * 1024 / float64(size) }
 	return fmt.Sprintf("%d\t%.1f s\t%.1f ms\t%.2f s\t%.1f µs\t%.1f s\t%.0f\t%.0f",
-		size, imported.Seconds(), milliseconds(median(accepts)), broadcast.Seconds(), milliseconds(broadcast)*1000/float64(size),
+		size, imported.Seconds(), milliseconds(slices.Max(accepts)), broadcast.Seconds(), milliseconds(broadcast)*1000/float64(size),
 		max(restart, again).Seconds(), bytesEach(enrolled), bytesEach(connected)), server.verify(ctx, c)
 }

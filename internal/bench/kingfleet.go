@@ -58,6 +58,13 @@ func (r *rig) kingfleetOn(postgres bool) (*kingfleet, error) {
 	return r.kingfleet("--postgres", url)
 }
 
+func storeName(postgres bool) string {
+	if postgres {
+		return "PostgreSQL"
+	}
+	return "bbolt"
+}
+
 func (k *kingfleet) start() (err error) {
 	k.process, err = k.rig.start(exec.Command(k.rig.program, k.args...), func() bool { return testbed.Ready(k.api.URL) })
 	return err
@@ -95,6 +102,15 @@ func (k *kingfleet) enroll(ctx context.Context, size, perGateway int) (logins []
 		file = fmt.Appendf(file, "%s,%s,%s,home-%d,area-%d,feeder-%d,3.6\n", direct.id, direct.key, gateway, i, i/1000, i/5000)
 	}
 	_, err = k.api.Import(ctx, api.Import{Name: "fleet.csv", Content: file})
+	return logins, err
+}
+
+// enrollAndRestart leaves a fresh process, whose memory holds none of the import's garbage.
+func (k *kingfleet) enrollAndRestart(ctx context.Context, size, perGateway int) ([]login, error) {
+	logins, err := k.enroll(ctx, size, perGateway)
+	if err == nil {
+		_, err = k.crash()
+	}
 	return logins, err
 }
 

@@ -75,6 +75,7 @@ func (k *link) play(c *crowd) {
 	var out, scratch []byte
 	for p.read(k.in) == nil {
 		switch {
+		case p.kind == typePublish && p.repeat: // its first copy was answered, and a second reply would be counted
 		case p.kind == typePublish:
 			topic, packetID, payload := p.publish()
 			device := topic[len("devices/") : len(topic)-len("/commands")]
@@ -110,7 +111,7 @@ func (k *link) appendReading(out []byte, scratch *[]byte, device string, c *crow
 	return appendPublish(out, device, "telemetry", uint16(seq)|readingBit, *scratch)
 }
 
-func (k *link) report(device string, c *crowd) error {
+func (k *link) sendReading(device string, c *crowd) error {
 	_, err := k.socket.Write(k.appendReading(nil, new([]byte), device, c))
 	return err
 }

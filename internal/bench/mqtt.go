@@ -20,8 +20,9 @@ const (
 
 // A packet's body is valid until the next read.
 type packet struct {
-	kind byte
-	body []byte
+	kind   byte
+	repeat bool // the DUP flag of a PUBLISH
+	body   []byte
 }
 
 func (p *packet) read(r *bufio.Reader) error {
@@ -33,7 +34,8 @@ func (p *packet) read(r *bufio.Reader) error {
 	if err != nil {
 		return err
 	}
-	p.kind, p.body = header>>4, slices.Grow(p.body[:0], int(length))[:length]
+	p.kind, p.repeat = header>>4, header&0x08 != 0
+	p.body = slices.Grow(p.body[:0], int(length))[:length]
 	_, err = io.ReadFull(r, p.body)
 	return err
 }
@@ -44,14 +46,17 @@ func (p *packet) publish() (topic, packetID, payload []byte) {
 	return p.body[2:end], p.body[end : end+2], p.body[end+2:]
 }
 
-// appendConnect asks for a clean session with no keep-alive. Without a key it is anonymous.
+// keepAliveSeconds makes a server keep its timers, and outlasts any silence in a run, so that no PINGREQ is needed.
+const keepAliveSeconds = 1200
+
+// appendConnect asks for a clean session. Without a key it is anonymous.
 func appendConnect(out []byte, id, key string) []byte {
 	const clean, withLogin = 0x02, 0xC0
 	flags, payload := byte(clean), appendString(nil, id)
 	if key != "" {
 		flags, payload = flags|withLogin, appendString(appendString(payload, id), key)
 	}
-	body := slices.Concat(appendString(nil, "MQTT"), []byte{4, flags, 0, 0}, payload)
+	body := slices.Concat(appendString(nil, "MQTT"), binary.BigEndian.AppendUint16([]byte{4, flags}, keepAliveSeconds), payload)
 	return append(appendHeader(out, typeConnect<<4, len(body)), body...)
 }
 

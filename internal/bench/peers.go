@@ -124,7 +124,7 @@ func (b *peersBench) kingfleet(ctx context.Context, r *rig, postgres bool, certi
 	if certificate != nil {
 		server.endpoint = endpoint{secureAddr, certificate.trust}
 	}
-	logins, err := server.enroll(ctx, b.Devices, 0)
+	logins, err := server.enrollAndRestart(ctx, b.Devices, 0)
 	if err != nil {
 		return score{}, err
 	}

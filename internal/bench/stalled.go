@@ -16,6 +16,7 @@ const stuffing = 400
 type stalledBench struct {
 	Devices int `default:"10000"`
 	Stalled int `default:"100" help:"How many of them stop reading."`
+	Rounds  int `default:"5"`
 }
 
 func (b *stalledBench) Run(ctx context.Context, r *rig) error {
@@ -32,34 +33,60 @@ func (b *stalledBench) Run(ctx context.Context, r *rig) error {
 		return err
 	}
 	defer c.disperse()
-	shed := func() error { return server.shed(ctx) }
-	alone, err := c.medianBroadcast(ctx, shed)
-	if err != nil {
+	if err := stuff(ctx, server, logins[:b.Stalled]); err != nil {
 		return err
 	}
 
-	if err := stall(ctx, server, logins[:b.Stalled]); err != nil {
+	var alone, beside []time.Duration
+	shed := func() error { return server.shed(ctx) }
+	for range b.Rounds {
+		took, err := c.medianBroadcast(ctx, shed)
+		if err != nil {
+			return err
+		}
+		alone = append(alone, took)
+		if took, err = whileStalled(ctx, server, logins[:b.Stalled], func() (time.Duration, error) { return c.medianBroadcast(ctx, shed) }); err != nil {
+			return err
+		}
+		beside = append(beside, took)
+	}
+	if err := server.verify(ctx, c); err != nil {
 		return err
 	}
-	beside, err := c.medianBroadcast(ctx, shed)
-	if err != nil {
-		return err
-	}
-	// The server drops a stalled device in time, and a run that outlasted them would show nothing.
-	preview, err := server.api.Preview(ctx, fleet.CommandRequest{Name: fleet.ReportState, Target: fleet.Target{All: true}})
-	if err != nil {
-		return err
-	}
-	if preview.Offline > 0 {
-		return fmt.Errorf("%d stalled devices were dropped before the broadcasts ended", preview.Offline)
-	}
-	return printTable(fmt.Sprintf("Broadcast to %d healthy devices; median of 3", c.devices),
-		fmt.Sprintf("Alone\t%.0f ms", milliseconds(alone)),
-		fmt.Sprintf("Beside %d whose sockets are full\t%.0f ms (%.2f ×)", b.Stalled, milliseconds(beside), beside.Seconds()/alone.Seconds()))
+	return printTable(fmt.Sprintf("Broadcast to %d healthy devices; median of %d alternating rounds", c.devices, b.Rounds),
+		fmt.Sprintf("Alone\t%.0f ms", milliseconds(median(alone))),
+		fmt.Sprintf("Beside %d whose sockets are full\t%.0f ms (%.2f ×)", b.Stalled, milliseconds(median(beside)), median(beside).Seconds()/median(alone).Seconds()))
 }
 
-// stall connects devices that never read. At QoS 0 no window holds the server back from filling their sockets.
-func stall(ctx context.Context, server *kingfleet, logins []login) error {
+// whileStalled measures beside stalled devices, and then waits for the server to drop them, which shows that their sockets were full.
+func whileStalled(ctx context.Context, server *kingfleet, logins []login, measure func() (time.Duration, error)) (time.Duration, error) {
+	if err := stall(server, logins); err != nil {
+		return 0, err
+	}
+	took, err := measure()
+	if err != nil {
+		return 0, err
+	}
+	offline, err := server.countOffline(ctx)
+	if offline > 0 {
+		return 0, fmt.Errorf("%d stalled devices were dropped before the broadcasts ended", offline)
+	}
+	for began := time.Now(); err == nil && offline < len(logins); offline, err = server.countOffline(ctx) {
+		if time.Since(began) > patience {
+			return 0, fmt.Errorf("the server never waited for %d of the stalled devices", len(logins)-offline)
+		}
+		time.Sleep(settleTime)
+	}
+	return took, err
+}
+
+func (k *kingfleet) countOffline(ctx context.Context) (int, error) {
+	preview, err := k.api.Preview(ctx, fleet.CommandRequest{Name: fleet.ReportState, Target: fleet.Target{All: true}})
+	return preview.Offline, err
+}
+
+// stuff fills some devices' mailboxes.
+func stuff(ctx context.Context, server *kingfleet, logins []login) error {
 	bulk := fleet.CommandRequest{Name: "bulk", Params: fmt.Appendf(nil, "%q", strings.Repeat("x", 16_000))}
 	for _, l := range logins {
 		bulk.Target.Devices = append(bulk.Target.Devices, l.id)
@@ -69,6 +96,11 @@ func stall(ctx context.Context, server *kingfleet, logins []login) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// stall connects devices that never read. At QoS 0 no window holds the server back from filling their sockets.
+func stall(server *kingfleet, logins []login) error {
 	for _, l := range logins {
 		k, err := server.dial(l, 0, "devices/"+l.id+"/commands")
 		if err != nil {

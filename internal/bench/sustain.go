@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 type sustainBench struct {
@@ -26,10 +27,7 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	logins, err := server.enroll(ctx, b.Devices, devicesPerGateway)
-	if err == nil {
-		_, err = server.crash() // sheds what the import left in memory
-	}
+	logins, err := server.enrollAndRestart(ctx, b.Devices, devicesPerGateway)
 	if err != nil {
 		return err
 	}
@@ -49,7 +47,12 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 	defer stopLoad()
 	began := time.Now()
 	reporting.Go(func() error { return c.report(load, b.PerSecond) })
-	arrivals, memory, err := b.probe(ctx, server, c)
+	var memory []float64
+	arrivals, err := c.probe(ctx, b.For, func() error {
+		used, err := server.memoryKiB()
+		memory = append(memory, used)
+		return errors.Join(err, server.send(ctx, fleet.ReportState, directLogin(rand.N(b.Devices)).id))
+	})
 	if err != nil {
 		return err
 	}
@@ -64,34 +67,26 @@ func (b *sustainBench) Run(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	if _, err := server.crash(); err != nil {
+	server.kill()
+	sealings, err := server.countSealings(ctx, b.Devices) // before a restart can add any
+	if err != nil {
+		return err
+	}
+	if b.For > fleet.DefaultRollupWindow && (len(rollups) == 0 || sealings == 0) {
+		return fmt.Errorf("the run took in %d rollups and %d sealings, and needs both", len(rollups), sealings)
+	}
+	if err := server.start(); err != nil {
 		return err
 	}
 	if err := server.verify(ctx, c); err != nil {
 		return err
 	}
 	third := len(memory) / 3
-	return printTable(fmt.Sprintf("%d devices behind gateways, reporting for %v; PostgreSQL: %v", b.Devices, b.For, b.Postgres),
+	return printTable(fmt.Sprintf("%d devices behind gateways, reporting for %v, on %s", b.Devices, b.For, storeName(b.Postgres)),
 		fmt.Sprintf("Readings acknowledged a second\t%.0f", rate),
-		fmt.Sprintf("Windows rolled up\t%d", len(rollups)),
+		fmt.Sprintf("Windows rolled up; sealings\t%d; %d", len(rollups), sealings),
 		fmt.Sprintf("Most memory in each third of the run, MiB\t%.0f, %.0f, %.0f",
 			slices.Max(memory[:third])/1024, slices.Max(memory[third:2*third])/1024, slices.Max(memory[2*third:])/1024),
 		"A command's arrival: median, p99, worst\t"+spread(arrivals),
 		fmt.Sprintf("Broadcast, idle and under load; median of 3\t%.1f s, %.1f s (%.2f ×)", idle.Seconds(), loaded.Seconds(), loaded.Seconds()/idle.Seconds()))
-}
-
-// probe times commands to random devices, from the API call to their arrival, and samples the server's memory.
-func (b *sustainBench) probe(ctx context.Context, server *kingfleet, c *crowd) (arrivals []time.Duration, memory []float64, err error) {
-	for tick, end := time.Tick(probeTick), time.Now().Add(b.For); time.Now().Before(end); <-tick {
-		took, err := c.timeArrival(ctx, server, directLogin(rand.N(b.Devices)).id)
-		if err != nil {
-			return nil, nil, err
-		}
-		used, err := server.memoryKiB()
-		if err != nil {
-			return nil, nil, err
-		}
-		arrivals, memory = append(arrivals, took), append(memory, used)
-	}
-	return arrivals, memory, nil
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 type trafficBench struct {
@@ -26,7 +28,7 @@ func (b *trafficBench) Run(ctx context.Context, r *rig) error {
 		return err
 	}
 	// As behind a load balancer, two in three devices reach a node that must relay them.
-	c, err := gatherBy(func() endpoint { return cluster.any().endpoint }, logins)
+	c, err := gatherBy(func() endpoint { return cluster.anyNode().endpoint }, logins)
 	if err != nil {
 		return err
 	}
@@ -37,16 +39,14 @@ func (b *trafficBench) Run(ctx context.Context, r *rig) error {
 	load, stopLoad := context.WithTimeout(ctx, b.For)
 	defer stopLoad()
 	reporting.Go(func() error { return c.report(load, b.PerSecond) })
-	var arrivals []time.Duration
-	for tick := time.Tick(probeTick); load.Err() == nil; <-tick {
+	arrivals, err := c.probe(ctx, b.For, func() error {
 		device := logins[rand.N(len(logins))].id
-		took, err := c.timeArrival(ctx, cluster.stranger(device), device)
-		if err != nil {
-			return err
-		}
-		arrivals = append(arrivals, took)
+		return cluster.stranger(device).send(ctx, fleet.ReportState, device)
+	})
+	if err != nil {
+		return err
 	}
-	if err := errors.Join(reporting.Wait(), c.awaitReadings(ctx), cluster.any().verify(ctx, c)); err != nil {
+	if err := errors.Join(reporting.Wait(), c.awaitReadings(ctx), cluster.anyNode().verify(ctx, c)); err != nil {
 		return err
 	}
 	return printTable(fmt.Sprintf("Three nodes, and %d devices that connect to any of them, for %v", b.Devices, b.For),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -12,7 +13,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
 )
 
-// verify checks that all that a crowd had acknowledged is stored. Call it after a crash. It stops the server.
+// verify checks that all that a crowd had acknowledged is stored. It stops the server.
 func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
 	for _, sent := range k.sheds {
 		stored, err := k.api.Command(ctx, sent.ID)
@@ -25,7 +26,7 @@ func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
 	}
 
 	k.kill()
-	stored, err := k.countReadings(ctx, c.devices/fleet.DefaultScaleUnitSize+1)
+	stored, err := k.countReadings(ctx, c.devices)
 	if acknowledged := c.readings.count.Load(); err == nil && stored != acknowledged {
 		err = fmt.Errorf("%d readings were acknowledged, but %d are stored", acknowledged, stored)
 	}
@@ -33,7 +34,27 @@ func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
 }
 
 // countReadings goes to the store, since to ask the API about each of millions of devices would take hours.
-func (k *kingfleet) countReadings(ctx context.Context, lastUnit int) (count int64, err error) {
+func (k *kingfleet) countReadings(ctx context.Context, devices int) (count int64, err error) {
+	err = k.eachScaleUnit(ctx, devices, func(readings store.Readings, unit fleet.ScaleUnit) error {
+		return readings.ScanReadings(ctx, store.ReadingScan{Unit: unit}, func(ofDevice []fleet.Reading) error {
+			count += int64(len(ofDevice))
+			return nil
+		})
+	})
+	return count, err
+}
+
+func (k *kingfleet) countSealings(ctx context.Context, devices int) (count int64, err error) {
+	err = k.eachScaleUnit(ctx, devices, func(readings store.Readings, unit fleet.ScaleUnit) error {
+		end, err := readings.FollowReadings(ctx, store.ReadingFollow{Unit: unit, From: time.Now()}, func([]fleet.Reading) {})
+		count += end.Seals
+		return err
+	})
+	return count, err
+}
+
+// eachScaleUnit opens the readings of a stopped server.
+func (k *kingfleet) eachScaleUnit(ctx context.Context, devices int, visit func(store.Readings, fleet.ScaleUnit) error) (err error) {
 	var readings interface {
 		store.Readings
 		io.Closer
@@ -44,16 +65,14 @@ func (k *kingfleet) countReadings(ctx context.Context, lastUnit int) (count int6
 		readings, err = bolt.OpenReadings(k.flag("--data-dir"))
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer readings.Close()
-	for unit := 0; unit <= lastUnit && err == nil; unit++ {
-		err = readings.ScanReadings(ctx, store.ReadingScan{Unit: fleet.ScaleUnit(unit)}, func(ofDevice []fleet.Reading) error {
-			count += int64(len(ofDevice))
-			return nil
-		})
+	last := fleet.ScaleUnit(devices/fleet.DefaultScaleUnitSize + 1) // gateways take numbers too
+	for unit := fleet.ScaleUnit(0); unit <= last && err == nil; unit++ {
+		err = visit(readings, unit)
 	}
-	return count, err
+	return err
 }
 
 func (k *kingfleet) flag(name string) string {

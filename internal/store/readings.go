@@ -40,7 +40,7 @@ type ReadingFollow struct {
 	After Bookmark  // the zero value selects all
 }
 
-// A Bookmark says how far a scale unit has been followed. Only the store reads its fields.
+// A Bookmark says how far a scale unit has been followed. A follower passes it back as it is.
 type Bookmark struct {
 	Version, Seals, Position int64
 }

@@ -25,6 +25,11 @@ func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) 
 	return record, err
 }
 
+// Transact runs one transaction on the commands. It lets a benchmark store millions in a few commits.
+func (s *Store) Transact(ctx context.Context, change func(commandtx.Tx) error) error {
+	return s.write(ctx, func(tx *commandTx) error { return change(tx) })
+}
+
 func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *fleet.Record, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
 		record, err = commandtx.Cancel(tx, id, now)

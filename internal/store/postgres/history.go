@@ -63,24 +63,32 @@ func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*flee
 	return both[:min(q.Limit, len(both))], nil
 }
 
-// wideCommands searches back until it has at least limit that address the device, or reaches floor.
-func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, floor, before fleet.Seq, limit int) (found []*fleet.Record, err error) {
-	for len(found) < limit {
-		page, err := s.commands(ctx, `WHERE narrow_audience IS NULL AND seq > $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`, floor, before, widePage)
+// wideCommands searches back until it has at least limit that address the device, or reaches floor. It reads only the ledgers of the rest.
+func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, floor, before fleet.Seq, limit int) ([]*fleet.Record, error) {
+	var found []fleet.Seq
+	for more := true; more && len(found) < limit; {
+		page, err := selectAll(ctx, s.pool, func(row pgx.CollectableRow) (r fleet.Record, err error) {
+			var ledger []byte
+			if err := row.Scan(&r.Seq, &ledger); err != nil {
+				return r, err
+			}
+			r.Ledger = new(fleet.Ledger)
+			return r, r.Ledger.UnmarshalBinary(ledger)
+		}, `SELECT seq, ledger FROM commands WHERE narrow_audience IS NULL AND seq > $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`, floor, before, widePage)
 		if err != nil {
 			return nil, err
 		}
 		for _, record := range page {
-			before = record.Seq
-			if record.Ledger.Addresses(device) {
-				found = append(found, record)
+			if before = record.Seq; record.Ledger.Addresses(device) {
+				found = append(found, record.Seq)
 			}
 		}
-		if len(page) < widePage {
-			break
-		}
+		more = len(page) == widePage
 	}
-	return found, nil
+	if len(found) == 0 {
+		return nil, nil
+	}
+	return s.commands(ctx, `WHERE seq = ANY($1)`, found)
 }
 
 func (s *Store) Remarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error) {

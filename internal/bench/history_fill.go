@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/bolt"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
+)
+
+const (
+	// One in so many old commands went to a neighborhood, and each of the others to one device.
+	neighborhoodEvery = 1000
+	neighborhoodSize  = 2000
+	addressedDevices  = 25 * neighborhoodSize
+
+	// The busy device has the newest two pages of commands, and the quiet one has none.
+	busyDevice, quietDevice = addressedDevices, addressedDevices + 1
+	historyDevices          = addressedDevices + 2
+	historyPage             = 20
+
+	commandsPerCommit = 2000
+)
+
+type commandWriter interface {
+	Transact(ctx context.Context, change func(commandtx.Tx) error) error
+	io.Closer
+}
+
+// fillHistory writes straight to the store of a stopped server, since the API would take hours.
+func (k *kingfleet) fillHistory(ctx context.Context, commands int) (err error) {
+	k.kill()
+	var store commandWriter
+	if url := k.flag("--postgres"); url != "" {
+		store, err = postgres.Open(ctx, url)
+	} else {
+		store, err = bolt.Open(k.flag("--data-dir"))
+	}
+	if err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	audience := func(i int) *roaring.Bitmap {
+		first := random.Uint32N(addressedDevices)
+		switch {
+		case i >= commands:
+			return roaring.BitmapOf(busyDevice)
+		case i%neighborhoodEvery > 0:
+			return roaring.BitmapOf(first)
+		}
+		first -= first % neighborhoodSize
+		return roaring.Flip(roaring.New(), uint64(first), uint64(first+neighborhoodSize))
+	}
+	for done, total := 0, commands+2*historyPage; done < total && err == nil; done += commandsPerCommit {
+		err = store.Transact(ctx, func(tx commandtx.Tx) (err error) {
+			for i := done; i < min(done+commandsPerCommit, total) && err == nil; i++ {
+				err = insertFinished(tx, audience(i))
+			}
+			return errors.Join(err, ctx.Err())
+		})
+	}
+	if err := errors.Join(err, store.Close()); err != nil {
+		return err
+	}
+	return k.start()
+}
+
+// insertFinished stores a command as it stands once every device has succeeded.
+func insertFinished(tx commandtx.Tx, audience *roaring.Bitmap) error {
+	request := fleet.CommandRequest{
+		Name: "set_target", Params: json.RawMessage(`{"target_c":24}`),
+		Target: fleet.Target{HousingUnit: new(fmt.Sprint("home-", audience.Minimum()))},
+	}
+	command, err := request.Command(fleet.Actor{Kind: fleet.ByPerson, Name: "admin"}, time.Now())
+	if err != nil {
+		return err
+	}
+	record := &fleet.Record{Command: command, Ledger: fleet.NewLedger(audience, roaring.New())}
+	for _, device := range audience.ToArray() {
+		record.Ledger.Apply(device, fleet.Succeeded)
+	}
+	record.Finish(command.CreatedAt)
+	record.ID = uuid.Must(uuid.NewV7()).String()
+	if record.Seq, err = tx.NextSeq(); err != nil {
+		return err
+	}
+	if record.Revision, err = tx.NextRevision(); err != nil {
+		return err
+	}
+	return tx.Insert(record)
+}
