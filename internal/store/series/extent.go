@@ -8,8 +8,8 @@ import (
 )
 
 // bandSize weighs the size of a sealed reading against the cost of finding one
-// device's: a band's day is about 9,000 readings at one every ten minutes.
-const bandSize = 64
+// device's: a band's day is about 4,600 readings at one every ten minutes.
+const bandSize = 32
 
 // A Band is a run of consecutive devices whose readings share blocks.
 type Band = uint32

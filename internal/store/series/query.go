@@ -14,7 +14,7 @@ import (
 )
 
 // bandDaysAtOnce bounds what one transaction reads, at about a megabyte.
-const bandDaysAtOnce = 16
+const bandDaysAtOnce = 32
 
 // A cursor is a time, and how many readings of that very time have been seen.
 const cursorFormat = "%d.%d"
@@ -31,7 +31,7 @@ func (s *Store) DeviceReadings(ctx context.Context, query store.ReadingQuery) (p
 	}
 
 	skip := seen
-	err = s.eachDay(ctx, query.Unit, query.Device, extent, slices.All, func(readings []fleet.Reading) bool {
+	err = s.eachSpan(ctx, query.Unit, query.Device, extent, earliestFirst, func(readings []fleet.Reading) bool {
 		for ; skip > 0 && len(readings) > 0 && readings[0].Time.UnixNano() == resumeAt; skip-- {
 			readings = readings[1:]
 		}
@@ -52,24 +52,29 @@ func (s *Store) DeviceReadings(ctx context.Context, query store.ReadingQuery) (p
 }
 
 func (s *Store) LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (fleet.Reading, error) {
-	var lastDay []fleet.Reading
-	err := s.eachDay(ctx, unit, device, Everything, slices.Backward, func(readings []fleet.Reading) bool {
-		lastDay = readings
+	var lastSpan []fleet.Reading
+	err := s.eachSpan(ctx, unit, device, Everything, latestFirst, func(readings []fleet.Reading) bool {
+		lastSpan = readings
 		return len(readings) == 0
 	})
 	switch {
 	case err != nil:
 		return fleet.Reading{}, err
-	case len(lastDay) == 0:
+	case len(lastSpan) == 0:
 		return fleet.Reading{}, fleet.NotFoundf("the device has no stored reading")
 	}
-	return lastDay[len(lastDay)-1], nil
+	return lastSpan[len(lastSpan)-1], nil
 }
 
-// eachDay passes one device's readings to more, a day at a time, until it returns false.
-func (s *Store) eachDay(
+type direction bool
+
+const earliestFirst, latestFirst direction = false, true
+
+// eachSpan passes one device's readings to more, a span of days at a time, until it returns false.
+// The spans double, so that a short page reads little and a month takes few round trips.
+func (s *Store) eachSpan(
 	ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber, extent Extent,
-	order func([]Day) iter.Seq2[int, Day], more func([]fleet.Reading) bool,
+	order direction, more func([]fleet.Reading) bool,
 ) error {
 	band := bandOf(device)
 	v, err := openView(ctx, s.unit(unit), filter{extent.ofBands(band, band), roaring.BitmapOf(device)})
@@ -80,12 +85,17 @@ func (s *Store) eachDay(
 	if err != nil || len(bands) == 0 {
 		return err
 	}
-	for _, day := range order(days) {
-		blocks, err := v.blocks(ctx, day.Extent(WholeDay))
+	if order == latestFirst {
+		slices.Reverse(days)
+	}
+	for count := 1; len(days) > 0; count = min(2*count, bandDaysAtOnce, len(days)) {
+		span := spanOf(days[:count])
+		days = days[count:]
+		blocks, err := v.blocks(ctx, span)
 		if err != nil {
 			return err
 		}
-		readings, err := v.merge(band, blocks[band], day.Extent(WholeDay))
+		readings, err := v.merge(band, blocks[band], span)
 		if err != nil || !more(readings) {
 			return err
 		}
@@ -102,7 +112,7 @@ func (s *Store) ScanReadings(ctx context.Context, scan store.ReadingScan, yield 
 	if err != nil || len(days) == 0 {
 		return err
 	}
-	span := Between(days[0].Start(), days[len(days)-1].Start().Add(dayLength))
+	span := spanOf(days)
 	for group := range neighbors(bands, max(1, bandDaysAtOnce/len(days))) {
 		blocks, err := v.blocks(ctx, span.ofBands(group[0], group[len(group)-1]))
 		if err != nil {
@@ -121,6 +131,10 @@ func (s *Store) ScanReadings(ctx context.Context, scan store.ReadingScan, yield 
 		}
 	}
 	return nil
+}
+
+func spanOf(days []Day) Extent {
+	return Between(slices.Min(days).Start(), slices.Max(days).Start().Add(dayLength))
 }
 
 // neighbors yields sorted bands in groups that lie within width of each other.
