@@ -833,21 +833,21 @@ ALTER TABLE ONLY public.reading_blocks ATTACH PARTITION public.reading_blocks_1_
 -- Data for Name: activations; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.activations VALUES ('MTWH-KMFN', 1798272192540471593, '{"code":"MTWH-KMFN","device_code_hash":"90ee78afa490badfee12d020c7bca4fbdbb9e6e3f7e37ab8910c68594b116209","device_id":"newcomer","expires_at":"2026-12-26T08:03:12.540471593Z","state":"pending"}');
+INSERT INTO public.activations VALUES ('RHKJ-GBQP', 1798282463652507941, '{"code":"RHKJ-GBQP","device_code_hash":"0098392f37432a9efcf677593bab9344c56a37f58c645af6176f5e2b9f34c1eb","device_id":"newcomer","expires_at":"2026-12-26T10:54:23.652507941Z","state":"pending"}');
 
 
 --
 -- Data for Name: adopted_copy; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.adopted_copy VALUES (true, 'e82d739c-95d9-42a3-8147-c7631eaabea0');
+INSERT INTO public.adopted_copy VALUES (true, '364c858d-9576-47df-aa23-aaa49c83c5e4');
 
 
 --
 -- Data for Name: alerts; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.alerts VALUES ('01a2b151-fc8e-739e-bfae-2f1c3d727f9d', '01a2b151-f672-7468-87d0-2ae6597c933c', 'failed', 1798271270010969043, 1798271302243913124, '{"id":"01a2b151-fc8e-739e-bfae-2f1c3d727f9d","kind":"failed","job_id":"01a2b151-f672-7468-87d0-2ae6597c933c","job":"fail","run_id":"01a2b151-fc71-715d-9e87-d0265f3e6fa0","message":"a run failed: namespace \"nobody\" has no instances; register one, or give a full URL with http:// or https://","count":1,"first_at":"2026-12-26T07:47:50.010969043Z","last_at":"2026-12-26T07:47:50.010969043Z","posting":{"count":0,"not_before":"2026-12-26T07:48:22.243913124Z","failures":5,"error":"status 503 Service Unavailable"}}
+INSERT INTO public.alerts VALUES ('01a2b1ee-b976-7875-885b-794d157214eb', '01a2b1ee-b309-7d4b-9155-2fafb58682b8', 'failed', 1798281542004256679, 1798281574246730765, '{"id":"01a2b1ee-b976-7875-885b-794d157214eb","kind":"failed","job_id":"01a2b1ee-b309-7d4b-9155-2fafb58682b8","job":"fail","run_id":"01a2b1ee-b970-7e14-b30d-435eb8eef6ea","message":"a run failed: namespace \"nobody\" has no instances; register one, or give a full URL with http:// or https://","count":1,"first_at":"2026-12-26T10:39:02.004256679Z","last_at":"2026-12-26T10:39:02.004256679Z","posting":{"count":0,"not_before":"2026-12-26T10:39:34.246730765Z","failures":5,"error":"status 503 Service Unavailable"}}
 ');
 
 
@@ -855,84 +855,84 @@ INSERT INTO public.alerts VALUES ('01a2b151-fc8e-739e-bfae-2f1c3d727f9d', '01a2b
 -- Data for Name: allow_list; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.allow_list VALUES ('allowed', '{"id":"allowed","secret_hash":"f4f9fb48643fb557f56c803fb2836a468785b1d665bde3e2411c9550ad6e6f4e","profile":{"feeder":"f2"},"added_at":"2026-12-26T07:47:40.051335301Z"}');
+INSERT INTO public.allow_list VALUES ('allowed', '{"id":"allowed","secret_hash":"f4f9fb48643fb557f56c803fb2836a468785b1d665bde3e2411c9550ad6e6f4e","profile":{"feeder":"f2"},"added_at":"2026-12-26T10:38:52.982131813Z"}');
 
 
 --
 -- Data for Name: audit; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.audit VALUES (1, 1798271258819996360, '', '{"seq":0,"at":"2026-12-26T07:47:38.81999636Z","user":"","token":"admin","address":"127.0.0.1","action":"invite-a-user","request":"POST /users","details":{"name":"operator","role":"operator"}}
+INSERT INTO public.audit VALUES (1, 1798281532812488149, '', '{"seq":0,"at":"2026-12-26T10:38:52.812488149Z","user":"","token":"admin","address":"127.0.0.1","action":"invite-a-user","request":"POST /users","details":{"name":"operator","role":"operator"}}
 ');
-INSERT INTO public.audit VALUES (2, 1798271259244192791, 'operator', '{"seq":0,"at":"2026-12-26T07:47:39.244192791Z","user":"operator","token":"","address":"127.0.0.1","action":"redeem-a-link","request":"POST /links/redeem","details":{}}
+INSERT INTO public.audit VALUES (2, 1798281532913552955, 'operator', '{"seq":0,"at":"2026-12-26T10:38:52.913552955Z","user":"operator","token":"","address":"127.0.0.1","action":"redeem-a-link","request":"POST /links/redeem","details":{}}
 ');
-INSERT INTO public.audit VALUES (3, 1798271259258864375, '', '{"seq":0,"at":"2026-12-26T07:47:39.258864375Z","user":"","token":"admin","address":"127.0.0.1","action":"invite-a-user","request":"POST /users","details":{"housing_unit":"elm-12","name":"resident","role":"resident"}}
+INSERT INTO public.audit VALUES (3, 1798281532915772206, '', '{"seq":0,"at":"2026-12-26T10:38:52.915772206Z","user":"","token":"admin","address":"127.0.0.1","action":"invite-a-user","request":"POST /users","details":{"housing_unit":"elm-12","name":"resident","role":"resident"}}
 ');
-INSERT INTO public.audit VALUES (4, 1798271259266176583, '', '{"seq":0,"at":"2026-12-26T07:47:39.266176583Z","user":"","token":"admin","address":"127.0.0.1","action":"make-an-api-token","request":"POST /tokens","details":{"name":"dashboard","role":"viewer","token":"8fd8aa8b7c9af3efc10628c2"}}
+INSERT INTO public.audit VALUES (4, 1798281532917085705, '', '{"seq":0,"at":"2026-12-26T10:38:52.917085705Z","user":"","token":"admin","address":"127.0.0.1","action":"make-an-api-token","request":"POST /tokens","details":{"name":"dashboard","role":"viewer","token":"2b9840c399ff72f4c5cef7b1"}}
 ');
-INSERT INTO public.audit VALUES (5, 1798271259343454844, '', '{"seq":0,"at":"2026-12-26T07:47:39.343454844Z","user":"","token":"admin","address":"127.0.0.1","action":"import-devices","request":"POST /devices/import","details":{"created":4,"updated":0}}
+INSERT INTO public.audit VALUES (5, 1798281532924744209, '', '{"seq":0,"at":"2026-12-26T10:38:52.924744209Z","user":"","token":"admin","address":"127.0.0.1","action":"import-devices","request":"POST /devices/import","details":{"created":4,"updated":0}}
 ');
-INSERT INTO public.audit VALUES (6, 1798271259392481443, '', '{"seq":0,"at":"2026-12-26T07:47:39.392481443Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-gateway","request":"POST /gateways","details":{"id":"gw"}}
+INSERT INTO public.audit VALUES (6, 1798281532932789289, '', '{"seq":0,"at":"2026-12-26T10:38:52.932789289Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-gateway","request":"POST /gateways","details":{"id":"gw"}}
 ');
-INSERT INTO public.audit VALUES (7, 1798271259491318432, '', '{"seq":0,"at":"2026-12-26T07:47:39.491318432Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"gateway":"(not kept)","id":"behind"}}
+INSERT INTO public.audit VALUES (7, 1798281532939380336, '', '{"seq":0,"at":"2026-12-26T10:38:52.939380336Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"gateway":"gw","id":"behind"}}
 ');
-INSERT INTO public.audit VALUES (8, 1798271259533670740, '', '{"seq":0,"at":"2026-12-26T07:47:39.53367074Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"attributes":"(not kept)","exempt":true,"feeder":"f1","housing_unit":"elm-12","id":"000123","key":"(not kept)","neighborhood":"Münster","rated_kw":3.6,"tags":["pool"]}}
+INSERT INTO public.audit VALUES (8, 1798281532947376375, '', '{"seq":0,"at":"2026-12-26T10:38:52.947376375Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"attributes":"(not kept)","exempt":true,"feeder":"f1","housing_unit":"elm-12","id":"000123","key":"(not kept)","neighborhood":"Münster","rated_kw":3.6,"tags":["pool"]}}
 ');
-INSERT INTO public.audit VALUES (9, 1798271259577988892, '', '{"seq":0,"at":"2026-12-26T07:47:39.577988892Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"revoked","key":"(not kept)"}}
+INSERT INTO public.audit VALUES (9, 1798281532952030728, '', '{"seq":0,"at":"2026-12-26T10:38:52.952030728Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"revoked","key":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (10, 1798271259634126960, '', '{"seq":0,"at":"2026-12-26T07:47:39.63412696Z","user":"","token":"admin","address":"127.0.0.1","action":"revoke-a-devices-key","request":"POST /devices/revoked/revoke","details":{}}
+INSERT INTO public.audit VALUES (10, 1798281532955902610, '', '{"seq":0,"at":"2026-12-26T10:38:52.95590261Z","user":"","token":"admin","address":"127.0.0.1","action":"revoke-a-devices-key","request":"POST /devices/revoked/revoke","details":{}}
 ');
-INSERT INTO public.audit VALUES (11, 1798271259750750750, '', '{"seq":0,"at":"2026-12-26T07:47:39.75075075Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"deactivated","key":"(not kept)"}}
+INSERT INTO public.audit VALUES (11, 1798281532960280936, '', '{"seq":0,"at":"2026-12-26T10:38:52.960280936Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"deactivated","key":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (12, 1798271259806287656, '', '{"seq":0,"at":"2026-12-26T07:47:39.806287656Z","user":"","token":"admin","address":"127.0.0.1","action":"deactivate-a-device","request":"POST /devices/deactivated/deactivate","details":{}}
+INSERT INTO public.audit VALUES (12, 1798281532965924995, '', '{"seq":0,"at":"2026-12-26T10:38:52.965924995Z","user":"","token":"admin","address":"127.0.0.1","action":"deactivate-a-device","request":"POST /devices/deactivated/deactivate","details":{}}
 ');
-INSERT INTO public.audit VALUES (13, 1798271259925165009, '', '{"seq":0,"at":"2026-12-26T07:47:39.925165009Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"rotated","key":"(not kept)"}}
+INSERT INTO public.audit VALUES (13, 1798281532969801817, '', '{"seq":0,"at":"2026-12-26T10:38:52.969801817Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"rotated","key":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (14, 1798271259950070906, '', '{"seq":0,"at":"2026-12-26T07:47:39.950070906Z","user":"","token":"admin","address":"127.0.0.1","action":"rotate-a-devices-key-with-an-overlap","request":"POST /devices/rotated/rotate","details":{}}
+INSERT INTO public.audit VALUES (14, 1798281532973540216, '', '{"seq":0,"at":"2026-12-26T10:38:52.973540216Z","user":"","token":"admin","address":"127.0.0.1","action":"rotate-a-devices-key-with-an-overlap","request":"POST /devices/rotated/rotate","details":{}}
 ');
-INSERT INTO public.audit VALUES (15, 1798271259995651770, '', '{"seq":0,"at":"2026-12-26T07:47:39.99565177Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"deleted"}}
+INSERT INTO public.audit VALUES (15, 1798281532977775788, '', '{"seq":0,"at":"2026-12-26T10:38:52.977775788Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"deleted"}}
 ');
-INSERT INTO public.audit VALUES (16, 1798271260011466683, '', '{"seq":0,"at":"2026-12-26T07:47:40.011466683Z","user":"","token":"admin","address":"127.0.0.1","action":"delete-a-device","request":"DELETE /devices/deleted","details":{}}
+INSERT INTO public.audit VALUES (16, 1798281532979745885, '', '{"seq":0,"at":"2026-12-26T10:38:52.979745885Z","user":"","token":"admin","address":"127.0.0.1","action":"delete-a-device","request":"DELETE /devices/deleted","details":{}}
 ');
-INSERT INTO public.audit VALUES (17, 1798271260051523754, '', '{"seq":0,"at":"2026-12-26T07:47:40.051523754Z","user":"","token":"admin","address":"127.0.0.1","action":"add-an-entry-to-the-allow-list","request":"POST /allow-list","details":{"feeder":"f2","id":"allowed","secret":"(not kept)"}}
+INSERT INTO public.audit VALUES (17, 1798281532982227098, '', '{"seq":0,"at":"2026-12-26T10:38:52.982227098Z","user":"","token":"admin","address":"127.0.0.1","action":"add-an-entry-to-the-allow-list","request":"POST /allow-list","details":{"feeder":"f2","id":"allowed","secret":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (18, 1798271262266880864, '', '{"seq":0,"at":"2026-12-26T07:47:42.266880864Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2b151-de3a-7cf8-adb7-9301fd83dd9e","name":"blink","params":"(not kept)","priority":"emergency","target":{"devices":["ac-0","ac-1","ac-2","000123"]},"ttl":"5s"}}
+INSERT INTO public.audit VALUES (18, 1798281535049884414, '', '{"seq":0,"at":"2026-12-26T10:38:55.049884414Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2b1ee-9e49-7d31-ba34-748cfc7fa247","name":"blink","params":"(not kept)","priority":"emergency","target":{"devices":["ac-0","ac-1","ac-2","000123"]},"ttl":"5s"}}
 ');
-INSERT INTO public.audit VALUES (19, 1798271267544933259, '', '{"seq":0,"at":"2026-12-26T07:47:47.544933259Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2b151-f2d8-7da0-96db-255061165673","name":"configure","replace_key":"settings","rollout":{"waves":[50]},"target":{"devices":["ac-2","ac-3"]}}}
+INSERT INTO public.audit VALUES (19, 1798281540294218429, '', '{"seq":0,"at":"2026-12-26T10:39:00.294218429Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2b1ee-b2c6-72f2-8592-02e2e44006bd","name":"configure","replace_key":"settings","rollout":{"waves":[50]},"target":{"devices":["ac-2","ac-3"]}}}
 ');
-INSERT INTO public.audit VALUES (20, 1798271267570679610, '', '{"seq":0,"at":"2026-12-26T07:47:47.57067961Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2b151-f2f2-7a09-b44f-e50365112610","name":"configure","replace_key":"settings","rollout":{"waves":[50]},"target":{"devices":["ac-2","ac-3"]}}}
+INSERT INTO public.audit VALUES (20, 1798281540297036455, '', '{"seq":0,"at":"2026-12-26T10:39:00.297036455Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2b1ee-b2c9-703b-9976-350dcb978354","name":"configure","replace_key":"settings","rollout":{"waves":[50]},"target":{"devices":["ac-2","ac-3"]}}}
 ');
-INSERT INTO public.audit VALUES (21, 1798271267596821698, '', '{"seq":0,"at":"2026-12-26T07:47:47.596821698Z","user":"","token":"admin","address":"127.0.0.1","action":"cancel-a-command","request":"POST /commands/01a2b151-f2f2-7a09-b44f-e50365112610/cancel","details":{}}
+INSERT INTO public.audit VALUES (21, 1798281540299974677, '', '{"seq":0,"at":"2026-12-26T10:39:00.299974677Z","user":"","token":"admin","address":"127.0.0.1","action":"cancel-a-command","request":"POST /commands/01a2b1ee-b2c9-703b-9976-350dcb978354/cancel","details":{}}
 ');
-INSERT INTO public.audit VALUES (22, 1798271267705406209, '', '{"seq":0,"at":"2026-12-26T07:47:47.705406209Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"0 0 14 1 JUL ?","group":"ops","job":"01a2b151-f360-7b10-8ee4-f4938375baeb","name":"count","script":"(not kept)","zone":"America/Chicago"}}
+INSERT INTO public.audit VALUES (22, 1798281540314328675, '', '{"seq":0,"at":"2026-12-26T10:39:00.314328675Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"0 0 14 1 JUL ?","group":"ops","job":"01a2b1ee-b2d7-7302-bb0f-866091039810","name":"count","script":"(not kept)","zone":"America/Chicago"}}
 ');
-INSERT INTO public.audit VALUES (23, 1798271267927872813, '', '{"seq":0,"at":"2026-12-26T07:47:47.927872813Z","user":"","token":"admin","address":"127.0.0.1","action":"edit-a-job","request":"PUT /jobs/01a2b151-f360-7b10-8ee4-f4938375baeb","details":{"cron":"0 0 14 1 JUL ?","group":"ops","name":"count","params":"(not kept)","script":"(not kept)","title":"ops/count","version":1,"zone":"America/Chicago"}}
+INSERT INTO public.audit VALUES (23, 1798281540325402059, '', '{"seq":0,"at":"2026-12-26T10:39:00.325402059Z","user":"","token":"admin","address":"127.0.0.1","action":"edit-a-job","request":"PUT /jobs/01a2b1ee-b2d7-7302-bb0f-866091039810","details":{"cron":"0 0 14 1 JUL ?","group":"ops","name":"count","params":"(not kept)","script":"(not kept)","title":"ops/count","version":1,"zone":"America/Chicago"}}
 ');
-INSERT INTO public.audit VALUES (24, 1798271268076782580, '', '{"seq":0,"at":"2026-12-26T07:47:48.07678258Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2b151-f360-7b10-8ee4-f4938375baeb/run","details":{}}
+INSERT INTO public.audit VALUES (24, 1798281540329650634, '', '{"seq":0,"at":"2026-12-26T10:39:00.329650634Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2b1ee-b2d7-7302-bb0f-866091039810/run","details":{}}
 ');
-INSERT INTO public.audit VALUES (25, 1798271268471469336, '', '{"seq":0,"at":"2026-12-26T07:47:48.471469336Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"@every 2s","http":"(not kept)","job":"01a2b151-f672-7468-87d0-2ae6597c933c","name":"fail"}}
+INSERT INTO public.audit VALUES (25, 1798281540363232705, '', '{"seq":0,"at":"2026-12-26T10:39:00.363232705Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"@every 2s","http":"(not kept)","job":"01a2b1ee-b309-7d4b-9155-2fafb58682b8","name":"fail"}}
 ');
-INSERT INTO public.audit VALUES (26, 1798271270117710988, '', '{"seq":0,"at":"2026-12-26T07:47:50.117710988Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"command":"(not kept)","cron":"0 0 14 1 JUL ?","excluded_dates":"(not kept)","job":"01a2b151-fcdf-7dd7-95a5-d0585d9fb90e","name":"shed","paused":true,"zone":"America/Chicago"}}
+INSERT INTO public.audit VALUES (26, 1798281542052011395, '', '{"seq":0,"at":"2026-12-26T10:39:02.052011395Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"command":"(not kept)","cron":"0 0 14 1 JUL ?","excluded_dates":"(not kept)","job":"01a2b1ee-b9a2-7b03-9fb2-c910ff257ef2","name":"shed","paused":true,"zone":"America/Chicago"}}
 ');
-INSERT INTO public.audit VALUES (27, 1798271270133114658, '', '{"seq":0,"at":"2026-12-26T07:47:50.133114658Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-a-job","request":"POST /jobs/01a2b151-f360-7b10-8ee4-f4938375baeb/pause","details":{"title":"ops/count"}}
+INSERT INTO public.audit VALUES (27, 1798281542056122575, '', '{"seq":0,"at":"2026-12-26T10:39:02.056122575Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-a-job","request":"POST /jobs/01a2b1ee-b2d7-7302-bb0f-866091039810/pause","details":{"title":"ops/count"}}
 ');
-INSERT INTO public.audit VALUES (28, 1798271270161385461, '', '{"seq":0,"at":"2026-12-26T07:47:50.161385461Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-a-job","request":"POST /jobs/01a2b151-f672-7468-87d0-2ae6597c933c/pause","details":{"title":"fail"}}
+INSERT INTO public.audit VALUES (28, 1798281542058707570, '', '{"seq":0,"at":"2026-12-26T10:39:02.05870757Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-a-job","request":"POST /jobs/01a2b1ee-b309-7d4b-9155-2fafb58682b8/pause","details":{"title":"fail"}}
 ');
-INSERT INTO public.audit VALUES (29, 1798271270375638442, '', '{"seq":0,"at":"2026-12-26T07:47:50.375638442Z","user":"","token":"admin","address":"127.0.0.1","action":"create-an-event","request":"POST /events","details":{"event":"01a2b151-fde7-7988-8092-f8e04533317c","for":"10s","name":"peak","reduce_kw":6,"restore":"1s","target":{"devices":["ac-1","ac-2"]}}}
+INSERT INTO public.audit VALUES (29, 1798281542208981811, '', '{"seq":0,"at":"2026-12-26T10:39:02.208981811Z","user":"","token":"admin","address":"127.0.0.1","action":"create-an-event","request":"POST /events","details":{"event":"01a2b1ee-ba40-7ed4-b74f-594a8899dbc5","for":"10s","name":"peak","reduce_kw":6,"restore":"1s","target":{"devices":["ac-1","ac-2"]}}}
 ');
-INSERT INTO public.audit VALUES (30, 1798271291949050354, '', '{"seq":0,"at":"2026-12-26T07:48:11.949050354Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2b152-522d-702a-9c70-5550e1198649","for":"24h0m0s","name":"shed","params":"(not kept)","target":{"device":"ac-3"}}}
+INSERT INTO public.audit VALUES (30, 1798281563607080390, '', '{"seq":0,"at":"2026-12-26T10:39:23.60708039Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2b1ef-0dd7-70da-b64c-c6435ff1c026","for":"24h0m0s","name":"shed","params":"(not kept)","target":{"device":"ac-3"}}}
 ');
-INSERT INTO public.audit VALUES (31, 1798271291976177701, '', '{"seq":0,"at":"2026-12-26T07:48:11.976177701Z","user":"","token":"admin","address":"127.0.0.1","action":"create-an-event","request":"POST /events","details":{"event":"01a2b152-5248-7289-bda5-36e42dac8979","for":"1h0m0s","name":"tomorrow","reduce_kw":1,"starts_at":"2026-12-27T07:48:11Z","target":{"device":"ac-3"}}}
+INSERT INTO public.audit VALUES (31, 1798281563610025271, '', '{"seq":0,"at":"2026-12-26T10:39:23.610025271Z","user":"","token":"admin","address":"127.0.0.1","action":"create-an-event","request":"POST /events","details":{"event":"01a2b1ef-0dda-703e-9644-12a4261ecb65","for":"1h0m0s","name":"tomorrow","reduce_kw":1,"starts_at":"2026-12-27T10:39:23Z","target":{"device":"ac-3"}}}
 ');
-INSERT INTO public.audit VALUES (32, 1798271292234681851, '', '{"seq":0,"at":"2026-12-26T07:48:12.234681851Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"@yearly","job":"01a2b152-5341-789d-96c2-2fcaaf90d15c","name":"slow","overlap":"(not kept)","script":"(not kept)","timeout":"(not kept)"}}
+INSERT INTO public.audit VALUES (32, 1798281563615981485, '', '{"seq":0,"at":"2026-12-26T10:39:23.615981485Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"@yearly","job":"01a2b1ef-0ddf-738c-a689-8d379392aa7f","name":"slow","overlap":"queue","script":"(not kept)","timeout":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (33, 1798271292287363349, '', '{"seq":0,"at":"2026-12-26T07:48:12.287363349Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2b152-5341-789d-96c2-2fcaaf90d15c/run","details":{}}
+INSERT INTO public.audit VALUES (33, 1798281563619434639, '', '{"seq":0,"at":"2026-12-26T10:39:23.619434639Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2b1ef-0ddf-738c-a689-8d379392aa7f/run","details":{}}
 ');
-INSERT INTO public.audit VALUES (34, 1798271292407804429, '', '{"seq":0,"at":"2026-12-26T07:48:12.407804429Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2b152-5341-789d-96c2-2fcaaf90d15c/run","details":{}}
+INSERT INTO public.audit VALUES (34, 1798281563636034176, '', '{"seq":0,"at":"2026-12-26T10:39:23.636034176Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2b1ef-0ddf-738c-a689-8d379392aa7f/run","details":{}}
 ');
-INSERT INTO public.audit VALUES (35, 1798271292510351154, '', '{"seq":0,"at":"2026-12-26T07:48:12.510351154Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-all-jobs","request":"POST /scheduler/pause","details":{}}
+INSERT INTO public.audit VALUES (35, 1798281563649293199, '', '{"seq":0,"at":"2026-12-26T10:39:23.649293199Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-all-jobs","request":"POST /scheduler/pause","details":{}}
 ');
-INSERT INTO public.audit VALUES (36, 1798271292526335307, '', '{"seq":0,"at":"2026-12-26T07:48:12.526335307Z","user":"","token":"admin","address":"127.0.0.1","action":"register-an-instance-for30-seconds","request":"PUT /namespaces/billing/instances/127.0.0.1:9","details":{}}
+INSERT INTO public.audit VALUES (36, 1798281563651114262, '', '{"seq":0,"at":"2026-12-26T10:39:23.651114262Z","user":"","token":"admin","address":"127.0.0.1","action":"register-an-instance-for30-seconds","request":"PUT /namespaces/billing/instances/127.0.0.1:9","details":{}}
 ');
 
 
@@ -940,29 +940,29 @@ INSERT INTO public.audit VALUES (36, 1798271292526335307, '', '{"seq":0,"at":"20
 -- Data for Name: cluster_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.cluster_schema_versions VALUES (1, 0, true, '2026-12-26 07:47:37.783957');
-INSERT INTO public.cluster_schema_versions VALUES (2, 1, true, '2026-12-26 07:47:37.871667');
-INSERT INTO public.cluster_schema_versions VALUES (3, 2, true, '2026-12-26 07:47:37.882833');
+INSERT INTO public.cluster_schema_versions VALUES (1, 0, true, '2026-12-26 10:38:52.678752');
+INSERT INTO public.cluster_schema_versions VALUES (2, 1, true, '2026-12-26 10:38:52.680932');
+INSERT INTO public.cluster_schema_versions VALUES (3, 2, true, '2026-12-26 10:38:52.682324');
 
 
 --
 -- Data for Name: commands; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.commands VALUES (1, '01a2b151-de3a-7cf8-adb7-9301fd83dd9e', 'blink', '{"times":3}', '{"devices":["ac-0","ac-1","ac-2","000123"]}', 'emergency', 'person', 'admin', 1798271262235607393, NULL, NULL, 1798271267235607393, 5000000000, '', '', '', NULL, 'person/54db73412f6723c45d4b4701/4ed3869df1363c92b1b109e3c3f65b52d35caa58d1e7c91d0f61e8eff714edff', '989a6a1ea6b924a6eeacfcd4dce0a09f', NULL, '{0,1,2,6}', 1, 1798271267478213489, '\x6578656d7074003a300000010000000000000010000000060065787069726564003a30000001000000000000001000000002006661696c6564003a3000000100000000000000100000000100737563636565646564003a3000000100000000000000100000000000', NULL, NULL, false, false, '', NULL);
-INSERT INTO public.commands VALUES (2, '01a2b151-f2d8-7da0-96db-255061165673', 'configure', '{}', '{"devices":["ac-2","ac-3"]}', 'normal', 'person', 'admin', 1798271267538499670, NULL, NULL, 1798274867538499670, 0, 'settings', '', '', NULL, '', '', '{"waves":[50,100],"deadline":"5m0s"}', '{2,3}', 3, 1798271267556223277, '\x2b77697468647261776e003a3000000100000000000100100000000200030073757065727365646564003a30000001000000000001001000000002000300', '{"status":"ended","wave":1}', NULL, false, false, '', NULL);
-INSERT INTO public.commands VALUES (3, '01a2b151-f2f2-7a09-b44f-e50365112610', 'configure', '{}', '{"devices":["ac-2","ac-3"]}', 'normal', 'person', 'admin', 1798271267556223277, NULL, NULL, 1798274867556223277, 0, 'settings', '01a2b151-f2d8-7da0-96db-255061165673', 'normal', NULL, '', '', '{"waves":[50,100],"deadline":"5m0s"}', '{2,3}', 5, 1798271267588768469, '\x2b77697468647261776e003a3000000100000000000100100000000200030063616e63656c6564003a30000001000000000001001000000002000300', '{"status":"ended","wave":1}', NULL, false, false, '', NULL);
-INSERT INTO public.commands VALUES (4, '01a2b151-fe14-7294-9546-54267f332fe1', 'shed', '{"duty_percent":0,"ceiling_c":29,"resume_within":"1s"}', '{}', 'normal', 'event', '01a2b151-fde7-7988-8092-f8e04533317c', 1798271270384022683, 1798271270384022683, 1798271280359470185, 1798271280359470185, 0, '', '', '', NULL, 'event/01a2b151-fde7-7988-8092-f8e04533317c/2bf4511da77d083a/0', '22897f3eda3db028b4a83c71a1a916b0', NULL, '{1}', 6, 1798271280478519313, '\x737563636565646564003a3000000100000000000000100000000100', NULL, NULL, false, false, '', NULL);
-INSERT INTO public.commands VALUES (5, '01a2b151-fe18-71c8-966f-708fac34380e', 'shed', '{"duty_percent":0,"ceiling_c":29,"resume_within":"1s"}', '{}', 'normal', 'event', '01a2b151-fde7-7988-8092-f8e04533317c', 1798271270384022683, 1798271270467356016, 1798271280359470185, 1798271280359470185, 0, '', '', '', NULL, 'event/01a2b151-fde7-7988-8092-f8e04533317c/2bf4511da77d083a/1', '5cb2c4937dd83d164515a43459e6f8f7', NULL, '{2}', 7, 1798271280478519313, '\x737563636565646564003a3000000100000000000000100000000200', NULL, NULL, false, false, '', NULL);
-INSERT INTO public.commands VALUES (6, '01a2b152-522d-702a-9c70-5550e1198649', 'shed', '{"target_c":27}', '{"device":"ac-3"}', 'normal', 'person', 'admin', 1798271291942852919, NULL, 1798357691942852919, 1798357691942852919, 0, '', '', '', NULL, '', '', NULL, '{3}', 8, NULL, '\x717565756564003a3000000100000000000000100000000300', NULL, 1798357691942852919, true, true, '', 3);
+INSERT INTO public.commands VALUES (1, '01a2b1ee-9e49-7d31-ba34-748cfc7fa247', 'blink', '{"times":3}', '{"devices":["ac-0","ac-1","ac-2","000123"]}', 'emergency', 'person', 'admin', 1798281535047882989, NULL, NULL, 1798281540047882989, 5000000000, '', '', '', NULL, 'person/54db73412f6723c45d4b4701/d6a65d90b4fd9929cc4b41b8ac2b80fe7354544b5068898452778e26e67c8ea2', '989a6a1ea6b924a6eeacfcd4dce0a09f', NULL, '{0,1,2,6}', 1, 1798281540243769725, '\x6578656d7074003a300000010000000000000010000000060065787069726564003a30000001000000000000001000000002006661696c6564003a3000000100000000000000100000000100737563636565646564003a3000000100000000000000100000000000', NULL, NULL, false, false, '', NULL);
+INSERT INTO public.commands VALUES (2, '01a2b1ee-b2c6-72f2-8592-02e2e44006bd', 'configure', '{}', '{"devices":["ac-2","ac-3"]}', 'normal', 'person', 'admin', 1798281540293263723, NULL, NULL, 1798285140293263723, 0, 'settings', '', '', NULL, '', '', '{"waves":[50,100],"deadline":"5m0s"}', '{2,3}', 3, 1798281540296314766, '\x2b77697468647261776e003a3000000100000000000100100000000200030073757065727365646564003a30000001000000000001001000000002000300', '{"status":"ended","wave":1}', NULL, false, false, '', NULL);
+INSERT INTO public.commands VALUES (3, '01a2b1ee-b2c9-703b-9976-350dcb978354', 'configure', '{}', '{"devices":["ac-2","ac-3"]}', 'normal', 'person', 'admin', 1798281540296314766, NULL, NULL, 1798285140296314766, 0, 'settings', '01a2b1ee-b2c6-72f2-8592-02e2e44006bd', 'normal', NULL, '', '', '{"waves":[50,100],"deadline":"5m0s"}', '{2,3}', 5, 1798281540298884329, '\x2b77697468647261776e003a3000000100000000000100100000000200030063616e63656c6564003a30000001000000000001001000000002000300', '{"status":"ended","wave":1}', NULL, false, false, '', NULL);
+INSERT INTO public.commands VALUES (4, '01a2b1ee-ba47-793b-b07d-200faf81b444', 'shed', '{"duty_percent":0,"ceiling_c":29,"resume_within":"1s"}', '{}', 'normal', 'event', '01a2b1ee-ba40-7ed4-b74f-594a8899dbc5', 1798281542210835760, 1798281542210835760, 1798281552206937196, 1798281552206937196, 0, '', '', '', NULL, 'event/01a2b1ee-ba40-7ed4-b74f-594a8899dbc5/54ec6838ed190de6/0', '2dd8a7137c9089312bc6763372b24b69', NULL, '{1}', 6, 1798281552244047328, '\x737563636565646564003a3000000100000000000000100000000100', NULL, NULL, false, false, '', NULL);
+INSERT INTO public.commands VALUES (5, '01a2b1ee-ba48-7947-a95f-789adcfb8496', 'shed', '{"duty_percent":0,"ceiling_c":29,"resume_within":"1s"}', '{}', 'normal', 'event', '01a2b1ee-ba40-7ed4-b74f-594a8899dbc5', 1798281542210835760, 1798281542294169093, 1798281552206937196, 1798281552206937196, 0, '', '', '', NULL, 'event/01a2b1ee-ba40-7ed4-b74f-594a8899dbc5/54ec6838ed190de6/1', 'b70d309e10c9e34496e27d65c2d63033', NULL, '{2}', 7, 1798281552244047328, '\x737563636565646564003a3000000100000000000000100000000200', NULL, NULL, false, false, '', NULL);
+INSERT INTO public.commands VALUES (6, '01a2b1ef-0dd7-70da-b64c-c6435ff1c026', 'shed', '{"target_c":27}', '{"device":"ac-3"}', 'normal', 'person', 'admin', 1798281563606004214, NULL, 1798367963606004214, 1798367963606004214, 0, '', '', '', NULL, '', '', NULL, '{3}', 8, NULL, '\x717565756564003a3000000100000000000000100000000300', NULL, 1798367963606004214, true, true, '', 3);
 
 
 --
 -- Data for Name: core_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.core_schema_versions VALUES (1, 0, true, '2026-12-26 07:47:36.675976');
-INSERT INTO public.core_schema_versions VALUES (2, 1, true, '2026-12-26 07:47:36.708032');
+INSERT INTO public.core_schema_versions VALUES (1, 0, true, '2026-12-26 10:38:52.619529');
+INSERT INTO public.core_schema_versions VALUES (2, 1, true, '2026-12-26 10:38:52.624258');
 
 
 --
@@ -976,15 +976,15 @@ INSERT INTO public.counters VALUES (true, 6, 8, 12, 11);
 -- Data for Name: credentials; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.credentials VALUES ('c69fc9072f891eda843efa40', 'setup', '', 1798274858615447662, '{"id":"c69fc9072f891eda843efa40","kind":"setup","hash":"620682b1300756bce3e0fa5e7bf9665a4e05e237e318d1fe2aa1e3dbcac1f1ef","created_at":"2026-12-26T07:47:38.615447662Z","expires_at":"2026-12-26T08:47:38.615447662Z"}
+INSERT INTO public.credentials VALUES ('ace52a9fb5d30fe5697433c4', 'setup', '', 1798285132743778204, '{"id":"ace52a9fb5d30fe5697433c4","kind":"setup","hash":"aa75c36e3ed81b35337285770e9b9fc30787f29afe9cb8a5b02e90f94c2f438d","created_at":"2026-12-26T10:38:52.743778204Z","expires_at":"2026-12-26T11:38:52.743778204Z"}
 ');
-INSERT INTO public.credentials VALUES ('54db73412f6723c45d4b4701', 'token', '', NULL, '{"id":"54db73412f6723c45d4b4701","kind":"token","hash":"b4d07e88a43821b9379dd9382eb4bd826f81b05dacb8c6fd303b42990148d57e","created_at":"2026-12-26T07:47:38.615460236Z","name":"admin","access":{"role":"administrator"}}
+INSERT INTO public.credentials VALUES ('54db73412f6723c45d4b4701', 'token', '', NULL, '{"id":"54db73412f6723c45d4b4701","kind":"token","hash":"b4d07e88a43821b9379dd9382eb4bd826f81b05dacb8c6fd303b42990148d57e","created_at":"2026-12-26T10:38:52.743785092Z","name":"admin","access":{"role":"administrator"}}
 ');
-INSERT INTO public.credentials VALUES ('2ce3ab088699887f2b3672a5', 'session', 'operator', 1798314459243734036, '{"id":"2ce3ab088699887f2b3672a5","kind":"session","hash":"e1f1fb3c8d5d03f7c3aa01d823699f84ee3ec464dca44ffb1d904e78797d0261","user":"operator","created_at":"2026-12-26T07:47:39.243734036Z","expires_at":"2026-12-26T19:47:39.243734036Z"}
+INSERT INTO public.credentials VALUES ('334626f03015ce9deab56f09', 'session', 'operator', 1798324732912997500, '{"id":"334626f03015ce9deab56f09","kind":"session","hash":"37374e88b59af6482ca45f9c4e3a5557555150f2ca5d34733daa1ab6f1a7b71e","user":"operator","created_at":"2026-12-26T10:38:52.9129975Z","expires_at":"2026-12-26T22:38:52.9129975Z"}
 ');
-INSERT INTO public.credentials VALUES ('ded133c4527d5c8b394052ec', 'invitation', 'resident', 1799480859255476614, '{"id":"ded133c4527d5c8b394052ec","kind":"invitation","hash":"bd1003c6e0a7b8e2952cbf0218cb4ea47795dff9752d9921d0e7d0eb6c06ce55","user":"resident","created_at":"2026-12-26T07:47:39.255476614Z","expires_at":"2027-01-09T07:47:39.255476614Z"}
+INSERT INTO public.credentials VALUES ('ccff43df0b9882ad1687a1ac', 'invitation', 'resident', 1799491132915480710, '{"id":"ccff43df0b9882ad1687a1ac","kind":"invitation","hash":"e95f57b54aa859be0bbe92709dd690b336dda5358fbd8d280ecbfa6f2e2df826","user":"resident","created_at":"2026-12-26T10:38:52.91548071Z","expires_at":"2027-01-09T10:38:52.91548071Z"}
 ');
-INSERT INTO public.credentials VALUES ('8fd8aa8b7c9af3efc10628c2', 'token', '', NULL, '{"id":"8fd8aa8b7c9af3efc10628c2","kind":"token","hash":"271d1476dfbe0fa14f77ccb88bd9ecaf27685b2f2099bc3bfc9911511517b0e3","created_at":"2026-12-26T07:47:39.265727777Z","name":"dashboard","access":{"role":"viewer"}}
+INSERT INTO public.credentials VALUES ('2b9840c399ff72f4c5cef7b1', 'token', '', NULL, '{"id":"2b9840c399ff72f4c5cef7b1","kind":"token","hash":"ab4901015632e03c314444288845d9691a0253133e08d4b108b40bb1299c4b0e","created_at":"2026-12-26T10:38:52.916644896Z","name":"dashboard","access":{"role":"viewer"}}
 ');
 
 
@@ -1027,33 +1027,33 @@ INSERT INTO public.device_commands VALUES (3, 6);
 -- Data for Name: devices; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.devices VALUES (0, 1, NULL, 'ac-0', '', 'elm', '', 0, false, NULL, NULL, 64, 0, '\x8e0285744c41baa7d0e73d2ac9905413b60bb83bb34f7571c0def32ec020dab1', 1798271259288191892, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (1, 1, NULL, 'ac-1', '', 'elm', '', 0, false, NULL, NULL, 214, 0, '\x715c79d39459e0314b3d1ab1f9a084d89eb8ba13f361bcff0a43a029a62dff13', 1798271259288191892, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (2, 1, NULL, 'ac-2', '', 'elm', '', 0, false, NULL, NULL, 364, 0, '\x6f403d2f25413c812817ce6718e88bcf7fe20a3908c9e0500764d48e8f46d2ee', 1798271259288191892, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (3, 1, NULL, 'ac-3', '', 'elm', '', 0, false, NULL, NULL, 506, 0, '\xf1045bfa5ebc3c502b672af82061f95a10268752db7fb871c1d52894cd0bfb37', 1798271259288191892, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (4, 0, 2, 'gw', '', '', '', 0, false, NULL, NULL, 768, 0, '\x819fc26acc85ae765d794bf979e0919dcc55c13fd2e576462198c19e675a0dcd', 1798271259371808569, false, '', true, false, false, NULL);
-INSERT INTO public.devices VALUES (5, 0, 3, 'behind', '', '', '', 0, false, NULL, NULL, 768, 0, '\xfe1d27b7cd7cd923fb74ae71ae41eabc285d85aec66f698bd0c8f19e04dda0d0', 1798271259447930509, false, 'gw', false, false, false, NULL);
-INSERT INTO public.devices VALUES (6, 0, 4, '000123', 'elm-12', 'Münster', 'f1', 3.6, true, '{pool}', '{"model": "a \"b\""}', 233, 1, '\xbd07a34d3cfb08fb4de30e9797f898d087184fc8f394c04ea91e9b2e163bbff8', 1798271259518474813, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (7, 0, 6, 'revoked', '', '', '', 0, false, NULL, NULL, 205, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', 1798271259559484042, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (8, 0, 8, 'deactivated', '', '', '', 0, false, NULL, NULL, 81, 1, '\xb48407a467482eae3e2ada5483bb24454d410c4dd4353dc2b44ee50cfc4efd7a', 1798271259726818369, false, '', false, true, false, NULL);
-INSERT INTO public.devices VALUES (9, 0, 10, 'rotated', '', '', '', 0, false, NULL, NULL, 949, 1, '\x63a2c9301a8b33dfefb8bae6ca7be6c00ef8bf71922dbc3683db1041be59a08f', 1798271259881280759, false, '', false, false, false, '{"old_key": "b328262c5bbfebf383270d409f23cdb53794d974022319c735537ed63145c366", "old_key_until": "2026-12-26T08:47:39.949656894Z"}');
-INSERT INTO public.devices VALUES (10, 0, 12, 'deleted', '', '', '', 0, false, NULL, NULL, 563, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', NULL, true, '', false, false, false, '{"deleted_at": "2026-12-26T07:47:40.011185217Z"}');
+INSERT INTO public.devices VALUES (0, 1, NULL, 'ac-0', '', 'elm', '', 0, false, NULL, NULL, 64, 0, '\x8e0285744c41baa7d0e73d2ac9905413b60bb83bb34f7571c0def32ec020dab1', 1798281532919370560, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (1, 1, NULL, 'ac-1', '', 'elm', '', 0, false, NULL, NULL, 214, 0, '\x715c79d39459e0314b3d1ab1f9a084d89eb8ba13f361bcff0a43a029a62dff13', 1798281532919370560, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (2, 1, NULL, 'ac-2', '', 'elm', '', 0, false, NULL, NULL, 364, 0, '\x6f403d2f25413c812817ce6718e88bcf7fe20a3908c9e0500764d48e8f46d2ee', 1798281532919370560, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (3, 1, NULL, 'ac-3', '', 'elm', '', 0, false, NULL, NULL, 506, 0, '\xf1045bfa5ebc3c502b672af82061f95a10268752db7fb871c1d52894cd0bfb37', 1798281532919370560, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (4, 0, 2, 'gw', '', '', '', 0, false, NULL, NULL, 768, 0, '\x53c582cb5836fa9a7aa44d835ed848eadfd0c123baad138b2cd6ee45e1a2ade4', 1798281532931201364, false, '', true, false, false, NULL);
+INSERT INTO public.devices VALUES (5, 0, 3, 'behind', '', '', '', 0, false, NULL, NULL, 768, 0, '\x76df24d4d046b2d40020efef02132cf22c0b430b4ef2cebd40570b4c9d1a989c', 1798281532938088534, false, 'gw', false, false, false, NULL);
+INSERT INTO public.devices VALUES (6, 0, 4, '000123', 'elm-12', 'Münster', 'f1', 3.6, true, '{pool}', '{"model": "a \"b\""}', 233, 1, '\xbd07a34d3cfb08fb4de30e9797f898d087184fc8f394c04ea91e9b2e163bbff8', 1798281532945127252, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (7, 0, 6, 'revoked', '', '', '', 0, false, NULL, NULL, 205, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', 1798281532951098064, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (8, 0, 8, 'deactivated', '', '', '', 0, false, NULL, NULL, 81, 1, '\xb48407a467482eae3e2ada5483bb24454d410c4dd4353dc2b44ee50cfc4efd7a', 1798281532959360530, false, '', false, true, false, NULL);
+INSERT INTO public.devices VALUES (9, 0, 10, 'rotated', '', '', '', 0, false, NULL, NULL, 949, 1, '\xaa0532694150697018db3ba9af8106865fc8e360e6f3b93a2c31a2871ad2cdb4', 1798281532968893949, false, '', false, false, false, '{"old_key": "b328262c5bbfebf383270d409f23cdb53794d974022319c735537ed63145c366", "old_key_until": "2026-12-26T11:38:52.973354231Z"}');
+INSERT INTO public.devices VALUES (10, 0, 12, 'deleted', '', '', '', 0, false, NULL, NULL, 563, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', NULL, true, '', false, false, false, '{"deleted_at": "2026-12-26T10:38:52.979619134Z"}');
 
 
 --
 -- Data for Name: events; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.events VALUES ('01a2b151-fde7-7988-8092-f8e04533317c', 'person/54db73412f6723c45d4b4701/f2b796ca5f4a83a02ee69b8594ed17406b4874a45328f1591516bb0dcb48c310', 1798271270359470185, false, '{"id":"01a2b151-fde7-7988-8092-f8e04533317c","name":"peak","target":{"devices":["ac-1","ac-2"]},"reduce_kw":6,"starts_at":"2026-12-26T07:47:50.359470185Z","ends_at":"2026-12-26T07:48:00.359470185Z","priority":"normal","ceiling_c":29,"precool":"0s","restore":"1s","control_percent":10,"zone":"UTC","created_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T07:47:50.359470185Z","finished_at":"2026-12-26T07:48:11.480519612Z","version":10,"idempotency_key":"person/54db73412f6723c45d4b4701/f2b796ca5f4a83a02ee69b8594ed17406b4874a45328f1591516bb0dcb48c310","fingerprint":"62fec24ec4fefd540c8930559219bd14","seed":3167245625754191930,"planned_at":"2026-12-26T07:47:50.384022683Z","callable":"OjAAAAEAAAAAAAEAEAAAAAEAAgA=","control":"OjAAAAAAAAA=","declined":"OjAAAAAAAAA=","calls":[{"kind":"shed","devices":"OjAAAAEAAAAAAAAAEAAAAAEA","from":"2026-12-26T07:47:50.384022683Z","until":"2026-12-26T07:48:00.359470185Z","duty_percent":0,"command_id":"01a2b151-fe14-7294-9546-54267f332fe1"},{"kind":"shed","devices":"OjAAAAEAAAAAAAAAEAAAAAIA","from":"2026-12-26T07:47:50.467356016Z","until":"2026-12-26T07:48:00.359470185Z","duty_percent":0,"command_id":"01a2b151-fe18-71c8-966f-708fac34380e"}],"called_until":"2026-12-26T07:48:00.359470185Z","steered_at":"2026-12-26T07:47:59.487078957Z","estimated_kw":6}', '{"event_id":"01a2b151-fde7-7988-8092-f8e04533317c","as_of":"2026-12-26T07:48:11.480519612Z","final":true,"reduce_kw":6,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null,"notes":["The event has no control group, and so no measured figure: an emergency holds nobody back, nor does an event with under 120 eligible devices.","There is no baseline: fewer than 5 like days without an event have readings."],"called":2,"accepted":2,"opt_outs":0,"control":0,"hottest":[],"no_effect":[],"series":[{"start":"2026-12-26T06:47:50.359470185Z","end":"2026-12-26T07:02:50.359470185Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T07:02:50.359470185Z","end":"2026-12-26T07:17:50.359470185Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T07:17:50.359470185Z","end":"2026-12-26T07:32:50.359470185Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T07:32:50.359470185Z","end":"2026-12-26T07:47:50.359470185Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T07:47:50.359470185Z","end":"2026-12-26T07:48:00.359470185Z","phase":"shedding","load_kw":6,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T07:48:00.359470185Z","end":"2026-12-26T07:48:11.359470185Z","phase":"restoring","load_kw":6,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null}]}');
-INSERT INTO public.events VALUES ('01a2b152-5248-7289-bda5-36e42dac8979', 'person/54db73412f6723c45d4b4701/73b9827304d4fb5555929f5ba54398df3715bae798983d838249eee189bca980', 1798271291957752814, true, '{"id":"01a2b152-5248-7289-bda5-36e42dac8979","name":"tomorrow","target":{"device":"ac-3"},"reduce_kw":1,"starts_at":"2026-12-27T07:48:11Z","ends_at":"2026-12-27T08:48:11Z","priority":"normal","ceiling_c":29,"precool":"0s","restore":"1h0m0s","control_percent":10,"zone":"UTC","created_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T07:48:11.957752814Z","version":1,"idempotency_key":"person/54db73412f6723c45d4b4701/73b9827304d4fb5555929f5ba54398df3715bae798983d838249eee189bca980","fingerprint":"c3098dc998b9194a4a6b6a294580ee10","seed":17732606944953945392}', NULL);
+INSERT INTO public.events VALUES ('01a2b1ee-ba40-7ed4-b74f-594a8899dbc5', 'person/54db73412f6723c45d4b4701/11caad80e316ef1ce370603fe13c4142ad33b3e6043f6116c607452f411d027e', 1798281542206937196, false, '{"id":"01a2b1ee-ba40-7ed4-b74f-594a8899dbc5","name":"peak","target":{"devices":["ac-1","ac-2"]},"reduce_kw":6,"starts_at":"2026-12-26T10:39:02.206937196Z","ends_at":"2026-12-26T10:39:12.206937196Z","priority":"normal","ceiling_c":29,"precool":"0s","restore":"1s","control_percent":10,"zone":"UTC","created_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T10:39:02.206937196Z","finished_at":"2026-12-26T10:39:23.495830353Z","version":10,"idempotency_key":"person/54db73412f6723c45d4b4701/11caad80e316ef1ce370603fe13c4142ad33b3e6043f6116c607452f411d027e","fingerprint":"62fec24ec4fefd540c8930559219bd14","seed":6119380587394960870,"planned_at":"2026-12-26T10:39:02.21083576Z","callable":"OjAAAAEAAAAAAAEAEAAAAAEAAgA=","control":"OjAAAAAAAAA=","declined":"OjAAAAAAAAA=","calls":[{"kind":"shed","devices":"OjAAAAEAAAAAAAAAEAAAAAEA","from":"2026-12-26T10:39:02.21083576Z","until":"2026-12-26T10:39:12.206937196Z","duty_percent":0,"command_id":"01a2b1ee-ba47-793b-b07d-200faf81b444"},{"kind":"shed","devices":"OjAAAAEAAAAAAAAAEAAAAAIA","from":"2026-12-26T10:39:02.294169093Z","until":"2026-12-26T10:39:12.206937196Z","duty_percent":0,"command_id":"01a2b1ee-ba48-7947-a95f-789adcfb8496"}],"called_until":"2026-12-26T10:39:12.206937196Z","steered_at":"2026-12-26T10:39:11.494903284Z","estimated_kw":6}', '{"event_id":"01a2b1ee-ba40-7ed4-b74f-594a8899dbc5","as_of":"2026-12-26T10:39:23.495830353Z","final":true,"reduce_kw":6,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null,"notes":["The event has no control group, and so no measured figure: an emergency holds nobody back, nor does an event with under 120 eligible devices.","There is no baseline: fewer than 5 like days without an event have readings."],"called":2,"accepted":2,"opt_outs":0,"control":0,"hottest":[],"no_effect":[],"series":[{"start":"2026-12-26T09:39:02.206937196Z","end":"2026-12-26T09:54:02.206937196Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T09:54:02.206937196Z","end":"2026-12-26T10:09:02.206937196Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T10:09:02.206937196Z","end":"2026-12-26T10:24:02.206937196Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T10:24:02.206937196Z","end":"2026-12-26T10:39:02.206937196Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T10:39:02.206937196Z","end":"2026-12-26T10:39:12.206937196Z","phase":"shedding","load_kw":6,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-26T10:39:12.206937196Z","end":"2026-12-26T10:39:23.206937196Z","phase":"restoring","load_kw":6,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null}]}');
+INSERT INTO public.events VALUES ('01a2b1ef-0dda-703e-9644-12a4261ecb65', 'person/54db73412f6723c45d4b4701/bef8e5802cb92dbcb31963519f8eaaf777b50c5bfe2307682f2c7dcc259b1d76', 1798281563609165406, true, '{"id":"01a2b1ef-0dda-703e-9644-12a4261ecb65","name":"tomorrow","target":{"device":"ac-3"},"reduce_kw":1,"starts_at":"2026-12-27T10:39:23Z","ends_at":"2026-12-27T11:39:23Z","priority":"normal","ceiling_c":29,"precool":"0s","restore":"1h0m0s","control_percent":10,"zone":"UTC","created_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T10:39:23.609165406Z","version":1,"idempotency_key":"person/54db73412f6723c45d4b4701/bef8e5802cb92dbcb31963519f8eaaf777b50c5bfe2307682f2c7dcc259b1d76","fingerprint":"60207e40451a2503532f7dd71782cd41","seed":15766549107970199713}', NULL);
 
 
 --
 -- Data for Name: events_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.events_schema_versions VALUES (1, 0, true, '2026-12-26 07:47:37.701132');
-INSERT INTO public.events_schema_versions VALUES (2, 1, true, '2026-12-26 07:47:37.739501');
+INSERT INTO public.events_schema_versions VALUES (1, 0, true, '2026-12-26 10:38:52.673485');
+INSERT INTO public.events_schema_versions VALUES (2, 1, true, '2026-12-26 10:38:52.675889');
 
 
 --
@@ -1074,14 +1074,14 @@ INSERT INTO public.imports VALUES (1, NULL, 1, NULL, NULL);
 -- Data for Name: instances; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.instances VALUES ('billing', '127.0.0.1:9', 1798271322526325268);
+INSERT INTO public.instances VALUES ('billing', '127.0.0.1:9', 1798281593651102080);
 
 
 --
 -- Data for Name: job_feed; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.job_feed VALUES (true, 12, 11, '{"paused":true,"paused_at":"2026-12-26T07:48:12.501878648Z","by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_feed VALUES (true, 12, 11, '{"paused":true,"paused_at":"2026-12-26T10:39:23.64856739Z","by":{"kind":"person","name":"admin"}}
 ');
 
 
@@ -1089,32 +1089,32 @@ INSERT INTO public.job_feed VALUES (true, 12, 11, '{"paused":true,"paused_at":"2
 -- Data for Name: job_progress; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.job_progress VALUES ('01a2b151-f360-7b10-8ee4-f4938375baeb', NULL);
-INSERT INTO public.job_progress VALUES ('01a2b151-f672-7468-87d0-2ae6597c933c', 1798271270000000000);
-INSERT INTO public.job_progress VALUES ('01a2b151-fcdf-7dd7-95a5-d0585d9fb90e', NULL);
-INSERT INTO public.job_progress VALUES ('01a2b152-5341-789d-96c2-2fcaaf90d15c', NULL);
+INSERT INTO public.job_progress VALUES ('01a2b1ee-b2d7-7302-bb0f-866091039810', NULL);
+INSERT INTO public.job_progress VALUES ('01a2b1ee-b309-7d4b-9155-2fafb58682b8', 1798281542000000000);
+INSERT INTO public.job_progress VALUES ('01a2b1ee-b9a2-7b03-9fb2-c910ff257ef2', NULL);
+INSERT INTO public.job_progress VALUES ('01a2b1ef-0ddf-738c-a689-8d379392aa7f', NULL);
 
 
 --
 -- Data for Name: job_values; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.job_values VALUES ('01a2b151-f360-7b10-8ee4-f4938375baeb', 'count', '\x37');
+INSERT INTO public.job_values VALUES ('01a2b1ee-b2d7-7302-bb0f-866091039810', 'count', '\x37');
 
 
 --
 -- Data for Name: job_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.job_versions VALUES ('01a2b151-f360-7b10-8ee4-f4938375baeb', 1, '{"version":1,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"return 0","overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T07:47:47.680717335Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2b1ee-b2d7-7302-bb0f-866091039810', 1, '{"version":1,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"return 0","overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T10:39:00.311193096Z","edited_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.job_versions VALUES ('01a2b151-f360-7b10-8ee4-f4938375baeb', 2, '{"version":2,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"state.Set(\"count\", 7)\nlog.Info(\"counted\")\nreturn 7","params":{"step":2},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T07:47:47.871190247Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2b1ee-b2d7-7302-bb0f-866091039810', 2, '{"version":2,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"state.Set(\"count\", 7)\nlog.Info(\"counted\")\nreturn 7","params":{"step":2},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T10:39:00.324599018Z","edited_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.job_versions VALUES ('01a2b151-f672-7468-87d0-2ae6597c933c', 1, '{"version":1,"name":"fail","cron":"@every 2s","zone":"UTC","http":{"url":"nobody/home"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T07:47:48.46628549Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2b1ee-b309-7d4b-9155-2fafb58682b8', 1, '{"version":1,"name":"fail","cron":"@every 2s","zone":"UTC","http":{"url":"nobody/home"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T10:39:00.361867655Z","edited_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.job_versions VALUES ('01a2b151-fcdf-7dd7-95a5-d0585d9fb90e', 1, '{"version":1,"name":"shed","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","excluded_dates":["2030-07-01"],"command":{"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"2h0m0s"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T07:47:50.111899987Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2b1ee-b9a2-7b03-9fb2-c910ff257ef2', 1, '{"version":1,"name":"shed","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","excluded_dates":["2030-07-01"],"command":{"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"2h0m0s"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T10:39:02.05071766Z","edited_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.job_versions VALUES ('01a2b152-5341-789d-96c2-2fcaaf90d15c', 1, '{"version":1,"name":"slow","cron":"@yearly","zone":"UTC","script":"time.Sleep(time.Hour)","overlap":"queue","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1h0m0s","edited_at":"2026-12-26T07:48:12.225559427Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2b1ef-0ddf-738c-a689-8d379392aa7f', 1, '{"version":1,"name":"slow","cron":"@yearly","zone":"UTC","script":"time.Sleep(time.Hour)","overlap":"queue","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1h0m0s","edited_at":"2026-12-26T10:39:23.615230237Z","edited_by":{"kind":"person","name":"admin"}}
 ');
 
 
@@ -1122,13 +1122,13 @@ INSERT INTO public.job_versions VALUES ('01a2b152-5341-789d-96c2-2fcaaf90d15c', 
 -- Data for Name: jobs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.jobs VALUES ('01a2b151-fcdf-7dd7-95a5-d0585d9fb90e', '', 'shed', false, 5, '{"id":"01a2b151-fcdf-7dd7-95a5-d0585d9fb90e","version":1,"name":"shed","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","excluded_dates":["2030-07-01"],"command":{"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"2h0m0s"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T07:47:50.111899987Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T07:47:50.111899987Z","paused":true,"since":"2026-12-26T07:47:50.111899987Z","revision":5}
+INSERT INTO public.jobs VALUES ('01a2b1ee-b9a2-7b03-9fb2-c910ff257ef2', '', 'shed', false, 5, '{"id":"01a2b1ee-b9a2-7b03-9fb2-c910ff257ef2","version":1,"name":"shed","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","excluded_dates":["2030-07-01"],"command":{"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"2h0m0s"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T10:39:02.05071766Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T10:39:02.05071766Z","paused":true,"since":"2026-12-26T10:39:02.05071766Z","revision":5}
 ');
-INSERT INTO public.jobs VALUES ('01a2b151-f360-7b10-8ee4-f4938375baeb', 'ops', 'count', false, 6, '{"id":"01a2b151-f360-7b10-8ee4-f4938375baeb","version":2,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"state.Set(\"count\", 7)\nlog.Info(\"counted\")\nreturn 7","params":{"step":2},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T07:47:47.871190247Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T07:47:47.680717335Z","paused":true,"since":"2026-12-26T07:47:50.13099891Z","revision":6}
+INSERT INTO public.jobs VALUES ('01a2b1ee-b2d7-7302-bb0f-866091039810', 'ops', 'count', false, 6, '{"id":"01a2b1ee-b2d7-7302-bb0f-866091039810","version":2,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"state.Set(\"count\", 7)\nlog.Info(\"counted\")\nreturn 7","params":{"step":2},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T10:39:00.324599018Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T10:39:00.311193096Z","paused":true,"since":"2026-12-26T10:39:02.055439006Z","revision":6}
 ');
-INSERT INTO public.jobs VALUES ('01a2b151-f672-7468-87d0-2ae6597c933c', '', 'fail', false, 7, '{"id":"01a2b151-f672-7468-87d0-2ae6597c933c","version":1,"name":"fail","cron":"@every 2s","zone":"UTC","http":{"url":"nobody/home"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T07:47:48.46628549Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T07:47:48.46628549Z","paused":true,"since":"2026-12-26T07:47:50.152523521Z","revision":7}
+INSERT INTO public.jobs VALUES ('01a2b1ee-b309-7d4b-9155-2fafb58682b8', '', 'fail', false, 7, '{"id":"01a2b1ee-b309-7d4b-9155-2fafb58682b8","version":1,"name":"fail","cron":"@every 2s","zone":"UTC","http":{"url":"nobody/home"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-26T10:39:00.361867655Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T10:39:00.361867655Z","paused":true,"since":"2026-12-26T10:39:02.057785053Z","revision":7}
 ');
-INSERT INTO public.jobs VALUES ('01a2b152-5341-789d-96c2-2fcaaf90d15c', '', 'slow', false, 8, '{"id":"01a2b152-5341-789d-96c2-2fcaaf90d15c","version":1,"name":"slow","cron":"@yearly","zone":"UTC","script":"time.Sleep(time.Hour)","overlap":"queue","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1h0m0s","edited_at":"2026-12-26T07:48:12.225559427Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T07:48:12.225559427Z","since":"2026-12-26T07:48:12.225559427Z","revision":8}
+INSERT INTO public.jobs VALUES ('01a2b1ef-0ddf-738c-a689-8d379392aa7f', '', 'slow', false, 8, '{"id":"01a2b1ef-0ddf-738c-a689-8d379392aa7f","version":1,"name":"slow","cron":"@yearly","zone":"UTC","script":"time.Sleep(time.Hour)","overlap":"queue","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1h0m0s","edited_at":"2026-12-26T10:39:23.615230237Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-26T10:39:23.615230237Z","since":"2026-12-26T10:39:23.615230237Z","revision":8}
 ');
 
 
@@ -1136,8 +1136,8 @@ INSERT INTO public.jobs VALUES ('01a2b152-5341-789d-96c2-2fcaaf90d15c', '', 'slo
 -- Data for Name: jobs_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.jobs_schema_versions VALUES (1, 0, true, '2026-12-26 07:47:37.410407');
-INSERT INTO public.jobs_schema_versions VALUES (2, 1, true, '2026-12-26 07:47:37.530678');
+INSERT INTO public.jobs_schema_versions VALUES (1, 0, true, '2026-12-26 10:38:52.659408');
+INSERT INTO public.jobs_schema_versions VALUES (2, 1, true, '2026-12-26 10:38:52.661462');
 
 
 --
@@ -1150,8 +1150,8 @@ INSERT INTO public.jobs_schema_versions VALUES (2, 1, true, '2026-12-26 07:47:37
 -- Data for Name: people_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.people_schema_versions VALUES (1, 0, true, '2026-12-26 07:47:37.194905');
-INSERT INTO public.people_schema_versions VALUES (2, 1, true, '2026-12-26 07:47:37.264009');
+INSERT INTO public.people_schema_versions VALUES (1, 0, true, '2026-12-26 10:38:52.651277');
+INSERT INTO public.people_schema_versions VALUES (2, 1, true, '2026-12-26 10:38:52.653592');
 
 
 --
@@ -1165,22 +1165,22 @@ INSERT INTO public.presence VALUES ('local', '\x3a300000010000000000010010000000
 -- Data for Name: provisioning_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.provisioning_schema_versions VALUES (1, 0, true, '2026-12-26 07:47:37.027019');
-INSERT INTO public.provisioning_schema_versions VALUES (2, 1, true, '2026-12-26 07:47:37.111388');
+INSERT INTO public.provisioning_schema_versions VALUES (1, 0, true, '2026-12-26 10:38:52.644945');
+INSERT INTO public.provisioning_schema_versions VALUES (2, 1, true, '2026-12-26 10:38:52.647182');
 
 
 --
 -- Data for Name: reading_blocks_0_20261223; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_blocks_0_20261223 VALUES (0, 20810, 24, 0, 33554432, 1798012060000000000, 1798015660000000000, '\x28b52ffd0400d1020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00001b0b00f8d098f70100a2b20230070f0ba0389a98e1f301020200070fa5fae25f');
+INSERT INTO public.reading_blocks_0_20261223 VALUES (0, 20810, 24, 0, 33554432, 1798022332000000000, 1798025932000000000, '\x28b52ffd0400d1020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00001b0b00b0df98f70100a2b20230070f0ba038baa5e1f301020200070fddca011b');
 
 
 --
 -- Data for Name: reading_blocks_1_20261223; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_blocks_1_20261223 VALUES (1, 20810, 24, 0, 33554432, 1798012060000000000, 1798015660000000000, '\x28b52ffd0400d1020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00061b0b00d6d298f70100a2b20230070f0ba0388a99e1f301020200070f511929e0');
+INSERT INTO public.reading_blocks_1_20261223 VALUES (1, 20810, 24, 0, 33554432, 1798022332000000000, 1798025932000000000, '\x28b52ffd0400d1020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00061b0b00d2df98f70100a2b20230070f0ba038e2a5e1f301020200070fcf9fa176');
 
 
 --
@@ -1195,36 +1195,36 @@ INSERT INTO public.reading_heads VALUES (1, 2, 1, '\x94c502123a30000001000000000
 -- Data for Name: reading_hours; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_hours VALUES (0, 20813, 7, 0, 16777218, 1798271200000000000, 1798271200000000000, '\x28b52ffd040059020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00000c0b00f6ab0704a2b20230070fb08bcce3');
-INSERT INTO public.reading_hours VALUES (1, 20813, 7, 0, 16777218, 1798271200000000000, 1798271200000000000, '\x28b52ffd040059020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00060c0b0086ad0704a2b20230070fcdfb1656');
+INSERT INTO public.reading_hours VALUES (0, 20813, 10, 0, 16777218, 1798281472000000000, 1798281472000000000, '\x28b52ffd040059020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00000c0b0080b90704a2b20230070fbf1a72ef');
+INSERT INTO public.reading_hours VALUES (1, 20813, 10, 0, 16777218, 1798281472000000000, 1798281472000000000, '\x28b52ffd040059020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00060c0b00b2b90704a2b20230070f94e77cc7');
 
 
 --
 -- Data for Name: reading_log; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 7, 814, 0, 0, 1798271270162000000, 1798271270162000000, 1, '2026-12-26 07:47:50.196+00', '\x0b80a2dfbca98cdff43180b2b620010c22706f7765725f6b77223a336271ade6');
-INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 8, 815, 0, 0, 1798271270162000000, 1798271270162000000, 1, '2026-12-26 07:47:50.211+00', '\x0780a2dfbca98cdff43180b9dd2e010c22706f7765725f6b77223a33526a1b2f');
-INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 9, 847, 0, 0, 1798271292835983726, 1798271292835983726, 1, '2026-12-26 07:48:12.835983+00', '\x04dcc5abb4d28ddff431000000b907890c');
-INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (1, 10, 848, 0, 0, 1798271292835983726, 1798271292835983726, 1, '2026-12-26 07:48:12.835983+00', '\x1cdcc5abb4d28ddff4310000005703fcbb');
+INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 7, 811, 0, 0, 1798281542059000000, 1798281542059000000, 1, '2026-12-26 10:39:02.064+00', '\x0780838c899de2e3f43180ade204010c22706f7765725f6b77223a3310057e2b');
+INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 8, 812, 0, 0, 1798281542059000000, 1798281542059000000, 1, '2026-12-26 10:39:02.064+00', '\x0b80838c899de2e3f43180ade204010c22706f7765725f6b77223a331b7d62b7');
+INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 9, 843, 0, 0, 1798281563696403023, 1798281563696403023, 1, '2026-12-26 10:39:23.696403+00', '\x049ec990a4bee3e3f4310000007ce34c80');
+INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (1, 10, 844, 0, 0, 1798281563696403023, 1798281563696403023, 1, '2026-12-26 10:39:23.696403+00', '\x1c9ec990a4bee3e3f43100000092e73937');
 
 
 --
 -- Data for Name: reading_marks; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (1, 8, '\x3b300000012f6b94110100e0709411939460c8');
-INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (0, 11, '\x3b300000012f6bda110100e070da11c179d29c');
-INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (0, 12, '\x3b300000012f6b941101003c719411fed40cde');
-INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (1, 13, '\x3b300000012f6b941101003c719411fed40cde');
+INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (1, 8, '\x3b300000012f6b9411010000999411e3d8cadf');
+INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (0, 11, '\x3b300000012f6bda1101000099da11b135788b');
+INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (0, 12, '\x3b300000012f6b941101005b999411ffd4427c');
+INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (1, 13, '\x3b300000012f6b941101005b999411ffd4427c');
 
 
 --
 -- Data for Name: readings_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.readings_schema_versions VALUES (1, 0, true, '2026-12-26 07:47:37.947419');
-INSERT INTO public.readings_schema_versions VALUES (2, 1, true, '2026-12-26 07:47:37.987559');
+INSERT INTO public.readings_schema_versions VALUES (1, 0, true, '2026-12-26 10:38:52.690369');
+INSERT INTO public.readings_schema_versions VALUES (2, 1, true, '2026-12-26 10:38:52.693936');
 
 
 --
@@ -1239,86 +1239,86 @@ INSERT INTO public.remarks VALUES (1, 1, 'no lamp', NULL);
 -- Data for Name: rollup_feed; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.rollup_feed VALUES (1, '\x28b52ffd64311af50d00040a280666656564657202663118f3d24bf96cd80018f3d31d859b0001403880013ff00040080005666c6565740002020240480240000240180c6e65696768626f72686f6f64084dc3bc6e7374657201010103656c6d18f3d3ef11c9280018f3d4c09df750000118f3d5922a2578000118f3d663b653a0000102020118f3d7354281c8000118f3d806ceaff018f3d8d85ade1818f3d9a9e70c18f3da7b733a6800018096a0f1228600b51f00e00200013814001b5a2a2395fbf190528defc7954cdc100f9da5b33c9b7590aba14969a072e81f50aad123bb083d84097496eb870d2d959192fb794851edfbbb48928f5cb38afa2c839c0d2d2a0395f3f580528d7fb3b9b03ecca97c72d91aeab30c7236b4a80c54ced7034a35be9f4b99b8211e3a4b6779c6e0207743930a048d988b9f6305d1cc2fabda3934ec4a8104b359077037b454462af7eb21a5daf7bb48c42d71d1593acbb35907b91a9a94062a87fe01a51a1d7641de5be2a2b37496a7595b8f1b9a54024d4ae4fa3ad0a484aa7f572bdaebf3bd213e348b5c372bc3aeb8af438b020e837d2644c41a696ed929b7e628c88d5442d6334865eb4cd4c5bd421c1697d568048181ceb579540af1f7e1d1d2a6');
+INSERT INTO public.rollup_feed VALUES (1, '\x28b52ffd64311a1d0e00540a280666656564657202663118f3db4cff68900018f3dc1e8b96b80001403880013ff00040080005666c6565740002020240480240000240180c6e65696768626f72686f6f64084dc3bc6e7374657201010103656c6d18f3dcf017c4e00018f3ddc1a3f30818f3de93302130000118f3df64bc4f58000102020118f3e036487d800018f3e107d4aba8000118f3e1d960d9d0000118f3e2aaed07f8000118f3e37c7936200001809ea0012386a4f603000300019c0a1b5a2a2395f3f148a9ecf35d64629328e82c92c3d9ac839c8696a221954bff48a948c32ec8779b98681695c169d6d663434bc990cafd7aa454fcbe8b94d826269a45657036eb20b7a1a56448e57e3d522af67d05a4841681d12c2a83b35907b90d2d25812249e47e0e142251e5b3c154b44b500686b80d2d951014c4dcf81c2b403d1b5995aec1b00bc504269b6588dbd05232a072bf1e2915fb3e5729a14560348bcae06cd6414e434bd190caa57fa454a4bb24cc7ab5245fe00ca7ea59da1d1b5a6a024548e47c0e743251657f1729ecf5f06e130fcdc2bacfca7097b8a4434b1187c19e7191b022c93d3be5d4bd82de4825e67d06a9469d893bb85708c3f2121a8d0098e95c9847fb649f0fc802298b');
 
 
 --
 -- Data for Name: rollup_parts; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.rollup_parts VALUES (1798011900000000000, 0, '\x28b52ffd4400590095020034030205666c6565740018f3d24bf96cd80018f3d31d859b0001403880013ff0004008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5eb8b80622005e700d684015010001cd6b56d00de19acc88654d');
-INSERT INTO public.rollup_parts VALUES (1798011900000000000, 1, '\x28b52ffd440008012d03002404030666656564657202663118f3d24bf96cd80018f3d31d859b0001403880013ff00040080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10b17d74004c00bae010da8220020a079cd0aba42b83141156b65');
-INSERT INTO public.rollup_parts VALUES (1798012800000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3d31d859b000018f3d3ef11c9280001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18d6d8a220');
-INSERT INTO public.rollup_parts VALUES (1798012800000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3d31d859b000018f3d3ef11c9280001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b03dbc029f8');
-INSERT INTO public.rollup_parts VALUES (1798013700000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3d3ef11c9280018f3d4c09df7500001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18b392be6e');
-INSERT INTO public.rollup_parts VALUES (1798013700000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3d3ef11c9280018f3d4c09df7500001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b03cd9d3d09');
-INSERT INTO public.rollup_parts VALUES (1798014600000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3d4c09df7500018f3d5922a25780001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18b1235942');
-INSERT INTO public.rollup_parts VALUES (1798014600000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3d4c09df7500018f3d5922a25780001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b0300af7247');
-INSERT INTO public.rollup_parts VALUES (1798015500000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3d5922a25780018f3d663b653a00001403880013ff0004008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5eb8b80622005e700d684015010001cd6b56d085cc8d018637387e');
-INSERT INTO public.rollup_parts VALUES (1798015500000000000, 1, '\x28b52ffd440008013503003404030666656564657202663118f3d5922a25780018f3d663b653a00001403880013ff00040080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10b17d74004c00bae010da8220020a079cd0aba93b9315f672852');
-INSERT INTO public.rollup_parts VALUES (1798016400000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3d663b653a00018f3d7354281c80001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc1800a4ae9c');
-INSERT INTO public.rollup_parts VALUES (1798016400000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3d663b653a00018f3d7354281c80001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b0372ddd430');
-INSERT INTO public.rollup_parts VALUES (1798017300000000000, 0, '\x28b52ffd4400590095020014030205666c6565740018f3d7354281c80018f3d806ceaff00001403880013f08000c6e65696768626f72686f6f6403656c6d0c003b3443ed4a0730700c45ac10f042867265ac200077661260211732370693fd02d9');
-INSERT INTO public.rollup_parts VALUES (1798017300000000000, 1, '\x28b52ffd440008012503000404030666656564657202663118f3d7354281c80018f3d806ceaff00001403880013f080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285be900068ea18815025ec850ae8c1504e0ce4c022ce44ee6c6503f835b');
-INSERT INTO public.rollup_parts VALUES (1798018200000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3d806ceaff00018f3d8d85ade180001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc1808e04dfc');
-INSERT INTO public.rollup_parts VALUES (1798018200000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3d806ceaff00018f3d8d85ade180001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b0330761fc0');
-INSERT INTO public.rollup_parts VALUES (1798019100000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3d8d85ade180018f3d9a9e70c400001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18210953e7');
-INSERT INTO public.rollup_parts VALUES (1798019100000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3d8d85ade180018f3d9a9e70c400001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b037a2ff356');
-INSERT INTO public.rollup_parts VALUES (1798020000000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3d9a9e70c400018f3da7b733a680001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc1832758d50');
-INSERT INTO public.rollup_parts VALUES (1798020000000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3d9a9e70c400018f3da7b733a680001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b0305aed0cc');
+INSERT INTO public.rollup_parts VALUES (1798021800000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3db4cff68900018f3dc1e8b96b80001403880013ff0004008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5eb8b80622005e700d684015010001cd6b56d085cc8d01b2a7e96c');
+INSERT INTO public.rollup_parts VALUES (1798021800000000000, 1, '\x28b52ffd440008013503003404030666656564657202663118f3db4cff68900018f3dc1e8b96b80001403880013ff00040080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10b17d74004c00bae010da8220020a079cd0aba93b93155a9b9c6');
+INSERT INTO public.rollup_parts VALUES (1798022700000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3dc1e8b96b80018f3dcf017c4e00001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc181edb7cae');
+INSERT INTO public.rollup_parts VALUES (1798022700000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3dc1e8b96b80018f3dcf017c4e00001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b036fe5f832');
+INSERT INTO public.rollup_parts VALUES (1798023600000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3dcf017c4e00018f3ddc1a3f3080001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18ac9e16c9');
+INSERT INTO public.rollup_parts VALUES (1798023600000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3dcf017c4e00018f3ddc1a3f3080001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b036a2d3887');
+INSERT INTO public.rollup_parts VALUES (1798024500000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3ddc1a3f3080018f3de933021300001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18aa37b03e');
+INSERT INTO public.rollup_parts VALUES (1798024500000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3ddc1a3f3080018f3de933021300001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b03b8111dcb');
+INSERT INTO public.rollup_parts VALUES (1798025400000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3de933021300018f3df64bc4f580001403880013ff0004008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5eb8b80622005e700d684015010001cd6b56d085cc8d017c8b3c9d');
+INSERT INTO public.rollup_parts VALUES (1798025400000000000, 1, '\x28b52ffd440008013503003404030666656564657202663118f3de933021300018f3df64bc4f580001403880013ff00040080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10b17d74004c00bae010da8220020a079cd0aba93b93185382a34');
+INSERT INTO public.rollup_parts VALUES (1798026300000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3df64bc4f580018f3e036487d800001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18a5193b62');
+INSERT INTO public.rollup_parts VALUES (1798026300000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3df64bc4f580018f3e036487d800001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b03eb8311d2');
+INSERT INTO public.rollup_parts VALUES (1798027200000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3e036487d800018f3e107d4aba80001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18458228a6');
+INSERT INTO public.rollup_parts VALUES (1798027200000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3e036487d800018f3e107d4aba80001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b039ba8587f');
+INSERT INTO public.rollup_parts VALUES (1798028100000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3e107d4aba80018f3e1d960d9d00001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18b98952a3');
+INSERT INTO public.rollup_parts VALUES (1798028100000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3e107d4aba80018f3e1d960d9d00001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b03deb28ed5');
+INSERT INTO public.rollup_parts VALUES (1798029000000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3e1d960d9d00018f3e2aaed07f80001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc1840ec2657');
+INSERT INTO public.rollup_parts VALUES (1798029000000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3e1d960d9d00018f3e2aaed07f80001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b03403d3171');
+INSERT INTO public.rollup_parts VALUES (1798029900000000000, 0, '\x28b52ffd44005900a5020044030205666c6565740018f3e2aaed07f80018f3e37c7936200001403880013ff0014008000c6e65696768626f72686f6f6403656c6d0c003b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc1801c02c5e');
+INSERT INTO public.rollup_parts VALUES (1798029900000000000, 1, '\x28b52ffd440008013d03003404030666656564657202663118f3e2aaed07f80018f3e37c7936200001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720d003a39a35a4765285bc10bee800c5610586a18b9125610803b3309b0903b991b037fb63de3');
 
 
 --
 -- Data for Name: rollups; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798011900000000000, '\x28b52ffd04000d02005402010666656564657202663118f3d24bf96cd80018f3d31d859b0001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af5941570837068f6ff06c');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798011900000000000, '\x28b52ffd040085020024030105666c6565740018f3d24bf96cd80018f3d31d859b000240488040388002403ff0024018000040080040080000000000000c004008080332ac100006562a43b9122b0f001934af594137846b026bb75e2e');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798011900000000000, '\x28b52ffd04006d02001403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d24bf96cd80018f3d31d859b0001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af5941d710ee09e95c1f54');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798011900000000000, '\x28b52ffd0400450200c402010c6e65696768626f72686f6f6403656c6d18f3d24bf96cd80018f3d31d859b0001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af59413710ee09b304b59d');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798012800000000000, '\x28b52ffd04001502006402010666656564657202663118f3d31d859b000018f3d3ef11c9280001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167227736302392068');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798012800000000000, '\x28b52ffd040095020034030105666c6565740018f3d31d859b000018f3d3ef11c928000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563e9da952e');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798012800000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d31d859b000018f3d3ef11c9280001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e8a2253ff');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798012800000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3d31d859b000018f3d3ef11c9280001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69e7c3779d5');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798013700000000000, '\x28b52ffd04001502006402010666656564657202663118f3d3ef11c9280018f3d4c09df7500001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116722773638cf47347');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798013700000000000, '\x28b52ffd040095020034030105666c6565740018f3d3ef11c9280018f3d4c09df750000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c1756356f333a1');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798013700000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d3ef11c9280018f3d4c09df7500001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69ebfaa39ec');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798013700000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3d3ef11c9280018f3d4c09df7500001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69ea2b5bcfa');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798014600000000000, '\x28b52ffd04001502006402010666656564657202663118f3d4c09df7500018f3d5922a25780001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167227736321adfa1c');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798014600000000000, '\x28b52ffd040095020034030105666c6565740018f3d4c09df7500018f3d5922a2578000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c1756358d116d1');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798014600000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d4c09df7500018f3d5922a25780001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69eef259ab6');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798014600000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3d4c09df7500018f3d5922a25780001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69e5c391713');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798015500000000000, '\x28b52ffd04001502006402010666656564657202663118f3d5922a25780018f3d663b653a00001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af5941773237061821b14b');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798015500000000000, '\x28b52ffd04008d020034030105666c6565740018f3d5922a25780018f3d663b653a0000240488040388002403ff0024018000040080040080000000000000c004008080332ac100006562a43b9122b0f001934af59411732370648bcf89e');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798015500000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d5922a25780018f3d663b653a00001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af5941f764ee096dfd9fd4');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798015500000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3d5922a25780018f3d663b653a00001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af59415764ee09ab6a0516');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798016400000000000, '\x28b52ffd04001502006402010666656564657202663118f3d663b653a00018f3d7354281c80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167227736376da5333');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798016400000000000, '\x28b52ffd040095020034030105666c6565740018f3d663b653a00018f3d7354281c8000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563dbc05c99');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798016400000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d663b653a00018f3d7354281c80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e177b642a');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798016400000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3d663b653a00018f3d7354281c80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69eb69e2978');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798017300000000000, '\x28b52ffd04000502003402010666656564657202663118f3d7354281c80018f3d806ceaff00001403880013f08000b002b1dc0c03114b142c00b19ca95b18200dc99498085dcc9dc18bb2d17cb');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798017300000000000, '\x28b52ffd040095020034030105666c6565740018f3d7354281c80018f3d806ceaff0000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c175635a3c4a0a');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798017300000000000, '\x28b52ffd0400650200f402010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d7354281c80018f3d806ceaff00001403880013f08000b002b1dc0c03114b142c00b19ca95b18200dc99498085dc93b92746aed106');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798017300000000000, '\x28b52ffd04003d0200a402010c6e65696768626f72686f6f6403656c6d18f3d7354281c80018f3d806ceaff00001403880013f08000b002b1dc0c03114b142c00b19ca95b18200dc994980855c91b92759b5a170');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798018200000000000, '\x28b52ffd04001502006402010666656564657202663118f3d806ceaff00018f3d8d85ade180001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a02706726011672277363d571f0d4');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798018200000000000, '\x28b52ffd040095020034030105666c6565740018f3d806ceaff00018f3d8d85ade18000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563bdef82f2');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798018200000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d806ceaff00018f3d8d85ade180001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e1d502d0e');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798018200000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3d806ceaff00018f3d8d85ade180001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69e459e037c');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798019100000000000, '\x28b52ffd04001502006402010666656564657202663118f3d8d85ade180018f3d9a9e70c400001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116722773638674fad1');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798019100000000000, '\x28b52ffd04006d0200d4020105666c6565740018f3d8d85ade180018f3d9a9e70c400002404880403880023ff018000800080000000000000d006060183886122b04c0c02e102c576c4503b001dacc7cc0f22eb86e0c4376663e');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798019100000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d8d85ade180018f3d9a9e70c400001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69eed849408');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798019100000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3d8d85ade180018f3d9a9e70c400001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69e15e7cb58');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798020000000000000, '\x28b52ffd04001502006402010666656564657202663118f3d9a9e70c400018f3da7b733a680001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167227736306bb182a');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798020000000000000, '\x28b52ffd040095020034030105666c6565740018f3d9a9e70c400018f3da7b733a68000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563de8c41d1');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798020000000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3d9a9e70c400018f3da7b733a680001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e47f0affc');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798020000000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3d9a9e70c400018f3da7b733a680001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69eabdadf6d');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798021800000000000, '\x28b52ffd04001502006402010666656564657202663118f3db4cff68900018f3dc1e8b96b80001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af594177323706f9881485');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798021800000000000, '\x28b52ffd04008d020034030105666c6565740018f3db4cff68900018f3dc1e8b96b8000240488040388002403ff0024018000040080040080000000000000c004008080332ac100006562a43b9122b0f001934af5941173237066ef9b466');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798021800000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3db4cff68900018f3dc1e8b96b80001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af5941f764ee0987e7a28d');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798021800000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3db4cff68900018f3dc1e8b96b80001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af59415764ee0960c4a4c1');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798022700000000000, '\x28b52ffd04001502006402010666656564657202663118f3dc1e8b96b80018f3dcf017c4e00001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167227736326edc2d6');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798022700000000000, '\x28b52ffd040095020034030105666c6565740018f3dc1e8b96b80018f3dcf017c4e0000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563dc2fecff');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798022700000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3dc1e8b96b80018f3dcf017c4e00001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69ec2ce453f');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798022700000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3dc1e8b96b80018f3dcf017c4e00001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69e2daee952');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798023600000000000, '\x28b52ffd04001502006402010666656564657202663118f3dcf017c4e00018f3ddc1a3f3080001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116722773634cee78f1');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798023600000000000, '\x28b52ffd040095020034030105666c6565740018f3dcf017c4e00018f3ddc1a3f308000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563af8fa658');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798023600000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3dcf017c4e00018f3ddc1a3f3080001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e1e691e5b');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798023600000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3dcf017c4e00018f3ddc1a3f3080001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69ef9d36c0c');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798024500000000000, '\x28b52ffd04001502006402010666656564657202663118f3ddc1a3f3080018f3de933021300001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a02706726011672277363851a11e7');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798024500000000000, '\x28b52ffd040095020034030105666c6565740018f3ddc1a3f3080018f3de93302130000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563c63aaf2d');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798024500000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3ddc1a3f3080018f3de933021300001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e1bfd4280');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798024500000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3ddc1a3f3080018f3de933021300001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69e03709fac');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798025400000000000, '\x28b52ffd04001502006402010666656564657202663118f3de933021300018f3df64bc4f580001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af59417732370603589103');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798025400000000000, '\x28b52ffd04008d020034030105666c6565740018f3de933021300018f3df64bc4f58000240488040388002403ff0024018000040080040080000000000000c004008080332ac100006562a43b9122b0f001934af594117323706e7042a0e');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798025400000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3de933021300018f3df64bc4f580001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af5941f764ee0910da9779');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798025400000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3de933021300018f3df64bc4f580001403880013ff0004008000b002b28e0e21a880078c135a0015504000434af59415764ee0992a16400');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798026300000000000, '\x28b52ffd04001502006402010666656564657202663118f3df64bc4f580018f3e036487d800001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a02706726011672277363fbf55c66');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798026300000000000, '\x28b52ffd040095020034030105666c6565740018f3df64bc4f580018f3e036487d80000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563ab1378de');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798026300000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3df64bc4f580018f3e036487d800001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e850e3e67');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798026300000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3df64bc4f580018f3e036487d800001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69e6df76034');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798027200000000000, '\x28b52ffd04001502006402010666656564657202663118f3e036487d800018f3e107d4aba80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a02706726011672277363c0c89ca0');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798027200000000000, '\x28b52ffd040095020034030105666c6565740018f3e036487d800018f3e107d4aba8000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c1756325318192');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798027200000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3e036487d800018f3e107d4aba80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69efc03fe54');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798027200000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3e036487d800018f3e107d4aba80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69ea1d39473');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798028100000000000, '\x28b52ffd04001502006402010666656564657202663118f3e107d4aba80018f3e1d960d9d00001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a02706726011672277363f5042998');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798028100000000000, '\x28b52ffd040095020034030105666c6565740018f3e107d4aba80018f3e1d960d9d0000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c1756396fd9f68');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798028100000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3e107d4aba80018f3e1d960d9d00001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e66025c80');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798028100000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3e107d4aba80018f3e1d960d9d00001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69e5e5eaa00');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798029000000000000, '\x28b52ffd04001502006402010666656564657202663118f3e1d960d9d00018f3e2aaed07f80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a02706726011672277363524110d8');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798029000000000000, '\x28b52ffd040095020034030105666c6565740018f3e1d960d9d00018f3e2aaed07f8000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563d9095c0d');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798029000000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3e1d960d9d00018f3e2aaed07f80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69e447f7771');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798029000000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3e1d960d9d00018f3e2aaed07f80001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69efa70aec9');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798029900000000000, '\x28b52ffd04001502006402010666656564657202663118f3e2aaed07f80018f3e37c7936200001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116722773639de517cd');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798029900000000000, '\x28b52ffd040095020034030105666c6565740018f3e2aaed07f80018f3e37c793620000240488040388002403ff0024018000040080040080000000000000d004008080332ac100006562a43b9122b0a800dd066e6039677c17563d27d52a6');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798029900000000000, '\x28b52ffd04007502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f3e2aaed07f80018f3e37c7936200001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a027067260116724fe69ea11abd93');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798029900000000000, '\x28b52ffd04004d0200d402010c6e65696768626f72686f6f6403656c6d18f3e2aaed07f80018f3e37c7936200001403880013ff0014008000b002b28c01d90c10a024b0d2357c20a0270672601167245e69eac2263d3');
 
 
 --
 -- Data for Name: run_requests; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.run_requests VALUES ('eaabb63d-bae4-42ed-a4c7-44a7561f821b', '{"id":"eaabb63d-bae4-42ed-a4c7-44a7561f821b","job_id":"01a2b152-5341-789d-96c2-2fcaaf90d15c","by":{"kind":"person"},"at":"2026-12-26T07:48:12.835983726Z"}
+INSERT INTO public.run_requests VALUES ('d4c6321e-a6da-421c-9aa5-e63378a00e4d', '{"id":"d4c6321e-a6da-421c-9aa5-e63378a00e4d","job_id":"01a2b1ef-0ddf-738c-a689-8d379392aa7f","by":{"kind":"person"},"at":"2026-12-26T10:39:23.696403023Z"}
 ');
 
 
@@ -1326,13 +1326,13 @@ INSERT INTO public.run_requests VALUES ('eaabb63d-bae4-42ed-a4c7-44a7561f821b', 
 -- Data for Name: runs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.runs VALUES ('01a2b151-f4b7-7788-ac80-03171c878e6b', '01a2b151-f360-7b10-8ee4-f4938375baeb', 'succeeded', NULL, 1798271268384480603, '{"id":"01a2b151-f4b7-7788-ac80-03171c878e6b","job_id":"01a2b151-f360-7b10-8ee4-f4938375baeb","job_version":2,"status":"succeeded","scheduled_at":"2026-12-26T07:47:48.023494683Z","started_at":"2026-12-26T07:47:48.118844616Z","finished_at":"2026-12-26T07:47:48.384480603Z","node":"local","attempts":1,"requested_by":{"kind":"person","name":"admin"},"result":7,"log":"time=2026-12-26T07:47:48.243Z level=INFO msg=counted\n"}
+INSERT INTO public.runs VALUES ('01a2b1ee-b2e7-7935-9768-01069cf7e111', '01a2b1ee-b2d7-7302-bb0f-866091039810', 'succeeded', NULL, 1798281540356075651, '{"id":"01a2b1ee-b2e7-7935-9768-01069cf7e111","job_id":"01a2b1ee-b2d7-7302-bb0f-866091039810","job_version":2,"status":"succeeded","scheduled_at":"2026-12-26T10:39:00.327604182Z","started_at":"2026-12-26T10:39:00.33148374Z","finished_at":"2026-12-26T10:39:00.356075651Z","node":"local","attempts":1,"requested_by":{"kind":"person","name":"admin"},"result":7,"log":"time=2026-12-26T10:39:00.354Z level=INFO msg=counted\n"}
 ');
-INSERT INTO public.runs VALUES ('01a2b151-fc71-715d-9e87-d0265f3e6fa0', '01a2b151-f672-7468-87d0-2ae6597c933c', 'failed', 1798271270000000000, 1798271270010931375, '{"id":"01a2b151-fc71-715d-9e87-d0265f3e6fa0","job_id":"01a2b151-f672-7468-87d0-2ae6597c933c","job_version":1,"status":"failed","scheduled_at":"2026-12-26T07:47:50Z","started_at":"2026-12-26T07:47:50.001063682Z","finished_at":"2026-12-26T07:47:50.010931375Z","node":"local","attempts":1,"error":"namespace \"nobody\" has no instances; register one, or give a full URL with http:// or https://"}
+INSERT INTO public.runs VALUES ('01a2b1ee-b970-7e14-b30d-435eb8eef6ea', '01a2b1ee-b309-7d4b-9155-2fafb58682b8', 'failed', 1798281542000000000, 1798281542004225695, '{"id":"01a2b1ee-b970-7e14-b30d-435eb8eef6ea","job_id":"01a2b1ee-b309-7d4b-9155-2fafb58682b8","job_version":1,"status":"failed","scheduled_at":"2026-12-26T10:39:02Z","started_at":"2026-12-26T10:39:02.000857268Z","finished_at":"2026-12-26T10:39:02.004225695Z","node":"local","attempts":1,"error":"namespace \"nobody\" has no instances; register one, or give a full URL with http:// or https://"}
 ');
-INSERT INTO public.runs VALUES ('01a2b152-5375-7bd5-83b5-7759f8c0dfae', '01a2b152-5341-789d-96c2-2fcaaf90d15c', 'running', NULL, NULL, '{"id":"01a2b152-5375-7bd5-83b5-7759f8c0dfae","job_id":"01a2b152-5341-789d-96c2-2fcaaf90d15c","job_version":1,"status":"running","scheduled_at":"2026-12-26T07:48:12.277776562Z","started_at":"2026-12-26T07:48:12.296546251Z","node":"local","attempts":1,"requested_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.runs VALUES ('01a2b1ef-0de2-7ba0-81c7-12398463b7c6', '01a2b1ef-0ddf-738c-a689-8d379392aa7f', 'running', NULL, NULL, '{"id":"01a2b1ef-0de2-7ba0-81c7-12398463b7c6","job_id":"01a2b1ef-0ddf-738c-a689-8d379392aa7f","job_version":1,"status":"running","scheduled_at":"2026-12-26T10:39:23.618762476Z","started_at":"2026-12-26T10:39:23.620180455Z","node":"local","attempts":1,"requested_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.runs VALUES ('01a2b152-53ed-7ed8-bdf4-d0e52ef3fa0a', '01a2b152-5341-789d-96c2-2fcaaf90d15c', 'queued', NULL, NULL, '{"id":"01a2b152-53ed-7ed8-bdf4-d0e52ef3fa0a","job_id":"01a2b152-5341-789d-96c2-2fcaaf90d15c","job_version":1,"status":"queued","scheduled_at":"2026-12-26T07:48:12.397974127Z","node":"local","requested_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.runs VALUES ('01a2b1ef-0df3-700c-a91e-90b40dad8c31', '01a2b1ef-0ddf-738c-a689-8d379392aa7f', 'queued', NULL, NULL, '{"id":"01a2b1ef-0df3-700c-a91e-90b40dad8c31","job_id":"01a2b1ef-0ddf-738c-a689-8d379392aa7f","job_version":1,"status":"queued","scheduled_at":"2026-12-26T10:39:23.63500384Z","node":"local","requested_by":{"kind":"person","name":"admin"}}
 ');
 
 
@@ -2370,19 +2370,19 @@ INSERT INTO public.slots VALUES (1023, 'local', 2);
 -- Data for Name: traces; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.traces VALUES (6, '{"{\"at\":\"2026-12-26T07:47:40.16685207Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:58262 to node local\"}","{\"at\":\"2026-12-26T07:47:40.241590932Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}"}');
-INSERT INTO public.traces VALUES (0, '{"{\"at\":\"2026-12-26T07:47:40.060282365Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:58248 to node local\"}","{\"at\":\"2026-12-26T07:47:40.16690874Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}","{\"at\":\"2026-12-26T07:47:42.210125347Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:58278 to node local\"}","{\"at\":\"2026-12-26T07:47:42.318142728Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}"}');
-INSERT INTO public.traces VALUES (2, '{"{\"at\":\"2026-12-26T07:47:50.16843951Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:44618 to node local\"}"}');
-INSERT INTO public.traces VALUES (1, '{"{\"at\":\"2026-12-26T07:47:42.210561009Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:58284 to node local\"}","{\"at\":\"2026-12-26T07:47:42.345059139Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}","{\"at\":\"2026-12-26T07:47:50.17506724Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:44612 to node local\"}"}');
+INSERT INTO public.traces VALUES (6, '{"{\"at\":\"2026-12-26T10:38:53.001653577Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:38290 to node local\"}","{\"at\":\"2026-12-26T10:38:53.025187879Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}"}');
+INSERT INTO public.traces VALUES (0, '{"{\"at\":\"2026-12-26T10:38:52.983911385Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:38278 to node local\"}","{\"at\":\"2026-12-26T10:38:53.001660384Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}","{\"at\":\"2026-12-26T10:38:55.045746332Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:38294 to node local\"}","{\"at\":\"2026-12-26T10:38:55.056438028Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}"}');
+INSERT INTO public.traces VALUES (2, '{"{\"at\":\"2026-12-26T10:39:02.060417905Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:34140 to node local\"}"}');
+INSERT INTO public.traces VALUES (1, '{"{\"at\":\"2026-12-26T10:38:55.046020092Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:38304 to node local\"}","{\"at\":\"2026-12-26T10:38:55.058589853Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}","{\"at\":\"2026-12-26T10:39:02.060488839Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:34128 to node local\"}"}');
 
 
 --
 -- Data for Name: users; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.users VALUES ('operator', '{"id":"3d89c7f0-7548-483a-9d47-74c29993effd","name":"operator","role":"operator","password_hash":"$argon2id$v=19$m=19456,t=2,p=1$hXqhoupwW1QQzgnJI/TxYg$Pra8SWt+CYw1rNWoQ0xdX0fULS5KD5PcqNUI0IvCL70","created_at":"2026-12-26T07:47:38.816247609Z","signed_in_at":"2026-12-26T07:47:39.243734036Z","version":2}
+INSERT INTO public.users VALUES ('operator', '{"id":"394cc50f-1038-43ee-a021-7a3aa74aa999","name":"operator","role":"operator","password_hash":"$argon2id$v=19$m=19456,t=2,p=1$tpgA01/HewTXl7xomQTCfA$SgrAiLV1MNFgsAxo1ZdMXw5OgGJgQmIj1Wzcwmd6Taw","created_at":"2026-12-26T10:38:52.811784588Z","signed_in_at":"2026-12-26T10:38:52.9129975Z","version":2}
 ');
-INSERT INTO public.users VALUES ('resident', '{"id":"59715cbf-71d3-4b8b-845b-573498e41aee","name":"resident","role":"resident","housing_unit":"elm-12","created_at":"2026-12-26T07:47:39.255473164Z","version":1}
+INSERT INTO public.users VALUES ('resident', '{"id":"801c063d-5b9c-4bf4-9ef8-5fabe9e11c56","name":"resident","role":"resident","housing_unit":"elm-12","created_at":"2026-12-26T10:38:52.915477653Z","version":1}
 ');
 
 
