@@ -89,11 +89,19 @@ func (c *commandsCancelCommand) Run(ctx context.Context) error {
 	return c.print(command, func(t *table) { describeCommand(t, command) })
 }
 
+// sender says what a name belongs to, unless it is a person's.
+func sender(by fleet.Actor) string {
+	if by.Kind == fleet.ByPerson && by.Name != "" {
+		return by.Name
+	}
+	return strings.TrimSpace(string(by.Kind) + " " + by.Name)
+}
+
 func describeCommand(t *table, c api.Command) {
 	t.row("ID", c.ID)
 	describeTerms(t, c.Terms)
 	t.field("Replaces", c.Replaces)
-	t.row("Sent", fmt.Sprintf("%s by %s", timestamp(c.CreatedAt), cmp.Or(c.SentBy.Name, string(c.SentBy.Kind))))
+	t.row("Sent", fmt.Sprintf("%s by %s", timestamp(c.CreatedAt), sender(c.SentBy)))
 	if c.EndsAt != nil {
 		t.row("In force", c.InForce)
 	}
