@@ -2,7 +2,6 @@ package crew
 
 import (
 	"slices"
-	"sync"
 	"testing"
 	"testing/synctest"
 )
@@ -30,16 +29,16 @@ func TestTasksThatWaitHoldUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
-		var quick sync.WaitGroup
 		c := New(func(task func()) { task() })
 		for range 2 { // the second time, all the workers are waiting already
 			for range 500 {
 				c.Add(func() { <-release })
 			}
-			quick.Add(1)
-			c.Add(quick.Done)
-			quick.Wait() // synctest fails a wait that cannot end
-			synctest.Wait()
+			done := false
+			c.Add(func() { done = true })
+			if synctest.Wait(); !done {
+				t.Fatal("a task is stuck behind those that wait")
+			}
 		}
 	})
 }
