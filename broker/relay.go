@@ -57,8 +57,25 @@ func (c *conn) relay(owner net.Conn, connect wire.Frame) error {
 		_ = owner.(*net.TCPConn).CloseWrite()
 		_ = owner.SetReadDeadline(time.Now().Add(farewellTimeout))
 	}()
-	c.splice(c.socket, owner)
+	c.splice(timedWriter{c}, owner)
 	return errRelayEnded
+}
+
+// A timedWriter drops a relayed device that stops reading, as its owner would.
+type timedWriter struct{ c *conn }
+
+func (w timedWriter) Write(p []byte) (int, error) {
+	w.setDeadline(time.Now().Add(writeTimeout))
+	defer w.setDeadline(time.Time{})
+	return w.c.socket.Write(p)
+}
+
+func (w timedWriter) setDeadline(t time.Time) {
+	w.c.mu.Lock()
+	defer w.c.mu.Unlock()
+	if w.c.ended == nil { // or else its farewell has a shorter one
+		_ = w.c.socket.SetWriteDeadline(t) // a closed socket fails the write too
+	}
 }
 
 // splice copies until either side fails. It hides their own ways to copy, which would hold 32 KiB for each idle device.

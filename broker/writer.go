@@ -79,6 +79,9 @@ func (c *conn) write() {
 
 // abort closes a socket that takes no more, without the five seconds that TLS would give its last record.
 func abort(socket net.Conn) {
+	if ws, ok := socket.(*webSocket); ok {
+		socket = ws.Conn
+	}
 	if secure, ok := socket.(*tls.Conn); ok {
 		socket = secure.NetConn()
 	}

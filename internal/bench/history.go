@@ -11,7 +11,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// historyLogins is how many devices connect after each restart.
+// historyLogins is how many devices connect in each round.
 const historyLogins = 5000
 
 type historyBench struct {

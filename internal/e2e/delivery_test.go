@@ -190,17 +190,31 @@ func TestReceiveMaximumIsHonoredWithoutStalling(t *testing.T) {
 	}
 }
 
+// stall connects a device that never reads. At QoS 0 no window holds the server back, so 6 MiB of commands fill the socket.
+func (s *server) stall(id string) {
+	stalled := s.connect(id, v311)
+	must(s.t, stalled.socket.(*net.TCPConn).SetReadBuffer(1024))
+	for range 400 {
+		s.send(`{"name":"bulk","params":%q,"target":{"device":%q}}`, strings.Repeat("x", 16_000), id)
+	}
+	stalled.subscribe(stalled.topic("commands"), 0)
+}
+
+func TestRelayedDeviceThatStopsReadingIsDropped(t *testing.T) {
+	c := newCluster(t)
+	c.start("door", "owner")
+	c.awaitRing("door", "owner")
+	door := c.node("door")
+	door.stall(c.strayOf("owner"))
+	door.awaitMetrics(map[string]float64{"kingfleet_devices_relayed": 1})
+	door.awaitMetrics(map[string]float64{"kingfleet_devices_relayed": 0})
+}
+
 func TestDeviceThatStopsReadingDelaysNobody(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
 	s.enroll(2)
-	// At QoS 0 no window holds the server back, so 6 MiB of commands fill the socket.
-	stalled := s.connect("ac-0", v311)
-	must(t, stalled.socket.(*net.TCPConn).SetReadBuffer(1024))
-	for range 400 {
-		s.send(`{"name":"bulk","params":%q,"target":{"device":"ac-0"}}`, strings.Repeat("x", 16_000))
-	}
-	stalled.subscribe(stalled.topic("commands"), 0)
+	s.stall("ac-0")
 
 	healthy := s.listen("ac-1", v311)
 	sent := s.send(shedToAll)

@@ -63,7 +63,7 @@ func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*flee
 	return both[:min(q.Limit, len(both))], nil
 }
 
-// wideCommands searches back until it has at least limit that address the device, or reaches floor. It reads only the ledgers of the rest.
+// wideCommands searches back until it has limit that address the device, or reaches floor. It reads only the ledgers of the rest.
 func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, floor, before fleet.Seq, limit int) ([]*fleet.Record, error) {
 	var found []fleet.Seq
 	for more := true; more && len(found) < limit; {
@@ -88,7 +88,7 @@ func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, flo
 	if len(found) == 0 {
 		return nil, nil
 	}
-	return s.commands(ctx, `WHERE seq = ANY($1)`, found)
+	return s.commands(ctx, `WHERE seq = ANY($1)`, found[:min(limit, len(found))])
 }
 
 func (s *Store) Remarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error) {

@@ -9,6 +9,7 @@ import (
 
 // bandSize weighs the size of a sealed reading against the cost of finding one
 // device's: a band's day is about 4,600 readings at one every ten minutes.
+// It is part of the stored format, so a change needs a migration.
 const bandSize = 32
 
 // A Band is a run of consecutive devices whose readings share blocks.

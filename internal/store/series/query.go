@@ -13,7 +13,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// bandDaysAtOnce bounds what one transaction reads, at about a megabyte.
+// bandDaysAtOnce bounds what one transaction reads, at about a megabyte if devices report every ten minutes.
 const bandDaysAtOnce = 32
 
 // A cursor is a time, and how many readings of that very time have been seen.
