@@ -65,17 +65,15 @@ func (c *conn) relay(owner net.Conn, connect wire.Frame) error {
 type timedWriter struct{ c *conn }
 
 func (w timedWriter) Write(p []byte) (int, error) {
-	w.setDeadline(time.Now().Add(writeTimeout))
-	defer w.setDeadline(time.Time{})
+	w.timeWrite(true)
+	defer w.timeWrite(false)
 	return w.c.socket.Write(p)
 }
 
-func (w timedWriter) setDeadline(t time.Time) {
+func (w timedWriter) timeWrite(underWay bool) {
 	w.c.mu.Lock()
 	defer w.c.mu.Unlock()
-	if w.c.ended == nil { // or else its farewell has a shorter one
-		_ = w.c.socket.SetWriteDeadline(t) // a closed socket fails the write too
-	}
+	w.c.timeWrite(underWay, time.Now())
 }
 
 // splice copies until either side fails. It hides their own ways to copy, which would hold 32 KiB for each idle device.

@@ -119,12 +119,20 @@ func (c *conn) collect(out *bytes.Buffer) (ended bool) {
 	if c.mail.Busy() {
 		c.collectCommands(out, now)
 	}
-	var deadline time.Time // none between writes, when TLS may make one of its own
-	if c.writing = out.Len() > 0; c.writing {
+	c.writing = out.Len() > 0
+	c.timeWrite(c.writing, now)
+	return false
+}
+
+// timeWrite sets the deadline of a write, or clears it between writes, when TLS may make one of its own. The caller holds c.mu.
+func (c *conn) timeWrite(underWay bool, now time.Time) {
+	var deadline time.Time
+	if underWay {
 		deadline = now.Add(writeTimeout)
 	}
-	_ = c.socket.SetWriteDeadline(deadline) // a closed socket fails the write too
-	return false
+	if c.ended == nil { // or else its farewell has a shorter one
+		_ = c.socket.SetWriteDeadline(deadline) // a closed socket fails the write too
+	}
 }
 
 func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {

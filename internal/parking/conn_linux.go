@@ -126,17 +126,21 @@ func (c *conn) SetDeadline(t time.Time) error {
 	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
 }
 
-func (c *conn) SetReadDeadline(t time.Time) error  { return c.setDeadline(&c.readBy, t) }
-func (c *conn) SetWriteDeadline(t time.Time) error { return c.setDeadline(&c.writeBy, t) }
+func (c *conn) SetReadDeadline(t time.Time) error { return c.setDeadline(&c.readBy, t, c.rouse) }
 
-func (c *conn) setDeadline(d *deadline, t time.Time) error {
+// SetWriteDeadline leaves a parked reader and its timer alone.
+func (c *conn) SetWriteDeadline(t time.Time) error {
+	return c.setDeadline(&c.writeBy, t, c.changed.Broadcast)
+}
+
+func (c *conn) setDeadline(d *deadline, t time.Time, tell func()) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.fd == closedFD {
 		return net.ErrClosed
 	}
 	d.set(t)
-	c.rouse()
+	tell()
 	return nil
 }
 
