@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -22,9 +23,9 @@ func (c *alertsCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.print(listing[fleet.Alert]{alerts}, func(t *table) {
-		t.row("FIRST", "LAST", "JOB", "KIND", "COUNT", "WEBHOOK", "LATEST")
+		t.row("FIRST", "LAST", "ABOUT", "KIND", "COUNT", "WEBHOOK", "LATEST")
 		for _, a := range alerts {
-			t.row(a.FirstAt, a.LastAt, a.Job, a.Kind, a.Count, describePosting(a.Posting), a.Message)
+			t.row(a.FirstAt, a.LastAt, cmp.Or(a.Job, a.Device, a.Command, a.About), a.Kind, a.Count, describePosting(a.Posting), a.Message)
 		}
 	})
 }

@@ -30,10 +30,12 @@ type Alert struct {
 	ID      string    `json:"id"`
 	Kind    AlertKind `json:"kind"`
 	JobID   string    `json:"job_id"`
-	Job     string    `json:"job"`              // its title
-	Device  string    `json:"device,omitempty"` // in place of a job
-	RunID   string    `json:"run_id"`           // of the latest incident
-	Message string    `json:"message"`          // likewise
+	Job     string    `json:"job"`               // its title
+	Device  string    `json:"device,omitempty"`  // in place of a job
+	Command string    `json:"command,omitempty"` // an id, likewise
+	About   string    `json:"about,omitempty"`   // anything else, in words, such as "scale unit 3"
+	RunID   string    `json:"run_id"`            // of the latest incident
+	Message string    `json:"message"`           // likewise
 	Count   int       `json:"count"`
 	FirstAt time.Time `json:"first_at"`
 	LastAt  time.Time `json:"last_at"`
@@ -41,10 +43,21 @@ type Alert struct {
 	Posting Posting `json:"posting,omitzero"`
 }
 
-// Subject tells apart the jobs and devices that alerts are about.
+// Incident returns a, which names a kind and a subject, as one incident at now.
+func (a Alert) Incident(now time.Time, format string, args ...any) Alert {
+	a.Message, a.Count, a.FirstAt, a.LastAt = fmt.Sprintf(format, args...), 1, now.UTC(), now.UTC()
+	return a
+}
+
+// Subject tells apart the things that alerts are about.
 func (a Alert) Subject() string {
-	if a.Device != "" {
+	switch {
+	case a.Device != "":
 		return "device/" + a.Device
+	case a.Command != "":
+		return "command/" + a.Command
+	case a.About != "":
+		return "about/" + a.About
 	}
 	return a.JobID
 }
@@ -62,10 +75,7 @@ type Posting struct {
 // gives cause to report. A new run's before is the zero Run.
 func Incidents(job string, before, after Run, now time.Time) (alerts []Alert) {
 	report := func(kind AlertKind, format string, args ...any) {
-		alerts = append(alerts, Alert{
-			Kind: kind, JobID: after.JobID, Job: job, RunID: after.ID, Message: fmt.Sprintf(format, args...),
-			Count: 1, FirstAt: now.UTC(), LastAt: now.UTC(),
-		})
+		alerts = append(alerts, Alert{Kind: kind, JobID: after.JobID, Job: job, RunID: after.ID}.Incident(now, format, args...))
 	}
 	if after.Slow && !before.Slow {
 		report(AlertSlow, "a run is still going after %v", cmp.Or(after.FinishedAt, now).Sub(after.StartedAt).Round(100*time.Millisecond))

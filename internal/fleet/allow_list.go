@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -89,9 +88,6 @@ func (d *Device) MayAskAgain(number DeviceNumber) bool {
 
 // SecondClaim returns the alert for a claim on an entry that is spent.
 func SecondClaim(id, from string, now time.Time) Alert {
-	return Alert{
-		Kind: AlertClaimed, Device: id, Count: 1, FirstAt: now.UTC(), LastAt: now.UTC(),
-		Message: fmt.Sprintf("%s claimed device %s with its factory secret, after its key was used; "+
-			"unless the device was reset, the secret has leaked, so revoke the device", from, id),
-	}
+	return Alert{Kind: AlertClaimed, Device: id}.Incident(now, "%s claimed device %s with its factory secret, after its key was used; "+
+		"unless the device was reset, the secret has leaked, so revoke the device", from, id)
 }

@@ -38,7 +38,7 @@ func (tx *commandTx) putAlert(alert fleet.Alert) error {
 	return err
 }
 
-func (tx *commandTx) LatestAlerts(subjects []string) (alerts []fleet.Alert, err error) {
+func (tx *commandTx) LatestAlerts(subjects []string, _ []fleet.AlertKind) (alerts []fleet.Alert, err error) {
 	for _, subject := range subjects {
 		for _, id := range ascending(tx.Bucket(latestAlertsBucket), pairKey(subject, "")) {
 			alert, err := tx.alert(id)

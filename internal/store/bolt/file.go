@@ -14,7 +14,7 @@ import (
 )
 
 // formatVersion is the layout of every file in a data folder. Raise it only with a migration.
-const formatVersion = 1
+const formatVersion = 2
 
 const (
 	leastFileSize = 4 * 4096 // the pages of an empty bbolt file
@@ -78,11 +78,9 @@ func checkFormat(tx *bbolt.Tx) error {
 		return err
 	}
 	stored := meta.Get(formatKey)
-	if stored == nil {
-		return meta.Put(formatKey, key64(formatVersion))
+	if stored != nil && binary.BigEndian.Uint64(stored) > formatVersion {
+		return fmt.Errorf("it has format %d and this kingfleet reads up to %d; run the newer version that wrote it", binary.BigEndian.Uint64(stored), formatVersion)
 	}
-	if version := binary.BigEndian.Uint64(stored); version > formatVersion {
-		return fmt.Errorf("it has format %d and this kingfleet reads up to %d; run the newer version that wrote it", version, formatVersion)
-	}
-	return nil
+	// From here on an older version must refuse the file, as it would misread what this one adds.
+	return meta.Put(formatKey, key64(formatVersion))
 }

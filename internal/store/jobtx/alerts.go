@@ -11,8 +11,8 @@ import (
 
 // An AlertTx is the part of a transaction that raises alerts.
 type AlertTx interface {
-	// LatestAlerts returns, for each of these subjects, the newest alert of each kind.
-	LatestAlerts(subjects []string) ([]fleet.Alert, error)
+	// LatestAlerts returns, for each of these subjects, the newest alert of each of these kinds, and perhaps of others.
+	LatestAlerts(subjects []string, kinds []fleet.AlertKind) ([]fleet.Alert, error)
 	SaveAlerts(alerts []fleet.Alert) error
 }
 
@@ -27,10 +27,11 @@ func Raise(tx AlertTx, incidents []fleet.Alert) error {
 		return nil
 	}
 	subjects := make([]string, len(incidents))
+	kinds := make(map[fleet.AlertKind]bool)
 	for i, incident := range incidents {
-		subjects[i] = incident.Subject()
+		subjects[i], kinds[incident.Kind] = incident.Subject(), true
 	}
-	stored, err := tx.LatestAlerts(subjects)
+	stored, err := tx.LatestAlerts(subjects, slices.Collect(maps.Keys(kinds)))
 	if err != nil {
 		return err
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (tx *commandTx) LatestAlerts(subjects []string) ([]fleet.Alert, error) {
+func (tx *commandTx) LatestAlerts(subjects []string, kinds []fleet.AlertKind) ([]fleet.Alert, error) {
 	return collectIn(tx, tx.queue(`
 		SELECT document FROM unnest($1::text[]) j (job), unnest($2::text[]) k (kind),
 		LATERAL (SELECT document FROM alerts WHERE job = j.job COLLATE "C" AND kind = k.kind ORDER BY id DESC LIMIT 1) latest`,
-		subjects, []fleet.AlertKind{fleet.AlertSlow, fleet.AlertFailed, fleet.AlertMissed, fleet.AlertClaimed}), pgx.RowTo[fleet.Alert])
+		subjects, kinds), pgx.RowTo[fleet.Alert])
 }
 
 func (tx *commandTx) SaveAlerts(alerts []fleet.Alert) error {
