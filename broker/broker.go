@@ -30,6 +30,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 type commandStore interface {
@@ -37,6 +38,7 @@ type commandStore interface {
 	LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error)
 	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
 	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) ([]fleet.Receipt, error)
+	RaiseAlert(ctx context.Context, incident fleet.Alert) error
 	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error
 }
 
@@ -87,10 +89,8 @@ type Broker struct {
 	beat     beat
 	traces   *traces
 	watchers watchers
-	receipts *lane.Lane[pendingReceipt]
+	receipts receiptLanes
 	readings readingLanes
-
-	lastReceipts []fleet.Receipt // the receipt lane's own, for the next commit to reuse
 
 	readers, writers *crew.Crew[*conn]
 	conns            sync.WaitGroup // each until its reader has finished
@@ -125,7 +125,7 @@ func New(config Config) *Broker {
 		readings:       readingLanes{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
 	}
 	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.roster.numbers().AndCardinality(config.Registry.Enrolled()) })
-	b.receipts = b.newReceiptLane()
+	b.receipts = receiptLanes{urgent: b.newReceiptLane(store.Urgent), routine: b.newReceiptLane(store.Routine), urgentUntil: make(map[string]time.Time)}
 	meterLag(config.Metrics, readingsLane, b.readings.lag)
 	meterLag(config.Metrics, repliesLane, b.receipts.Lag)
 	b.serving.Store(&ownership.Holdings{})

@@ -63,6 +63,7 @@ func (b *Broker) reload(ctx context.Context, revision *fleet.Revision) ([]mailbo
 		return nil, err
 	}
 	*revision = latest
+	b.receipts.expect(records, time.Now())
 	return b.letters.Reload(records)
 }
 
@@ -72,5 +73,6 @@ func (b *Broker) readChanges(ctx context.Context, revision *fleet.Revision) ([]m
 		return nil, err
 	}
 	*revision = latest
+	b.receipts.expect(records, time.Now())
 	return b.letters.Apply(records)
 }

@@ -30,10 +30,9 @@ const (
 	maxPacketBytes  = 256 << 10
 	maxConnectBytes = 16 << 10 // all that a stranger can make us allocate
 
-	// Readings may queue far, so that a failed scale unit holds up no connection. Replies
-	// need only keep their commits full, and a long queue would delay an emergency's.
-	maxQueuedReadings = 1 << 20
-	maxQueuedReceipts = 1 << 15
+	// A scale unit's readings may queue far, so that its failure holds up no connection.
+	readingQueueBytes = 64 << 20
+	readingBatchBytes = 4 << 20
 
 	// readingCommitsPerSecond is shared by all scale units. Without it, fifty units on
 	// a quick disk would each commit every reading alone, and starve the replies.

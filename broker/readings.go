@@ -2,8 +2,10 @@ package broker
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/time/rate"
 
@@ -14,6 +16,14 @@ import (
 type pendingReadings struct {
 	readings []fleet.Reading
 	from     sender
+}
+
+func (p pendingReadings) size() int {
+	size := cap(p.readings) * int(unsafe.Sizeof(fleet.Reading{}))
+	for i := range p.readings {
+		size += len(p.readings[i].Fields)
+	}
+	return size
 }
 
 // readingLanes has a lane for each scale unit, so that one unit's failure stops only its own readings.
@@ -69,11 +79,14 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 	}
 	complaints := rate.Sometimes{Interval: time.Minute} // as senders come and go, batch after batch fails
 	l := lane.New(lane.Config[pendingReadings]{
-		Pace:      lanes.pace,
-		Limit:     maxQueuedReadings,
-		Commit:    func(ctx context.Context, batch []pendingReadings) error { return b.commitReadings(ctx, unit, batch) },
-		Committed: b.metrics.readingCommits.Observe,
-		Abandoned: func(p pendingReadings) bool { return p.from.gone() },
+		Pace:       lanes.pace,
+		Size:       pendingReadings.size,
+		QueueBytes: readingQueueBytes,
+		BatchBytes: readingBatchBytes,
+		SetAside:   b.setReadingsAside,
+		Commit:     func(ctx context.Context, batch []pendingReadings) error { return b.commitReadings(ctx, unit, batch) },
+		Committed:  b.metrics.readingCommits.Observe,
+		Abandoned:  func(p pendingReadings) bool { return p.from.gone() },
 		Failed: func(err error) {
 			complaints.Do(func() {
 				b.config.Log.Error("cannot store readings; they go unacknowledged until it works", "scale_unit", unit, "error", err)
@@ -98,4 +111,16 @@ func (b *Broker) commitReadings(ctx context.Context, unit fleet.ScaleUnit, batch
 		pending.from.settle()
 	}
 	return nil
+}
+
+func (b *Broker) setReadingsAside(ctx context.Context, p pendingReadings, cause error) error {
+	what := fmt.Appendf(nil, "%d readings:", len(p.readings))
+	for _, reading := range p.readings {
+		what = fmt.Appendf(what, " %s %s", reading.Time.UTC().Format(time.RFC3339), reading.Fields)
+	}
+	err := b.setAside(ctx, p.readings[0].Device, string(what), cause)
+	if err == nil {
+		p.from.settle()
+	}
+	return err
 }

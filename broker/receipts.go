@@ -13,9 +13,26 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
+const (
+	// Receipts need only keep their commits full, and an emergency may wait for one commit.
+	receiptBatchBytes = 1 << 20
+	receiptQueueBytes = 2 * receiptBatchBytes
+
+	// A receipt counts for about what it costs to store: a remark takes a row, and a bare receipt only a bit.
+	bareReceiptBytes = 64
+	remarkRowBytes   = 512
+)
+
 type pendingReceipt struct {
 	fleet.Receipt
 	from sender
+}
+
+func (p pendingReceipt) size() int {
+	if p.Remark.Empty() {
+		return bareReceiptBytes
+	}
+	return remarkRowBytes + p.Remark.Size()
 }
 
 func (c *conn) takePuback(pk *packets.Packet) {
@@ -49,10 +66,22 @@ func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []by
 	return nil
 }
 
-func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
+// newReceiptLane returns a lane whose commits are marked by store.Urgent or store.Routine.
+func (b *Broker) newReceiptLane(mark func(context.Context) context.Context) *lane.Lane[pendingReceipt] {
+	var receipts []fleet.Receipt // for the next commit to reuse
 	return lane.New(lane.Config[pendingReceipt]{
-		Limit:     maxQueuedReceipts,
-		Commit:    b.commitReceipts,
+		Size:       pendingReceipt.size,
+		QueueBytes: receiptQueueBytes,
+		BatchBytes: receiptBatchBytes,
+		Commit: func(ctx context.Context, batch []pendingReceipt) error {
+			receipts = receipts[:0]
+			for i := range batch {
+				receipts = append(receipts, batch[i].Receipt)
+			}
+			defer clear(receipts)
+			return b.commitReceipts(mark(ctx), batch, receipts)
+		},
+		SetAside:  b.setReceiptAside,
 		Committed: b.metrics.replyCommits.Observe,
 		// This is also how a fenced batch gets through: losing a slot ends its connections.
 		Abandoned: func(p pendingReceipt) bool { return p.from.gone() },
@@ -64,14 +93,7 @@ func (b *Broker) newReceiptLane() *lane.Lane[pendingReceipt] {
 	})
 }
 
-func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt) error {
-	receipts := b.lastReceipts[:0]
-	for i := range batch {
-		receipts = append(receipts, batch[i].Receipt)
-	}
-	b.lastReceipts = receipts
-	defer clear(receipts)
-
+func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt, receipts []fleet.Receipt) error {
 	strays, err := b.config.Store.RecordReceipts(ctx, receipts, time.Now())
 	if errors.Is(err, store.ErrFenced) {
 		b.config.Slots.Recheck(ctx) // or the rest of the batch would wait for the next poll
@@ -90,4 +112,19 @@ func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt) err
 		batch[i].from.settle()
 	}
 	return nil
+}
+
+// setReceiptAside keeps the status of a reply, if it is only the remark that cannot be stored.
+func (b *Broker) setReceiptAside(ctx context.Context, p pendingReceipt, cause error) error {
+	what := fmt.Sprintf("its answer %q to command %s, with the reason %q and the result %s", p.State, p.CommandID, p.Remark.Reason, p.Remark.Result)
+	if err := b.setAside(ctx, p.Device, what, cause); err != nil {
+		return err
+	}
+	p.Remark = fleet.Remark{Reason: "what the device said could not be stored; see the alerts"}
+	err := b.commitReceipts(ctx, []pendingReceipt{p}, []fleet.Receipt{p.Receipt})
+	if errors.Is(err, store.ErrUnstorable) {
+		p.from.settle()
+		return nil
+	}
+	return err
 }

@@ -81,6 +81,9 @@ type Remark struct {
 // Empty reports whether the device said nothing.
 func (r Remark) Empty() bool { return r.Reason == "" && len(r.Result) == 0 }
 
+// Size returns how many bytes the device said.
+func (r Remark) Size() int { return len(r.Reason) + len(r.Result) }
+
 // A Receipt is news of a command from a device: a PUBACK or a reply.
 type Receipt struct {
 	CommandID string

@@ -16,6 +16,9 @@ var (
 	// ErrFull refuses a write for which there is no room. Nothing of it is stored.
 	ErrFull = errors.New("the disk is full")
 
+	// ErrUnstorable refuses a write for what is in it, so that no retry can work.
+	ErrUnstorable = errors.New("the store cannot take this data")
+
 	// ErrStale refuses a write that was based on something since changed. Read again and retry.
 	ErrStale = errors.New("changed since it was read")
 )

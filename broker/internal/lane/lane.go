@@ -1,4 +1,5 @@
 // Package lane commits work in groups: all that arrives during one commit joins the next.
+// Its queue and each of its batches are bounded in bytes, and each commit in time.
 package lane
 
 import (
@@ -7,14 +8,13 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 )
 
 const (
-	maxBatch = 16_384
-
-	firstRetry = 50 * time.Millisecond
-	lastRetry  = time.Second
+	// smallItem is the size up to which an item has room that larger ones cannot fill.
+	smallItem = 1 << 10
 
 	// drainTime is how long a stopping lane goes on committing what it holds.
 	drainTime = 2 * time.Second
@@ -22,15 +22,24 @@ const (
 
 // Config says what a lane does with its items.
 type Config[T any] struct {
-	// Limit is how many items may wait before Add blocks.
-	Limit int
+	// Size returns about how many bytes an item holds, always the same and never 0.
+	Size func(T) int
+
+	// QueueBytes is how much may wait before Add blocks. Small items and large ones each have that much.
+	QueueBytes int
+
+	// BatchBytes bounds one commit, unless that is of a single item.
+	BatchBytes int
 
 	// Pace, if it is set, spaces the commits of the lanes that share it, so that each holds more.
 	Pace *rate.Limiter
 
-	// Commit stores a batch. After an error it is called again, so an item is
-	// never dropped while its sender waits for it. It must not keep the slice.
+	// Commit stores a batch, or none of it. After an error it is called again with a part,
+	// so an item is never dropped while its sender waits for it. It must not keep the slice.
 	Commit func(ctx context.Context, batch []T) error
+
+	// SetAside takes the place of Commit for an item that alone has failed with store.ErrUnstorable.
+	SetAside func(ctx context.Context, item T, cause error) error
 
 	// Abandoned picks the items that are not worth keeping while commits fail. It must not call the lane.
 	Abandoned func(T) bool
@@ -42,54 +51,93 @@ type Config[T any] struct {
 	Committed func(seconds float64)
 }
 
-// A Lane commits items in the order in which they were added.
+// A Lane commits items in the order in which their calls of Add returned.
 type Lane[T any] struct {
 	config Config[T]
+
+	smallRoom, largeRoom *semaphore.Weighted
+	open                 context.Context
+	stop                 context.CancelFunc
 
 	mu      sync.Mutex
 	changed sync.Cond
 	queue   []batch[T] // none is empty
-	waiting int        // items in the queue
 	spare   []T        // the room of the last batch, for the next
-	stopped bool
 
 	committingSince time.Time // that of the batch being committed; zero if there is none
+	progressAt      time.Time // of the last commit that worked
 }
 
 type batch[T any] struct {
 	items []T
+	load  load
 	since time.Time // when the first came
 }
 
+// A load is the room that some items take.
+type load struct{ small, large int64 }
+
 func New[T any](config Config[T]) *Lane[T] {
-	l := &Lane[T]{config: config}
+	l := &Lane[T]{
+		config:    config,
+		smallRoom: semaphore.NewWeighted(int64(config.QueueBytes)),
+		largeRoom: semaphore.NewWeighted(int64(config.QueueBytes)),
+	}
+	l.open, l.stop = context.WithCancel(context.Background())
 	l.changed.L = &l.mu
 	return l
 }
 
-// Add queues an item, and waits for room if need be. A stopped lane ignores it.
-func (l *Lane[T]) Add(item T) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for l.waiting >= l.config.Limit && !l.stopped {
-		l.changed.Wait()
+func (l *Lane[T]) loadOf(item T) load {
+	size := l.config.Size(item)
+	if size <= smallItem {
+		return load{small: int64(size)}
 	}
-	if l.stopped {
+	return load{large: int64(min(size, l.config.QueueBytes))}
+}
+
+func (a load) bytes() int64 { return a.small + a.large }
+
+// Add queues an item, and waits its turn for room if need be. A stopped lane ignores it.
+func (l *Lane[T]) Add(item T) {
+	need, room := l.loadOf(item), l.smallRoom
+	if need.large > 0 {
+		room = l.largeRoom
+	}
+	if room.Acquire(l.open, need.bytes()) != nil {
 		return
 	}
-	if len(l.queue) == 0 || len(l.queue[len(l.queue)-1].items) == maxBatch {
-		l.queue, l.spare = append(l.queue, batch[T]{l.spare, time.Now()}), nil
-		l.changed.Broadcast()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.queue) == 0 || l.queue[len(l.queue)-1].load.bytes()+need.bytes() > int64(l.config.BatchBytes) {
+		l.queue, l.spare = append(l.queue, batch[T]{items: l.spare, since: time.Now()}), nil
+		l.changed.Signal()
 	}
 	last := &l.queue[len(l.queue)-1]
 	last.items = append(last.items, item)
-	l.waiting++
+	last.load = load{last.load.small + need.small, last.load.large + need.large}
+}
+
+func (l *Lane[T]) free(room load) {
+	l.smallRoom.Release(room.small)
+	l.largeRoom.Release(room.large)
 }
 
 // Lag returns the age of the oldest item that is not yet committed.
 func (l *Lane[T]) Lag() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	return l.lag()
+}
+
+// Stall returns how long items have waited while none was committed.
+func (l *Lane[T]) Stall() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return min(l.lag(), time.Since(l.progressAt))
+}
+
+func (l *Lane[T]) lag() time.Duration {
 	switch {
 	case !l.committingSince.IsZero():
 		return time.Since(l.committingSince)
@@ -106,8 +154,8 @@ func (l *Lane[T]) Run(ctx context.Context) {
 	context.AfterFunc(ctx, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.stopped = true
-		l.changed.Broadcast()
+		l.stop()
+		l.changed.Signal()
 		time.AfterFunc(drainTime, giveUp)
 	})
 
@@ -125,10 +173,10 @@ func (l *Lane[T]) Run(ctx context.Context) {
 func (l *Lane[T]) await() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.waiting == 0 && !l.stopped {
+	for len(l.queue) == 0 && l.open.Err() == nil {
 		l.changed.Wait()
 	}
-	return l.waiting > 0
+	return len(l.queue) > 0
 }
 
 func (l *Lane[T]) take() []T {
@@ -136,9 +184,8 @@ func (l *Lane[T]) take() []T {
 	defer l.mu.Unlock()
 	first := l.queue[0]
 	l.queue = slices.Delete(l.queue, 0, 1)
-	l.waiting -= len(first.items)
 	l.committingSince = first.since
-	l.changed.Broadcast()
+	l.free(first.load)
 	return first.items
 }
 
@@ -150,40 +197,22 @@ func (l *Lane[T]) release(items []T) {
 	l.spare, l.committingSince = items[:0], time.Time{}
 }
 
-func (l *Lane[T]) commit(ctx context.Context, items []T) {
-	for pause := firstRetry; len(items) > 0; pause = min(2*pause, lastRetry) {
-		err := l.config.Commit(ctx, items)
-		if err == nil {
-			if l.config.Committed != nil {
-				l.config.Committed(l.Lag().Seconds())
-			}
-			return
-		}
-		if pause == firstRetry {
-			l.config.Failed(err)
-		} else {
-			l.dropAbandoned()
-		}
-		select {
-		case <-time.After(pause):
-			items = slices.DeleteFunc(items, l.config.Abandoned)
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 // dropAbandoned keeps a long failure from filling the lane with the copies
 // that senders leave behind each time that they reconnect and send again.
 func (l *Lane[T]) dropAbandoned() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.waiting = 0
 	for i := range l.queue {
 		b := &l.queue[i]
-		b.items = slices.DeleteFunc(b.items, l.config.Abandoned)
-		l.waiting += len(b.items)
+		b.items = slices.DeleteFunc(b.items, func(item T) bool {
+			if !l.config.Abandoned(item) {
+				return false
+			}
+			gone := l.loadOf(item)
+			b.load = load{b.load.small - gone.small, b.load.large - gone.large}
+			l.free(gone)
+			return true
+		})
 	}
 	l.queue = slices.DeleteFunc(l.queue, func(b batch[T]) bool { return len(b.items) == 0 })
-	l.changed.Broadcast()
 }

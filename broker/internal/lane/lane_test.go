@@ -8,21 +8,43 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // A disk takes a second for each commit. Negative items are those of senders who have gone.
 type disk struct {
 	mu      sync.Mutex
 	broken  bool
+	most    int // items in a batch, if it is set
 	batches [][]int
+	aside   []int
+}
+
+// Items from large on are their own size, and the others take a byte.
+const poison, large = 13, 2 * smallItem
+
+func sizeOf(item int) int {
+	if item >= large {
+		return item
+	}
+	return 1
+}
+
+func (d *disk) setAside(_ context.Context, item int, _ error) error {
+	d.aside = append(d.aside, item)
+	return nil
 }
 
 func (d *disk) commit(_ context.Context, batch []int) error {
 	time.Sleep(time.Second)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.broken {
+	if d.broken || d.most > 0 && len(batch) > d.most {
 		return errors.New("broken")
+	}
+	if slices.Contains(batch, poison) {
+		return store.ErrUnstorable
 	}
 	d.batches = append(d.batches, slices.Clone(batch))
 	return nil
@@ -36,7 +58,10 @@ func (d *disk) mend() {
 
 // start returns a lane that is committing the item 1, and a function that stops it.
 func start(t *testing.T, d *disk, limit int) (l *Lane[int], stop func()) {
-	l = New(Config[int]{Limit: limit, Commit: d.commit, Abandoned: func(item int) bool { return item < 0 }, Failed: func(error) {}})
+	l = New(Config[int]{
+		Size: sizeOf, QueueBytes: limit, BatchBytes: 2*large + 10, Commit: d.commit, SetAside: d.setAside,
+		Abandoned: func(item int) bool { return item < 0 }, Failed: func(error) {},
+	})
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { l.Run(ctx) })
@@ -89,6 +114,9 @@ func TestLongFailureKeepsOnlyWhatASenderStillAwaits(t *testing.T) {
 		if lag := l.Lag(); lag != time.Minute {
 			t.Errorf("the lag is %v, want a minute", lag)
 		}
+		if stall := l.Stall(); stall != time.Minute {
+			t.Errorf("the stall is %v, want a minute", stall)
+		}
 		d.mend()
 		time.Sleep(time.Minute)
 		if lag := l.Lag(); lag != 0 {
@@ -107,5 +135,55 @@ func TestStopGivesUpOnAFailedStoreAndFreesTheSenders(t *testing.T) {
 		go l.Add(3) // if it never returns, the bubble deadlocks
 		stop()
 		d.expect(t)
+	})
+}
+
+func TestBatchIsBoundedInBytes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := new(disk)
+		l, stop := start(t, d, 10*large)
+		for _, item := range []int{large, large + 1, large + 2, 2, 20 * large} {
+			l.Add(item)
+		}
+		time.Sleep(time.Minute)
+		stop()
+		d.expect(t, []int{1}, []int{large, large + 1}, []int{large + 2, 2}, []int{20 * large})
+	})
+}
+
+func TestSmallItemDoesNotWaitForRoomBehindLargeOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := new(disk)
+		l, stop := start(t, d, large)
+		for i := range 3 {
+			go l.Add(large + i)
+			synctest.Wait()
+		}
+		l.Add(2)
+		time.Sleep(2500 * time.Millisecond)
+		if lag, stall := l.Lag(), l.Stall(); stall >= lag || stall >= time.Second {
+			t.Errorf("a lane that commits each second has the lag %v and the stall %v", lag, stall)
+		}
+		time.Sleep(time.Minute)
+		stop()
+		d.expect(t, []int{1}, []int{large, 2}, []int{large + 1}, []int{large + 2})
+	})
+}
+
+func TestFailingBatchIsSplitAndOnlyWhatCanNeverBeStoredIsSetAside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := &disk{most: 3}
+		l, stop := start(t, d, 100)
+		want := []int{1}
+		for item := 2; item <= 20; item++ {
+			if l.Add(item); item != poison {
+				want = append(want, item)
+			}
+		}
+		time.Sleep(time.Minute)
+		stop()
+		if got := slices.Concat(d.batches...); !slices.Equal(got, want) || !slices.Equal(d.aside, []int{poison}) {
+			t.Errorf("committed %v and set aside %v, want %v and %d", got, d.aside, want, poison)
+		}
 	})
 }
