@@ -1,0 +1,229 @@
+package storetest
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// Stores are all that a server keeps.
+type Stores struct {
+	Core interface {
+		store.Core
+		Transact(ctx context.Context, change func(commandtx.Tx) error) error
+	}
+	Telemetry store.Telemetry
+}
+
+// A keeper writes one kind of record with every field filled, and returns the check that it is all there.
+type keeper func(f *fixture, s Stores, fill *filler) (check func(f *fixture, s Stores))
+
+// EveryField requires that empty stores keep every field of every record, and
+// so too the stores to which move then takes their data.
+func EveryField(t *testing.T, from Stores, move func() Stores) {
+	on := func(t *testing.T, s Stores) *fixture {
+		return &fixture{T: t, store: s.Core, ctx: t.Context(), now: openingTime}
+	}
+	fill := &filler{made: make(map[reflect.Type]bool)}
+	checks := make(map[string]func(*fixture, Stores))
+	for _, name := range slices.Sorted(maps.Keys(keepers)) {
+		t.Run("Write/"+name, func(t *testing.T) { checks[name] = keepers[name](on(t, from), from, fill) })
+	}
+	for record := range recordsOf(reflect.TypeFor[store.Core](), reflect.TypeFor[store.Telemetry]()) {
+		if !fill.made[record] && !slices.Contains(transient, record) {
+			t.Errorf("a store returns %v; add it to keepers", record)
+		}
+	}
+	for name, check := range checks {
+		t.Run("Read/"+name, func(t *testing.T) { check(on(t, from), from) })
+	}
+	to := move()
+	for name, check := range checks {
+		t.Run("Moved/"+name, func(t *testing.T) { check(on(t, to), to) })
+	}
+}
+
+// transient are the types that a store returns, but does not keep as they are.
+var transient = []reflect.Type{reflect.TypeFor[fleet.Lease](), reflect.TypeFor[fleet.Receipt]()}
+
+// recordsOf returns the structs of package fleet that the interfaces' methods return.
+func recordsOf(interfaces ...reflect.Type) map[reflect.Type]bool {
+	records := make(map[reflect.Type]bool)
+	for _, methods := range interfaces {
+		for method := range methods.Methods() {
+			for t := range method.Type.Outs() {
+				for slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, t.Kind()) {
+					t = t.Elem()
+				}
+				if t.Kind() == reflect.Struct && t.PkgPath() == transient[0].PkgPath() {
+					records[t] = true
+				}
+			}
+		}
+	}
+	return records
+}
+
+// got fails the test on an error, as in got(s.User(ctx, name))(f).
+func got[T any](value T, err error) func(*fixture) T {
+	return func(f *fixture) T {
+		f.Helper()
+		f.ok(err)
+		return value
+	}
+}
+
+// A keeper overwrites only the fields that the store assigns, or that would hide the record.
+var keepers = map[string]keeper{
+	"Device": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		device := filled[fleet.Device](fill)
+		device.Number, device.ScaleUnit, device.Revision = got(s.Core.ReserveNumbers(f.ctx, 2))(f), 1, 1
+		imported := filled[fleet.Device](fill)
+		imported.Number, imported.ScaleUnit, imported.Revision = device.Number+1, 1, 2
+		f.ok(s.Core.SaveDevices(f.ctx, 0, []fleet.Device{device}, f.now))
+		f.ok(s.Core.PublishImport(f.ctx, 1, got(s.Core.StageImport(f.ctx, []fleet.Device{imported}, f.now, func(int) {}))(f), f.now))
+		return func(f *fixture, _ Stores) { f.wantDevices(0, []fleet.Device{device, imported}) }
+	},
+	"Command": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		// One is inserted alone and two together, and the last comes by its fields in an update.
+		records, remark := filled[[3]*fleet.Record](fill), filled[fleet.Remark](fill)
+		last := records[2]
+		insert := func(records ...*fleet.Record) {
+			f.ok(s.Core.Transact(f.ctx, func(tx commandtx.Tx) error {
+				for _, record := range records {
+					record.Seq, record.Revision = got(tx.NextSeq())(f), got(tx.NextRevision())(f)
+					f.ok(tx.Insert(record))
+				}
+				return nil
+			}))
+		}
+		bare := &fleet.Record{Command: last.Command, Ledger: last.Ledger, IdempotencyKey: last.IdempotencyKey, Fingerprint: last.Fingerprint}
+		insert(records[0])
+		insert(records[1], bare)
+		f.ok(s.Core.Transact(f.ctx, func(tx commandtx.Tx) error {
+			last.Seq, last.Revision = got(tx.ByID(last.ID))(f).Seq, got(tx.NextRevision())(f)
+			f.ok(tx.Update(last))
+			return tx.SaveRemarks(last.Seq, map[fleet.DeviceNumber]fleet.Remark{0: remark})
+		}))
+		return func(f *fixture, _ Stores) {
+			for _, record := range records {
+				f.equal("command", f.stored(record), record)
+			}
+			f.equal("remark", f.remarks(last, 0)[0], remark)
+		}
+	},
+	"Trace": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		event := filled[fleet.TraceEvent](fill)
+		f.ok(s.Core.SavePresence(f.ctx, "a", roaring.New(), []fleet.TraceEvent{event}))
+		return func(f *fixture, _ Stores) { f.equal("trace", f.trace(event.Device), []fleet.TraceEvent{event}) }
+	},
+	"AllowEntry": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		entry := filled[fleet.AllowEntry](fill)
+		f.ok(s.Core.SaveAllowEntries(f.ctx, []fleet.AllowEntry{entry}))
+		return func(f *fixture, s Stores) {
+			f.equal("entry", got(s.Core.AllowEntries(f.ctx, []string{entry.ID}))(f)[entry.ID], entry)
+		}
+	},
+	"Activation": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		activation := filled[fleet.Activation](fill)
+		f.ok(s.Core.AddActivation(f.ctx, activation))
+		return func(f *fixture, s Stores) {
+			f.equal("activation", got(s.Core.Activation(f.ctx, activation.Code))(f), activation)
+		}
+	},
+	"People": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		user, credential := filled[fleet.User](fill), filled[fleet.Credential](fill)
+		user.Version = 1
+		f.ok(s.Core.ChangePeople(f.ctx, store.PeopleChange{User: &user, Issue: []fleet.Credential{credential}}))
+		return func(f *fixture, s Stores) {
+			f.equal("user", got(s.Core.User(f.ctx, user.Name))(f), user)
+			f.equal("credential", got(s.Core.Credential(f.ctx, credential.ID))(f), credential)
+		}
+	},
+	"AuditEntry": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		entry := filled[fleet.AuditEntry](fill)
+		audited := store.WithAudit(f.ctx, entry)
+		store.AuditOf(audited).Note("n", 1)
+		entry.Details = store.AuditOf(audited).Entry().Details
+		f.ok(s.Core.WriteAudit(audited))
+		query := store.AuditQuery{User: entry.User, Limit: 1}
+		entry.Seq, entry.At = 1, got(s.Core.ListAudit(f.ctx, query))(f)[0].At
+		return func(f *fixture, s Stores) {
+			f.equal("entries", got(s.Core.ListAudit(f.ctx, query))(f), []fleet.AuditEntry{entry})
+		}
+	},
+	"Event": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		event, report := filled[fleet.Event](fill), filled[fleet.EventReport](fill)
+		created := got(s.Core.CreateEvent(f.ctx, event, nil))(f)
+		event.ID, report.EventID = created.ID, created.ID
+		event.Version = got(s.Core.ChangeEvent(f.ctx, store.EventChange{Event: created, Report: &report}, f.now))(f).Version
+		return func(f *fixture, s Stores) {
+			f.equal("event", got(s.Core.Event(f.ctx, event.ID))(f), event)
+			f.equal("report", got(s.Core.EventReport(f.ctx, event.ID))(f), report)
+		}
+	},
+	"Job": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		job, run, request := filled[fleet.Job](fill), filled[fleet.Run](fill), filled[fleet.RunRequest](fill)
+		job.ID, job.Deleted, job.Revision = risingID(), false, 0
+		run.ID, run.JobID, run.Status, request.JobID = risingID(), job.ID, fleet.RunSucceeded, job.ID
+		f.ok(s.Core.SaveJob(f.ctx, job))
+		job.Revision = f.storedJob(job.ID).Revision
+		f.rewrite(run)
+		f.ok(s.Core.RequestRun(f.ctx, request))
+		filled[fleet.JobSwitch](fill) // the store makes it, from these
+		by := filled[fleet.Actor](fill)
+		got(s.Core.TurnJobSwitch(f.ctx, true, by, f.now))(f)
+		turned := got(s.Core.TurnJobSwitch(f.ctx, false, by, f.now.Add(time.Second)))(f)
+		return func(f *fixture, s Stores) {
+			f.equal("job", f.storedJob(job.ID).Job, job)
+			f.equal("versions", got(s.Core.JobVersions(f.ctx, job.ID, 0, 1))(f), []fleet.JobVersion{job.JobVersion})
+			f.equal("run", got(s.Core.Run(f.ctx, run.ID))(f), run)
+			f.equal("requests", f.jobNews(0).Requests, []fleet.RunRequest{request})
+			f.equal("switch", got(s.Core.JobSwitch(f.ctx))(f), turned)
+		}
+	},
+	"Alert": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		alert, query := filled[fleet.Alert](fill), store.AlertQuery{Limit: 100}
+		f.ok(s.Core.RaiseAlert(f.ctx, alert))
+		alert.ID = got(s.Core.ListAlerts(f.ctx, query))(f)[0].ID
+		return func(f *fixture, s Stores) {
+			alerts := got(s.Core.ListAlerts(f.ctx, query))(f)
+			f.equal("alerts", slices.DeleteFunc(alerts, func(a fleet.Alert) bool { return a.ID != alert.ID }), []fleet.Alert{alert})
+		}
+	},
+	"Instance": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		instance := filled[fleet.Instance](fill)
+		f.ok(s.Core.SaveInstance(f.ctx, instance))
+		return func(f *fixture, s Stores) {
+			f.equal("instances", got(s.Core.Instances(f.ctx, "", f.now))(f), []fleet.Instance{instance})
+		}
+	},
+	"Reading": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		readings := filled[[2]fleet.Reading](fill) // one is sealed, and one stays in the log
+		f.ok(s.Telemetry.AppendReadings(f.ctx, 0, readings[:1]))
+		f.ok(s.Telemetry.SealReadings(f.ctx, 0, f.now.AddDate(0, 0, 2)))
+		f.ok(s.Telemetry.AppendReadings(f.ctx, 0, readings[1:]))
+		return func(f *fixture, s Stores) {
+			for _, reading := range readings {
+				f.equal("reading", got(s.Telemetry.LatestReading(f.ctx, 0, reading.Device))(f), reading)
+			}
+		}
+	},
+	"Rollup": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		rollup, part := filled[fleet.Rollup](fill), filled[store.RollupPart](fill)
+		f.ok(s.Telemetry.SaveRollups(f.ctx, store.RollupBatch{Rollups: []fleet.Rollup{rollup}, Parts: []store.RollupPart{part}}))
+		return func(f *fixture, s Stores) {
+			f.equal("rollups", got(s.Telemetry.Rollups(f.ctx, store.RollupQuery{Scope: rollup.Scope, Name: rollup.Name}))(f), []fleet.Rollup{rollup})
+			f.equal("parts", got(s.Telemetry.RollupParts(f.ctx, part.Start))(f), []store.RollupPart{part})
+		}
+	},
+}
