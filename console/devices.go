@@ -30,6 +30,7 @@ func (s *server) deviceRoutes() {
 	route(s, "POST /devices/{id}/reactivate", http.StatusOK, "Reactivate a device", s.setDeactivated(false))
 	route(s, "GET /devices/{id}/trace", http.StatusOK, "List a device's latest events", s.deviceTrace)
 	register(s, operation("DELETE /devices/{id}", http.StatusNoContent, "Delete a device"), s.deleteDevice)
+	s.housingUnitRoutes()
 }
 
 // whereabouts are what the store knows of devices beyond their records.

@@ -20,7 +20,7 @@ func TestImportTakesAllRowsOrNone(t *testing.T) {
 		{request: "POST /devices/import?dry_run=true", body: "id\nn1\n", status: 200, has: has(`"created":[{"id":"n1"}],"updated":[]`)},
 		{request: "GET /devices/n1", status: 404},
 		{request: "POST /devices/import", body: "id,feeder,key\nac-1,f7,\nn1,,\nn2,,own\n", status: 200,
-			has: has(`{"id":"n1","key":"`, `{"id":"n2","key_given":true}`, `{"id":"ac-1","fields":["feeder"]}`)},
+			has: has(`{"id":"n1","key":"`, `{"id":"n2","key_given":true}`, `{"id":"ac-1","fields":["feeder"],"old":{"feeder":"f1"},"new":{"feeder":"f7"}}`)},
 		{request: "GET /devices/n1", status: 200},
 	})
 }

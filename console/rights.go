@@ -61,6 +61,9 @@ var routeRules = map[string]rule{
 	"POST /devices/{id}/revoke":  operators,
 	"POST /devices/{id}/key":     operators,
 
+	"GET /housing-units/{id}":   viewers,
+	"PATCH /housing-units/{id}": operators,
+
 	"GET /devices.csv":                 viewers,
 	"GET /devices.xlsx":                viewers,
 	"POST /devices/{id}/rotate":        operators,

@@ -71,6 +71,9 @@ var admitted = map[string]string{
 	"POST /devices/{id}/key":     operators,
 	"POST /devices/{id}/revoke":  operators,
 
+	"GET /housing-units/{id}":   staff,
+	"PATCH /housing-units/{id}": operators,
+
 	"GET /devices.csv":                 staff,
 	"GET /devices.xlsx":                staff,
 	"POST /devices/{id}/rotate":        operators,

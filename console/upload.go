@@ -56,6 +56,8 @@ type upload struct {
 	Encoding string `query:"encoding" doc:"The file's encoding, such as windows-1252, if it is not UTF-8."`
 	Progress bool   `query:"progress" doc:"Send 102 answers with an Import-Progress header while rows are written."`
 
+	EndExemptions bool `query:"end_exemptions" doc:"Let the file end exemptions. Without this, one that would is refused."`
+
 	r *http.Request
 	w http.ResponseWriter
 }
@@ -116,7 +118,7 @@ func (u *upload) readForm(form *multipart.Reader, readers map[string]partReader)
 }
 
 func (u *upload) options() control.ImportOptions {
-	return control.ImportOptions{DryRun: u.DryRun, Progress: u.report}
+	return control.ImportOptions{DryRun: u.DryRun, EndExemptions: u.EndExemptions, Progress: u.report}
 }
 
 // report uses interim answers, which leave the final status free to be a refusal.

@@ -20,10 +20,11 @@ import (
 const changesShown = 20
 
 type devicesImportCommand struct {
-	File     string `arg:"" help:"A CSV, TSV or XLSX file with an id column."`
-	KeysOut  string `placeholder:"FILE" help:"Add the new devices' keys to this file instead of printing them."`
-	DryRun   bool   `help:"Check the file and report the changes, but make none."`
-	Encoding string `placeholder:"NAME" help:"The file's encoding, such as windows-1252, if it is not UTF-8."`
+	File          string `arg:"" help:"A CSV, TSV or XLSX file with an id column."`
+	KeysOut       string `placeholder:"FILE" help:"Add the new devices' keys to this file instead of printing them."`
+	DryRun        bool   `help:"Check the file and report the changes, but make none."`
+	Encoding      string `placeholder:"NAME" help:"The file's encoding, such as windows-1252, if it is not UTF-8."`
+	EndExemptions bool   `help:"Let the file end exemptions. Without this, one that would is refused."`
 	clientFlags
 }
 
@@ -34,7 +35,7 @@ func (c *devicesImportCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	file := api.Import{Name: c.File, Content: content, Encoding: c.Encoding, DryRun: true}
+	file := api.Import{Name: c.File, Content: content, Encoding: c.Encoding, EndExemptions: c.EndExemptions, DryRun: true}
 	plan, err := c.send(ctx, file, "Checking")
 	if err != nil {
 		return err

@@ -27,23 +27,24 @@ const (
 type commandLine struct {
 	serverCommands
 
-	Send       sendCommand       `cmd:"" help:"Send a command to a device or a group."`
-	Commands   commandsCommands  `cmd:"" help:"Follow and cancel commands."`
-	Devices    devicesCommands   `cmd:"" help:"Enroll and inspect devices."`
-	AllowList  allowListCommands `cmd:"" help:"Let devices enroll themselves with a factory secret."`
-	Gateways   gatewaysCommands  `cmd:"" help:"Enroll and look after gateways."`
-	Load       loadCommand       `cmd:"" help:"Show the load now, and its recent rollups."`
-	Jobs       jobsCommands      `cmd:"" help:"Schedule, run and follow jobs."`
-	Alerts     alertsCommand     `cmd:"" help:"List the alerts, newest first."`
-	Namespaces namespacesCommand `cmd:"" help:"List the services that jobs can call by name."`
-	Events     eventsCommands    `cmd:"" help:"Ask for kilowatts, and prove them."`
-	Cluster    clusterCommands   `cmd:"" help:"Show and rebalance the ring."`
-	Users      usersCommands     `cmd:"" help:"Invite people, and say what they may do."`
-	Tokens     tokensCommands    `cmd:"" help:"Make and revoke API tokens."`
-	Audit      auditCommand      `cmd:"" help:"List who changed what, newest first."`
-	Cron       cronCommands      `cmd:"" help:"Try out a schedule."`
-	Version    versionCommand    `cmd:"" help:"Print this program's version."`
-	Completion completionCommand `cmd:"" help:"Print the script that lets a shell complete commands and flags."`
+	Send         sendCommand          `cmd:"" help:"Send a command to a device or a group."`
+	Commands     commandsCommands     `cmd:"" help:"Follow and cancel commands."`
+	Devices      devicesCommands      `cmd:"" help:"Enroll and inspect devices."`
+	HousingUnits housingUnitsCommands `cmd:"" help:"Show a home, and begin or end its exemption."`
+	AllowList    allowListCommands    `cmd:"" help:"Let devices enroll themselves with a factory secret."`
+	Gateways     gatewaysCommands     `cmd:"" help:"Enroll and look after gateways."`
+	Load         loadCommand          `cmd:"" help:"Show the load now, and its recent rollups."`
+	Jobs         jobsCommands         `cmd:"" help:"Schedule, run and follow jobs."`
+	Alerts       alertsCommand        `cmd:"" help:"List the alerts, newest first."`
+	Namespaces   namespacesCommand    `cmd:"" help:"List the services that jobs can call by name."`
+	Events       eventsCommands       `cmd:"" help:"Ask for kilowatts, and prove them."`
+	Cluster      clusterCommands      `cmd:"" help:"Show and rebalance the ring."`
+	Users        usersCommands        `cmd:"" help:"Invite people, and say what they may do."`
+	Tokens       tokensCommands       `cmd:"" help:"Make and revoke API tokens."`
+	Audit        auditCommand         `cmd:"" help:"List who changed what, newest first."`
+	Cron         cronCommands         `cmd:"" help:"Try out a schedule."`
+	Version      versionCommand       `cmd:"" help:"Print this program's version."`
+	Completion   completionCommand    `cmd:"" help:"Print the script that lets a shell complete commands and flags."`
 }
 
 // A usageError is a fault in the command line that shows only once a command runs.

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/kingfleet/kingfleet/internal/devicefile"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 const (
@@ -40,10 +41,12 @@ type CreatedDevice struct {
 	KeyGiven bool   `json:"key_given,omitempty" doc:"Whether the request held the device's key."`
 }
 
-// An UpdatedDevice names the fields that an import changes.
+// An UpdatedDevice has the old and the new values of the fields that an import changes.
 type UpdatedDevice struct {
-	ID     string   `json:"id"`
-	Fields []string `json:"fields"`
+	ID     string            `json:"id"`
+	Fields []string          `json:"fields"`
+	Old    fleet.ProfileEdit `json:"old"`
+	New    fleet.ProfileEdit `json:"new"`
 }
 
 // An Import is a file of devices, and how to take it in.
@@ -52,6 +55,8 @@ type Import struct {
 	Content  []byte
 	Encoding string
 	DryRun   bool
+
+	EndExemptions bool
 
 	// Keys go to the devices whose rows have none.
 	Keys []devicefile.Key
@@ -74,9 +79,10 @@ func upload[T any](ctx context.Context, c *Client, path string, in Import) (answ
 		return nil
 	}})
 	query := url.Values{
-		"dry_run":  {strconv.FormatBool(in.DryRun)},
-		"progress": {strconv.FormatBool(in.Progress != nil)},
-		"encoding": {in.Encoding},
+		"dry_run":        {strconv.FormatBool(in.DryRun)},
+		"progress":       {strconv.FormatBool(in.Progress != nil)},
+		"encoding":       {in.Encoding},
+		"end_exemptions": {strconv.FormatBool(in.EndExemptions)},
 	}
 
 	body, pipe := io.Pipe()

@@ -37,7 +37,7 @@ func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGat
 	now := time.Now()
 	device, key = newDevice(enrollment, now)
 	device.IsGateway = isGateway
-	numbered := false
+	numbered, written := false, []fleet.Device{device}
 	err = c.editDevices(ctx, func(base fleet.Revision) error {
 		if err := cmp.Or(c.checkFree(device.ID), c.checkGateway(device.Profile)); err != nil {
 			return err
@@ -50,23 +50,41 @@ func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGat
 			c.place(&device, number)
 			numbered = true
 		}
-		return c.store.SaveDevices(ctx, base, []fleet.Device{device}, now)
+		written[0] = device
+		return c.store.SaveDevices(ctx, base, append(written, c.settleHomes(written, verdicts{})...), now)
 	})
-	return device, key, err
+	return written[0], key, err
 }
 
-// EditDevice changes a device's profile. Making it exempt withdraws its sheds.
+// EditDevice changes a device's profile. Its exemption is that of its whole home.
 func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileEdit) (fleet.Device, error) {
-	if edit.Gateway == nil {
-		return c.amend(ctx, c.enrolled, id, func(device *fleet.Device) error {
-			device.Edit(edit, time.Now())
-			return device.Validate()
-		})
-	}
-	return c.change(ctx, c.enrolled, id, func(device *fleet.Device) error {
+	apply := func(device *fleet.Device) error {
 		device.Edit(edit, time.Now())
-		return cmp.Or(device.Validate(), c.checkGateway(device.Profile))
+		return device.Validate()
+	}
+	if edit.Gateway == nil && edit.HousingUnit == nil && edit.Exempt == nil {
+		return c.amend(ctx, c.enrolled, id, apply)
+	}
+	if known := c.registry.Find(id); known != nil && edit.Exempt != nil && *edit.Exempt {
+		if next := *known; apply(&next) == nil && next.Home() == known.Home() && next.Gateway == known.Gateway {
+			defer c.hasten(ctx, known.Home())()
+		}
+	}
+	written := make([]fleet.Device, 1)
+	err := c.editDevices(ctx, func(base fleet.Revision) error {
+		current, err := c.enrolled(id)
+		if err != nil {
+			return err
+		}
+		written[0] = *current
+		device, said := &written[0], verdicts{}
+		if err := cmp.Or(apply(device), c.checkGateway(device.Profile)); err != nil {
+			return err
+		}
+		said.hear(current, device, edit)
+		return c.store.SaveDevices(ctx, base, append(written, c.settleHomes(written, said)...), time.Now())
 	})
+	return written[0], err
 }
 
 // RevokeDevice ends a device's key and its connection. It stays in the fleet.

@@ -46,10 +46,13 @@ func (c *Control) finishErasing(ctx context.Context, devices []fleet.Device) err
 		if err := errors.Join(c.store.EraseTraces(ctx, numbers), c.store.EraseRemarks(ctx, numbers), c.eraseAllowEntries(ctx, batch)); err != nil {
 			return err
 		}
-		for i := range batch {
-			batch[i].MarkErased()
-		}
-		err := c.editDevices(ctx, func(base fleet.Revision) error { return c.store.SaveDevices(ctx, base, batch, time.Now()) })
+		err := c.editDevices(ctx, func(base fleet.Revision) error {
+			for i := range batch {
+				batch[i] = *c.registry.At(batch[i].Number) // an exemption that it kept may have ended
+				batch[i].MarkErased()
+			}
+			return c.store.SaveDevices(ctx, base, batch, time.Now())
+		})
 		if err != nil {
 			return err
 		}

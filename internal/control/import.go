@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -11,10 +12,19 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
+// What an import's audit entry holds at most.
+const (
+	maxAuditedBytes = 64 << 10
+	maxAuditedIDs   = 100
+)
+
 // ImportOptions says how to run an import.
 type ImportOptions struct {
 	// DryRun reports the changes and makes none.
 	DryRun bool
+
+	// EndExemptions lets the import end exemptions. Without it, one that would is refused.
+	EndExemptions bool
 
 	// Progress, if set, is told how many of the new and changed devices are written so far.
 	Progress func(done, total int)
@@ -22,24 +32,32 @@ type ImportOptions struct {
 
 // An ImportResult says what an import changed, or would change, in the order of its rows.
 type ImportResult struct {
-	Created   []CreatedDevice `json:"created"`
-	Updated   []UpdatedDevice `json:"updated"`
-	Unchanged int             `json:"unchanged"`
+	Created []CreatedDevice
+
+	// Updated begins with the changes of exemption, and has the housemates that those reach.
+	Updated   []UpdatedDevice
+	Unchanged int
+
+	// Overruled lists the devices that are exempt with their homes, though their rows say no.
+	Overruled []string
 
 	// KeysIgnored lists the enrolled devices whose row gave a key other than the one that they keep.
-	KeysIgnored []string `json:"keys_ignored"`
+	KeysIgnored []string
 }
 
 // A CreatedDevice has a Key only if the server made one, which a dry run does not.
 type CreatedDevice struct {
-	ID  string `json:"id"`
-	Key string `json:"key,omitempty"`
+	ID     string
+	Key    string
+	Exempt bool
 }
 
-// An UpdatedDevice names the fields that changed.
+// An UpdatedDevice has the old and the new values of the fields that changed.
 type UpdatedDevice struct {
-	ID     string   `json:"id"`
-	Fields []string `json:"fields"`
+	ID     string            `json:"id"`
+	Fields []string          `json:"fields"`
+	Old    fleet.ProfileEdit `json:"old"`
+	New    fleet.ProfileEdit `json:"new"`
 }
 
 // Import enrolls the devices that are new and edits the others: all of them, or none.
@@ -49,6 +67,9 @@ func (c *Control) Import(ctx context.Context, enrollments []fleet.Enrollment, op
 		return ImportResult{}, err
 	}
 	plan, err := c.planImport(ctx, enrollments, options.DryRun)
+	if err == nil && !options.EndExemptions {
+		err = plan.checkEndings()
+	}
 	if err == nil && !options.DryRun && len(plan.devices) > 0 {
 		err = c.storeImport(ctx, plan, options.Progress)
 	}
@@ -75,65 +96,6 @@ func validateImport(enrollments []fleet.Enrollment) error {
 	return nil
 }
 
-// An importPlan is an import worked out against the fleet as it was at one revision.
-type importPlan struct {
-	revision fleet.Revision
-	result   ImportResult
-
-	// devices are those to write. An edited one still has the revision that it was
-	// read at; a new one has neither a revision nor a number yet.
-	devices []fleet.Device
-}
-
-func (c *Control) planImport(ctx context.Context, enrollments []fleet.Enrollment, dryRun bool) (*importPlan, error) {
-	revision, err := c.registry.Sync(ctx)
-	if err != nil {
-		return nil, err
-	}
-	plan := &importPlan{revision: revision, devices: make([]fleet.Device, 0, len(enrollments))}
-	now := time.Now()
-	for _, enrollment := range enrollments {
-		if enrollment.Gateway != nil {
-			if err := c.checkGateway(fleet.Profile{Gateway: *enrollment.Gateway}); err != nil {
-				return nil, fleet.Invalidf("device %q: %v", enrollment.ID, err)
-			}
-		}
-		if current := c.registry.Identity(enrollment.ID); current != nil {
-			if current.IsGateway {
-				return nil, c.checkFree(current.ID)
-			}
-			if err := plan.update(*current, enrollment, now); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		device, key := newDevice(enrollment, now)
-		if dryRun || enrollment.Key != "" {
-			key = ""
-		}
-		plan.devices = append(plan.devices, device)
-		plan.result.Created = append(plan.result.Created, CreatedDevice{device.ID, key})
-	}
-	return plan, nil
-}
-
-func (p *importPlan) update(device fleet.Device, enrollment fleet.Enrollment, now time.Time) error {
-	if enrollment.Key != "" && !device.KeyHash.Matches(enrollment.Key) {
-		p.result.KeysIgnored = append(p.result.KeysIgnored, device.ID)
-	}
-	changed := device.Edit(enrollment.ProfileEdit, now)
-	if len(changed) == 0 {
-		p.result.Unchanged++
-		return nil
-	}
-	if err := device.Validate(); err != nil { // its attributes and the row's may be too many together
-		return fleet.Invalidf("device %q: %v", device.ID, err)
-	}
-	p.devices = append(p.devices, device)
-	p.result.Updated = append(p.result.Updated, UpdatedDevice{device.ID, changed})
-	return nil
-}
-
 // storeImport does the long work outside the editing lock, so that an exemption
 // or a revocation can go ahead of it.
 func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress func(done, total int)) error {
@@ -149,8 +111,7 @@ func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress fu
 	if err != nil {
 		return err
 	}
-	store.AuditOf(ctx).Note("created", len(plan.result.Created))
-	store.AuditOf(ctx).Note("updated", len(plan.result.Updated))
+	plan.result.audit(store.AuditOf(ctx))
 	if err := c.publish(ctx, plan, id); err != nil {
 		return err
 	}
@@ -209,32 +170,32 @@ func (c *Control) placeNewDevices(ctx context.Context, devices []fleet.Device) e
 	return nil
 }
 
-// dependencies are what an import counts on staying as it was.
-type dependencies struct {
-	readAt   map[string]fleet.Revision // by the id of each device that it writes
-	gateways map[string]bool
-	revision fleet.Revision
-}
-
-func (p *importPlan) dependencies() dependencies {
-	d := dependencies{make(map[string]fleet.Revision, len(p.devices)), make(map[string]bool), p.revision}
-	for i := range p.devices {
-		device := &p.devices[i]
-		d.readAt[device.ID], d.gateways[device.Gateway] = device.Revision, true
+// audit notes the first changes, as many as fit.
+func (r *ImportResult) audit(entry *store.Audit) {
+	var exempt []string
+	var changes []json.RawMessage
+	room := maxAuditedBytes
+	for _, updated := range r.Updated {
+		change, _ := json.Marshal(updated) // validated, so no number is NaN
+		if room -= len(change); room < 0 {
+			break
+		}
+		changes = append(changes, change)
 	}
-	return d
-}
-
-// check keeps an import from undoing a change that was made after it read the fleet.
-func (d dependencies) check(changed *fleet.Device) error {
-	readAt, written := d.readAt[changed.ID]
-	switch {
-	case changed.Revision <= max(readAt, d.revision):
-	case written && readAt == 0 && changed.Deleted: // the id is still free
-	case written:
-		return fleet.Conflictf("device %q was enrolled, changed or deleted while the import ran, so nothing was imported; check its row and import again", changed.ID)
-	case changed.Deleted && d.gateways[changed.ID]:
-		return fleet.Conflictf("gateway %q was deleted while the import ran, so nothing was imported; check its devices' rows and import again", changed.ID)
+	for _, created := range r.Created {
+		if created.Exempt && len(exempt) < maxAuditedIDs {
+			exempt = append(exempt, created.ID)
+		}
 	}
-	return nil
+	entry.Note("created", len(r.Created))
+	entry.Note("updated", len(r.Updated))
+	if len(changes) > 0 {
+		entry.Note("changes", changes)
+	}
+	if left := len(r.Updated) - len(changes); left > 0 {
+		entry.Note("changes_not_listed", left)
+	}
+	if len(exempt) > 0 {
+		entry.Note("created_exempt", exempt)
+	}
 }

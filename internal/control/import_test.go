@@ -34,7 +34,8 @@ func TestImportingAgainKeepsKeysExemptionsAndRevocations(t *testing.T) {
 	moved.Key = "another"
 	rows := []fleet.Enrollment{moved, {ID: "same", Key: "k"}, {ID: "revoked", Key: "k"}}
 	equal(t, c.enroll(rows...), ImportResult{
-		Updated: []UpdatedDevice{{"moved", []string{"feeder"}}}, Unchanged: 2, KeysIgnored: []string{"moved", "revoked"},
+		Updated:   []UpdatedDevice{{"moved", []string{"feeder"}, fleet.ProfileEdit{Feeder: new("")}, moved.ProfileEdit}},
+		Unchanged: 2, KeysIgnored: []string{"moved", "revoked"},
 	})
 	equal(t, c.device("moved").Profile, fleet.Profile{Feeder: "f2", Exempt: true})
 	equal(t, c.device("moved").KeyHash.Matches(key) && c.device("revoked").Revoked(), true)
@@ -50,7 +51,9 @@ func TestDryRunShowsTheChangesAndMakesNone(t *testing.T) {
 	before := c.revision()
 	result, err := c.a.Import(t.Context(), []fleet.Enrollment{exempt("old"), {ID: "new"}}, ImportOptions{DryRun: true})
 	must(t, err)
-	equal(t, result, ImportResult{Created: []CreatedDevice{{ID: "new"}}, Updated: []UpdatedDevice{{"old", []string{"exempt"}}}})
+	equal(t, result, ImportResult{Created: []CreatedDevice{{ID: "new"}}, Updated: []UpdatedDevice{
+		{"old", []string{"exempt"}, fleet.ProfileEdit{Exempt: new(false)}, fleet.ProfileEdit{Exempt: new(true)}},
+	}})
 	equal(t, c.revision(), before)
 	c.enroll(fleet.Enrollment{ID: "next"})
 	equal(t, c.device("next").Number, 1)

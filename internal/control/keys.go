@@ -72,13 +72,14 @@ func (c *Control) SetDeactivated(ctx context.Context, id string, deactivated boo
 }
 
 // provisioned returns the next version of an identity, or a new device, with a key that is yet to be used.
+// What an enrolled device has stays, unless the edit has something to put in its place.
 func (c *Control) provisioned(current *fleet.Device, id, key string, edit fleet.ProfileEdit) (fleet.Device, error) {
 	now := time.Now()
 	device := fleet.Device{ID: id, EnrolledAt: now.UTC()}
 	if current != nil {
 		device = *current
 	}
-	device.Edit(edit, now)
+	device.Edit(edit.Additions(), now)
 	device.SetKey(fleet.HashKey(key))
 	device.KeyUnused = true
 	if device.IsGateway {

@@ -154,5 +154,6 @@ func (c *Control) saveProvisioned(ctx context.Context, base fleet.Revision, p st
 	for i := range p.Activations {
 		p.Activations[i].Device = numbers[p.Activations[i].DeviceID]
 	}
+	p.Devices = append(p.Devices, c.settleHomes(p.Devices, verdicts{})...)
 	return c.store.SaveProvisioned(ctx, base, p, time.Now())
 }

@@ -68,12 +68,9 @@ func (e AllowEntry) Matches(secret string) bool {
 func (e AllowEntry) Claimed() bool { return !e.ClaimedAt.IsZero() }
 
 // EditFor returns what a claim changes in the device, which is nil if it is new. An entry
-// may wait for months, so it ends no exemption and undoes no later move.
+// may wait for months, so it undoes no later move.
 func (e AllowEntry) EditFor(enrolled *Device) ProfileEdit {
 	edit := e.Profile
-	if enrolled != nil && enrolled.Exempt {
-		edit.Exempt = nil
-	}
 	if enrolled != nil && enrolled.Past().MovedAt.After(e.AddedAt) {
 		edit.HousingUnit, edit.Neighborhood, edit.Feeder = nil, nil, nil
 	}

@@ -160,6 +160,57 @@ func (e ProfileEdit) Apply(p Profile) (edited Profile, changed []string) {
 	return p, changed
 }
 
+// Additions returns e without what would clear a field or end an exemption.
+func (e ProfileEdit) Additions() ProfileEdit {
+	e.HousingUnit, e.Neighborhood, e.Feeder = unlessZero(e.HousingUnit), unlessZero(e.Neighborhood), unlessZero(e.Feeder)
+	e.Gateway, e.RatedKW, e.Exempt = unlessZero(e.Gateway), unlessZero(e.RatedKW), unlessZero(e.Exempt)
+	if e.Tags != nil && len(*e.Tags) == 0 {
+		e.Tags = nil
+	}
+	e.Attributes = maps.Clone(e.Attributes)
+	maps.DeleteFunc(e.Attributes, func(_, value string) bool { return value == "" })
+	return e
+}
+
+// EditTo returns the least edit that makes p into next.
+func (p *Profile) EditTo(next *Profile) ProfileEdit {
+	edit := ProfileEdit{
+		HousingUnit:  ifOther(p.HousingUnit, next.HousingUnit),
+		Neighborhood: ifOther(p.Neighborhood, next.Neighborhood),
+		Feeder:       ifOther(p.Feeder, next.Feeder),
+		Gateway:      ifOther(p.Gateway, next.Gateway),
+		RatedKW:      ifOther(p.RatedKW, next.RatedKW),
+		Exempt:       ifOther(p.Exempt, next.Exempt),
+	}
+	if !slices.Equal(p.Tags, next.Tags) {
+		edit.Tags = new(append([]string{}, next.Tags...))
+	}
+	if !maps.Equal(p.Attributes, next.Attributes) {
+		edit.Attributes = make(map[string]string)
+		for name := range p.Attributes {
+			edit.Attributes[name] = ""
+		}
+		maps.Copy(edit.Attributes, next.Attributes)
+		maps.DeleteFunc(edit.Attributes, func(name, value string) bool { return p.Attributes[name] == value })
+	}
+	return edit
+}
+
+func ifOther[T comparable](old, value T) *T {
+	if value == old {
+		return nil
+	}
+	return new(value)
+}
+
+func unlessZero[T comparable](value *T) *T {
+	var zero T
+	if value == nil {
+		return nil
+	}
+	return ifOther(zero, *value)
+}
+
 func overwrite[T comparable](field, value *T) (changed bool) {
 	if value == nil || *field == *value {
 		return false

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"reflect"
 	"time"
 )
 
@@ -20,6 +21,11 @@ type Past struct {
 
 	// DeletedAt is set until the data of a deleted device has been erased.
 	DeletedAt time.Time `json:"deleted_at,omitzero"`
+
+	// ExemptUnits are the exempt housing units that the device has moved out of, and
+	// ExemptAtDeletion is the exempt home that it was deleted from. Both outlast erasure.
+	ExemptUnits      []string `json:"exempt_units,omitempty"`
+	ExemptAtDeletion Home     `json:"exempt_at_deletion,omitzero"`
 }
 
 // Past returns a copy of the device's past.
@@ -34,18 +40,23 @@ func (d *Device) Past() Past {
 func (d *Device) amendPast(amend func(*Past)) {
 	past := d.Past()
 	amend(&past)
-	if d.History = nil; past != (Past{}) {
+	if d.History = nil; !reflect.ValueOf(past).IsZero() {
 		d.History = &past
 	}
 }
 
 // Edit changes the profile, and returns the names of the fields that changed.
 func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
-	home := d.HousingUnit
+	before := d.Profile
 	d.Profile, changed = edit.Apply(d.Profile)
 	d.Slot = SlotOf(cmp.Or(d.Gateway, d.ID))
-	if d.HousingUnit != home && d.Revision != 0 {
-		d.amendPast(func(p *Past) { p.MovedAt = now.UTC() })
+	if d.HousingUnit != before.HousingUnit && d.Revision != 0 {
+		d.amendPast(func(p *Past) {
+			p.MovedAt = now.UTC()
+			if before.Exempt {
+				p.keep(before.HousingUnit)
+			}
+		})
 	}
 	return changed
 }
@@ -74,14 +85,17 @@ func (d *Device) RotateKey(shown Pass, key KeyHash, overlap time.Duration, now t
 // RevokeTokens ends the device's tokens, and leaves its key.
 func (d *Device) RevokeTokens() { d.amendPast(func(p *Past) { p.TokenGeneration++ }) }
 
-// Delete leaves only what past commands need to name the device.
+// Delete leaves only what past commands need to name the device, and what keeps its homes exempt.
 func (d *Device) Delete(now time.Time) {
-	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true}
-	d.History = &Past{DeletedAt: now.UTC()}
+	past := Past{DeletedAt: now.UTC(), ExemptUnits: d.Past().ExemptUnits}
+	if d.Exempt {
+		past.ExemptAtDeletion = d.Home()
+	}
+	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true, History: &past}
 }
 
 // MarkErased notes that a deleted device's data is gone.
-func (d *Device) MarkErased() { d.History = nil }
+func (d *Device) MarkErased() { d.amendPast(func(p *Past) { p.DeletedAt = time.Time{} }) }
 
 // Carries reports whether d is a gateway that may act for a device.
 func (d *Device) Carries(device *Device) bool {

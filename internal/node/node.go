@@ -77,6 +77,9 @@ func (n *Node) open(ctx context.Context) (err error) {
 	}
 	n.people = people.New(core)
 	n.control = control.New(core, n.registry, n.config.ScaleUnitSize)
+	if err := n.control.SpreadExemptions(ctx); err != nil {
+		return fmt.Errorf("exempt the other devices of exempt homes: %w", err)
+	}
 	n.slots = ownership.New(core, n.name)
 	if n.keeper, err = n.newKeeper(ctx); err != nil {
 		return err

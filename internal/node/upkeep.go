@@ -51,6 +51,7 @@ func (n *Node) prune(ctx context.Context) error {
 			n.stores.core.PruneCredentials(ctx, time.Now()),
 			n.stores.core.PruneActivations(ctx, time.Now()),
 			n.stores.core.PruneDeviceChanges(ctx, deviceChangesKept),
+			n.control.SpreadExemptions(ctx),
 			n.control.EraseDeleted(ctx, n.stores.telemetry, time.Now().Add(-erasureDelay)),
 			n.stores.core.DiscardImports(ctx, time.Now().Add(-importLifetime)),
 		)

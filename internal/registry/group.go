@@ -23,6 +23,8 @@ const (
 	feeder
 	tag
 	gateway
+	keptHousingUnit // the devices that keep a home exempt: see fleet.Device.KeptHomes
+	keptDevice
 )
 
 func groupsOf(d *fleet.Device) iter.Seq[group] {
@@ -34,6 +36,11 @@ func groupsOf(d *fleet.Device) iter.Seq[group] {
 		}
 		for _, name := range d.Tags {
 			if !yield(group{tag, name}) {
+				return
+			}
+		}
+		for _, home := range d.KeptHomes() {
+			if !yield(keepersOf(home)) {
 				return
 			}
 		}

@@ -18,6 +18,7 @@ type index struct {
 	deactivated *roaring.Bitmap
 	gateways    *roaring.Bitmap // not among the enrolled
 	unerased    *roaring.Bitmap // nor these
+	sharing     *roaring.Bitmap // has every device with a housemate, and some that had one
 	groups      groups
 	scaleUnits  int
 }
@@ -30,6 +31,7 @@ func newIndex() *index {
 		deactivated: roaring.New(),
 		gateways:    roaring.New(),
 		unerased:    roaring.New(),
+		sharing:     roaring.New(),
 		groups:      make(groups),
 	}
 }
@@ -43,6 +45,7 @@ func (x *index) clone() *index {
 		deactivated: x.deactivated.Clone(),
 		gateways:    x.gateways.Clone(),
 		unerased:    x.unerased.Clone(),
+		sharing:     x.sharing.Clone(),
 		groups:      x.groups.clone(),
 		scaleUnits:  x.scaleUnits,
 	}
@@ -76,6 +79,7 @@ func (x *index) update(changes []*fleet.Device) (edited []*fleet.Device) {
 func (x *index) add(d *fleet.Device) {
 	x.byNumber[d.Number] = d
 	x.scaleUnits = max(x.scaleUnits, int(d.ScaleUnit)+1)
+	x.groups.join(d)
 	if d.Deleted {
 		if !d.Past().DeletedAt.IsZero() {
 			x.unerased.Add(d.Number)
@@ -94,7 +98,9 @@ func (x *index) add(d *fleet.Device) {
 	if d.Exempt {
 		x.exempt.Add(d.Number)
 	}
-	x.groups.join(d)
+	if home := x.groups[group{housingUnit, d.HousingUnit}].many; home != nil {
+		x.sharing.AddMany([]fleet.DeviceNumber{d.Number, home.Minimum(), home.Maximum()}) // of a pair, the other is new to it too
+	}
 }
 
 func (x *index) remove(d *fleet.Device) {
@@ -106,5 +112,6 @@ func (x *index) remove(d *fleet.Device) {
 	x.deactivated.Remove(d.Number)
 	x.gateways.Remove(d.Number)
 	x.unerased.Remove(d.Number)
+	x.sharing.Remove(d.Number)
 	x.groups.leave(d)
 }

@@ -1,0 +1,77 @@
+package registry
+
+import (
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// WholeHomes returns some devices together with every other device of their homes.
+func (r *Registry) WholeHomes(devices *roaring.Bitmap) *roaring.Bitmap {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	whole := devices.Clone()
+	housemates := func(number fleet.DeviceNumber) *roaring.Bitmap {
+		return r.index.members(r.index.byNumber[number].Home())
+	}
+
+	// Only devices that share a home matter, and the smaller side of those is enough to look at.
+	in, out := roaring.And(r.index.sharing, devices), roaring.AndNot(r.index.sharing, devices)
+	if in.GetCardinality() <= out.GetCardinality() {
+		for number := range roaring.Values(in) {
+			whole.Or(housemates(number))
+		}
+		return whole
+	}
+	for number := range roaring.Values(out) {
+		if housemates(number).Intersects(in) {
+			whole.Add(number)
+		}
+	}
+	return whole
+}
+
+// Members returns the numbers of the devices in a home.
+func (r *Registry) Members(home fleet.Home) *roaring.Bitmap {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.index.members(home).Clone()
+}
+
+// Keepers returns the numbers of the devices that have left a home, and keep it exempt.
+func (r *Registry) Keepers(home fleet.Home) []fleet.DeviceNumber {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if keepers, ok := r.index.groups[keepersOf(home)]; ok {
+		return keepers.bitmap().ToArray()
+	}
+	return nil
+}
+
+// HomeExempt reports whether a home is exempt, which an empty one may be.
+func (r *Registry) HomeExempt(home fleet.Home) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	_, kept := r.index.groups[keepersOf(home)]
+	return kept || r.index.members(home).Intersects(r.index.exempt)
+}
+
+// nobody is never changed.
+var nobody = roaring.New()
+
+func (x *index) members(home fleet.Home) *roaring.Bitmap {
+	if members, ok := x.groups[group{housingUnit, home.HousingUnit}]; ok {
+		return members.bitmap()
+	}
+	if number, ok := x.byID[home.Device]; ok && x.enrolled.Contains(number) && x.byNumber[number].Home() == home {
+		return roaring.BitmapOf(number)
+	}
+	return nobody
+}
+
+func keepersOf(home fleet.Home) group {
+	if home.HousingUnit == "" {
+		return group{keptDevice, home.Device}
+	}
+	return group{keptHousingUnit, home.HousingUnit}
+}
