@@ -28,7 +28,7 @@ func await(ctx context.Context, client *api.Client, command api.Command, timeout
 	notef("Accepted as %s. Ctrl-C stops the wait, not the command.", command.ID)
 
 	var status statusLine
-	for status.show(command); !settled(command); status.show(command) {
+	for status.show(command); !settled(command) && !stopped(command); status.show(command) {
 		pause(ctx, pollInterval)
 		latest, err := persist(ctx, restartPatience, func() (api.Command, error) { return client.Command(ctx, command.ID) })
 		if err != nil {
@@ -42,6 +42,9 @@ func await(ctx context.Context, client *api.Client, command api.Command, timeout
 	}
 	status.end()
 
+	if stopped(command) {
+		return command, fmt.Errorf("the rollout stopped: %s\nSee `kingfleet commands show %s`", command.Progress.Reason, command.ID)
+	}
 	counts := command.Counts
 	if counts[fleet.Succeeded] == 0 || counts[fleet.Succeeded]+counts[fleet.Declined]+counts[fleet.Exempt] < command.Total {
 		return command, fmt.Errorf("the command ended with %s; see `kingfleet commands show %s`", describeCounts(counts), command.ID)

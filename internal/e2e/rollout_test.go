@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -46,4 +47,28 @@ func TestRolloutStopsAtAFailedWaveAndGoesOnWhenResumed(t *testing.T) {
 		d.obey()
 	}
 	s.wantCounts(sent.ID, fleet.Counts{fleet.Failed: 1, fleet.Succeeded: 3})
+}
+
+func TestUpdateThatKillsItsDeviceStopsTheRolloutAcrossARestartAndEndsTheWait(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	for _, id := range s.enroll(4) {
+		s.listen(id, v311)
+		s.awaitOnline(id, true)
+	}
+	sender := launch(t, []string{"KINGFLEET_URL=" + s.api.URL, "KINGFLEET_TOKEN=" + s.api.Token}, program,
+		"send", "update", "--all", "--yes", "--wait", "--waves", "25", "--max-failed", "0", "--wave-deadline", "3s")
+	sender.awaitOutput(t, "Accepted as")
+	s.kill() // and no device comes back
+	s.start()
+
+	if status := sender.awaitExit(t); status == 0 || !strings.Contains(sender.output.String(), "1 of them did not finish by the deadline") {
+		t.Fatalf("the wait ended with status %d", status)
+	}
+	alerts, err := api.Collect(api.List[fleet.Alert](t.Context(), s.api, "/alerts", url.Values{}), 0)
+	must(t, err)
+	if len(alerts) != 1 || alerts[0].Kind != fleet.AlertRolloutStopped {
+		t.Fatalf("alerts: %+v", alerts)
+	}
+	s.wantCounts(alerts[0].Command, fleet.Counts{fleet.Queued: 1, fleet.Held: 3})
 }

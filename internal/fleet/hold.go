@@ -51,8 +51,8 @@ func (r *Record) Release(now time.Time) bool {
 	switch {
 	case r.Rollout == nil:
 		l.set(Queued).Or(l.take(Held, l.Audience()))
-	case r.Progress.running(): // the wave's devices got nothing meanwhile
-		r.Progress.DeadlineAt = now.Add(time.Duration(r.Rollout.Deadline)).UTC()
+	case r.Progress.running():
+		r.renewDeadlines(now)
 	}
 	return true
 }

@@ -66,9 +66,9 @@ func (c *Command) LeavesMailbox(receipt DeliveryState) bool {
 // DueAt is when a live command next needs AdvanceRollout, Expire and Finish.
 func (r *Record) DueAt() time.Time {
 	switch {
-	case !r.Ledger.Open():
+	case !r.Ledger.Open() && !r.undecided():
 		return r.HeldUntil()
-	case r.Progress.running() && !r.OnHold() && r.Progress.NextAt.Before(r.ExpiresAt):
+	case r.advancing() && (r.Progress.NextAt.Before(r.ExpiresAt) || !r.Ledger.Open()):
 		return r.Progress.NextAt
 	}
 	return r.ExpiresAt
@@ -76,7 +76,7 @@ func (r *Record) DueAt() time.Time {
 
 // Finish marks the command finished if nothing of it is left to send or withdraw.
 func (r *Record) Finish(now time.Time) {
-	if r.Ledger.Open() {
+	if r.Ledger.Open() || r.undecided() && (r.advancing() || now.Before(r.ExpiresAt)) {
 		return
 	}
 	r.Progress.end()

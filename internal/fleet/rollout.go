@@ -1,14 +1,18 @@
 package fleet
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
-// rolloutPoll is how often a rollout looks at the answers to its wave.
-const rolloutPoll = 500 * time.Millisecond
+const (
+	// rolloutPoll is how often a rollout looks at the answers to its wave.
+	rolloutPoll = 500 * time.Millisecond
+
+	// A step later than rolloutOutage means that no server was there to hear the devices.
+	rolloutOutage = 5 * time.Second
+)
 
 // A RolloutStatus says whether a rollout is releasing devices.
 type RolloutStatus string
@@ -38,10 +42,15 @@ type RolloutProgress struct {
 
 	NextAt     time.Time `json:"next_at,omitzero" doc:"When it next releases devices or looks at their answers."`
 	DeadlineAt time.Time `json:"deadline_at,omitzero" doc:"When the wave stops waiting for answers."`
+	CheckAt    time.Time `json:"check_at,omitzero" doc:"When it next looks for devices that have had a whole deadline to finish."`
+	Overdue    int       `json:"overdue,omitempty" doc:"Devices that count as failed because they did not finish by the deadline."`
 	Forgiven   int       `json:"forgiven,omitempty" doc:"Failures that a person saw before resuming, which no longer count."`
 }
 
 func (p *RolloutProgress) running() bool { return p != nil && p.Status == RolloutRunning }
+
+// advancing reports whether the command has a rollout that takes its steps.
+func (r *Record) advancing() bool { return r.Progress.running() && !r.OnHold() }
 
 // halted reports whether even the released devices that lack the command must not get it.
 func (p *RolloutProgress) halted() bool {
@@ -63,34 +72,45 @@ func (r *Record) BeginRollout() error {
 }
 
 // AdvanceRollout takes the plan's next step if it is due. It returns the devices
-// that it released, and whether any mailbox changed.
+// that it released, and whether any mailbox changed. Call Expire first.
 func (r *Record) AdvanceRollout(now time.Time) (released *roaring.Bitmap, changed bool) {
 	plan, p, l := r.Rollout, r.Progress, r.Ledger
-	if !p.running() || r.OnHold() || now.Before(p.NextAt) || !now.Before(r.ExpiresAt) {
+	if !r.advancing() || now.Before(p.NextAt) {
 		return roaring.New(), false
+	}
+	if now.Sub(p.NextAt) > rolloutOutage {
+		r.renewDeadlines(now)
+	}
+	r.markOverdue(now)
+	if !p.NextAt.After(p.DeadlineAt) { // the last look is at the deadline, so latecomers cannot keep a wave open for ever
+		r.watch(now)
 	}
 	total := l.Counts().Total() - l.count(Exempt)
 	reach := plan.reach(p.Wave, total)
 	due := reach - (total - l.count(Held))
-	waiting := due <= 0 && l.Counts().Pending() > l.count(Held) && now.Before(p.DeadlineAt)
+	waiting := due <= 0 && (l.count(watchedSet) > 0 || l.Counts().Pending() > l.count(Held) && now.Before(p.DeadlineAt))
 
 	// While a wave is open, only failures that no later answers could outweigh stop it.
-	failed, outOf := l.count(Failed)-p.Forgiven, reach
-	if due <= 0 && !waiting {
+	failed, outOf := r.countFailed(), reach
+	if due <= 0 && !waiting && r.mindsSilence() {
 		outOf = l.count(Succeeded) + l.count(Declined) + failed
 	}
 
 	switch {
 	case plan.tooMany(failed, outOf):
-		p.Status, p.NextAt = RolloutStopped, time.Time{}
-		p.Reason = fmt.Sprintf("%d of %d devices failed, which is over %v%%", failed, outOf, *plan.MaxFailedPercent)
+		r.stop(failed, outOf)
 		return roaring.New(), true
 	case due > 0:
 		count, wait := plan.step(due)
-		p.NextAt, p.DeadlineAt = now.Add(wait).UTC(), now.Add(time.Duration(plan.Deadline)).UTC()
-		return l.release(count, uint64(r.Seq)), true
+		p.NextAt, p.DeadlineAt = now.Add(wait).UTC(), r.deadlineFrom(now)
+		released = l.release(count, uint64(r.Seq))
+		r.watch(now)
+		return released, true
 	case waiting:
 		p.NextAt = now.Add(rolloutPoll).UTC()
+		if now.Before(p.DeadlineAt) && p.DeadlineAt.Before(p.NextAt) {
+			p.NextAt = p.DeadlineAt
+		}
 	case p.Wave < len(plan.Waves) && l.count(Held) > 0:
 		p.Wave, p.NextAt, p.DeadlineAt = p.Wave+1, now.Add(time.Duration(plan.Pause)).UTC(), time.Time{}
 	default:
@@ -110,24 +130,25 @@ func (r *Record) SteerRollout(action RolloutAction, now time.Time) ([]Recall, er
 	case !p.running() && !p.halted():
 		return nil, Conflictf("the rollout of command %s has %s; to go on, send the command again", r.ID, p.Status)
 	case action == AbortRollout:
-		*p = RolloutProgress{Status: RolloutAborted, Wave: p.Wave, Reason: p.Reason}
+		*p = RolloutProgress{Status: RolloutAborted, Wave: p.Wave, Reason: p.Reason, Overdue: p.Overdue}
 		recalls, _ := r.Withdraw(r.Ledger.In(Held, Queued), now)
 		return recalls, nil
 	case action == PauseRollout && p.running():
 		p.Status = RolloutPaused
 	case action == ResumeRollout && p.halted():
 		if p.Status == RolloutStopped {
-			p.Forgiven, p.Reason, p.NextAt = r.Ledger.count(Failed), "", now.UTC()
+			r.forgive()
+			p.NextAt = now.UTC()
 		}
-		// The wave's devices got nothing meanwhile, so they have their time again.
-		p.Status, p.DeadlineAt = RolloutRunning, now.Add(time.Duration(r.Rollout.Deadline)).UTC()
+		p.Status = RolloutRunning
+		r.renewDeadlines(now)
 	}
 	return nil, nil
 }
 
 func (p *RolloutProgress) end() {
 	if p.running() || p.halted() {
-		*p = RolloutProgress{Status: RolloutEnded, Wave: p.Wave, Reason: p.Reason}
+		*p = RolloutProgress{Status: RolloutEnded, Wave: p.Wave, Reason: p.Reason, Overdue: p.Overdue}
 	}
 }
 

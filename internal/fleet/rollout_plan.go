@@ -16,7 +16,7 @@ type RolloutPlan struct {
 	Waves            []float64 `json:"waves,omitempty" doc:"The percentage of the devices reached by the end of each wave, such as [1, 10]. A last wave takes the rest."`
 	PerSecond        float64   `json:"per_second,omitempty" doc:"The most devices released in a second."`
 	Pause            Duration  `json:"pause,omitzero" doc:"The wait between two waves."`
-	Deadline         Duration  `json:"deadline,omitzero" doc:"How long a wave waits for devices that have not answered. The default is 5m."`
+	Deadline         Duration  `json:"deadline,omitzero" doc:"How long a device has to finish, from its release or any later starts_at. One that was online and has not counts as failed. The default is 5m."`
 	MaxFailedPercent *float64  `json:"max_failed_percent,omitempty" doc:"Stop when more than this percentage fail."`
 }
 

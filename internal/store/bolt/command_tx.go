@@ -24,7 +24,8 @@ var (
 // A commandTx is a transaction on fleet.db.
 type commandTx struct {
 	*bbolt.Tx
-	hasNews bool
+	presence *guardedFile
+	hasNews  bool
 }
 
 var _ commandtx.Tx = (*commandTx)(nil)

@@ -37,17 +37,15 @@ func (s *Store) SavePresence(_ context.Context, node string, online *roaring.Bit
 	})
 }
 
-func (s *Store) Online(ctx context.Context) (*roaring.Bitmap, error) {
-	claims, err := s.Claims(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (s *Store) Online(context.Context) (*roaring.Bitmap, error) { return read(s, (*commandTx).Online) }
+
+func (tx *commandTx) Online() (*roaring.Bitmap, error) {
 	owners := make(map[string]bool)
-	for _, claim := range claims {
-		owners[claim.Node] = true
+	for _, claim := range ascending(tx.Bucket(slotsBucket), nil) {
+		owners[string(claim[8:])] = true
 	}
 	online := roaring.New()
-	return online, s.presence.View(func(tx *bbolt.Tx) error {
+	return online, tx.presence.View(func(tx *bbolt.Tx) error {
 		for node := range owners {
 			connected, err := getBitmap(tx.Bucket(onlineBucket), []byte(node))
 			if err != nil {

@@ -53,7 +53,7 @@ func (s *Store) Close() error {
 // write runs one transaction, with the audit entry that ctx holds, and wakes the
 // followers if it has news for them.
 func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) error {
-	var tx commandTx
+	tx := commandTx{presence: &s.presence}
 	audit := store.AuditOf(ctx)
 	err := s.db.Update(func(raw *bbolt.Tx) error {
 		tx.Tx = raw
@@ -72,7 +72,7 @@ func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) err
 // read runs one read-only transaction.
 func read[T any](s *Store, query func(tx *commandTx) (T, error)) (result T, err error) {
 	err = s.db.View(func(raw *bbolt.Tx) error {
-		result, err = query(&commandTx{Tx: raw})
+		result, err = query(&commandTx{Tx: raw, presence: &s.presence})
 		return err
 	})
 	return result, err

@@ -44,6 +44,9 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 	if err := record.BeginRollout(); err != nil {
 		return nil, err
 	}
+	if err := record.NoteOnline(tx.Online); err != nil {
+		return nil, err
+	}
 	older, err := replacedBy(tx, record)
 	if err != nil {
 		return nil, err

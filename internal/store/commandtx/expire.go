@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 )
 
 // expireBatch is the most commands that one call to Expire settles.
@@ -27,17 +28,29 @@ func Expire(tx Tx, now time.Time) (more bool, err error) {
 }
 
 func settle(tx Tx, record *fleet.Record, now time.Time) error {
-	if released, changed := record.AdvanceRollout(now); changed {
-		if err := announce(tx, record, now); err != nil {
-			return err
-		}
-		return takeEffect(tx, record, released, now)
-	}
 	recalls := record.Expire(now)
-	record.Finish(now)
-	// Nodes drop an expired command by their own clocks, so this is no news for the feed.
-	if err := tx.Update(record); err != nil {
+	if err := record.NoteOnline(tx.Online); err != nil {
 		return err
 	}
-	return sendRecalls(tx, recalls, now)
+	released, changed := record.AdvanceRollout(now)
+	if !changed {
+		record.Finish(now)
+		// Nodes drop an expired command by their own clocks, so this is no news for the feed.
+		if err := tx.Update(record); err != nil {
+			return err
+		}
+		return sendRecalls(tx, recalls, now)
+	}
+	if record.Progress.Status == fleet.RolloutStopped {
+		if err := alerttx.Raise(tx, []fleet.Alert{record.StopAlert(now)}); err != nil {
+			return err
+		}
+	}
+	if err := announce(tx, record, now); err != nil {
+		return err
+	}
+	if err := sendRecalls(tx, recalls, now); err != nil {
+		return err
+	}
+	return takeEffect(tx, record, released, now)
 }

@@ -9,11 +9,14 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 )
 
 // A Tx is one write transaction. It sees its own writes, and no other Tx runs
 // at the same time, so that seqs and revisions rise in commit order.
 type Tx interface {
+	alerttx.Tx
+
 	// These return nil if there is no such command.
 	ByID(id string) (*fleet.Record, error)
 	ByIdempotencyKey(key string) (*fleet.Record, error)
@@ -37,6 +40,9 @@ type Tx interface {
 
 	Exempt() (*roaring.Bitmap, error)
 	SaveExempt(devices *roaring.Bitmap) error
+
+	// Online returns the devices that are connected, as their nodes last said.
+	Online() (*roaring.Bitmap, error)
 
 	// CheckLeases returns store.ErrFenced unless all are current, and keeps them
 	// so until the transaction ends.

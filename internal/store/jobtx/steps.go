@@ -1,4 +1,4 @@
-// Package jobtx holds the rules for writing runs and raising alerts, written
+// Package jobtx holds the rules for writing runs, written
 // once for every store, as package commandtx does for commands.
 package jobtx
 
@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
@@ -21,7 +22,6 @@ type Head struct {
 // a whole batch, so that a store across a network makes few round trips.
 type Tx interface {
 	commandtx.Tx
-	AlertTx
 
 	Heads(jobs []string) (map[string]Head, error)
 	SaveThrough(through map[string]time.Time) error
@@ -73,7 +73,7 @@ func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (m
 	if err := tx.SaveRuns(changed); err != nil {
 		return nil, err
 	}
-	return taken, Raise(tx, incidents)
+	return taken, alerttx.Raise(tx, incidents)
 }
 
 // advance moves each job on and removes its requests. It returns the steps that are up to date.

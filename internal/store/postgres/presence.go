@@ -28,11 +28,20 @@ func (s *Store) SavePresence(ctx context.Context, node string, online *roaring.B
 		node, bitmapColumn{online}, devices, events, fleet.TraceLength)
 }
 
+const selectOnline = `SELECT online FROM presence WHERE node IN (SELECT node FROM slots)`
+
+func scanOnline(row pgx.CollectableRow) (*roaring.Bitmap, error) {
+	connected := roaring.New()
+	return connected, row.Scan(bitmapColumn{connected})
+}
+
 func (s *Store) Online(ctx context.Context) (*roaring.Bitmap, error) {
-	sets, err := selectAll(ctx, s.pool, func(row pgx.CollectableRow) (*roaring.Bitmap, error) {
-		connected := roaring.New()
-		return connected, row.Scan(bitmapColumn{connected})
-	}, `SELECT online FROM presence WHERE node IN (SELECT node FROM slots)`)
+	sets, err := selectAll(ctx, s.pool, scanOnline, selectOnline)
+	return roaring.FastOr(sets...), err
+}
+
+func (tx *commandTx) Online() (*roaring.Bitmap, error) {
+	sets, err := collectIn(tx, tx.queue(selectOnline), scanOnline)
 	return roaring.FastOr(sets...), err
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/jobtx"
+	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 )
 
 const (
@@ -77,7 +77,7 @@ func (s *Store) SaveProvisioned(ctx context.Context, base fleet.Revision, p stor
 }
 
 func (s *Store) RaiseAlert(ctx context.Context, incident fleet.Alert) error {
-	return s.write(ctx, func(tx *commandTx) error { return jobtx.Raise(tx, []fleet.Alert{incident}) })
+	return s.write(ctx, func(tx *commandTx) error { return alerttx.Raise(tx, []fleet.Alert{incident}) })
 }
 
 func (s *Store) WalkAllowList(ctx context.Context, yield func(fleet.AllowEntry) error) error {

@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 func (r request) staged(plan fleet.RolloutPlan) request { r.Rollout = &plan; return r }
@@ -43,7 +44,135 @@ func (f *fixture) steer(r *fleet.Record, action fleet.RolloutAction) {
 	f.ok(err)
 }
 
+// strict stops at the first failure, and gives a device 2 seconds.
+func strict(waves ...float64) fleet.RolloutPlan {
+	return fleet.RolloutPlan{Waves: waves, Deadline: fleet.Duration(2 * time.Second), MaxFailedPercent: new(0.0)}
+}
+
+func (f *fixture) connect(devices ...fleet.DeviceNumber) {
+	f.Helper()
+	_, err := f.store.ClaimSlots(f.ctx, "a", []fleet.Lease{{Slot: 1}})
+	f.ok(err)
+	f.ok(f.store.SavePresence(f.ctx, "a", roaring.BitmapOf(devices...), nil))
+}
+
+// sendOnline sends to a hundred devices that are all connected.
+func (f *fixture) sendOnline(r request) *fleet.Record {
+	f.Helper()
+	f.connect(hundred()...)
+	return f.send(r, hundred()...)
+}
+
+func (f *fixture) wantStopAlert(r *fleet.Record) {
+	f.Helper()
+	alerts, err := f.store.ListAlerts(f.ctx, store.AlertQuery{Limit: 10})
+	f.ok(err)
+	f.equal("alerts", len(alerts), 1)
+	f.equal("alert", []any{alerts[0].Kind, alerts[0].Command, alerts[0].Count}, []any{fleet.AlertRolloutStopped, r.ID, 1})
+}
+
 var rolloutPromises = promises{
+	"OnlineDevicesThatFallSilentStopARolloutUntilForgiven": func(f *fixture) {
+		sent := f.sendOnline(plain().staged(strict(10, 20)))
+		first := f.queued(sent)
+		f.connect(roaring.AndNot(roaring.BitmapOf(hundred()...), roaring.BitmapOf(first...)).ToArray()...)
+		f.pass(2 * time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 90)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 90)
+		f.wantStopAlert(sent)
+
+		f.steer(sent, fleet.ResumeRollout)
+		f.hear(sent, fleet.Failed, first[0])
+		f.hear(sent, fleet.Succeeded, first[1:]...)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 80)
+		f.hear(sent, fleet.Succeeded, f.queued(sent)[1:]...)
+		f.pass(2 * time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 80)
+		f.equal("overdue", f.stored(sent).Progress.Overdue, 1)
+	},
+
+	"OfflineDevicesAreNoFailures": func(f *fixture) {
+		sent := f.send(plain().staged(strict(10)), hundred()...)
+		f.pass(6 * time.Second)
+		f.wantRollout(sent, fleet.RolloutEnded, 0)
+	},
+
+	"LastWaveThatOnlyRunsStopsUntilCanceled": func(f *fixture) {
+		sent := f.sendOnline(plain().staged(strict(100)))
+		f.hear(sent, fleet.Running, hundred()...)
+		f.pass(3 * time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 0)
+		f.wantStopAlert(sent)
+		f.cancel(sent)
+		f.wantLive()
+	},
+
+	"LastWaveThatFailsAtOnceStopsUntilItExpires": func(f *fixture) {
+		sent := f.sendOnline(plain().staged(strict(100)))
+		f.hear(sent, fleet.Failed, hundred()...)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 0)
+		f.wait(time.Hour)
+		f.expire()
+		f.wantLive()
+		f.wantStopAlert(sent)
+	},
+
+	"SilenceIsJudgedThoughTheCommandExpiresFirst": func(f *fixture) {
+		sent := f.sendOnline(plain().ttl(time.Second).staged(strict(10)))
+		f.pass(3 * time.Second)
+		f.wantStopAlert(sent)
+		f.wantLive()
+	},
+
+	"DeadlineRunsFromTheStart": func(f *fixture) {
+		sent := f.sendOnline(plain().starting(f.now.Add(3 * time.Second)).staged(strict(10)))
+		f.pass(5 * time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 90)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 90)
+	},
+
+	"SilenceStopsNoEmergencyOrRestore": func(f *fixture) {
+		plan := strict(10)
+		plan.MaxFailedPercent = new(20.0)
+		for _, r := range []request{shed().emergency(), named(fleet.Restore)} {
+			sent := f.sendOnline(r.staged(plan))
+			f.hear(sent, fleet.Failed, f.queued(sent)[0])
+			f.pass(6 * time.Second)
+			f.wantRollout(sent, fleet.RolloutEnded, 0)
+		}
+	},
+
+	"LatecomerHasAWholeDeadline": func(f *fixture) {
+		sent := f.send(plain().staged(strict(10)), hundred()...)
+		f.pass(time.Second)
+		f.hear(sent, fleet.Delivered, f.queued(sent)[0])
+		f.pass(2 * time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 90)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 90)
+	},
+
+	"SilenceStopsASlowWaveBeforeItsEnd": func(f *fixture) {
+		plan := strict()
+		plan.PerSecond = 1
+		sent := f.sendOnline(plain().staged(plan))
+		f.pass(4 * time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 98)
+	},
+
+	"TimeWithNoServerIsNotHeldAgainstDevices": func(f *fixture) {
+		sent := f.sendOnline(plain().staged(strict(10)))
+		f.wait(time.Minute)
+		f.pass(2 * time.Second)
+		f.wantRollout(sent, fleet.RolloutRunning, 90)
+		f.pass(time.Second)
+		f.wantRollout(sent, fleet.RolloutStopped, 90)
+	},
+
 	"EachWaveWaitsForTheLastOnesAnswersAndThePause": func(f *fixture) {
 		sent := f.send(plain().staged(fleet.RolloutPlan{Waves: []float64{1, 10}, Pause: fleet.Duration(3 * time.Second)}), hundred()...)
 		f.pass(5 * time.Second)

@@ -14,7 +14,7 @@ import type { Command } from "./describe";
 
 export function Rollout({ command: { id, rollout, progress } }: { command: Command }) {
   if (!rollout || !progress) return null;
-  const { status, wave, reason, deadline_at, next_at } = progress;
+  const { status, wave, reason, deadline_at, next_at, overdue } = progress;
   const steer = (action: "pause" | "resume" | "abort") => () =>
     answer(api.POST(`/commands/{id}/${action}`, { params: { path: { id } } }));
   const abort = () =>
@@ -41,6 +41,7 @@ export function Rollout({ command: { id, rollout, progress } }: { command: Comma
         of={{
           "Next wave": between && status === "running" && next_at && <Ago time={next_at} />,
           "Wave closes by": !over && deadline_at && <Ago time={deadline_at} />,
+          "Past the deadline": overdue ? `${decimal(overdue)}, counted as failed` : undefined,
           "Pause between waves": terse(rollout.pause),
           Rate: rollout.per_second ? `${decimal(rollout.per_second)} a second` : undefined,
           "Stops above": rollout.max_failed_percent !== undefined && `${rollout.max_failed_percent}% failed`,

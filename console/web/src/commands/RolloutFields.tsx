@@ -46,7 +46,12 @@ export function RolloutFields({ value, onChange }: Binding<RolloutDraft>) {
           <TextField label="Waves (%)" hint="A last wave takes the rest." {...bind("waves")} />
           <TextField label="Pause between" placeholder="None" {...bind("pause")} />
           <TextField type="number" label="Stop above (% failed)" placeholder="Never" {...bind("maxFailed")} />
-          <TextField label="Wave deadline" placeholder="5m" {...bind("deadline")} />
+          <TextField
+            label="Wave deadline"
+            placeholder="5m"
+            hint="An online device that takes longer has failed."
+            {...bind("deadline")}
+          />
           <TextField type="number" label="Devices a second" placeholder="No limit" {...bind("perSecond")} />
         </div>
       )}

@@ -1,4 +1,5 @@
-package jobtx
+// Package alerttx raises alerts inside the transaction that gives cause for them.
+package alerttx
 
 import (
 	"maps"
@@ -9,8 +10,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// An AlertTx is the part of a transaction that raises alerts.
-type AlertTx interface {
+// A Tx is the part of a transaction that raises alerts.
+type Tx interface {
 	// LatestAlerts returns, for each of these subjects, the newest alert of each of these kinds, and perhaps of others.
 	LatestAlerts(subjects []string, kinds []fleet.AlertKind) ([]fleet.Alert, error)
 	SaveAlerts(alerts []fleet.Alert) error
@@ -22,7 +23,7 @@ type subject struct {
 }
 
 // Raise adds each incident to the latest alert on its subject, or begins a new one.
-func Raise(tx AlertTx, incidents []fleet.Alert) error {
+func Raise(tx Tx, incidents []fleet.Alert) error {
 	if len(incidents) == 0 {
 		return nil
 	}
