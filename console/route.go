@@ -50,6 +50,7 @@ func newAPI(mux *http.ServeMux) huma.API {
 // route adds a JSON route, such as "GET /devices/{id}", under api.Root, for those
 // whom routeRules names. huma fills and checks the input I by its tags, and documents both types.
 func route[I, O any](s *server, pattern string, status int, summary string, handle func(context.Context, *I) (O, error)) {
+	handle = boundPage(pattern, handle)
 	register(s, operation(pattern, status, summary), func(ctx context.Context, in *I) (*struct{ Body O }, error) {
 		body, err := handle(ctx, in)
 		return &struct{ Body O }{body}, err

@@ -19,6 +19,7 @@ type Store struct {
 	store.Signal
 	db       guardedFile
 	presence guardedFile
+	turns    store.Turns // at writing db
 }
 
 var _ store.Core = (*Store)(nil)
@@ -42,7 +43,7 @@ func Open(dataDir string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Store{db: db, presence: presence}, nil
+	return &Store{db: db, presence: presence, turns: store.NewTurns()}, nil
 }
 
 // Close waits for the transactions under way.
@@ -53,9 +54,15 @@ func (s *Store) Close() error {
 // write runs one transaction, with the audit entry that ctx holds, and wakes the
 // followers if it has news for them.
 func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) error {
+	done, err := s.turns.Take(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+
 	tx := commandTx{presence: &s.presence}
 	audit := store.AuditOf(ctx)
-	err := s.db.Update(func(raw *bbolt.Tx) error {
+	err = s.db.Update(func(raw *bbolt.Tx) error {
 		tx.Tx = raw
 		if err := change(&tx); err != nil {
 			return err

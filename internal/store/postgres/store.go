@@ -21,12 +21,12 @@ type Store struct {
 
 	// Three pools, so that no kind of work starves another of connections.
 	changes *pgxpool.Pool // transactions under the change lock
-	feed    *pgxpool.Pool // the reads that keep a node current
+	feed    *pgxpool.Pool // the reads that keep a node current, and an emergency's
 	pool    *pgxpool.Pool // all else; the URL's pool_max_conns sizes it
 
-	// writing admits one transaction at a time to the queue for the change lock.
-	// If a paused node had several there, each in turn would sit out pauseTimeout.
-	writing chan struct{}
+	// turns admits one routine transaction and one urgent one at a time to the queue for the
+	// change lock. If a paused node had many there, each in turn would sit out pauseTimeout.
+	turns store.Turns
 
 	stopListening context.CancelFunc
 	listener      sync.WaitGroup
@@ -35,7 +35,7 @@ type Store struct {
 var _ store.Core = (*Store)(nil)
 
 const (
-	changeConnections = 2 // one to use while a broken one closes
+	changeConnections = 3 // for each kind of turn, and one to use while a broken one closes
 	feedConnections   = 4
 )
 
@@ -56,7 +56,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	// A node that pauses halfway through a large result is not idle, but it stops reading.
 	changes.ConnConfig.RuntimeParams["tcp_user_timeout"] = pauseTimeout
 
-	s := &Store{writing: make(chan struct{}, 1), stopListening: func() {}}
+	s := &Store{turns: store.NewTurns(), stopListening: func() {}}
 	for pool, config := range map[**pgxpool.Pool]*pgxpool.Config{&s.changes: changes, &s.feed: feed, &s.pool: general} {
 		if *pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 			s.Close()
@@ -87,6 +87,14 @@ func (s *Store) Close() error {
 	closing.Wait()
 	s.listener.Wait()
 	return nil
+}
+
+// readers returns the pool for a read that an emergency may need.
+func (s *Store) readers(ctx context.Context) *pgxpool.Pool {
+	if store.IsUrgent(ctx) {
+		return s.feed
+	}
+	return s.pool
 }
 
 // selectAll runs one query outside any transaction.

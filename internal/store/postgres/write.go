@@ -10,9 +10,16 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// beginChange takes the change lock in the same round trip. An advisory lock is
-// granted in the order of asking, so no node starves. The key is "kingflee" in ASCII.
-const beginChange = "BEGIN; SELECT pg_advisory_xact_lock(x'6b696e67666c6565'::bigint)"
+// A transaction takes its locks as it begins. An advisory lock is granted in the order of asking,
+// so no node starves. A routine transaction first takes the gate, so that in the whole cluster
+// only one is ever ahead of an urgent one. The keys are "kingflee" and "kinggate" in ASCII.
+const (
+	lockChanges = "SELECT pg_advisory_xact_lock(x'6b696e67666c6565'::bigint)"
+	lockGate    = "SELECT pg_advisory_xact_lock(x'6b696e6767617465'::bigint)"
+
+	beginUrgent  = "BEGIN; " + lockChanges
+	beginRoutine = "BEGIN; " + lockGate + "; " + lockChanges
+)
 
 // A commandTx is a transaction that holds the change lock. Every node waits for
 // it, so it saves round trips: writes are queued, and travel with the next read.
@@ -44,16 +51,19 @@ type counters struct {
 func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	select {
-	case s.writing <- struct{}{}:
-		defer func() { <-s.writing }()
-	case <-ctx.Done():
-		return ctx.Err()
+	done, err := s.turns.TakeBeside(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	begin := beginRoutine
+	if store.IsUrgent(ctx) {
+		begin = beginUrgent
 	}
 
 	audit := store.AuditOf(ctx)
 	tx := &commandTx{ctx: ctx, held: make(map[fleet.Lease]bool)}
-	err := pgx.BeginTxFunc(ctx, s.changes, pgx.TxOptions{BeginQuery: beginChange}, func(raw pgx.Tx) error {
+	err = pgx.BeginTxFunc(ctx, s.changes, pgx.TxOptions{BeginQuery: begin}, func(raw pgx.Tx) error {
 		tx.raw = raw
 		// Nearly every change needs these, so they travel with its first read.
 		tx.queue("SELECT command_seq, command_revision, device_revision, device_numbers FROM counters").QueryRow(tx.scanCounters)
