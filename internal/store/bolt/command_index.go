@@ -21,6 +21,7 @@ const (
 	byIdempotencyKey index = 'k'
 	byDevice         index = 'd' // commands with a narrow audience
 	wideCommands     index = 'a' // the others
+	byShedEnd        index = 'e' // see shedEntry
 )
 
 // Entries that follow a command's life.
@@ -45,6 +46,9 @@ func fixedEntries(r *fleet.Record) [][]byte {
 	entries := [][]byte{byID.text(r.ID)}
 	if r.IdempotencyKey != "" {
 		entries = append(entries, byIdempotencyKey.text(r.IdempotencyKey))
+	}
+	if entry := shedEntry(r); entry != nil {
+		entries = append(entries, entry)
 	}
 	devices := commandtx.NarrowAudience(r)
 	if devices == nil {

@@ -45,18 +45,23 @@ func descending(b *bbolt.Bucket, prefix []byte, before uint64) iter.Seq[uint64] 
 	}
 	return func(yield func(uint64) bool) {
 		c := b.Cursor()
-		k, _ := c.Seek(slices.Concat(prefix, key64(before)))
-		if k == nil {
-			k, _ = c.Last()
-		} else {
-			k, _ = c.Prev()
-		}
-		for ; k != nil && bytes.HasPrefix(k, prefix); k, _ = c.Prev() {
+		for k := seekBefore(c, slices.Concat(prefix, key64(before))); k != nil && bytes.HasPrefix(k, prefix); k, _ = c.Prev() {
 			if !yield(last64(k)) {
 				return
 			}
 		}
 	}
+}
+
+// seekBefore moves to the last key that is less than one, and returns it.
+func seekBefore(c *bbolt.Cursor, key []byte) []byte {
+	k, _ := c.Seek(key)
+	if k == nil {
+		k, _ = c.Last()
+	} else {
+		k, _ = c.Prev()
+	}
+	return k
 }
 
 // putJSON keeps embedded JSON byte for byte, where json.Marshal would escape its HTML.

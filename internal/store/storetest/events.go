@@ -56,6 +56,25 @@ var eventPromises = promises{
 		f.wantRecalls(recallOf(first, 1))
 	},
 
+	"ShedsAndWhatEndsThemArePagedByTheirEnds": func(f *fixture) {
+		long, short, twin := f.send(shed().lasting(3*time.Hour), 1), f.send(shed(), 2), f.send(shed(), 3)
+		f.send(plain(), 1)
+		f.callShed(f.createEvent(""), 4)
+		restore := f.send(named(fleet.Restore), 5)
+		f.cancel(long)
+		cancel := f.list(store.CommandQuery{Limit: 1})[0]
+
+		var all []*fleet.Record
+		for last := (*fleet.Record)(nil); ; last = all[len(all)-1] {
+			page, err := f.store.ShedsBefore(f.ctx, last, 3)
+			f.ok(err)
+			if all = append(all, page...); len(page) == 0 {
+				break
+			}
+		}
+		f.equal("sheds", seqsOf(all...), seqsOf(cancel, long, twin, short, restore))
+	},
+
 	"RepeatedEventIsStoredOnce": func(f *fixture) {
 		first := f.createEvent("key")
 		f.equal("repeat", f.createEvent("key"), first)
