@@ -1,121 +1,164 @@
 package demand
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/demand/internal/forecast"
 )
 
 const (
-	likeDays       = 10
-	minLikeDays    = 5
-	maxLookBack    = 45 // days
-	baselineSample = 2000
+	likeDays    = 10
+	minLikeDays = 5
+	maxLookBack = 45 // days
 
-	// The earlier days are fitted to these hours before the event first acted, by at most this share.
-	adjustmentLength = 3 * time.Hour
-	maxAdjustment    = 0.2
+	// A baseline starts from the load in these two spans, which end before anything disturbed it.
+	latestLength  = 30 * time.Minute
+	earlierLength = time.Hour
+
+	// A time is disturbed once sheds have touched this share of the devices.
+	disturbingShare = 0.02
 )
 
-// A baseline is one callable device's mean load in each of some spans, as earlier days suggest it.
-type baseline struct {
-	days       int
-	adjustment float64
-	strained   bool // today asked for more adjustment than is allowed
-	kw         []float64
+// A baselineQuery asks what some devices would have drawn in some spans, had nothing been sent to them.
+type baselineQuery struct {
+	sample       sample
+	spans        []span
+	actedAt      time.Time // when they were first meant to change their load
+	zone         *time.Location
+	holds        holds // since lookBack(actedAt)
+	maxUnratedKW float64
 }
 
-// baselineFor returns nil if too few like days have readings.
-func (s *Service) baselineFor(ctx context.Context, e *fleet.Event, spans []span) (*baseline, error) {
-	events, err := s.recentEvents(ctx, e)
-	if err != nil {
-		return nil, err
-	}
-	zone, err := time.LoadLocation(e.Zone)
-	if err != nil {
-		return nil, err
-	}
-	devices := sample(e.Callable.Bitmap(), baselineSample)
-	spans = append(slices.Clone(spans), span{e.PlannedAt.Add(-adjustmentLength), e.PlannedAt})
-	morning := len(spans) - 1
+// lookBack is the earliest time that bears on a baseline.
+func lookBack(actedAt time.Time) time.Time { return actedAt.Add(-(maxLookBack + 2) * day) }
 
-	b := &baseline{kw: make([]float64, len(spans))}
-	for _, shift := range likeDayShifts(e, events, zone) {
-		loads, known, err := s.meanLoads(ctx, devices, spans, shift)
+// A baseline has one device's mean load in each span, by earlier days.
+type baseline struct {
+	days                  int
+	calmUntil             time.Time
+	kw, marginKW, usualKW []float64
+}
+
+// adjustment is the factor between the earlier days' load in a span and the baseline's.
+func (b *baseline) adjustment(i int) float64 { return b.kw[i] / cmp.Or(b.usualKW[i], b.kw[i], 1) }
+
+// baselineFor returns nil, and notes why, if the readings allow no baseline.
+func (s *Service) baselineFor(ctx context.Context, q baselineQuery, n *notes) (*baseline, error) {
+	disturbed := func(over span) bool {
+		touched := q.holds.unsettled(over).AndCardinality(q.sample.devices)
+		return over.from.Before(q.holds.unknownBefore) || float64(touched) > disturbingShare*float64(q.sample.devices.GetCardinality())
+	}
+	b := &baseline{calmUntil: q.actedAt}
+	lead := func() span { return span{b.calmUntil.Add(-latestLength - earlierLength), b.calmUntil} }
+	for disturbed(lead()) {
+		if b.calmUntil = q.holds.startBefore(b.calmUntil); q.actedAt.Sub(b.calmUntil) > maxCalmAge {
+			n.add("There is no baseline: other sheds left no calm hours in the %.0f before.", maxCalmAge.Hours())
+			return nil, nil
+		}
+	}
+	latest := span{b.calmUntil.Add(-latestLength), b.calmUntil}
+	spans := append([]span{{lead().from, latest.from}, latest}, q.spans...)
+
+	today, present, err := s.meanLoads(ctx, q, spans[:2])
+	if err != nil {
+		return nil, err
+	}
+	if today == nil {
+		n.add("There is no baseline: most of the devices have no readings for the 90 minutes before %s.", b.calmUntil.UTC().Format(time.RFC3339))
+		return nil, nil
+	}
+	q.sample.devices = present
+
+	var history [][]float64
+	for _, shift := range likeDayShifts(q.actedAt.In(q.zone)) {
+		then := shifted(spans, -shift)
+		if len(history) == likeDays || disturbed(cover(then)) {
+			continue
+		}
+		loads, _, err := s.meanLoads(ctx, q, then)
 		if err != nil {
 			return nil, err
 		}
-		if !known {
-			continue
-		}
-		for i, kw := range loads {
-			b.kw[i] += kw
-		}
-		if b.days++; b.days == likeDays {
-			break
+		if loads != nil {
+			history = append(history, loads)
 		}
 	}
-	if b.days < minLikeDays {
+	if b.days = len(history); b.days < minLikeDays {
+		n.add("There is no baseline: it needs readings from %d like days without a shed in the last %d, and has %d.", minLikeDays, maxLookBack, b.days)
 		return nil, nil
 	}
-
-	today, known, err := s.meanLoads(ctx, devices, spans[morning:], 0)
-	b.adjustment = 1
-	if usual := b.kw[morning] / float64(b.days); known && usual > 0 {
-		b.adjustment = max(1-maxAdjustment, min(1+maxAdjustment, today[0]/usual))
-		b.strained = b.adjustment != today[0]/usual
+	if b.calmUntil.Before(q.actedAt) {
+		n.add("Other sheds came just before, so the baseline starts from the load before them, at %s. The figure includes their effect.", b.calmUntil.UTC().Format(time.RFC3339))
 	}
-	for i := range b.kw {
-		b.kw[i] *= b.adjustment / float64(b.days)
+	for i := range q.spans {
+		b.predict(history, today, 2+i)
 	}
-	return b, err
+	return b, nil
 }
 
-// likeDayShifts returns how far back each like day lies, nearest first. Weekdays are
-// alike, and so are weekends; a day on which an event called any of the same devices is not.
-func likeDayShifts(e *fleet.Event, events []fleet.Event, zone *time.Location) (shifts []time.Duration) {
-	weekend := func(t time.Time) bool { return t.Weekday() == time.Saturday || t.Weekday() == time.Sunday }
-	date := func(t time.Time) string { return t.In(zone).Format(time.DateOnly) }
-	eventDays := make(map[string]bool)
-	for i := range events {
-		if other := &events[i]; other.Called(fleet.CallToShed).Intersects(e.Callable.Bitmap()) {
-			eventDays[date(other.StartsAt)], eventDays[date(other.ShedEnd())] = true, true
-		}
+// predict adds the span that has the place i in each day's loads.
+func (b *baseline) predict(history [][]float64, today []float64, i int) {
+	days := make([]forecast.Day, len(history))
+	for d, loads := range history {
+		days[d] = forecast.Day{Earlier: loads[0], Latest: loads[1], Window: loads[i]}
 	}
-	start := e.StartsAt.In(zone)
+	line, now := forecast.Fit(days), forecast.Day{Earlier: today[0], Latest: today[1]}
+	b.kw, b.marginKW, b.usualKW = append(b.kw, line.KW(now)), append(b.marginKW, line.MarginKW(now)), append(b.usualKW, line.UsualKW())
+}
+
+// likeDayShifts returns how far back each like day lies, nearest first. Weekdays are alike, and so are weekends.
+func likeDayShifts(start time.Time) (shifts []time.Duration) {
+	weekend := func(t time.Time) bool { return t.Weekday() == time.Saturday || t.Weekday() == time.Sunday }
 	for back := 1; back <= maxLookBack; back++ {
-		if then := start.AddDate(0, 0, -back); weekend(then) == weekend(start) && !eventDays[date(then)] {
+		if then := start.AddDate(0, 0, -back); weekend(then) == weekend(start) {
 			shifts = append(shifts, start.Sub(then))
 		}
 	}
 	return shifts
 }
 
-// meanLoads returns the devices' mean load in each span, moved back by shift, if most of them reported in all.
-func (s *Service) meanLoads(ctx context.Context, devices *roaring.Bitmap, spans []span, shift time.Duration) (kw []float64, known bool, err error) {
-	moved := make([]span, len(spans))
-	for i, each := range spans {
-		moved[i] = span{each.from.Add(-shift), each.to.Add(-shift)}
-	}
-	whole := moved[0]
-	for _, each := range moved {
-		whole = span{earlier(whole.from, each.from), later(whole.to, each.to)}
-	}
-	means := make([]mean, len(spans))
-	err = s.scan(ctx, devices, whole, func(t trace) {
-		for i, each := range moved {
-			if load, ok := t.load(each); ok {
-				means[i].add(load)
+// meanLoads returns the devices that have readings for every span, and their mean load in each,
+// or nil unless they are most of the sample. A device that came or went would pass for a change in load.
+func (s *Service) meanLoads(ctx context.Context, q baselineQuery, spans []span) (kw []float64, present *roaring.Bitmap, err error) {
+	kw, present = make([]float64, len(spans)), roaring.New()
+	own, total := make([]float64, len(spans)), 0.0
+	err = s.scan(ctx, q.sample.devices, cover(spans), q.maxUnratedKW, func(t *trace) {
+		for i := range spans {
+			var known bool
+			if own[i], known = t.load(spans[i]); !known {
+				return
 			}
 		}
+		present.Add(t.device.Number)
+		weight := q.sample.weight(t.device)
+		total += weight
+		for i := range kw {
+			kw[i] += (own[i] - kw[i]) * weight / total
+		}
 	})
-	known = true
-	for _, m := range means {
-		kw, known = append(kw, m.value()), known && m.count > float64(devices.GetCardinality())/2
+	if 2*present.GetCardinality() <= q.sample.devices.GetCardinality() {
+		return nil, nil, err
 	}
-	return kw, known, err
+	return kw, present, err
+}
+
+func shifted(spans []span, by time.Duration) []span {
+	moved := make([]span, len(spans))
+	for i, each := range spans {
+		moved[i] = span{each.from.Add(by), each.to.Add(by)}
+	}
+	return moved
+}
+
+// cover is the least span that holds all of some.
+func cover(spans []span) span {
+	whole := spans[0]
+	for _, each := range spans {
+		whole = span{earlier(whole.from, each.from), later(whole.to, each.to)}
+	}
+	return whole
 }

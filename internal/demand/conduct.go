@@ -68,7 +68,7 @@ func (s *Service) begin(ctx context.Context, m *move) error {
 	e.DutyPercent, e.CalledUntil = p.dutyPercent, e.EndsAt
 	callable := m.enlist(pool, p.callable, p.control)
 
-	precool := span{later(m.now, e.StartsAt.Add(-time.Duration(e.Precool))), e.StartsAt}
+	precool := span{later(m.now, firstAction(e)), e.StartsAt}
 	first, shed := callable[:p.first], span{later(m.now, e.StartsAt), e.EndsAt}
 	if precool.length() > 0 {
 		// Pre-cooled homes draw nothing at first, so fewer are needed until they have warmed.
@@ -100,12 +100,16 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 		return nil
 	}
 
-	v, err := s.observe(ctx, e, a, m.now)
+	others, err := s.othersOn(ctx, e, e.Roster())
+	if err != nil {
+		return err
+	}
+	v, err := s.observe(ctx, e, a, others, m.now)
 	if err != nil {
 		return err
 	}
 	c := steer(e, v)
-	e.EstimatedKW = round(c.estimatedKW)
+	e.Estimate(round(c.estimatedKW))
 	if e.EndsAt.Sub(m.now) < 3*ramp(e) {
 		return nil // too late for any change to tell
 	}
@@ -114,14 +118,14 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 		return nil
 	}
 
-	typical := v.present()
+	typical := v.typical
 	if gainKW := typical.gainKW(e.DutyPercent); gainKW > 0 {
-		called, err := s.callReserves(ctx, m, upTo(math.MaxInt32, c.shortKW/gainKW))
+		called, err := s.callReserves(ctx, m, others, upTo(math.MaxInt32, c.shortKW/gainKW))
 		if err != nil || called > 0 {
 			return err
 		}
 	}
-	holding := m.holding(a)
+	holding := roaring.AndNot(m.holding(a), others.rivals(e, span{m.now, e.EndsAt})) // a newer shed would take the place of theirs
 	if e.DutyPercent > 0 && !holding.IsEmpty() && !deepenedLately(e, m.now) {
 		e.DutyPercent = deeperDuty(e, typical, int(holding.GetCardinality()), c.shortKW)
 		m.call(fleet.CallToRenew, holding, span{m.now, e.EndsAt})
@@ -149,14 +153,14 @@ func (s *Service) extend(ctx context.Context, m *move, a answers) error {
 }
 
 // callReserves calls up to count more devices, and enlists more of the target if the reserves run out.
-func (s *Service) callReserves(ctx context.Context, m *move, count int) (called int, err error) {
+func (s *Service) callReserves(ctx context.Context, m *move, others holds, count int) (called int, err error) {
 	e := &m.Event
 	h, err := s.historyFor(ctx, e)
 	if err != nil {
 		return 0, err
 	}
 	uncalled := roaring.AndNot(e.Callable.Bitmap(), e.Called(fleet.CallToShed))
-	available, err := s.available(ctx, h, uncalled, m.now, func(fleet.DeviceNumber, fleet.Exclusion) {})
+	available, err := s.available(ctx, h, others, uncalled, m.now, func(fleet.DeviceNumber, fleet.Exclusion) {})
 	if err != nil {
 		return 0, err
 	}

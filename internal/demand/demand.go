@@ -2,8 +2,8 @@
 // load toward a target, and measures what they delivered. It knows only what
 // devices report, and acts only by ordinary commands.
 //
-// Choosing (plan.go), steering (steer.go) and measuring (estimate.go) are
-// functions of values. The Service feeds them from the store, and keeps nothing
+// Choosing (plan.go), steering (steer.go) and measuring (estimate.go, forecast)
+// are functions of values. The Service feeds them from the store, and keeps nothing
 // in memory that it cannot read again.
 package demand
 
@@ -61,6 +61,9 @@ type Service struct {
 	changed chan struct{}
 	reports reportCache
 
+	// measuring has a place for each measurement that may read at once.
+	measuring chan struct{}
+
 	// habits holds each running event's reference hour, by event id. Only Step uses it.
 	habits map[string]map[fleet.DeviceNumber]habit
 }
@@ -68,9 +71,10 @@ type Service struct {
 // New returns a service that does nothing by itself until Run or Step is called.
 func New(config Config) *Service {
 	return &Service{
-		config:  config,
-		changed: make(chan struct{}, 1),
-		habits:  make(map[string]map[fleet.DeviceNumber]habit),
+		config:    config,
+		changed:   make(chan struct{}, 1),
+		measuring: make(chan struct{}, measurementsAtOnce),
+		habits:    make(map[string]map[fleet.DeviceNumber]habit),
 	}
 }
 

@@ -1,6 +1,10 @@
 package demand
 
-import "math"
+import (
+	"math"
+
+	"github.com/kingfleet/kingfleet/internal/demand/internal/forecast"
+)
 
 const (
 	// minMeasured is the fewest control devices from which a figure is given.
@@ -10,22 +14,13 @@ const (
 	minCoverage = 0.8
 )
 
-// A sums holds what a regression needs of some devices: x is a device's load
-// in the reference hour, and y its load in the span being measured.
-type sums struct{ n, x, y, xx, xy, yy float64 }
-
-func (s *sums) add(x, y float64) {
-	s.n++
-	s.x, s.y = s.x+x, s.y+y
-	s.xx, s.xy, s.yy = s.xx+x*x, s.xy+x*y, s.yy+y*y
-}
-
 // A trial compares, over one span, all the callable devices with the control
 // group. It counts those that were never called or said no, as chance alone
 // must decide which side a device is on.
 type trial struct {
 	span
-	callable, control sums
+	callable sums
+	control  peers
 }
 
 func (t *trial) covers(callable int) bool {
@@ -37,10 +32,11 @@ func (t *trial) covers(callable int) bool {
 // says how load follows from the reference hour's; the interval holds both the
 // error in that line, and the callable devices' own scatter about it.
 func (t *trial) counterfactual() (kw, halfWidthKW float64, known bool) {
-	c, n := t.control, t.callable.n
-	if c.n < minMeasured || n == 0 {
+	n := t.callable.n
+	if t.control.n < minMeasured || n == 0 {
 		return 0, 0, false
 	}
+	c, _ := t.control.trusted()
 	spreadX, spreadXY, spreadY := c.xx-c.x*c.x/c.n, c.xy-c.x*c.y/c.n, c.yy-c.y*c.y/c.n
 	gap := t.callable.x/n - c.x/c.n
 	var slope, leverage float64
@@ -49,8 +45,5 @@ func (t *trial) counterfactual() (kw, halfWidthKW float64, known bool) {
 	}
 	freedom := c.n - 2
 	scatter := max(0, spreadY-slope*spreadXY) / freedom
-	return n * (c.y/c.n + slope*gap), student95(freedom) * n * math.Sqrt(scatter*(1/c.n+1/n+leverage)), true
+	return n * (c.y/c.n + slope*gap), forecast.Student95(freedom) * n * math.Sqrt(scatter*(1/c.n+1/n+leverage)), true
 }
-
-// student95 is the 97.5th percentile of Student's t, within 0.001 from 18 degrees of freedom up.
-func student95(freedom float64) float64 { return 1.96 + 2.372/freedom + 2.82/(freedom*freedom) }

@@ -24,10 +24,12 @@ type habit struct {
 	reliable bool
 }
 
-func referenceHour(e *fleet.Event) span { return span{e.PlannedAt.Add(-referenceLength), e.PlannedAt} }
+func referenceHour(e *fleet.Event) span { return hourBefore(e.PlannedAt) }
 
-func habitOf(e *fleet.Event, t trace) (h habit, known bool) {
-	d := t.draw(referenceHour(e))
+func hourBefore(at time.Time) span { return span{at.Add(-referenceLength), at} }
+
+func habitOf(t *trace, hour span) (h habit, known bool) {
+	d := t.draw(hour)
 	h = habit{usualKW: d.meanKW, peakKW: d.peakKW, reliable: d.covered >= reliableAfter}
 	if h.peakKW < idleKW {
 		h.peakKW = max(h.peakKW, t.device.RatedKW)
@@ -43,20 +45,20 @@ func (h habit) cappedKW(dutyPercent float64) float64 { return h.peakKW * dutyPer
 // gainKW is what a duty cap is expected to take off the unit's load.
 func (h habit) gainKW(dutyPercent float64) float64 { return max(0, h.usualKW-h.cappedKW(dutyPercent)) }
 
-// A mean is a running average. It is 0 while it is empty.
+// A mean is a running, weighted average. It is 0 while it is empty.
 type mean struct{ sum, count float64 }
 
-func (m *mean) add(value float64) { m.sum, m.count = m.sum+value, m.count+1 }
+func (m *mean) add(value, weight float64) { m.sum, m.count = m.sum+weight*value, m.count+weight }
 
 func (m mean) value() float64 { return m.sum / cmp.Or(m.count, 1) }
 
 // A habitMean is the habit of a typical device.
 type habitMean struct{ usual, peak mean }
 
-func (m *habitMean) add(h habit) {
-	m.usual.add(h.usualKW)
+func (m *habitMean) add(h habit, weight float64) {
+	m.usual.add(h.usualKW, weight)
 	if h.peakKW > 0 {
-		m.peak.add(h.peakKW)
+		m.peak.add(h.peakKW, weight)
 	}
 }
 

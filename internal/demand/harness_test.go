@@ -37,6 +37,19 @@ func newStory(t *testing.T, houses int, options ...func(*town.Config)) *story {
 	return s
 }
 
+// newStoryWithPast returns a town that has also reported on some earlier afternoons, which were warmer by some degrees.
+func newStoryWithPast(t *testing.T, houses, days int, warmerC float64) *story {
+	t.Parallel()
+	start := afternoon.Add(-3 * time.Hour)
+	s := &story{t, must(town.New(t.Context(), town.Config{Dir: t.TempDir(), Houses: houses, Seed: 1, Start: start, Limits: limits}))}
+	t.Cleanup(func() { s.town.Store.Close() })
+	for back := -days; back < 0; back++ {
+		s.town.Remember(start.AddDate(0, 0, back), afternoon.Add(time.Hour).AddDate(0, 0, back), warmerC)
+	}
+	s.wait(3 * time.Hour)
+	return s
+}
+
 func with(shares map[town.Quirk]float64) func(*town.Config) {
 	return func(c *town.Config) { c.Shares = shares }
 }

@@ -19,19 +19,20 @@ const (
 type findings struct {
 	hottest  []fleet.IndoorPeak
 	noEffect []fleet.NoEffect
+
+	rivaled, implausible tally
 }
 
 // examine looks at one device that accepted its shed. It is judged on the time
 // before it neared the ceiling, where it is meant to cool.
-func (f *findings) examine(e *fleet.Event, t trace, h habit, s stint, now time.Time) {
+func (f *findings) examine(e *fleet.Event, t *trace, h habit, s stint, now time.Time) {
 	highestC, nearedAt := t.warming(s.from, e.CeilingC-2*nearCeilingC)
 	if highestC != 0 {
 		f.hottest = append(f.hottest, fleet.IndoorPeak{Device: t.device.ID, Temperature: highestC})
 	}
 
 	// Past its last reading, a unit's load is a guess, and no ground for blame.
-	heard := t.readings[len(t.readings)-1].Time
-	held := span{s.from, earlier(earlier(s.to, cmp.Or(nearedAt, now)), heard)}
+	held := span{s.from, earlier(earlier(s.to, cmp.Or(nearedAt, now)), t.heardAt)}
 	gainKW := h.gainKW(s.dutyPercent)
 	if !h.reliable || held.length() < dutyPeriod || gainKW <= judgingMargin*h.usualKW {
 		return

@@ -10,51 +10,81 @@ import (
 )
 
 // observe reads what an event's devices are doing.
-func (s *Service) observe(ctx context.Context, e *fleet.Event, a answers, now time.Time) (*view, error) {
+func (s *Service) observe(ctx context.Context, e *fleet.Event, a answers, others holds, now time.Time) (*view, error) {
 	roster := e.Roster()
-	habits, err := s.habitsOf(ctx, e, roster)
+	upsets := others.upsets(e, roster, now)
+	habits, err := s.habitsOf(ctx, e, roster, upsets)
 	if err != nil {
 		return nil, err
 	}
 	stints, precooled := stintsOf(e), e.Called(fleet.CallToPrecool)
 	v := &view{now: now, spare: e.Callable.Count() - len(stints)}
 
-	var typical habitMean
+	var usual habitMean
+	var calledUpset int
 	place := make(map[fleet.DeviceNumber]int, len(stints))
 	for device := range roaring.Values(roster) {
-		habit, known := habits[device]
-		if known {
-			typical.add(habit)
+		if habit, known := habits[device]; known {
+			usual.add(habit, 1)
 		}
 		if stint, called := stints[device]; called {
+			if _, found := upsets[device]; found {
+				calledUpset++
+			}
 			place[device] = len(v.units)
 			v.units = append(v.units, unit{
-				device: device, habit: habit, stint: stint,
+				device: device, stint: stint,
 				holding:   a.standing.Contains(device) && stint.to.After(now),
 				precooled: precooled.Contains(device),
 			})
 		}
 	}
 
-	var usual, present mean
+	var calmPeers, upsetPeers peers
 	lately := span{now.Add(-driftSpan), now}
-	err = s.scan(ctx, roster, lately, func(t trace) {
+	err = s.scan(ctx, roster, lately, e.MaxUnratedKW, func(t *trace) {
 		device := t.device.Number
 		if i, called := place[device]; called {
 			u := &v.units[i]
 			u.loadKW, u.measured = t.load(u.recent(now))
-			u.indoorC = t.lastIndoorC()
-		} else if kw, known := t.load(lately); known && !precooled.Contains(device) {
-			usual.add(habits[device].usualKW)
-			present.add(kw)
+			u.indoorC = t.lastIndoorC
+			return
+		}
+		group, over := &calmPeers, lately
+		if u, found := upsets[device]; found {
+			group, over = &upsetPeers, span{later(u.changedAt, now.Add(-steeringSpan)), now}
+		}
+		habit, hasHabit := habits[device]
+		if kw, known := t.load(over); known && hasHabit && !precooled.Contains(device) {
+			group.add(t.device, habit.usualKW, kw)
 		}
 	})
-	v.typical, v.drift = typical.value(), driftOf(usual, present)
+
+	calmDrift := driftOf(&calmPeers, usual.value(), driftHalfWeight, len(stints)-calledUpset)
+	upsetDrift := driftOf(&upsetPeers, usual.value(), upsetHalfWeight, calledUpset)
+	var present habitMean
+	for device := range roaring.Values(roster) {
+		habit, known := habits[device]
+		if u, found := upsets[device]; found {
+			habit.usualKW = upsetDrift.apply(habit.usualKW, u.likelyKW(habit))
+		} else {
+			habit.usualKW = calmDrift.apply(habit.usualKW, habit.usualKW)
+		}
+		if i, called := place[device]; called {
+			v.units[i].expectedKW = habit.usualKW
+		}
+		if known {
+			present.add(habit, 1)
+		}
+	}
+	v.typical = present.value()
 	return v, err
 }
 
-// habitsOf reads the reference hour of those devices of a roster that it has not read yet.
-func (s *Service) habitsOf(ctx context.Context, e *fleet.Event, roster *roaring.Bitmap) (map[fleet.DeviceNumber]habit, error) {
+// habitsOf reads the habits of those devices of a roster that it has not read yet.
+func (s *Service) habitsOf(
+	ctx context.Context, e *fleet.Event, roster *roaring.Bitmap, upsets map[fleet.DeviceNumber]upset,
+) (map[fleet.DeviceNumber]habit, error) {
 	if s.habits[e.ID] == nil {
 		s.habits[e.ID] = make(map[fleet.DeviceNumber]habit)
 	}
@@ -64,5 +94,5 @@ func (s *Service) habitsOf(ctx context.Context, e *fleet.Event, roster *roaring.
 			unread.Add(device)
 		}
 	}
-	return habits, s.scan(ctx, unread, referenceHour(e), func(t trace) { habits[t.device.Number], _ = habitOf(e, t) })
+	return habits, s.scanHabits(ctx, e, unread, upsets, func(t *trace, h habit) { habits[t.device.Number] = h })
 }

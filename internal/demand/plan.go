@@ -1,7 +1,6 @@
 package demand
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -31,7 +30,9 @@ const (
 	assumedIndoorC = 24
 )
 
-func planningTime(e *fleet.Event) time.Time { return e.StartsAt.Add(-time.Duration(e.Precool) - lead) }
+func firstAction(e *fleet.Event) time.Time { return e.StartsAt.Add(-time.Duration(e.Precool)) }
+
+func planningTime(e *fleet.Event) time.Time { return firstAction(e).Add(-lead) }
 
 // A plan is how an event means to meet its request. Steering corrects it.
 type plan struct {
@@ -47,7 +48,7 @@ type plan struct {
 func planFor(e *fleet.Event, p *pool) plan {
 	most := len(p.eligible) - controlAmong(e, len(p.eligible))
 	fullKW := float64(most) * p.typical.usualKW * turnout
-	deepest := sustainableDepth(e, cmp.Or(p.indoorC, assumedIndoorC))
+	deepest := p.deepest
 	if fullKW <= 0 || deepest == 0 {
 		return plan{}
 	}
@@ -62,7 +63,7 @@ func planFor(e *fleet.Event, p *pool) plan {
 	return plan{
 		offeredKW:   fullKW * deepest,
 		dutyPercent: duty,
-		first:       upTo(most, needed),
+		first:       upTo(most, e.ReduceKW/habit{usualKW: p.presentKW, peakKW: p.typical.peakKW}.gainKW(duty)),
 		callable:    callable,
 		control:     min(len(p.eligible)-most, max(minControl, controlFor(e, callable))),
 	}

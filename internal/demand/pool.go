@@ -3,7 +3,6 @@ package demand
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -12,17 +11,15 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// quickSample bounds the devices whose readings a preview or an emergency waits for.
-const quickSample = 5000
-
 // A pool is the devices of an event's target that it does not count yet.
 type pool struct {
 	eligible []fleet.DeviceNumber // in the order of calling
 	leftOut  map[fleet.Exclusion]*roaring.Bitmap
 	sampled  int
 
-	typical habit
-	indoorC float64 // 0 if no device reports it
+	typical   habit
+	presentKW float64 // a typical device's, which is above its habit while it recovers from another shed
+	deepest   float64 // the mean of each home's sustainableDepth
 }
 
 func (p *pool) leaveOut(device fleet.DeviceNumber, reason fleet.Exclusion) {
@@ -43,29 +40,35 @@ func surveySize(e *fleet.Event) int {
 func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleSize int) (*pool, error) {
 	e := h.event
 	p := &pool{leftOut: make(map[fleet.Exclusion]*roaring.Bitmap)}
-	available, err := s.available(ctx, h, roaring.AndNot(s.inTarget(e.Target), e.Roster()), now, p.leaveOut)
+	candidates := roaring.AndNot(s.inTarget(e.Target), e.Roster())
+	others, err := s.othersOn(ctx, e, candidates)
 	if err != nil {
 		return nil, err
 	}
+	available, err := s.available(ctx, h, others, candidates, now, p.leaveOut)
+	if err != nil {
+		return nil, err
+	}
+	if len(e.Calls) == 0 {
+		e.MaxUnratedKW = s.maxUnratedKW(ctx, available, span{now.Add(-maxCalmAge), now})
+	}
 
-	read := sample(available, sampleSize)
-	p.sampled = int(read.GetCardinality())
-	silent := read.Clone()
+	read := s.sampleOf(available, sampleSize)
+	p.sampled = int(read.devices.GetCardinality())
+	silent, upsets := read.devices.Clone(), others.upsets(e, read.devices, now)
 	var habits habitMean
-	var indoor mean
-	err = s.scan(ctx, read, referenceHour(e), func(t trace) {
-		habit, known := habitOf(e, t)
-		if !known {
-			return
-		}
+	var present, depth mean
+	err = s.scanHabits(ctx, e, read.devices, upsets, func(t *trace, habit habit) {
 		silent.Remove(t.device.Number)
 		if habit.idle() {
 			p.leaveOut(t.device.Number, fleet.ExcludedIdle)
 			return
 		}
-		habits.add(habit)
-		if celsius := t.lastIndoorC(); celsius != 0 {
-			indoor.add(celsius)
+		weight := read.weight(t.device)
+		habits.add(habit, weight)
+		present.add(upsets[t.device.Number].likelyKW(habit), weight)
+		if t.lastIndoorC != 0 {
+			depth.add(sustainableDepth(e, t.lastIndoorC), weight)
 		}
 	})
 	if err != nil && ctx.Err() == nil {
@@ -79,13 +82,13 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 		available.AndNot(devices)
 	}
 	p.eligible = h.inTurn(available)
-	p.typical, p.indoorC = habits.value(), indoor.value()
 
 	// Of the devices that were not read, as many have nothing to give as of those that were.
-	if unread := float64(len(p.eligible)) - habits.usual.count; unread > 0 {
-		useful := (habits.usual.count + unread*habits.usual.count/float64(p.sampled)) / float64(len(p.eligible))
-		p.typical.usualKW *= useful
-		p.typical.peakKW *= useful
+	useful := habits.usual.count / float64(max(1, len(p.eligible)))
+	p.typical = habit{usualKW: useful * habits.usual.value(), peakKW: useful * habits.peak.value()}
+	p.presentKW, p.deepest = useful*present.value(), depth.value()
+	if depth.count == 0 {
+		p.deepest = sustainableDepth(e, assumedIndoorC)
 	}
 	return p, ctx.Err()
 }
@@ -101,17 +104,20 @@ func (s *Service) inTarget(target fleet.Target) *roaring.Bitmap {
 
 // available returns those of some devices that may be called now, and passes each of the others to leaveOut.
 func (s *Service) available(
-	ctx context.Context, h *history, devices *roaring.Bitmap, now time.Time, leaveOut func(fleet.DeviceNumber, fleet.Exclusion),
+	ctx context.Context, h *history, others holds, devices *roaring.Bitmap, now time.Time,
+	leaveOut func(fleet.DeviceNumber, fleet.Exclusion),
 ) (*roaring.Bitmap, error) {
 	online, err := s.config.Commands.Online(ctx)
 	if err != nil {
 		return nil, err
 	}
-	available := roaring.New()
+	available, rivals := roaring.New(), others.rivals(h.event, span{later(now, firstAction(h.event)), h.event.EndsAt})
 	for number := range roaring.Values(roaring.And(devices, s.config.Registry.Enrolled())) {
 		switch reason := h.bar(number, later(now, h.event.StartsAt)); {
 		case reason != "":
 			leaveOut(number, reason)
+		case rivals.Contains(number):
+			leaveOut(number, fleet.ExcludedOtherShed)
 		case !online.Contains(number):
 			leaveOut(number, fleet.ExcludedOffline)
 		default:
@@ -148,36 +154,6 @@ func (h *history) inTurn(devices *roaring.Bitmap) []fleet.DeviceNumber {
 // among them by a second lot. The others keep their order.
 func (p *pool) enlist(seed uint64, callableCount, controlCount int) (callable, control []fleet.DeviceNumber) {
 	chosen := p.eligible[:callableCount+controlCount]
-	control = lowestLots(^seed, chosen, controlCount)
-	held := roaring.BitmapOf(control...)
-	return slices.DeleteFunc(slices.Clone(chosen), held.Contains), control
-}
-
-// sample returns size of the devices, or all of them if size is 0.
-func sample(devices *roaring.Bitmap, size int) *roaring.Bitmap {
-	if size == 0 || devices.GetCardinality() <= uint64(size) {
-		return devices
-	}
-	return roaring.BitmapOf(lowestLots(1, devices.ToArray(), size)...)
-}
-
-func lowestLots(seed uint64, devices []fleet.DeviceNumber, count int) []fleet.DeviceNumber {
-	const numberBits = 32
-	keys := make([]uint64, len(devices))
-	for i, device := range devices {
-		keys[i] = lot(seed, device)<<numberBits | uint64(device)
-	}
-	slices.Sort(keys)
-	drawn := make([]fleet.DeviceNumber, count)
-	for i := range drawn {
-		drawn[i] = fleet.DeviceNumber(keys[i])
-	}
-	return drawn
-}
-
-// lot is a random number that a seed and a device always give again.
-func lot(seed uint64, device fleet.DeviceNumber) uint64 {
-	var generator rand.PCG
-	generator.Seed(seed, uint64(device))
-	return generator.Uint64()
+	held := lowestLots(^seed, chosen, controlCount, 1)
+	return slices.DeleteFunc(slices.Clone(chosen), held.Contains), held.ToArray()
 }

@@ -2,16 +2,21 @@ package demand
 
 import (
 	"context"
-	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 // windowsBefore is how many windows a report shows ahead of any pre-cooling.
 const windowsBefore = 4
+
+// Steering disagrees with the evidence once it lies outside the interval by this share of the request.
+const disagreement = 0.15
 
 // A reportCache holds the latest report of a running event. Its lock has many
 // viewers wait for one scan of the readings.
@@ -50,14 +55,13 @@ func (s *Service) Report(ctx context.Context, id string) (fleet.EventReport, err
 }
 
 func (s *Service) measure(ctx context.Context, e *fleet.Event, a answers, now time.Time) (fleet.EventReport, error) {
-	stints := stintsOf(e)
 	r := fleet.EventReport{
 		EventID: e.ID, AsOf: now, Final: !e.Open(), ReduceKW: e.ReduceKW,
-		Called: len(stints), Accepted: int(a.accepted.GetCardinality()), OptOuts: int(a.declined.GetCardinality()), Control: e.Control.Count(),
+		Called: int(e.Called(fleet.CallToShed).GetCardinality()), Accepted: int(a.accepted.GetCardinality()), OptOuts: int(a.declined.GetCardinality()), Control: e.Control.Count(),
 		Notes: []string{}, Hottest: []fleet.IndoorPeak{}, NoEffect: []fleet.NoEffect{}, Series: []fleet.EventWindow{},
 	}
 	if !e.Planned() {
-		r.Notes = append(r.Notes, "No device has been called. They are chosen five minutes before the event first acts, from those that are online and cooling.")
+		r.Notes = append(r.Notes, "No device has been called. They are chosen five minutes before the event first acts, from those that are online, cooling and under no other shed.")
 		return r, nil
 	}
 
@@ -72,27 +76,24 @@ func (s *Service) measure(ctx context.Context, e *fleet.Event, a answers, now ti
 		trials[i].span = spans[i]
 	}
 
-	var found findings
-	err := s.scan(ctx, e.Roster(), span{earlier(spans[0].from, referenceHour(e).from), until}, func(t trace) {
-		device := t.device.Number
-		habit, _ := habitOf(e, t)
-		inControl := e.Control.Bitmap().Contains(device)
-		for i := range trials {
-			if kw, known := t.load(spans[i]); known && inControl {
-				trials[i].control.add(habit.usualKW, kw)
-			} else if known {
-				trials[i].callable.add(habit.usualKW, kw)
-			}
-		}
-		if a.accepted.Contains(device) {
-			found.examine(e, t, habit, stints[device], until)
-		}
-	})
+	held, err := s.holdsOn(ctx, e.Roster(), lookBack(firstAction(e)), maxSheds)
+	if err != nil {
+		return r, err
+	}
+	found, err := s.fillTrials(ctx, e, a, held.except(e), trials, until)
 	if err != nil {
 		return r, err
 	}
 	found.addTo(&r)
-	b, err := s.baselineFor(ctx, e, spans)
+	zone, err := time.LoadLocation(e.Zone)
+	if err != nil {
+		return r, err
+	}
+	var n, baselineNotes notes
+	b, err := s.baselineFor(ctx, baselineQuery{
+		sample: s.sampleOf(e.Callable.Bitmap(), quickSample), spans: spans, actedAt: firstAction(e),
+		zone: zone, holds: held, maxUnratedKW: e.MaxUnratedKW,
+	}, &baselineNotes)
 	if err != nil {
 		return r, err
 	}
@@ -102,11 +103,53 @@ func (s *Service) measure(ctx context.Context, e *fleet.Event, a answers, now ti
 	}
 	r.Rebound = reboundIn(r.Series, e.ShedEnd())
 	if len(trials) == windows {
-		r.Notes = append(r.Notes, "No shed has begun, so there is nothing to measure.")
+		n.add("No shed has begun, so there is nothing to measure.")
 	} else {
-		summarize(&r, e, &trials[windows], b, windows)
+		summarize(&r, e, &trials[windows], b, windows, &n)
+		n = append(n, baselineNotes...)
+		noteDisagreement(&r, e, &n)
 	}
+	if found.rivaled.count > 0 {
+		n.add("Another shed or event took over %v. Such a device is in no figure for that time.", found.rivaled)
+	}
+	n.addImplausible(found.implausible)
+	r.Notes = append(r.Notes, n...)
 	return r, nil
+}
+
+// fillTrials enters each device in the trials for which it has readings, unless another shed had it then.
+func (s *Service) fillTrials(ctx context.Context, e *fleet.Event, a answers, others holds, trials []trial, until time.Time) (*findings, error) {
+	over, stints, found := referenceHour(e), stintsOf(e), new(findings)
+	rivals := make([]*roaring.Bitmap, len(trials))
+	for i := range trials {
+		over = cover([]span{over, trials[i].span})
+		rivals[i] = others.rivals(e, span{later(trials[i].from, firstAction(e)), later(trials[i].to, firstAction(e))})
+	}
+	rivaled, unsettled := roaring.FastOr(rivals...), others.unsettled(span{referenceHour(e).from, e.ShedEnd()})
+
+	return found, s.scan(ctx, e.Roster(), over, e.MaxUnratedKW, func(t *trace) {
+		device := t.device.Number
+		habit, _ := habitOf(t, referenceHour(e))
+		habit.reliable = habit.reliable && !unsettled.Contains(device)
+		for i := range trials {
+			switch kw, known := t.load(trials[i].span); {
+			case !known, rivals[i].Contains(device):
+			case e.Control.Bitmap().Contains(device):
+				trials[i].control.add(t.device, habit.usualKW, kw)
+			default:
+				trials[i].callable.add(habit.usualKW, kw)
+			}
+		}
+		if a.accepted.Contains(device) {
+			found.examine(e, t, habit, stints[device], until)
+		}
+		if rivaled.Contains(device) {
+			found.rivaled.add(t.device)
+		}
+		if t.implausible {
+			found.implausible.add(t.device)
+		}
+	})
 }
 
 // windowsOf counts windows from the start, and anew from the shed's end, so that none straddles either.
@@ -133,38 +176,48 @@ func showWindow(e *fleet.Event, t *trial, b *baseline, i int) fleet.EventWindow 
 		w.BaselineKW = new(round(b.kw[i] * t.callable.n))
 	}
 	if controlKW, halfWidth, known := t.counterfactual(); known {
-		kw, hours := controlKW-t.callable.y, t.length().Hours()
-		w.ControlKW = new(round(controlKW))
-		w.DeliveredKW, w.DeliveredKWh = new(round(kw)), new(round(kw*hours))
-		w.LowKW, w.LowKWh = new(round(kw-halfWidth)), new(round((kw-halfWidth)*hours))
-		w.HighKW, w.HighKWh = new(round(kw+halfWidth)), new(round((kw+halfWidth)*hours))
+		w.ControlKW, w.Reduction = new(round(controlKW)), reductionOf(controlKW-t.callable.y, halfWidth, t.span)
 	}
 	return w
 }
 
 // summarize gives the figures for the whole shed, or says why it cannot.
-func summarize(r *fleet.EventReport, e *fleet.Event, t *trial, b *baseline, i int) {
-	note := func(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
+func summarize(r *fleet.EventReport, e *fleet.Event, t *trial, b *baseline, i int, n *notes) {
 	whole := showWindow(e, t, b, i)
 	r.Reduction = whole.Reduction
-	switch {
+	switch _, outliers := t.control.trusted(); {
 	case whole.LoadKW == nil:
-		note("Only %.0f of the %d devices have readings for the shed, which is too few for any figure.", t.callable.n, e.Callable.Count())
+		n.add("Only %.0f of the %d devices have usable readings for the shed, which is too few for any figure.", t.callable.n, e.Callable.Count())
 		return
 	case e.Control.Count() == 0:
-		note("The event has no control group, and so no measured figure: an emergency holds nobody back, nor does an event with under %d eligible devices.", minPoolForControl)
+		n.add("The event has no control group, and so no measured figure: an emergency holds nobody back, nor does an event with under %d eligible devices.", minPoolForControl)
 	case whole.DeliveredKW == nil:
-		note("Only %.0f devices of the control group have readings for the shed; a figure needs %d.", t.control.n, minMeasured)
+		n.add("Only %.0f devices of the control group have usable readings for the shed; a figure needs %d.", t.control.n, minMeasured)
+	case outliers.count > 0:
+		n.add("The control group is taken without %v, whose load changed far more than the others'.", outliers)
 	}
-	if b == nil {
-		note("There is no baseline: fewer than %d like days without an event have readings.", minLikeDays)
+	if b != nil {
+		kw, marginKW := *whole.BaselineKW-*whole.LoadKW, b.marginKW[i]*t.callable.n
+		r.Baseline = &fleet.Baseline{
+			Days: b.days, Adjustment: round(b.adjustment(i)),
+			DeliveredKW: round(kw), LowKW: new(round(kw - marginKW)), HighKW: new(round(kw + marginKW)), DeliveredKWh: round(kw * t.length().Hours()),
+		}
+	}
+}
+
+// noteDisagreement sets what steering believed beside the best evidence.
+func noteDisagreement(r *fleet.EventReport, e *fleet.Event, n *notes) {
+	if e.Estimates == 0 {
 		return
 	}
-	if b.strained {
-		note("Today differs from the baseline's days by more than the %.0f%% that it may be adjusted, so its figure may be far off.", 100*maxAdjustment)
+	r.EstimatedKW = new(round(e.MeanEstimatedKW))
+	witness, kw, low, high := "the control group", r.DeliveredKW, r.LowKW, r.HighKW
+	if b := r.Baseline; kw == nil && b != nil {
+		witness, kw, low, high = "the baseline", &b.DeliveredKW, b.LowKW, b.HighKW
 	}
-	kw := *whole.BaselineKW - *whole.LoadKW
-	r.Baseline = &fleet.Baseline{Days: b.days, Adjustment: round(b.adjustment), DeliveredKW: round(kw), DeliveredKWh: round(kw * t.length().Hours())}
+	if kw != nil && math.Max(*low-e.MeanEstimatedKW, e.MeanEstimatedKW-*high) > disagreement*e.ReduceKW {
+		n.add("Steering and evidence disagree: the event was steered as if it gave %.1f kW, and by %s it gave %.1f kW. Go by the evidence.", e.MeanEstimatedKW, witness, *kw)
+	}
 }
 
 // reboundIn returns nil if no window after the shed has a figure.

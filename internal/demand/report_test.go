@@ -1,7 +1,6 @@
 package demand_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,15 +44,8 @@ func TestEmergencyHoldsNobodyBackAndSoClaimsNoFigure(t *testing.T) {
 }
 
 func TestBaselineUsesLikeDaysAndNoEventDay(t *testing.T) {
-	t.Parallel()
-	start := afternoon.Add(-3 * time.Hour)
-	s := &story{t, must(town.New(t.Context(), town.Config{Dir: t.TempDir(), Houses: 12, Seed: 1, Start: start, Limits: limits}))}
-	defer s.town.Store.Close()
-	for back := -13; back < 0; back++ { // nine weekdays
-		s.town.Remember(start.AddDate(0, 0, back), afternoon.Add(time.Hour).AddDate(0, 0, back), 0)
-	}
-	for range 2 { // Monday's event keeps Monday out of Tuesday's baseline
-		s.wait(3 * time.Hour)
+	s := newStoryWithPast(t, 12, 13, 0) // nine weekdays
+	for range 2 {                       // Monday's event keeps Monday out of Tuesday's baseline
 		began := s.town.Now
 		id := s.create(ask(100, time.Hour, emergency))
 		s.wait(time.Hour)
@@ -63,23 +55,18 @@ func TestBaselineUsesLikeDaysAndNoEventDay(t *testing.T) {
 		}
 		_, savedKW := s.town.Truth(began, time.Hour)
 		s.near("the reduction by the baseline", b.DeliveredKW, savedKW, 0.1)
-		s.wait(20 * time.Hour)
+		s.wait(23 * time.Hour)
 	}
 }
 
-func TestBaselineIsAdjustedByAtMostAFifthAndSaysWhenThatIsTooLittle(t *testing.T) {
-	t.Parallel()
-	start := afternoon.Add(-3 * time.Hour)
-	s := &story{t, must(town.New(t.Context(), town.Config{Dir: t.TempDir(), Houses: 12, Seed: 1, Start: start, Limits: limits}))}
-	defer s.town.Store.Close()
-	for back := -7; back < 0; back++ {
-		s.town.Remember(start.AddDate(0, 0, back), afternoon.Add(time.Hour).AddDate(0, 0, back), -6)
-	}
-	s.wait(3 * time.Hour)
+func TestBaselineFollowsADayFarHotterThanThoseBefore(t *testing.T) {
+	s := newStoryWithPast(t, 12, 7, -6)
 	id := s.create(ask(100, time.Hour))
-	s.wait(15 * time.Minute)
-	r := s.report(id)
-	if r.Baseline == nil || r.Baseline.Adjustment != 1.2 || !slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, "far off") }) {
-		t.Errorf("the baseline is %+v, with the notes %q", r.Baseline, r.Notes)
+	s.wait(time.Hour)
+	_, savedKW := s.town.Truth(afternoon, time.Hour)
+	b := s.report(id).Baseline
+	if b == nil || b.Adjustment < 1.5 || *b.LowKW > savedKW || *b.HighKW < savedKW {
+		t.Fatalf("the truth is %.1f kW, and the baseline %+v", savedKW, b)
 	}
+	s.near("the reduction by the baseline", b.DeliveredKW, savedKW, 0.1)
 }

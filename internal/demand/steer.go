@@ -25,6 +25,9 @@ const (
 	driftSpan       = 30 * time.Minute
 	driftHalfWeight = 50
 
+	// Another shed moves the load of its units quickly, so those that were not called are believed sooner.
+	upsetHalfWeight = 3
+
 	// The reduction may stray from the request by these shares. A release costs a rebound, so it waits longer.
 	shortTolerance = 0.02
 	overTolerance  = 0.06
@@ -44,14 +47,14 @@ const (
 // A unit is a called device as steering sees it.
 type unit struct {
 	device fleet.DeviceNumber
-	habit
 	stint
 	holding   bool // its shed stands, and it has not refused
 	precooled bool
 
-	loadKW   float64 // since its last change, for at most steeringSpan
-	measured bool
-	indoorC  float64
+	expectedKW float64 // with no event
+	loadKW     float64 // since its last change, for at most steeringSpan
+	measured   bool
+	indoorC    float64
 }
 
 // recent is the span over which a unit's load is measured. It is empty while the unit settles.
@@ -70,17 +73,8 @@ func (u *unit) recent(now time.Time) span {
 type view struct {
 	now     time.Time
 	units   []unit
-	typical habit // in the reference hour
-	drift   float64
-	spare   int // reserves not yet called
-}
-
-// driftOf compares the load of some untouched units with their own in the reference hour.
-func driftOf(usual, present mean) float64 {
-	if usual.sum <= 0 {
-		return 1
-	}
-	return 1 + (present.sum/usual.sum-1)*usual.count/(usual.count+driftHalfWeight)
+	typical habit // as it would be now, with no event
+	spare   int   // reserves not yet called
 }
 
 // A correction is what steering wants done.
@@ -90,18 +84,14 @@ type correction struct {
 	shortKW     float64 // what is missing once those are released
 }
 
-func (v *view) present() habit {
-	return habit{usualKW: v.typical.usualKW * v.drift, peakKW: v.typical.peakKW}
-}
-
 // reduction returns what the called units give, and how much of that is from units that may be coasting.
 func (v *view) reduction(dutyPercent float64) (totalKW, doubtfulKW float64) {
-	typical := v.present()
+	typical := v.typical
 	for i := range v.units {
 		u, kw := &v.units[i], 0.0
 		switch {
 		case u.measured:
-			kw = u.usualKW*v.drift - u.loadKW
+			kw = u.expectedKW - u.loadKW
 		case u.released:
 			kw = typical.usualKW - typical.peakKW
 		case u.holding && u.precooled:
@@ -122,7 +112,7 @@ func steer(e *fleet.Event, v *view) correction {
 	totalKW, doubtfulKW := v.reduction(e.DutyPercent)
 	c := correction{estimatedKW: totalKW, release: roaring.New()}
 
-	typical := v.present()
+	typical := v.typical
 	releaseKW := typical.peakKW - typical.cappedKW(e.DutyPercent) // a released unit runs flat out
 	over := totalKW-doubt*doubtfulKW > e.ReduceKW*(1+overTolerance) && !deepenedLately(e, v.now)
 	// Half the reserves stay for units that drop off.

@@ -1,35 +1,93 @@
 package demand
 
 import (
-	"context"
-	"errors"
-	"math"
 	"sort"
-	"strings"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// These keep one broken sensor from swamping a sum.
-const (
-	maxPlausibleKW = 1e6
-	maxPlausibleC  = 70
-)
+// traceGrains is how finely a trace divides its span. Readings closer than one grain are
+// merged, so a trace's size does not depend on how often its device reports.
+const traceGrains = 4096
 
 // A span is the time from its start up to its end.
 type span struct{ from, to time.Time }
 
 func (s span) length() time.Duration { return s.to.Sub(s.from) }
 
-// A trace is one device's readings, oldest first. They come on a change of
+func (s span) overlaps(other span) bool { return s.from.Before(other.to) && other.from.Before(s.to) }
+
+// A trace is what one device's readings say, oldest first. They come on a change of
 // state as well as on a timer, so each is weighted by the time for which it stood.
 type trace struct {
-	device   *fleet.Device
-	readings []fleet.Reading
+	device       *fleet.Device
+	grain        time.Duration
+	maxUnratedKW float64 // 0 sets no limit but that of fleet.Sample
+
+	steps       []step
+	indoors     []indoor
+	lastIndoorC float64 // 0 if the device reports no temperature
+	heardAt     time.Time
+	implausible bool // some of its power was left out
+}
+
+// A step is a time of known load. The last one runs until its reading would lapse.
+type step struct {
+	span
+	meanKW, peakKW float64
+}
+
+// An indoor is the highest temperature in one grain.
+type indoor struct {
+	at      time.Time
+	celsius float64
+}
+
+// restart empties the trace for another device, and keeps its memory.
+func (t *trace) restart(device *fleet.Device) {
+	*t = trace{device: device, grain: t.grain, maxUnratedKW: t.maxUnratedKW, steps: t.steps[:0], indoors: t.indoors[:0]}
+}
+
+func (t *trace) add(reading *fleet.Reading) {
+	t.heardAt = reading.Time
+	sample := reading.Fields.Sample(t.device.RatedKW)
+	for _, value := range sample.Implausible {
+		t.implausible = t.implausible || value.Field == "power_kw"
+	}
+	if kw := sample.PowerKW; t.device.RatedKW == 0 && t.maxUnratedKW > 0 && kw.Value > t.maxUnratedKW {
+		t.implausible = true
+	} else if kw.Known {
+		t.addPower(reading.Time, kw.Value)
+	}
+	if sample.Temperature.Known {
+		t.addIndoor(reading.Time, sample.Temperature.Value)
+	}
+}
+
+// addPower lets a value stand until the next, or for fleet.ReadingHold if that is sooner.
+func (t *trace) addPower(at time.Time, kw float64) {
+	if n := len(t.steps); n > 0 {
+		last := &t.steps[n-1]
+		last.to = earlier(last.to, at)
+		if last.length() <= 0 {
+			t.steps = t.steps[:n-1]
+		} else if before := &t.steps[max(0, n-2)]; before.to.Equal(last.from) && last.to.Sub(before.from) <= t.grain {
+			before.to, before.peakKW = last.to, max(before.peakKW, last.peakKW)
+			before.meanKW += (last.meanKW - before.meanKW) * float64(last.length()) / float64(before.length())
+			t.steps = t.steps[:n-1]
+		}
+	}
+	t.steps = append(t.steps, step{span{at, at.Add(fleet.ReadingHold)}, kw, kw})
+}
+
+func (t *trace) addIndoor(at time.Time, celsius float64) {
+	t.lastIndoorC = celsius
+	if n := len(t.indoors); n > 0 && at.Sub(t.indoors[n-1].at) < t.grain {
+		t.indoors[n-1].celsius = max(t.indoors[n-1].celsius, celsius)
+	} else {
+		t.indoors = append(t.indoors, indoor{at, celsius})
+	}
 }
 
 // A draw is what a device drew over the part of a span that its readings cover.
@@ -38,98 +96,38 @@ type draw struct {
 	covered        time.Duration
 }
 
-// draw lets a value stand until the next, or for fleet.ReadingHold if that is sooner.
-func (t trace) draw(over span) (d draw) {
-	until := over.to
-	for i := t.countBefore(over.to) - 1; i >= 0 && until.After(over.from); i-- {
-		kw, known := t.powerAt(i)
-		if !known {
-			continue
+func (t *trace) draw(over span) (d draw) {
+	first := sort.Search(len(t.steps), func(i int) bool { return t.steps[i].to.After(over.from) })
+	for _, s := range t.steps[first:] {
+		stood := earlier(s.to, over.to).Sub(later(s.from, over.from))
+		if stood <= 0 {
+			break
 		}
-		at := t.readings[i].Time
-		if stood := earlier(until, at.Add(fleet.ReadingHold)).Sub(later(at, over.from)); stood > 0 {
-			d.covered += stood
-			d.meanKW += (kw - d.meanKW) * float64(stood) / float64(d.covered)
-			d.peakKW = max(d.peakKW, kw)
-		}
-		until = at
+		d.covered += stood
+		d.meanKW += (s.meanKW - d.meanKW) * float64(stood) / float64(d.covered)
+		d.peakKW = max(d.peakKW, s.peakKW)
 	}
 	return d
 }
 
 // load returns the mean power over a span, if readings cover most of it.
-func (t trace) load(over span) (kw float64, known bool) {
+func (t *trace) load(over span) (kw float64, known bool) {
 	d := t.draw(over)
-	return d.meanKW, d.covered > over.length()/2
-}
-
-// powerAt takes a device that has no meter to draw its rated power while it cools.
-func (t trace) powerAt(i int) (kw float64, known bool) {
-	fields := t.readings[i].Fields
-	if kw, ok := fields.Number("power_kw"); ok {
-		return kw, math.Abs(kw) <= maxPlausibleKW
-	}
-	state, ok := fields.Text("state")
-	if strings.EqualFold(state, "cooling") {
-		kw = t.device.RatedKW
-	}
-	return kw, ok && t.device.RatedKW > 0
-}
-
-func (t trace) indoorAt(i int) (celsius float64, known bool) {
-	celsius, known = t.readings[i].Fields.Number("temperature")
-	return celsius, known && math.Abs(celsius) <= maxPlausibleC
-}
-
-// lastIndoorC returns 0 if the device reports no temperature.
-func (t trace) lastIndoorC() float64 {
-	for i := len(t.readings) - 1; i >= 0; i-- {
-		if celsius, known := t.indoorAt(i); known {
-			return celsius
-		}
-	}
-	return 0
+	return d.meanKW, d.covered > 0 && d.covered > over.length()/2
 }
 
 // warming returns the highest temperature since a time, and when a limit was first reached, if it was.
-func (t trace) warming(since time.Time, limitC float64) (highestC float64, reachedAt time.Time) {
-	for i := t.countBefore(since); i < len(t.readings); i++ {
-		if celsius, known := t.indoorAt(i); known {
-			highestC = max(highestC, celsius)
-			if celsius >= limitC && reachedAt.IsZero() {
-				reachedAt = t.readings[i].Time
-			}
+func (t *trace) warming(since time.Time, limitC float64) (highestC float64, reachedAt time.Time) {
+	for _, each := range t.indoors {
+		if each.at.Before(since) {
+			continue
+		}
+		highestC = max(highestC, each.celsius)
+		if each.celsius >= limitC && reachedAt.IsZero() {
+			reachedAt = each.at
 		}
 	}
 	return highestC, reachedAt
-}
-
-func (t trace) countBefore(at time.Time) int {
-	return sort.Search(len(t.readings), func(i int) bool { return !t.readings[i].Time.Before(at) })
-}
-
-// scan visits each of the devices that has readings bearing on a span. It goes on past a scale unit that fails.
-func (s *Service) scan(ctx context.Context, devices *roaring.Bitmap, over span, visit func(trace)) (err error) {
-	units := make([]*roaring.Bitmap, s.config.Registry.ScaleUnits())
-	for number := range roaring.Values(devices) {
-		if device := s.config.Registry.At(number); device != nil && int(device.ScaleUnit) < len(units) {
-			if units[device.ScaleUnit] == nil {
-				units[device.ScaleUnit] = roaring.New()
-			}
-			units[device.ScaleUnit].Add(number)
-		}
-	}
-	for unit, members := range units {
-		if members == nil {
-			continue
-		}
-		scan := store.ReadingScan{Unit: fleet.ScaleUnit(unit), Devices: members, From: over.from.Add(-fleet.ReadingHold), To: over.to}
-		err = errors.Join(err, s.config.Readings.ScanReadings(ctx, scan, func(readings []fleet.Reading) error {
-			visit(trace{s.config.Registry.At(readings[0].Device), readings})
-			return nil
-		}))
-	}
-	return err
 }
 
 func earlier(a, b time.Time) time.Time {

@@ -9,15 +9,39 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
+func traceOf(ratedKW float64, readings []fleet.Reading) *trace {
+	t := &trace{device: &fleet.Device{Profile: fleet.Profile{RatedKW: ratedKW}}}
+	for i := range readings {
+		t.add(&readings[i])
+	}
+	return t
+}
+
+func TestTraceOfAChattyDeviceStaysSmallAndKeepsItsEnergy(t *testing.T) {
+	hour := hourBefore(time.Unix(3600, 0))
+	unit := &trace{device: &fleet.Device{}, grain: hour.length() / traceGrains}
+	fields := []fleet.Fields{`"power_kw":4,"temperature":25`, `"power_kw":0,"temperature":24`, `"power_kw":2`}
+	for i := range 90_000 {
+		unit.add(&fleet.Reading{Time: hour.from.Add(time.Duration(i) * 40 * time.Millisecond), Fields: fields[i%3]})
+	}
+	highestC, _ := unit.warming(hour.from, 30)
+	if d := unit.draw(hour); math.Abs(d.meanKW-2) > 1e-6 || d.peakKW != 4 || highestC != 25 {
+		t.Errorf("it drew %+v, and reached %v °C", d, highestC)
+	}
+	if len(unit.steps) > 2*traceGrains || len(unit.indoors) > traceGrains {
+		t.Errorf("it keeps %d loads and %d temperatures", len(unit.steps), len(unit.indoors))
+	}
+}
+
 func TestReadingsAreWeightedByTime(t *testing.T) {
 	minute := func(n time.Duration) time.Time { return time.Unix(0, 0).Add(n * time.Minute) }
-	unit := trace{&fleet.Device{Profile: fleet.Profile{RatedKW: 4}}, []fleet.Reading{
+	unit := traceOf(4, []fleet.Reading{
 		{Time: minute(-5), Fields: `"state":"Cooling"`},
 		{Time: minute(5), Fields: `"temperature":24`},
 		{Time: minute(10), Fields: `"state":"idle"`},
 		{Time: minute(11), Fields: `"power_kw":0`},
 		{Time: minute(12), Fields: `"power_kw":1e300`},
-	}}
+	})
 	if kw, known := unit.load(span{minute(0), minute(40)}); !known || math.Abs(kw-1) > 1e-9 {
 		t.Errorf("ten minutes at 4 kW in forty give %v kW, known %v", kw, known)
 	}
@@ -32,11 +56,12 @@ func TestIntervalCoversTheTruthNineteenTimesInTwenty(t *testing.T) {
 	for range trials {
 		var tr trial
 		for i := range 90 {
-			group, usualKW := &tr.callable, 1+3*random.Float64()
-			if i < minControl {
-				group = &tr.control
+			usualKW := 1 + 3*random.Float64()
+			if kw := 0.2 + 1.1*usualKW + 0.5*random.NormFloat64(); i < minControl {
+				tr.control.add(&fleet.Device{}, usualKW, kw)
+			} else {
+				tr.callable.add(usualKW, kw)
 			}
-			group.add(usualKW, 0.2+1.1*usualKW+0.5*random.NormFloat64())
 		}
 		if kw, halfWidth, _ := tr.counterfactual(); math.Abs(kw-tr.callable.y) <= halfWidth {
 			covered++
@@ -50,7 +75,7 @@ func TestIntervalCoversTheTruthNineteenTimesInTwenty(t *testing.T) {
 func TestThinDataGivesNoFigure(t *testing.T) {
 	var tr trial
 	for range minMeasured - 1 {
-		tr.control.add(1, 1)
+		tr.control.add(&fleet.Device{}, 1, 1)
 		tr.callable.add(1, 1)
 	}
 	if _, _, known := tr.counterfactual(); known || tr.covers(2*minMeasured) {
@@ -61,8 +86,8 @@ func TestThinDataGivesNoFigure(t *testing.T) {
 func TestUnratedUnitsOnStandbyGiveASoundPlan(t *testing.T) {
 	now := time.Now()
 	e := &fleet.Event{PlannedAt: now, EventTerms: fleet.EventTerms{ReduceKW: 5, CeilingC: 29, StartsAt: now, EndsAt: now.Add(time.Hour)}}
-	standby, _ := habitOf(e, trace{&fleet.Device{}, []fleet.Reading{{Time: now.Add(-time.Minute), Fields: `"power_kw":0.01`}}})
-	if p := planFor(e, &pool{eligible: []fleet.DeviceNumber{0, 1}, typical: standby}); p.first != 2 || p.dutyPercent > 100 {
+	standby, _ := habitOf(traceOf(0, []fleet.Reading{{Time: now.Add(-time.Minute), Fields: `"power_kw":0.01`}}), referenceHour(e))
+	if p := planFor(e, &pool{eligible: []fleet.DeviceNumber{0, 1}, typical: standby, presentKW: standby.usualKW, deepest: 1}); p.first != 2 || p.dutyPercent > 100 {
 		t.Errorf("the plan is %+v", p)
 	}
 }

@@ -57,6 +57,19 @@ type Event struct {
 	// EstimatedKW is the reduction that steering saw at SteeredAt.
 	SteeredAt   time.Time `json:"steered_at,omitzero"`
 	EstimatedKW float64   `json:"estimated_kw,omitempty"`
+
+	// MeanEstimatedKW is the mean of so many Estimates, to be set beside the evidence.
+	MeanEstimatedKW float64 `json:"mean_estimated_kw,omitempty"`
+	Estimates       int     `json:"estimates,omitempty"`
+
+	// MaxUnratedKW is the most power that is believed of a device with no rating, if it is not 0.
+	MaxUnratedKW float64 `json:"max_unrated_kw,omitempty"`
+}
+
+// Estimate records the reduction that steering sees.
+func (e *Event) Estimate(kw float64) {
+	e.EstimatedKW, e.Estimates = kw, e.Estimates+1
+	e.MeanEstimatedKW += (kw - e.MeanEstimatedKW) / float64(e.Estimates)
 }
 
 // Open reports whether the event still holds its devices, or is yet to.

@@ -11,6 +11,7 @@ const (
 	ExcludedOptOut     Exclusion = "opted_out"
 	ExcludedSeason     Exclusion = "events_per_season"
 	ExcludedDay        Exclusion = "hours_per_day"
+	ExcludedOtherShed  Exclusion = "in_other_shed"
 	ExcludedOffline    Exclusion = "offline"
 	ExcludedSilent     Exclusion = "no_readings"
 	ExcludedIdle       Exclusion = "not_cooling"
@@ -19,7 +20,7 @@ const (
 // Exclusions lists every reason. A device is counted under the first that applies.
 var Exclusions = []Exclusion{
 	ExcludedExempt, ExcludedOtherEvent, ExcludedOptOut, ExcludedSeason,
-	ExcludedDay, ExcludedOffline, ExcludedSilent, ExcludedIdle,
+	ExcludedDay, ExcludedOtherShed, ExcludedOffline, ExcludedSilent, ExcludedIdle,
 }
 
 // An EventPreview says what an event would do if its devices were chosen now.
@@ -48,7 +49,7 @@ type LeftOut struct {
 	Devices []string  `json:"devices" doc:"Up to 1,000 of them."`
 }
 
-// A Reduction is load that was not drawn, as measured against the control group.
+// A Reduction is load that was not drawn, as measured against a control group or a baseline.
 // A figure for which the data is too thin is null.
 type Reduction struct {
 	DeliveredKW  *float64 `json:"delivered_kw"`
@@ -66,9 +67,10 @@ type EventReport struct {
 	Final    bool      `json:"final" doc:"The report is stored, and will not change."`
 	ReduceKW float64   `json:"reduce_kw"`
 	Reduction
-	Baseline *Baseline `json:"baseline,omitempty"`
-	Rebound  *Rebound  `json:"rebound,omitempty"`
-	Notes    []string  `json:"notes" doc:"Why a figure is missing or in doubt."`
+	EstimatedKW *float64  `json:"estimated_kw,omitempty" doc:"The mean reduction by which the event was steered. A note says if the evidence disagrees."`
+	Baseline    *Baseline `json:"baseline,omitempty"`
+	Rebound     *Rebound  `json:"rebound,omitempty"`
+	Notes       []string  `json:"notes" doc:"Why a figure is missing or in doubt."`
 
 	Called   int `json:"called"`
 	Accepted int `json:"accepted"`
@@ -82,10 +84,12 @@ type EventReport struct {
 
 // A Baseline is the second opinion: what the same devices drew on earlier days.
 type Baseline struct {
-	Days         int     `json:"days"`
-	Adjustment   float64 `json:"adjustment" doc:"The factor, from 0.8 to 1.2, that fits those days to the hours before this event."`
-	DeliveredKW  float64 `json:"delivered_kw"`
-	DeliveredKWh float64 `json:"delivered_kwh"`
+	Days         int      `json:"days"`
+	Adjustment   float64  `json:"adjustment" doc:"The baseline as a multiple of those days' mean load."`
+	DeliveredKW  float64  `json:"delivered_kw"`
+	LowKW        *float64 `json:"low_kw,omitempty" doc:"The low end of the 95% interval."`
+	HighKW       *float64 `json:"high_kw,omitempty"`
+	DeliveredKWh float64  `json:"delivered_kwh"`
 }
 
 // A Rebound is the load above the control group's since the shed ended.

@@ -87,7 +87,7 @@ func (r EventRequest) Terms(now time.Time) (EventTerms, error) {
 }
 
 func (t *EventTerms) validate(now time.Time) error {
-	_, zoneErr := time.LoadLocation(t.Zone)
+	_, zoneErr := loadZone(t.Zone)
 	switch {
 	case strings.TrimSpace(t.Name) == "":
 		return Invalidf("name is empty; name the event, such as Tuesday peak")
@@ -103,8 +103,8 @@ func (t *EventTerms) validate(now time.Time) error {
 		return Invalidf(`restore is %v; give a duration from "0s" to "4h"`, t.Restore)
 	case !between(0.0, 50.0)(t.ControlPercent):
 		return Invalidf("control_percent is %v; give a number from 0 to 50", t.ControlPercent)
-	case zoneErr != nil || t.Zone == "Local":
-		return Invalidf("zone is %.40q; give a name such as America/Chicago", t.Zone)
+	case zoneErr != nil:
+		return zoneErr
 	case !t.EndsAt.After(t.StartsAt):
 		return Invalidf("the event would end at %s; give an end after %s", t.EndsAt.Format(time.RFC3339), t.StartsAt.Format(time.RFC3339))
 	case t.EndsAt.Sub(t.StartsAt) > maxEventLength:

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	restore = 4 * time.Hour
+	restore    = 4 * time.Hour
+	askedShare = 0.25
 
 	// The costlier questions are put to the first few seeds only.
 	fewSeeds = 3
@@ -28,7 +29,7 @@ func main() {
 
 	weather, err := readWeather(*path)
 	if err == nil {
-		err = study(context.Background(), os.Stdout, trial{houses: *houses, weather: weather, restore: restore}, max(1, *seeds))
+		err = study(context.Background(), os.Stdout, trial{houses: *houses, weather: weather, restore: restore, askedShare: askedShare}, max(1, *seeds))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "study:", err)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 // tolerance is how far from the request a window may be.
@@ -13,6 +14,8 @@ const tolerance = 0.1
 type tally struct {
 	trials, covered   int
 	windows, onTarget int
+
+	firstErrors []float64 // of each first window
 
 	// The worst of each, as shares.
 	windowError, energyError, halfWidth float64
@@ -29,10 +32,11 @@ type tally struct {
 
 func (t *tally) add(o *outcome) {
 	t.trials++
+	t.firstErrors = append(t.firstErrors, o.errors[0])
 	if o.covered() {
 		t.covered++
 	}
-	for _, share := range o.errors {
+	for _, share := range o.errors[1:] {
 		t.windows++
 		if math.Abs(share) <= tolerance {
 			t.onTarget++
@@ -50,7 +54,8 @@ func (t *tally) add(o *outcome) {
 func (t *tally) print(out io.Writer) {
 	n := float64(t.trials)
 	fmt.Fprintf(out, "  units run %.0f%% of the time; %.0f kW asked; %d units called\n", t.dutyPercent/n, t.askedKW/n, t.called/t.trials)
-	fmt.Fprintf(out, "  windows within 10%% of the request: %d of %d (worst %.1f%% off)\n", t.onTarget, t.windows, 100*t.windowError)
+	fmt.Fprintf(out, "  first window: %+.0f%% to %+.0f%% off the request\n", 100*slices.Min(t.firstErrors), 100*slices.Max(t.firstErrors))
+	fmt.Fprintf(out, "  later windows within 10%% of the request: %d of %d (worst %.1f%% off)\n", t.onTarget, t.windows, 100*t.windowError)
 	fmt.Fprintf(out, "  reported energy: at worst %.1f%% from the truth\n", 100*t.energyError)
 	fmt.Fprintf(out, "  interval: covers the truth in %d of %d; half-width at most %.1f%%\n", t.covered, t.trials, 100*t.halfWidth)
 	fmt.Fprintf(out, "  listed as without effect: %d of %d faulty units, %d of %d sound ones\n", t.faultyListed, t.faultyCalled, t.soundListed, t.soundCalled)

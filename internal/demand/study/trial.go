@@ -17,7 +17,6 @@ import (
 const (
 	window     = 15 * time.Minute
 	shedLength = 2 * time.Hour
-	askedShare = 0.25
 
 	// backlog is how long after the shed every unit has been online to report it.
 	backlog = 35 * time.Minute
@@ -28,11 +27,13 @@ var start = time.Date(2018, time.July, 23, 16, 0, 0, 0, time.UTC)
 
 // A trial is one event in one seeded town.
 type trial struct {
-	houses  int
-	seed    uint64
-	weather sim.Weather
-	precool time.Duration
-	restore time.Duration
+	houses     int
+	seed       uint64
+	weather    sim.Weather
+	precool    time.Duration
+	restore    time.Duration
+	priority   fleet.Priority
+	askedShare float64 // of the town's load
 
 	rebound  bool // run on through the restore
 	baseline bool // give the server two earlier weeks
@@ -42,7 +43,7 @@ type trial struct {
 type outcome struct {
 	report      fleet.EventReport
 	dutyPercent float64   // of the town, in the hour before
-	errors      []float64 // of each window after the first, as a share of the request
+	errors      []float64 // of each window, as a share of the request
 	trueKWh     float64
 	reboundKW   float64 // in the worst window
 
@@ -85,7 +86,7 @@ func (tr trial) run(ctx context.Context) (o outcome, err error) {
 	}
 	loadKW, _ := t.Truth(asking.Add(-time.Hour), time.Hour)
 	event, err := t.Create(ctx, control.EventOrder{Request: fleet.EventRequest{
-		Name: "study", Target: fleet.Target{All: true}, ReduceKW: askedShare * loadKW,
+		Name: "study", Target: fleet.Target{All: true}, ReduceKW: tr.askedShare * loadKW, Priority: tr.priority,
 		StartsAt: start, EndsAt: start.Add(shedLength), Precool: fleet.Duration(tr.precool), Restore: new(fleet.Duration(tr.restore)),
 	}})
 	if err = errors.Join(err, t.RunUntil(ctx, end)); err != nil {
@@ -97,7 +98,7 @@ func (tr trial) run(ctx context.Context) (o outcome, err error) {
 	if o.report, err = t.Report(ctx, event.ID); err != nil {
 		return o, err
 	}
-	if o.report.DeliveredKWh == nil {
+	if o.report.DeliveredKWh == nil && tr.priority != fleet.Emergency {
 		return o, errors.New("the report gives no figure; use more houses")
 	}
 	o.weighLoad(t, event.ReduceKW)
@@ -113,9 +114,7 @@ func (o *outcome) weighLoad(t *town.Town, askedKW float64) {
 			continue
 		}
 		o.trueKWh += savedKW * window.Hours()
-		if from.After(start) {
-			o.errors = append(o.errors, savedKW/askedKW-1)
-		}
+		o.errors = append(o.errors, savedKW/askedKW-1)
 	}
 }
 

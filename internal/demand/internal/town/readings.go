@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -39,6 +40,13 @@ func (r *readings) entryOf(at time.Time, reading sim.Reading) entry {
 		r.fields = append(r.fields, fleet.Fields(fmt.Sprintf(`"power_kw":%v,"temperature":%v`, m.powerKW, m.indoorC)))
 	}
 	return entry{uint32(at.Unix()), place}
+}
+
+// insert puts an entry after those of its time.
+func (r *readings) insert(device fleet.DeviceNumber, e entry) {
+	entries := r.entries[device]
+	i := sort.Search(len(entries), func(i int) bool { return entries[i].unixTime > e.unixTime })
+	r.entries[device] = slices.Insert(entries, i, e)
 }
 
 func (r *readings) ScanReadings(_ context.Context, scan store.ReadingScan, yield func([]fleet.Reading) error) error {

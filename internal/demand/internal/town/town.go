@@ -170,6 +170,11 @@ func (t *Town) deliver(ctx context.Context) error {
 	return err
 }
 
+// ReportPower gives the server one more reading of a unit's power, in its place among the others.
+func (t *Town) ReportPower(device fleet.DeviceNumber, at time.Time, kw float64) {
+	t.readings.insert(device, t.readings.entryOf(at, sim.Reading{PowerKW: kw, Temperature: t.Units[device].House.Reading().Temperature}))
+}
+
 // Break makes a scale unit's readings unreadable.
 func (t *Town) Break(unit fleet.ScaleUnit) { t.readings.broken = &unit }
 
