@@ -99,6 +99,7 @@ type Broker struct {
 	peerTransport *http.Transport
 
 	strangers      *rate.Limiter // look-ups of ids and tokens that are not in memory
+	searches       *rate.Limiter // devices looked at for the sake of failed logins
 	requestPace    *pacer[fleet.DeviceNumber]
 	activationPace *pacer[string] // by device code
 	codesByNetwork *pacer[netip.Prefix]
@@ -121,6 +122,7 @@ func New(config Config) *Broker {
 		activationPace: newPacer[string](rate.Every(activationInterval-time.Second), 1), // a second's grace for the network
 		codesByNetwork: newPacer[netip.Prefix](codesPerSecondAndCaller, codesPerSecondAndCaller*codeBurstSeconds),
 		codes:          rate.NewLimiter(codesPerSecond, codesPerSecond*codeBurstSeconds),
+		searches:       rate.NewLimiter(searchedPerSecond, fleet.MaxImportRows),
 		strangers:      rate.NewLimiter(strangersPerSecond, strangersPerSecond),
 		readings:       readingLanes{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
 	}

@@ -79,15 +79,11 @@ func anonymous(handle handler) handler {
 // loggedIn checks Basic credentials or a Bearer token, before any of the body is read.
 func (b *Broker) loggedIn(handle handler) handler {
 	return func(r *request) error {
-		id, secret, basic := r.BasicAuth()
-		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); !basic && strings.EqualFold(scheme, "Bearer") {
-			secret = strings.TrimSpace(token)
-			id = fleet.TokenSubject(secret)
-		}
+		shown := r.credentials()
 		var refusal *cause
-		if r.device, r.pass, refusal = b.authenticate(r.Context(), id, secret); refusal != nil {
+		if r.device, r.pass, refusal = b.authenticate(r.Context(), shown); refusal != nil {
 			if refusal == errBadLogin {
-				b.traceBadLogin(id, r.RemoteAddr)
+				b.traceBadLogin(shown, r.RemoteAddr)
 			}
 			return refusal
 		}
@@ -96,6 +92,17 @@ func (b *Broker) loggedIn(handle handler) handler {
 		}
 		return r.readThen(maxPacketBytes, handle)
 	}
+}
+
+func (r *request) credentials() []credential {
+	if user, password, basic := r.BasicAuth(); basic {
+		return basicCredentials(user, password)
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		token = strings.TrimSpace(token)
+		return []credential{{fleet.TokenSubject(token), token}}
+	}
+	return nil
 }
 
 func (r *request) readThen(limit int64, handle handler) (err error) {

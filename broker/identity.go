@@ -3,36 +3,69 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
+// maxIDLength is that of the longest id that fleet.ValidateDeviceID accepts.
+const maxIDLength = 128
+
+// A credential is an id, and a key or token.
+type credential struct{ id, secret string }
+
+// basicCredentials returns each way to read HTTP's Basic credentials, the longest id first.
+// They are split at their first colon (RFC 7617 §2), but both an id and a key may have more.
+func basicCredentials(user, password string) (readings []credential) {
+	whole := user + ":" + password
+	for i := min(len(whole)-1, maxIDLength); i > 0; i-- {
+		if whole[i] == ':' {
+			readings = append(readings, credential{whole[:i], whole[i+1:]})
+		}
+	}
+	return readings
+}
+
 // lookUp returns the device or gateway with an id if it is wanted, and otherwise nil.
 func (b *Broker) lookUp(ctx context.Context, id string, wanted func(*fleet.Device) bool) (*fleet.Device, error) {
-	if device := b.config.Registry.Identity(id); device != nil && wanted(device) {
+	return b.findFresh(ctx, func() *fleet.Device {
+		if device := b.config.Registry.Identity(id); device != nil && wanted(device) {
+			return device
+		}
+		return nil
+	})
+}
+
+// findFresh tries again after a miss, as another node may have enrolled or changed a device since our last poll.
+func (b *Broker) findFresh(ctx context.Context, find func() *fleet.Device) (*fleet.Device, error) {
+	if device := find(); device != nil || !b.strangers.Allow() {
 		return device, nil
 	}
-	if !b.strangers.Allow() {
-		return nil, nil
-	}
-	// Another node may have enrolled or changed it since our last poll.
 	ctx, cancel := context.WithTimeout(ctx, handoverPatience)
 	defer cancel()
 	if _, err := b.config.Registry.Sync(ctx); err != nil {
 		return nil, err
 	}
-	if device := b.config.Registry.Identity(id); device != nil && wanted(device) {
-		return device, nil
-	}
-	return nil, nil
+	return find(), nil
 }
 
 // authenticate checks the key or token of a device or gateway, whichever way it came.
-func (b *Broker) authenticate(ctx context.Context, id, secret string) (device *fleet.Device, pass fleet.Pass, refusal *cause) {
-	device, err := b.lookUp(ctx, id, func(d *fleet.Device) (ok bool) {
-		pass, ok = d.Admit(secret, time.Now())
-		return ok && d.Gateway == ""
+func (b *Broker) authenticate(ctx context.Context, shown []credential) (device *fleet.Device, pass fleet.Pass, refusal *cause) {
+	device, err := b.findFresh(ctx, func() *fleet.Device {
+		for _, c := range shown {
+			if d := b.config.Registry.Identity(c.id); d != nil && d.Gateway == "" {
+				var ok bool
+				if pass, ok = d.Admit(c.secret, time.Now()); ok {
+					return d
+				}
+			}
+		}
+		return nil
 	})
 	switch {
 	case err != nil:
@@ -54,17 +87,49 @@ func (b *Broker) authenticate(ctx context.Context, id, secret string) (device *f
 }
 
 // traceBadLogin tells a device's keepers what its caller is not told.
-func (b *Broker) traceBadLogin(id, from string) {
-	device := b.config.Registry.Identity(id)
-	if device == nil {
+func (b *Broker) traceBadLogin(shown []credential, from string) {
+	if device, id := b.inOtherCase(shown); device != nil {
+		b.traces.add(device.Number, fleet.TraceRefused, fmt.Sprintf("login from %s with the right key, but as %q; letter case matters, so use %q", from, id, device.ID))
 		return
 	}
-	why := " with a wrong or revoked key, or an expired token"
-	switch {
-	case device.Deactivated:
-		why = " while it is deactivated"
-	case device.Gateway != "":
-		why = ", but only gateway " + device.Gateway + " acts for it; clear its gateway to let it log in"
+	for _, c := range shown {
+		device := b.config.Registry.Identity(c.id)
+		if device == nil {
+			continue
+		}
+		why := " with a wrong or revoked key, or an expired token"
+		switch {
+		case device.Deactivated:
+			why = " while it is deactivated"
+		case device.Gateway != "":
+			why = ", but only gateway " + device.Gateway + " acts for it; clear its gateway to let it log in"
+		}
+		b.traces.add(device.Number, fleet.TraceRefused, "login from "+from+why)
+		return
 	}
-	b.traces.add(device.Number, fleet.TraceRefused, "login from "+from+why)
+}
+
+// inOtherCase returns the device whose key was shown with its id in another letter case, and that spelling.
+func (b *Broker) inOtherCase(shown []credential) (found *fleet.Device, id string) {
+	try := func(device *fleet.Device) bool {
+		for _, c := range shown {
+			if device != nil && len(c.id) == len(device.ID) && c.id != device.ID && strings.EqualFold(c.id, device.ID) {
+				if _, ok := device.Admit(c.secret, time.Now()); ok {
+					found, id = device, c.id
+				}
+			}
+		}
+		return found != nil
+	}
+	registry := b.config.Registry
+	if slices.ContainsFunc(shown, func(c credential) bool {
+		return try(registry.Identity(strings.ToLower(c.id))) || try(registry.Identity(strings.ToUpper(c.id)))
+	}) {
+		return found, id
+	}
+	// An id in mixed case takes a search of the fleet.
+	if all := roaring.Or(registry.Enrolled(), registry.Gateways()); len(shown) > 0 && b.searches.AllowN(time.Now(), int(all.GetCardinality())) {
+		all.Iterate(func(number fleet.DeviceNumber) bool { return !try(registry.At(number)) })
+	}
+	return found, id
 }

@@ -58,6 +58,9 @@ const (
 	// strangersPerSecond bounds the store reads that failed logins can cause.
 	strangersPerSecond = 20
 
+	// searchedPerSecond bounds the devices that failed logins can have us compare with their ids.
+	searchedPerSecond = 250_000
+
 	// handoverPatience is how long a login waits for its slot to find an owner.
 	handoverPatience = 2 * time.Second
 

@@ -73,14 +73,15 @@ func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *f
 	}
 
 	b := c.broker
-	id, secret := string(connect.Connect.Username), string(connect.Connect.Password)
-	if device, pass, refusal = b.authenticate(ctx, id, secret); refusal != errBadLogin {
+	secret := string(connect.Connect.Password)
+	shown := []credential{{string(connect.Connect.Username), secret}}
+	if device, pass, refusal = b.authenticate(ctx, shown); refusal != errBadLogin {
 		return device, pass, refusal
 	}
 	if _, err := b.config.Authenticate(ctx, secret); err == nil {
 		return nil, pass, nil
 	}
-	b.traceBadLogin(id, c.socket.RemoteAddr().String())
+	b.traceBadLogin(shown, c.socket.RemoteAddr().String())
 	return nil, pass, errBadLogin
 }
 

@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"github.com/kingfleet/kingfleet/internal/handshake"
 )
 
 const certificatePoll = time.Second
@@ -27,10 +29,7 @@ func (c *certificate) load() error {
 }
 
 func (c *certificate) secure(listener net.Listener) net.Listener {
-	return tls.NewListener(listener, &tls.Config{
-		MinVersion:     tls.VersionTLS12,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current.Load(), nil },
-	})
+	return handshake.Listen(listener, c.current.Load)
 }
 
 func (n *Node) reloadCertificate(ctx context.Context) error {

@@ -22,6 +22,9 @@ const (
 	httpHeaderTimeout = 10 * time.Second
 	httpIdleTimeout   = 2 * time.Minute
 	httpDrainTime     = 3 * time.Second
+
+	// maxHeaderBytes is what each socket can make us hold before it has logged in. The default is a megabyte.
+	maxHeaderBytes = 16 << 10
 )
 
 // Of the listeners, all but http are nil when they are off.
@@ -106,6 +109,7 @@ func (n *Node) serveHTTP(ctx context.Context) error {
 	server := &http.Server{
 		Handler:           n.withDevices(n.handler),
 		ReadHeaderTimeout: httpHeaderTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
 		IdleTimeout:       httpIdleTimeout,
 		ErrorLog:          slog.NewLogLogger(n.config.Log.Handler(), slog.LevelWarn),
 	}
