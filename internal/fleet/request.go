@@ -113,6 +113,14 @@ func (r CommandRequest) setTimes(c *Command) error {
 	if limit := now.Add(MaxLifetime); c.ExpiresAt.After(limit) || c.EndsAt.After(limit) {
 		return Invalidf("the command would last past %s; a command lives for 30 days at most", limit.Format(time.RFC3339))
 	}
+
+	// A fraction of a second that nobody chose costs ten bytes of a device's small buffer.
+	if c.ExpiresAt.Sub(start) >= time.Minute && !c.ExpiresAt.Equal(r.EndsAt) {
+		c.ExpiresAt = c.ExpiresAt.Truncate(time.Second)
+		if r.For != nil {
+			c.EndsAt = c.EndsAt.Truncate(time.Second)
+		}
+	}
 	return nil
 }
 

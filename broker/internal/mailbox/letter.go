@@ -60,6 +60,7 @@ func (l *Letter) AppendPayload(out []byte, sentAt time.Time) []byte {
 	} else {
 		out = append(out, l.expiry...)
 	}
+	sentAt = sentAt.Add(time.Millisecond - 1).Truncate(time.Millisecond) // up, so that it never precedes the command
 	out = appendTime(append(out, `","sent_at":"`...), sentAt)
 	return append(out, `"}`...)
 }
