@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -58,21 +59,21 @@ func (s *server) listHomeReadings(ctx context.Context, in *readingQuery) (api.Pa
 	if in.From, err = startOf(in.Period); err != nil {
 		return api.Page[reading]{}, err
 	}
-	if movedAt := device.Past().MovedAt; in.From.Before(movedAt) {
-		if !in.To.IsZero() && in.To.Before(movedAt) {
+	since := caller(ctx).SeesFrom(device)
+	if in.From.Before(since) {
+		if !in.To.IsZero() && in.To.Before(since) {
 			return api.Page[reading]{Items: []reading{}}, nil
 		}
-		in.From = movedAt
+		in.From = since
 	}
 	page, err := s.readingsOf(ctx, device, in)
-	page.Items = slices.DeleteFunc(page.Items, func(r reading) bool { return fromEarlierHome(device, r.Reading) })
+	page.Items = slices.DeleteFunc(page.Items, func(r reading) bool { return predates(r.Reading, since) })
 	return page, err
 }
 
-// fromEarlierHome goes by both times: a reading may arrive late, or from a clock that runs ahead.
-func fromEarlierHome(device *fleet.Device, r fleet.Reading) bool {
-	movedAt := device.Past().MovedAt
-	return r.Time.Before(movedAt) || r.ReceivedAt.Before(movedAt)
+// predates goes by both times: a reading may arrive late, or from a clock that runs ahead.
+func predates(r fleet.Reading, since time.Time) bool {
+	return r.Time.Before(since) || r.ReceivedAt.Before(since)
 }
 
 func (s *server) optOut(ctx context.Context, in *byID) (api.Home, error) {
@@ -80,4 +81,8 @@ func (s *server) optOut(ctx context.Context, in *byID) (api.Home, error) {
 		return api.Home{}, err
 	}
 	return s.getHome(ctx, nil)
+}
+
+func fromEarlierHome(device *fleet.Device, r fleet.Reading) bool {
+	return predates(r, device.Past().MovedAt)
 }

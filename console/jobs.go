@@ -56,7 +56,7 @@ type jobCheck struct {
 }
 
 func (s *server) checkJob(ctx context.Context, in *jobCheck) (*struct{}, error) {
-	return nil, s.Scheduling.Jobs.Check(ctx, in.ID, in.Body.JobSpec, in.Body.Paused)
+	return nil, s.Scheduling.Jobs.Check(ctx, in.ID, in.Body.JobSpec, in.Body.Paused, actor(ctx))
 }
 
 type jobQuery struct {

@@ -163,10 +163,14 @@ func (x *execution) send(ctx context.Context, key string, request fleet.CommandR
 	if err != nil {
 		return nil, err
 	}
+	sent := record.Sent()
 	x.update(func(run *fleet.Run) {
-		if !slices.ContainsFunc(run.Commands, func(sent fleet.SentCommand) bool { return sent.ID == record.ID }) {
-			run.Commands = append(run.Commands, record.Sent())
+		if !slices.ContainsFunc(run.Commands, func(earlier fleet.SentCommand) bool { return earlier.ID == record.ID }) {
+			run.Commands = append(run.Commands, sent)
 		}
 	})
+	if !sent.ReachesAnyone() {
+		x.log(sent.Shortfall() + "\n")
+	}
 	return record, nil
 }

@@ -175,9 +175,9 @@ func describeOutput(t *table, output api.RunOutput) {
 	if string(output.Result) != "null" {
 		t.field("Result", string(output.Result))
 	}
-	t.section(len(output.Commands), "COMMAND", "TARGET", "DEVICES", "EXEMPT", "ID OR PARAMS")
+	t.section(len(output.Commands), "COMMAND", "TARGET", "DEVICES", "EXEMPT", "LIMITED", "ID OR PARAMS")
 	for _, c := range output.Commands {
-		t.row(describeName(api.Terms{Name: c.Name, Priority: c.Priority}), c.Target, c.Total, c.Exempt, cmp.Or(c.ID, string(c.Params)))
+		t.row(describeName(api.Terms{Name: c.Name, Priority: c.Priority}), c.Target, c.Total, c.Exempt, c.Limited, cmp.Or(c.ID, string(c.Params)))
 	}
 	t.section(len(output.Log), "LOG")
 	t.text(output.Log)

@@ -21,8 +21,9 @@ type usersCommands struct {
 // accessFlags say what a new user or token may do.
 type accessFlags struct {
 	Role        fleet.Role    `required:"" enum:"administrator,operator,viewer,resident" help:"One of ${enum}."`
-	Rights      []fleet.Right `placeholder:"RIGHT" help:"For an operator: emergencies, scripts or both."`
+	Rights      []fleet.Right `placeholder:"RIGHT" help:"For an operator: any of emergencies, scripts and settings."`
 	HousingUnit string        `placeholder:"ID" help:"A resident's home."`
+	Since       time.Time     `type:"time" placeholder:"TIME" help:"The RFC 3339 time of the earliest reading that a resident sees; by default now."`
 }
 
 func (f accessFlags) access() (fleet.Access, error) {
@@ -34,7 +35,10 @@ func (f accessFlags) access() (fleet.Access, error) {
 
 func describeAccess(a fleet.Access) string {
 	if a.Role == fleet.Resident {
-		return "resident of " + a.HousingUnit
+		if a.Since.IsZero() {
+			return "resident of " + a.HousingUnit
+		}
+		return "resident of " + a.HousingUnit + " since " + timestamp(a.Since)
 	}
 	words := string(a.Role)
 	if a.Role == fleet.Operator {
@@ -110,9 +114,10 @@ func (t *table) users(users ...api.User) {
 type usersEditCommand struct {
 	userArgument
 	Role        *fleet.Role   `enum:"administrator,operator,viewer,resident" help:"One of ${enum}. A new role starts with no rights."`
-	Rights      []fleet.Right `xor:"rights" placeholder:"RIGHT" help:"All the rights that an operator is to have: emergencies, scripts or both."`
+	Rights      []fleet.Right `xor:"rights" placeholder:"RIGHT" help:"All the rights that an operator is to have, of emergencies, scripts and settings."`
 	NoRights    bool          `xor:"rights" help:"Take an operator's rights away."`
 	HousingUnit *string       `placeholder:"ID" help:"A resident's home."`
+	Since       time.Time     `type:"time" placeholder:"TIME" help:"The RFC 3339 time of the earliest reading that a resident sees. A new home sets it to now."`
 	Disable     *bool         `negatable:"enable" help:"Shut the user and their tokens out, or let them in again."`
 }
 
@@ -121,8 +126,11 @@ func (c *usersEditCommand) Run(ctx context.Context) error {
 	if len(c.Rights) > 0 || c.NoRights {
 		edit.Rights = new(append([]fleet.Right{}, c.Rights...))
 	}
+	if !c.Since.IsZero() {
+		edit.Since = &c.Since
+	}
 	if edit == (fleet.UserEdit{}) {
-		return usagef("there is nothing to change; give --role, --rights, --no-rights, --housing-unit, --disable or --enable")
+		return usagef("there is nothing to change; give --role, --rights, --no-rights, --housing-unit, --since, --disable or --enable")
 	}
 	user, err := c.client().EditUser(ctx, c.Name, edit)
 	if err != nil {

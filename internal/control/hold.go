@@ -79,6 +79,9 @@ func (c *Control) Release(ctx context.Context, id string, by fleet.Actor) (*flee
 	if err := c.checkHandler(ctx, id, by, "releasing an emergency"); err != nil {
 		return nil, err
 	}
+	if err := c.checkResumer(ctx, id, by, "releasing"); err != nil {
+		return nil, err
+	}
 	if err := c.store.ReleaseCommands(ctx, []string{id}, time.Now()); err != nil {
 		return nil, err
 	}

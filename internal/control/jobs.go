@@ -41,10 +41,7 @@ func (c *Control) Jobs(store jobStore, checker ActionChecker) *Jobs {
 // Create adds a job, which is due from now on unless it is paused.
 func (j *Jobs) Create(ctx context.Context, spec fleet.JobSpec, paused bool, by fleet.Actor) (store.StoredJob, error) {
 	spec = spec.WithDefaults()
-	if err := spec.CheckEditor(by); err != nil {
-		return store.StoredJob{}, err
-	}
-	if err := j.check(ctx, fleet.JobSpec{}, spec, paused); err != nil {
+	if err := j.checkSave(ctx, fleet.Job{Paused: paused}, spec, by); err != nil {
 		return store.StoredJob{}, err
 	}
 	now := time.Now().UTC()
@@ -61,14 +58,30 @@ func (j *Jobs) Create(ctx context.Context, spec fleet.JobSpec, paused bool, by f
 
 // Check says what an Edit of job id would refuse in a spec, or Create if id is
 // empty, apart from a name that is taken.
-func (j *Jobs) Check(ctx context.Context, id string, spec fleet.JobSpec, paused bool) (err error) {
+func (j *Jobs) Check(ctx context.Context, id string, spec fleet.JobSpec, paused bool, by fleet.Actor) (err error) {
 	var old store.StoredJob
 	if id != "" {
 		if old, err = j.store.Job(ctx, id); err != nil {
 			return err
 		}
 	}
-	return j.check(ctx, old.JobSpec, spec.WithDefaults(), paused)
+	old.Paused = paused
+	return j.checkSave(ctx, old.Job, spec.WithDefaults(), by)
+}
+
+// checkSave refuses a faulty spec, and one that by may not put in the place of old.
+func (j *Jobs) checkSave(ctx context.Context, old fleet.Job, spec fleet.JobSpec, by fleet.Actor) error {
+	if err := cmp.Or(old.CheckHandler(by), old.CheckEditor(by), spec.CheckEditor(by)); err != nil {
+		return err
+	}
+	if err := j.check(ctx, old.JobSpec, spec, old.Paused); err != nil || !makesVersion(old, spec, by) {
+		return err
+	}
+	return j.checkStarter(ctx, spec, by)
+}
+
+func makesVersion(old fleet.Job, spec fleet.JobSpec, by fleet.Actor) bool {
+	return old.GainsRightFrom(by) || len(old.Diff(spec)) > 0
 }
 
 // Edit makes spec the job's next version, unless it changes nothing. base is
@@ -76,13 +89,13 @@ func (j *Jobs) Check(ctx context.Context, id string, spec fleet.JobSpec, paused 
 func (j *Jobs) Edit(ctx context.Context, id string, base int, spec fleet.JobSpec, by fleet.Actor) (store.StoredJob, error) {
 	spec = spec.WithDefaults()
 	return j.change(ctx, id, by, func(job *fleet.Job) error {
-		if err := cmp.Or(spec.CheckEditor(by), job.CheckBase(base)); err != nil {
+		if err := job.CheckBase(base); err != nil {
 			return err
 		}
-		if err := j.check(ctx, job.JobSpec, spec, job.Paused); err != nil {
+		if err := j.checkSave(ctx, *job, spec, by); err != nil {
 			return err
 		}
-		if gainsRight := job.Actor(fleet.Run{}).NoEmergencies && !by.NoEmergencies; gainsRight || len(job.Diff(spec)) > 0 {
+		if makesVersion(*job, spec, by) {
 			job.ResumedBy = fleet.Actor{}
 			job.JobVersion = fleet.JobVersion{Version: job.Version + 1, JobSpec: spec, EditedAt: time.Now().UTC(), EditedBy: by}
 		}
@@ -115,6 +128,9 @@ func (j *Jobs) Restore(ctx context.Context, id string, base, version int, by fle
 func (j *Jobs) SetPaused(ctx context.Context, id string, paused bool, by fleet.Actor) (store.StoredJob, error) {
 	return j.change(ctx, id, by, func(job *fleet.Job) error {
 		if job.Paused && !paused {
+			if err := j.checkStarter(ctx, job.JobSpec, by); err != nil {
+				return err
+			}
 			job.ResumedBy = by
 		}
 		job.Paused = paused
@@ -130,6 +146,9 @@ func (j *Jobs) SetAllPaused(ctx context.Context, paused bool, by fleet.Actor) (f
 // Delete removes a job, and so cancels its open runs.
 func (j *Jobs) Delete(ctx context.Context, id string, by fleet.Actor) error {
 	_, err := j.change(ctx, id, by, func(job *fleet.Job) error {
+		if err := job.CheckEditor(by); err != nil {
+			return err
+		}
 		job.Deleted = true
 		job.JobSpec = fleet.JobSpec{Name: job.Name, Group: job.Group}
 		return nil

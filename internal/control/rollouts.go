@@ -12,5 +12,10 @@ func (c *Control) SteerRollout(ctx context.Context, id string, action fleet.Roll
 	if err := c.checkHandler(ctx, id, by, "steering an emergency's rollout"); err != nil {
 		return nil, err
 	}
+	if action == fleet.ResumeRollout {
+		if err := c.checkResumer(ctx, id, by, "resuming"); err != nil {
+			return nil, err
+		}
+	}
 	return c.store.SteerRollout(ctx, id, action, time.Now())
 }

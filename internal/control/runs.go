@@ -33,6 +33,9 @@ func (j *Jobs) RunNow(ctx context.Context, id string, params json.RawMessage, by
 	if err := spec.Validate(time.Now()); err != nil {
 		return fleet.Run{}, err
 	}
+	if err := j.checkStarter(ctx, spec, by); err != nil {
+		return fleet.Run{}, err
+	}
 	request := newRunRequest(id, by)
 	request.Params = params
 	return j.request(ctx, request, request.Run(), func(run fleet.Run) bool { return run.Node != "" })
@@ -46,6 +49,9 @@ func (j *Jobs) CancelRun(ctx context.Context, id string, by fleet.Actor) (fleet.
 		return run, err
 	case !run.Status.Open():
 		return run, fleet.Conflictf("the run has already ended, as %s; there is nothing to cancel", run.Status)
+	}
+	if err := j.checkCanceler(ctx, run, by); err != nil {
+		return fleet.Run{}, err
 	}
 	request := newRunRequest(run.JobID, by)
 	request.Cancel = id

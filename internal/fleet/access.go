@@ -1,6 +1,9 @@
 package fleet
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // A Role says what sort of work a person or a token may do.
 type Role string
@@ -27,9 +30,10 @@ type Right string
 const (
 	SendEmergencies Right = "emergencies"
 	WriteScripts    Right = "scripts"
+	SendSettings    Right = "settings"
 )
 
-var allRights = []Right{SendEmergencies, WriteScripts}
+var allRights = []Right{SendEmergencies, WriteScripts, SendSettings}
 
 // Refuse says that what someone is doing needs the right.
 func (r Right) Refuse(doing string) error {
@@ -38,16 +42,17 @@ func (r Right) Refuse(doing string) error {
 
 // Access is all that a person or a token may do.
 type Access struct {
-	Role        Role    `json:"role" enum:"administrator,operator,viewer,resident"`
-	Rights      []Right `json:"rights,omitempty" enum:"emergencies,scripts"`
-	HousingUnit string  `json:"housing_unit,omitempty" doc:"A resident's home."`
+	Role        Role      `json:"role" enum:"administrator,operator,viewer,resident"`
+	Rights      []Right   `json:"rights,omitempty" enum:"emergencies,scripts,settings"`
+	HousingUnit string    `json:"housing_unit,omitempty" doc:"A resident's home."`
+	Since       time.Time `json:"since,omitzero" doc:"The earliest reading that a resident sees. It defaults to when they are given the home."`
 }
 
 // Validate reports the first fault in a.
 func (a Access) Validate() error {
 	for _, right := range a.Rights {
 		if !slices.Contains(allRights, right) {
-			return Invalidf("there is no right %.40q; use %s or %s", right, SendEmergencies, WriteScripts)
+			return Invalidf("there is no right %.40q; use %s, %s or %s", right, SendEmergencies, WriteScripts, SendSettings)
 		}
 	}
 	switch {
@@ -59,8 +64,24 @@ func (a Access) Validate() error {
 		return Invalidf("a resident needs a housing unit; name their home")
 	case a.Role != Resident && a.HousingUnit != "":
 		return Invalidf("only a resident is kept to a housing unit; leave it out, or choose the role resident")
+	case a.Role != Resident && !a.Since.IsZero():
+		return Invalidf("only a resident has a since, as staff see every reading; leave it out, or choose the role resident")
 	}
 	return validateText("housing_unit", a.HousingUnit, maxNameLength)
+}
+
+// GivenAt returns a as it is given at now: unless it says otherwise, a resident sees nothing from before.
+func (a Access) GivenAt(now time.Time) Access {
+	if a.Role == Resident && a.Since.IsZero() {
+		a.Since = now
+	}
+	a.Since = a.Since.UTC()
+	return a
+}
+
+// SeesFrom is when a resident's view of a device begins: once both were in the home.
+func (a Access) SeesFrom(device *Device) time.Time {
+	return slices.MaxFunc([]time.Time{a.Since, device.Past().MovedAt}, time.Time.Compare)
 }
 
 // Has reports whether a includes a right.
@@ -85,6 +106,9 @@ func (a Access) Covers(other Access) bool {
 // Within returns as much of a as limit covers, and whether that is anything.
 func (a Access) Within(limit Access) (Access, bool) {
 	if a.Role == Resident || limit.Role == Resident {
+		if limit.Since.After(a.Since) {
+			a.Since = limit.Since
+		}
 		return a, limit.Covers(a)
 	}
 	a = a.Spelled()
@@ -106,7 +130,7 @@ type Caller struct {
 func (c Caller) Actor() Actor {
 	actor := Actor{
 		Kind: ByPerson, Name: c.Credential.Name, ID: c.Credential.ID,
-		NoEmergencies: !c.Has(SendEmergencies), NoScripts: !c.Has(WriteScripts),
+		NoEmergencies: !c.Has(SendEmergencies), NoScripts: !c.Has(WriteScripts), NoSettings: !c.Has(SendSettings),
 	}
 	if c.User != nil {
 		actor.Name, actor.ID = c.User.Name, c.User.ID

@@ -20,16 +20,29 @@ type Actor struct {
 	ID string `json:"-"`
 
 	NoEmergencies bool `json:"no_emergencies,omitempty"`
+	NoSettings    bool `json:"no_settings,omitempty"`
 	NoScripts     bool `json:"-"`
 }
 
 // CheckPriority refuses an emergency to an actor without that right. doing is what it tried.
 func (a Actor) CheckPriority(priority Priority, doing string) error {
-	switch {
-	case priority != Emergency || !a.NoEmergencies:
+	if priority != Emergency || !a.NoEmergencies {
 		return nil
-	case a.Kind == ByJob:
-		return Forbiddenf("%s needs the right %s, which whoever last saved, resumed or started this job lacks; have someone with that right do so", doing, SendEmergencies)
 	}
-	return SendEmergencies.Refuse(doing)
+	return a.refuse(SendEmergencies, doing)
+}
+
+// CheckSettings refuses an actor who may not send a lasting setting to more than one home.
+func (a Actor) CheckSettings(doing string) error {
+	if !a.NoSettings {
+		return nil
+	}
+	return a.refuse(SendSettings, doing)
+}
+
+func (a Actor) refuse(right Right, doing string) error {
+	if a.Kind == ByJob {
+		return Forbiddenf("%s needs the right %s, which whoever last saved, resumed or started this job lacks; have someone with that right do so", doing, right)
+	}
+	return right.Refuse(doing)
 }

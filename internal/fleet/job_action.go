@@ -32,9 +32,9 @@ type JobCommand struct {
 	MaxFailedPercent float64 `json:"max_failed_percent,omitempty"`
 }
 
-// Judge returns an error if too many devices have not succeeded. Exempt ones do not count.
+// Judge returns an error if too many devices have not succeeded. Those that were never to be sent it do not count.
 func (c *JobCommand) Judge(counts Counts) error {
-	asked := counts.Total() - counts[Exempt]
+	asked := counts.Asked()
 	failed := asked - counts[Succeeded]
 	if float64(failed)*100 <= c.MaxFailedPercent*float64(asked) {
 		return nil

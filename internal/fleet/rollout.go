@@ -85,7 +85,7 @@ func (r *Record) AdvanceRollout(now time.Time) (released *roaring.Bitmap, change
 	if !p.NextAt.After(p.DeadlineAt) { // the last look is at the deadline, so latecomers cannot keep a wave open for ever
 		r.watch(now)
 	}
-	total := l.Counts().Total() - l.count(Exempt)
+	total := l.Counts().Asked()
 	reach := plan.reach(p.Wave, total)
 	due := reach - (total - l.count(Held))
 	waiting := due <= 0 && (l.count(watchedSet) > 0 || l.Counts().Pending() > l.count(Held) && now.Before(p.DeadlineAt))

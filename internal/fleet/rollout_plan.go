@@ -48,6 +48,11 @@ func (p RolloutPlan) complete() (*RolloutPlan, error) {
 	return &p, nil
 }
 
+// Asked is the number of devices that the command was meant to reach: all but those spared it from the start.
+func (c Counts) Asked() int {
+	return c.Pending() + c[Succeeded] + c[Failed] + c[Declined] + c[Expired] + c[Unanswered] + c[Canceled] + c[Superseded]
+}
+
 // reach is how many of total devices are released by the end of a wave. The first wave is 1.
 func (p *RolloutPlan) reach(wave, total int) int {
 	return int(math.Ceil(float64(total) * p.Waves[wave-1] / 100))

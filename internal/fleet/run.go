@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 )
 
@@ -66,7 +68,11 @@ type Run struct {
 func (r Run) Scheduled() bool { return r.RequestedBy == Actor{} }
 
 // End returns the run with its final status and, unless it succeeded, the reason.
+// A run none of whose commands reached anybody has not succeeded.
 func (r Run) End(status RunStatus, reason string, now time.Time) Run {
+	if status == RunSucceeded && len(r.Commands) > 0 && !slices.ContainsFunc(r.Commands, SentCommand.ReachesAnyone) {
+		status, reason = RunFailed, "it sent nothing: "+r.Commands[0].Shortfall()
+	}
 	r.Status, r.Error, r.FinishedAt = status, Printable(reason, maxRunErrorLength), now.UTC()
 	return r
 }
@@ -81,12 +87,24 @@ type SentCommand struct {
 	For      *Duration       `json:"for,omitempty"` // only in a test run
 	Total    int             `json:"total"`
 	Exempt   int             `json:"exempt,omitempty"`
+	Limited  int             `json:"limited,omitempty"` // not sent it, for an opt-out or a program limit
+}
+
+// ReachesAnyone reports whether any device is left to be sent the command.
+func (c SentCommand) ReachesAnyone() bool { return c.Total > c.Exempt+c.Limited }
+
+// Shortfall says why the command reaches nobody.
+func (c SentCommand) Shortfall() string {
+	return fmt.Sprintf("%s to %s reached nobody (%d exempt, %d opted out or at a limit)", c.Name, c.Target, c.Exempt, c.Limited)
 }
 
 // Sent is what a run keeps of a command.
 func (r *Record) Sent() SentCommand {
 	counts := r.Ledger.Counts()
-	return SentCommand{ID: r.ID, Name: r.Name, Target: r.Target, Priority: r.Priority, Total: counts.Total(), Exempt: counts[Exempt]}
+	return SentCommand{
+		ID: r.ID, Name: r.Name, Target: r.Target, Priority: r.Priority,
+		Total: counts.Total(), Exempt: counts[Exempt], Limited: counts.Total() - counts.Asked() - counts[Exempt],
+	}
 }
 
 // A RunRequest asks the owner of a job to start a run now, or to cancel one.

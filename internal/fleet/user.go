@@ -58,20 +58,25 @@ func NoSuchUser(name string) error {
 
 // A UserEdit changes the fields that it sets. A new role starts with no rights and no housing unit.
 type UserEdit struct {
-	Role        *Role    `json:"role,omitempty" enum:"administrator,operator,viewer,resident"`
-	Rights      *[]Right `json:"rights,omitempty"`
-	HousingUnit *string  `json:"housing_unit,omitempty"`
-	Disabled    *bool    `json:"disabled,omitempty"`
+	Role        *Role      `json:"role,omitempty" enum:"administrator,operator,viewer,resident"`
+	Rights      *[]Right   `json:"rights,omitempty"`
+	HousingUnit *string    `json:"housing_unit,omitempty"`
+	Since       *time.Time `json:"since,omitempty" doc:"The earliest reading that a resident sees. A new home sets it to now, unless it is given."`
+	Disabled    *bool      `json:"disabled,omitempty"`
 }
 
 // Apply edits u, which must then be validated.
-func (e UserEdit) Apply(u *User) {
+func (e UserEdit) Apply(u *User, now time.Time) {
 	if overwrite(&u.Role, e.Role) {
 		u.Access = Access{Role: u.Role}
 	}
 	if e.Rights != nil {
 		u.Rights = *e.Rights
 	}
-	overwrite(&u.HousingUnit, e.HousingUnit)
+	if moved := overwrite(&u.HousingUnit, e.HousingUnit); moved || e.Since != nil {
+		u.Since = time.Time{}
+		overwrite(&u.Since, e.Since)
+		u.Access = u.GivenAt(now)
+	}
 	overwrite(&u.Disabled, e.Disabled)
 }

@@ -19,7 +19,7 @@ func (p *People) NewToken(ctx context.Context, by fleet.Caller, name string, acc
 		return Grant{}, err
 	}
 	token := newGrant(fleet.Token, by.Credential.User, lifetime)
-	token.Name, token.Access = name, access
+	token.Name, token.Access = name, access.GivenAt(token.CreatedAt)
 	store.AuditOf(ctx).Note("token", token.ID)
 	_, err := p.change(ctx, token.User, func(a *account) error {
 		tokens := a.holds(ofKind(fleet.Token))

@@ -30,7 +30,8 @@ func newUser(name string, access fleet.Access) (fleet.User, error) {
 	if err != nil {
 		return fleet.User{}, err
 	}
-	return fleet.User{ID: uuid.NewString(), Name: name, Access: access, CreatedAt: time.Now().UTC(), Version: 1}, access.Validate()
+	now := time.Now().UTC()
+	return fleet.User{ID: uuid.NewString(), Name: name, Access: access.GivenAt(now), CreatedAt: now, Version: 1}, access.Validate()
 }
 
 // User returns one user.
@@ -59,7 +60,7 @@ func (p *People) changeUser(ctx context.Context, typed string, edit func(*accoun
 // EditUser changes a user's access, or shuts them out. It holds from their next request.
 func (p *People) EditUser(ctx context.Context, by fleet.Caller, name string, edit fleet.UserEdit) (*fleet.User, error) {
 	return p.changeUser(ctx, name, func(a *account) error {
-		edit.Apply(a.User)
+		edit.Apply(a.User, time.Now())
 		if a.User.Disabled {
 			a.revoke(ofKind(fleet.Session, fleet.InvitationLink, fleet.SignInLink))
 		}

@@ -128,6 +128,9 @@ func send(tx Tx, write store.RunWrite, now time.Time) (fleet.Run, error) {
 	switch {
 	case err == nil:
 		run.Commands = []fleet.SentCommand{record.Sent()}
+		if !run.Status.Open() {
+			run = run.End(run.Status, run.Error, run.FinishedAt) // it may have reached nobody
+		}
 	case !fleet.IsRefusal(err):
 		return run, err
 	case !run.Status.Open():

@@ -21,10 +21,12 @@ export async function signOut(): Promise<void> {
   location.assign("/");
 }
 
+const rightTo = { emergency: "emergencies", script: "scripts", setting: "settings" } as const;
+
 /** Decides what to offer. The server decides what is allowed. */
-export function can(what: "operate" | "administer" | "emergency" | "script"): boolean {
+export function can(what: "operate" | "administer" | keyof typeof rightTo): boolean {
   const { role, rights = [] } = session.value ?? {};
   if (what === "administer") return role === "administrator";
   if (what === "operate") return role === "administrator" || role === "operator";
-  return rights.includes(what === "script" ? "scripts" : "emergencies");
+  return rights.includes(rightTo[what]);
 }

@@ -1,9 +1,10 @@
 import type { Schemas } from "../api/client";
 import { label } from "../format/text";
+import { fromInput, moment } from "../format/time";
 import { draftOf, type Binding } from "../ui/draft";
 import { CheckField, SelectField, TextField } from "../ui/Fields";
 
-export type Access = Pick<Schemas["User"], "role" | "rights" | "housing_unit">;
+export type Access = Pick<Schemas["User"], "role" | "rights" | "housing_unit" | "since">;
 
 const duties = {
   viewer: "Sees the whole fleet, and changes nothing.",
@@ -12,9 +13,9 @@ const duties = {
   resident: "Sees and controls one home.",
 };
 
-export function describeAccess({ role, rights = [], housing_unit }: Access): string {
-  const extra = role === "operator" ? rights.join(" and ") : housing_unit;
-  return label(role) + (extra ? `: ${extra}` : "");
+export function describeAccess({ role, rights = [], housing_unit, since }: Access): string {
+  const extra = role === "operator" ? rights.join(", ") : housing_unit;
+  return label(role) + (extra ? `: ${extra}` : "") + (since ? `, since ${moment(since)}` : "");
 }
 
 export function draftAccess({ role, rights = [], housing_unit = "" }: Access) {
@@ -22,18 +23,23 @@ export function draftAccess({ role, rights = [], housing_unit = "" }: Access) {
   return {
     role,
     home: housing_unit,
+    since: "",
     emergencies: granted.includes("emergencies"),
     scripts: granted.includes("scripts"),
+    settings: granted.includes("settings"),
   };
 }
+
+const allRights = ["emergencies", "scripts", "settings"] as const;
 
 type AccessDraft = ReturnType<typeof draftAccess>;
 
 export function buildAccess(draft: AccessDraft): Access {
   return {
     role: draft.role,
-    rights: draft.role === "operator" ? (["emergencies", "scripts"] as const).filter((right) => draft[right]) : [],
+    rights: draft.role === "operator" ? allRights.filter((right) => draft[right]) : [],
     housing_unit: draft.role === "resident" ? draft.home.trim() : "",
+    since: draft.role === "resident" ? fromInput(draft.since) : undefined,
   };
 }
 
@@ -44,11 +50,26 @@ export function AccessFields({ value, onChange }: Binding<AccessDraft>) {
   return (
     <>
       <SelectField label="Role" options={roles} hint={duties[value.role]} {...bind("role")} />
-      {value.role === "resident" && <TextField required label="Housing unit" {...bind("home")} />}
+      {value.role === "resident" && (
+        <>
+          <TextField required label="Housing unit" {...bind("home")} />
+          <TextField
+            type="datetime-local"
+            label="Sees readings since"
+            hint="If empty, a new home starts now, and a present one stays as it is."
+            {...bind("since")}
+          />
+        </>
+      )}
       {value.role === "operator" && (
         <>
           <CheckField label="May send emergencies" {...bind("emergencies")} />
           <CheckField label="May write scripts" hint="A script can read every secret." {...bind("scripts")} />
+          <CheckField
+            label="May change settings in many homes"
+            hint="A set point or a mode has no end."
+            {...bind("settings")}
+          />
         </>
       )}
     </>

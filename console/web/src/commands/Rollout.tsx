@@ -12,7 +12,7 @@ import { Card } from "../ui/Page";
 import { Steps } from "../ui/Steps";
 import type { Command } from "./describe";
 
-export function Rollout({ command: { id, rollout, progress } }: { command: Command }) {
+export function Rollout({ command: { id, priority, rollout, progress } }: { command: Command }) {
   if (!rollout || !progress) return null;
   const { status, wave, reason, deadline_at, next_at, overdue } = progress;
   const steer = (action: "pause" | "resume" | "abort") => () =>
@@ -47,7 +47,7 @@ export function Rollout({ command: { id, rollout, progress } }: { command: Comma
           "Stops above": rollout.max_failed_percent !== undefined && `${rollout.max_failed_percent}% failed`,
         }}
       />
-      {!over && can("operate") && (
+      {!over && can(priority === "emergency" ? "emergency" : "operate") && (
         <div class="row">
           <ActionButton action={steer(status === "running" ? "pause" : "resume")}>
             {status === "running" ? "Pause" : "Resume"}

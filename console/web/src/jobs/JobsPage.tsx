@@ -26,7 +26,7 @@ export function JobControls({ job }: { job: Job }) {
   const turn = () => answer(api.POST(job.paused ? "/jobs/{id}/resume" : "/jobs/{id}/pause", which));
   const run = async () =>
     route(link`/jobs/runs/${(await answer(api.POST("/jobs/{id}/run", { ...which, body: {} }))).id}`);
-  if (!can("operate")) return null;
+  if (!can(job.command?.priority === "emergency" ? "emergency" : "operate")) return null;
   return (
     <>
       <ActionButton icon={job.paused ? Play : Pause} action={turn}>

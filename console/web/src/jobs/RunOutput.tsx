@@ -15,6 +15,7 @@ const columns: Column<Schemas["SentCommand"]>[] = [
   ["Priority", ({ priority }) => label(priority), "minor"],
   ["Devices", ({ total }) => decimal(total), "figures"],
   ["Exempt", ({ exempt = 0 }) => decimal(exempt), "figures minor"],
+  ["Limited", ({ limited = 0 }) => decimal(limited), "figures minor"],
 ];
 
 type Output = Pick<Schemas["Run"], "error" | "result" | "log" | "commands">;

@@ -1,0 +1,69 @@
+package control
+
+import (
+	"context"
+	"errors"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// checkSetter refuses to set going a lasting setting for more than one home, unless by could have sent it.
+func (c *Control) checkSetter(name string, audience *roaring.Bitmap, by fleet.Actor, doing string) error {
+	if name != fleet.SetTarget && name != fleet.SetMode || audience.IsEmpty() {
+		return nil
+	}
+	if home := c.registry.WholeHomes(roaring.BitmapOf(audience.Minimum())); roaring.AndNot(audience, home).IsEmpty() {
+		return nil
+	}
+	return by.CheckSettings(doing + " a lasting setting for more than one home")
+}
+
+// checkResumer keeps a command that was held back from going on at the word of someone who could not send it.
+func (c *Control) checkResumer(ctx context.Context, id string, by fleet.Actor, doing string) error {
+	if !by.NoSettings {
+		return nil
+	}
+	record, err := c.store.Command(ctx, id)
+	if err != nil {
+		return err
+	}
+	if _, err := c.registry.Sync(ctx); err != nil {
+		return err
+	}
+	return c.checkSetter(record.Name, record.Ledger.Audience(), by, doing)
+}
+
+// checkStarter refuses at once a job whose fixed command by could not send, rather than let its runs fail.
+func (j *Jobs) checkStarter(ctx context.Context, spec fleet.JobSpec, by fleet.Actor) error {
+	if spec.Command == nil || !by.NoSettings {
+		return nil
+	}
+	submission, err := j.control.prepareNow(ctx, Order{Request: spec.Command.CommandRequest, By: fleet.Actor{Kind: fleet.ByJob}})
+	switch {
+	case fleet.IsRefusal(err):
+		return nil // it sends nothing, and its run says why
+	case err != nil:
+		return err
+	}
+	return j.control.checkSetter(spec.Command.Name, submission.Audience, by, "saving, resuming or running a job with")
+}
+
+// checkCanceler goes by the version that a run has begun with, or else will.
+func (j *Jobs) checkCanceler(ctx context.Context, run fleet.Run, by fleet.Actor) error {
+	job, err := j.store.Job(ctx, run.JobID)
+	switch {
+	case errors.Is(err, fleet.ErrNotFound):
+		return nil // deleting the job has canceled its runs
+	case err != nil:
+		return err
+	case run.Status == fleet.RunRunning && run.JobVersion != job.Version:
+		begun, err := j.Version(ctx, job.ID, run.JobVersion)
+		if err != nil {
+			return err
+		}
+		return begun.CheckHandler(by)
+	}
+	return job.CheckHandler(by)
+}

@@ -1,0 +1,121 @@
+package scheduler
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	emergencyShed = `"command":{"name":"shed","params":{"target_c":27},"target":{"all":true},"for":"1h","priority":"emergency"}`
+	allOff        = `"command":{"name":"set_mode","params":{"mode":"off"},"target":{"all":true}}`
+	oneOff        = `"command":{"name":"set_mode","params":{"mode":"off"},"target":{"devices":["ac-0"]}}`
+)
+
+func lacking(rights ...fleet.Right) fleet.Actor {
+	by := operator
+	for _, right := range rights {
+		by.NoEmergencies = by.NoEmergencies || right == fleet.SendEmergencies
+		by.NoScripts = by.NoScripts || right == fleet.WriteScripts
+		by.NoSettings = by.NoSettings || right == fleet.SendSettings
+	}
+	return by
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+// Each handling gets a paused job at version 2, whose version 1 differs only in its timing.
+var handlings = map[string]func(s *site, job fleet.Job, by fleet.Actor) error{
+	"create": func(s *site, job fleet.Job, by fleet.Actor) error {
+		job.Name = "copy"
+		return errorOf(s.jobs.Create(s.Context(), job.JobSpec, true, by))
+	},
+	"check": func(s *site, job fleet.Job, by fleet.Actor) error {
+		job.Retries = 1
+		return s.jobs.Check(s.Context(), job.ID, job.JobSpec, true, by)
+	},
+	"edit": func(s *site, job fleet.Job, by fleet.Actor) error {
+		job.Retries = 1
+		return errorOf(s.jobs.Edit(s.Context(), job.ID, 2, job.JobSpec, by))
+	},
+	"replace": func(s *site, job fleet.Job, by fleet.Actor) error {
+		return errorOf(s.jobs.Edit(s.Context(), job.ID, 2, specOf(never, ping), by))
+	},
+	"restore": func(s *site, job fleet.Job, by fleet.Actor) error {
+		return errorOf(s.jobs.Restore(s.Context(), job.ID, 2, 1, by))
+	},
+	"pause": func(s *site, job fleet.Job, by fleet.Actor) error {
+		return errorOf(s.jobs.SetPaused(s.Context(), job.ID, true, by))
+	},
+	"resume": func(s *site, job fleet.Job, by fleet.Actor) error {
+		return errorOf(s.jobs.SetPaused(s.Context(), job.ID, false, by))
+	},
+	"run": func(s *site, job fleet.Job, by fleet.Actor) error {
+		return errorOf(s.jobs.RunNow(s.Context(), job.ID, nil, by))
+	},
+	"cancel": func(s *site, job fleet.Job, by fleet.Actor) error {
+		queued := must(s.jobs.RunNow(s.Context(), job.ID, nil, operator))
+		return errorOf(s.jobs.CancelRun(s.Context(), queued.ID, by))
+	},
+	"delete": func(s *site, job fleet.Job, by fleet.Actor) error { return s.jobs.Delete(s.Context(), job.ID, by) },
+}
+
+func TestEachWayToHandleAJobTakesItsRight(t *testing.T) {
+	everyRight := lacking(fleet.SendEmergencies, fleet.WriteScripts, fleet.SendSettings)
+	for name, c := range map[string]struct {
+		action  string
+		by      fleet.Actor
+		refused []string
+	}{
+		"emergency": {emergencyShed, lacking(fleet.SendEmergencies),
+			[]string{"cancel", "check", "create", "delete", "edit", "pause", "replace", "restore", "resume", "run"}},
+		"script with an emergency": {scripted(`fleet.Broadcast().Emergency().Send("ping", nil)`), lacking(fleet.SendEmergencies),
+			[]string{"cancel", "check", "delete", "edit", "pause", "replace", "restore", "resume", "run"}},
+		"script":                {scripted(`return 1`), everyRight, []string{"check", "create", "delete", "edit", "replace", "restore"}},
+		"setting for all homes": {allOff, lacking(fleet.SendSettings), []string{"check", "create", "edit", "restore", "resume", "run"}},
+		"setting for one home":  {oneOff, everyRight, nil},
+		"other command":         {ping, everyRight, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(s *site) {
+				var refused []string
+				for _, handling := range slices.Sorted(maps.Keys(handlings)) {
+					spec := specOf(every10s, c.action)
+					spec.Name = handling
+					id := must(s.jobs.Create(s.Context(), spec, true, operator)).ID
+					spec.Zone = "Asia/Tokyo"
+					job := must(s.jobs.Edit(s.Context(), id, 1, spec, operator)).Job
+
+					err := handlings[handling](s, job, c.by)
+					if errors.Is(err, fleet.ErrForbidden) {
+						refused = append(refused, handling)
+						err = handlings[handling](s, job, operator) // which finds the job as it was
+					}
+					s.ok(err)
+				}
+				s.equal("refused", refused, c.refused)
+			})
+		})
+	}
+}
+
+func TestRunLacksTheSettingsRightUntilAHolderSavesItsJob(t *testing.T) {
+	simulate(t, func(s *site) {
+		spec := specOf(never, scripted(`return 1`))
+		job := must(s.jobs.Create(s.Context(), spec, false, lacking(fleet.SendSettings)))
+		refuses := func(run fleet.Run) bool { return job.Actor(run).CheckSettings("this") != nil }
+		s.equal("saved without it", refuses(fleet.Run{}), true)
+
+		job = must(s.jobs.Edit(s.Context(), job.ID, 1, spec, operator))
+		s.equal("saved again with it", refuses(fleet.Run{}), false)
+		s.equal("started without it", refuses(must(s.jobs.RunNow(s.Context(), job.ID, nil, lacking(fleet.SendSettings)))), true)
+
+		must(s.jobs.SetPaused(s.Context(), job.ID, true, operator))
+		must(s.jobs.SetPaused(s.Context(), job.ID, false, lacking(fleet.SendSettings)))
+		job = must(s.store.Job(s.Context(), job.ID))
+		s.equal("resumed without it", refuses(fleet.Run{}), true)
+	})
+}

@@ -1,0 +1,38 @@
+package scheduler
+
+import (
+	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+func TestCommandJobWhoseOnlyDeviceIsExemptFails(t *testing.T) {
+	for name, wait := range map[string]string{"at once": "", "with a wait": `,"wait":"2s"`} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(s *site) {
+				s.start("a")
+				job := s.create(every10s, `"command":{"name":"ping","target":{"device":"ac-2"}`+wait+`}`)
+				s.until(15)
+				s.wantRuns(job, "10 failed")
+				s.contains(s.runs(job)[0].Error, "sent nothing")
+				s.wantAlerts("failed x1")
+			})
+		})
+	}
+}
+
+func TestScriptSaysWhichCommandsReachedNobody(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("a")
+	job := s.create(never, scripted(`fleet.Device("ac-2").Send("ping", nil)
+if params.Bool("more") { fleet.Device("ac-0").Send("ping", nil) }`))
+
+	run := s.runToEnd(job, `{"more":false}`)
+	s.equal("status", run.Status, fleet.RunFailed)
+	s.contains(run.Error, "sent nothing")
+
+	run = s.runToEnd(job, `{"more":true}`)
+	s.equal("status", run.Status, fleet.RunSucceeded)
+	s.contains(run.Log, `ping to device "ac-2" reached nobody`)
+}
