@@ -33,11 +33,14 @@ linters:
           allow:
             - github.com/kingfleet/kingfleet/device-agent
             - github.com/kingfleet/kingfleet/ring
+            - github.com/kingfleet/kingfleet/internal/laxjson
             - github.com/kingfleet/kingfleet/internal/zksession
           deny:
             - {pkg: github.com/kingfleet/kingfleet/, desc: "a public package imports nothing of the server"}
         fleet:
+          list-mode: lax
           files: ["**/internal/fleet/**", "!$test"]
+          allow: [github.com/kingfleet/kingfleet/internal/laxjson]
           deny:
             - {pkg: github.com/kingfleet/kingfleet/, desc: "fleet is the bottom layer"}
         store:

@@ -39,6 +39,7 @@ type commandStore interface {
 	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
 	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) ([]fleet.Receipt, error)
 	RaiseAlert(ctx context.Context, incident fleet.Alert) error
+	AddFlags(ctx context.Context, counts []fleet.FlagCount) error
 	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error
 }
 
@@ -88,6 +89,7 @@ type Broker struct {
 	spreads  spreads
 	beat     beat
 	traces   *traces
+	flags    *flags
 	watchers watchers
 	receipts receiptLanes
 	readings readingLanes
@@ -115,6 +117,7 @@ func New(config Config) *Broker {
 		spreads:        spreads{news: newBell()},
 		beat:           beat{hurry: newBell()},
 		traces:         &traces{news: newBell()},
+		flags:          newFlags(),
 		writers:        crew.New((*conn).write),
 		webSockets:     newHandoff(),
 		peerTransport:  newPeerTransport(),
@@ -156,6 +159,7 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	b.readings.startWith(func(l *lane.Lane[pendingReadings]) { committers.Go(func() { l.Run(committing) }) })
 	committers.Go(func() { b.receipts.Run(committing) })
 	committers.Go(func() { b.savePresence(committing) })
+	committers.Go(func() { b.saveFlags(committing) })
 
 	b.readers = crew.New(func(c *conn) { c.read(ctx) })
 	serving.Go(func() { b.follow(ctx) })

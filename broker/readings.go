@@ -53,10 +53,7 @@ func (l *readingLanes) lag() (longest time.Duration) {
 
 // takeReadings settles with the sender once all that it understands is stored, and returns why it left out the rest.
 func (b *Broker) takeReadings(device *fleet.Device, payload []byte, from sender) error {
-	readings, err := fleet.ParseReadings(payload, device.Number, time.Now(), b.config.Retention)
-	if err != nil {
-		b.reportUnreadable(device.Number, err.Error())
-	}
+	readings, err := b.parseReadings(device, payload)
 	if len(readings) == 0 {
 		from.settle()
 	} else {
@@ -67,6 +64,7 @@ func (b *Broker) takeReadings(device *fleet.Device, payload []byte, from sender)
 
 func (b *Broker) reportUnreadable(device fleet.DeviceNumber, why string) {
 	b.metrics.unreadable.Inc()
+	b.flags.count(device)
 	b.traces.add(device, fleet.TraceUnreadable, why)
 }
 

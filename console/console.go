@@ -21,6 +21,7 @@ import (
 type consoleStore interface {
 	store.CommandHistory
 	store.AuditLog
+	store.Flags
 	eventStore
 	JobIDs(ctx context.Context) ([]string, error)
 	Claims(ctx context.Context) (*store.Claims, error)

@@ -146,7 +146,12 @@ func (s *server) getDevice(ctx context.Context, in *byID) (api.Device, error) {
 	if err != nil {
 		return api.Device{}, err
 	}
-	return s.showAfter(ctx, func() (fleet.Device, error) { return *device, nil })
+	w, err := s.whereabouts(ctx)
+	if err != nil {
+		return api.Device{}, err
+	}
+	show, err := s.showWithFlags(ctx, w, device.Number)
+	return show(device.Number), err
 }
 
 type deviceQuery struct {
@@ -159,16 +164,19 @@ func (s *server) listDevices(ctx context.Context, in *deviceQuery) (api.DevicePa
 	if err != nil {
 		return api.DevicePage{}, err
 	}
-	matches, err := s.filterDevices(in.DeviceFilter, w.online)
+	matches, err := s.filterDevices(ctx, in.DeviceFilter, w.online)
 	if err != nil {
 		return api.DevicePage{}, err
 	}
 	numbers, next, err := in.devicesOn(matches)
-	page := pageOf(numbers, next, func(number fleet.DeviceNumber) api.Device { return w.show(s.Registry.At(number)) })
-	return api.DevicePage{Page: page, Total: int(matches.GetCardinality())}, err
+	if err != nil {
+		return api.DevicePage{}, err
+	}
+	show, err := s.showWithFlags(ctx, w, numbers...)
+	return api.DevicePage{Page: pageOf(numbers, next, show), Total: int(matches.GetCardinality())}, err
 }
 
-func (s *server) filterDevices(f api.DeviceFilter, online *roaring.Bitmap) (*roaring.Bitmap, error) {
+func (s *server) filterDevices(ctx context.Context, f api.DeviceFilter, online *roaring.Bitmap) (*roaring.Bitmap, error) {
 	matches, err := s.Registry.Match(fleet.Target{
 		HousingUnit: optional(f.HousingUnit), Neighborhood: optional(f.Neighborhood),
 		Feeder: optional(f.Feeder), Tag: optional(f.Tag),
@@ -185,7 +193,7 @@ func (s *server) filterDevices(f api.DeviceFilter, online *roaring.Bitmap) (*roa
 	if f.Search != "" {
 		matches = s.search(matches, f.Search)
 	}
-	return matches, nil
+	return matches, s.narrowByFlags(ctx, matches, f.Flagged)
 }
 
 // narrow applies a filter that is "true", "false" or not given.

@@ -105,7 +105,8 @@ func TestReadingsComeAsSentOldestFirstForTheLastDay(t *testing.T) {
 }
 
 func (b *bench) report(device fleet.DeviceNumber, now time.Time, payload string) {
-	readings := must(fleet.ParseReadings([]byte(payload), device, now, fleet.DefaultReadingRetention))
+	readings, _, err := fleet.ParseReadings([]byte(payload), &fleet.Device{Number: device}, now, fleet.DefaultReadingRetention)
+	b.check(err)
 	b.check(b.readings.AppendReadings(b.Context(), 0, readings))
 }
 

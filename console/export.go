@@ -49,7 +49,7 @@ func (s *server) exportDevices(ctx context.Context, filter api.DeviceFilter, for
 	if err != nil {
 		return nil, err
 	}
-	matches, err := s.filterDevices(filter, online)
+	matches, err := s.filterDevices(ctx, filter, online)
 	if err != nil {
 		return nil, err
 	}

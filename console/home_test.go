@@ -11,7 +11,7 @@ import (
 // arrive stores a reading as if it had just come from a device.
 func (b *bench) arrive(device fleet.DeviceNumber, taken time.Time, note string) {
 	payload := fmt.Appendf(nil, `{"time":%q,"note":%q}`, taken.Format(time.RFC3339Nano), note)
-	b.check(b.readings.AppendReadings(b.Context(), 0, must(fleet.ParseReadings(payload, device, time.Now(), fleet.DefaultReadingRetention))))
+	b.report(device, time.Now(), string(payload))
 }
 
 func TestResidentIsConfinedToTheirHome(t *testing.T) {

@@ -59,7 +59,7 @@ func (s *server) addLatestReading(ctx context.Context, shown *api.HomeDevice, de
 	if errors.Is(err, fleet.ErrNotFound) || err == nil && fromEarlierHome(device, latest) {
 		return nil
 	}
-	shown.Latest = &latest
+	shown.Latest = new(latest.Flagged(device.RatedKW))
 	return err
 }
 

@@ -77,7 +77,7 @@ func (b *bench) reportCity() {
 	now := time.Now()
 	for unit := range fleet.ScaleUnit(city / fleet.DefaultScaleUnitSize) {
 		for age := time.Hour; age > 0; age -= 10 * time.Minute {
-			reading := must(fleet.ParseReadings([]byte(`{"temperature":24.5,"state":"cooling","power_kw":3.6}`), 0, now.Add(-age), time.Hour))
+			reading := []fleet.Reading{{Time: now.Add(-age), ReceivedAt: now.Add(-age), Fields: `"temperature":24.5,"state":"cooling","power_kw":3.6`}}
 			batch := slices.Repeat(reading, fleet.DefaultScaleUnitSize)
 			for i := range batch {
 				batch[i].Device = fleet.DeviceNumber(int(unit)*fleet.DefaultScaleUnitSize + i)

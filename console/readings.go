@@ -25,9 +25,11 @@ type reading struct{ fleet.Reading }
 func (reading) Schema(huma.Registry) *huma.Schema {
 	moment := &huma.Schema{Type: huma.TypeString, Format: "date-time"}
 	return &huma.Schema{
-		Type:                 huma.TypeObject,
-		Description:          "The fields that the device sent, nested ones under dotted names.",
-		Properties:           map[string]*huma.Schema{"time": moment, "received_at": moment},
+		Type:        huma.TypeObject,
+		Description: "The fields that the device sent, nested ones under dotted names.",
+		Properties: map[string]*huma.Schema{"time": moment, "received_at": moment, "implausible": {
+			Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}, Description: "The fields whose values are in no figure.",
+		}},
 		Required:             []string{"time", "received_at"},
 		AdditionalProperties: true,
 	}
@@ -55,7 +57,7 @@ func (s *server) readingsOf(ctx context.Context, device *fleet.Device, in *readi
 	readings, next, err := s.Readings.DeviceReadings(ctx, store.ReadingQuery{
 		Unit: device.ScaleUnit, Device: device.Number, From: from, To: in.To, Limit: in.Limit, Cursor: in.Cursor,
 	})
-	return pageOf(readings, next, func(r fleet.Reading) reading { return reading{r} }), err
+	return pageOf(readings, next, func(r fleet.Reading) reading { return reading{r.Flagged(device.RatedKW)} }), err
 }
 
 // startOf fills in a period's start. A missing end stays open, so that the

@@ -84,7 +84,7 @@ func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*fleet
 	if errors.Is(err, fleet.ErrNotFound) {
 		return nil, nil
 	}
-	return &reading, err
+	return new(reading.Usable(device.RatedKW)), err
 }
 
 func (f scriptFleet) Rollups(ctx context.Context, scope fleet.Scope, name string, from, to time.Time) ([]fleet.Rollup, error) {

@@ -157,7 +157,7 @@ func (s *scriptServer) reply(ts *testscript.TestScript, args []string) {
 
 // report is "report DEVICE READING".
 func (s *scriptServer) report(ts *testscript.TestScript, args []string) {
-	readings, err := fleet.ParseReadings([]byte(args[1]), s.devices.Find(args[0]).Number, time.Now(), fleet.DefaultReadingRetention)
+	readings, _, err := fleet.ParseReadings([]byte(args[1]), s.devices.Find(args[0]), time.Now(), fleet.DefaultReadingRetention)
 	ts.Check(err)
 	ts.Check(s.readings.AppendReadings(context.Background(), 0, readings))
 }

@@ -35,12 +35,14 @@ type deviceFilterFlags struct {
 	Online       *bool  `negatable:"offline" help:"Only those that are connected, or are not."`
 	Exempt       *bool  `negatable:"" help:"Only those that are exempt, or are not."`
 	Deactivated  *bool  `negatable:"" help:"Only those that are deactivated, or are not."`
+	Flagged      *bool  `negatable:"" help:"Only those with a message in the last week that was not wholly understood, or with none."`
 }
 
 func (f deviceFilterFlags) filter() api.DeviceFilter {
 	return api.DeviceFilter{
 		HousingUnit: f.HousingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder, Tag: f.Tag, Gateway: f.Gateway,
 		Search: f.Search, Online: eitherWay(f.Online), Exempt: eitherWay(f.Exempt), Deactivated: eitherWay(f.Deactivated),
+		Flagged: eitherWay(f.Flagged),
 	}
 }
 
@@ -83,6 +85,9 @@ func describeStatus(d api.Device) string {
 	}
 	if d.Deactivated {
 		status += ", deactivated"
+	}
+	if d.Flagged > 0 {
+		status += fmt.Sprintf(", %d flagged", d.Flagged)
 	}
 	return status
 }

@@ -9,10 +9,13 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/plgd-dev/go-coap/v3/message"
+
+	"github.com/kingfleet/kingfleet/internal/laxjson"
 )
 
 const (
@@ -23,19 +26,32 @@ const (
 
 // The options are constant and valid, so neither call fails.
 var (
-	cborDecoder, _ = cbor.DecOptions{DefaultMapType: reflect.TypeFor[map[string]any]()}.DecMode()
+	cborDecoder, _ = cbor.DecOptions{DefaultMapType: reflect.TypeFor[map[string]any](), BigIntDec: cbor.BigIntDecodePointer}.DecMode()
 	cborEncoder, _ = cbor.CoreDetEncOptions().EncMode()
 )
 
 func toJSON(body []byte, format message.MediaType) ([]byte, error) {
 	if format == message.AppJSON {
+		body, _ = laxjson.Mend(body) // what stays invalid is refused by its reader
 		return body, nil
 	}
 	var value any
-	if err := cborDecoder.Unmarshal(body, &value); err != nil {
+	rest, err := cborDecoder.UnmarshalFirst(body, &value)
+	if err == nil && len(bytes.Trim(rest, "\x00")) > 0 {
+		err = fmt.Errorf("%d bytes follow it", len(rest))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the payload is not CBOR with text keys: %w", err)
 	}
-	return marshal(value)
+	return marshal(mapLeaves(value, finite))
+}
+
+// finite passes on, for the server to flag, a float that JSON has no number for.
+func finite(value any) any {
+	if v, ok := value.(float64); ok && (math.IsNaN(v) || math.IsInf(v, 0)) {
+		return json.RawMessage(laxjson.NoNumber)
+	}
+	return value
 }
 
 // marshal leaves <, > and & as they are, so that a reading does not grow sixfold.
@@ -57,29 +73,38 @@ func fromJSON(body []byte, format message.MediaType) ([]byte, error) {
 	if err := decoder.Decode(&value); err != nil {
 		return nil, err
 	}
-	return cborEncoder.Marshal(withNumbers(value))
+	return cborEncoder.Marshal(mapLeaves(value, asNumber))
 }
 
-// withNumbers keeps whole numbers whole, which CBOR tells from floats.
-func withNumbers(value any) any {
+// asNumber keeps whole numbers whole, which CBOR tells from floats.
+func asNumber(value any) any {
+	v, ok := value.(json.Number)
+	if !ok {
+		return value
+	}
+	if whole, err := v.Int64(); err == nil {
+		return whole
+	}
+	if whole, err := strconv.ParseUint(v.String(), 10, 64); err == nil {
+		return whole
+	}
+	fraction, _ := v.Float64() // infinite if out of range
+	return fraction
+}
+
+// mapLeaves replaces each value that is neither an array nor an object.
+func mapLeaves(value any, replace func(any) any) any {
 	switch v := value.(type) {
-	case json.Number:
-		if whole, err := v.Int64(); err == nil {
-			return whole
-		}
-		if whole, err := strconv.ParseUint(v.String(), 10, 64); err == nil {
-			return whole
-		}
-		fraction, _ := v.Float64() // infinite if out of range
-		return fraction
 	case []any:
 		for i := range v {
-			v[i] = withNumbers(v[i])
+			v[i] = mapLeaves(v[i], replace)
 		}
 	case map[string]any:
 		for name := range v {
-			v[name] = withNumbers(v[name])
+			v[name] = mapLeaves(v[name], replace)
 		}
+	default:
+		return replace(value)
 	}
 	return value
 }
@@ -91,7 +116,9 @@ func repliedTo(payload []byte) (string, error) {
 		Status string `json:"status"`
 		Reason string `json:"reason"` // decoded to check its type
 	}
-	switch err := json.Unmarshal(payload, &reply); {
+	err := json.Unmarshal(payload, &reply)
+	reply.ID, reply.Status = unpadded(reply.ID), strings.ToLower(unpadded(reply.Status))
+	switch {
 	case err != nil:
 		return "", fmt.Errorf(`the reply is not an object like {"id":"…","status":"succeeded"}: %w`, err)
 	case reply.ID == "" || len(reply.ID) > 36:
@@ -101,6 +128,9 @@ func repliedTo(payload []byte) (string, error) {
 	}
 	return reply.ID, nil
 }
+
+// unpadded drops what fills a fixed buffer.
+func unpadded(text string) string { return strings.Trim(text, " \t\r\n\x00") }
 
 type reading map[string]json.RawMessage
 
@@ -131,7 +161,7 @@ func stampReadings(payload []byte, now time.Time, nextSeq func() uint64) ([]byte
 
 func (r reading) stamp(now time.Time, nextSeq func() uint64) {
 	if r.lacks("time") {
-		if age, err := strconv.ParseFloat(string(r["age"]), 64); err == nil && math.Abs(age) < math.MaxInt32 {
+		if age, err := strconv.ParseFloat(strings.Trim(string(r["age"]), `" `), 64); err == nil && math.Abs(age) < math.MaxInt32 {
 			now = now.Add(-time.Duration(age * float64(time.Second)))
 		}
 		r["time"] = strconv.AppendQuote(nil, now.Truncate(time.Millisecond).Format(time.RFC3339Nano))

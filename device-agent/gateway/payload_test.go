@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/plgd-dev/go-coap/v3/message"
+
+	"github.com/kingfleet/kingfleet/internal/laxjson"
 )
 
 func TestReadingGetsOnlyTheTimeAndSeqThatItLacks(t *testing.T) {
@@ -36,5 +38,20 @@ func TestCBORKeepsEveryDigit(t *testing.T) {
 	}
 	if got, err := toJSON(encoded, message.AppCBOR); string(got) != text {
 		t.Errorf("got %s, error %v", got, err)
+	}
+}
+
+func TestFirmwareQuirksReachTheServer(t *testing.T) {
+	for payload, format := range map[string]message.MediaType{
+		"\uFEFF{\"t\":nan}\x00":     message.AppJSON,
+		"\xa1\x61t\xf9\x7e\x00\x00": message.AppCBOR, // {"t": NaN}, and a NUL
+	} {
+		got, err := toJSON([]byte(payload), format)
+		if err == nil {
+			got, err = stampReadings(got, time.Now(), func() uint64 { return 7 })
+		}
+		if !strings.Contains(string(got), `"t":`+laxjson.NoNumber) {
+			t.Errorf("%q: got %s, error %v", payload, got, err)
+		}
 	}
 }

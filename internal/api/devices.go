@@ -30,6 +30,8 @@ type Device struct {
 	Node         string            `json:"node" doc:"The node that owns the device's slot."`
 	EnrolledAt   time.Time         `json:"enrolled_at"`
 	MovedAt      time.Time         `json:"moved_at,omitzero" doc:"When its housing unit last changed."`
+	Flagged      int64             `json:"flagged,omitempty" doc:"How many of its messages were not wholly understood; its trace says why. It starts again after a week with none."`
+	FlaggedAt    time.Time         `json:"flagged_at,omitzero" doc:"When the last of them came."`
 }
 
 // A KeyedDevice comes with its key, which the server does not keep.
@@ -60,6 +62,7 @@ type DeviceFilter struct {
 	Online       string `query:"online" enum:"true,false"`
 	Exempt       string `query:"exempt" enum:"true,false"`
 	Deactivated  string `query:"deactivated" enum:"true,false"`
+	Flagged      string `query:"flagged" enum:"true,false" doc:"Whether a message of the last week was not wholly understood."`
 }
 
 func devicePath(id string) string { return "/devices/" + url.PathEscape(id) }
@@ -88,6 +91,7 @@ func (f DeviceFilter) query() url.Values {
 	return url.Values{
 		"housing_unit": {f.HousingUnit}, "neighborhood": {f.Neighborhood}, "feeder": {f.Feeder}, "tag": {f.Tag},
 		"search": {f.Search}, "online": {f.Online}, "exempt": {f.Exempt}, "gateway": {f.Gateway}, "deactivated": {f.Deactivated},
+		"flagged": {f.Flagged},
 	}
 }
 

@@ -128,6 +128,8 @@ func (s *server) addSealedReadings(postgresURL string) (paths []string) {
 		for seq, age := range []time.Duration{72 * time.Hour, 71 * time.Hour, time.Minute} {
 			d.report(fmt.Sprintf(`{"seq":%d,"time":%d,"temperature":24.50,"power_kw":3,"state":"cooling","fan":{"rpm":[9e2]}}`, seq, now.Add(-age).Unix()))
 		}
+		d.report(`{"temperature":-127}`)
+		s.awaitTrace(id, fleet.TraceFlagged, "-127")
 		d.hangUp()
 		paths = append(paths, "/devices/"+id+"/readings"+allTime, "/devices/"+id+"/trace")
 	}

@@ -119,11 +119,11 @@ func tryReadingSize(t *testing.T, s *server) {
 		return "{" + strings.Join(fields, ",") + "}"
 	}
 	d := s.connect("ac-1", v5)
-	for _, reading := range []string{objectOf(4096), withFields(64), nested(32)} {
+	for _, reading := range []string{objectOf(4096), withFields(256), nested(32)} {
 		d.report(reading)
 	}
 	for reading, reason := range map[string]string{
-		objectOf(4097): "4097 bytes", objectOf(250_000): "250000 bytes", withFields(65): "more than 64 fields",
+		objectOf(4097): "4097 bytes", objectOf(250_000): "250000 bytes", withFields(257): "more than 256 fields",
 		nested(33): "more than 32 levels", strings.Repeat("[", 250_000): "not JSON",
 	} {
 		d.report(reading)

@@ -5,15 +5,20 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 const (
-	maxReadingFields = 64
+	maxReadingFields = 256
+
+	// usualReadingFields fit on the stack.
+	usualReadingFields = 16
 
 	// Dotted names repeat their prefix, so fields can outgrow the reading that they came in.
 	maxFieldsBytes = 4 * maxReadingBytes
+
+	// ownPrefix marks a device's field whose plain name is the server's.
+	ownPrefix = "device."
 )
 
 // Fields holds a reading's values other than seq and time, as the members of a
@@ -23,15 +28,8 @@ type Fields string
 // All yields each name, as it stands between its quotes, and its JSON value.
 func (f Fields) All() iter.Seq2[string, string] { return members(string(f)) }
 
-// Number returns a field that is a number.
-func (f Fields) Number(name string) (float64, bool) {
-	value := f.value(name)
-	if value == "" {
-		return 0, false
-	}
-	number, err := strconv.ParseFloat(value, 64)
-	return number, err == nil
-}
+// Number returns a field that is a number, bare or in quotes. A figure uses Sample instead.
+func (f Fields) Number(name string) (float64, bool) { return numberIn(f.value(name)) }
 
 // Text returns a field that is a string.
 func (f Fields) Text(name string) (string, bool) {
@@ -52,82 +50,76 @@ func (f Fields) value(wanted string) string {
 
 type field struct{ name, value string }
 
-// A fieldList gathers one reading's fields without allocating.
-type fieldList struct {
-	fields [maxReadingFields]field
-	count  int
-}
+// A fieldList gathers one reading's fields. Like append, its methods return the changed list.
+type fieldList []field
 
-func (l *fieldList) flatten(prefix, object string, depth int) error {
-	for rest := object[1:]; ; {
+func (l fieldList) flatten(prefix, object string, depth int) (_ fieldList, err error) {
+	for rest := object[1:]; err == nil; {
 		name, value, after, ok := cutMember(rest)
 		if !ok {
-			return nil
+			break
 		}
 		rest, name = after, prefix+plainName(name)
-		var err error
 		switch {
 		case depth == 1 && (value[0] == '{' || value[0] == '[') && JSONDepth([]byte(value)) >= MaxJSONDepth:
 			err = Invalidf("reading nests more than %d levels deep", MaxJSONDepth)
 		case value[0] == '{' && skipSpace(value[1:]) != "}":
-			err = l.flatten(name+".", value, depth+1)
-		case name == "received_at":
-			err = l.set("device.received_at", value) // the plain name is the server's
+			l, err = l.flatten(name+".", value, depth+1)
+		case name == "received_at" || name == "implausible":
+			l, err = l.set(ownPrefix+name, value)
 		default:
-			err = l.set(name, value)
-		}
-		if err != nil {
-			return err
+			l, err = l.set(name, value)
 		}
 	}
+	return l, err
 }
 
 // set lets the last of two fields of one name stand, as JSON readers do.
-func (l *fieldList) set(name, value string) error {
-	i := l.index(name)
-	if i < 0 {
-		if l.count == maxReadingFields {
-			return Invalidf("reading has more than %d fields; split it in two", maxReadingFields)
-		}
-		i = l.count
-		l.count++
+func (l fieldList) set(name, value string) (fieldList, error) {
+	if i := l.index(name); i >= 0 {
+		l[i].value = value
+		return l, nil
 	}
-	l.fields[i] = field{name, value}
-	return nil
+	if len(l) == maxReadingFields {
+		return l, Invalidf("reading has more than %d fields; split it in two", maxReadingFields)
+	}
+	return append(l, field{name, value}), nil
 }
 
-func (l *fieldList) index(name string) int {
-	return slices.IndexFunc(l.fields[:l.count], func(f field) bool { return f.name == name })
+func (l fieldList) index(name string) int {
+	return slices.IndexFunc(l, func(f field) bool { return f.name == name })
 }
 
 // value returns "" for a field that is missing or null.
-func (l *fieldList) value(name string) string {
-	if i := l.index(name); i >= 0 && l.fields[i].value != "null" {
-		return l.fields[i].value
+func (l fieldList) value(name string) string {
+	if i := l.index(name); i >= 0 && l[i].value != "null" {
+		return l[i].value
 	}
 	return ""
 }
 
-// take removes a field and returns its value.
-func (l *fieldList) take(name string) string {
-	value := l.value(name)
-	if i := l.index(name); i >= 0 {
-		l.count = len(slices.Delete(l.fields[:l.count], i, i+1))
-	}
-	return value
+func (l fieldList) without(name string) fieldList {
+	return slices.DeleteFunc(l, func(f field) bool { return f.name == name })
 }
 
-func (l *fieldList) join() (Fields, error) {
-	size := 0
-	for _, f := range l.fields[:l.count] {
+// disown moves a field out of the way of the server's field of that name.
+func (l fieldList) disown(name string) fieldList {
+	l = l.without(ownPrefix + name)
+	l[l.index(name)].name = ownPrefix + name
+	return l
+}
+
+func (l fieldList) size() (size int) {
+	for _, f := range l {
 		size += len(f.name) + len(f.value) + len(`,"":`)
 	}
-	if size > maxFieldsBytes {
-		return "", Invalidf("reading has %d bytes once its nested names are spelled out; the most is %d, so shorten them", size, maxFieldsBytes)
-	}
+	return size
+}
+
+func (l fieldList) join() Fields {
 	var out strings.Builder
-	out.Grow(size)
-	for i, f := range l.fields[:l.count] {
+	out.Grow(l.size())
+	for i, f := range l {
 		if i > 0 {
 			out.WriteByte(',')
 		}
@@ -136,7 +128,7 @@ func (l *fieldList) join() (Fields, error) {
 		out.WriteString(`":`)
 		out.WriteString(f.value)
 	}
-	return Fields(out.String()), nil
+	return Fields(out.String())
 }
 
 // plainName gives one spelling to a name that has escapes.

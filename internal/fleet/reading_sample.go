@@ -33,6 +33,9 @@ type Sample struct {
 	Cooling     Quantity // 1 or 0
 	PowerKW     Quantity
 
+	// Estimated says that PowerKW comes from the state and the rating.
+	Estimated bool
+
 	// Implausible has the values that were reported and left out.
 	Implausible []Implausible
 }
@@ -77,7 +80,7 @@ func (f Fields) Sample(ratedKW float64) (s Sample) {
 		}
 	}
 	if !metered && s.Cooling.Known && ratedKW > 0 {
-		s.PowerKW = Quantity{s.Cooling.Value * ratedKW, true}
+		s.PowerKW, s.Estimated = Quantity{s.Cooling.Value * ratedKW, true}, true
 	}
 	return s
 }
@@ -92,6 +95,9 @@ func (s *Sample) within(name, value string, least, most float64) Quantity {
 
 // numberIn reads a JSON value that is a finite number, bare or in quotes.
 func numberIn(value string) (float64, bool) {
+	if value == "" {
+		return 0, false
+	}
 	number, err := strconv.ParseFloat(unpadded(value), 64)
 	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
 }

@@ -46,3 +46,11 @@ func TestSampleHasOnlyUsableValues(t *testing.T) {
 		}
 	}
 }
+
+func TestProgramGetsOnlyUsableValues(t *testing.T) {
+	sent := fleet.Reading{Fields: `"temperature":-127,"power_kw":" 1.2","state":"cooling ","model":"007"`}
+	const want = `"power_kw":1.2,"state":"cooling","model":"007","implausible":["temperature"]`
+	if got := sent.Usable(5).Fields; got != want {
+		t.Errorf("got %s; want %s", got, want)
+	}
+}

@@ -13,8 +13,11 @@ import (
 
 var readingArrival = time.Date(2030, time.July, 1, 12, 0, 0, 0, time.UTC)
 
+var reporter = &fleet.Device{Number: 7, Profile: fleet.Profile{RatedKW: 5}}
+
 func parseReadings(payload string) ([]fleet.Reading, error) {
-	return fleet.ParseReadings([]byte(payload), 7, readingArrival, fleet.DefaultReadingRetention)
+	readings, _, err := fleet.ParseReadings([]byte(payload), reporter, readingArrival, fleet.DefaultReadingRetention)
+	return readings, err
 }
 
 func TestReadingComesBackAsSent(t *testing.T) {
@@ -67,11 +70,56 @@ func TestReadingKeepsItsOwnTimeOnlyIfItIsCredible(t *testing.T) {
 	}
 }
 
+func TestEverySpellingOfAnInstantIsThatInstant(t *testing.T) {
+	const minute = -time.Minute
+	for value, offset := range map[string]time.Duration{
+		`1909137540`: minute, `"1909137540"`: minute, `1.90913754e9`: minute, `1.90913754e12`: minute,
+		`1909137540123`: minute + 123e6, `" 1909137540123"`: minute + 123e6, `1909137540123.5`: minute + 1235e5,
+		`1909137540123456`: minute + 123456e3, `1909137540123456789`: minute + 123456789,
+		`"2030-07-01T12:59:00+0100"`: minute, `"2030-07-01 11:59:00+00:00"`: minute, `"2030-07-01 06:59:00.5-05"`: minute + 5e8,
+		`"2030-07-01t11:59:00z"`: minute, `"2030-07-01T11:59Z"`: minute, `"20300701T115900Z"`: minute,
+		`"2030-07-01 17:29:00 +0530"`: minute, `"2030-07-01 11:59:00 UTC"`: minute, `"2030-07-01 11:59:00 +0000 UTC"`: minute,
+		`"2030-07-01T11:59:00,25Z\u0000"`: minute + 25e7, `"Mon, 01 Jul 2030 11:59:00 GMT"`: minute,
+		`"2030-07-01T12:59:00+01:00[Europe/London]"`: minute,
+	} {
+		readings, flags, err := fleet.ParseReadings([]byte(`{"time":`+value+`}`), reporter, readingArrival, time.Hour)
+		if err != nil || flags != nil || !readings[0].OwnTime || readings[0].Time.Sub(readingArrival) != offset {
+			t.Errorf("%s: got %+v, %q, %v", value, readings, flags, err)
+		}
+	}
+}
+
+func TestWhatCannotBeUsedIsFlaggedAndTheReadingKept(t *testing.T) {
+	for sent, want := range map[string]struct {
+		fields fleet.Fields
+		flag   string
+	}{
+		`{"time":"18:28","a":1}`:                               {`"device.time":"18:28","a":1`, `time is "18:28"`},
+		`{"time":"2030-07-01 12:00:00"}`:                       {`"device.time":"2030-07-01 12:00:00"`, "with its zone"},
+		`{"time":"2030-07-01 12:00:00 CST"}`:                   {`"device.time":"2030-07-01 12:00:00 CST"`, "with its zone"},
+		`{"time":86400}`:                                       {`"device.time":86400`, "set the clock"},
+		`{"age":-9000}`:                                        {`"age":-9000`, "age is -9000"},
+		`{"seq":-1}`:                                           {`"device.seq":-1`, "seq is -1"},
+		`[{"temperature":nan,"a":1}]`:                          {`"a":1`, "temperature has nan"},
+		`{"a":{"b":[1,-Infinity]}}`:                            {`"a.b":[1,null]`, "a.b has nan"},
+		`{"temperature":-127}`:                                 {`"temperature":-127`, "temperature is -127"},
+		`{"power_kw":1200}`:                                    {`"power_kw":1200`, "from 0 to 15"},
+		"\uFEFF{\"seq\":\"4\",\"n\":12123731000000000123}\x00": {`"n":12123731000000000123`, ""},
+	} {
+		readings, flags, err := fleet.ParseReadings([]byte(sent), reporter, readingArrival, time.Hour)
+		said := strings.Join(flags, "; ")
+		if err != nil || readings[0].Fields != want.fields || !readings[0].Time.Equal(readingArrival) ||
+			!strings.Contains(said, want.flag) || (said == "") != (want.flag == "") {
+			t.Errorf("%s: got %+v, %q, %v; want %+v", sent, readings, flags, err, want)
+		}
+	}
+}
+
 func TestReadingLimitsAreExact(t *testing.T) {
 	for limit, build := range map[int]func(n int) string{
 		4096: func(n int) string { return `{"a":"` + strings.Repeat("x", n-8) + `"}` },
 		32:   func(n int) string { return strings.Repeat(`{"a":`, n) + "1" + strings.Repeat("}", n) },
-		64: func(n int) string {
+		256: func(n int) string {
 			members := make([]string, n)
 			for i := range members {
 				members[i] = fmt.Sprintf(`"f%d":1`, i)
@@ -90,13 +138,10 @@ func TestReadingLimitsAreExact(t *testing.T) {
 
 func TestBadReadingIsRefusedWithItsCause(t *testing.T) {
 	for sent, cause := range map[string]string{
-		``:                               "not JSON",
-		`{"a":1`:                         "not JSON",
-		`24.5`:                           "send an object",
-		`[[{}]]`:                         "send an object",
-		`{"seq":-1}`:                     "seq is -1",
-		`{"time":"2030-07-01 12:00:00"}`: "with its zone",
-		`{"time":"NaN"}`:                 "time is",
+		``:       "not JSON",
+		`{"a":1`: "not JSON",
+		`24.5`:   "send an object",
+		`[[{}]]`: "send an object",
 	} {
 		readings, err := parseReadings(sent)
 		if len(readings) > 0 || !errors.Is(err, fleet.ErrInvalid) || !strings.Contains(err.Error(), cause) {
@@ -106,8 +151,8 @@ func TestBadReadingIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestBadElementLosesNoOtherReading(t *testing.T) {
-	payload := []byte(`[{"a":1}, null, {"seq":"x"} ,{"a":2,"s":"on"}]`)
-	readings, err := fleet.ParseReadings(payload, 7, readingArrival, time.Hour)
+	payload := []byte(`[{"a":1}, null, "x" ,{"a":2,"s":"on"}]`)
+	readings, _, err := fleet.ParseReadings(payload, reporter, readingArrival, time.Hour)
 	clear(payload)
 	if len(readings) != 2 || err == nil || !strings.HasPrefix(err.Error(), "2 of 4 readings refused; number 2") {
 		t.Fatalf("got %v, %v", readings, err)
@@ -123,7 +168,7 @@ func BenchmarkParseReadings(b *testing.B) {
 	payload := []byte(`{"seq":41,"time":"2030-07-01T11:59:59.123Z","temperature":24.5,"humidity":40,"state":"cooling","power_kw":3.6}`)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := fleet.ParseReadings(payload, 7, readingArrival, time.Hour); err != nil {
+		if _, _, err := fleet.ParseReadings(payload, reporter, readingArrival, time.Hour); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"github.com/kingfleet/kingfleet/internal/laxjson"
 )
 
 const (
@@ -15,7 +17,8 @@ const (
 
 // ParseReply reads a device's reply, and keeps no reference to payload. The caller adds the device and the lease.
 func ParseReply(payload []byte) (r Receipt, err error) {
-	if !json.Valid(payload) {
+	payload, valid := laxjson.Mend(payload)
+	if !valid {
 		return r, Invalidf("%s: %v", replyShape, json.Unmarshal(payload, new(any)))
 	}
 	object, ok := strings.CutPrefix(skipSpace(strings.ToValidUTF8(string(payload), "\uFFFD")), "{")
@@ -27,11 +30,12 @@ func ParseReply(payload []byte) (r Receipt, err error) {
 		if value == "null" {
 			continue
 		}
+		value = strings.ReplaceAll(value, laxjson.NoNumber, `"NaN"`)
 		switch strings.ToLower(plainName(name)) {
 		case "id":
-			r.CommandID = unquote(value)
+			r.CommandID = unpadded(value)
 		case "status":
-			r.State = DeliveryState(unquote(value))
+			r.State = DeliveryState(strings.ToLower(unpadded(value)))
 		case "reason":
 			r.Remark.Reason = Printable(unquote(value), maxReasonLength)
 		case "result":

@@ -13,6 +13,7 @@ const (
 	TraceDisconnected TraceKind = "disconnected"
 	TraceRefused      TraceKind = "refused"    // a login, a topic or a packet
 	TraceUnreadable   TraceKind = "unreadable" // acknowledged but not stored
+	TraceFlagged      TraceKind = "flagged"    // stored, with something that could not be used
 )
 
 // A TraceEvent is one line of the short history that helps to debug a device.

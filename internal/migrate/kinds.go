@@ -39,6 +39,8 @@ func coreKinds(from *bolt.Store, to *postgres.Store) []kind {
 			"fleet.db:activations"),
 		moved("traces", from.WalkTraces, to.RestoreTraces, to.WalkTraces,
 			"presence.db:traces"),
+		moved("counts of flagged messages", from.WalkFlags, to.AddFlags, to.WalkFlags,
+			"presence.db:flags"),
 		moved("commands", from.WalkCommands, to.RestoreCommands, to.WalkCommands,
 			"fleet.db:commands", "fleet.db:ledgers", "fleet.db:command_index"),
 		moved("replies", from.WalkRemarks, to.RestoreRemarks, to.WalkRemarks,

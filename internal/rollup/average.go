@@ -17,7 +17,7 @@ func (s *Service) computeParts(ctx context.Context, unit fleet.ScaleUnit, window
 		profile := s.profile(readings[0].Device)
 		averageOver(windows, readings, profile.RatedKW, averages)
 		for i := range averages {
-			if a := &averages[i]; a.mean[presence].known {
+			if a := &averages[i]; a.mean[presence].Known {
 				totals[i].of(&profile).Merge(a.mean.tally(a.readings))
 			}
 		}
@@ -50,8 +50,8 @@ type average struct {
 // add updates the mean in a way that leaves a constant value exact.
 func (a *average) add(quantity int, value float64, lasting time.Duration) {
 	a.covered[quantity] += lasting
-	mean := a.mean[quantity].value
-	a.mean.set(quantity, mean+(value-mean)*(float64(lasting)/float64(a.covered[quantity])))
+	mean := a.mean[quantity].Value
+	a.mean[quantity] = known(mean + (value-mean)*(float64(lasting)/float64(a.covered[quantity])))
 }
 
 // averageOver fills in one device's average for each window. A value stands until
@@ -62,10 +62,10 @@ func averageOver(windows span, readings []fleet.Reading, ratedKW float64, averag
 	var since [quantityCount]time.Time
 	credit := func(quantity int, until time.Time) {
 		until = earlier(until, since[quantity].Add(fleet.ReadingHold))
-		for from := later(since[quantity], windows.from); standing[quantity].known && from.Before(until); {
+		for from := later(since[quantity], windows.from); standing[quantity].Known && from.Before(until); {
 			i := windows.index(from)
 			to := earlier(until, windows.start(i+1))
-			averages[i].add(quantity, standing[quantity].value, to.Sub(from))
+			averages[i].add(quantity, standing[quantity].Value, to.Sub(from))
 			from = to
 		}
 	}
@@ -75,12 +75,8 @@ func averageOver(windows span, readings []fleet.Reading, ratedKW float64, averag
 		if !r.Time.Before(windows.from) {
 			averages[windows.index(r.Time)].readings++
 		}
-		reported := sampleOf(r.Fields)
-		if !reported[powerKW].known {
-			reported.estimatePower(ratedKW)
-		}
-		for quantity, next := range reported {
-			if next.known {
+		for quantity, next := range sampleOf(r.Fields.Sample(ratedKW)) {
+			if next.Known {
 				credit(quantity, r.Time)
 				standing[quantity], since[quantity] = next, r.Time
 			}

@@ -53,7 +53,7 @@ func (s *Service) readMeter(ctx context.Context) (err error) {
 	from := now.Add(-fleet.ReadingHold)
 	for _, unit := range s.units() {
 		follow := store.ReadingFollow{Unit: unit, From: from, After: m.bookmarks[unit]}
-		if m.bookmarks[unit], err = s.config.Store.FollowReadings(ctx, follow, m.take); err != nil {
+		if m.bookmarks[unit], err = s.config.Store.FollowReadings(ctx, follow, s.takeReadings); err != nil {
 			return fmt.Errorf("read scale unit %d: %w", unit, err)
 		}
 	}
@@ -71,12 +71,13 @@ func (s *Service) readMeter(ctx context.Context) (err error) {
 	return nil
 }
 
-func (m *meter) take(readings []fleet.Reading) {
+func (s *Service) takeReadings(readings []fleet.Reading) {
+	m := s.meter
 	for i := range readings {
 		r := &readings[i]
 		if missing := int(r.Device) + 1 - len(m.devices); missing > 0 {
 			m.devices = append(m.devices, make([]latest, missing)...)
 		}
-		m.devices[r.Device].take(r)
+		m.devices[r.Device].take(r, s.profile(r.Device).RatedKW)
 	}
 }

@@ -15,18 +15,24 @@ type latest struct {
 	// These order the newest reading among others of its time.
 	seq      uint64
 	received int64
+
+	estimated bool // the power
 }
 
 // take accepts readings in any order, and more than once.
-func (l *latest) take(r *fleet.Reading) {
+func (l *latest) take(r *fleet.Reading, ratedKW float64) {
 	at, received := r.Time.UnixNano(), r.ReceivedAt.UnixNano()
 	newest := cmp.Or(cmp.Compare(at, l.at[presence]), cmp.Compare(r.Seq, l.seq), cmp.Compare(received, l.received)) >= 0
 	if newest {
 		l.seq, l.received = r.Seq, received
 	}
-	for quantity, next := range sampleOf(r.Fields) {
-		if next.known && (newest || at > l.at[quantity]) {
-			l.value[quantity], l.at[quantity] = next.value, at
+	usable := r.Fields.Sample(ratedKW)
+	for quantity, next := range sampleOf(usable) {
+		if next.Known && (newest || at > l.at[quantity]) {
+			l.value[quantity], l.at[quantity] = next.Value, at
+			if quantity == powerKW {
+				l.estimated = usable.Estimated
+			}
 		}
 	}
 }
@@ -35,11 +41,14 @@ func (l *latest) take(r *fleet.Reading) {
 func (l *latest) since(from time.Time, ratedKW float64) (s sample) {
 	for quantity, at := range l.at {
 		if at >= from.UnixNano() {
-			s.set(quantity, l.value[quantity])
+			s[quantity] = known(l.value[quantity])
 		}
 	}
-	if l.at[cooling] > l.at[powerKW] {
-		s.estimatePower(ratedKW)
+	// The rating may have changed since.
+	if l.estimated && s[powerKW].Value > 0 {
+		s[powerKW] = fleet.Quantity{Value: ratedKW, Known: ratedKW > 0}
+	} else if s[powerKW].Value > fleet.MaxPlausibleKW(ratedKW) {
+		s[powerKW] = fleet.Quantity{}
 	}
 	return s
 }

@@ -33,6 +33,7 @@ type Core interface {
 	Events
 	Slots
 	Presence
+	Flags
 	People
 	AuditLog
 	Scheduling

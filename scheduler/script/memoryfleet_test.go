@@ -128,7 +128,7 @@ func (f *memoryFleet) LatestReading(_ context.Context, id string) (*fleet.Readin
 	if id != "ac-17" {
 		return nil, nil
 	}
-	readings, err := fleet.ParseReadings([]byte(`{"temperature":31.5,"state":"cooling"}`), 0, time.Now(), time.Hour)
+	readings, _, err := fleet.ParseReadings([]byte(`{"temperature":31.5,"state":"cooling"}`), new(fleet.Device), time.Now(), time.Hour)
 	return &readings[0], err
 }
 

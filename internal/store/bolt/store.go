@@ -39,7 +39,7 @@ func Open(dataDir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	presence, err := openGuarded(filepath.Join(dataDir, presenceFile), onlineBucket, tracesBucket)
+	presence, err := openGuarded(filepath.Join(dataDir, presenceFile), onlineBucket, tracesBucket, flagsBucket)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -84,7 +84,7 @@ func (t *town) fieldsOf(measured sim.Reading) fleet.Fields {
 	if !known {
 		payload, err := json.Marshal(measured)
 		check(t.b, err)
-		parsed, err := fleet.ParseReadings(payload, 0, t.now, day)
+		parsed, _, err := fleet.ParseReadings(payload, new(fleet.Device), t.now, day)
 		check(t.b, err)
 		fields = parsed[0].Fields
 		t.fields[measured] = fields

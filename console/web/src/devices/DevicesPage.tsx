@@ -2,7 +2,7 @@ import { Download, Plus } from "lucide-preact";
 import { can } from "../account/session";
 import { address, root, type Arguments, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
-import { counted, missing, power } from "../format/numbers";
+import { counted, decimal, missing, power } from "../format/numbers";
 import { link } from "../format/text";
 import { Badge, State } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -22,6 +22,11 @@ export function DeviceStatus({ device }: { device: Schemas["Device"] }) {
       <State of={device.revoked ? "revoked" : device.online ? "online" : "offline"} />
       {device.exempt && <Badge tone="busy">Exempt</Badge>}
       {device.deactivated && <Badge tone="warn">Deactivated</Badge>}
+      {device.flagged && (
+        <a href={link`/devices/id/${device.id}/trace`} title="Messages that were not wholly understood">
+          <Badge tone="warn">{decimal(device.flagged)} flagged</Badge>
+        </a>
+      )}
     </span>
   );
 }
@@ -38,8 +43,8 @@ const columns: Column<Schemas["Device"]>[] = [
 
 export function DevicesPage() {
   const [filters, filter] = useFilters();
-  const { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt } = filters;
-  const query = { search: search?.trim(), housing_unit, neighborhood, feeder, gateway, tag, online, exempt };
+  const { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged } = filters;
+  const query = { search: search?.trim(), housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged };
   const matching = { query } as Arguments<"/devices.csv">;
   const devices = usePaged(address("/devices", matching));
   useActivationLink(Activate);
@@ -78,6 +83,11 @@ export function DevicesPage() {
             label="Exemption"
             options={{ "": "Any", true: "Exempt", false: "Not exempt" }}
             {...bind("exempt")}
+          />
+          <SelectField<string>
+            label="Messages"
+            options={{ "": "Any", true: "Flagged", false: "All understood" }}
+            {...bind("flagged")}
           />
         </div>
       </Card>

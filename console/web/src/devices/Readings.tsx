@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
+import { counted } from "../format/numbers";
 import { day, fromInput, hour, toInput } from "../format/time";
 import { Chart } from "../ui/Chart";
 import { Segments } from "../ui/Choices";
 import { SelectField, TextField } from "../ui/Fields";
-import { Empty, Loaded } from "../ui/Notice";
+import { Empty, Loaded, Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { HumidityChart, TemperatureChart, timesOf, valuesOf } from "./ReadingCharts";
 import { lastValues, numberIn, since, useReadings, type Period, type Reading } from "./period";
@@ -57,8 +58,12 @@ function Charts({ readings }: { readings: Reading[] }) {
   const [chosen, setChosen] = useState<string>();
   const other = chosen && others.includes(chosen) ? chosen : others[0];
   const times = timesOf(readings);
+  const implausible = readings.filter((reading) => reading.implausible).length;
   return (
     <>
+      {implausible > 0 && (
+        <Notice tone="warn">Implausible values in {counted(implausible, "reading")} are stored, and not charted.</Notice>
+      )}
       {has("temperature") && <TemperatureChart readings={readings} height={200} />}
       {has("power_kw") && (
         <Chart

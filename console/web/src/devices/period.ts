@@ -69,12 +69,17 @@ export function useReadings(
   return { error: past.error ?? tail.error, data: past.data?.concat(tail.data?.items ?? []) };
 }
 
+/** Gives a number, or text that is one, unless the server keeps it out of every figure. */
 export function numberIn(reading: Reading | undefined, field: string): number | undefined {
-  const value = reading?.[field];
-  return typeof value === "number" ? value : undefined;
+  const value = reading?.implausible?.includes(field) ? undefined : reading?.[field];
+  const number = typeof value === "string" ? Number(value.replaceAll("\0", "").trim() || NaN) : value;
+  return typeof number === "number" && Number.isFinite(number) ? number : undefined;
 }
 
-/** Every field is optional, so each one's last value may be in another reading. */
+/** Every field is optional, so each one's last usable value may be in another reading. */
 export function lastValues(readings: Reading[] = []): Reading | undefined {
-  return readings.length ? (Object.assign({}, ...readings.slice(-100)) as Reading) : undefined;
+  const usable = readings
+    .slice(-100)
+    .flatMap(({ implausible, ...fields }) => Object.entries(fields).filter(([name]) => !implausible?.includes(name)));
+  return readings.length ? (Object.fromEntries(usable) as Reading) : undefined;
 }

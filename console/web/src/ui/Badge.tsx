@@ -6,7 +6,7 @@ export type Tone = "good" | "warn" | "bad" | "busy" | "plain";
 const statesByTone: Record<Exclude<Tone, "plain">, string[]> = {
   good: ["succeeded", "online", "connected"],
   busy: ["running", "delivered", "precooling", "shedding", "restoring"],
-  warn: ["declined", "expired", "unanswered", "missed", "slow", "paused", "on_hold", "unreadable"],
+  warn: ["declined", "expired", "unanswered", "missed", "slow", "paused", "on_hold", "unreadable", "flagged"],
   bad: ["failed", "timed_out", "lost", "emergency", "revoked", "refused", "stopped"],
 };
 
