@@ -10,22 +10,22 @@ import (
 // An AllowList is an allow-list file without a fault.
 type AllowList struct {
 	Allowances []fleet.Allowance
-	Notes      []string // as in a File
+	Remarks
 }
 
 // ReadAllowList reads a file that is like an import file, but has the column secret in place of key.
 func ReadAllowList(source sheet.Source) (*AllowList, error) {
 	list := new(AllowList)
-	notes, err := readRows(source, columns.checkAllowList, func(c columns, row sheet.Row) (string, error) {
+	remarks, err := readRows(source, allowListHeader, columns.checkAllowList, func(c columns, row sheet.Row) (fleet.Enrollment, error) {
 		enrollment, err := c.enrollment(row)
 		allowance := fleet.Allowance{ID: enrollment.ID, Secret: cell(row, c.secret), ProfileEdit: enrollment.ProfileEdit}
 		list.Allowances = append(list.Allowances, allowance)
-		return allowance.ID, cmp.Or(err, checkSecretNotRounded("secret", allowance.Secret), allowance.Validate())
+		return enrollment, cmp.Or(err, checkSecretNotRounded("secret", allowance.Secret), allowance.Validate())
 	})
 	if err != nil {
 		return nil, err
 	}
-	list.Notes = notes
+	list.Remarks = remarks
 	return list, nil
 }
 

@@ -41,7 +41,7 @@ func readText(cell string) string {
 }
 
 func textCell(text string) string {
-	if sheet.Keeps(text) && readText(text) == text {
+	if sheet.Keeps(text) && readText(text) == text && !looksRounded(text) {
 		return text
 	}
 	return jsonCell(text)
@@ -81,7 +81,7 @@ func readTags(cell string) (*[]string, error) {
 
 func tagsCell(tags []string) string {
 	plain := strings.Join(tags, ";")
-	if read, _ := readTags(plain); len(tags) == 0 || sheet.Keeps(plain) && read != nil && slices.Equal(*read, tags) {
+	if read, _ := readTags(plain); len(tags) == 0 || sheet.Keeps(plain) && !looksRounded(plain) && read != nil && slices.Equal(*read, tags) {
 		return plain
 	}
 	return jsonCell(tags)

@@ -1,17 +1,50 @@
 package devicefile
 
 import (
-	"fmt"
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/sheet"
 )
 
-// attributePrefix marks a column as the attribute of exactly the name that follows.
-const attributePrefix = "attributes."
+const (
+	// attributePrefix marks a column as the attribute of exactly the name that follows.
+	attributePrefix = "attributes."
 
-var columnNames = []string{"id", "housing_unit", "neighborhood", "feeder", "rated_kw", "exempt", "tags", "gateway", "key", "secret"}
+	// Ignored is the field of a column that is not read.
+	Ignored = "-"
+
+	profileHeader   = "id,housing_unit,neighborhood,feeder,rated_kw,exempt,tags,gateway"
+	importHeader    = profileHeader + ",key"
+	allowListHeader = profileHeader + ",secret"
+)
+
+var (
+	columnNames = strings.Split(importHeader+",secret", ",")
+
+	// exemptSynonym matches, once they are folded, what utilities call their lists of exempt homes.
+	exemptSynonym = regexp.MustCompile(`medical|medbaseline|life(support|sustain)|criticalcare|vulnerable|` +
+		`^(no|non|un)(curtail|shed)|(donot|dont|never|cannot)(curtail|shed|cycle|control|interrupt|disconnect)`)
+)
+
+// A Column says what one of a file's columns was read as.
+type Column struct {
+	Title string `json:"title"`
+	Field string `json:"field" doc:"A field such as id, an attribute as attributes.NAME, or - for none."`
+}
+
+func checkMapping(mapping map[string]string) error {
+	for title, field := range mapping {
+		if name, isAttribute := strings.CutPrefix(field, attributePrefix); field != Ignored && fieldOf(field) == "" && (!isAttribute || name == "") {
+			return fleet.Invalidf("column %.40q is mapped to %.40q, which is no field; give one of %s, or %sNAME, or %s to leave it out",
+				title, field, strings.Join(columnNames, ", "), attributePrefix, Ignored)
+		}
+	}
+	return nil
+}
 
 // columns says where a table has each field; -1 where it has none.
 type columns struct {
@@ -20,6 +53,7 @@ type columns struct {
 	id, housingUnit, neighborhood, feeder, ratedKW, exempt, tags, gateway, key, secret int
 
 	attributes []attributeColumn
+	read       []Column
 }
 
 type attributeColumn struct {
@@ -36,25 +70,35 @@ func findColumns(table *sheet.Table) columns {
 		tags: table.Column("tags"), gateway: table.Column("gateway"), key: table.Column("key"), secret: table.Column("secret"),
 	}
 	for column, title := range table.Columns {
-		name := attributeName(title)
+		name, field := attributeName(title), fieldOf(title)
 		switch {
-		case isField(title):
+		case field != "":
+		case name == "" && title != table.Titles[column]:
+			table.Notef("column %.128q was not read", table.Titles[column])
 		case name == "":
-			table.Notes = append(table.Notes, fmt.Sprintf("column %d has no name and was not read", column+1))
+			table.Notef("column %d has no name and was not read", column+1)
 		case c.mistakenForExempt(title):
-			table.Faultf(table.HeaderRow(), "column %.40q looks like exempt, but would exempt no one; name it exempt, or %s%.40s to keep it as an attribute", title, attributePrefix, name)
+			table.Faultf(table.HeaderRow(), "column %.40q looks like exempt, but would exempt no one; "+
+				`name it exempt or map it to that, as in --column "%.40[1]s=exempt", or name it %s%.40s to keep it as an attribute`, title, attributePrefix, name)
 		case slices.ContainsFunc(c.attributes, func(a attributeColumn) bool { return a.name == name }):
 			table.Faultf(table.HeaderRow(), "two columns are named %.40s; rename one", name)
 		default:
+			field = attributePrefix + name
 			c.attributes = append(c.attributes, attributeColumn{name, column})
-			table.Notes = append(table.Notes, fmt.Sprintf("column %.128q is kept as the attribute %.128q", title, name))
+			table.Notef("column %.128q is kept as the attribute %.128q", table.Titles[column], name)
 		}
+		c.read = append(c.read, Column{table.Titles[column], cmp.Or(field, Ignored)})
 	}
 	return c
 }
 
-func isField(title string) bool {
-	return slices.ContainsFunc(columnNames, func(name string) bool { return sheet.Fold(name) == sheet.Fold(title) })
+// fieldOf returns the field that a title names, if any.
+func fieldOf(title string) string {
+	folded := sheet.Fold(title)
+	if i := slices.IndexFunc(columnNames, func(name string) bool { return sheet.Fold(name) == folded }); i >= 0 {
+		return columnNames[i]
+	}
+	return ""
 }
 
 // attributeName gives "Install Date" and "install_date" the same name.
@@ -67,7 +111,7 @@ func attributeName(title string) string {
 
 // attributeTitle returns a column title that reads back as the attribute.
 func attributeTitle(name string) string {
-	if attributeName(name) != name || isField(name) || resemblesExempt(name) {
+	if attributeName(name) != name || fieldOf(name) != "" || resemblesExempt(name) {
 		return attributePrefix + textCell(name)
 	}
 	return name
@@ -76,7 +120,8 @@ func attributeTitle(name string) string {
 // mistakenForExempt lets a column such as "Exempt reason" stand beside the real one.
 func (c columns) mistakenForExempt(title string) bool {
 	explains := c.exempt >= 0 && len(sheet.Words(title)) > 1
-	return resemblesExempt(title) && !explains && !strings.HasPrefix(title, attributePrefix)
+	standsIn := c.exempt < 0 && exemptSynonym.MatchString(sheet.Fold(title))
+	return (resemblesExempt(title) && !explains || standsIn) && !strings.HasPrefix(title, attributePrefix)
 }
 
 func resemblesExempt(title string) bool {

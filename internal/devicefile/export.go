@@ -11,12 +11,14 @@ import (
 )
 
 // ExportCSV writes devices as an import file, without their keys.
-func ExportCSV(w io.Writer, devices []*fleet.Device) error {
+func ExportCSV(w io.Writer, devices []*fleet.Device) error { return writeCSV(w, exportRows(devices)) }
+
+func writeCSV(w io.Writer, rows iter.Seq[[]string]) error {
 	// Without a byte-order mark, Excel reads UTF-8 as the local code page.
 	if _, err := io.WriteString(w, "\ufeff"); err != nil {
 		return err
 	}
-	return sheet.WriteCSV(w, exportRows(devices))
+	return sheet.WriteCSV(w, rows)
 }
 
 // ExportXLSX is ExportCSV for a workbook. It refuses more devices than a worksheet holds.
@@ -30,13 +32,9 @@ func exportRows(devices []*fleet.Device) iter.Seq[[]string] {
 		maps.Copy(inUse, device.Attributes)
 	}
 	attributes := slices.Sorted(maps.Keys(inUse))
-	header := slices.Clone(columnNames[:slices.Index(columnNames, "key")])
-	for _, name := range attributes {
-		header = append(header, attributeTitle(name))
-	}
 
 	return func(yield func([]string) bool) {
-		if !yield(header) {
+		if !yield(headerFor(attributes)) {
 			return
 		}
 		for _, d := range devices {

@@ -7,12 +7,16 @@ import (
 	"io"
 	"iter"
 	"os"
+	"strings"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/sheet"
 )
 
-const keysHeader = "id,key\n"
+const (
+	keysHeader = "id,key\n"
+	keyBytes   = 150 // in memory, beside its text
+)
 
 // A Key is one row of a keys file.
 type Key struct {
@@ -36,6 +40,7 @@ func ReadKeys(source sheet.Source) ([]Key, error) {
 	places := make(map[string]int)
 	for row := range table.Rows() {
 		key := Key{row.Cells[idColumn], row.Cells[keyColumn]}
+		table.Hold(keyBytes + textCopies*len(strings.Join(row.Cells, ",")))
 		if err := key.validate(); err != nil {
 			table.Faultf(row.Number, "%v", err)
 		} else if place, repeated := places[key.ID]; repeated {

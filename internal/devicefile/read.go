@@ -5,7 +5,6 @@ package devicefile
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +12,15 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/sheet"
+)
+
+// What a row takes in memory on its way through an import, and then in the fleet.
+const (
+	rowBytes        = 1000
+	attributesBytes = 700 // for having any
+	attributeBytes  = 200
+	tagBytes        = 100
+	textCopies      = 4
 )
 
 // roundedNumber is what a spreadsheet makes of a long serial number.
@@ -23,22 +31,27 @@ type File struct {
 	Enrollments []fleet.Enrollment
 	Rows        []int // the row of each enrollment
 
-	// Notes tell a person which columns became attributes, and what was left out.
-	Notes []string
+	Remarks
+}
+
+// Remarks tell a person how a file was read.
+type Remarks struct {
+	Columns []Column
+	Notes   []string // which columns became attributes, and what was left out
 }
 
 // Read reads an import file. Its faults come back together, as a *sheet.FileError.
 func Read(source sheet.Source) (*File, error) {
 	file := new(File)
-	notes, err := readRows(source, columns.checkImport, func(c columns, row sheet.Row) (string, error) {
+	remarks, err := readRows(source, importHeader, columns.checkImport, func(c columns, row sheet.Row) (fleet.Enrollment, error) {
 		enrollment, err := c.enrollment(row)
 		file.Enrollments, file.Rows = append(file.Enrollments, enrollment), append(file.Rows, row.Number)
-		return enrollment.ID, err
+		return enrollment, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	file.Notes = notes
+	file.Remarks = remarks
 	return file, nil
 }
 
@@ -50,28 +63,35 @@ func (c columns) checkImport() {
 }
 
 // readRows has check look at the header, and gives take each row that stands for a device.
-func readRows(source sheet.Source, check func(columns), take func(columns, sheet.Row) (id string, err error)) (notes []string, err error) {
-	table, err := sheet.Open(source, sheet.Layout{Columns: columnNames, MaxRows: fleet.MaxImportRows})
+func readRows(source sheet.Source, header string, check func(columns), take func(columns, sheet.Row) (fleet.Enrollment, error)) (Remarks, error) {
+	if err := checkMapping(source.Mapping); err != nil {
+		return Remarks{}, err
+	}
+	table, err := sheet.Open(source, sheet.Layout{
+		Columns: columnNames, MaxRows: fleet.MaxImportRows,
+		Advice: `map one to it, as in --column "Device ID=id", or `, Example: header,
+	})
 	if err != nil {
-		return nil, err
+		return Remarks{}, err
 	}
 	columns := findColumns(table)
 	check(columns)
 	if err := table.Err(); err != nil {
-		return nil, err
+		return Remarks{}, err
 	}
 
-	notes = table.Notes
 	rowOf := make(map[string]int)
 	for row := range table.Rows() {
 		if len(rowOf) == 0 && columns.holdsUnits(row) {
 			continue
 		}
 		if columns.holdsTotals(row) {
-			notes = append(notes, fmt.Sprintf("row %d was taken for a total and not read", row.Number))
+			table.Notef("row %d was taken for a total and not read", row.Number)
 			continue
 		}
-		id, err := take(columns, row)
+		enrollment, err := take(columns, row)
+		id := enrollment.ID
+		table.Hold(memoryFor(row, enrollment))
 		if err != nil {
 			table.Faultf(row.Number, "%v", err)
 		}
@@ -84,7 +104,24 @@ func readRows(source sheet.Source, check func(columns), take func(columns, sheet
 	if table.Err() == nil && len(rowOf) == 0 {
 		table.Faultf(0, "there is no device below the header; add a row for each")
 	}
-	return notes, table.Err()
+	return Remarks{columns.read, table.Notes}, table.Err()
+}
+
+func memoryFor(row sheet.Row, e fleet.Enrollment) int {
+	size := rowBytes + len(row.Cells) // a cell keeps its whole line in memory
+	for _, cell := range row.Cells {
+		size += textCopies * len(cell)
+	}
+	for name := range e.Attributes {
+		size += attributeBytes + textCopies*len(name)
+	}
+	if e.Attributes != nil {
+		size += attributesBytes
+	}
+	if e.Tags != nil {
+		size += tagBytes * len(*e.Tags)
+	}
+	return size
 }
 
 // holdsUnits finds the second line of a header.
@@ -122,7 +159,7 @@ func (c columns) enrollment(row sheet.Row) (e fleet.Enrollment, err error) {
 	e.RatedKW, powerErr = c.readRatedKW(row)
 	e.Exempt, exemptErr = readExempt(cell(row, c.exempt))
 	e.Tags, tagsErr = readTags(cell(row, c.tags))
-	return e, cmp.Or(checkNotRounded(e.ID), checkSecretNotRounded("key", e.Key), powerErr, exemptErr, tagsErr, e.Validate())
+	return e, cmp.Or(checkNotRounded(e.ID), checkSecretNotRounded("key", e.Key), c.checkNotRounded(row), powerErr, exemptErr, tagsErr, e.Validate())
 }
 
 func cell(row sheet.Row, column int) string {
@@ -139,15 +176,29 @@ func optionalText(cell string) *string {
 	return new(readText(cell))
 }
 
+func looksRounded(cell string) bool {
+	return strings.Contains(cell, "+") && roundedNumber.MatchString(cell)
+}
+
+// checkNotRounded keeps names that differed from becoming one, which would merge their homes or groups.
+func (c columns) checkNotRounded(row sheet.Row) error {
+	for column, cell := range row.Cells {
+		if field := c.read[column].Field; looksRounded(cell) && field != Ignored && column != c.ratedKW && column != c.secret {
+			return fleet.Invalidf("%.40s is %.40q, a long number that a spreadsheet rounded; format the column as text and enter its values again", field, cell)
+		}
+	}
+	return nil
+}
+
 func checkNotRounded(id string) error {
-	if strings.Contains(id, "+") && roundedNumber.MatchString(id) {
+	if looksRounded(id) {
 		return fleet.Invalidf("id is %.40q, a long number that a spreadsheet rounded; format the column as text and enter the ids again", id)
 	}
 	return nil
 }
 
 func checkSecretNotRounded(column, secret string) error {
-	if strings.Contains(secret, "+") && roundedNumber.MatchString(secret) {
+	if looksRounded(secret) {
 		return fleet.Invalidf("%s is a long number that a spreadsheet rounded; format the column as text and enter the %[1]ss again", column)
 	}
 	return nil

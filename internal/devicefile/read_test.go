@@ -58,11 +58,11 @@ secret;3,6;000123;elm-12;Elm` + "\u00a0" + `Park;F1;Y;pool, solar;7;2024-03-15
 			{ID: "ac-3", ProfileEdit: fleet.ProfileEdit{Exempt: new(false), Tags: &[]string{}}},
 		},
 		Rows: []int{4, 6, 7},
-		Notes: []string{
+		Remarks: Remarks{Columns: file.Columns, Notes: []string{
 			"column 9 has no name and was not read",
 			`column "Install Date" is kept as the attribute "install_date"`,
 			"row 8 was taken for a total and not read",
-		},
+		}},
 	})
 }
 

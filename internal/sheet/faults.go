@@ -7,7 +7,10 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-const maxFaults = 100
+const (
+	maxFaults = 100
+	maxNotes  = 300 // one for each column, and some
+)
 
 // A Fault is one thing to mend in a file.
 type Fault struct {
@@ -20,6 +23,9 @@ type FileError struct {
 	Name      string
 	Faults    []Fault
 	Truncated bool // there are more
+
+	// Titles are the cells of the header, or of the row that looks most like one.
+	Titles []string
 }
 
 func (e *FileError) Error() string {
@@ -46,6 +52,16 @@ func (t *Table) Faultf(row int, format string, args ...any) {
 		return
 	}
 	t.faults.Faults = append(t.faults.Faults, Fault{row, fmt.Sprintf(format, args...)})
+}
+
+// Notef tells a person of something that is no fault.
+func (t *Table) Notef(format string, args ...any) {
+	switch {
+	case len(t.Notes) < maxNotes:
+		t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+	case len(t.Notes) == maxNotes:
+		t.Notes = append(t.Notes, fmt.Sprintf("these are the first %d notes", maxNotes))
+	}
 }
 
 // Err returns the faults so far as a *FileError, or nil.

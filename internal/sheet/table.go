@@ -4,7 +4,10 @@
 package sheet
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -23,6 +26,15 @@ type Source struct {
 
 	// Encoding is a label such as "windows-1252". UTF-8 and text with a byte-order mark need none.
 	Encoding string
+
+	// Mapping gives columns other names than their titles.
+	Mapping map[string]string
+
+	// Memory, unless it is 0, bounds the bytes of the file and of what the caller says that it will Hold.
+	Memory int64
+
+	// Done ends the reading with a fault, if it is closed.
+	Done <-chan struct{}
 }
 
 // A Layout is what the caller expects of a table.
@@ -30,17 +42,22 @@ type Layout struct {
 	// Columns are the names by which the header is known. The first must be present.
 	Columns []string
 	MaxRows int
+
+	// For a file without the first column: what else to do, and a header that would serve if all the Columns would not.
+	Advice, Example string
 }
 
 // A Table is a header and the rows below it.
 type Table struct {
-	// Columns are the header's cells, up to the last one that has a name.
-	Columns []string
+	// Titles are the header's cells, up to the last one that is filled. Columns are the same after the Mapping.
+	Titles, Columns []string
 
 	// Notes tell a person what was left out.
 	Notes []string
 
 	grid         grid
+	budget       *budget
+	mapping      map[string]string // by titleKey
 	headerRow    int
 	maxRows      int
 	faults       FileError
@@ -49,7 +66,7 @@ type Table struct {
 
 // A Row has a cell for each of its table's columns.
 type Row struct {
-	Number int // as an editor or a spreadsheet shows it
+	Number int // as an editor or a spreadsheet shows it; 0 for a fault that ends the rows
 	Cells  []string
 
 	stored []string // a workbook's values before their number formats, if it has any
@@ -65,21 +82,17 @@ type grid struct {
 
 // Open reads a file as far as its header. A fault in the file is a *FileError.
 func Open(source Source, layout Layout) (*Table, error) {
-	content, err := io.ReadAll(io.LimitReader(source.Content, MaxFileBytes+1))
-	if err != nil {
+	t := &Table{
+		maxRows: layout.MaxRows, budget: newBudget(source), faults: FileError{Name: source.Name},
+		mapping: make(map[string]string), decimalMarks: make(map[int]byte),
+	}
+	for title, name := range source.Mapping {
+		t.mapping[titleKey(title)] = name
+	}
+	if err := t.open(source, layout); err != nil {
 		return nil, fmt.Errorf("read %s: %w", source.Name, err)
 	}
-	t := &Table{maxRows: layout.MaxRows, faults: FileError{Name: source.Name}, decimalMarks: make(map[int]byte)}
-	switch {
-	case len(content) > MaxFileBytes:
-		t.Faultf(0, "the file is over 1 GiB; split it")
-	case bytes.HasPrefix(content, zipSignature):
-		t.openWorkbook(content, layout)
-	case bytes.HasPrefix(content, oldExcelSignature):
-		t.Faultf(0, "this is an XLS file, or a workbook with a password; save it as XLSX or CSV, with no password")
-	default:
-		t.openText(content, source.Encoding, layout)
-	}
+	t.checkMapping(source.Mapping)
 	if t.Err() == nil && t.grid.mostRows > t.maxRows {
 		// Counting is quick, and spares the caller millions of rows.
 		for range t.filledRows() { //nolint:revive // the walk itself enters the fault
@@ -91,6 +104,43 @@ func Open(source Source, layout Layout) (*Table, error) {
 	return t, nil
 }
 
+// open returns only the errors of the source's reader.
+func (t *Table) open(source Source, layout Layout) error {
+	file := bufio.NewReader(source.Content)
+	start, err := file.Peek(len(zipSignature))
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case bytes.Equal(start, oldExcelSignature):
+		t.Faultf(0, "this is an XLS file, or a workbook with a password; save it as XLSX or CSV, with no password")
+		return nil
+	case !bytes.Equal(start, zipSignature):
+		return t.openText(file, source.Encoding, layout)
+	}
+	content, err := t.load(file)
+	if content != nil {
+		t.openWorkbook(content, layout)
+	}
+	return err
+}
+
+// load returns nil, and enters a fault, for a file that is too large.
+func (t *Table) load(file io.Reader) ([]byte, error) {
+	most := max(0, min(MaxFileBytes, t.budget.memory/2)) // ReadAll ends with a copy
+	content, err := io.ReadAll(io.LimitReader(file, most+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(content) > MaxFileBytes:
+		t.Faultf(0, "the file is over 1 GiB; split it")
+	case int64(len(content)) > most:
+		t.Faultf(0, "%v", errTooLarge)
+	default:
+		return content, t.budget.hold(len(content))
+	}
+	return nil, nil
+}
+
 // Rows yields the rows that hold data. It enters a fault for each that it
 // cannot read, and ends early once the table has all the faults that it keeps.
 func (t *Table) Rows() iter.Seq[Row] {
@@ -100,7 +150,7 @@ func (t *Table) Rows() iter.Seq[Row] {
 			case t.faults.Truncated:
 				return
 			case row.err != nil:
-				t.Faultf(row.Number, "%v", row.err)
+				t.Faultf(row.Number, "%s", t.describe(row.err))
 			case len(row.Cells) > len(t.Columns):
 				t.Faultf(row.Number, "%.40q is past the header's last column; name that column, or put quotes around a cell that holds the separator", row.Cells[len(row.Cells)-1])
 			case t.repeatsHeader(row):
@@ -121,8 +171,8 @@ func (t *Table) Rows() iter.Seq[Row] {
 func (t *Table) filledRows() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		count := 0
-		for row := range t.grid.rows {
-			if row.Number <= t.headerRow || len(row.Cells) == 0 && row.err == nil {
+		for row := range t.withinBudget(t.grid.rows) {
+			if row.Number > 0 && row.Number <= t.headerRow || len(row.Cells) == 0 && row.err == nil {
 				continue
 			}
 			if count++; count > t.maxRows {
@@ -134,6 +184,35 @@ func (t *Table) filledRows() iter.Seq[Row] {
 			}
 		}
 	}
+}
+
+// withinBudget ends rows with a fault once memory or time has run out.
+func (t *Table) withinBudget(rows iter.Seq[Row]) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		for row := range rows {
+			if err := cmp.Or(t.budget.hold(0), t.budget.expired()); err != nil {
+				yield(Row{err: err})
+				return
+			}
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) describe(err error) string {
+	if cell, ok := errors.AsType[*cellError](err); ok {
+		return cell.describe(t.Titles)
+	}
+	return err.Error()
+}
+
+func textBytes(cells []string) (size int) {
+	for _, cell := range cells {
+		size += len(cell)
+	}
+	return size
 }
 
 // tidy trims each cell, and drops the empty ones at the end.

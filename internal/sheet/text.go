@@ -29,22 +29,7 @@ var (
 )
 
 // openText takes the separator that gives the best header.
-func (t *Table) openText(content []byte, label string, layout Layout) {
-	text := t.decode(content, label)
-	if t.Err() != nil {
-		return
-	}
-	var best header
-	for _, separator := range ",;\t|" {
-		if h := findHeader(textGrid(text, separator), layout); h.known > best.known {
-			best = h
-		}
-	}
-	t.adopt(best, layout)
-}
-
-// decode returns UTF-8 whose lines end in a line feed.
-func (t *Table) decode(content []byte, label string) []byte {
+func (t *Table) openText(file io.Reader, label string, layout Layout) error {
 	named := encoding.Nop
 	if label != "" {
 		var err error
@@ -53,13 +38,29 @@ func (t *Table) decode(content []byte, label string) []byte {
 			return nil
 		}
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(named.NewDecoder()), content)
-	if err != nil {
-		t.Faultf(0, "the text cannot be decoded (%v); save the file as UTF-8", err)
-		return nil
+	text, err := t.load(transform.NewReader(file, unicode.BOMOverride(named.NewDecoder())))
+	if text = t.clean(text, label); err != nil || t.Err() != nil {
+		return err
 	}
-	if bytes.ContainsRune(text, '\r') {
-		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), newline), []byte("\r"), newline)
+	var best header
+	for _, separator := range ",;\t|" {
+		if h := t.findHeader(textGrid(text, separator), layout); h.compare(best) > 0 {
+			best = h
+		}
+	}
+	t.adopt(best, layout)
+	return nil
+}
+
+// clean checks decoded text, and makes its lines end in a line feed, in place.
+func (t *Table) clean(decoded []byte, label string) []byte {
+	text := decoded[:0]
+	for found := true; found; {
+		var line []byte
+		line, decoded, found = bytes.Cut(decoded, []byte("\r"))
+		if text = append(text, line...); found && !bytes.HasPrefix(decoded, newline) {
+			text = append(text, '\n')
+		}
 	}
 	number := 0
 	for line := range bytes.Lines(text) {

@@ -1,0 +1,50 @@
+package sheet
+
+import (
+	"errors"
+	"math"
+)
+
+// A workbook is compressed, and may name one long text a million times. What it
+// may grow to is ample for real ones, and keeps a small file small in memory.
+const (
+	leastWorkbookMemory = 256 << 20
+	maxWorkbookGrowth   = 192
+)
+
+var (
+	errTooLarge = errors.New("the file holds more than there is memory to take in at once; split it")
+	errTooSlow  = errors.New("the file takes too long to read; split it, or save it as CSV")
+)
+
+// A budget is the memory and the time that a file has left.
+type budget struct {
+	memory int64
+	done   <-chan struct{}
+}
+
+func newBudget(source Source) *budget {
+	if source.Memory == 0 {
+		return &budget{math.MaxInt64, source.Done}
+	}
+	return &budget{source.Memory, source.Done}
+}
+
+func (b *budget) hold(bytes int) error {
+	if b.memory -= int64(bytes); b.memory < 0 {
+		return errTooLarge
+	}
+	return nil
+}
+
+func (b *budget) expired() error {
+	select {
+	case <-b.done:
+		return errTooSlow
+	default:
+		return nil
+	}
+}
+
+// Hold counts memory that the caller will need for a row. Once that is too much, the table has a fault and its rows end.
+func (t *Table) Hold(bytes int) { _ = t.budget.hold(bytes) } // filledRows enters the fault
