@@ -59,7 +59,9 @@ var eventPromises = promises{
 	"ShedsAndWhatEndsThemArePagedByTheirEnds": func(f *fixture) {
 		long, short, twin := f.send(shed().lasting(3*time.Hour), 1), f.send(shed(), 2), f.send(shed(), 3)
 		f.send(plain(), 1)
-		f.callShed(f.createEvent(""), 4)
+		called := shed()
+		called.by = fleet.ByEvent
+		f.send(called, 4)
 		restore := f.send(named(fleet.Restore), 5)
 		f.cancel(long)
 		cancel := f.list(store.CommandQuery{Limit: 1})[0]
