@@ -11,6 +11,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
+// RemarkBytes bounds a call of FirstRemarks.
+const RemarkBytes = 1 << 20
+
 // A Submission is a checked command on its way into the store.
 type Submission struct {
 	Command  fleet.Command // without its id and seq
@@ -39,7 +42,8 @@ type Commands interface {
 	// OptOut withdraws a shed from one home's devices, which then show as declined.
 	OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error
 
-	// RecordReceipts enters PUBACKs and replies, in order; or none, with ErrFenced.
+	// RecordReceipts enters PUBACKs and replies, in order for each command. After an error, such
+	// as ErrFenced, those of some commands may be entered; entering them again does no harm.
 	// It returns the replies that name no command addressed to their device.
 	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error)
 
@@ -57,11 +61,14 @@ type CommandQuery struct {
 	Limit  int
 
 	// At most one of these is set.
-	Device *fleet.DeviceNumber // only those that address this device
-	Timed  bool                // only live timed ones
+	Device      *fleet.DeviceNumber // only those that address this device
+	Timed       bool                // only live timed ones
+	Emergencies bool                // only live timed emergencies
+	Held        bool                // only those that a restored server keeps back
 }
 
 // CommandHistory reads commands. No method scans the finished ones: there are millions.
+// Those that return many may leave out long lists of devices; see fleet.Record.Abridged.
 type CommandHistory interface {
 	Command(ctx context.Context, id string) (*fleet.Record, error)
 	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
@@ -69,6 +76,13 @@ type CommandHistory interface {
 
 	// Remarks returns what these devices said in their last reply, where they said anything.
 	Remarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error)
+
+	// FirstRemarks is Remarks for a list of any length. It returns one for each device, empty or
+	// not, in order, and ends with the one that takes them to RemarkBytes.
+	FirstRemarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) ([]fleet.Remark, error)
+
+	// CountHeld counts the commands that a query for Held finds.
+	CountHeld(ctx context.Context) (int, error)
 
 	// LiveCommands returns, from one snapshot, all live commands and the latest revision.
 	LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error)

@@ -8,7 +8,7 @@ import (
 )
 
 // HoldBatch is the most commands to give to one call of Holds.
-const HoldBatch = 256
+const HoldBatch = 64
 
 // Holds keeps a restored server's commands back. It passes over those that need no change.
 type Holds interface {

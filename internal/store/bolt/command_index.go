@@ -26,13 +26,15 @@ const (
 
 // Entries that follow a command's life.
 const (
-	byRevision   index = 'v'
-	byFinish     index = 'f'
-	byDueTime    index = 'u' // every live command
-	byReplaceKey index = 'r'
-	byWaiting    index = 'w'
-	liveSheds    index = 's'
-	liveTimed    index = 't'
+	byRevision      index = 'v'
+	byFinish        index = 'f'
+	byDueTime       index = 'u' // every live command
+	byReplaceKey    index = 'r'
+	byWaiting       index = 'w'
+	liveSheds       index = 's'
+	liveTimed       index = 't'
+	liveEmergencies index = 'm' // those of liveTimed
+	liveHeld        index = 'h'
 )
 
 func (i index) prefix(term ...byte) []byte { return append([]byte{byte(i)}, term...) }
@@ -79,6 +81,12 @@ func changingEntries(r *fleet.Record) [][]byte {
 	if facets.Timed {
 		entries = append(entries, liveTimed.prefix())
 	}
+	if facets.Timed && r.Priority == fleet.Emergency {
+		entries = append(entries, liveEmergencies.prefix())
+	}
+	if facets.Held {
+		entries = append(entries, liveHeld.prefix())
+	}
 	return entries
 }
 
@@ -119,7 +127,7 @@ func (tx *commandTx) seqs(prefix []byte) (seqs []uint64) {
 // findOne returns nil if no command has the entry.
 func (tx *commandTx) findOne(entry []byte) (*fleet.Record, error) {
 	for key := range ascending(tx.Bucket(commandIndexBucket), entry) {
-		return tx.load(fleet.Seq(last64(key)))
+		return tx.loadWhole(fleet.Seq(last64(key)))
 	}
 	return nil, nil
 }

@@ -1,6 +1,8 @@
 package bolt
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +16,7 @@ import (
 )
 
 var (
-	commandsBucket = []byte("commands") // seq: record; its sequence counts seqs
+	commandsBucket = []byte("commands") // seq: commandValue; its sequence counts seqs
 	ledgersBucket  = []byte("ledgers")  // seq: ledger
 	remarksBucket  = []byte("remarks")  // seq, device: remark
 
@@ -131,18 +133,34 @@ func (tx *commandTx) put(record *fleet.Record) error {
 	if err := tx.Bucket(ledgersBucket).Put(key64(record.Seq), ledger); err != nil {
 		return err
 	}
-	return putJSON(tx.Bucket(commandsBucket), key64(record.Seq), record)
+	commands := tx.Bucket(commandsBucket)
+	stored := commands.Get(key64(record.Seq))
+	value, err := encodeCommand(*record, stored)
+	if err != nil || bytes.Equal(value, stored) { // most receipts change only the ledger
+		return err
+	}
+	return commands.Put(key64(record.Seq), value)
 }
 
+// load returns a command abridged.
 func (tx *commandTx) load(seq fleet.Seq) (*fleet.Record, error) {
-	record := &fleet.Record{Ledger: new(fleet.Ledger)}
-	found, err := getJSON(tx.Bucket(commandsBucket), key64(seq), record)
-	if err != nil {
-		return nil, fmt.Errorf("command %d: %w", seq, err)
-	}
-	if !found {
+	head, _ := cutList(tx.Bucket(commandsBucket).Get(key64(seq)))
+	return tx.decode(seq, head)
+}
+
+func (tx *commandTx) loadWhole(seq fleet.Seq) (*fleet.Record, error) {
+	return tx.decode(seq, tx.Bucket(commandsBucket).Get(key64(seq)))
+}
+
+func (tx *commandTx) decode(seq fleet.Seq, encoded []byte) (*fleet.Record, error) {
+	if encoded == nil {
 		return nil, fmt.Errorf("command %d is in the index but not in the store", seq)
 	}
+	value := &commandValue{Record: fleet.Record{Ledger: new(fleet.Ledger)}}
+	if err := json.Unmarshal(encoded, value); err != nil {
+		return nil, fmt.Errorf("command %d: %w", seq, err)
+	}
+	record := value.whole()
 	return record, record.Ledger.UnmarshalBinary(tx.Bucket(ledgersBucket).Get(key64(seq)))
 }
 

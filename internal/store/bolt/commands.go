@@ -1,10 +1,7 @@
 package bolt
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -14,11 +11,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
-// pruneBatch bounds the commands and remarks that one transaction removes.
-const pruneBatch = 1000
-
 func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *fleet.Record, err error) {
-	err = s.write(ctx, func(tx *commandTx) error {
+	err = s.write(store.ToAccept(ctx, s, submission), func(tx *commandTx) error {
 		if record, err = commandtx.Accept(tx, submission); err == nil {
 			store.AuditOf(ctx).Note("command", record.ID)
 		}
@@ -33,7 +27,7 @@ func (s *Store) Transact(ctx context.Context, change func(commandtx.Tx) error) e
 }
 
 func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *fleet.Record, err error) {
-	err = s.write(ctx, func(tx *commandTx) error {
+	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
 		record, err = commandtx.Cancel(tx, id, now)
 		return err
 	})
@@ -41,7 +35,7 @@ func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (re
 }
 
 func (s *Store) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (record *fleet.Record, err error) {
-	err = s.write(ctx, func(tx *commandTx) error {
+	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
 		record, err = commandtx.SteerRollout(tx, id, action, now)
 		return err
 	})
@@ -52,14 +46,6 @@ func (s *Store) OptOut(ctx context.Context, id string, devices *roaring.Bitmap, 
 	return s.write(ctx, func(tx *commandTx) error { return commandtx.OptOut(tx, id, devices, now) })
 }
 
-func (s *Store) RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error) {
-	err = s.write(ctx, func(tx *commandTx) error {
-		strays, err = commandtx.RecordReceipts(tx, receipts, now)
-		return err
-	})
-	return strays, err
-}
-
 func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
 	// Looking first spares an idle server the fsync of an empty transaction.
 	due, err := read(s, func(tx *commandTx) ([]*fleet.Record, error) { return tx.Due(now, 1) })
@@ -67,10 +53,6 @@ func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
 		return err
 	}
 	return s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return commandtx.Expire(tx, now) })
-}
-
-func (s *Store) PruneCommands(ctx context.Context, before time.Time) error {
-	return s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return tx.prune(before) })
 }
 
 // writeWhileMore does a long job in short transactions, between which others get their turn.
@@ -85,34 +67,4 @@ func (s *Store) writeWhileMore(ctx context.Context, step func(tx *commandTx) (mo
 		})
 	}
 	return err
-}
-
-// prune removes a command only after its remarks, which may take several transactions.
-func (tx *commandTx) prune(before time.Time) (more bool, err error) {
-	finished, err := tx.findBelow(byFinish, timeKey(before), pruneBatch)
-	if err != nil {
-		return false, err
-	}
-	room := pruneBatch
-	for _, record := range finished {
-		seq := key64(record.Seq)
-		remarks := tx.Bucket(remarksBucket).Cursor()
-		for key, _ := remarks.Seek(seq); bytes.HasPrefix(key, seq); key, _ = remarks.Seek(seq) {
-			if room--; room < 0 {
-				return true, nil
-			}
-			if err := remarks.Delete(); err != nil {
-				return false, err
-			}
-		}
-		err := errors.Join(
-			tx.reindex(record.Seq, slices.Concat(fixedEntries(record), changingEntries(record)), nil),
-			tx.Bucket(commandsBucket).Delete(seq),
-			tx.Bucket(ledgersBucket).Delete(seq),
-		)
-		if err != nil {
-			return false, err
-		}
-	}
-	return len(finished) == pruneBatch, nil
 }

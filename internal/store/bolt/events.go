@@ -27,7 +27,7 @@ func (s *Store) CreateEvent(ctx context.Context, event fleet.Event, lease *fleet
 }
 
 func (s *Store) ChangeEvent(ctx context.Context, change store.EventChange, now time.Time) (stored fleet.Event, err error) {
-	err = s.write(ctx, func(tx *commandTx) error {
+	err = s.write(store.ToSend(ctx, change.Sends...), func(tx *commandTx) error {
 		stored, err = eventtx.Change(tx, change, now)
 		return err
 	})

@@ -35,6 +35,10 @@ func (s *Store) ListCommands(_ context.Context, q store.CommandQuery) ([]*fleet.
 		switch {
 		case q.Timed:
 			return tx.page(indexed(liveTimed.prefix()), q)
+		case q.Emergencies:
+			return tx.page(indexed(liveEmergencies.prefix()), q)
+		case q.Held:
+			return tx.page(indexed(liveHeld.prefix()), q)
 		case q.Device == nil:
 			return tx.page(descending(tx.Bucket(commandsBucket), nil, uint64(q.Before)), q)
 		}
@@ -51,6 +55,10 @@ func (s *Store) ListCommands(_ context.Context, q store.CommandQuery) ([]*fleet.
 		slices.SortFunc(both, func(a, b *fleet.Record) int { return cmp.Compare(b.Seq, a.Seq) })
 		return both[:min(q.Limit, len(both))], nil
 	})
+}
+
+func (s *Store) CountHeld(context.Context) (int, error) {
+	return read(s, func(tx *commandTx) (int, error) { return len(tx.seqs(liveHeld.prefix())), nil })
 }
 
 func (tx *commandTx) page(seqs iter.Seq[uint64], q store.CommandQuery) (page []*fleet.Record, err error) {

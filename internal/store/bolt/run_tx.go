@@ -42,7 +42,7 @@ type stepsTx struct {
 }
 
 func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]fleet.Run, err error) {
-	err = s.write(ctx, func(raw *commandTx) error {
+	err = s.write(store.ToStep(ctx, steps), func(raw *commandTx) error {
 		tx := &stepsTx{
 			commandTx: raw,
 			heads:     make(map[string]jobHead, len(steps)), moved: make(map[string]bool, len(steps)), previous: map[string]string{},

@@ -67,12 +67,13 @@ func (s *Store) WalkTraces(ctx context.Context, yield func(store.DeviceTrace) er
 }
 
 func (s *Store) WalkCommands(ctx context.Context, yield func(store.WholeRecord) error) error {
-	return walkBucket(ctx, s.db, commandsBucket, func(tx *commandTx, key []byte, record fleet.Record) error {
+	return walkBucket(ctx, s.db, commandsBucket, func(tx *commandTx, key []byte, value commandValue) error {
+		record := value.whole()
 		record.Ledger = new(fleet.Ledger)
 		if err := record.Ledger.UnmarshalBinary(tx.Bucket(ledgersBucket).Get(key)); err != nil {
 			return err
 		}
-		return yield(store.WholeRecord{Record: &record})
+		return yield(store.WholeRecord{Record: record})
 	})
 }
 

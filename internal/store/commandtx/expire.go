@@ -8,7 +8,7 @@ import (
 )
 
 // expireBatch is the most commands that one call to Expire settles.
-const expireBatch = 256
+const expireBatch = 64
 
 // Expire settles commands that are due, advances their rollouts, and reports whether more may be due.
 func Expire(tx Tx, now time.Time) (more bool, err error) {

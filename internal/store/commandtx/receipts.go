@@ -8,9 +8,23 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// RecordReceipts enters receipts with one write for each command, and returns
-// the replies that name no command addressed to their device.
-func RecordReceipts(tx Tx, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error) {
+// One transaction enters the receipts of so many commands, or fewer if those are large.
+const (
+	receiptCommands = 128
+	receiptBytes    = 1 << 20
+)
+
+// Receipts enters a batch of receipts in short transactions, with one write for each command.
+type Receipts struct {
+	// Strays are the replies so far that name no command addressed to their device.
+	Strays []fleet.Receipt
+
+	leases    []fleet.Lease
+	ids       []string // of the commands that are left
+	byCommand map[string][]*fleet.Receipt
+}
+
+func NewReceipts(receipts []fleet.Receipt) *Receipts {
 	leases := make(map[fleet.Lease]bool)
 	byCommand := make(map[string][]*fleet.Receipt)
 	for i := range receipts {
@@ -18,28 +32,40 @@ func RecordReceipts(tx Tx, receipts []fleet.Receipt, now time.Time) (strays []fl
 		leases[receipt.Lease] = true
 		byCommand[receipt.CommandID] = append(byCommand[receipt.CommandID], receipt)
 	}
-	if err := tx.CheckLeases(slices.Collect(maps.Keys(leases))); err != nil {
-		return nil, err
-	}
+	return &Receipts{leases: slices.Collect(maps.Keys(leases)), ids: slices.Sorted(maps.Keys(byCommand)), byCommand: byCommand}
+}
 
-	for _, id := range slices.Sorted(maps.Keys(byCommand)) {
+// Next returns the ids of the commands that the next Enter may read.
+func (r *Receipts) Next() []string { return r.ids[:min(len(r.ids), receiptCommands)] }
+
+// Enter takes one transaction's share, and reports whether more is left. After an error, r is of no more use.
+func (r *Receipts) Enter(tx Tx, now time.Time) (more bool, err error) {
+	if err := tx.CheckLeases(r.leases); err != nil {
+		return false, err
+	}
+	room := receiptBytes
+	for _, id := range r.Next() {
+		r.ids = r.ids[1:]
 		record, err := tx.ByID(id)
 		if err != nil {
-			return nil, err
+			return false, err
 		}
-		for _, receipt := range byCommand[id] {
+		for _, receipt := range r.byCommand[id] {
 			if receipt.State.IsReply() && (record == nil || !record.Ledger.Addresses(receipt.Device)) {
-				strays = append(strays, *receipt)
+				r.Strays = append(r.Strays, *receipt)
 			}
 		}
 		if record == nil {
 			continue
 		}
-		if err := enter(tx, record, byCommand[id], now); err != nil {
-			return nil, err
+		if err := enter(tx, record, r.byCommand[id], now); err != nil {
+			return false, err
+		}
+		if room -= record.Size(); room < 0 {
+			break
 		}
 	}
-	return strays, nil
+	return len(r.ids) > 0, nil
 }
 
 func enter(tx Tx, record *fleet.Record, receipts []*fleet.Receipt, now time.Time) error {

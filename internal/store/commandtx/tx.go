@@ -59,6 +59,7 @@ type Facets struct {
 	DueAt      time.Time
 	Timed      bool
 	Shed       bool
+	Held       bool
 	ReplaceKey string
 
 	// WaitingFor is the only device addressed, until it answers.
@@ -70,7 +71,7 @@ func FacetsOf(r *fleet.Record) Facets {
 	if !r.Live() {
 		return Facets{}
 	}
-	facets := Facets{DueAt: r.DueAt(), Timed: r.Timed(), Shed: r.Name == fleet.Shed, ReplaceKey: r.ReplaceKey}
+	facets := Facets{DueAt: r.DueAt(), Timed: r.Timed(), Held: r.OnHold(), Shed: r.Name == fleet.Shed, ReplaceKey: r.ReplaceKey}
 	if audience := r.Ledger.Audience(); audience.GetCardinality() == 1 && r.Ledger.Open() {
 		facets.WaitingFor = new(audience.Minimum())
 	}

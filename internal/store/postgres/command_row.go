@@ -17,11 +17,14 @@ const (
 	fixedColumns = `seq, id, name, params, target, priority, sender_kind, sender_name,
 		created_ns, starts_ns, ends_ns, expires_ns, ttl_nanoseconds,
 		replace_key, replaces_id, replaces_priority, replaces_held_ns, idempotency_key, fingerprint, rollout`
-	changingColumns = `revision, finished_ns, ledger, rollout_progress, due_ns, live_timed, live_shed, live_replace_key, waiting_for`
+	changingColumns = `revision, finished_ns, ledger, rollout_progress, due_ns, live_timed, live_shed, live_replace_key, waiting_for, live_held`
 
 	selectCommands = `SELECT ` + fixedColumns + `, revision, finished_ns, ledger, rollout_progress,
 		coalesce(sender, json_build_object('kind', sender_kind, 'name', sender_name)) FROM commands `
 )
+
+// selectAbridged leaves out a long list of devices. Asking for a value's size does not read it.
+var selectAbridged = strings.Replace(selectCommands, " target,", ` CASE WHEN pg_column_size(target) > 2048 THEN '{"devices":[]}' ELSE target END,`, 1)
 
 func scanCommand(row pgx.CollectableRow) (*fleet.Record, error) {
 	r := &fleet.Record{Ledger: new(fleet.Ledger)}
@@ -46,7 +49,7 @@ const (
 
 	insertOne = insertHead + `
 		VALUES ($1::text::bigint[], $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-			$15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31)` + insertTail
+			$15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32)` + insertTail
 
 	// insertMany takes an array for each column. With COPY, a node that paused would keep the change lock.
 	insertMany = insertHead + `
@@ -58,7 +61,7 @@ const (
 			unnest($19::text[]), unnest($20::text[]), unnest($21::json[]),
 			unnest($22::bigint[]), unnest($23::bigint[]), unnest($24::bytea[]), unnest($25::json[]),
 			unnest($26::bigint[]), unnest($27::boolean[]), unnest($28::boolean[]), unnest($29::text[]), unnest($30::bigint[]),
-			unnest($31::json[])` + insertTail
+			unnest($31::boolean[]), unnest($32::json[])` + insertTail
 )
 
 func (tx *commandTx) Insert(r *fleet.Record) error {
@@ -120,7 +123,7 @@ func (tx *commandTx) Update(r *fleet.Record) error {
 	}
 	delete(tx.preloaded, r.ID)
 	maps.DeleteFunc(tx.waiting, func(device fleet.DeviceNumber, _ int) bool { return r.Ledger.Addresses(device) })
-	tx.queue(`UPDATE commands SET (`+changingColumns+`) = ($1, $2, $3, $4, $5, $6, $7, $8, $9) WHERE seq = $10`, append(changing, r.Seq)...)
+	tx.queue(`UPDATE commands SET (`+changingColumns+`) = ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) WHERE seq = $11`, append(changing, r.Seq)...)
 	return nil
 }
 
@@ -128,6 +131,6 @@ func changingValues(r *fleet.Record, facets commandtx.Facets) ([]any, error) {
 	ledger, err := r.Ledger.MarshalBinary()
 	return []any{
 		int64(r.Revision), nanoTime(r.FinishedAt), ledger, r.Progress,
-		nanoTime(facets.DueAt), facets.Timed, facets.Shed, facets.ReplaceKey, facets.WaitingFor,
+		nanoTime(facets.DueAt), facets.Timed, facets.Shed, facets.ReplaceKey, facets.WaitingFor, facets.Held,
 	}, err
 }

@@ -147,8 +147,9 @@ func (tx *commandTx) preload(ids []string) error {
 	return err
 }
 
+// find returns commands abridged.
 func (tx *commandTx) find(where string, args ...any) ([]*fleet.Record, error) {
-	return collectIn(tx, tx.queue(selectCommands+where, args...), scanCommand)
+	return collectIn(tx, tx.queue(selectAbridged+where, args...), scanCommand)
 }
 
 // findOne returns nil if no command has the key.
@@ -156,7 +157,7 @@ func (tx *commandTx) findOne(where, key string) (*fleet.Record, error) {
 	if !fitsText(key) {
 		return nil, nil
 	}
-	records, err := tx.find(where, key)
+	records, err := collectIn(tx, tx.queue(selectCommands+where, key), scanCommand)
 	if len(records) == 0 {
 		return nil, err
 	}

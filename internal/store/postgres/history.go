@@ -28,7 +28,7 @@ func (s *Store) command(ctx context.Context, where, key string, missing error) (
 	if !fitsText(key) {
 		return nil, missing
 	}
-	records, err := s.commands(ctx, where, key)
+	records, err := selectAll(ctx, s.readers(ctx), scanCommand, selectCommands+where, key)
 	if len(records) == 0 {
 		return nil, cmp.Or(err, missing)
 	}
@@ -36,7 +36,7 @@ func (s *Store) command(ctx context.Context, where, key string, missing error) (
 }
 
 func (s *Store) commands(ctx context.Context, where string, args ...any) ([]*fleet.Record, error) {
-	return selectAll(ctx, s.pool, scanCommand, selectCommands+where, args...)
+	return selectAll(ctx, s.readers(ctx), scanCommand, selectAbridged+where, args...)
 }
 
 func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*fleet.Record, error) {
@@ -44,6 +44,10 @@ func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*flee
 	switch {
 	case q.Timed:
 		return s.commands(ctx, `WHERE live_timed AND seq < $1 ORDER BY seq DESC LIMIT $2`, before, q.Limit)
+	case q.Emergencies:
+		return s.commands(ctx, `WHERE live_timed AND priority = 'emergency' AND seq < $1 ORDER BY seq DESC LIMIT $2`, before, q.Limit)
+	case q.Held:
+		return s.commands(ctx, `WHERE live_held AND seq < $1 ORDER BY seq DESC LIMIT $2`, before, q.Limit)
 	case q.Device == nil:
 		return s.commands(ctx, `WHERE seq < $1 ORDER BY seq DESC LIMIT $2`, before, q.Limit)
 	}
@@ -61,6 +65,14 @@ func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*flee
 	both := append(narrow, wide...)
 	slices.SortFunc(both, func(a, b *fleet.Record) int { return cmp.Compare(b.Seq, a.Seq) })
 	return both[:min(q.Limit, len(both))], nil
+}
+
+func (s *Store) CountHeld(ctx context.Context) (int, error) {
+	counts, err := selectAll(ctx, s.pool, pgx.RowTo[int], `SELECT count(*) FROM commands WHERE live_held`)
+	if err != nil {
+		return 0, err
+	}
+	return counts[0], nil
 }
 
 // wideCommands searches back until it has limit that address the device, or reaches floor. It reads only the ledgers of the rest.
@@ -122,7 +134,7 @@ func (s *Store) snapshot(ctx context.Context, where string, args ...any) (record
 	var batch pgx.Batch
 	batch.Queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
 	batch.Queue(`SELECT command_revision FROM counters`).QueryRow(func(row pgx.Row) error { return row.Scan(&latest) })
-	batch.Queue(selectCommands+where, args...).Query(func(rows pgx.Rows) (err error) {
+	batch.Queue(selectAbridged+where, args...).Query(func(rows pgx.Rows) (err error) {
 		records, err = pgx.AppendRows(records, rows, func(row pgx.CollectableRow) (*fleet.Record, error) {
 			silence.Reset(callTimeout)
 			return scanCommand(row)

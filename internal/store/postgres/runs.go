@@ -15,7 +15,7 @@ import (
 var _ jobtx.Tx = (*commandTx)(nil)
 
 func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]fleet.Run, err error) {
-	err = s.write(ctx, func(tx *commandTx) error {
+	err = s.write(store.ToStep(ctx, steps), func(tx *commandTx) error {
 		tx.preloadWaiting(soleAddressees(steps))
 		taken, err = jobtx.TakeSteps(tx, seen, steps, now)
 		return err

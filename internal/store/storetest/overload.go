@@ -1,0 +1,139 @@
+package storetest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var overloadPromises = promises{
+	"EmergencyAndItsEndOvertakeRoutineWrites": func(f *fixture) {
+		device := f.enrollOne()
+		standing, doomed := f.send(shed().emergency(), 1), f.send(shed().emergency(), 2)
+		accept := func(r request) func() error {
+			s := f.submission(r, 3)
+			return func() error { _, err := f.store.AcceptCommand(f.ctx, s); return err }
+		}
+		f.wantToOvertake(device, map[string]func() error{
+			"an emergency": accept(shed().emergency()),
+			"a restore":    accept(named(fleet.Restore)),
+			"a cancel":     func() error { _, err := f.store.CancelCommand(f.ctx, doomed.ID, f.now); return err },
+			"a reply": func() error {
+				_, err := f.store.RecordReceipts(store.Urgent(f.ctx), []fleet.Receipt{{CommandID: standing.ID, Device: 1, State: fleet.Succeeded}}, f.now)
+				return err
+			},
+		})
+	},
+
+	"EmergenciesAndHeldCommandsAreListedApart": func(f *fixture) {
+		ordinary, first, ended := f.send(shed(), 1), f.send(shed().emergency(), 2), f.send(shed().emergency(), 3)
+		f.send(plain().emergency(), 4)
+		f.cancel(ended)
+		last := f.send(shed().emergency(), 5)
+		f.equal("emergencies", seqsOf(f.list(store.CommandQuery{Emergencies: true, Limit: 9})...), seqsOf(last, first))
+		f.equal("their second page", seqsOf(f.list(store.CommandQuery{Emergencies: true, Before: last.Seq, Limit: 9})...), seqsOf(first))
+
+		f.ok(f.store.HoldCommands(f.ctx, []string{ordinary.ID, first.ID, last.ID}, f.now))
+		f.ok(f.store.ReleaseCommands(f.ctx, []string{first.ID}, f.now))
+		f.equal("held", seqsOf(f.list(store.CommandQuery{Held: true, Limit: 9})...), seqsOf(last, ordinary))
+		count, err := f.store.CountHeld(f.ctx)
+		f.ok(err)
+		f.equal("count of held", count, 2)
+	},
+
+	"LongListOfDevicesIsReadOnlyWithItsOwnCommand": func(f *fixture) {
+		var target fleet.Target
+		for i := range 5000 {
+			target.Devices = append(target.Devices, fmt.Sprintf("ac-%d\n", i))
+		}
+		sent := f.send(plain().params(`{"a": "<\n>"}`).to(target), 1, 2)
+		changes, _ := f.changes(0)
+		for _, record := range append(changes, f.list(store.CommandQuery{Limit: 1})...) {
+			f.equal("abridged", record.Abridged(), true)
+		}
+		f.hear(sent, fleet.Succeeded, 1)
+		f.wait(2 * time.Hour)
+		f.expire()
+		f.wantStates(sent, states{fleet.Succeeded: {1}, fleet.Expired: {2}})
+		f.equal("the command", f.stored(sent).Command, sent.Command)
+	},
+
+	"ReceiptsOfManyCommandsAreAllEntered": func(f *fixture) {
+		var receipts []fleet.Receipt
+		for device := range fleet.DeviceNumber(140) {
+			receipts = append(receipts, fleet.Receipt{CommandID: f.send(plain(), device).ID, Device: device, State: fleet.Succeeded})
+		}
+		stray := fleet.Receipt{CommandID: "~last", State: fleet.Failed}
+		f.equal("strays", f.record(append(receipts, stray)...), []fleet.Receipt{stray})
+		f.wantLive()
+	},
+
+	"LargeRemarksAreReadAndPrunedAFewAtATime": func(f *fixture) {
+		devices := firstNumbers(24)
+		sent := f.send(plain(), devices...)
+		large := fleet.Remark{Reason: "why", Result: json.RawMessage(`"` + strings.Repeat("x", store.RemarkBytes/4) + `"`)}
+		for _, device := range devices[1:] {
+			f.record(fleet.Receipt{CommandID: sent.ID, Device: device, State: fleet.Succeeded, Remark: large})
+		}
+		for _, asked := range []struct {
+			devices numbers
+			want    []fleet.Remark
+		}{{devices, []fleet.Remark{{}, large, large, large, large}}, {numbers{23, 24}, []fleet.Remark{large, {}}}, {}} {
+			got, err := f.store.FirstRemarks(f.ctx, sent.Seq, asked.devices)
+			f.ok(err)
+			f.equal("first remarks", got, asked.want)
+		}
+		f.hear(sent, fleet.Succeeded, 0)
+		f.ok(f.store.PruneCommands(f.ctx, f.now.Add(time.Second)))
+		f.equal("remarks left", len(f.remarks(sent, devices...)), 0)
+		f.equal("commands left", len(f.list(store.CommandQuery{Limit: 1})), 0)
+	},
+}
+
+func (f *fixture) enrollOne() fleet.DeviceNumber {
+	number, err := f.store.ReserveNumbers(f.ctx, 1)
+	f.ok(err)
+	f.ok(f.store.SaveDevices(f.ctx, 0, []fleet.Device{{Number: number, ID: "busy"}}, f.now))
+	return number
+}
+
+// wantToOvertake starts the urgent calls behind a long line of slow writes, and requires that they finish before the line does.
+func (f *fixture) wantToOvertake(device fleet.DeviceNumber, urgent map[string]func() error) {
+	const line = 16
+	var served atomic.Int32
+	var hurry atomic.Bool
+	lined, finished := make(chan struct{}), make(chan []error)
+	go func() {
+		finished <- together(line, func(int) error {
+			_, err := f.store.AmendDevice(f.ctx, device, f.now, func(*fleet.Device) error {
+				if served.Add(1) == 2 { // the others have had the first one's time to line up
+					close(lined)
+				}
+				if !hurry.Load() {
+					time.Sleep(200 * time.Millisecond)
+				}
+				return nil
+			})
+			return err
+		})
+	}()
+	<-lined
+	names := slices.Sorted(maps.Keys(urgent))
+	errs := together(len(names), func(i int) error {
+		err := urgent[names[i]]()
+		if served.Load() == line {
+			return fmt.Errorf("%s waited for all %d routine writes", names[i], line)
+		}
+		return err
+	})
+	hurry.Store(true)
+	f.ok(errors.Join(append(errs, <-finished...)...))
+}
