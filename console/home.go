@@ -82,7 +82,3 @@ func (s *server) optOut(ctx context.Context, in *byID) (api.Home, error) {
 	}
 	return s.getHome(ctx, nil)
 }
-
-func fromEarlierHome(device *fleet.Device, r fleet.Reading) bool {
-	return predates(r, device.Past().MovedAt)
-}

@@ -56,17 +56,17 @@ func (s *server) getHome(ctx context.Context, _ *struct{}) (api.Home, error) {
 
 func (s *server) addLatestReading(ctx context.Context, shown *api.HomeDevice, device *fleet.Device) error {
 	latest, err := s.Readings.LatestReading(ctx, device.ScaleUnit, device.Number)
-	if errors.Is(err, fleet.ErrNotFound) || err == nil && fromEarlierHome(device, latest) {
+	if errors.Is(err, fleet.ErrNotFound) || err == nil && predates(latest, caller(ctx).SeesFrom(device)) {
 		return nil
 	}
 	shown.Latest = new(latest.Flagged(device.RatedKW))
 	return err
 }
 
-// addSettings reads a device's history, newest first, back to when it came to this home.
+// addSettings reads a device's history, newest first, back to when it or the resident came to this home.
 func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device *fleet.Device, history []*fleet.Record) error {
 	for _, record := range history {
-		if record.CreatedAt.Before(device.Past().MovedAt) {
+		if record.CreatedAt.Before(caller(ctx).SeesFrom(device)) {
 			break
 		}
 		state, _ := record.Ledger.StateOf(device.Number)

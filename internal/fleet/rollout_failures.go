@@ -82,6 +82,9 @@ func (r *Record) renewDeadlines(now time.Time) {
 // markOverdue notes the devices whose time has run out.
 func (r *Record) markOverdue(now time.Time) {
 	p, l, awaited := r.Progress, r.Ledger, r.awaited()
+	if p.DeadlineAt.IsZero() && p.CheckAt.IsZero() { // stored between waves with nobody watched, so their time has passed
+		l.set(overdueSet).Or(awaited)
+	}
 	if !now.Before(p.DeadlineAt) {
 		l.set(overdueSet).Or(roaring.And(awaited, l.set(onlineSet)))
 	}
