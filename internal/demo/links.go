@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -11,7 +12,10 @@ import (
 
 var (
 	administrator = api.NewUser{Name: "demo", Access: fleet.Access{Role: fleet.Administrator}}
-	resident      = api.NewUser{Name: "resident", Access: fleet.Access{Role: fleet.Resident, HousingUnit: neighborhoods[0] + "-1"}}
+	resident      = api.NewUser{Name: "resident", Access: fleet.Access{
+		Role: fleet.Resident, HousingUnit: neighborhoods[0] + "-1",
+		Since: time.Now().AddDate(0, 0, -7), // before the simulated past
+	}}
 )
 
 // signInLink returns an address that opens the console as user, whom an earlier run may have added.

@@ -76,6 +76,7 @@ func (h *host) Send(request fleet.CommandRequest, sent *wire.Sent) (err error) {
 	h.commands = append(h.commands, Command{
 		ID: sent.ID, CommandRequest: h.pool.mask.request(request),
 		Total: sent.Counts.Total(), Exempt: sent.Counts[fleet.Exempt],
+		Limited: sent.Counts.Total() - sent.Counts.Asked() - sent.Counts[fleet.Exempt],
 	})
 	return nil
 }

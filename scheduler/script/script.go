@@ -76,8 +76,9 @@ type Outcome struct {
 type Command struct {
 	ID string `json:"id,omitempty"` // empty in a test run
 	fleet.CommandRequest
-	Total  int `json:"total"`            // devices addressed
-	Exempt int `json:"exempt,omitempty"` // of those, the ones that are spared
+	Total   int `json:"total"`            // devices addressed
+	Exempt  int `json:"exempt,omitempty"` // of those, the ones that are spared
+	Limited int
 }
 
 // An Error is a fault in a script or its run.

@@ -10,7 +10,7 @@ const own = await Device.enroll(server, { id: "ac-own", housing_unit: "elm-1" })
 await Device.enroll(server, { id: "ac-neighbor", housing_unit: "elm-2" });
 await own.publish("telemetry", { temperature: 25, humidity: 40, target_c: 24, mode: "cool", state: "cooling" });
 
-const resident = { role: "resident", housing_unit: "elm-1" } as const;
+const resident = { role: "resident", housing_unit: "elm-1", since: "2020-01-01T00:00:00Z" } as const;
 
 scenario(
   "an invitation leads to one home, whose set point is pending until the device answers",
