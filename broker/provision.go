@@ -43,14 +43,14 @@ type document struct {
 	ReportInterval fleet.Duration  `json:"report_interval"`
 }
 
-func (b *Broker) answerDocument(r *request, device fleet.Device, key string) error {
+func (b *Broker) document(r *request, device fleet.Device, key string) document {
 	d := document{
 		ID: device.ID, Key: key, Endpoints: b.config.Endpoints(r.Host),
 		ScaleUnit: device.ScaleUnit, ReportInterval: fleet.Duration(b.config.ReportInterval),
 	}
 	d.Topics.Commands, d.Topics.Replies = topicOf(d.ID, commandsTopic), topicOf(d.ID, repliesTopic)
 	d.Topics.Telemetry, d.Topics.Time = topicOf(d.ID, telemetryTopic), topicOf(d.ID, timeTopic)
-	return r.answer(http.StatusOK, d)
+	return d
 }
 
 func (b *Broker) provision(r *request) error {
@@ -68,7 +68,7 @@ func (b *Broker) provision(r *request) error {
 		}
 		return err
 	}
-	return b.answerDocument(r, device, key)
+	return r.answer(http.StatusOK, b.document(r, device, key))
 }
 
 func (r *request) address() netip.Addr {
@@ -127,6 +127,21 @@ func (b *Broker) beginActivation(r *request) error {
 	})
 }
 
+// answerGrant sends the document in the answer of RFC 6749 §5.1, which a stock client requires.
+func (b *Broker) answerGrant(r *request, device fleet.Device, key string) error {
+	token, _, err := device.IssueToken(device.KeyPass(), fleet.DefaultTokenTTL, "", time.Now())
+	if err != nil {
+		return err
+	}
+	r.w.Header().Set("Pragma", "no-cache")
+	return r.answer(http.StatusOK, struct {
+		document
+		AccessToken string `json:"access_token"`
+		TokenType   string `json:"token_type"`
+		ExpiresIn   int    `json:"expires_in"`
+	}{b.document(r, device, key), token, "Bearer", int(fleet.DefaultTokenTTL.Seconds())})
+}
+
 func (b *Broker) collectActivation(r *request) error {
 	g := r.grant()
 	switch {
@@ -137,7 +152,7 @@ func (b *Broker) collectActivation(r *request) error {
 	}
 	switch device, key, err := b.config.Control.CollectActivation(r.Context(), g.ClientID, g.DeviceCode); {
 	case err == nil:
-		return b.answerDocument(r, device, key)
+		return b.answerGrant(r, device, key)
 	case errors.Is(err, control.ErrActivationPending) && !b.activationPace.allow(g.DeviceCode):
 		return r.refuseGrant("slow_down", "add 5 seconds to the interval")
 	case errors.Is(err, control.ErrActivationPending):
