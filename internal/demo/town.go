@@ -16,7 +16,12 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-const seed = 1
+const (
+	seed = 1
+
+	// One home in fifty is exempt. The first of them has two units.
+	exemptEvery, firstExempt = 50, 29
+)
 
 var neighborhoods = []string{"ash", "birch", "cedar", "elm", "fir", "hazel", "maple", "oak"}
 
@@ -28,15 +33,22 @@ func Enroll(ctx context.Context, client *api.Client, dir string, size int) ([]si
 		return nil, err
 	}
 	logins := make([]sim.Credential, size)
-	file := bytes.NewBufferString("id,key,housing_unit,neighborhood,feeder,rated_kw\n")
+	file := bytes.NewBufferString("id,key,housing_unit,neighborhood,feeder,rated_kw,exempt\n")
 	for i := range logins {
 		id := fmt.Sprintf("ac-%04d", i+1)
 		logins[i] = sim.Credential{ID: id, Key: fmt.Sprintf("%x", fleet.HashKey(secret+id))}
 
-		place := i % len(neighborhoods)
+		home, exempt := i, ""
+		if i == firstExempt+1 {
+			home = firstExempt
+		}
+		if home%exemptEvery == firstExempt {
+			exempt = "yes"
+		}
+		place := home % len(neighborhoods)
 		house := sim.NewHouse(seed, id, sim.HeatWave(), time.Time{})
-		fmt.Fprintf(file, "%s,%s,%[3]s-%[4]d,%[3]s,feeder-%[5]d,%.1[6]f\n",
-			id, logins[i].Key, neighborhoods[place], i/len(neighborhoods)+1, place/2+1, house.RatedKW())
+		fmt.Fprintf(file, "%s,%s,%[3]s-%[4]d,%[3]s,feeder-%[5]d,%.1[6]f,%s\n",
+			id, logins[i].Key, neighborhoods[place], home/len(neighborhoods)+1, place/2+1, house.RatedKW(), exempt)
 	}
 	_, err = client.Import(ctx, api.Import{Name: "the demo's town", Content: file.Bytes()})
 	return logins, err

@@ -27,6 +27,9 @@ func TestDemoShedsItsLoadThoughItsPortsAreTaken(t *testing.T) {
 		must(t, err)
 		return load.PowerKW.Sum
 	}
+	if home, err := s.api.HousingUnit(t.Context(), "hazel-4"); err != nil || !home.Exempt || len(home.Devices) != 2 {
+		t.Errorf("got %+v, error %v; want an exempt home with two units", home, err)
+	}
 	var before float64
 	testbed.Eventually(t, "the fleet to draw power", func() bool { before = loadKW(); return before > 40 })
 	s.cli("send", "shed", "--all", "--emergency", "--param", "target_c=27", "--for", "2h", "--yes", "--wait")
