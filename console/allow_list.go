@@ -47,7 +47,7 @@ func (s *server) listAllowEntries(ctx context.Context, in *Paging) (api.Page[api
 	return pageOf(entries, next, showAllowEntry), err
 }
 
-func (s *server) importAllowList(ctx context.Context, in *upload) (result api.AllowResult, err error) {
+func (s *server) importAllowList(ctx context.Context, in *Upload) (result api.AllowResult, err error) {
 	done, err := s.awaitTurnToImport(ctx)
 	if err != nil {
 		return result, err
@@ -64,5 +64,7 @@ func (s *server) importAllowList(ctx context.Context, in *upload) (result api.Al
 	}
 	store.AuditOf(ctx).Note("rows", len(list.Allowances))
 	counts, err := s.Control.Allow(ctx, list.Allowances, in.options())
-	return api.AllowResult{DryRun: in.DryRun, AllowCounts: counts, Notes: append([]string{}, list.Notes...)}, err
+	notes := append([]string{}, list.Notes...)
+	twins := s.Control.RemarkOnCase(idsOf(list.Allowances, func(a fleet.Allowance) string { return a.ID }))
+	return api.AllowResult{DryRun: in.DryRun, AllowCounts: counts, Notes: append(notes, twins...), Columns: list.Columns}, err
 }

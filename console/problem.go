@@ -36,7 +36,7 @@ func (s *server) problem(ctx context.Context, operation string, err error) *api.
 	}
 	if file, ok := errors.AsType[*sheet.FileError](err); ok {
 		problem := api.NewProblem(http.StatusUnprocessableEntity, file.Error())
-		problem.Errors = file.Faults
+		problem.Errors, problem.Titles = file.Faults, file.Titles
 		return problem
 	}
 	if refusal, ok := errors.AsType[*fleet.Refusal](err); ok {

@@ -24,7 +24,12 @@ import (
 
 const (
 	uploadTimeout = 15 * time.Minute
-	unnamedFile   = "the file"
+
+	// uploadSilence keeps a stalled upload from holding up the imports that wait for its turn.
+	uploadSilence = 30 * time.Second
+
+	maxFileName = 256
+	unnamedFile = "the file"
 )
 
 // takesFile documents the body of a route that has been added. Declared any
@@ -51,19 +56,21 @@ func (s *server) awaitTurnToImport(ctx context.Context) (done func(), err error)
 	}
 }
 
-type upload struct {
+// Upload is the input of a route that takes a file. It is exported so that huma reads it when it is embedded.
+type Upload struct {
 	DryRun   bool   `query:"dry_run" doc:"Report the changes and make none."`
 	Encoding string `query:"encoding" doc:"The file's encoding, such as windows-1252, if it is not UTF-8."`
 	Progress bool   `query:"progress" doc:"Send 102 answers with an Import-Progress header while rows are written."`
 
-	EndExemptions bool `query:"end_exemptions" doc:"Let the file end exemptions. Without this, one that would is refused."`
+	Columns       []string `query:"column,explode" maxItems:"256" doc:"TITLE=FIELD reads the column with that title as a field, as attributes.NAME, or with -, not at all."`
+	EndExemptions bool     `query:"end_exemptions" doc:"Let the file end exemptions. Without this, one that would is refused."`
 
 	r *http.Request
 	w http.ResponseWriter
 }
 
 // Resolve is huma's way to hand over the request itself.
-func (u *upload) Resolve(ctx huma.Context) []error {
+func (u *Upload) Resolve(ctx huma.Context) []error {
 	u.r, u.w = humago.Unwrap(ctx)
 	return nil
 }
@@ -71,15 +78,23 @@ func (u *upload) Resolve(ctx huma.Context) []error {
 type partReader func(sheet.Source) error
 
 // read gives each part of a form to the reader of its name. A body that is no form is the part api.FilePart.
-func (u *upload) read(readers map[string]partReader) (err error) {
-	_ = http.NewResponseController(u.w).SetReadDeadline(time.Now().Add(uploadTimeout)) // every real connection takes one
+func (u *Upload) read(readers map[string]partReader) (err error) {
+	mapping, err := u.mapping()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(u.r.Context(), uploadTimeout)
+	defer cancel()
+	u.r.Body = &steadyBody{u.r.Body, http.NewResponseController(u.w), time.Now().Add(uploadTimeout)}
+	file := sheet.Source{Name: unnamedFile, Content: u.r.Body, Encoding: u.Encoding, Mapping: mapping, Memory: importMemory(), Done: ctx.Done()}
+
 	switch form, notForm := u.r.MultipartReader(); {
 	case notForm == nil:
-		err = u.readForm(form, readers)
+		err = readForm(form, file, readers)
 	case u.r.ContentLength > sheet.MaxFileBytes:
 		return api.NewProblem(http.StatusRequestEntityTooLarge, "the file is over 1 GiB; split it")
 	default:
-		err = readers[api.FilePart](sheet.Source{Name: unnamedFile, Content: u.r.Body, Encoding: u.Encoding})
+		err = readers[api.FilePart](file)
 	}
 	if err != nil && !errors.Is(err, fleet.ErrInvalid) {
 		return api.NewProblem(http.StatusBadRequest, fmt.Sprintf("the upload is not complete (%v); send it again", err))
@@ -87,7 +102,36 @@ func (u *upload) read(readers map[string]partReader) (err error) {
 	return err
 }
 
-func (u *upload) readForm(form *multipart.Reader, readers map[string]partReader) error {
+func (u *Upload) mapping() (map[string]string, error) {
+	mapping := make(map[string]string)
+	for _, pair := range u.Columns {
+		cut := strings.LastIndex(pair, "=")
+		if cut < 1 {
+			return nil, fleet.Invalidf(`column is %.80q; give a title and a field, as in "Device ID=id"`, pair)
+		}
+		mapping[strings.TrimSpace(pair[:cut])] = strings.TrimSpace(pair[cut+1:])
+	}
+	return mapping, nil
+}
+
+// A steadyBody fails if it falls silent, or is not whole by a time.
+type steadyBody struct {
+	io.ReadCloser
+	connection *http.ResponseController
+	end        time.Time
+}
+
+func (b *steadyBody) Read(p []byte) (int, error) {
+	_ = b.connection.SetReadDeadline(time.Now().Add(min(uploadSilence, time.Until(b.end)))) // every real connection takes one
+	n, err := b.ReadCloser.Read(p)
+	if errors.Is(err, io.EOF) {
+		_ = b.connection.SetReadDeadline(time.Time{}) // one that stayed would cancel the request
+	}
+	return n, err
+}
+
+// readForm reads the part api.FilePart as file says. Any other is a keys file, which needs no help and less memory.
+func readForm(form *multipart.Reader, file sheet.Source, readers map[string]partReader) error {
 	unread := maps.Clone(readers)
 	for {
 		part, err := form.NextPart()
@@ -103,9 +147,10 @@ func (u *upload) readForm(form *multipart.Reader, readers map[string]partReader)
 			return fleet.Invalidf("the form has an extra part %.40q; send at most one named %s", name, known)
 		}
 		delete(unread, name)
-		source := sheet.Source{Name: cmp.Or(part.FileName(), unnamedFile), Content: part}
-		if name == api.FilePart {
-			source.Encoding = u.Encoding
+		source := file
+		source.Name, source.Content = cmp.Or(fleet.Printable(part.FileName(), maxFileName), unnamedFile), part
+		if name != api.FilePart {
+			source.Encoding, source.Mapping, source.Memory = "", nil, source.Memory/2+1
 		}
 		if err := read(source); err != nil {
 			return err
@@ -117,13 +162,13 @@ func (u *upload) readForm(form *multipart.Reader, readers map[string]partReader)
 	return nil
 }
 
-func (u *upload) options() control.ImportOptions {
+func (u *Upload) options() control.ImportOptions {
 	return control.ImportOptions{DryRun: u.DryRun, EndExemptions: u.EndExemptions, Progress: u.report}
 }
 
 // report uses interim answers, which leave the final status free to be a refusal.
 // Some HTTP clients take one for the final answer, so they must be asked for.
-func (u *upload) report(done, total int) {
+func (u *Upload) report(done, total int) {
 	if u.Progress {
 		u.w.Header().Set(api.ProgressHeader, fmt.Sprintf("%d/%d", done, total))
 		u.w.WriteHeader(http.StatusProcessing)

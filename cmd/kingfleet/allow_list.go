@@ -15,18 +15,17 @@ type allowListCommands struct {
 }
 
 type allowListImportCommand struct {
-	File     string `arg:"" help:"A CSV, TSV or XLSX file with the columns id and secret."`
-	DryRun   bool   `help:"Check the file and report the changes, but make none."`
-	Encoding string `placeholder:"NAME" help:"The file's encoding, such as windows-1252, if it is not UTF-8."`
+	File string `arg:"" help:"A CSV, TSV or XLSX file with the columns id and secret."`
+	importFlags
 	clientFlags
 }
 
 func (c *allowListImportCommand) Run(ctx context.Context) error {
-	content, err := readImportFile(c.File)
+	file, err := c.read(c.File)
 	if err != nil {
 		return err
 	}
-	result, err := c.client().ImportAllowList(ctx, api.Import{Name: c.File, Content: content, Encoding: c.Encoding, DryRun: c.DryRun})
+	result, err := c.client().ImportAllowList(ctx, file)
 	if err != nil {
 		return err
 	}

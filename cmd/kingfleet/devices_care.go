@@ -91,10 +91,21 @@ func (c *devicesActivateCommand) Run(ctx context.Context) error {
 type devicesMoveCommand struct {
 	deviceArgument
 	homeFlags
+	LeaveExemption bool `help:"Do not bring the old home's exemption to the new one."`
 }
 
 func (c *devicesMoveCommand) Run(ctx context.Context) error {
-	device, err := c.client().EditDevice(ctx, c.ID, c.edit())
+	edit := c.edit()
+	if c.LeaveExemption {
+		device, err := c.client().Device(ctx, c.ID)
+		if err != nil {
+			return err
+		}
+		if device.HousingUnit != c.HousingUnit { // or this would end its home's exemption
+			edit.Exempt = new(false)
+		}
+	}
+	device, err := c.client().EditDevice(ctx, c.ID, edit)
 	if err != nil {
 		return err
 	}

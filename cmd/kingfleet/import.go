@@ -19,29 +19,44 @@ import (
 
 const changesShown = 20
 
+// importFlags are for the commands that send a file of devices.
+type importFlags struct {
+	DryRun        bool     `help:"Check the file and report the changes, but make none."`
+	Encoding      string   `placeholder:"NAME" help:"The file's encoding, such as windows-1252, if it is not UTF-8."`
+	Column        []string `sep:"none" placeholder:"TITLE=FIELD" help:"Read the column with this title as a field, such as id or exempt; as attributes.NAME; or with -, not at all. Repeat it for more."`
+	EndExemptions bool     `help:"Let the file end exemptions. Without this, one that would is refused."`
+}
+
+func (f importFlags) read(path string) (api.Import, error) {
+	content, err := readImportFile(path)
+	return api.Import{Name: path, Content: content, Encoding: f.Encoding, Columns: f.Column, EndExemptions: f.EndExemptions, DryRun: f.DryRun}, err
+}
+
 type devicesImportCommand struct {
-	File          string `arg:"" help:"A CSV, TSV or XLSX file with an id column."`
-	KeysOut       string `placeholder:"FILE" help:"Add the new devices' keys to this file instead of printing them."`
-	DryRun        bool   `help:"Check the file and report the changes, but make none."`
-	Encoding      string `placeholder:"NAME" help:"The file's encoding, such as windows-1252, if it is not UTF-8."`
-	EndExemptions bool   `help:"Let the file end exemptions. Without this, one that would is refused."`
+	File    string `arg:"" help:"A CSV, TSV or XLSX file with an id column."`
+	KeysOut string `placeholder:"FILE" help:"Add the new devices' keys to this file instead of printing them."`
+	UndoOut string `placeholder:"FILE" help:"Write an import file that gives the changed devices their old values."`
+	importFlags
 	clientFlags
 }
 
 // Run makes the new devices' keys itself and saves them before it imports, so
 // that no failure can leave a device enrolled whose key nobody has.
 func (c *devicesImportCommand) Run(ctx context.Context) error {
-	content, err := readImportFile(c.File)
+	file, err := c.read(c.File)
 	if err != nil {
 		return err
 	}
-	file := api.Import{Name: c.File, Content: content, Encoding: c.Encoding, EndExemptions: c.EndExemptions, DryRun: true}
+	file.DryRun, file.Undo = true, c.UndoOut != ""
 	plan, err := c.send(ctx, file, "Checking")
 	if err != nil {
 		return err
 	}
 	for _, note := range plan.Notes {
 		notef("%s", note)
+	}
+	if err := c.saveUndo(&plan); err != nil {
+		return fmt.Errorf("nothing was imported: %w", err)
 	}
 	if c.DryRun {
 		return c.report(plan)
@@ -66,6 +81,9 @@ func (c *devicesImportCommand) Run(ctx context.Context) error {
 	// The server makes a key only for a device that was deleted since the check.
 	if err := c.saveKeys(result); err != nil {
 		return errors.Join(err, devicefile.WriteKeys(os.Stdout, keysOf(result)))
+	}
+	if err := c.saveUndo(&result); err != nil {
+		return fmt.Errorf("the import took effect, but: %w", err)
 	}
 	if len(file.Keys) > 0 && c.KeysOut == "" {
 		notef("%s The keys above are shown only this once.", summarizeImport(result))
@@ -135,17 +153,21 @@ func (c *devicesImportCommand) saveKeys(result api.ImportResult) error {
 	return errors.Join(file.Add(keys), file.Close())
 }
 
+// saveUndo leaves the file alone if nothing changes, so that importing twice does not lose it.
+func (c *devicesImportCommand) saveUndo(result *api.ImportResult) error {
+	if result.Undo == "" {
+		return nil
+	}
+	content := []byte(result.Undo)
+	result.Undo = ""
+	return os.WriteFile(c.UndoOut, content, 0o600)
+}
+
 func (c *devicesImportCommand) report(result api.ImportResult) error {
 	warnOfIgnoredKeys(result)
 	return c.print(result, func(t *table) {
 		t.row(summarizeImport(result))
-		t.section(len(result.Updated), "DEVICE", "CHANGED FIELDS")
-		for _, device := range result.Updated[:min(len(result.Updated), changesShown)] {
-			t.row(device.ID, strings.Join(device.Fields, ", "))
-		}
-		if len(result.Updated) > changesShown {
-			t.row("…", "--output json lists them all")
-		}
+		describeChanges(t, result.Updated)
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/node"
@@ -53,6 +55,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	if err := config.Validate(); err != nil {
 		return usageError{err}
+	}
+	// The collector and imports keep within the container's memory, or the machine's, unless GOMEMLIMIT says otherwise.
+	if _, err := memlimit.Set(memlimit.WithProvider(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem))); err != nil {
+		config.Log.Warn("cannot learn how much memory there is; set GOMEMLIMIT", "error", err)
 	}
 	server, err := node.Open(ctx, config)
 	if err != nil {

@@ -28,10 +28,13 @@ const (
 type ImportResult struct {
 	DryRun      bool            `json:"dry_run"`
 	Created     []CreatedDevice `json:"created"`
-	Updated     []UpdatedDevice `json:"updated"`
+	Updated     []UpdatedDevice `json:"updated" doc:"Changes of exemption come first, with the housemates that they reach."`
 	Unchanged   int             `json:"unchanged"`
 	KeysIgnored []string        `json:"keys_ignored" doc:"Enrolled devices that keep their key, though another was given."`
 	Notes       []string        `json:"notes" doc:"Which columns became attributes, and what was left out."`
+
+	Columns []devicefile.Column `json:"columns" doc:"What each of the file's columns was read as."`
+	Undo    string              `json:"undo,omitempty" doc:"If asked for: an import file, in CSV, that gives the updated devices their old values."`
 }
 
 // A CreatedDevice is one that an import enrolls.
@@ -39,6 +42,7 @@ type CreatedDevice struct {
 	ID       string `json:"id"`
 	Key      string `json:"key,omitempty" doc:"Present only if the server made it, which a dry run does not."`
 	KeyGiven bool   `json:"key_given,omitempty" doc:"Whether the request held the device's key."`
+	Exempt   bool   `json:"exempt,omitempty"`
 }
 
 // An UpdatedDevice has the old and the new values of the fields that an import changes.
@@ -56,7 +60,9 @@ type Import struct {
 	Encoding string
 	DryRun   bool
 
+	Columns       []string // each like "Device ID=id"
 	EndExemptions bool
+	Undo          bool // asks for a file that undoes the import
 
 	// Keys go to the devices whose rows have none.
 	Keys []devicefile.Key
@@ -68,6 +74,11 @@ type Import struct {
 // Import enrolls and edits devices: all of them, or none.
 func (c *Client) Import(ctx context.Context, in Import) (ImportResult, error) {
 	return upload[ImportResult](ctx, c, "/devices/import", in)
+}
+
+// UndoFile returns the file that undoes the import with an audit entry. The caller closes it.
+func (c *Client) UndoFile(ctx context.Context, seq uint64) (io.ReadCloser, error) {
+	return c.download(ctx, fmt.Sprintf("/audit/%d/undo.csv", seq))
 }
 
 func upload[T any](ctx context.Context, c *Client, path string, in Import) (answer T, err error) {
@@ -83,6 +94,10 @@ func upload[T any](ctx context.Context, c *Client, path string, in Import) (answ
 		"progress":       {strconv.FormatBool(in.Progress != nil)},
 		"encoding":       {in.Encoding},
 		"end_exemptions": {strconv.FormatBool(in.EndExemptions)},
+		"column":         in.Columns,
+	}
+	if in.Undo {
+		query.Set("undo", "true")
 	}
 
 	body, pipe := io.Pipe()

@@ -17,6 +17,7 @@ type Problem struct {
 	Detail string `json:"detail" doc:"The cause and the fix."`
 
 	Errors []sheet.Fault `json:"errors,omitempty" doc:"The faults of a file, by row."`
+	Titles []string      `json:"titles,omitempty" doc:"The titles of a refused file's columns, which the parameter column can map."`
 }
 
 // NewProblem returns a problem that its status and detail fully describe.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/devicefile"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
@@ -26,6 +27,8 @@ type AllowResult struct {
 	DryRun bool `json:"dry_run"`
 	fleet.AllowCounts
 	Notes []string `json:"notes" doc:"Which columns became attributes, and what was left out."`
+
+	Columns []devicefile.Column `json:"columns" doc:"What each of the file's columns was read as."`
 }
 
 // An ActivationCode is what a device shows, as a person typed it.

@@ -34,6 +34,11 @@ func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, optio
 			return counts, fmt.Errorf("entry %.128q: %w", allowance.ID, err)
 		}
 	}
+	if !options.EndExemptions {
+		if err := c.checkAllowedExemptions(ctx, allowances); err != nil {
+			return counts, err
+		}
+	}
 	slices.SortFunc(allowances, func(a, b fleet.Allowance) int { return strings.Compare(a.ID, b.ID) })
 	done := 0
 	for batch := range slices.Chunk(allowances, allowBatch) {
@@ -53,7 +58,7 @@ func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, optio
 
 // AllowOne adds an entry, or overwrites one that no device has used.
 func (c *Control) AllowOne(ctx context.Context, allowance fleet.Allowance) (fleet.AllowEntry, error) {
-	switch counts, err := c.Allow(ctx, []fleet.Allowance{allowance}, ImportOptions{}); {
+	switch counts, err := c.Allow(ctx, []fleet.Allowance{allowance}, ImportOptions{EndExemptions: true}); {
 	case err != nil:
 		return fleet.AllowEntry{}, err
 	case counts.Claimed > 0:
@@ -71,6 +76,28 @@ func (c *Control) checkAllowance(allowance fleet.Allowance) error {
 	}
 	profile, _ := allowance.Apply(fleet.Profile{})
 	return c.checkGateway(profile)
+}
+
+// checkAllowedExemptions keeps a stale file from taking the exemption out of an entry that waits.
+func (c *Control) checkAllowedExemptions(ctx context.Context, allowances []fleet.Allowance) error {
+	var denied, endings []string
+	for _, allowance := range allowances {
+		if allowance.Exempt != nil && !*allowance.Exempt {
+			denied = append(denied, allowance.ID)
+		}
+	}
+	for ids := range slices.Chunk(denied, allowBatch) {
+		entries, err := c.store.AllowEntries(ctx, ids)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if entry := entries[id]; !entry.Claimed() && entry.Profile.Exempt != nil && *entry.Profile.Exempt {
+				endings = append(endings, id)
+			}
+		}
+	}
+	return refuseEndings(endings)
 }
 
 func (c *Control) compareAllowances(ctx context.Context, batch []fleet.Allowance, result *fleet.AllowCounts) (changed []fleet.AllowEntry, err error) {

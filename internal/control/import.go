@@ -14,8 +14,14 @@ import (
 
 // What an import's audit entry holds at most.
 const (
-	maxAuditedBytes = 64 << 10
+	maxAuditedBytes = 128 << 10
 	maxAuditedIDs   = 100
+)
+
+// The details of an import's audit entry that hold its UpdatedDevices, and count those that did not fit.
+const (
+	AuditedChanges   = "changes"
+	AuditedOmissions = "changes_not_listed"
 )
 
 // ImportOptions says how to run an import.
@@ -68,7 +74,7 @@ func (c *Control) Import(ctx context.Context, enrollments []fleet.Enrollment, op
 	}
 	plan, err := c.planImport(ctx, enrollments, options.DryRun)
 	if err == nil && !options.EndExemptions {
-		err = plan.checkEndings()
+		err = refuseEndings(plan.endings)
 	}
 	if err == nil && !options.DryRun && len(plan.devices) > 0 {
 		err = c.storeImport(ctx, plan, options.Progress)
@@ -190,10 +196,10 @@ func (r *ImportResult) audit(entry *store.Audit) {
 	entry.Note("created", len(r.Created))
 	entry.Note("updated", len(r.Updated))
 	if len(changes) > 0 {
-		entry.Note("changes", changes)
+		entry.Note(AuditedChanges, changes)
 	}
 	if left := len(r.Updated) - len(changes); left > 0 {
-		entry.Note("changes_not_listed", left)
+		entry.Note(AuditedOmissions, left)
 	}
 	if len(exempt) > 0 {
 		entry.Note("created_exempt", exempt)

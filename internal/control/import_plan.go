@@ -138,12 +138,12 @@ func (u UpdatedDevice) rank() int {
 	return 0
 }
 
-func (p *importPlan) checkEndings() error {
-	if len(p.endings) == 0 {
+func refuseEndings(endings []string) error {
+	if len(endings) == 0 {
 		return nil
 	}
-	list := strings.Join(p.endings[:min(len(p.endings), maxEndingsListed)], ", ")
-	if more := len(p.endings) - maxEndingsListed; more > 0 {
+	list := strings.Join(endings[:min(len(endings), maxEndingsListed)], ", ")
+	if more := len(endings) - maxEndingsListed; more > 0 {
 		list += fmt.Sprintf(" and %d more", more)
 	}
 	return fleet.Conflictf("the import would end the exemption of %s, so nothing was imported; "+
