@@ -15,6 +15,9 @@ const (
 	// ReadingHold is how long a reported value stands if no other follows it:
 	// the longest usual report interval, an hour, and some slack.
 	ReadingHold = 75 * time.Minute
+
+	// StaleAfter is the age at which a value that still stands is counted as stale.
+	StaleAfter = 15 * time.Minute
 )
 
 // A Scope says what kind of group a rollup covers.
@@ -52,6 +55,12 @@ type Tally struct {
 
 	// PowerKW has the group's load as its sum.
 	PowerKW Measure `json:"power_kw,omitzero"`
+
+	StaleDevices int64   `json:"stale_devices,omitempty" doc:"Of the devices, those last heard from over 15 minutes before the end; in the current load, also those offline and silent for a minute."`
+	StaleKW      float64 `json:"stale_kw,omitempty" doc:"The part of the load that rests on values of that age."`
+
+	OfflineDevices int64   `json:"offline_devices,omitempty" doc:"In the current load, those of the devices that are not connected."`
+	OfflineKW      float64 `json:"offline_kw,omitempty" doc:"Their part of it."`
 }
 
 // Merge adds the figures of other devices.
@@ -62,6 +71,10 @@ func (t *Tally) Merge(other Tally) {
 	t.Humidity.Merge(other.Humidity)
 	t.Cooling.Merge(other.Cooling)
 	t.PowerKW.Merge(other.PowerKW)
+	t.StaleDevices += other.StaleDevices
+	t.StaleKW += other.StaleKW
+	t.OfflineDevices += other.OfflineDevices
+	t.OfflineKW += other.OfflineKW
 }
 
 // A Measure sums up one quantity over Count devices, in a form that merges exactly.

@@ -38,7 +38,7 @@ func readingsIn(s store.Readings, unit fleet.ScaleUnit) walk[fleet.Reading] {
 			return err
 		}
 		return each(days, func(day time.Time) error {
-			scan := store.ReadingScan{Unit: unit, From: day, To: day.AddDate(0, 0, 1)}
+			scan := store.ReadingScan{Unit: unit, From: day, To: day.AddDate(0, 0, 1), Strict: true}
 			return s.ScanReadings(ctx, scan, func(readings []fleet.Reading) error { return each(readings, yield) })
 		})
 	}

@@ -2,12 +2,22 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
+
+// ErrDamaged says that something stored fails its checksum, or makes no sense.
+var ErrDamaged = errors.New("stored readings are damaged; restore this scale unit from a backup")
+
+// A Damage tells of something stored that cannot be read, and is being passed over.
+type Damage struct {
+	About string // such as "scale unit 3"
+	What  string
+}
 
 // Telemetry is all that is kept of what devices report.
 type Telemetry interface {
@@ -22,7 +32,7 @@ type ReadingQuery struct {
 	Unit     fleet.ScaleUnit
 	Device   fleet.DeviceNumber
 	From, To time.Time // To is left out; a zero time sets no bound
-	Limit    int       // 0 sets none
+	Limit    int       // 0 sets none. A page of large readings may end sooner
 	Cursor   string    // from the page before
 }
 
@@ -31,6 +41,7 @@ type ReadingScan struct {
 	Unit     fleet.ScaleUnit
 	Devices  *roaring.Bitmap // nil for all
 	From, To time.Time       // To is left out; a zero time sets no bound
+	Strict   bool            // fails with ErrDamaged, rather than pass over what cannot be read
 }
 
 // A ReadingFollow selects what a scale unit has stored since an earlier look.
@@ -54,11 +65,11 @@ type Readings interface {
 	// DeviceReadings returns a page, and the cursor of the next if there is one.
 	DeviceReadings(ctx context.Context, query ReadingQuery) (page []fleet.Reading, next string, err error)
 
-	// LatestReading returns the device's reading with the latest time.
+	// LatestReading returns the device's reading with the latest time that is not in the future.
 	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (fleet.Reading, error)
 
-	// ScanReadings calls yield once for each device that has any, in order of number,
-	// with its readings oldest first. No transaction is open during the call.
+	// ScanReadings yields readings in order of device, and each one's oldest first. A call has those of one
+	// device, and all of them unless they take many megabytes. No transaction is open during the call.
 	ScanReadings(ctx context.Context, scan ReadingScan, yield func([]fleet.Reading) error) error
 
 	// FollowReadings yields each new reading at least once, in no set order, and perhaps
@@ -66,7 +77,7 @@ type Readings interface {
 	FollowReadings(ctx context.Context, follow ReadingFollow, yield func([]fleet.Reading)) (Bookmark, error)
 
 	// ReadingDays returns the start of each UTC day in which a unit has readings,
-	// in order. A scan of each day walks the whole unit in bounded memory.
+	// in order.
 	ReadingDays(ctx context.Context, unit fleet.ScaleUnit) ([]time.Time, error)
 }
 
@@ -80,6 +91,9 @@ type ReadingUpkeep interface {
 
 	// EraseReadings removes all the readings of some devices. After ErrStale, call it again.
 	EraseReadings(ctx context.Context, unit fleet.ScaleUnit, devices *roaring.Bitmap) error
+
+	// Damage returns the reports of what any call has passed over. Some are dropped if they are not read.
+	Damage() <-chan Damage
 
 	// Marks returns the times for which a unit's rollups are out of date. An
 	// append marks fleet.ReadingHold from each reading's time, as it commits.

@@ -49,6 +49,8 @@ func (u *unitFiles) head() (head unitHead, err error) {
 	return head, err
 }
 
+const blockHeaderSize = 16
+
 func dayKey(day series.Day) []byte { return key32(uint32(day)) }
 
 func blockKey(b series.Block) []byte {
@@ -79,18 +81,26 @@ func appendDay(blocks []series.Block, c *bbolt.Cursor, day series.Day, extent se
 		for ; key != nil && key[0] == hour; key, value = c.Next() {
 			block := series.Block{
 				ID: int64(last64(key)), Day: day, Hour: hour, Band: binary.BigEndian.Uint32(key[1:]),
-				First: int64At(value, 0), Last: int64At(value, 8),
+				First: int64At(value, 0), Last: int64At(value, 8), Size: len(value) - blockHeaderSize,
 			}
 			if block.Band > extent.LastBand {
 				break
 			}
 			if block.Extent().Overlaps(extent) {
-				block.Data = bytes.Clone(value[16:])
 				blocks = append(blocks, block)
 			}
 		}
 	}
 	return blocks
+}
+
+func (u *unitFiles) LoadBlocks(_ context.Context, blocks []series.Block) ([][]byte, error) {
+	return load(u.sealed, blocks, blockHeaderSize, func(tx *bbolt.Tx, b series.Block) []byte {
+		if day := tx.Bucket(daysBucket).Bucket(dayKey(b.Day)); day != nil {
+			return day.Get(blockKey(b))
+		}
+		return nil
+	})
 }
 
 func (u *unitFiles) Rewrite(_ context.Context, change series.Change) error {

@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/series"
 )
 
@@ -38,8 +39,11 @@ func encodeEntry(e series.Entry) []byte {
 	return append(out, e.Data...)
 }
 
-// decodeEntry leaves Data pointing into value.
-func decodeEntry(key, value []byte) series.Entry {
+// listEntry leaves out the data. An entry whose header is lost is listed for the series to find damaged.
+func listEntry(key, value []byte) series.Entry {
+	if len(value) <= entryHeaderSize {
+		return series.Entry{ID: int64At(key, 0), Extent: series.Everything, Size: 1}
+	}
 	return series.Entry{
 		ID: int64At(key, 0),
 		Extent: series.Extent{
@@ -48,7 +52,7 @@ func decodeEntry(key, value []byte) series.Entry {
 		},
 		Count:   int(int64At(value, 24)),
 		Arrived: time.UnixMilli(int64At(value, 32)),
-		Data:    value[entryHeaderSize:],
+		Size:    len(value) - entryHeaderSize,
 	}
 }
 
@@ -88,24 +92,25 @@ func (u *unitFiles) unsealed(read func(head unitHead, c *bbolt.Cursor, key, valu
 	})
 }
 
-func (u *unitFiles) Backlog(context.Context) (readings int, oldest time.Time, err error) {
+func (u *unitFiles) Backlog(context.Context) (backlog series.Backlog, err error) {
 	err = u.unsealed(func(_ unitHead, c *bbolt.Cursor, key, value []byte) {
 		if key != nil {
-			first := decodeEntry(key, value)
-			readings, oldest = int(int64(c.Bucket().Sequence())-first.ID)+first.Count, first.Arrived
+			backlog.Oldest = listEntry(key, value).Arrived
+		}
+		for ; key != nil; key, value = c.Next() {
+			entry := listEntry(key, value)
+			backlog.Readings, backlog.Bytes = backlog.Readings+entry.Count, backlog.Bytes+entry.Size
 		}
 	})
-	return readings, oldest, err
+	return backlog, err
 }
 
-func (u *unitFiles) Log(_ context.Context, extent series.Extent, limit int) (head series.Head, entries []series.Entry, err error) {
+func (u *unitFiles) Log(_ context.Context, extent series.Extent) (head series.Head, entries []series.Entry, err error) {
 	err = u.unsealed(func(stored unitHead, c *bbolt.Cursor, key, value []byte) {
 		head = stored.Head
-		for ; key != nil && limit > 0; key, value = c.Next() {
-			if entry := decodeEntry(key, value); entry.Overlaps(extent) {
-				entry.Data = bytes.Clone(entry.Data)
+		for ; key != nil; key, value = c.Next() {
+			if entry := listEntry(key, value); entry.Overlaps(extent) {
 				entries = append(entries, entry)
-				limit -= entry.Count
 			}
 		}
 	})
@@ -117,10 +122,29 @@ func (u *unitFiles) LogFrom(_ context.Context, position int64) (head series.Head
 	err = u.unsealed(func(stored unitHead, c *bbolt.Cursor, _, _ []byte) {
 		head, next = stored.Head, int64(c.Bucket().Sequence())+1
 		for key, value := c.Seek(key64(max(uint64(position), stored.SealedThrough+1))); key != nil; key, value = c.Next() {
-			entries = append(entries, decodeEntry(key, bytes.Clone(value)))
+			entries = append(entries, listEntry(key, value))
 		}
 	})
 	return head, entries, next, err
+}
+
+func (u *unitFiles) LoadEntries(_ context.Context, entries []series.Entry) ([][]byte, error) {
+	return load(u.log, entries, entryHeaderSize, func(tx *bbolt.Tx, e series.Entry) []byte { return tx.Bucket(logBucket).Get(key64(uint64(e.ID))) })
+}
+
+// load copies out the value of each piece, less its header.
+func load[P any](file *lazyFile, pieces []P, headerSize int, get func(*bbolt.Tx, P) []byte) ([][]byte, error) {
+	loaded := make([][]byte, len(pieces))
+	return loaded, file.view(func(tx *bbolt.Tx) error {
+		for i, piece := range pieces {
+			value := get(tx, piece)
+			if value == nil {
+				return store.ErrStale
+			}
+			loaded[i] = bytes.Clone(value[min(headerSize, len(value)):])
+		}
+		return nil
+	})
 }
 
 func (u *unitFiles) trimLog(through uint64) error {

@@ -30,31 +30,31 @@ func boundKey(t time.Time) []byte { return key64(uint64(series.Between(t, time.T
 
 func (r *Readings) Rollups(_ context.Context, query store.RollupQuery) (rollups []fleet.Rollup, err error) {
 	span := series.Between(query.From, query.To)
-	err = r.rollups.view(func(tx *bbolt.Tx) (err error) {
+	err = r.rollups.view(func(tx *bbolt.Tx) error {
 		group := tx.Bucket(rollupsBucket).Bucket(groupKey(query.Scope, query.Name))
 		if group == nil {
 			return nil
 		}
 		c := group.Cursor()
 		for key, value := c.Seek(boundKey(query.From)); key != nil && int64At(key, 0) <= span.Last; key, value = c.Next() {
-			if rollups, err = series.AppendRollups(rollups, value); err != nil || len(rollups) == query.Limit {
+			if rollups = r.AppendSoundRollups(rollups, value); query.Limit > 0 && len(rollups) == query.Limit {
 				break
 			}
 		}
-		return err
+		return nil
 	})
 	return rollups, err
 }
 
 func (r *Readings) RollupChanges(_ context.Context, after fleet.Revision) (rollups []fleet.Rollup, latest fleet.Revision, err error) {
-	err = r.rollups.view(func(tx *bbolt.Tx) (err error) {
+	err = r.rollups.view(func(tx *bbolt.Tx) error {
 		feed := tx.Bucket(rollupFeedBucket)
 		latest = fleet.Revision(feed.Sequence())
 		c := feed.Cursor()
-		for key, value := c.Seek(key64(min(after, latest) + 1)); key != nil && err == nil; key, value = c.Next() {
-			rollups, err = series.AppendRollups(rollups, value)
+		for key, value := c.Seek(key64(min(after, latest) + 1)); key != nil; key, value = c.Next() {
+			rollups = r.AppendSoundRollups(rollups, value)
 		}
-		return err
+		return nil
 	})
 	return rollups, latest, err
 }

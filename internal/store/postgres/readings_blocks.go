@@ -15,16 +15,28 @@ func (u unitTables) Blocks(ctx context.Context, x series.Extent) (head series.He
 	err = u.db.snapshot(ctx, func(batch *pgx.Batch) {
 		u.queueHead(batch, &head)
 		query := batch.Queue(`
-			SELECT id, day, hour, band, first_ns, last_ns, data FROM (TABLE reading_blocks UNION ALL TABLE reading_hours) blocks
+			SELECT id, day, hour, band, first_ns, last_ns, octet_length(data) FROM (TABLE reading_blocks UNION ALL TABLE reading_hours) blocks
 			WHERE unit = $1 AND day BETWEEN $2 AND $3 AND band BETWEEN $4 AND $5 AND last_ns >= $6 AND first_ns <= $7`,
 			u.unit, firstDay, lastDay, x.FirstBand, x.LastBand, x.First, x.Last)
 		var b series.Block
-		forEachRow(query, []any{&b.ID, &b.Day, &b.Hour, &b.Band, &b.First, &b.Last, &b.Data}, func() error {
+		forEachRow(query, []any{&b.ID, &b.Day, &b.Hour, &b.Band, &b.First, &b.Last, &b.Size}, func() error {
 			blocks = append(blocks, b)
 			return nil
 		})
 	})
 	return head, blocks, err
+}
+
+func (u unitTables) LoadBlocks(ctx context.Context, blocks []series.Block) ([][]byte, error) {
+	ids, x := make([]int64, len(blocks)), blocks[0].Extent()
+	for i, block := range blocks {
+		ids[i], x = block.ID, x.Union(block.Extent())
+	}
+	firstDay, lastDay := x.Days()
+	return u.load(ctx, ids, `
+		SELECT id, data FROM (TABLE reading_blocks UNION ALL TABLE reading_hours) blocks
+		WHERE unit = $1 AND day BETWEEN $3 AND $4 AND band BETWEEN $5 AND $6 AND last_ns BETWEEN $7 AND $8 AND id = ANY($2)`,
+		firstDay, lastDay, x.FirstBand, x.LastBand, x.First, x.Last)
 }
 
 const foldedTable = "reading_blocks"

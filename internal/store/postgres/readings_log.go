@@ -2,11 +2,11 @@ package postgres
 
 import (
 	"context"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/series"
 )
 
@@ -27,13 +27,14 @@ func (u unitTables) Append(ctx context.Context, e series.Entry, mark []byte) err
 	})
 }
 
-func (u unitTables) Backlog(ctx context.Context) (readings int, oldest time.Time, err error) {
+func (u unitTables) Backlog(ctx context.Context) (b series.Backlog, err error) {
 	err = u.db.call(ctx, func(ctx context.Context) error {
-		return u.db.pool.QueryRow(ctx,
-			`SELECT coalesce(sum(count), 0), coalesce(min(arrived), now()) FROM reading_log WHERE unit = $1`,
-			u.unit).Scan(&readings, &oldest)
+		return u.db.pool.QueryRow(ctx, `
+			SELECT coalesce(sum(count), 0), coalesce(sum(octet_length(data)), 0), coalesce(min(arrived), now())
+			FROM reading_log WHERE unit = $1`,
+			u.unit).Scan(&b.Readings, &b.Bytes, &b.Oldest)
 	})
-	return readings, oldest, err
+	return b, err
 }
 
 func (u unitTables) queueHead(batch *pgx.Batch, head *series.Head) {
@@ -41,16 +42,14 @@ func (u unitTables) queueHead(batch *pgx.Batch, head *series.Head) {
 	forEachRow(query, []any{&head.Version, &head.Seals, &head.Catalog}, func() error { return nil })
 }
 
-func (u unitTables) Log(ctx context.Context, x series.Extent, limit int) (head series.Head, entries []series.Entry, err error) {
+const listEntries = `SELECT id, first_band, last_band, first_ns, last_ns, count, arrived, octet_length(data) FROM reading_log`
+
+func (u unitTables) Log(ctx context.Context, x series.Extent) (head series.Head, entries []series.Entry, err error) {
 	err = u.db.snapshot(ctx, func(batch *pgx.Batch) {
 		u.queueHead(batch, &head)
-		query := batch.Queue(`
-			SELECT id, first_band, last_band, first_ns, last_ns, count, arrived, data FROM (
-				SELECT *, sum(count) OVER (ORDER BY id) - count AS earlier FROM reading_log
-				WHERE unit = $1 AND last_band >= $2 AND first_band <= $3 AND last_ns >= $4 AND first_ns <= $5
-			) log WHERE earlier < $6 ORDER BY id`,
-			u.unit, x.FirstBand, x.LastBand, x.First, x.Last, limit)
-		collectEntries(query, &entries)
+		collectEntries(batch.Queue(listEntries+`
+			WHERE unit = $1 AND last_band >= $2 AND first_band <= $3 AND last_ns >= $4 AND first_ns <= $5 ORDER BY id`,
+			u.unit, x.FirstBand, x.LastBand, x.First, x.Last), &entries)
 	})
 	return head, entries, err
 }
@@ -61,19 +60,46 @@ func (u unitTables) LogFrom(ctx context.Context, position int64) (head series.He
 		u.queueHead(batch, &head)
 		oldestOpen := batch.Queue(`SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint`)
 		oldestOpen.QueryRow(func(row pgx.Row) error { return row.Scan(&next) })
-		collectEntries(batch.Queue(`
-			SELECT id, first_band, last_band, first_ns, last_ns, count, arrived, data FROM reading_log
-			WHERE unit = $1 AND xact >= $2 ORDER BY id`, u.unit, position), &entries)
+		collectEntries(batch.Queue(listEntries+` WHERE unit = $1 AND xact >= $2 ORDER BY id`, u.unit, position), &entries)
 	})
 	return head, entries, next, err
 }
 
 func collectEntries(query *pgx.QueuedQuery, entries *[]series.Entry) {
 	var e series.Entry
-	forEachRow(query, []any{&e.ID, &e.FirstBand, &e.LastBand, &e.First, &e.Last, &e.Count, &e.Arrived, &e.Data}, func() error {
+	forEachRow(query, []any{&e.ID, &e.FirstBand, &e.LastBand, &e.First, &e.Last, &e.Count, &e.Arrived, &e.Size}, func() error {
 		*entries = append(*entries, e)
 		return nil
 	})
+}
+
+func (u unitTables) LoadEntries(ctx context.Context, entries []series.Entry) ([][]byte, error) {
+	ids := make([]int64, len(entries))
+	for i, entry := range entries {
+		ids[i] = entry.ID
+	}
+	return u.load(ctx, ids, `SELECT id, data FROM reading_log WHERE unit = $1 AND id = ANY($2)`)
+}
+
+// load returns the data of each id, from a query whose first two arguments are the unit and the ids.
+func (u unitTables) load(ctx context.Context, ids []int64, query string, args ...any) ([][]byte, error) {
+	found := make(map[int64][]byte, len(ids))
+	err := u.db.send(ctx, func(batch *pgx.Batch) {
+		var id int64
+		var data []byte
+		forEachRow(batch.Queue(query, append([]any{u.unit, ids}, args...)...), []any{&id, &data}, func() error {
+			found[id] = data
+			return nil
+		})
+	})
+	if err == nil && len(found) < len(ids) {
+		err = store.ErrStale
+	}
+	loaded := make([][]byte, len(ids))
+	for i, id := range ids {
+		loaded[i] = found[id]
+	}
+	return loaded, err
 }
 
 func (u unitTables) Marks(ctx context.Context) (map[int64][]byte, error) {

@@ -16,11 +16,11 @@ import (
 const rollupWalkSize = 256
 
 // intoRollups decodes the one column of a query.
-func intoRollups(query *pgx.QueuedQuery, rollups *[]fleet.Rollup) {
+func (r *Readings) intoRollups(query *pgx.QueuedQuery, rollups *[]fleet.Rollup) {
 	var data []byte
-	forEachRow(query, []any{&data}, func() (err error) {
-		*rollups, err = series.AppendRollups(*rollups, data)
-		return err
+	forEachRow(query, []any{&data}, func() error {
+		*rollups = r.AppendSoundRollups(*rollups, data)
+		return nil
 	})
 }
 
@@ -30,7 +30,7 @@ func (r *Readings) Rollups(ctx context.Context, query store.RollupQuery) (rollup
 	}
 	span := series.Between(query.From, query.To)
 	err = r.main.send(ctx, func(batch *pgx.Batch) {
-		intoRollups(batch.Queue(`
+		r.intoRollups(batch.Queue(`
 			SELECT data FROM rollups WHERE scope = $1 AND name = $2 AND start_ns BETWEEN $3 AND $4
 			ORDER BY start_ns LIMIT nullif($5, 0)`,
 			query.Scope, query.Name, span.First, span.Last, query.Limit), &rollups)
@@ -40,7 +40,7 @@ func (r *Readings) Rollups(ctx context.Context, query store.RollupQuery) (rollup
 
 func (r *Readings) RollupChanges(ctx context.Context, after fleet.Revision) (rollups []fleet.Rollup, latest fleet.Revision, err error) {
 	err = r.main.snapshot(ctx, func(batch *pgx.Batch) {
-		intoRollups(batch.Queue(`SELECT data FROM rollup_feed WHERE revision > $1 ORDER BY revision`, min(after, math.MaxInt64)), &rollups)
+		r.intoRollups(batch.Queue(`SELECT data FROM rollup_feed WHERE revision > $1 ORDER BY revision`, min(after, math.MaxInt64)), &rollups)
 		batch.Queue(`SELECT coalesce(max(revision), 0) FROM rollup_feed`).QueryRow(func(row pgx.Row) error { return row.Scan(&latest) })
 	})
 	return rollups, latest, err
@@ -101,7 +101,7 @@ func (r *Readings) WalkRollups(ctx context.Context, yield func(store.RollupBatch
 	for last := (fleet.Rollup{Start: epoch}); ; {
 		var rollups []fleet.Rollup
 		err := r.main.send(ctx, func(batch *pgx.Batch) {
-			intoRollups(batch.Queue(`
+			r.intoRollups(batch.Queue(`
 				SELECT data FROM rollups WHERE (scope, name, start_ns) > ($1, $2, $3) ORDER BY scope, name, start_ns LIMIT $4`,
 				last.Scope, last.Name, last.Start.UnixNano(), rollupWalkSize), &rollups)
 		})

@@ -32,13 +32,12 @@ func (s *Store) Marks(ctx context.Context, unit fleet.ScaleUnit) (store.Marks, e
 	}
 	marks := store.Marks{Seconds: roaring.New()}
 	for id, mark := range stored {
-		encoded, err := checked(mark)
-		if err != nil {
-			return store.Marks{}, err
-		}
 		seconds := roaring.New()
-		if err := seconds.UnmarshalBinary(encoded); err != nil {
-			return store.Marks{}, err
+		if encoded, err := checked(mark); err != nil || seconds.UnmarshalBinary(encoded) != nil {
+			s.unit(unit).report("a note of which rollups are due, in whose place the last day's are computed again,")
+			now := time.Now()
+			seconds = roaring.New()
+			seconds.AddRange(uint64(now.Add(-dayLength).Unix()), uint64(now.Add(fleet.ReadingHold).Unix()))
 		}
 		marks.IDs = append(marks.IDs, id)
 		marks.Seconds.Or(seconds)

@@ -29,7 +29,13 @@ type blockEncoder struct {
 	names, values writer
 }
 
-// encodeBlock packs tidy readings of one band. first is the earliest of their times.
+// newBlock packs tidy readings of one band and one hour, or one WholeDay.
+func newBlock(readings []fleet.Reading, hour uint8) Block {
+	e := extentOf(readings)
+	return Block{Day: dayOf(e.First), Hour: hour, Band: e.FirstBand, First: e.First, Last: e.Last, Data: encodeBlock(readings, e.First)}
+}
+
+// encodeBlock measures times from first, the earliest of them.
 func encodeBlock(readings []fleet.Reading, first int64) []byte {
 	e := blockEncoder{timeTick: int64(time.Second), arrivalTick: int64(time.Second), wordIndex: make(map[string]uint64)}
 	for i := range readings {
@@ -98,11 +104,11 @@ func (e *blockEncoder) word(text string) uint64 {
 	return index
 }
 
-// appendBlock adds a block's readings that pass a filter.
-func appendBlock(readings []fleet.Reading, block Block, f filter) ([]fleet.Reading, error) {
-	in, err := decompress(block.Data)
+func (b Block) decode(data []byte, f *filter, visit visitor) (err error) {
+	defer recoverDamage(&err)
+	in, err := decompress(data)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	timeTick, arrivalTick := in.int(), in.int()
 	var words [][]byte
@@ -113,24 +119,25 @@ func appendBlock(readings []fleet.Reading, block Block, f filter) ([]fleet.Readi
 	var fields []byte
 	var history columns
 	for len(in) > 0 {
-		r := row{device: block.Band*bandSize + fleet.DeviceNumber(in.uint()), at: block.First}
+		r := row{device: b.Band*bandSize + fleet.DeviceNumber(in.uint()), at: b.First}
 		rows := reader(in.bytes())
 		if !f.wants(r.device) {
 			continue
 		}
 		clear(history)
 		for len(rows) > 0 && r.at <= f.Last {
-			r.flags = rows.uint()
+			lead := rows.uint()
+			r.flags = lead & flagsMask
 			r.at += rows.int() * timeTick
 			r.received = (r.at/arrivalTick + rows.int()) * arrivalTick
 			r.seq += uint64(rows.int())
-			fields = appendFields(fields[:0], &rows, words[r.flags>>flagBits], words, &history)
+			fields = appendFields(fields[:0], &rows, words[lead>>flagBits], words, &history)
 			if f.holds(r.at) {
-				readings = append(readings, r.reading(fields))
+				visit(r, fields)
 			}
 		}
 	}
-	return readings, nil
+	return nil
 }
 
 func appendFields(out []byte, values *reader, names []byte, words [][]byte, history *columns) []byte {

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 var anyValue = rapid.OneOf(
@@ -35,16 +36,15 @@ var anyReading = rapid.Custom(func(t *rapid.T) fleet.Reading {
 	}
 })
 
-func decodeBothWays(entry Entry, block Block) (logged, sealed []fleet.Reading, logErr, sealErr error) {
-	logged, logErr = decodeEntries([]Entry{entry}, filter{Extent: Everything})
-	sealed, sealErr = appendBlock(nil, block, filter{Extent: Everything})
-	return logged, sealed, logErr, sealErr
+func decodeBothWays(entry Entry, block Block) (_, _ []fleet.Reading, logErr, sealErr error) {
+	var logged, sealed buffer
+	logErr = entry.decode(entry.Data, newFilter(Everything, nil), logged.add)
+	sealErr = block.decode(block.Data, newFilter(Everything, nil), sealed.add)
+	return logged.readings, sealed.readings, logErr, sealErr
 }
 
 func encodeBothWays(readings []fleet.Reading) (Entry, Block) {
-	var change Change
-	change.pack(readings, WholeDay)
-	return newEntry(readings), change.Added[0]
+	return newEntry(readings), newBlock(readings, WholeDay)
 }
 
 func TestEncodingsKeepEveryReadingToTheByte(t *testing.T) {
@@ -61,7 +61,16 @@ func TestDamageIsReportedAndNeverDecoded(t *testing.T) {
 	entry, block := encodeBothWays([]fleet.Reading{anyReading.Example(1)})
 	entry.Data[len(entry.Data)/2] ^= 1
 	block.Data[len(block.Data)/2] ^= 1
-	if _, _, logErr, sealErr := decodeBothWays(entry, block); !errors.Is(logErr, errDamaged) || !errors.Is(sealErr, errDamaged) {
+	if _, _, logErr, sealErr := decodeBothWays(entry, block); !errors.Is(logErr, store.ErrDamaged) || !errors.Is(sealErr, store.ErrDamaged) {
 		t.Errorf("the log gave %v and the block %v", logErr, sealErr)
+	}
+}
+
+func TestNonsenseUnderASoundChecksumIsDamageToo(t *testing.T) {
+	for _, nonsense := range []string{"\x80", "\x02\x02\x02\x02\x7f"} {
+		_, _, logErr, sealErr := decodeBothWays(Entry{Data: withChecksum([]byte(nonsense))}, Block{Data: compress([]byte(nonsense))})
+		if !errors.Is(logErr, store.ErrDamaged) || !errors.Is(sealErr, store.ErrDamaged) {
+			t.Errorf("%q: the log gave %v and the block %v", nonsense, logErr, sealErr)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package series
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -40,6 +41,20 @@ func (c catalog) next(h Head) (Head, error) {
 		}
 	}
 	return Head{Version: h.Version + 1, Seals: h.Seals, Catalog: withChecksum(out)}, nil
+}
+
+// catalog makes a damaged one anew from the blocks. The next change then stores it.
+func (u unit) catalog(ctx context.Context, head Head) (catalog, error) {
+	if c, err := head.catalog(); err == nil {
+		return c, nil
+	}
+	u.report("the index of blocks, which is being rebuilt,")
+	_, blocks, err := u.Blocks(ctx, Everything)
+	c := make(catalog)
+	for _, block := range blocks {
+		c.add(block.Day, block.Band)
+	}
+	return c, err
 }
 
 func (h Head) catalog() (catalog, error) {

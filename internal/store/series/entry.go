@@ -3,15 +3,14 @@ package series
 import (
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 const (
 	hasSeqFlag = 1 << iota
 	ownTimeFlag
-	flagBits = iota
+	flagBits  = iota
+	flagsMask = 1<<flagBits - 1
 )
 
 func flagsOf(r *fleet.Reading) (flags uint64) {
@@ -43,15 +42,8 @@ func (r row) reading(fields []byte) fleet.Reading {
 	}
 }
 
-// A filter says which readings to decode.
-type filter struct {
-	Extent
-	devices *roaring.Bitmap // nil for all
-}
-
-func (f filter) wants(device fleet.DeviceNumber) bool {
-	band := bandOf(device)
-	return f.FirstBand <= band && band <= f.LastBand && (f.devices == nil || f.devices.Contains(device))
+func rowOf(r *fleet.Reading) row {
+	return row{device: r.Device, flags: flagsOf(r), seq: r.Seq, at: r.Time.UnixNano(), received: r.ReceivedAt.UnixNano()}
 }
 
 // newEntry does as little as it can, since every acknowledgment waits for it.
@@ -76,30 +68,18 @@ func newEntry(readings []fleet.Reading) Entry {
 	return Entry{Extent: extentOf(readings), Count: len(readings), Arrived: readings[0].ReceivedAt, Data: withChecksum(out)}
 }
 
-// decodeEntries returns the readings that pass a filter, tidied.
-func decodeEntries(entries []Entry, f filter) ([]fleet.Reading, error) {
-	room := 0
-	if f == (filter{Extent: Everything}) {
-		for _, entry := range entries {
-			room += entry.Count
+func (Entry) decode(data []byte, f *filter, visit visitor) (err error) {
+	defer recoverDamage(&err)
+	in, err := checked(data)
+	for r := (row{}); len(in) > 0; {
+		lead := in.uint()
+		r.device, r.flags = fleet.DeviceNumber(lead>>flagBits), lead&flagsMask
+		r.at += in.int()
+		r.received = r.at + in.int()
+		r.seq = in.uint()
+		if fields := in.bytes(); f.holds(r.at) && f.wants(r.device) {
+			visit(r, fields)
 		}
 	}
-	readings := make([]fleet.Reading, 0, room)
-	for _, entry := range entries {
-		in, err := checked(entry.Data)
-		if err != nil {
-			return nil, err
-		}
-		for r := (row{}); len(in) > 0; {
-			lead := in.uint()
-			r.device, r.flags = fleet.DeviceNumber(lead>>flagBits), lead
-			r.at += in.int()
-			r.received = r.at + in.int()
-			r.seq = in.uint()
-			if fields := in.bytes(); f.holds(r.at) && f.wants(r.device) {
-				readings = append(readings, r.reading(fields))
-			}
-		}
-	}
-	return tidy(readings), nil
+	return err
 }

@@ -2,7 +2,6 @@ package series
 
 import (
 	"context"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -11,53 +10,43 @@ import (
 
 // EraseReadings seals the log first, since only blocks can be rewritten.
 func (s *Store) EraseReadings(ctx context.Context, id fleet.ScaleUnit, devices *roaring.Bitmap) error {
-	unit := s.unit(id)
-	backlog, _, err := unit.Backlog(ctx)
-	for ; err == nil && backlog > 0; backlog -= sealSize {
-		err = seal(ctx, unit)
+	u := s.unit(id)
+	if err := u.sealLog(ctx, func(Backlog) bool { return true }); err != nil {
+		return err
 	}
+	head, _, err := u.Blocks(ctx, nothing)
 	if err != nil {
 		return err
 	}
-	_, c, err := readCatalog(ctx, unit)
-	if err != nil {
-		return err
-	}
-	bands := roaring.New()
-	for device := range roaring.Values(devices) {
-		bands.Add(bandOf(device))
-	}
-	for _, day := range c.days() {
-		for group := range neighbors(roaring.And(bands, c[day].all).ToArray(), bandDaysAtOnce) {
-			if err := erase(ctx, unit, day.Extent(WholeDay).ofBands(group[0], group[len(group)-1]), devices); err != nil {
-				return err
-			}
+	f := newFilter(Everything, devices)
+	return u.eachListing(ctx, head, f, earliestFirst, func(listed Head, blocks []Block) error {
+		w, err := u.rewrite(ctx, listed)
+		for err == nil && len(blocks) > 0 {
+			count := fitting(blocks, rewriteBytes)
+			err, blocks = w.erase(ctx, blocks[:count], f), blocks[count:]
 		}
-	}
-	return nil
+		return err
+	})
 }
 
-// erase writes again, without them, the blocks of an extent in which the devices have readings.
-func erase(ctx context.Context, unit Unit, extent Extent, devices *roaring.Bitmap) error {
-	head, blocks, err := unit.Blocks(ctx, extent)
-	if err != nil {
+// erase writes again, without them, those of some blocks that have readings of a filter's devices.
+func (w *rewrite) erase(ctx context.Context, blocks []Block, f *filter) error {
+	err := eachLoaded(ctx, w.unit, blocks, f, func(b Block, data []byte) error {
+		found := false
+		if b.decode(data, f, func(row, []byte) { found = true }) == nil && !found {
+			return nil
+		}
+		w.Removed, w.folding = append(w.Removed, b), b.Hour == WholeDay
+		take(w, b, data, func(r row, fields []byte) {
+			if !f.wants(r.device) {
+				w.add(r, fields)
+			}
+		})
+		w.pack()
+		return nil
+	})
+	if err != nil || len(w.Removed) == 0 {
 		return err
 	}
-	var change Change
-	for _, block := range oldestFirst(blocks) {
-		readings, err := appendBlock(nil, block, filter{Extent: Everything})
-		if err != nil {
-			return err
-		}
-		count := len(readings)
-		if readings = slices.DeleteFunc(readings, func(r fleet.Reading) bool { return devices.Contains(r.Device) }); len(readings) < count {
-			change.Removed = append(change.Removed, block)
-			change.pack(readings, block.Hour)
-		}
-	}
-	c, err := head.catalog()
-	if err != nil || len(change.Removed) == 0 {
-		return err
-	}
-	return change.commit(ctx, unit, head, c)
+	return w.commit(ctx)
 }

@@ -73,6 +73,14 @@ func (e Extent) within(other Extent) Extent {
 	}
 }
 
+// Union returns the least extent that covers both.
+func (e Extent) Union(other Extent) Extent {
+	return Extent{
+		min(e.FirstBand, other.FirstBand), max(e.LastBand, other.LastBand),
+		min(e.First, other.First), max(e.Last, other.Last),
+	}
+}
+
 func (e Extent) ofBands(first, last Band) Extent { return Extent{first, last, e.First, e.Last} }
 
 func (e Extent) holds(unixNano int64) bool { return e.First <= unixNano && unixNano <= e.Last }
@@ -82,7 +90,7 @@ func extentOf(readings []fleet.Reading) Extent {
 	e := Extent{FirstBand: math.MaxUint32, First: math.MaxInt64}
 	for i := range readings {
 		band, at := bandOf(readings[i].Device), readings[i].Time.UnixNano()
-		e = Extent{min(e.FirstBand, band), max(e.LastBand, band), min(e.First, at), max(e.Last, at)}
+		e = e.Union(Extent{band, band, at, at})
 	}
 	return e
 }

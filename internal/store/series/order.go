@@ -25,10 +25,7 @@ func tidy(readings []fleet.Reading) []fleet.Reading {
 		if order := cmp.Or(cmp.Compare(a.device, b.device), cmp.Compare(a.at, b.at)); order != 0 {
 			return order
 		}
-		x, y := &readings[a.index], &readings[b.index]
-		return cmp.Or(
-			cmp.Compare(x.Seq, y.Seq), cmp.Compare(flagsOf(x), flagsOf(y)),
-			x.ReceivedAt.Compare(y.ReceivedAt), cmp.Compare(a.index, b.index))
+		return cmp.Or(rowOf(&readings[a.index]).compare(rowOf(&readings[b.index])), cmp.Compare(a.index, b.index))
 	})
 
 	sorted := make([]fleet.Reading, 0, len(readings))
@@ -38,6 +35,23 @@ func tidy(readings []fleet.Reading) []fleet.Reading {
 		}
 	}
 	return sorted
+}
+
+// compare gives the order of tidy.
+func (r row) compare(other row) int {
+	switch {
+	case r.device != other.device:
+		return cmp.Compare(r.device, other.device)
+	case r.at != other.at:
+		return cmp.Compare(r.at, other.at)
+	}
+	return cmp.Or(cmp.Compare(r.seq, other.seq), cmp.Compare(r.flags, other.flags), cmp.Compare(r.received, other.received))
+}
+
+// repeats is fleet.Reading.Repeats.
+func (r row) repeats(other row) bool {
+	r.received = other.received
+	return r.flags == hasSeqFlag|ownTimeFlag && r == other
 }
 
 // runs yields the longest stretches of items that have the same key.
@@ -60,15 +74,16 @@ func byDevice(readings []fleet.Reading) iter.Seq2[fleet.DeviceNumber, []fleet.Re
 	return runs(readings, func(r *fleet.Reading) fleet.DeviceNumber { return r.Device })
 }
 
-func oldestFirst(blocks []Block) []Block {
-	slices.SortFunc(blocks, func(a, b Block) int { return cmp.Compare(a.ID, b.ID) })
+// inOrder sorts blocks by band, and each band's oldest first.
+func inOrder(blocks []Block) []Block {
+	slices.SortFunc(blocks, func(a, b Block) int { return cmp.Or(cmp.Compare(a.Band, b.Band), cmp.Compare(a.ID, b.ID)) })
 	return blocks
 }
 
 // byBand groups blocks, each band's oldest first.
 func byBand(blocks []Block) map[Band][]Block {
 	bands := make(map[Band][]Block)
-	for _, block := range oldestFirst(blocks) {
+	for _, block := range inOrder(blocks) {
 		bands[block.Band] = append(bands[block.Band], block)
 	}
 	return bands

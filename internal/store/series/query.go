@@ -3,159 +3,139 @@ package series
 import (
 	"context"
 	"fmt"
-	"iter"
-	"slices"
+	"math"
+	"sort"
 	"time"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// bandDaysAtOnce bounds what one transaction reads, at about a megabyte if devices report every ten minutes.
-const bandDaysAtOnce = 32
+const (
+	queriesAtOnce = 8
+	queryTimeout  = 20 * time.Second // with the wait for a place
+	pageBytes     = 2 << 20
 
-// A cursor is a time, and how many readings of that very time have been seen.
-const cursorFormat = "%d.%d"
+	scansAtOnce = 4
+	scanBytes   = 16 << 20 // at a time
+)
 
-func (s *Store) DeviceReadings(ctx context.Context, query store.ReadingQuery) (page []fleet.Reading, next string, err error) {
-	extent := Between(query.From, query.To)
-	var resumeAt int64
-	var seen uint32
+// A cursor is a position.
+const cursorFormat = "%d.%d.%d.%d.%d"
+
+// query does some work for one device, when there is room and if there is time.
+func (s *Store) query(ctx context.Context, work func(context.Context) error) error {
+	timed, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	err := s.queries.hold(timed, func() error { return work(timed) })
+	if err != nil && timed.Err() != nil && ctx.Err() == nil {
+		return fleet.OverLimitf("the readings were not found within %v; try again, or ask for a shorter period", queryTimeout)
+	}
+	return err
+}
+
+func (s *Store) DeviceReadings(ctx context.Context, query store.ReadingQuery) (readings []fleet.Reading, next string, err error) {
+	from := position{row: row{device: query.Device}}
 	if query.Cursor != "" {
-		if _, err := fmt.Sscanf(query.Cursor, cursorFormat, &resumeAt, &seen); err != nil {
+		if _, err := fmt.Sscanf(query.Cursor, cursorFormat, &from.at, &from.seq, &from.flags, &from.received, &from.passed); err != nil {
 			return nil, "", fleet.Invalidf("cursor is %.40q; pass next from the page before, as it is", query.Cursor)
 		}
-		extent.First = max(extent.First, resumeAt)
 	}
-
-	skip := seen
-	err = s.eachSpan(ctx, query.Unit, query.Device, extent, earliestFirst, func(readings []fleet.Reading) bool {
-		for ; skip > 0 && len(readings) > 0 && readings[0].Time.UnixNano() == resumeAt; skip-- {
-			readings = readings[1:]
+	f := newFilter(Between(query.From, query.To), nil).of(query.Device, query.Device)
+	err = s.query(ctx, func(ctx context.Context) error {
+		p, err := s.unit(query.Unit).page(ctx, *f, from, query.Limit, pageBytes)
+		if err != nil {
+			return err
 		}
-		page = append(page, readings...)
-		return query.Limit <= 0 || len(page) <= query.Limit
+		if readings = p.readings; p.more {
+			end := from.after(readings)
+			next = fmt.Sprintf(cursorFormat, end.at, end.seq, end.flags, end.received, end.passed)
+		}
+		return nil
 	})
-	if err != nil || query.Limit <= 0 || len(page) <= query.Limit {
-		return page, "", err
-	}
-
-	page = page[:query.Limit]
-	last := page[len(page)-1].Time
-	if last.UnixNano() != resumeAt {
-		seen = 0
-	}
-	seen += uint32(len(page) - slices.IndexFunc(page, func(r fleet.Reading) bool { return r.Time.Equal(last) }))
-	return page, fmt.Sprintf(cursorFormat, last.UnixNano(), seen), nil
+	return readings, next, err
 }
 
 func (s *Store) LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (fleet.Reading, error) {
-	var lastSpan []fleet.Reading
-	err := s.eachSpan(ctx, unit, device, Everything, latestFirst, func(readings []fleet.Reading) bool {
-		lastSpan = readings
-		return len(readings) == 0
+	var latest position
+	var fields []byte
+	err := s.query(ctx, func(ctx context.Context) error {
+		return reread(func() error {
+			// What lies further ahead was stored while the server's clock was wrong.
+			f := newFilter(Between(time.Time{}, time.Now().Add(2*fleet.MaxClockLead)), nil).of(device, device)
+			latest = position{}
+			return s.unit(unit).view(ctx, f, latestFirst, func(r row, its []byte) {
+				if later := r.compare(latest.row) >= 0; later != r.repeats(latest.row) { // of repeats, the first counts
+					latest, fields, f.First = position{r, 1}, append(fields[:0], its...), r.at
+				}
+			})
+		})
 	})
-	switch {
-	case err != nil:
-		return fleet.Reading{}, err
-	case len(lastSpan) == 0:
-		return fleet.Reading{}, fleet.NotFoundf("the device has no stored reading")
+	if err == nil && latest.passed == 0 {
+		err = fleet.NotFoundf("the device has no stored reading")
 	}
-	return lastSpan[len(lastSpan)-1], nil
-}
-
-type direction bool
-
-const earliestFirst, latestFirst direction = false, true
-
-// eachSpan passes one device's readings to more, a span of days at a time, until it returns false.
-// The spans double, so that a short page reads little and a month takes few round trips.
-func (s *Store) eachSpan(
-	ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber, extent Extent,
-	order direction, more func([]fleet.Reading) bool,
-) error {
-	band := bandOf(device)
-	v, err := openView(ctx, s.unit(unit), filter{extent.ofBands(band, band), roaring.BitmapOf(device)})
-	if err != nil {
-		return err
-	}
-	days, bands, err := v.contents()
-	if err != nil || len(bands) == 0 {
-		return err
-	}
-	if order == latestFirst {
-		slices.Reverse(days)
-	}
-	for count := 1; len(days) > 0; count = min(2*count, bandDaysAtOnce, len(days)) {
-		span := spanOf(days[:count])
-		days = days[count:]
-		blocks, err := v.blocks(ctx, span)
-		if err != nil {
-			return err
-		}
-		readings, err := v.merge(band, blocks[band], span)
-		if err != nil || !more(readings) {
-			return err
-		}
-	}
-	return nil
+	return latest.reading(fields), err
 }
 
 func (s *Store) ScanReadings(ctx context.Context, scan store.ReadingScan, yield func([]fleet.Reading) error) error {
-	v, err := openView(ctx, s.unit(scan.Unit), filter{Between(scan.From, scan.To), scan.Devices})
-	if err != nil {
-		return err
-	}
-	days, bands, err := v.contents()
-	if err != nil || len(days) == 0 {
-		return err
-	}
-	span := spanOf(days)
-	for group := range neighbors(bands, max(1, bandDaysAtOnce/len(days))) {
-		blocks, err := v.blocks(ctx, span.ofBands(group[0], group[len(group)-1]))
+	u, all := s.unit(scan.Unit), newFilter(Between(scan.From, scan.To), scan.Devices)
+	u.strict = scan.Strict
+	var from position
+	for done := false; !done; {
+		// The place is given up after each page, so that a long scan keeps no other waiting.
+		err := s.scans.hold(ctx, func() (err error) {
+			from, done, err = u.scanPage(ctx, all, from, yield)
+			return err
+		})
 		if err != nil {
 			return err
-		}
-		for _, band := range group {
-			readings, err := v.merge(band, blocks[band], span)
-			if err != nil {
-				return err
-			}
-			for _, own := range byDevice(readings) {
-				if err := yield(own); err != nil {
-					return err
-				}
-			}
 		}
 	}
 	return nil
 }
 
-func spanOf(days []Day) Extent {
-	return Between(slices.Min(days).Start(), slices.Max(days).Start().Add(dayLength))
-}
-
-// neighbors yields sorted bands in groups that lie within width of each other.
-func neighbors(bands []Band, width int) iter.Seq[[]Band] {
-	return func(yield func([]Band) bool) {
-		for _, group := range runs(bands, func(band *Band) Band { return *band / Band(width) }) {
-			if !yield(group) {
-				return
-			}
+// scanPage yields whole devices, unless one has more than a page by itself. That one is then read alone,
+// since only so can its blocks be passed over by their times.
+func (u unit) scanPage(ctx context.Context, all *filter, from position, yield func([]fleet.Reading) error) (next position, done bool, err error) {
+	f := all.of(from.device, math.MaxUint32)
+	if from.passed > 0 {
+		f = all.of(from.device, from.device)
+	}
+	p, err := u.page(ctx, *f, from, 0, scanBytes)
+	if err != nil {
+		return from, false, err
+	}
+	switch readings := p.readings; {
+	case !p.more:
+		next.device, done = f.lastDevice+1, f.lastDevice == math.MaxUint32
+	case readings[0].Device == p.end.device:
+		next = from.after(readings)
+	default:
+		next.device = p.end.device
+		p.readings = readings[:sort.Search(len(readings), func(i int) bool { return readings[i].Device == next.device })]
+	}
+	for _, own := range byDevice(p.readings) {
+		if err := yield(own); err != nil {
+			return from, false, err
 		}
 	}
+	return next, done, nil
 }
 
-func (s *Store) ReadingDays(ctx context.Context, unit fleet.ScaleUnit) ([]time.Time, error) {
-	v, err := openView(ctx, s.unit(unit), filter{Extent: Everything})
-	if err != nil {
-		return nil, err
-	}
-	days, _, err := v.contents()
-	var starts []time.Time
-	for _, day := range days {
+func (s *Store) ReadingDays(ctx context.Context, id fleet.ScaleUnit) (starts []time.Time, err error) {
+	u := s.unit(id)
+	var c catalog
+	err = reread(func() error {
+		head, entries, err := u.Log(ctx, Everything)
+		if err == nil {
+			c, err = u.catalog(ctx, head)
+		}
+		if err != nil {
+			return err
+		}
+		return read(ctx, u, entries, newFilter(Everything, nil), func(r row, _ []byte) { c.add(dayOf(r.at), bandOf(r.device)) })
+	})
+	for _, day := range c.days() {
 		starts = append(starts, day.Start())
 	}
 	return starts, err

@@ -1,16 +1,21 @@
 package series
 
 import (
-	"encoding/binary"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// figures is all of a rollup but its group, at a fixed size.
+// figures is most of a rollup, at a fixed size.
 type figures struct {
-	Start, End int64
-	Tally      fleet.Tally
+	Start, End, Devices, Readings           int64
+	Temperature, Humidity, Cooling, PowerKW fleet.Measure
+}
+
+// staleness follows all of a value's figures, once for each. Values of format 1 end before it.
+type staleness struct {
+	Devices int64
+	KW      float64
 }
 
 // EncodeRollups packs any number of rollups into one value.
@@ -20,27 +25,44 @@ func EncodeRollups(rollups ...fleet.Rollup) []byte {
 	for _, r := range rollups {
 		out.text(string(r.Scope))
 		out.text(r.Name)
-		out, _ = binary.Append(out, binary.BigEndian, figures{r.Start.UnixNano(), r.End.UnixNano(), r.Tally}) // a fixed size never fails
+		out.fixed(figures{r.Start.UnixNano(), r.End.UnixNano(), r.Devices, r.Readings, r.Temperature, r.Humidity, r.Cooling, r.PowerKW})
+	}
+	for _, r := range rollups {
+		out.fixed(staleness{r.StaleDevices, r.StaleKW})
 	}
 	return compress(out)
 }
 
 // AppendRollups adds the rollups that EncodeRollups packed.
-func AppendRollups(rollups []fleet.Rollup, data []byte) ([]fleet.Rollup, error) {
+func AppendRollups(earlier []fleet.Rollup, data []byte) (_ []fleet.Rollup, err error) {
+	defer recoverDamage(&err)
 	in, err := decompress(data)
 	if err != nil {
 		return nil, err
 	}
+	rollups := earlier
 	for range in.uint() {
 		r := fleet.Rollup{Scope: fleet.Scope(in.bytes()), Name: string(in.bytes())}
 		var f figures
-		size, err := binary.Decode(in, binary.BigEndian, &f)
-		if err != nil {
-			return nil, err
-		}
-		in = in[size:]
-		r.Start, r.End, r.Tally = time.Unix(0, f.Start).UTC(), time.Unix(0, f.End).UTC(), f.Tally
+		in.fixed(&f)
+		r.Start, r.End = time.Unix(0, f.Start).UTC(), time.Unix(0, f.End).UTC()
+		r.Tally = fleet.Tally{Devices: f.Devices, Readings: f.Readings, Temperature: f.Temperature, Humidity: f.Humidity, Cooling: f.Cooling, PowerKW: f.PowerKW}
 		rollups = append(rollups, r)
 	}
+	for i := len(earlier); len(in) > 0; i++ {
+		var stale staleness
+		in.fixed(&stale)
+		rollups[i].StaleDevices, rollups[i].StaleKW = stale.Devices, stale.KW
+	}
 	return rollups, nil
+}
+
+// AppendSoundRollups is AppendRollups that reports a damaged value, and leaves it out.
+func (s *Store) AppendSoundRollups(earlier []fleet.Rollup, data []byte) []fleet.Rollup {
+	rollups, err := AppendRollups(earlier, data)
+	if err != nil {
+		s.report("rollups", "a stored rollup")
+		return earlier
+	}
+	return rollups
 }

@@ -5,6 +5,9 @@
 // blocks of a finished day into one for each band. The package owns the
 // encodings, the order of readings and the removal of repeats; a store supplies
 // a Unit, which only keeps and finds the pieces.
+//
+// No read or rewrite holds more than a fixed number of bytes, whatever is stored: pieces are listed
+// without their data, loaded a few at a time, and decoded one reading at a time.
 package series
 
 import (
@@ -17,7 +20,16 @@ import (
 
 // Store implements store.Readings and store.ReadingUpkeep.
 type Store struct {
-	unit func(fleet.ScaleUnit) Unit
+	storage func(fleet.ScaleUnit) Unit
+	shared
+}
+
+// shared is what all units have in common.
+type shared struct {
+	damage chan store.Damage
+
+	// A holder of one kind may wait for those that follow it here, and never for an earlier one.
+	queries, scans, hugeLoad, hugeDecode places
 }
 
 var (
@@ -25,27 +37,46 @@ var (
 	_ store.ReadingUpkeep = (*Store)(nil)
 )
 
-// New returns a Store that finds each scale unit's storage with unit.
-func New(unit func(fleet.ScaleUnit) Unit) *Store { return &Store{unit} }
+// New returns a Store that finds each scale unit's storage with storage.
+func New(storage func(fleet.ScaleUnit) Unit) *Store {
+	return &Store{storage, shared{
+		damage:  make(chan store.Damage, 64),
+		queries: make(places, queriesAtOnce), scans: make(places, scansAtOnce), hugeLoad: make(places, 1), hugeDecode: make(places, 1),
+	}}
+}
+
+// A unit is a scale unit's storage, as the Store uses it.
+type unit struct {
+	Unit
+	*shared
+	id     fleet.ScaleUnit
+	strict bool // fails on damage
+}
+
+func (s *Store) unit(id fleet.ScaleUnit) unit {
+	return unit{Unit: s.storage(id), shared: &s.shared, id: id}
+}
 
 // A Unit is one scale unit's storage. Each method is atomic, and reads one snapshot.
 type Unit interface {
 	// Append adds an entry to the log, and a mark.
 	Append(ctx context.Context, entry Entry, mark []byte) error
 
-	// Backlog returns the number of readings in the log, and the earliest Arrived.
-	Backlog(ctx context.Context) (readings int, oldest time.Time, err error)
+	Backlog(ctx context.Context) (Backlog, error)
 
-	// Log returns the entries that overlap an extent, oldest first. It stops once
-	// they hold limit readings.
-	Log(ctx context.Context, extent Extent, limit int) (Head, []Entry, error)
+	// Log lists the entries that overlap an extent, oldest first. A list has each Size, and no Data.
+	Log(ctx context.Context, extent Extent) (Head, []Entry, error)
 
-	// LogFrom returns the entries from a position on, oldest first, and the next
+	// LogFrom lists the entries from a position on, oldest first, and the next
 	// position: one that no entry committed later lies before. The first is 0.
 	LogFrom(ctx context.Context, position int64) (_ Head, _ []Entry, next int64, _ error)
 
-	// Blocks returns the blocks that overlap an extent, in any order.
+	// Blocks lists the blocks that overlap an extent, in any order.
 	Blocks(ctx context.Context, extent Extent) (Head, []Block, error)
+
+	// LoadEntries and LoadBlocks return the data of each, or store.ErrStale if one is gone.
+	LoadEntries(ctx context.Context, entries []Entry) ([][]byte, error)
+	LoadBlocks(ctx context.Context, blocks []Block) ([][]byte, error)
 
 	// Rewrite applies a change, or fails with store.ErrStale unless the stored
 	// version is one below that of the change's head.
@@ -58,6 +89,12 @@ type Unit interface {
 	ReplaceMarks(ctx context.Context, ids []int64, mark []byte) error
 }
 
+// A Backlog says how much is in a log.
+type Backlog struct {
+	Readings, Bytes int
+	Oldest          time.Time // the first arrival
+}
+
 // A Head describes a unit's blocks. A new unit has the zero value.
 type Head struct {
 	Version int64 // rises with each change
@@ -65,12 +102,16 @@ type Head struct {
 	Catalog []byte
 }
 
+// rewrites counts the changes that were not seals.
+func (h Head) rewrites() int64 { return h.Version - h.Seals }
+
 // An Entry is one appended batch.
 type Entry struct {
 	ID int64 // set by the store
 	Extent
 	Count   int
 	Arrived time.Time
+	Size    int
 	Data    []byte
 }
 
@@ -84,11 +125,15 @@ type Block struct {
 	Hour        uint8
 	Band        Band
 	First, Last int64 // Unix nanoseconds
+	Size        int
 	Data        []byte
 }
 
 // Extent returns what the block covers.
 func (b Block) Extent() Extent { return Extent{b.Band, b.Band, b.First, b.Last} }
+
+// version is that of the change that made the block.
+func (b Block) version() int64 { return b.ID >> blockIndexBits }
 
 // A Change moves readings between the log and blocks, or drops them.
 type Change struct {

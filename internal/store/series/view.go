@@ -2,88 +2,131 @@ package series
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"maps"
-	"math"
 	"slices"
-	"sort"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// A view reads part of a unit in many short transactions, and yet sees each
-// reading once: if a seal comes between two of them, it reads the log again.
-type view struct {
-	unit   Unit
-	filter filter
-	head   Head
-	log    []fleet.Reading // tidy
-}
+// bandDaysAtOnce bounds what one transaction lists, at about a megabyte of blocks if devices report every ten minutes.
+const bandDaysAtOnce = 32
 
-func openView(ctx context.Context, unit Unit, f filter) (*view, error) {
-	v := &view{unit: unit, filter: f}
-	return v, v.readLog(ctx)
-}
+// maxRereads ends a read that the housekeeper keeps overtaking.
+const maxRereads = 100
 
-func (v *view) readLog(ctx context.Context) error {
-	head, entries, err := v.unit.Log(ctx, v.filter.Extent, math.MaxInt)
-	if err != nil {
-		return err
+type direction bool
+
+const earliestFirst, latestFirst direction = false, true
+
+// reread repeats an attempt for as long as what it reads moves meanwhile.
+func reread(attempt func() error) (err error) {
+	for range maxRereads {
+		if err = attempt(); !errors.Is(err, store.ErrStale) {
+			break
+		}
 	}
-	v.head = head
-	v.log, err = decodeEntries(entries, v.filter)
 	return err
 }
 
-// contents returns the days and the bands in which the view may have readings, in order.
-func (v *view) contents() ([]Day, []Band, error) {
-	c, err := v.head.catalog()
+// view visits each reading that passes a filter once, in many short transactions. Those of one
+// device and time come in the order of their storing. After store.ErrStale, start again.
+func (u unit) view(ctx context.Context, f *filter, order direction, visit visitor) error {
+	head, entries, err := u.Log(ctx, f.Extent)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	for i := range v.log {
-		c.add(dayOf(v.log[i].Time.UnixNano()), bandOf(v.log[i].Device))
+	for first, viewed := head, int64(0); ; {
+		err := u.eachListing(ctx, head, f, order, func(listed Head, blocks []Block) error {
+			if listed.rewrites() != first.rewrites() && slices.ContainsFunc(blocks, func(b Block) bool { return b.version() > first.Version }) {
+				return store.ErrStale // it may hold the readings of older blocks
+			}
+			// A later seal's blocks hold what was in entries.
+			blocks = slices.DeleteFunc(blocks, func(b Block) bool { return b.version() <= viewed || b.version() > head.Version })
+			return read(ctx, u, blocks, f, visit)
+		})
+		if err != nil {
+			return err
+		}
+		began := false
+		err = read(ctx, u, entries, f, func(r row, fields []byte) {
+			began = true
+			visit(r, fields)
+		})
+		if began || !errors.Is(err, store.ErrStale) {
+			return err
+		}
+		// Catching up with a seal is quick. Starting again might never end while the log is busy.
+		viewed = head.Version
+		if head, entries, err = u.Log(ctx, f.Extent); err != nil {
+			return err
+		} else if head.Version == viewed {
+			return store.ErrStale
+		}
 	}
-	maps.DeleteFunc(c, func(day Day, _ dayBands) bool { return !day.Extent(WholeDay).Overlaps(v.filter.Extent) })
+}
 
-	bands := roaring.New()
+// eachListing lists the blocks that may pass a filter, a few bands or days at a time.
+func (u unit) eachListing(ctx context.Context, head Head, f *filter, order direction, use func(Head, []Block) error) error {
+	c, err := u.catalog(ctx, head)
+	if err != nil {
+		return err
+	}
+	for extent := range c.extents(f, order) {
+		if !f.overlaps(extent) {
+			continue
+		}
+		listed, blocks, err := u.Blocks(ctx, extent.within(f.Extent))
+		if err == nil {
+			err = use(listed, inOrder(blocks))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// extents divides what a filter covers: by bands, or for a single device by days. Those spans
+// double, so that a short page reads little and a month takes few round trips.
+func (c catalog) extents(f *filter, order direction) iter.Seq[Extent] {
+	maps.DeleteFunc(c, func(day Day, _ dayBands) bool { return !f.overlaps(day.Extent(WholeDay)) })
+	days, bands := c.days(), roaring.New()
 	for _, day := range c {
 		bands.Or(day.all)
 	}
-	return c.days(), slices.DeleteFunc(bands.ToArray(), func(band Band) bool {
-		first := uint64(band) * bandSize
-		return v.filter.devices != nil && !v.filter.devices.IntersectsWithInterval(first, first+bandSize)
-	}), nil
+	return func(yield func(Extent) bool) {
+		if f.firstDevice < f.lastDevice {
+			for group := range neighbors(bands.ToArray(), max(1, bandDaysAtOnce/max(1, len(days)))) {
+				if !yield(spanOf(days).ofBands(group[0], group[len(group)-1])) {
+					return
+				}
+			}
+			return
+		}
+		if order == latestFirst {
+			slices.Reverse(days)
+		}
+		for count := 1; len(days) > 0 && yield(spanOf(days[:count])); count = min(2*count, bandDaysAtOnce, len(days)) {
+			days = days[count:]
+		}
+	}
 }
 
-// blocks returns the blocks of an extent that, with the log, hold each reading once.
-func (v *view) blocks(ctx context.Context, extent Extent) (map[Band][]Block, error) {
-	for ctx.Err() == nil {
-		head, blocks, err := v.unit.Blocks(ctx, extent.within(v.filter.Extent))
-		if err != nil || head.Seals == v.head.Seals {
-			return byBand(blocks), err
-		}
-		if err := v.readLog(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return nil, ctx.Err()
+func spanOf(days []Day) Extent {
+	return Between(slices.Min(days).Start(), slices.Max(days).Start().Add(dayLength))
 }
 
-// merge returns one band's readings in an extent, from its blocks and the log.
-func (v *view) merge(band Band, blocks []Block, extent Extent) (readings []fleet.Reading, err error) {
-	f := filter{extent.within(v.filter.Extent), v.filter.devices}
-	for _, block := range blocks {
-		if readings, err = appendBlock(readings, block, f); err != nil {
-			return nil, err
+// neighbors yields sorted bands in groups that lie within width of each other.
+func neighbors(bands []Band, width int) iter.Seq[[]Band] {
+	return func(yield func([]Band) bool) {
+		for _, group := range runs(bands, func(band *Band) Band { return *band / Band(width) }) {
+			if !yield(group) {
+				return
+			}
 		}
 	}
-	i := sort.Search(len(v.log), func(i int) bool { return bandOf(v.log[i].Device) >= band })
-	for ; i < len(v.log) && bandOf(v.log[i].Device) == band; i++ {
-		if f.holds(v.log[i].Time.UnixNano()) {
-			readings = append(readings, v.log[i])
-		}
-	}
-	return tidy(readings), nil
 }

@@ -16,7 +16,7 @@ import (
 
 // Telemetry holds a store of readings and rollups to its promises. open returns an empty one.
 func Telemetry(t *testing.T, open func(testing.TB) store.Telemetry) {
-	for _, set := range []telemetryPromises{readingPromises, sealingPromises, rollupPromises} {
+	for _, set := range []telemetryPromises{readingPromises, sealingPromises, memoryPromises, rollupPromises} {
 		for _, name := range slices.Sorted(maps.Keys(set)) {
 			t.Run(name, func(t *testing.T) { set[name](telemetry{t, open(t)}) })
 		}
@@ -27,7 +27,7 @@ type telemetryPromises map[string]func(f telemetry)
 
 const oneDay = 24 * time.Hour
 
-var firstMidnight = time.Date(2030, time.July, 1, 0, 0, 0, 0, time.UTC)
+var firstMidnight = time.Date(2020, time.July, 1, 0, 0, 0, 0, time.UTC)
 
 // readingAt makes a reading with a time and a seq, some time after firstMidnight.
 func readingAt(device fleet.DeviceNumber, after time.Duration, seq uint64) fleet.Reading {
@@ -96,7 +96,7 @@ func (f telemetry) pages(query store.ReadingQuery) (all []fleet.Reading) {
 func (f telemetry) scan(scan store.ReadingScan) (all []fleet.Reading) {
 	f.Helper()
 	f.must(f.ScanReadings(f.Context(), scan, func(own []fleet.Reading) error {
-		if len(all) > 0 && own[0].Device <= all[len(all)-1].Device || own[0].Device != own[len(own)-1].Device {
+		if len(all) > 0 && own[0].Device < all[len(all)-1].Device || own[0].Device != own[len(own)-1].Device {
 			return fmt.Errorf("device %d is out of order, or shares a call", own[0].Device)
 		}
 		all = append(all, own...)

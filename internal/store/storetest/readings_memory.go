@@ -1,0 +1,63 @@
+package storetest
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var memoryPromises = telemetryPromises{
+	"DeviceWithMoreThanAPageLosesNothingAndKeepsItsOrder": func(f telemetry) {
+		const each = 1500
+		var want []string
+		padding := strings.Repeat("x", 4000)
+		for message := range 4 {
+			batch := []fleet.Reading{readingAt(4, 0, uint64(message)), readingAt(6, 0, uint64(message))}
+			for i := range each {
+				// Nothing but the order of storing tells these apart.
+				batch = append(batch, fleet.Reading{
+					Device: 5, Time: firstMidnight, ReceivedAt: firstMidnight,
+					Fields: fleet.Fields(fmt.Sprintf(`"n":%d,"text":"%s"`, message*each+i, padding)),
+				})
+				want = append(want, fmt.Sprint(message*each+i))
+			}
+			f.append(batch...)
+			if message == 0 {
+				f.seal(oneDay)
+			}
+		}
+		numbers := func(readings []fleet.Reading) (all []string) {
+			for _, r := range readings {
+				all = append(all, string(r.Fields[len(`"n":`):strings.IndexByte(string(r.Fields), ',')]))
+			}
+			return all
+		}
+		f.atEachStage(func() {
+			scanned := f.scan(store.ReadingScan{})
+			f.equal("readings scanned", len(scanned), len(want)+8)
+			f.equal("scan", strings.Join(numbers(scanned[4:len(scanned)-4]), " "), strings.Join(want, " "))
+			latest, err := f.LatestReading(f.Context(), 0, 5)
+			f.must(err)
+			f.equal("latest", numbers([]fleet.Reading{latest}), want[len(want)-1:])
+		})
+		var paged []string
+		for query := (store.ReadingQuery{Device: 5, Limit: 1000}); len(paged) == 0 || query.Cursor != ""; {
+			page, next, err := f.DeviceReadings(f.Context(), query)
+			f.must(err)
+			f.equal("a page of large readings ends early", len(page) < query.Limit, true)
+			paged, query.Cursor = append(paged, numbers(page)...), next
+		}
+		f.equal("pages", strings.Join(paged, " "), strings.Join(want, " "))
+	},
+
+	"ReadingStoredUnderAClockThatWasAheadIsNotTheLatest": func(f telemetry) {
+		present := readingAt(1, 0, 1)
+		f.append(present, readingAt(1, time.Since(firstMidnight)+100*oneDay, 2))
+		latest, err := f.LatestReading(f.Context(), 0, 1)
+		f.must(err)
+		f.equal("latest", latest, present)
+	},
+}
