@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -52,35 +53,41 @@ func openFile(path string, buckets ...[]byte) (*bbolt.DB, error) {
 		return nil, fmt.Errorf("open %s: %w", path, explainFull(path, err))
 	}
 
-	err = db.Update(func(tx *bbolt.Tx) error {
+	current := false
+	err = db.View(func(tx *bbolt.Tx) error {
 		if 0 < size && size < tx.Size() {
 			return damaged(path, cutShort)
 		}
-		if err := checkFormat(tx); err != nil {
-			return err
+		format := formatOf(tx)
+		if format > formatVersion {
+			return fmt.Errorf("it has format %d and this kingfleet reads up to %d; run the newer version that wrote it", format, formatVersion)
 		}
-		for _, name := range buckets {
-			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-				return err
-			}
-		}
+		current = format == formatVersion && !slices.ContainsFunc(buckets, func(name []byte) bool { return tx.Bucket(name) == nil })
 		return nil
 	})
+	if err == nil && !current { // or else it opens even on a full disk
+		err = db.Update(func(tx *bbolt.Tx) error { return upgrade(tx, buckets) })
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, explainFull(path, err)), db.Close())
 	}
 	return db, nil
 }
 
-func checkFormat(tx *bbolt.Tx) error {
-	meta, err := tx.CreateBucketIfNotExists(metaBucket)
-	if err != nil {
-		return err
+// formatOf returns 0 for a new file.
+func formatOf(tx *bbolt.Tx) uint64 {
+	if meta := tx.Bucket(metaBucket); meta != nil && meta.Get(formatKey) != nil {
+		return binary.BigEndian.Uint64(meta.Get(formatKey))
 	}
-	stored := meta.Get(formatKey)
-	if stored != nil && binary.BigEndian.Uint64(stored) > formatVersion {
-		return fmt.Errorf("it has format %d and this kingfleet reads up to %d; run the newer version that wrote it", binary.BigEndian.Uint64(stored), formatVersion)
+	return 0
+}
+
+func upgrade(tx *bbolt.Tx, buckets [][]byte) error {
+	for _, name := range append([][]byte{metaBucket}, buckets...) {
+		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+			return err
+		}
 	}
 	// From here on an older version must refuse the file, as it would misread what this one adds.
-	return meta.Put(formatKey, key64(formatVersion))
+	return tx.Bucket(metaBucket).Put(formatKey, key64(formatVersion))
 }

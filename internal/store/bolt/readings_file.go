@@ -2,7 +2,6 @@ package bolt
 
 import (
 	"errors"
-	"runtime/debug"
 	"sync"
 
 	"go.etcd.io/bbolt"
@@ -24,19 +23,29 @@ func (f *lazyFile) view(read func(*bbolt.Tx) error) error { return f.run((*bbolt
 
 func (f *lazyFile) update(write func(*bbolt.Tx) error) error { return f.run((*bbolt.DB).Update, write) }
 
-func (f *lazyFile) run(transact func(*bbolt.DB, func(*bbolt.Tx) error) error, work func(*bbolt.Tx) error) (err error) {
-	// bbolt panics on a damaged page, and faults on one that the file has lost.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = f.abandon(fault)
+func (f *lazyFile) run(transact func(*bbolt.DB, func(*bbolt.Tx) error) error, work func(*bbolt.Tx) error) error {
+	returned := false
+	err := guard(f.path, func() error {
+		db, err := f.open()
+		if err == nil {
+			err = explainFull(f.path, transact(db, work))
 		}
-	}()
-	db, err := f.open()
-	if err != nil {
+		returned = true
 		return err
+	})
+	if !returned && errors.Is(err, errDamaged) {
+		f.abandon(err)
 	}
-	return explainFull(f.path, transact(db, work))
+	return err
+}
+
+// freeBytes returns the room that the file has within itself, or 0 if it cannot be opened.
+func (f *lazyFile) freeBytes() (free int) {
+	_ = f.view(func(tx *bbolt.Tx) error {
+		free = tx.DB().Stats().FreePageN * tx.DB().Info().PageSize
+		return nil
+	})
+	return free
 }
 
 func (f *lazyFile) open() (_ *bbolt.DB, err error) {
@@ -52,12 +61,10 @@ func (f *lazyFile) open() (_ *bbolt.DB, err error) {
 }
 
 // abandon gives the file up without closing it, since a panic can leave bbolt's locks held.
-func (f *lazyFile) abandon(fault any) error {
+func (f *lazyFile) abandon(damage error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.db = nil
-	f.unusable = damaged(f.path, fault)
-	return f.unusable
+	f.db, f.unusable = nil, damage
 }
 
 func (f *lazyFile) close() error {
