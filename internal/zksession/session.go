@@ -19,7 +19,8 @@ var errDisconnected = errors.New("the connection to ZooKeeper broke")
 // silent for two thirds of the session timeout.
 type Session struct {
 	*zk.Conn
-	ACL []zk.ACL // for every znode that is created
+	ACL     []zk.ACL      // for every znode that is created
+	Timeout time.Duration // what the server granted
 
 	ctx     context.Context
 	end     context.CancelCauseFunc
@@ -48,7 +49,8 @@ func (c *Client) open(ctx context.Context, server string) (*Session, error) {
 		watched: map[watchKey]*Znode{},
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
-	only := &singleSocket{socket: socket}
+	greeted := &greetedSocket{Conn: socket}
+	only := &singleSocket{socket: greeted}
 	s.Conn, _, err = zk.Connect([]string{server}, c.Timeout,
 		zk.WithHostProvider(only), zk.WithDialer(only.dial), zk.WithEventCallback(s.observe),
 		zk.WithLogger(slog.NewLogLogger(c.Logger.Handler(), slog.LevelDebug)), zk.WithLogInfo(false))
@@ -76,6 +78,9 @@ func (c *Client) open(ctx context.Context, server string) (*Session, error) {
 	if err != nil {
 		s.abandon(err)
 		return nil, context.Cause(s.ctx)
+	}
+	if s.Timeout = greeted.timeout(); s.Timeout != c.Timeout.Truncate(time.Millisecond) {
+		c.Logger.Warn("ZooKeeper has changed the session timeout to fit its minSessionTimeout and maxSessionTimeout", "asked", c.Timeout, "granted", s.Timeout)
 	}
 	return s, nil
 }

@@ -26,7 +26,7 @@ func (m *Membership) attend(ctx context.Context, s *zksession.Session) error {
 	// An outage may have cut off every member, and the first one back must not take the others' slots.
 	var grace <-chan time.Time
 	if last, _ := m.View(); len(last.Members) > 0 {
-		grace = time.After(m.client.Timeout)
+		grace = time.After(s.Timeout)
 	}
 
 	var challenged string // the process of a namesake that has been asked for a sign of life

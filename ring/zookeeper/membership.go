@@ -118,6 +118,16 @@ func (m *Membership) View() (View, <-chan struct{}) {
 	return m.view, m.viewChanged
 }
 
+// SessionTimeout returns what ZooKeeper has granted, which may not be what was asked, or 0 during an outage.
+func (m *Membership) SessionTimeout() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.standing.session == nil {
+		return 0
+	}
+	return m.standing.session.Timeout
+}
+
 // Connected reports whether the node has a session, and so whether its view is being kept up.
 func (m *Membership) Connected() bool {
 	m.mu.Lock()
