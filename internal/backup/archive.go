@@ -20,7 +20,7 @@ import (
 
 const (
 	manifestName  = "kingfleet-backup.json"
-	formatVersion = 1
+	formatVersion = 2 // rises with that of the files, so that an older version refuses before it unpacks
 )
 
 // A Manifest describes a backup.
