@@ -37,7 +37,9 @@ func TestFullDiskNamesTheFixAndLosesNothingAcknowledged(t *testing.T) {
 	_, err := s.api.Cancel(t.Context(), sent.ID)
 	wantText(t, fmt.Sprint(err), "the server's disk is full; free some space")
 	s.kill()
-	wantFailure(t, nil, s.limited("-f 0"), "the disk is full; free some space for "+s.dataDir)
+	waiting := launch(t, nil, "sh", s.limited("-f 0")[1:]...)
+	waiting.awaitOutput(t, "the disk is full; free some space for "+s.dataDir)
+	waiting.kill()
 
 	s.start()
 	s.wantCounts(sent.ID, fleet.Counts{fleet.Queued: 1})

@@ -50,6 +50,7 @@ type ClusterConfig struct {
 	Name           string
 	Peer           string // the address to listen on for relayed devices
 	PeerAdvertised string // the address that other nodes dial, if it differs
+	NewSettings    bool   // lets the node join others whose sharedSettings differ
 }
 
 func (c *Config) clustered() bool { return c.Postgres != "" && c.Cluster.ZooKeeper != "" }

@@ -7,11 +7,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kingfleet/kingfleet/console"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/ring"
 )
 
@@ -57,7 +59,11 @@ func (k soloKeeper) run(ctx context.Context) error {
 	everySlot := func(context.Context) (func(fleet.Slot) bool, error) {
 		return func(fleet.Slot) bool { return true }, nil
 	}
-	if err := k.slots.Claim(ctx, everySlot); err != nil && ctx.Err() == nil {
+	err := k.slots.Claim(ctx, everySlot)
+	for tick := time.Tick(reopenPause); errors.Is(err, store.ErrFull) && ctx.Err() == nil; <-tick {
+		err = k.slots.Claim(ctx, everySlot)
+	}
+	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("claim the slots: %w", err)
 	}
 	for ctx.Err() == nil {

@@ -21,7 +21,9 @@ func (n *Node) meter(registerer prometheus.Registerer, handler http.Handler) htt
 		register.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
 	gauge("kingfleet_ready", "1 if the node can serve devices.",
-		func() float64 { return oneIf(n.broker.Ready() == nil) })
+		func() float64 { return oneIf(n.ready() == nil) })
+	gauge("kingfleet_disk_full", "1 while the disk has no room but the reserve for commands.",
+		func() float64 { return oneIf(n.shortOfRoom() != nil) })
 	gauge("kingfleet_devices_enrolled", "Devices in the whole fleet.",
 		func() float64 { return float64(n.registry.Enrolled().GetCardinality()) })
 	gauge("kingfleet_slots_owned", "Slots that this node holds, of 1,024.",

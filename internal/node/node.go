@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/time/rate"
 
 	"github.com/kingfleet/kingfleet/broker"
 	"github.com/kingfleet/kingfleet/console"
@@ -23,10 +25,14 @@ import (
 	"github.com/kingfleet/kingfleet/internal/people"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/rollup"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
 )
 
 // soloName is the name of a node that is given none.
 const soloName = "local"
+
+const reopenPause = 500 * time.Millisecond
 
 // A Node is one server, on its own or in a cluster.
 type Node struct {
@@ -43,6 +49,7 @@ type Node struct {
 	rollups   *rollup.Service
 	events    *demand.Service
 	handler   http.Handler
+	full      atomic.Bool // whether not even a command can be stored
 
 	// services run until their context ends, and an error from one stops the node.
 	services []func(context.Context) error
@@ -51,21 +58,44 @@ type Node struct {
 	Welcome people.Welcome
 }
 
-// Open takes the node's addresses, opens its store and loads the fleet. Call Run next.
+// Open takes the node's addresses, opens its store and loads the fleet. It waits
+// for a standby to be promoted, and for room on a disk that is full. Call Run next.
 func Open(ctx context.Context, config Config) (*Node, error) {
 	if err := cmp.Or(config.Validate(), checkOpenFileLimit()); err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, name: cmp.Or(config.Cluster.Name, soloName)}
-	if err := n.open(ctx); err != nil {
-		return nil, errors.Join(err, n.close())
-	}
-	return n, nil
+	return openPatiently(ctx, config, nil)
 }
 
-func (n *Node) open(ctx context.Context) (err error) {
-	if err := n.stores.open(ctx, &n.config); err != nil {
+// openPatiently outlasts any failure after a failover, as the node has served with this config.
+func openPatiently(ctx context.Context, config Config, after *failover) (*Node, error) {
+	for complaints := (rate.Sometimes{Interval: time.Minute}); ; {
+		n := &Node{config: config, name: cmp.Or(config.Cluster.Name, soloName)}
+		err := n.open(ctx, after)
+		if err == nil {
+			return n, nil
+		}
+		err = errors.Join(err, n.close())
+		if after == nil && !errors.Is(err, store.ErrFull) && !errors.Is(err, postgres.ErrReadOnly) {
+			return nil, err
+		}
+		complaints.Do(func() { config.Log.Error("cannot start until the store takes writes; still trying", "error", err) })
+		select {
+		case <-time.After(reopenPause):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}
+
+func (n *Node) open(ctx context.Context, after *failover) (err error) {
+	if err := n.stores.open(ctx, &n.config, after); err != nil {
 		return err
+	}
+	if n.config.clustered() && !n.config.Cluster.NewSettings && after == nil {
+		if err := n.refuseOtherSettings(ctx); err != nil {
+			return err
+		}
 	}
 	if err := n.listeners.open(ctx, &n.config); err != nil {
 		return err
@@ -131,12 +161,16 @@ func (n *Node) assemble() error {
 		Readings: n.stores.telemetry,
 		Rollups:  n.rollups,
 		People:   n.people,
-		Ready:    n.broker.Ready,
+		Ready:    n.ready,
 		Ring:     n.keeper,
 		Metrics:  promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}),
 		Log:      n.config.Log,
 	}
 	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.reloadCertificate, n.followDevices, n.expire, n.prune, n.rollups.Run, n.watchOpenFileLimit)
+	n.services = append(n.services, n.keepReserve)
+	if n.stores.postgres != nil {
+		n.services = append(n.services, n.watchPrimary)
+	}
 	n.addBackups(&api)
 	n.addEvents(&api)
 	if err := n.addScheduler(&api, metrics); err != nil {
@@ -150,7 +184,22 @@ func (n *Node) assemble() error {
 const handoverDelay = 500 * time.Millisecond
 
 // Run serves until ctx ends or a part fails, and then closes the node.
+// When PostgreSQL fails over, a fresh node takes its place.
 func (n *Node) Run(ctx context.Context) error {
+	for serving := n; ; {
+		err := serving.serve(ctx)
+		after, failedOver := errors.AsType[*failover](err)
+		if !failedOver {
+			return err
+		}
+		n.config.Log.Warn("loading everything afresh", "cause", err)
+		if serving, err = openPatiently(ctx, n.config, after); err != nil {
+			return nil //nolint:nilerr // it gives up only when ctx ends
+		}
+	}
+}
+
+func (n *Node) serve(ctx context.Context) error {
 	// The slots are kept while the services stop, so that their last writes are not fenced.
 	keeping, handOver := context.WithCancel(context.WithoutCancel(ctx))
 	serving, fail := context.WithCancelCause(ctx)

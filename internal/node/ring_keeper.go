@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ const ringStepTimeout = 3 * time.Second
 // A ringKeeper holds the slots that the ring's table gives the node.
 type ringKeeper struct {
 	self       zookeeper.Member
+	settings   map[string]json.RawMessage // for the roll
 	membership *zookeeper.Membership
 	slots      *ownership.Slots
 	roll       roll
@@ -42,7 +44,9 @@ func (n *Node) newRingKeeper() (*ringKeeper, error) {
 		zookeeper.Config{Servers: cluster.ZooKeeper, Auth: cluster.ZooKeeperAuth, SessionTimeout: cluster.SessionTimeout, Logger: n.config.Log},
 		self,
 	)
-	return &ringKeeper{self: self, membership: membership, slots: n.slots, roll: n.stores.roll, log: n.config.Log}, err
+	k := &ringKeeper{self: self, settings: n.config.shared().byFlag(), membership: membership, slots: n.slots, roll: n.stores.roll, log: n.config.Log}
+	n.services = append(n.services, func(ctx context.Context) error { return n.watchSettings(ctx, k) })
+	return k, err
 }
 
 func (k *ringKeeper) run(ctx context.Context) error {

@@ -28,7 +28,7 @@ type roll interface {
 // keepRoll checks in and reads the others' addresses until ctx ends, and then checks out.
 // Whatever fails is tried again, or lapses.
 func (k *ringKeeper) keepRoll(ctx context.Context) {
-	self, listed := postgres.Peer{Name: k.self.Name, Addr: k.self.PeerAddr}, false
+	self, listed := postgres.Peer{Name: k.self.Name, Addr: k.self.PeerAddr, Settings: k.settings}, false
 	for tick := time.Tick(rollInterval); ctx.Err() == nil; {
 		changed := k.slots.Changed()
 		if k.slots.Holdings().Count() > 0 { // until then, the name may be another's

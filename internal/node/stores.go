@@ -15,16 +15,25 @@ import (
 type stores struct {
 	core      store.Core
 	telemetry store.Telemetry
+	reserve   store.Reserve
+	postgres  *postgres.Store                  // nil on one machine
 	roll      roll                             // nil on one machine
 	backup    func() (console.Snapshot, error) // nil on PostgreSQL
 	opened    []io.Closer
 }
 
-func (s *stores) open(ctx context.Context, config *Config) error {
+func (s *stores) open(ctx context.Context, config *Config, after *failover) (err error) {
 	if config.Postgres != "" {
-		return s.openPostgres(ctx, config)
+		err = s.openPostgres(ctx, config, after)
+	} else {
+		err = s.openBolt(config.DataDir)
 	}
-	return s.openBolt(config.DataDir)
+	if err != nil {
+		return err
+	}
+	_ = s.reserve.Keep(ctx) // before anything can use up its room; keepReserve tells of a failure
+	s.core, s.telemetry = sparingCore{s.core, s.reserve}, sparingTelemetry{s.telemetry, s.reserve}
+	return nil
 }
 
 func (s *stores) openBolt(dataDir string) error {
@@ -38,23 +47,27 @@ func (s *stores) openBolt(dataDir string) error {
 		return err
 	}
 	s.telemetry, s.opened = readings, append(s.opened, readings)
-	s.backup = snapshotsOf(core, readings)
+	s.backup, s.reserve = snapshotsOf(core, readings), bolt.NewReserve(core, readings)
 	return nil
 }
 
-func (s *stores) openPostgres(ctx context.Context, config *Config) error {
+func (s *stores) openPostgres(ctx context.Context, config *Config, after *failover) error {
 	core, err := postgres.Open(ctx, config.Postgres)
 	if err != nil {
 		return err
 	}
 	s.core, s.opened = core, append(s.opened, core)
-	s.roll = core
+	s.postgres, s.roll = core, core
 	readings, err := postgres.OpenReadings(ctx, config.Postgres, config.UnitDatabases)
 	if err != nil {
 		return err
 	}
 	s.telemetry, s.opened = readings, append(s.opened, readings)
-	return holdIfFromDump(ctx, core)
+	s.reserve = postgres.NewReserve(core, readings)
+	if err := holdIfFromDump(ctx, core); err != nil {
+		return err
+	}
+	return mendFailover(ctx, core, after)
 }
 
 func (s *stores) close() (err error) {

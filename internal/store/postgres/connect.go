@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,15 +23,6 @@ const (
 	pingTimeout    = 2 * time.Second
 )
 
-// connect returns a pool that dials when it is first used, and again after an outage.
-func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
-	config, err := poolConfig(url)
-	if err != nil {
-		return nil, err
-	}
-	return pgxpool.NewWithConfig(ctx, config)
-}
-
 // CheckURL reports whether a URL is well formed. It does not connect.
 func CheckURL(url string) error {
 	_, err := poolConfig(url)
@@ -54,7 +44,8 @@ func poolConfig(url string) (*pgxpool.Config, error) {
 	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
 		return nil, badURL(err)
 	}
-	config.PingTimeout = pingTimeout
+	config.PingTimeout, config.BeforeConnect = pingTimeout, deferSettings
+	requireWritable(config.ConnConfig)
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}

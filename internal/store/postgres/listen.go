@@ -20,7 +20,7 @@ const (
 // news is only a hint, and the polls that back it up show any outage.
 func (s *Store) listen(ctx context.Context, config *pgx.ConnConfig) {
 	for {
-		if conn, err := pgx.ConnectConfig(ctx, config); err == nil {
+		if conn, err := dial(ctx, config); err == nil {
 			s.relayNews(ctx, conn)
 			_ = conn.Close(ctx)
 		}

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,12 +13,17 @@ type Peer struct {
 	Name   string
 	Addr   string // where it takes relayed devices
 	InRing bool   // whether it can reach ZooKeeper
+
+	// Settings are those on which nodes must agree, by flag. A version that lacks one leaves it out.
+	Settings map[string]json.RawMessage
 }
 
 // CheckIn records that a node is at work.
 func (s *Store) CheckIn(ctx context.Context, node Peer) error {
-	return s.execute(ctx, `INSERT INTO nodes VALUES ($1, $2, $3, now()) ON CONFLICT (name) DO UPDATE SET peer = $2, in_ring = $3, seen = now()`,
-		node.Name, node.Addr, node.InRing)
+	return s.execute(ctx, `
+		INSERT INTO nodes VALUES ($1, $2, $3, now(), $4)
+		ON CONFLICT (name) DO UPDATE SET peer = $2, in_ring = $3, seen = now(), settings = $4`,
+		node.Name, node.Addr, node.InRing, node.Settings)
 }
 
 // CheckOut records that a node has stopped.
@@ -27,7 +33,7 @@ func (s *Store) CheckOut(ctx context.Context, node Peer) error {
 
 // Peers returns, by name, the nodes that have checked in lately by the database's clock.
 func (s *Store) Peers(ctx context.Context, within time.Duration) (map[string]Peer, error) {
-	all, err := selectAll(ctx, s.feed, pgx.RowToStructByPos[Peer], `SELECT name, peer, in_ring FROM nodes WHERE seen > now() - $1::interval`, within)
+	all, err := selectAll(ctx, s.feed, pgx.RowToStructByPos[Peer], `SELECT name, peer, in_ring, settings FROM nodes WHERE seen > now() - $1::interval`, within)
 	peers := make(map[string]Peer)
 	for _, peer := range all {
 		peers[peer.Name] = peer

@@ -17,5 +17,5 @@ func (s *Store) FromDump(ctx context.Context) (restored bool, err error) {
 
 // Adopt records that this copy of the database is the one in use.
 func (s *Store) Adopt(ctx context.Context) error {
-	return s.execute(ctx, `UPDATE adopted_copy SET id = (SELECT id FROM this_copy)`)
+	return s.execute(ctx, `UPDATE adopted_copy SET id = (SELECT id FROM this_copy), timeline = `+thisTimeline)
 }

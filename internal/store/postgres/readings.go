@@ -20,6 +20,7 @@ type Readings struct {
 	*series.Store
 	main      *readingsDatabase
 	databases map[string]*readingsDatabase // by URL
+	placed    map[fleet.ScaleUnit]*readingsDatabase
 }
 
 var _ store.Telemetry = (*Readings)(nil)
@@ -52,6 +53,9 @@ func OpenReadings(ctx context.Context, url string, unitURLs map[fleet.ScaleUnit]
 	if err := r.main.prepare(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.place(ctx, placed); err != nil {
+		return nil, err
+	}
 	return r, nil
 }
 
@@ -70,6 +74,11 @@ func (r *Readings) Close() error {
 type readingsDatabase struct {
 	appends, pool *pgxpool.Pool
 
+	ranOut *atomic.Bool // whether a write has found the disk full
+
+	// placed, unless this is the main database, checks that it is where its units' readings are.
+	placed func(context.Context) error
+
 	prepared  atomic.Bool
 	preparing chan struct{} // holds a token while one caller migrates
 }
@@ -85,12 +94,16 @@ func (r *Readings) database(ctx context.Context, url string) (*readingsDatabase,
 	// A generic plan would lock each of thousands of partitions.
 	config.ConnConfig.RuntimeParams["plan_cache_mode"] = "force_custom_plan"
 	config.ConnConfig.RuntimeParams["jit"] = "off"
+	appends, err := poolConfig(url)
+	if err != nil {
+		return nil, err
+	}
 
-	db := &readingsDatabase{preparing: make(chan struct{}, 1)}
+	db := &readingsDatabase{preparing: make(chan struct{}, 1), ranOut: watchDisk(config, appends)}
 	if db.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}
-	if db.appends, err = connect(ctx, url); err != nil {
+	if db.appends, err = pgxpool.NewWithConfig(ctx, appends); err != nil {
 		db.pool.Close()
 		return nil, err
 	}
@@ -112,6 +125,9 @@ func (db *readingsDatabase) prepare(ctx context.Context) error {
 		return nil
 	}
 	err := migrate(ctx, db.pool, "readings")
+	if err == nil && db.placed != nil {
+		err = db.placed(ctx)
+	}
 	db.prepared.Store(err == nil)
 	return err
 }

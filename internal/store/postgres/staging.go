@@ -27,7 +27,7 @@ func Stage(ctx context.Context, url string) (*Staging, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	conn, err := dial(ctx, config.ConnConfig)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use PostgreSQL; check that it is running, and that the database exists: %w", err)
 	}
@@ -66,8 +66,8 @@ func (s *Staging) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range left { // one at a time, as there may be more partitions than a transaction can lock
-		if _, err := s.conn.Exec(ctx, "DROP "+name+" CASCADE"); err != nil {
+	for _, r := range left { // one at a time, as there may be more partitions than a transaction can lock
+		if _, err := s.conn.Exec(ctx, "DROP "+r.Name+" CASCADE"); err != nil {
 			return err
 		}
 	}
@@ -77,13 +77,20 @@ func (s *Staging) begin(ctx context.Context) error {
 	return nil
 }
 
-// relations names the staged tables and views as DROP and ALTER take them.
-func (s *Staging) relations(ctx context.Context) ([]string, error) {
+// A relation is a table or a view.
+type relation struct {
+	Name      string // as DROP and ALTER take it
+	Partition bool
+}
+
+// relations lists what is staged, partitions first, and with them those that a failed Publish has moved.
+func (s *Staging) relations(ctx context.Context) ([]relation, error) {
 	rows, _ := s.conn.Query(ctx, `
-		SELECT format('%s IF EXISTS %s', CASE relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'TABLE' END, oid::regclass)
-		FROM pg_class WHERE relnamespace = to_regnamespace($1) AND relkind IN ('r', 'p', 'v', 'm')
+		SELECT format('%s IF EXISTS %s', CASE relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'TABLE' END, oid::regclass), relispartition
+		FROM pg_class LEFT JOIN pg_inherits ON inhrelid = oid
+		WHERE coalesce(inhparent, oid) IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace($1)) AND relkind IN ('r', 'p', 'v', 'm')
 		ORDER BY relispartition DESC`, stagingSchema)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[relation])
 }
 
 // Publish moves the tables to where nodes look for them. Close the stores on URL first.
@@ -93,8 +100,13 @@ func (s *Staging) Publish(ctx context.Context) error {
 		return err
 	}
 	var script strings.Builder // statements that are sent together are one transaction
-	for _, name := range staged {
-		fmt.Fprintf(&script, "ALTER %s SET SCHEMA %s;", name, pgx.Identifier{s.home}.Sanitize())
+	for _, r := range staged {
+		move := fmt.Sprintf("ALTER %s SET SCHEMA %s;", r.Name, pgx.Identifier{s.home}.Sanitize())
+		if !r.Partition {
+			script.WriteString(move)
+		} else if _, err := s.conn.Exec(ctx, move); err != nil { // there may be more than a transaction can lock
+			return err
+		}
 	}
 	// Without CASCADE this fails if anything was left behind.
 	if _, err := s.conn.Exec(ctx, script.String()+"DROP SCHEMA "+stagingSchema); err != nil {

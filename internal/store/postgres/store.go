@@ -8,6 +8,7 @@ package postgres
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -27,6 +28,9 @@ type Store struct {
 	// turns admits one routine transaction and one urgent one at a time to the queue for the
 	// change lock. If a paused node had many there, each in turn would sit out pauseTimeout.
 	turns store.Turns
+
+	wal    *walWatch
+	ranOut *atomic.Bool // whether a write has found the disk full
 
 	stopListening context.CancelFunc
 	listener      sync.WaitGroup
@@ -49,6 +53,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	// a table was tiny would go on scanning it through a burst of growth.
 	general.ConnConfig.RuntimeParams["enable_seqscan"] = "off"
 	general.ConnConfig.RuntimeParams["jit"] = "off"
+	wal, ranOut := new(walWatch), watchDisk(general)
+	general.ConnConfig.ValidateConnect = wal.check
 
 	changes, feed := general.Copy(), general.Copy()
 	changes.MinConns, changes.MinIdleConns, changes.MaxConns = 0, 0, changeConnections
@@ -56,7 +62,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	// A node that pauses halfway through a large result is not idle, but it stops reading.
 	changes.ConnConfig.RuntimeParams["tcp_user_timeout"] = pauseTimeout
 
-	s := &Store{turns: store.NewTurns(), stopListening: func() {}}
+	s := &Store{wal: wal, ranOut: ranOut, turns: store.NewTurns(), stopListening: func() {}}
 	for pool, config := range map[**pgxpool.Pool]*pgxpool.Config{&s.changes: changes, &s.feed: feed, &s.pool: general} {
 		if *pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 			s.Close()
