@@ -9,6 +9,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -27,6 +28,8 @@ type Agent struct {
 	outbox outbox
 	work   sync.WaitGroup // calls into the firmware
 	news   chan struct{}  // there may be something to send
+
+	outboxChanged chan struct{}
 
 	// mu comes before the locks of clock and outbox. It is held across journal
 	// writes, and never across a handler or the network.
@@ -53,6 +56,8 @@ func New(config Config) *Agent {
 		handlers: map[string]handler{},
 		calls:    map[*entry]*call{},
 		switches: map[string]*timedSwitch{},
+
+		outboxChanged: make(chan struct{}, 1),
 	}
 }
 
@@ -71,6 +76,9 @@ func (a *Agent) Run(ctx context.Context) error {
 	defer fail(nil)
 	if err := a.start(ctx, fail); err != nil {
 		return err
+	}
+	if a.config.Journal != "" {
+		a.work.Go(func() { a.keepOutbox(ctx) })
 	}
 	if a.config.Gateway == nil {
 		a.work.Go(func() { a.resumeRotation(ctx) })
@@ -92,8 +100,13 @@ func (a *Agent) start(ctx context.Context, fail context.CancelCauseFunc) error {
 	if err != nil {
 		return err
 	}
+	readings, err := journal.readings()
+	if err != nil {
+		return errors.Join(fmt.Errorf("journal %s: %w", a.config.Journal, err), journal.close())
+	}
 	a.ctx, a.fail, a.journal = ctx, fail, journal
 	a.clock.Resume(mark)
+	a.outbox.restore(readings, &a.clock)
 	a.ledger.reopen(entries, func(name string) bool { return a.handlers[name].repeatable })
 	a.alarm = time.AfterFunc(checkpointInterval, func() { a.update(func(time.Time) {}) })
 	a.advance(a.Now())
@@ -106,6 +119,7 @@ func (a *Agent) stop() error {
 	a.alarm.Stop()
 	a.mu.Unlock()
 	a.work.Wait()
+	a.saveOutbox()
 
 	a.mu.Lock()
 	defer a.mu.Unlock()

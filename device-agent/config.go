@@ -21,8 +21,8 @@ type Config struct {
 	// Document takes the place of Key.
 	ID, Key string
 
-	// Journal is the file in which commands outlast a power cut. If it is
-	// empty, they are kept in memory.
+	// Journal is the file in which commands and unsent readings outlast a power
+	// cut. If it is empty, they are kept in memory.
 	Journal string
 
 	// Document is the file that holds the configuration document. [Claim],

@@ -23,7 +23,7 @@ var (
 	errJournalClosed = errors.New("journal is closed")
 )
 
-// A journal is the ledger's copy on disk.
+// A journal is the copy on disk of the ledger and the outbox.
 type journal struct {
 	db  *bbolt.DB // nil if the ledger lives in memory alone
 	err error     // why it takes no more writes

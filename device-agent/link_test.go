@@ -124,7 +124,7 @@ func TestFullOutboxRefusesReadingsAndLosesNone(t *testing.T) {
 
 func TestReadingThatTheServerWouldRejectIsRefused(t *testing.T) {
 	wide := params{}
-	for i := range 63 {
+	for i := range 255 {
 		wide[fmt.Sprint(i)] = i
 	}
 	for want, reading := range map[string]any{
@@ -133,7 +133,7 @@ func TestReadingThatTheServerWouldRejectIsRefused(t *testing.T) {
 		"unsupported type":    params{"f": func() {}},
 		"a field called time": params{"time": 1},
 		"keep it to 4032":     params{"s": strings.Repeat("x", 4096)},
-		"has 63 fields":       params{"nested": wide},
+		"has 255 fields":      params{"nested": wide},
 	} {
 		if err := agent.New(agent.Config{}).Report(reading); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

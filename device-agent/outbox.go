@@ -16,7 +16,7 @@ const (
 
 	// The server's limits on a reading, less room for seq and time.
 	maxReadingSize   = 4<<10 - 64
-	maxReadingFields = 64 - 2
+	maxReadingFields = 256 - 2
 
 	// maxBatch readings of the largest size fill half of an MQTT packet.
 	maxBatch = 32
@@ -28,8 +28,8 @@ var ErrOutboxFull = errors.New("outbox is full: the server has not taken the las
 
 // Report queues a reading, and returns without waiting for the network. The
 // reading is a struct or map that encodes as a JSON object, to which the agent
-// adds seq and time. It is held in memory and sent until the server has stored
-// it.
+// adds seq and time. It is sent until the server has stored it, and goes to the
+// journal if that takes over two seconds.
 func (a *Agent) Report(reading any) error {
 	fields, err := encodeReading(reading)
 	if err != nil {
@@ -39,6 +39,7 @@ func (a *Agent) Report(reading any) error {
 		return err
 	}
 	a.wakeSender()
+	signal(a.outboxChanged)
 	return nil
 }
 
@@ -79,6 +80,8 @@ type outbox struct {
 	readings []queuedReading
 	offered  int // how many have been sent on the present connection
 	seq      uint64
+
+	staleOnDisk bool // the journal holds readings that are acknowledged
 }
 
 type queuedReading struct {
@@ -87,7 +90,12 @@ type queuedReading struct {
 	taken  time.Time // by the system's clock
 	// stamp is set at the first sending, when the server's time is known, and
 	// then kept, so that the server can tell a repeat.
-	stamp string
+	stamp time.Time
+	saved date // as the journal has it; zero if it does not
+}
+
+func (r *queuedReading) estimate(c *clock.Clock) time.Time {
+	return c.At(r.taken).Truncate(time.Millisecond)
 }
 
 func (o *outbox) add(fields []byte) error {
@@ -101,20 +109,24 @@ func (o *outbox) add(fields []byte) error {
 	return nil
 }
 
-// nextBatch returns the next n readings to send, as a JSON array.
-func (o *outbox) nextBatch(c *clock.Clock) (payload []byte, n int) {
+// nextBatch returns the next n readings to send, as a JSON array. If redated is
+// set, the journal must learn of their times first, or it could repeat them under others.
+func (o *outbox) nextBatch(c *clock.Clock) (payload []byte, n int, redated bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n = min(len(o.readings)-o.offered, maxBatch)
 	if n == 0 {
-		return nil, 0
+		return nil, 0, false
+	}
+	for i := o.offered; i < len(o.readings); i++ { // all at once, so that one write will do
+		if r := &o.readings[i]; r.stamp.IsZero() {
+			r.stamp = r.estimate(c)
+			redated = redated || r.saved != date{} && r.saved != date{Time: r.stamp}
+		}
 	}
 	for i := range n {
 		r := &o.readings[o.offered+i]
-		if r.stamp == "" {
-			r.stamp = c.At(r.taken).Truncate(time.Millisecond).Format(time.RFC3339Nano)
-		}
-		payload = fmt.Appendf(payload, `,{"seq":%d,"time":%q`, r.seq, r.stamp)
+		payload = fmt.Appendf(payload, `,{"seq":%d,"time":%q`, r.seq, r.stamp.Format(time.RFC3339Nano))
 		if len(r.fields) > len("{}") {
 			payload = append(payload, ',')
 		}
@@ -122,13 +134,14 @@ func (o *outbox) nextBatch(c *clock.Clock) (payload []byte, n int) {
 	}
 	o.offered += n
 	payload[0] = '['
-	return append(payload, ']'), n
+	return append(payload, ']'), n, redated
 }
 
 // acknowledge drops the oldest n readings.
 func (o *outbox) acknowledge(n int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.staleOnDisk = o.staleOnDisk || o.readings[0].saved != date{}
 	o.readings = slices.Delete(o.readings, 0, n)
 	o.offered -= n
 }

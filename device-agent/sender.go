@@ -119,14 +119,18 @@ func (s *sender) sendReadings() bool {
 	if s.batches == maxBatchesInFlight {
 		return false
 	}
-	payload, n := s.agent.outbox.nextBatch(&s.agent.clock)
+	payload, n, redated := s.agent.outbox.nextBatch(&s.agent.clock)
 	if n == 0 {
 		return false
+	}
+	if redated {
+		s.agent.saveOutbox()
 	}
 	s.batches++
 	s.inFlight = append(s.inFlight, flight{s.conn.send(uplink.Telemetry, payload), func() {
 		s.batches--
 		s.agent.outbox.acknowledge(n)
+		signal(s.agent.outboxChanged)
 	}})
 	return true
 }

@@ -27,6 +27,7 @@ type Clock struct {
 	local  time.Time // a reading of the system's clock; zero until set
 	server time.Time // the server's time at that moment
 	heard  time.Time // when the server last gave the time on this connection
+	told   bool      // it has given it on any
 }
 
 // A Mark carries the time across a restart.
@@ -61,7 +62,14 @@ func (c *Clock) Observe(server time.Time) {
 	default:
 		c.local, c.server = local, own.Add(-min(ahead, local.Sub(c.heard)/driftRatio))
 	}
-	c.heard = local
+	c.heard, c.told = local, true
+}
+
+// Told reports whether the server has given its time since the program started.
+func (c *Clock) Told() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.told
 }
 
 // Doubt lets the server's next word set the clock in either direction.
