@@ -126,6 +126,24 @@ func TestInstanceRegistersAgainAfterExpiryDeletionAndWipe(t *testing.T) {
 	expect(t, directory, "map[billing:[127.0.0.1:1] prices:[127.0.0.1:3] weather:[127.0.0.1:2]]")
 }
 
+func TestServicesOfKingsStarterAreFound(t *testing.T) {
+	t.Parallel()
+	server := testbed.ZooKeeper(t)
+	conn, open := stockClient(t, server.Addr), zk.WorldACL(zk.PermAll)
+	for _, path := range []string{"/king", "/king/client", "/king/client/billing"} {
+		_, err := conn.Create(path, nil, zk.FlagPersistent, open)
+		must(t, err)
+	}
+	for _, data := range []string{
+		`{"ip":"10.0.0.7","port":"8080"}`, `{"port": 8081, "ip": "10.0.0.8", "weight": 2}`, `{"ip":"fd00::7","port":"80"}`,
+		`{"ip":"10.0.0.9"}`, `{"ip":"10.0.0.9","port":"http"}`, `{"port":"8080"}`,
+	} {
+		_, err := conn.Create("/king/client/billing/c_", []byte(data), zk.FlagEphemeralSequential, open)
+		must(t, err)
+	}
+	expect(t, follow(t, settings(server.Addr)), "map[billing:[10.0.0.7:8080 10.0.0.8:8081 [fd00::7]:80]]")
+}
+
 func TestStockClientRegistersAndItsBadZnodesHideNothing(t *testing.T) {
 	t.Parallel()
 	server := testbed.ZooKeeper(t)

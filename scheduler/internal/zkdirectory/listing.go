@@ -1,7 +1,9 @@
 package zkdirectory
 
 import (
+	"encoding/json"
 	"errors"
+	"net"
 	"slices"
 	"strings"
 
@@ -57,13 +59,25 @@ func (l *listing) addInstance(s *zksession.Session, name, child string) error {
 	if err != nil {
 		return err
 	}
-	addr := strings.TrimSpace(string(znode.Data))
+	addr := addressIn(znode.Data)
 	if err := namespace.Check(name, addr); err != nil {
 		l.faults = append(l.faults, err)
 	} else {
 		l.namespaces[name] = append(l.namespaces[name], addr)
 	}
 	return nil
+}
+
+// addressIn reads host:port, or the {"ip":"10.0.0.7","port":"8080"} that King's starter writes.
+func addressIn(data []byte) string {
+	var king struct {
+		IP   string      `json:"ip"`
+		Port json.Number `json:"port"` // which takes a number, quoted or not
+	}
+	if json.Unmarshal(data, &king) == nil && king.IP != "" {
+		return net.JoinHostPort(strings.Trim(king.IP, "[]"), king.Port.String())
+	}
+	return strings.TrimSpace(string(data))
 }
 
 // tolerate keeps one vanished or private znode from hiding all the others.
