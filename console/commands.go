@@ -88,35 +88,5 @@ type commandQuery struct {
 }
 
 func (s *server) listCommands(ctx context.Context, in *commandQuery) (api.Page[api.Command], error) {
-	records, next, err := s.commandsOn(ctx, in.Paging, store.CommandQuery{Timed: in.InForce})
-	return pageOf(records, next, showCommand), err
-}
-
-// commandsOn returns one page of commands. A live timed command may have ended
-// or been withdrawn, so a page of those in force can take several reads.
-func (s *server) commandsOn(ctx context.Context, p Paging, query store.CommandQuery) (page []*fleet.Record, next string, err error) {
-	before, err := p.position()
-	if err != nil {
-		return nil, "", err
-	}
-	query.Before, query.Limit = fleet.Seq(before), p.Limit+1
-	for now := time.Now(); ; {
-		records, err := s.Store.ListCommands(ctx, query)
-		if err != nil {
-			return nil, "", err
-		}
-		for _, record := range records {
-			query.Before = record.Seq
-			if query.Timed && !record.InForce(now) {
-				continue
-			}
-			if len(page) == p.Limit {
-				return page, cursorAt(page[p.Limit-1].Seq), nil
-			}
-			page = append(page, record)
-		}
-		if len(records) < query.Limit {
-			return page, "", nil
-		}
-	}
+	return s.commandsOn(ctx, in.Paging, store.CommandQuery{Timed: in.InForce})
 }

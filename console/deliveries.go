@@ -37,10 +37,15 @@ func (s *server) listDeliveries(ctx context.Context, in *deliveryQuery) (page ap
 			return page, err
 		}
 	}
-	remarks, err := s.Store.Remarks(ctx, record.Seq, numbers)
-	return pageOf(numbers, next, func(number fleet.DeviceNumber) api.Delivery {
-		return api.Delivery{Device: s.Registry.At(number).ID, Outcome: showOutcome(record, number, remarks[number])}
-	}), err
+	remarks, err := s.Store.FirstRemarks(ctx, record.Seq, numbers)
+	if len(remarks) < len(numbers) {
+		next = cursorAt(numbers[len(remarks)])
+	}
+	page = api.Page[api.Delivery]{Items: make([]api.Delivery, len(remarks)), Next: next}
+	for i, remark := range remarks {
+		page.Items[i] = api.Delivery{Device: s.Registry.At(numbers[i]).ID, Outcome: showOutcome(record, numbers[i], remark)}
+	}
+	return page, err
 }
 
 func (s *server) deviceCommands(ctx context.Context, in *pageByID) (page api.Page[api.DeviceCommand], err error) {
@@ -48,21 +53,12 @@ func (s *server) deviceCommands(ctx context.Context, in *pageByID) (page api.Pag
 	if err != nil {
 		return page, err
 	}
-	records, next, err := s.commandsOn(ctx, in.Paging, store.CommandQuery{Device: &device.Number})
-	if err != nil {
-		return page, err
-	}
-	said := make(map[fleet.Seq]fleet.Remark)
-	for _, record := range records {
+	query := store.CommandQuery{Device: &device.Number}
+	return commandPage(ctx, s, in.Paging, query, func(record *fleet.Record) (api.DeviceCommand, int, error) {
 		remarks, err := s.Store.Remarks(ctx, record.Seq, []fleet.DeviceNumber{device.Number})
-		if err != nil {
-			return page, err
-		}
-		said[record.Seq] = remarks[device.Number]
-	}
-	return pageOf(records, next, func(record *fleet.Record) api.DeviceCommand {
-		return api.DeviceCommand{Command: showCommand(record), Outcome: showOutcome(record, device.Number, said[record.Seq])}
-	}), nil
+		said := remarks[device.Number]
+		return api.DeviceCommand{Command: showCommand(record), Outcome: showOutcome(record, device.Number, said)}, said.Size(), err
+	})
 }
 
 func showOutcome(record *fleet.Record, device fleet.DeviceNumber, remark fleet.Remark) api.Outcome {

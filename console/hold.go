@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 func (s *server) holdRoutes() {
@@ -15,17 +16,16 @@ func (s *server) holdRoutes() {
 
 func (s *server) getHold(ctx context.Context, _ *struct{}) (api.Hold, error) {
 	hold, err := s.Control.Hold(ctx)
-	return api.Hold{
-		CommandCount: len(hold.Commands),
-		Commands:     pageOf(hold.Commands[:min(len(hold.Commands), api.MaxPageSize)], "", showCommand).Items,
-		Events:       pageOf(hold.Events, "", showEvent).Items,
-		Jobs:         hold.Jobs,
-	}, err
+	if err != nil {
+		return api.Hold{}, err
+	}
+	first, err := s.commandsOn(ctx, Paging{Limit: api.MaxPageSize}, store.CommandQuery{Held: true})
+	return api.Hold{CommandCount: hold.Commands, Commands: first.Items, Events: pageOf(hold.Events, "", showEvent).Items, Jobs: hold.Jobs}, err
 }
 
 func (s *server) releaseHold(ctx context.Context, _ *struct{}) (api.HoldSummary, error) {
 	hold, err := s.Control.ReleaseHold(ctx, actor(ctx))
-	return api.HoldSummary{Commands: len(hold.Commands), Events: len(hold.Events), Jobs: hold.Jobs}, err
+	return api.HoldSummary{Commands: hold.Commands, Events: len(hold.Events), Jobs: hold.Jobs}, err
 }
 
 func (s *server) releaseCommand(ctx context.Context, in *byID) (api.Command, error) {

@@ -15,29 +15,50 @@ func (s *server) mailboxRoutes() {
 	route(s, "GET /devices/{id}/mailbox", http.StatusOK, "List the commands that wait for a device", s.deviceMailbox)
 }
 
-// deviceMailbox walks back through the device's history as far as a command can live.
 func (s *server) deviceMailbox(ctx context.Context, in *pageByID) (page api.Page[api.DeviceCommand], err error) {
 	device, err := s.Control.Device(ctx, in.ID)
 	if err != nil {
 		return page, err
 	}
-	now := time.Now()
-	var waiting []api.DeviceCommand
-	for query := (store.CommandQuery{Device: &device.Number, Limit: api.MaxPageSize}); ; {
-		records, err := s.Store.ListCommands(ctx, query)
+	first, err := in.position()
+	if err != nil {
+		return page, err
+	}
+	ids, err := s.waitingFor(ctx, device.Number)
+	if err != nil {
+		return page, err
+	}
+	page.Items = []api.DeviceCommand{}
+	for place, size := first, 0; place < uint64(len(ids)); place++ {
+		if len(page.Items) == in.Limit || size > maxPageBytes {
+			page.Next = cursorAt(place)
+			break
+		}
+		record, err := s.Store.Command(ctx, ids[place])
 		if err != nil {
 			return page, err
 		}
-		for _, record := range records {
-			query.Before = record.Seq
-			state, _ := record.Ledger.StateOf(device.Number)
-			if record.Live() && now.Before(record.SendUntil(state.IsReply())) && record.Recipients().Contains(device.Number) {
-				waiting = append(waiting, api.DeviceCommand{Command: showCommand(record), Outcome: showOutcome(record, device.Number, fleet.Remark{})})
-			}
+		size += record.Command.Size()
+		page.Items = append(page.Items, api.DeviceCommand{Command: showCommand(record), Outcome: showOutcome(record, device.Number, fleet.Remark{})})
+	}
+	return page, nil
+}
+
+// waitingFor lists a mailbox, oldest first. It walks back through the device's history as far as a command can live.
+func (s *server) waitingFor(ctx context.Context, device fleet.DeviceNumber) (ids []string, err error) {
+	now := time.Now()
+	for record, err := range store.EachCommand(ctx, s.Store, store.CommandQuery{Device: &device}) {
+		if err != nil {
+			return nil, err
 		}
-		if len(records) < query.Limit || now.Sub(records[len(records)-1].CreatedAt) > fleet.MaxLifetime {
-			slices.Reverse(waiting)
-			return slicePage(in.Paging, waiting)
+		if now.Sub(record.CreatedAt) > fleet.MaxLifetime {
+			break
+		}
+		state, _ := record.Ledger.StateOf(device)
+		if record.Live() && now.Before(record.SendUntil(state.IsReply())) && record.Recipients().Contains(device) {
+			ids = append(ids, record.ID)
 		}
 	}
+	slices.Reverse(ids)
+	return ids, nil
 }

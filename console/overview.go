@@ -38,23 +38,8 @@ func (s *server) census(ctx context.Context, _ *struct{}) (api.Census, error) {
 	}, nil
 }
 
-// listEmergencies finds each one, however many ordinary commands are in force.
-func (s *server) listEmergencies(ctx context.Context, in *Paging) (page api.Page[api.Command], err error) {
-	var found []api.Command
-	for all := (Paging{Limit: api.MaxPageSize}); ; {
-		var records []*fleet.Record
-		if records, all.Cursor, err = s.commandsOn(ctx, all, store.CommandQuery{Timed: true}); err != nil {
-			return page, err
-		}
-		for _, record := range records {
-			if record.Priority == fleet.Emergency {
-				found = append(found, showCommand(record))
-			}
-		}
-		if all.Cursor == "" {
-			return slicePage(*in, found)
-		}
-	}
+func (s *server) listEmergencies(ctx context.Context, in *Paging) (api.Page[api.Command], error) {
+	return s.commandsOn(ctx, *in, store.CommandQuery{Emergencies: true})
 }
 
 func (s *server) listScaleUnits(ctx context.Context, in *Paging) (api.Page[api.ScaleUnit], error) {

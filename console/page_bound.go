@@ -22,7 +22,7 @@ const (
 )
 
 // bulkyLists are those whose stored items can be large, and how many of them to read at a time.
-// The stores themselves bound a read of commands or deliveries in bytes.
+// The lists of commands and deliveries bound their own reads in bytes.
 var bulkyLists = map[string]int{
 	"GET /commands":                 api.MaxPageSize,
 	"GET /commands/{id}/deliveries": api.MaxPageSize,

@@ -62,7 +62,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if !hold.Empty() {
 		notef("What may have been canceled since then is on hold. Start the server, and see kingfleet hold show.")
 	}
-	return c.printHold("On hold", api.HoldSummary{Commands: len(hold.Commands), Events: len(hold.Events), Jobs: hold.Jobs})
+	return c.printHold("On hold", api.HoldSummary{Commands: hold.Commands, Events: len(hold.Events), Jobs: hold.Jobs})
 }
 
 func (c *restoreCommand) restore(ctx context.Context) (control.Hold, error) {

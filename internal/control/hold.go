@@ -12,9 +12,9 @@ import (
 
 type holdStore interface {
 	store.Holds
+	store.CommandHistory
 	store.Events
 	store.JobFeed
-	LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error)
 	JobSwitch(ctx context.Context) (fleet.JobSwitch, error)
 	TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, now time.Time) (fleet.JobSwitch, error)
 	RequestRun(ctx context.Context, request fleet.RunRequest) error
@@ -22,13 +22,13 @@ type holdStore interface {
 
 // A Hold is what a restored server keeps back, since it may have been canceled after the backup.
 type Hold struct {
-	Commands []*fleet.Record
+	Commands int
 	Events   []fleet.Event
 	Jobs     bool
 }
 
 // Empty reports whether nothing is kept back.
-func (h Hold) Empty() bool { return len(h.Commands) == 0 && len(h.Events) == 0 && !h.Jobs }
+func (h Hold) Empty() bool { return h.Commands == 0 && len(h.Events) == 0 && !h.Jobs }
 
 // BeginHold makes a store that came from a backup safe to serve from. No node may
 // be serving from it yet. If it fails partway, it can be done again.
@@ -40,8 +40,13 @@ func BeginHold(ctx context.Context, s holdStore, now time.Time) (Hold, error) {
 	if err != nil {
 		return Hold{}, err
 	}
-	live = slices.DeleteFunc(live, func(r *fleet.Record) bool { return !r.NeedsHold(now) })
-	if err := inBatches(ctx, live, s.HoldCommands); err != nil {
+	var ids []string
+	for _, record := range live {
+		if record.NeedsHold(now) {
+			ids = append(ids, record.ID)
+		}
+	}
+	if err := inBatches(ctx, ids, s.HoldCommands); err != nil {
 		return Hold{}, err
 	}
 	if err := setEventsOnHold(ctx, s, true); err != nil {
@@ -62,7 +67,15 @@ func (c *Control) ReleaseHold(ctx context.Context, by fleet.Actor) (Hold, error)
 	if err != nil {
 		return hold, err
 	}
-	if err := inBatches(ctx, hold.Commands, c.store.ReleaseCommands); err != nil {
+	var ids []string
+	for record, err := range store.EachCommand(ctx, c.store, store.CommandQuery{Held: true}) {
+		if err != nil {
+			return hold, err
+		}
+		ids = append(ids, record.ID)
+	}
+	slices.Reverse(ids) // so that devices get them in the order of sending
+	if err := inBatches(ctx, ids, c.store.ReleaseCommands); err != nil {
 		return hold, err
 	}
 	if err := setEventsOnHold(ctx, c.store, false); err != nil {
@@ -89,11 +102,9 @@ func (c *Control) Release(ctx context.Context, id string, by fleet.Actor) (*flee
 }
 
 func readHold(ctx context.Context, s holdStore) (hold Hold, err error) {
-	live, _, err := s.LiveCommands(ctx)
-	if err != nil {
+	if hold.Commands, err = s.CountHeld(ctx); err != nil {
 		return hold, err
 	}
-	hold.Commands = slices.DeleteFunc(live, func(r *fleet.Record) bool { return !r.OnHold() })
 	open, err := s.ListEvents(ctx, store.EventQuery{Open: true})
 	if err != nil {
 		return hold, err
@@ -104,13 +115,9 @@ func readHold(ctx context.Context, s holdStore) (hold Hold, err error) {
 	return hold, err
 }
 
-func inBatches(ctx context.Context, records []*fleet.Record, change func(context.Context, []string, time.Time) error) error {
-	for batch := range slices.Chunk(records, store.HoldBatch) {
-		ids := make([]string, len(batch))
-		for i, record := range batch {
-			ids[i] = record.ID
-		}
-		if err := change(ctx, ids, time.Now()); err != nil {
+func inBatches(ctx context.Context, ids []string, change func(context.Context, []string, time.Time) error) error {
+	for batch := range slices.Chunk(ids, store.HoldBatch) {
+		if err := change(ctx, batch, time.Now()); err != nil {
 			return err
 		}
 	}

@@ -58,7 +58,7 @@ func holdDatabase(ctx context.Context, core *postgres.Store) (control.Hold, erro
 func (n *Node) recallHold(ctx context.Context) error {
 	if hold, err := n.control.Hold(ctx); err == nil && !hold.Empty() {
 		n.config.Log.Warn("this server was restored from a backup; see kingfleet hold show, cancel what should not go on, then run kingfleet hold release --all",
-			"commands", len(hold.Commands), "events", len(hold.Events), "jobs", hold.Jobs)
+			"commands", hold.Commands, "events", len(hold.Events), "jobs", hold.Jobs)
 	}
 	return nil
 }
