@@ -8,7 +8,7 @@ FUZZTIME := 30s
 NPM := npm --prefix console/web --silent
 WEB_PACKAGES := console/web/node_modules/.package-lock.json
 
-.PHONY: build demo cluster-demo chaos test-setup test test-web lint web check-web study dist bench bench-jobs bench-stores soak fuzz golden
+.PHONY: build demo cluster-demo chaos test-setup test test-web lint web check-web study backtest dist bench bench-jobs bench-stores soak fuzz golden
 
 build: ## Build bin/kingfleet
 	CGO_ENABLED=0 go build -o bin/kingfleet ./cmd/kingfleet
@@ -62,6 +62,9 @@ $(LINTER):
 
 study: ## Measure demand-response events against simulated houses; WEATHER=FILE takes an EPW file
 	go run ./internal/demand/study -weather "$(WEATHER)"
+
+backtest: ## Score the baseline on metered load; LOAD=FILE takes a CSV file of times and kW
+	go run ./internal/demand/backtest -load "$(LOAD)"
 
 BENCH := go test -run '^$$' -timeout 0 -p 1
 HOUSES := 6600
