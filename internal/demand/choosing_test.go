@@ -25,7 +25,7 @@ func TestPreviewAccountsForEveryDeviceAndNamesTheShortfall(t *testing.T) {
 	if out[fleet.ExcludedExempt] != 20 || out[fleet.ExcludedOffline] == 0 || out[fleet.ExcludedIdle] != 1 || modest.Total != 200 {
 		t.Errorf("of %d devices, left out: %v", modest.Total, out)
 	}
-	s.near("the devices called", float64(len(modest.Devices)), 50/1.4, 0.15)
+	s.near("the devices called", float64(len(modest.Devices)), 50/1.8, 0.15) // each gives most at first
 	if modest.ShortfallKW != 0 || modest.Control != 30 {
 		t.Errorf("a modest request is %v kW short, with %d held back", modest.ShortfallKW, modest.Control)
 	}

@@ -72,7 +72,7 @@ func (s *Service) begin(ctx context.Context, m *move) error {
 	first, shed := callable[:p.first], span{later(m.now, e.StartsAt), e.EndsAt}
 	if precool.length() > 0 {
 		// Pre-cooled homes draw nothing at first, so fewer are needed until they have warmed.
-		first = first[:upTo(p.first, e.ReduceKW/pool.typical.usualKW)]
+		first = first[:upTo(p.first, e.ReduceKW/pool.present.usualKW)]
 		m.stagger(fleet.CallToPrecool, first, precool)
 		m.call(fleet.CallToShed, roaring.BitmapOf(first...), shed)
 	} else {
@@ -119,8 +119,8 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 	}
 
 	typical := v.typical
-	if gainKW := typical.gainKW(e.DutyPercent); gainKW > 0 {
-		called, err := s.callReserves(ctx, m, others, upTo(math.MaxInt32, c.shortKW/gainKW))
+	if typical.gainKW(e.DutyPercent) > 0 {
+		called, err := s.callReserves(ctx, m, others, upTo(math.MaxInt32, c.shortKW/typical.firstGainKW(e.DutyPercent)))
 		if err != nil || called > 0 {
 			return err
 		}

@@ -119,7 +119,7 @@ func (s *Service) takeCensus(ctx context.Context, q baselineQuery, window span) 
 			c.metered++
 		}
 		if t.implausible {
-			c.implausible.add(t.device)
+			c.implausible.add(t.device.ID)
 		}
 		kw, known := t.load(window)
 		if !known {

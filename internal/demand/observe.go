@@ -21,14 +21,18 @@ func (s *Service) observe(ctx context.Context, e *fleet.Event, a answers, others
 	v := &view{now: now, spare: e.Callable.Count() - len(stints)}
 
 	var usual habitMean
+	var heading trend
 	var calledUpset int
 	place := make(map[fleet.DeviceNumber]int, len(stints))
 	for device := range roaring.Values(roster) {
+		_, isUpset := upsets[device]
 		if habit, known := habits[device]; known {
-			usual.add(habit, 1)
+			if usual.add(habit, 1); !isUpset {
+				heading.add(habit)
+			}
 		}
 		if stint, called := stints[device]; called {
-			if _, found := upsets[device]; found {
+			if isUpset {
 				calledUpset++
 			}
 			place[device] = len(v.units)
@@ -56,19 +60,20 @@ func (s *Service) observe(ctx context.Context, e *fleet.Event, a answers, others
 		}
 		habit, hasHabit := habits[device]
 		if kw, known := t.load(over); known && hasHabit && !precooled.Contains(device) {
-			group.add(t.device, habit.usualKW, kw)
+			group.add(t.device.ID, habit.usualKW, kw)
 		}
 	})
 
 	calmDrift := driftOf(&calmPeers, usual.value(), driftHalfWeight, len(stints)-calledUpset)
 	upsetDrift := driftOf(&upsetPeers, usual.value(), upsetHalfWeight, calledUpset)
 	var present habitMean
+	rise := heading.factor()
 	for device := range roaring.Values(roster) {
 		habit, known := habits[device]
 		if u, found := upsets[device]; found {
 			habit.usualKW = upsetDrift.apply(habit.usualKW, u.likelyKW(habit))
 		} else {
-			habit.usualKW = calmDrift.apply(habit.usualKW, habit.usualKW)
+			habit.usualKW = calmDrift.apply(habit.usualKW, rise*habit.usualKW)
 		}
 		if i, called := place[device]; called {
 			v.units[i].expectedKW = habit.usualKW

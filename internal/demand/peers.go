@@ -1,10 +1,6 @@
 package demand
 
-import (
-	"math"
-
-	"github.com/kingfleet/kingfleet/internal/fleet"
-)
+import "math"
 
 // A peer is an outlier if its change in load lies this many standard deviations
 // from that of the others. It takes this many others to tell.
@@ -36,13 +32,13 @@ type peers struct {
 }
 
 type peer struct {
-	device *fleet.Device
+	device string
 	x, y   float64
 }
 
 func (p peer) change() float64 { return p.y - p.x }
 
-func (p *peers) add(device *fleet.Device, x, y float64) {
+func (p *peers) add(device string, x, y float64) {
 	next := peer{device, x, y}
 	if p.n == 0 || next.change() < p.extremes[0].change() {
 		p.extremes[0] = next

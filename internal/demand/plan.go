@@ -63,7 +63,7 @@ func planFor(e *fleet.Event, p *pool) plan {
 	return plan{
 		offeredKW:   fullKW * deepest,
 		dutyPercent: duty,
-		first:       upTo(most, e.ReduceKW/habit{usualKW: p.presentKW, peakKW: p.typical.peakKW}.gainKW(duty)),
+		first:       upTo(callable, e.ReduceKW/p.present.firstGainKW(duty)),
 		callable:    callable,
 		control:     min(len(p.eligible)-most, max(minControl, controlFor(e, callable))),
 	}

@@ -17,9 +17,9 @@ type pool struct {
 	leftOut  map[fleet.Exclusion]*roaring.Bitmap
 	sampled  int
 
-	typical   habit
-	presentKW float64 // a typical device's, which is above its habit while it recovers from another shed
-	deepest   float64 // the mean of each home's sustainableDepth
+	typical habit
+	present habit   // as the event begins: the load has its trend, and is higher while a house recovers from another shed
+	deepest float64 // the mean of each home's sustainableDepth
 }
 
 func (p *pool) leaveOut(device fleet.DeviceNumber, reason fleet.Exclusion) {
@@ -58,6 +58,7 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 	silent, upsets := read.devices.Clone(), others.upsets(e, read.devices, now)
 	var habits habitMean
 	var present, depth mean
+	var heading trend
 	err = s.scanHabits(ctx, e, read.devices, upsets, func(t *trace, habit habit) {
 		silent.Remove(t.device.Number)
 		if habit.idle() {
@@ -66,7 +67,10 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 		}
 		weight := read.weight(t.device)
 		habits.add(habit, weight)
-		present.add(upsets[t.device.Number].likelyKW(habit), weight)
+		u, isUpset := upsets[t.device.Number]
+		if present.add(u.likelyKW(habit), weight); !isUpset {
+			heading.add(habit)
+		}
 		if t.lastIndoorC != 0 {
 			depth.add(sustainableDepth(e, t.lastIndoorC), weight)
 		}
@@ -86,7 +90,9 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 	// Of the devices that were not read, as many have nothing to give as of those that were.
 	useful := habits.usual.count / float64(max(1, len(p.eligible)))
 	p.typical = habit{usualKW: useful * habits.usual.value(), peakKW: useful * habits.peak.value()}
-	p.presentKW, p.deepest = useful*present.value(), depth.value()
+	p.present, p.deepest = habits.value(), depth.value()
+	p.present.peakKW = p.typical.peakKW
+	p.present.usualKW = min(p.typical.peakKW, useful*present.value()*heading.factor())
 	if depth.count == 0 {
 		p.deepest = sustainableDepth(e, assumedIndoorC)
 	}

@@ -135,7 +135,7 @@ func (s *Service) fillTrials(ctx context.Context, e *fleet.Event, a answers, oth
 			switch kw, known := t.load(trials[i].span); {
 			case !known, rivals[i].Contains(device):
 			case e.Control.Bitmap().Contains(device):
-				trials[i].control.add(t.device, habit.usualKW, kw)
+				trials[i].control.add(t.device.ID, habit.usualKW, kw)
 			default:
 				trials[i].callable.add(habit.usualKW, kw)
 			}
@@ -144,10 +144,10 @@ func (s *Service) fillTrials(ctx context.Context, e *fleet.Event, a answers, oth
 			found.examine(e, t, habit, stints[device], until)
 		}
 		if rivaled.Contains(device) {
-			found.rivaled.add(t.device)
+			found.rivaled.add(t.device.ID)
 		}
 		if t.implausible {
-			found.implausible.add(t.device)
+			found.implausible.add(t.device.ID)
 		}
 	})
 }

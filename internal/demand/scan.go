@@ -84,9 +84,9 @@ type tally struct {
 	first string
 }
 
-func (t *tally) add(device *fleet.Device) {
+func (t *tally) add(device string) {
 	if t.count++; t.count == 1 {
-		t.first = device.ID
+		t.first = device
 	}
 }
 

@@ -92,12 +92,15 @@ func (v *view) reduction(dutyPercent float64) (totalKW, doubtfulKW float64) {
 		switch {
 		case u.measured:
 			kw = u.expectedKW - u.loadKW
+			if age := v.now.Sub(u.from); u.holding && !u.precooled { // its average still shows coasting that is over
+				kw -= typical.coastingKW(dutyPercent, max(0, age-steeringSpan), age) - typical.coastingKW(dutyPercent, age, age)
+			}
 		case u.released:
 			kw = typical.usualKW - typical.peakKW
 		case u.holding && u.precooled:
 			kw = typical.usualKW
 		case u.holding:
-			kw = typical.gainKW(dutyPercent)
+			kw = typical.firstGainKW(dutyPercent)
 		}
 		if totalKW += kw; u.holding && v.now.Sub(u.from) < coasting {
 			doubtfulKW += kw

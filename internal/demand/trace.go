@@ -110,6 +110,24 @@ func (t *trace) draw(over span) (d draw) {
 	return d
 }
 
+// meanRest returns for how long at a time the device drew under some power.
+func (t *trace) meanRest(over span, belowKW float64) time.Duration {
+	var total, ended time.Duration
+	resting := false
+	for _, s := range t.steps {
+		if !s.overlaps(over) {
+			continue
+		}
+		if s.meanKW < belowKW {
+			total += earlier(s.to, over.to).Sub(later(s.from, over.from))
+		} else if resting {
+			ended++
+		}
+		resting = s.meanKW < belowKW
+	}
+	return total / max(1, ended)
+}
+
 // load returns the mean power over a span, if readings cover most of it.
 func (t *trace) load(over span) (kw float64, known bool) {
 	d := t.draw(over)

@@ -58,7 +58,7 @@ func TestIntervalCoversTheTruthNineteenTimesInTwenty(t *testing.T) {
 		for i := range 90 {
 			usualKW := 1 + 3*random.Float64()
 			if kw := 0.2 + 1.1*usualKW + 0.5*random.NormFloat64(); i < minControl {
-				tr.control.add(&fleet.Device{}, usualKW, kw)
+				tr.control.add("", usualKW, kw)
 			} else {
 				tr.callable.add(usualKW, kw)
 			}
@@ -75,7 +75,7 @@ func TestIntervalCoversTheTruthNineteenTimesInTwenty(t *testing.T) {
 func TestThinDataGivesNoFigure(t *testing.T) {
 	var tr trial
 	for range minMeasured - 1 {
-		tr.control.add(&fleet.Device{}, 1, 1)
+		tr.control.add("", 1, 1)
 		tr.callable.add(1, 1)
 	}
 	if _, _, known := tr.counterfactual(); known || tr.covers(2*minMeasured) {
@@ -87,7 +87,7 @@ func TestUnratedUnitsOnStandbyGiveASoundPlan(t *testing.T) {
 	now := time.Now()
 	e := &fleet.Event{PlannedAt: now, EventTerms: fleet.EventTerms{ReduceKW: 5, CeilingC: 29, StartsAt: now, EndsAt: now.Add(time.Hour)}}
 	standby, _ := habitOf(traceOf(0, []fleet.Reading{{Time: now.Add(-time.Minute), Fields: `"power_kw":0.01`}}), referenceHour(e))
-	if p := planFor(e, &pool{eligible: []fleet.DeviceNumber{0, 1}, typical: standby, presentKW: standby.usualKW, deepest: 1}); p.first != 2 || p.dutyPercent > 100 {
+	if p := planFor(e, &pool{eligible: []fleet.DeviceNumber{0, 1}, typical: standby, present: standby, deepest: 1}); p.first != 2 || p.dutyPercent > 100 {
 		t.Errorf("the plan is %+v", p)
 	}
 }

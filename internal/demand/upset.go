@@ -83,6 +83,9 @@ func (s *Service) scanHabits(
 			} else {
 				h.usualKW, h.reliable = h.peakKW, false
 			}
+			if u.recovering {
+				h.rest = 0 // its house is warm already
+			}
 		}
 		if known {
 			visit(t, h)

@@ -170,6 +170,24 @@ func (t *Town) deliver(ctx context.Context) error {
 	return err
 }
 
+// Send has the server accept a command, as of the town's time.
+func (t *Town) Send(ctx context.Context, order control.Order) (*fleet.Record, error) {
+	submission, err := t.Control.Prepare(order, t.Now)
+	if err != nil {
+		return nil, err
+	}
+	return t.Store.AcceptCommand(ctx, submission)
+}
+
+// Branch makes the houses as they are the truth's point of departure, so that what earlier sheds did is no saving.
+func (t *Town) Branch() {
+	for _, u := range t.Units {
+		if u.twin != nil {
+			*u.twin = u.House
+		}
+	}
+}
+
 // ReportPower gives the server one more reading of a unit's power, in its place among the others.
 func (t *Town) ReportPower(device fleet.DeviceNumber, at time.Time, kw float64) {
 	t.readings.insert(device, t.readings.entryOf(at, sim.Reading{PowerKW: kw, Temperature: t.Units[device].House.Reading().Temperature}))
