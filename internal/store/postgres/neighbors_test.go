@@ -40,6 +40,25 @@ func TestNeighbors(t *testing.T) {
 		ok(t, r.SealReadings(t.Context(), 0, at.AddDate(0, 0, 2)))
 	}
 
+	t.Run("DumpHoldsUpOnlyRetention", func(t *testing.T) {
+		url := server.NewDatabase(t)
+		r, dump := openReadings(t, url, nil), session(t, url)
+		fold(t, r, noon)
+		dump(`BEGIN; LOCK reading_blocks IN ACCESS SHARE MODE`) // as pg_dump does
+		next := noon.AddDate(0, 0, 1)
+		fold(t, r, next)
+		if err := r.PruneReadings(t.Context(), 0, next); !hasCode(err, lockNotAvailable) {
+			t.Errorf("pruning gave %v; want it to give way, as queries wait behind it", err)
+		}
+		dump(`COMMIT`)
+		testbed.Eventually(t, "retention to go on", func() bool { return r.PruneReadings(t.Context(), 0, next) == nil })
+		var partitions int
+		ok(t, r.main.pool.QueryRow(t.Context(), `SELECT count(*) FROM pg_partition_tree('reading_blocks') WHERE isleaf`).Scan(&partitions))
+		if latest, err := r.LatestReading(t.Context(), 0, 0); partitions != 1 || !latest.Time.Equal(next) {
+			t.Errorf("%d partitions are left, and the latest reading is %v (%v)", partitions, latest, err)
+		}
+	})
+
 	t.Run("UnitStaysWhereItsReadingsAre", func(t *testing.T) {
 		type placed = map[fleet.ScaleUnit]string
 		main, own, other := server.NewDatabase(t), server.NewDatabase(t), server.NewDatabase(t)

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -48,29 +47,6 @@ func tableOf(block series.Block) string {
 	return "reading_hours"
 }
 
-func (u unitTables) partition(day series.Day) string {
-	return fmt.Sprintf("reading_blocks_%d_%s", u.unit, day.Start().Format("20060102"))
-}
-
-// createPartitions commits each by itself, as a new one locks the blocks of every unit.
-func (u unitTables) createPartitions(ctx context.Context, blocks []series.Block) error {
-	for i, block := range blocks {
-		if i > 0 && block.Day == blocks[i-1].Day {
-			continue
-		}
-		err := u.db.send(ctx, func(batch *pgx.Batch) {
-			batch.Queue(`SELECT pg_advisory_xact_lock(hashtext('kingfleet reading partitions'))`)
-			batch.Queue(fmt.Sprintf(
-				`CREATE TABLE IF NOT EXISTS %s PARTITION OF reading_blocks FOR VALUES FROM (%[2]d, %d) TO (%[2]d, %[4]d)`,
-				u.partition(block.Day), u.unit, block.Day, block.Day+1))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (u unitTables) Rewrite(ctx context.Context, change series.Change) error {
 	tables := make(map[string][]series.Block)
 	for _, block := range change.Added {
@@ -93,7 +69,7 @@ func (u unitTables) Rewrite(ctx context.Context, change series.Change) error {
 				return store.ErrStale
 			}
 			if err := tx.SendBatch(ctx, u.removals(change)).Close(); err != nil {
-				return err
+				return explainBusy(err)
 			}
 			for table, blocks := range tables {
 				if err := u.copyBlocks(ctx, tx, table, blocks); err != nil {
@@ -133,7 +109,7 @@ func (u unitTables) removals(change series.Change) *pgx.Batch {
 	}
 	for _, day := range change.Dropped {
 		batch.Queue(`DELETE FROM reading_hours WHERE unit = $1 AND day = $2`, u.unit, day)
-		batch.Queue(`DROP TABLE IF EXISTS ` + u.partition(day))
+		u.queueDrop(&batch, day)
 	}
 	return &batch
 }

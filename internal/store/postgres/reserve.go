@@ -28,7 +28,7 @@ const (
 	createReserve = `CREATE UNLOGGED TABLE disk_reserve WITH (fillfactor = 10) AS SELECT ''::char(400) AS filler FROM generate_series(1, %d)`
 	dropReserve   = `DROP TABLE IF EXISTS disk_reserve`
 	hasReserve    = `SELECT coalesce(pg_relation_size(to_regclass('disk_reserve')), 0) > 0` // a crash empties it
-	lockReserve   = `SELECT pg_advisory_xact_lock(hashtext('kingfleet reserve')); SET LOCAL lock_timeout = '100ms'`
+	lockReserve   = `SELECT pg_advisory_xact_lock(hashtext('kingfleet reserve')); SET LOCAL lock_timeout = '` + dropPatience + `'`
 )
 
 // watchDisk returns a flag that is set whenever one of the pools' statements finds the disk full.
