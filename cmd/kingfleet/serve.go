@@ -46,6 +46,7 @@ type clusterFlags struct {
 	NodeName       string                     `env:"KINGFLEET_NODE_NAME" placeholder:"NAME" help:"This node's name, unique in its cluster."`
 	Peer           string                     `env:"KINGFLEET_PEER" placeholder:"ADDR" help:"The address for devices that other nodes relay."`
 	PeerAdvertised string                     `env:"KINGFLEET_PEER_ADVERTISED" placeholder:"ADDR" help:"The address that other nodes dial, if it is not --peer."`
+	NewSettings    bool                       `env:"KINGFLEET_NEW_SETTINGS" help:"Join though the other nodes' settings differ, in order to change them."`
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -89,6 +90,7 @@ func (c *serveCommand) config() node.Config {
 			Name:           c.Cluster.NodeName,
 			Peer:           c.Cluster.Peer,
 			PeerAdvertised: c.Cluster.PeerAdvertised,
+			NewSettings:    c.Cluster.NewSettings,
 		},
 		WaysIn:           c.WaysIn.config(),
 		Scheduler:        c.Scheduler.config(),

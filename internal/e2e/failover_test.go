@@ -138,3 +138,24 @@ func TestServerWorksThroughPgBouncer(t *testing.T) {
 		t.Errorf("the readings are %v, want the one", stored)
 	}
 }
+
+func TestSettingsThatDifferAreRefusedOrAlerted(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "--session-timeout", "90s") // more than this ZooKeeper allows
+	c.put("a", c.newNode("a", "--reading-retention", "8760h", "--script-secret", "key=hunter2"))
+	c.start("a")
+	a := c.node("a")
+	a.awaitAlert("session_timeout", "ZooKeeper grants 1m")
+
+	forgetful := launch(t, nil, program, c.newNode("b").command[1:]...)
+	forgetful.awaitOutput(t, `--reading-retention is "2160h`)
+	wantText(t, forgetful.output.String(), `"8760h`, "--script-secret", "--new-settings")
+	if status := forgetful.awaitExit(t); status != 1 || strings.Contains(forgetful.output.String(), "hunter2") {
+		t.Errorf("exit status %d; want 1, and no secret in the output", status)
+	}
+
+	c.put("b", c.newNode("b", "--new-settings"))
+	c.start("b")
+	a.awaitAlert("settings_differ", "--reading-retention")
+	c.start("c") // it agrees with b
+}
