@@ -33,7 +33,7 @@ func session(t *testing.T, url string) func(statements string) {
 
 func TestNeighbors(t *testing.T) {
 	server := testbed.Postgres(t)
-	noon := time.Date(2030, time.July, 1, 12, 0, 0, 0, time.UTC)
+	noon := time.Date(2020, time.July, 1, 12, 0, 0, 0, time.UTC)
 	fold := func(t *testing.T, r *Readings, at time.Time) {
 		t.Helper()
 		ok(t, r.AppendReadings(t.Context(), 0, []fleet.Reading{{Time: at, ReceivedAt: at}}))
