@@ -1,0 +1,130 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mochi-mqtt/server/v2/packets"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/testbed"
+)
+
+// bulky returns a reading or parameters that do not compress.
+func bulky(size int) string {
+	var text strings.Builder
+	for text.Len() < size {
+		text.WriteString(rand.Text())
+	}
+	return fmt.Sprintf(`{"text":%q}`, text.String())
+}
+
+// reportUntilRefused returns how many readings the device sent, of which the last is not acknowledged.
+func (s *server) reportUntilRefused(d *device) (sent int) {
+	s.t.Helper()
+	for refused := false; !refused; {
+		must(s.t, d.post(d.topic("telemetry"), "["+strings.Repeat(bulky(900)+",", 19)+bulky(900)+"]"))
+		sent += 20
+		testbed.Eventually(s.t, "the readings to be stored or refused", func() bool {
+			metrics := s.metrics()
+			refused = metrics["kingfleet_disk_full"] == 1 && metrics[`kingfleet_commit_lag_seconds{lane="readings"}`] > 1
+			return refused || int(metrics["kingfleet_readings_stored_total"]) == sent
+		})
+		if !refused {
+			_, err := d.await(packets.Puback)
+			must(s.t, err)
+		}
+	}
+	return sent
+}
+
+// wantCommandsOnly requires an alert, that an import is refused, and that emergencies are sent and answered.
+func (s *server) wantCommandsOnly(d *device) {
+	s.t.Helper()
+	s.awaitAlert("disk_full", "free some space")
+	_, err := s.api.Import(s.t.Context(), api.Import{Content: []byte("id\nlate\n")})
+	if !strings.Contains(fmt.Sprint(err), "disk is full") {
+		s.t.Errorf("an import gave %v, want a refusal that names the disk", err)
+	}
+	for range 40 { // enough to need new pages
+		sent := s.send(`{"name":"blink","priority":"emergency","params":%s,"target":{"device":%q}}`, bulky(3000), d.id)
+		d.obey()
+		s.wantCounts(sent.ID, fleet.Counts{fleet.Succeeded: 1})
+	}
+	testbed.Eventually(s.t, "the server to be ready", s.ready)
+}
+
+func (s *server) wantResumed(d *device, sent int) {
+	s.t.Helper()
+	_, err := d.await(packets.Puback)
+	must(s.t, err)
+	if stored := len(s.readings(d.id)); stored != sent {
+		s.t.Errorf("%d readings are stored, want %d", stored, sent)
+	}
+	s.awaitMetrics(map[string]float64{"kingfleet_disk_full": 0})
+	_, err = s.api.Import(s.t.Context(), api.Import{Content: []byte("id\nlate\n")})
+	must(s.t, err)
+}
+
+func TestReadingsStopBeforeTheDiskIsFullAndResume(t *testing.T) {
+	t.Parallel()
+	disk := testbed.SmallDisk(t, 16)
+	s := startServer(t, "--data-dir", disk.Dir)
+	s.enroll(2)
+	disk.Fill(2<<20 + 200<<10)
+	sensor := s.connect("ac-0", v5)
+	sent := s.reportUntilRefused(sensor)
+	s.wantCommandsOnly(s.listen("ac-1", v5))
+	disk.Free()
+	s.wantResumed(sensor, sent)
+}
+
+func TestCommandsOutlastADiskThatAnotherProgramFills(t *testing.T) {
+	t.Parallel()
+	disk := testbed.SmallDisk(t, 8)
+	s := startServer(t, "--data-dir", disk.Dir)
+	s.enroll(2)
+	s.connect("ac-0", v5).report(`{"n":1}`)
+	disk.Fill(0)
+	s.kill()
+	s.start()
+	s.wantCommandsOnly(s.listen("ac-1", v5))
+	if stored := s.readings("ac-0"); len(stored) != 1 {
+		t.Errorf("the readings are %v, want the one", stored)
+	}
+
+	request := fleet.CommandRequest{Name: "blink", Priority: fleet.Emergency, Params: []byte(bulky(3000)), Target: fleet.Target{All: true}}
+	testbed.Eventually(t, "the reserve to run out", func() bool {
+		var err error
+		for i := 0; i < 50 && err == nil; i++ {
+			_, err = s.api.Send(t.Context(), request, "")
+		}
+		return err != nil && !s.ready()
+	})
+	s.kill()
+	s.launch()
+	s.awaitOutput(t, "the disk is full")
+	disk.Free()
+	testbed.Eventually(t, "the server to be ready", s.ready)
+	s.send(pingOne, "ac-0")
+	s.connect("ac-0", v5).report(`{"n":2}`)
+}
+
+func TestCommandsOutlastAFullDiskOfPostgreSQL(t *testing.T) {
+	t.Parallel()
+	disk, postgres := testbed.SmallDisk(t, 96), testbed.Postgres(t)
+	for _, statement := range []string{fmt.Sprintf("CREATE TABLESPACE small LOCATION '%s'", disk.Dir), "CREATE DATABASE small TABLESPACE small"} {
+		execute(t, postgres.URL("postgres"), statement)
+	}
+	s := startServer(t, "--postgres", postgres.URL("small"))
+	s.enroll(2)
+	disk.Fill(100 << 10)
+	sensor := s.connect("ac-0", v5)
+	sent := s.reportUntilRefused(sensor)
+	s.wantCommandsOnly(s.listen("ac-1", v5))
+	disk.Free()
+	s.wantResumed(sensor, sent)
+}
