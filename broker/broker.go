@@ -23,9 +23,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
+	"github.com/kingfleet/kingfleet/broker/internal/budget"
 	"github.com/kingfleet/kingfleet/broker/internal/crew"
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/broker/internal/sessions"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
@@ -34,6 +36,8 @@ import (
 )
 
 type commandStore interface {
+	store.Sessions
+	store.Spool
 	Changed() <-chan struct{}
 	LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error)
 	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
@@ -45,6 +49,7 @@ type commandStore interface {
 
 type readingStore interface {
 	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error
+	Marks(ctx context.Context, unit fleet.ScaleUnit) (store.Marks, error)
 }
 
 // Config is what a node gives its broker.
@@ -93,6 +98,15 @@ type Broker struct {
 	watchers watchers
 	receipts receiptLanes
 	readings readingLanes
+	spool    spool
+	alerts   alerts
+	quotas   quotas
+
+	sessions  *sessions.Keeper
+	recorders sync.Map // fleet.DeviceNumber: the *conn that last put a message at QoS 2 in its session
+
+	// Room for large packets as they arrive, and for their readings until those are stored.
+	arriving, parsed *budget.Budget
 
 	readers, writers *crew.Crew[*conn]
 	conns            sync.WaitGroup // each until its reader has finished
@@ -118,6 +132,11 @@ func New(config Config) *Broker {
 		beat:           beat{hurry: newBell()},
 		traces:         &traces{news: newBell()},
 		flags:          newFlags(),
+		alerts:         make(alerts, maxWaitingAlerts),
+		quotas:         quotas{start: time.Now()},
+		sessions:       sessions.NewKeeper(config.Store, config.Log),
+		arriving:       budget.New(arrivingBytes, arrivingBytesOfUnit),
+		parsed:         budget.New(parsedBytes, parsedBytesOfUnit),
 		writers:        crew.New((*conn).write),
 		webSockets:     newHandoff(),
 		peerTransport:  newPeerTransport(),
@@ -160,11 +179,14 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	committers.Go(func() { b.receipts.Run(committing) })
 	committers.Go(func() { b.savePresence(committing) })
 	committers.Go(func() { b.saveFlags(committing) })
+	committers.Go(func() { b.saveAlerts(committing) })
+	committers.Go(func() { b.sessions.Run(committing) })
 
 	b.readers = crew.New(func(c *conn) { c.read(ctx) })
 	serving.Go(func() { b.follow(ctx) })
 	serving.Go(func() { b.fanOut(ctx) })
 	serving.Go(func() { b.patrol(ctx) })
+	serving.Go(func() { b.tendSpool(ctx) })
 	serving.Go(func() { b.recheckWatchers(ctx) })
 	for _, listener := range append(devices, b.webSockets) {
 		serving.Go(func() { b.accept(ctx, listener, func(socket net.Conn) { b.serve(ctx, socket, false) }) })

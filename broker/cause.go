@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -33,28 +34,45 @@ var (
 	errSlotMoved  = &cause{"slot_moved", "this node no longer serves the device's slot", packets.ErrServerBusy.Code}
 	errShutdown   = &cause{"shutdown", "the server shut down", packets.ErrServerShuttingDown.Code}
 
-	errTooLarge  = &cause{"too_large", "a packet was too large", packets.ErrPacketTooLarge.Code}
-	errMalformed = &cause{"malformed", "a packet was malformed", packets.ErrMalformedPacket.Code}
-	errForbidden = &cause{"forbidden_topic", "a device may use only its own topics", packets.ErrNotAuthorized.Code}
+	errTooLarge       = &cause{"too_large", "a packet was too large", packets.ErrPacketTooLarge.Code}
+	errMalformed      = &cause{"malformed", "a packet was malformed", packets.ErrMalformedPacket.Code}
+	errProtocol       = &cause{"protocol_error", "a packet broke a rule of MQTT", packets.ErrProtocolViolation.Code}
+	errReceiveMaximum = &cause{"receive_maximum", "it had more messages under way than its Receive Maximum", packets.ErrReceiveMaximum.Code}
+	errForbidden      = &cause{"forbidden_topic", "a device may use only its own topics", packets.ErrNotAuthorized.Code}
 
 	errBadVersion  = &cause{"bad_version", "use MQTT 3.1.1 or 5", packets.ErrUnsupportedProtocolVersion.Code}
 	errBadLogin    = &cause{"bad_login", "the id, key or token is wrong, revoked or expired", packets.ErrBadUsernameOrPassword.Code}
+	errNoClientID  = &cause{"no_client_id", "a persistent session needs a client id", packets.ErrClientIdentifierNotValid.Code}
 	errAuthMethod  = &cause{"auth_method", "log in with a user name and password", packets.ErrBadAuthenticationMethod.Code}
 	errUnavailable = &cause{"unavailable", "no node serves the device's slot right now", packets.ErrServerUnavailable.Code}
 )
+
+var packetFaults = map[error]*cause{
+	wire.ErrTooLarge:       errTooLarge,
+	wire.ErrMalformed:      errMalformed,
+	wire.ErrProtocol:       errProtocol,
+	wire.ErrTopicName:      {name: errProtocol.name, code: packets.ErrTopicNameInvalid.Code},
+	wire.ErrTopicAlias:     {name: errProtocol.name, code: packets.ErrTopicAliasInvalid.Code},
+	wire.ErrSubscriptionID: {name: errProtocol.name, code: packets.ErrSubscriptionIdentifiersNotSupported.Code},
+}
 
 // causeOf names the error with which a connection's reader or writer stopped.
 func causeOf(err error) *cause {
 	if known, ok := errors.AsType[*cause](err); ok {
 		return known
 	}
+	for fault, why := range packetFaults {
+		if errors.Is(err, fault) {
+			return why.saying(err.Error())
+		}
+	}
 	switch {
-	case errors.Is(err, wire.ErrTooLarge):
-		return errTooLarge.saying(err.Error())
-	case errors.Is(err, wire.ErrMalformed):
-		return errMalformed.saying(err.Error())
+	case errors.Is(err, wire.ErrVersion):
+		return errBadVersion
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return errSilent
+	case errors.Is(err, context.Canceled): // a connection that was ended has its cause already
+		return errShutdown
 	}
 	return errBroken
 }
@@ -69,6 +87,8 @@ func (c *cause) connackCode(version byte) byte {
 		return c.code
 	case c == errBadVersion:
 		return packets.Err3UnsupportedProtocolVersion.Code
+	case c == errNoClientID:
+		return packets.Err3ClientIdentifierNotValid.Code
 	case c == errUnavailable:
 		return packets.Err3ServerUnavailable.Code
 	}

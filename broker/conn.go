@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"fmt"
 	"net"
+	"strconv"
 	"sync"
 	"time"
 
@@ -28,6 +28,9 @@ type conn struct {
 	pace                 *rate.Limiter
 	heard                bool // whether the last read brought anything; one that did not must not put off the deadline
 	stopWatchingShutdown func() bool
+	bodyBy               time.Time // set while room is held for a packet that is still coming
+	sessionExpiry        uint32    // in seconds
+	resumption           func()    // of a persistent session's subscriptions; it acts once
 
 	// For parking. The functions are made once, to leave no garbage.
 	spot   parking.Spot // nil if the reader must stay, as under WebSocket
@@ -35,16 +38,21 @@ type conn struct {
 	resume func()
 
 	// Set at login.
-	version   byte
-	maxPacket uint32 // that the client takes; 0 if it names none
-	keepAlive time.Duration
+	version    byte
+	maxPacket  uint32 // that the client takes; 0 if it names none
+	keepAlive  time.Duration
+	persistent bool
 
 	// Guarded by mu.
-	roomMade sync.Cond
-	writing  bool
-	unsent   bytes.Buffer // encoded packets that go before any command
-	inbound  inbound
-	watching map[string]bool // a watcher's topic filters
+	roomMade   sync.Cond
+	writing    bool
+	subscribed bool  // to any commands, on this connection
+	answering  int32 // bytes of unsent that are being written
+	lifetime   context.Context
+	endLife    context.CancelFunc
+	unsent     bytes.Buffer // encoded packets that go before any command
+	inbound    inbound
+	watching   map[string]bool // a watcher's topic filters
 }
 
 // serve logs a client in, and reads until it first falls idle or ends.
@@ -93,6 +101,9 @@ func (c *conn) finish(err error) {
 		b.watchers.remove(c)
 		return
 	}
+	if c.persistent {
+		c.closeSession(reason)
+	}
 	c.leave(reason)
 }
 
@@ -104,7 +115,9 @@ func (c *conn) allow(limits *allowance) {
 
 // Read fills c.in, and holds the client to its keep-alive. Time that we spend not reading is not held against it.
 func (c *conn) Read(p []byte) (int, error) {
-	if c.keepAlive > 0 && c.heard {
+	if !c.bodyBy.IsZero() {
+		_ = c.socket.SetReadDeadline(time.Now().Add(min(bodyStall, time.Until(c.bodyBy))))
+	} else if c.keepAlive > 0 && c.heard {
 		_ = c.socket.SetReadDeadline(time.Now().Add(c.keepAlive * 3 / 2)) // MQTT 5 §3.1.2.10
 	}
 	n, err := c.socket.Read(p)
@@ -113,21 +126,39 @@ func (c *conn) Read(p []byte) (int, error) {
 }
 
 func (c *conn) readPacket(ctx context.Context) error {
-	frame, err := wire.ReadFrame(c.in, maxPacketBytes)
+	frame, err := wire.ReadHeader(c.in, maxPacketBytes)
 	if err != nil {
 		return err
 	}
-	if frame.Header.Type != packets.Puback && !c.pace.Allow() {
-		if err := c.pace.Wait(ctx); err != nil {
-			return errShutdown
+	if kind := frame.Header.Type; kind != packets.Puback && !c.pace.Allow() {
+		if c.device != nil && kind == packets.Publish {
+			c.broker.noteSlowed(c.device, strconv.Itoa(c.limits.messagesPerSecond)+" messages")
 		}
+		if err := c.pace.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	if frame.Weight() <= ownShare {
+		if err := frame.ReadBody(c.in); err != nil {
+			return err
+		}
+		return c.handle(ctx, frame)
+	}
+	room, err := c.reserve(ctx, frame)
+	if err != nil {
+		return err
+	}
+	defer room.Return()
+	if err := c.readReserved(&frame); err != nil {
+		return err
 	}
 	return c.handle(ctx, frame)
 }
 
 func (c *conn) handle(ctx context.Context, frame wire.Frame) error {
 	var pk packets.Packet
-	if err := frame.Decode(&pk, c.version); err != nil {
+	err := frame.Decode(&pk, c.version)
+	if err != nil {
 		return err
 	}
 	switch pk.FixedHeader.Type {
@@ -135,24 +166,30 @@ func (c *conn) handle(ctx context.Context, frame wire.Frame) error {
 		return c.takePublish(ctx, &pk)
 	case packets.Puback:
 		c.takePuback(&pk)
+		return nil
 	case packets.Subscribe:
-		c.subscribe(ctx, &pk)
+		err = c.subscribe(ctx, &pk)
 	case packets.Unsubscribe:
-		c.unsubscribe(ctx, &pk)
+		err = c.unsubscribe(ctx, &pk)
 	case packets.Pubrel:
-		c.answer(&pk, packets.Pubcomp)
+		err = c.release(ctx, &pk)
 	case packets.Pingreq:
-		c.answer(&pk, packets.Pingresp)
+		pk = packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Pingresp}}
+		c.send(&pk)
 	case packets.Disconnect:
-		return errGoodbye
+		return c.takeDisconnect(&pk)
 	default:
-		return fmt.Errorf("%w: a second CONNECT", wire.ErrMalformed)
+		return errProtocol.saying("a second CONNECT came") // [MQTT-3.1.0-2]
 	}
-	return nil
+	c.awaitAnswersTaken()
+	return err
 }
 
 func (c *conn) hangUp(why *cause) {
 	c.roomMade.Broadcast()
+	if c.endLife != nil {
+		c.endLife()
+	}
 	if c.version == wire.V5 && why.code != 0 {
 		c.encode(&packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Disconnect}, ReasonCode: why.code})
 	}

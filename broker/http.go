@@ -1,15 +1,14 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -87,9 +86,20 @@ func (b *Broker) loggedIn(handle handler) handler {
 			}
 			return refusal
 		}
-		if err := b.requestPace.wait(r.Context(), r.device.Number); err != nil {
+		if !b.requestPace.allow(r.device.Number) {
+			b.noteSlowed(r.device, strconv.Itoa(deviceAllowance.messagesPerSecond)+" requests")
+			if err := b.requestPace.wait(r.Context(), r.device.Number); err != nil {
+				return err
+			}
+		}
+		if r.Method == http.MethodGet { // a poll would hold its room for minutes
+			return r.readThen(ownShare, handle)
+		}
+		room, err := b.reserveBody(r)
+		if err != nil {
 			return err
 		}
+		defer room.Return()
 		return r.readThen(maxPacketBytes, handle)
 	}
 }
@@ -103,21 +113,6 @@ func (r *request) credentials() []credential {
 		return []credential{{fleet.TokenSubject(token), token}}
 	}
 	return nil
-}
-
-func (r *request) readThen(limit int64, handle handler) (err error) {
-	// Every real connection takes a deadline. One that stayed would cancel a long poll.
-	controller := http.NewResponseController(r.w)
-	_ = controller.SetReadDeadline(time.Now().Add(bodyTimeout))
-	r.body, err = io.ReadAll(http.MaxBytesReader(r.w, r.Body, limit))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return api.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d KiB; send less at a time", limit>>10))
-	}
-	if err != nil {
-		return api.NewProblem(http.StatusRequestTimeout, "the body did not arrive whole; send it again")
-	}
-	_ = controller.SetReadDeadline(time.Time{})
-	return handle(r)
 }
 
 // require refuses a gateway, which has no readings or commands of its own, and a token that lacks a scope.
@@ -163,7 +158,7 @@ func (b *Broker) writeProblem(w http.ResponseWriter, err error) {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Basic realm="devices", Bearer`)
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Retry-After", cmp.Or(w.Header().Get("Retry-After"), "1"))
 	}
 	w.Header().Set("Content-Type", api.ProblemType)
 	w.WriteHeader(problem.Status)

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"net/http"
 	"net/url"
@@ -141,17 +140,21 @@ func (p *poller) rest(s *session) {
 	}
 }
 
+// deliver writes one command at a time, so that a device which does not read holds no more than that.
 func (p *poller) deliver(r *request, letters []mailbox.Transmission) {
 	now := time.Now()
-	items := make([]json.RawMessage, len(letters))
-	for i, t := range letters {
-		items[i] = t.Letter.AppendPayload(nil, now)
-	}
 	controller := http.NewResponseController(r.w)
 	_ = controller.SetWriteDeadline(now.Add(writeTimeout)) // every real connection takes one
-	_ = r.answer(http.StatusOK, struct {
-		Items []json.RawMessage `json:"items"`
-	}{items})
+	r.w.Header().Set("Content-Type", "application/json")
+	out := []byte(`{"items":[`)
+	for i, t := range letters {
+		if i > 0 {
+			_, _ = r.w.Write(append(out, ',')) // a failure shows in the flush
+			out = out[:0]
+		}
+		out = t.Letter.AppendPayload(out, now)
+	}
+	_, _ = r.w.Write(append(out, "]}\n"...))
 	if controller.Flush() == nil {
 		for _, t := range letters {
 			p.delivered(t)

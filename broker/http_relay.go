@@ -31,6 +31,12 @@ func newPeerTransport() *http.Transport {
 	}
 }
 
+// smallBuffers spares each relayed answer the proxy's own 32 KiB.
+type smallBuffers struct{}
+
+func (smallBuffers) Get() []byte { return make([]byte, deviceAllowance.commandsPerWrite) }
+func (smallBuffers) Put([]byte)  {}
+
 // atOwner runs serve if this node owns the device's slot, and otherwise passes the
 // request to the owner, which authenticates it afresh. Both kinds are safe to repeat.
 func (b *Broker) atOwner(r *request, serve func(fleet.Lease) error) error {
@@ -43,6 +49,7 @@ func (b *Broker) atOwner(r *request, serve func(fleet.Lease) error) error {
 					p.Out.Body = io.NopCloser(bytes.NewReader(r.body))
 				}
 			},
+			BufferPool:   smallBuffers{},
 			Transport:    b.peerTransport,
 			ErrorHandler: func(http.ResponseWriter, *http.Request, error) { answered = false },
 			ErrorLog:     slog.NewLogLogger(b.config.Log.Handler(), slog.LevelDebug),

@@ -3,7 +3,9 @@ package broker
 import (
 	"bytes"
 	"slices"
+	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
@@ -22,8 +24,11 @@ type sender interface {
 type message struct {
 	from     *conn
 	size     int
+	weight   int       // what it takes of the connection's own share of memory
+	notUntil time.Time // set if its device is over its quota
 	packetID uint16
 	qos      byte
+	repeat   bool // of a message at QoS 2 that has not been released
 	refusal  byte // a v5 reason code, or 0
 	settled  bool // guarded by from.mu
 }
@@ -32,42 +37,103 @@ type message struct {
 // [MQTT-4.6.0-2], though readings and replies commit in different lanes.
 type inbound struct {
 	unacknowledged []*message
-	unstored       int
-	unstoredBytes  int
+	unreleased     *roaring.Bitmap // packet ids at QoS 2 that await their PUBREL; nil until there is one
+	unstored       int32
+	unstoredBytes  int32
+	weight         int32
+	delayed        int32 // stored messages that wait for their device's quota
+	unrecorded     int32 // messages at QoS 2 that the session does not have yet
+
+	// For the watch on withheld acknowledgments.
+	watched, moved, blocked bool
+	overruns                uint8
 }
 
-// admit waits until the connection has room for one more message.
-func (c *conn) admit(pk *packets.Packet) (*message, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// awaitRoom waits until the connection may have one more message. The caller holds c.mu.
+func (c *conn) awaitRoom(bulky bool) error {
 	in, most := &c.inbound, c.limits
-	for c.ended == nil && (in.unstored >= most.unstored || in.unstoredBytes >= most.unstoredBytes || len(in.unacknowledged) >= most.unacknowledged) {
+	for c.ended == nil && (int(in.unstored) >= most.unstored || len(in.unacknowledged) >= most.unacknowledged ||
+		bulky && int(in.unstoredBytes) >= most.unstoredBytes) {
 		c.roomMade.Wait()
 	}
+	in.blocked = false
 	if c.ended != nil {
-		return nil, c.ended
+		return c.ended
 	}
+	return nil
+}
+
+// admit takes a message once there is room. A bulky one also needs room in bytes.
+func (c *conn) admit(pk *packets.Packet, bulky bool) (*message, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.noteArrival(pk.FixedHeader.Qos)
+	if err := c.awaitRoom(bulky); err != nil {
+		return nil, err
+	}
+	in := &c.inbound
 	m := &message{from: c, size: len(pk.Payload), packetID: pk.PacketID, qos: pk.FixedHeader.Qos}
 	in.unstored++
-	in.unstoredBytes += m.size
+	in.unstoredBytes += int32(m.size)
 	if m.qos > 0 {
 		in.unacknowledged = append(in.unacknowledged, m)
 	}
+	if m.qos == 2 {
+		c.receiveOnce(m)
+	}
 	return m, nil
+}
+
+// fitsOwnShare reports whether a message's weight fits in what each connection may hold, whatever the others do.
+func (m *message) fitsOwnShare(weight int) bool {
+	c := m.from
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if int(c.inbound.weight)+weight > ownShare {
+		return false
+	}
+	m.weight = weight
+	c.inbound.weight += int32(weight)
+	return true
 }
 
 func (m *message) gone() bool { return m.from.gone() }
 
 // settle lets the message be acknowledged.
 func (m *message) settle() {
+	if m.qos == 2 && !m.repeat && m.from.persistent {
+		go m.record()
+	} else {
+		m.settleInTime()
+	}
+}
+
+// settleInTime holds the acknowledgment back while the device is over its quota.
+func (m *message) settleInTime() {
 	c := m.from
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if m.notUntil.IsZero() {
+		m.settleLocked()
+		return
+	}
+	c.inbound.delayed++
+	time.AfterFunc(time.Until(m.notUntil), func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.inbound.delayed--
+		m.settleLocked()
+	})
+}
+
+func (m *message) settleLocked() {
+	c, in := m.from, &m.from.inbound
 	m.settled = true
-	c.inbound.unstored--
-	c.inbound.unstoredBytes -= m.size
+	in.unstored--
+	in.unstoredBytes -= int32(m.size)
+	in.weight -= int32(m.weight)
 	c.roomMade.Signal()
-	if m.qos > 0 && c.inbound.unacknowledged[0].settled {
+	if m.qos > 0 && in.unacknowledged[0].settled {
 		c.wake()
 	}
 }
@@ -83,8 +149,12 @@ func (in *inbound) acknowledge(out *bytes.Buffer, version byte) {
 		if pk.FixedHeader.Type = packets.Puback; m.qos == 2 {
 			pk.FixedHeader.Type = packets.Pubrec
 		}
+		if m.qos == 2 && m.refusal != 0 && version == wire.V5 {
+			in.unreleased.Remove(uint32(m.packetID)) // no PUBREL follows a refusal [MQTT-4.3.3-9]
+		}
 		wire.Encode(out, &pk)
 		ready++
 	}
 	in.unacknowledged = slices.Delete(in.unacknowledged, 0, ready)
+	in.moved = in.moved || ready > 0
 }

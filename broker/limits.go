@@ -1,6 +1,10 @@
 package broker
 
-import "time"
+import (
+	"time"
+
+	"github.com/kingfleet/kingfleet/broker/internal/budget"
+)
 
 // An allowance is how much one connection may have under way. A client past it is
 // slowed by not reading its socket. Nothing is dropped.
@@ -30,6 +34,14 @@ const (
 	maxPacketBytes  = 256 << 10
 	maxConnectBytes = 16 << 10 // all that a stranger can make us allocate
 
+	// ownShare is what a connection may hold whatever the others do: of a packet that is
+	// arriving, of parsed readings, and of answers. An ordinary device never needs more.
+	ownShare = budget.Small
+
+	// Beyond that, clients wait their turn for these: in all, and for one scale unit.
+	arrivingBytes, arrivingBytesOfUnit = 128 << 20, 48 << 20
+	parsedBytes, parsedBytesOfUnit     = 128 << 20, 32 << 20
+
 	// A scale unit's readings may queue far, so that its failure holds up no connection.
 	readingQueueBytes = 64 << 20
 	readingBatchBytes = 4 << 20
@@ -41,7 +53,12 @@ const (
 	// A client past one of these is disconnected.
 	loginTimeout   = 10 * time.Second
 	writeTimeout   = 10 * time.Second
-	maxUnsentBytes = 4 << 20
+	maxUnsentBytes = 4 << 20   // of a watcher's statistics
+	maxUnsentInAll = 128 << 20 // of all watchers'
+
+	// So is one whose large packet stops coming, or barely comes.
+	bodyStall           = 10 * time.Second
+	leastBytesPerSecond = 2 << 10
 
 	// Over HTTP.
 	bodyTimeout   = 30 * time.Second

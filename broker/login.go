@@ -8,13 +8,12 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/broker/internal/sessions"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// login reads the CONNECT, and admits, refuses or relays the client. Any client id
-// is accepted, as a session belongs to the identity; and every session is clean,
-// as all that lasts is in the store.
+// login reads the CONNECT, and admits, refuses or relays the client.
 func (c *conn) login(ctx context.Context) error {
 	// The first read makes the TLS handshake, which also writes.
 	if err := c.socket.SetDeadline(time.Now().Add(loginTimeout)); err != nil {
@@ -25,19 +24,30 @@ func (c *conn) login(ctx context.Context) error {
 		return err
 	}
 	if frame.Header.Type != packets.Connect {
-		return errMalformed // [MQTT-3.1.0-1]
+		return errProtocol // [MQTT-3.1.0-1]
 	}
 	connect := new(packets.Packet)
 	if err := frame.Decode(connect, 0); err != nil {
-		return err
+		if why := causeOf(err); why == errBadVersion || connect.ProtocolVersion == wire.V5 {
+			return c.refuse(connect, why)
+		}
+		return err // 3.1.1 has no code for it [MQTT-3.1.4-1]
 	}
 
 	device, pass, refusal := c.identify(ctx, connect)
 	if refusal != nil {
 		return c.refuse(connect, refusal)
 	}
+	if id := &connect.Connect.ClientIdentifier; *id == "" {
+		if connect.ProtocolVersion != wire.V5 && !connect.Connect.Clean {
+			c.device = device                       // for the trace
+			return c.refuse(connect, errNoClientID) // 3.1.1 [MQTT-3.1.3-8]
+		}
+		*id = fleet.NewKey()[:16]
+		connect.Properties.AssignedClientID = *id // [MQTT-3.2.2-16]
+	}
 	if device == nil {
-		c.welcome(connect, nil, pass, fleet.Lease{})
+		c.welcome(connect, nil)
 		c.broker.watchers.add(c, string(connect.Connect.Password))
 		return nil
 	}
@@ -56,20 +66,23 @@ func (c *conn) login(ctx context.Context) error {
 	case !own:
 		return c.relay(owner, frame)
 	}
-	c.welcome(connect, device, pass, lease)
+	c.device, c.pass, c.lease = device, pass, lease
+	session, err := c.openSession(ctx, connect)
+	if err != nil {
+		return c.refuse(connect, errUnavailable)
+	}
+	c.welcome(connect, session)
 	c.join(c.socket.RemoteAddr().String())
+	if session != nil {
+		c.resumeSession(session)
+	}
 	return nil
 }
 
 // identify returns the device that is logging in, or nil for the bearer of an API token.
 func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *fleet.Device, pass fleet.Pass, refusal *cause) {
-	switch code := connect.ConnectValidate(); {
-	case code == packets.ErrProtocolViolationProtocolVersion || connect.ProtocolVersion < 4:
-		return nil, pass, errBadVersion
-	case code != packets.CodeSuccess:
-		return nil, pass, errBadLogin
-	case connect.Properties.AuthenticationMethod != "":
-		return nil, pass, errAuthMethod
+	if connect.Properties.AuthenticationMethod != "" {
+		return nil, pass, errAuthMethod // [MQTT-4.12.0-1]
 	}
 
 	b := c.broker
@@ -96,14 +109,14 @@ func (c *conn) refuse(connect *packets.Packet, why *cause) error {
 	return why
 }
 
-func (c *conn) welcome(connect *packets.Packet, device *fleet.Device, pass fleet.Pass, lease fleet.Lease) {
+// welcome sends the CONNACK. session is nil unless the client has a persistent one.
+func (c *conn) welcome(connect *packets.Packet, session *sessions.State) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.version = connect.ProtocolVersion
 	c.keepAlive = time.Duration(connect.Connect.Keepalive) * time.Second
 	_ = c.socket.SetReadDeadline(time.Time{}) // the login's; a closed socket fails the next read
 	c.maxPacket = connect.Properties.MaximumPacketSize
-	c.device, c.pass, c.lease = device, pass, lease
 	window := mailbox.MaxWindow
 	if c.isGateway() {
 		window = mailbox.MaxCarrierWindow
@@ -113,17 +126,18 @@ func (c *conn) welcome(connect *packets.Packet, device *fleet.Device, pass fleet
 	}
 	c.mail = c.broker.letters.NewCarrier(window, c.broker.config.ResendAfter)
 
-	connack := &packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Connack}}
-	connack.Properties = packets.Properties{
-		ReceiveMaximum:    uint16(c.limits.unstored),
-		MaximumPacketSize: maxPacketBytes,
-		// Each of these flags says that its value, zero, is meant.
-		SessionExpiryIntervalFlag: true,
-		SubIDAvailableFlag:        true,
-		SharedSubAvailableFlag:    true,
-	}
-	if connect.Connect.ClientIdentifier == "" { // [MQTT-3.2.2-16]
-		connack.Properties.AssignedClientID = fleet.NewKey()[:16]
-	}
-	c.sendLocked(connack)
+	c.sendLocked(&packets.Packet{
+		FixedHeader:    packets.FixedHeader{Type: packets.Connack},
+		SessionPresent: session != nil && session.Resumed, // [MQTT-3.2.2-2] [MQTT-3.2.2-3]
+		Properties: packets.Properties{
+			AssignedClientID:  connect.Properties.AssignedClientID,
+			ReceiveMaximum:    uint16(c.limits.unstored),
+			MaximumPacketSize: maxPacketBytes,
+			// Each of these flags says that its value, zero, is meant.
+			SessionExpiryIntervalFlag: !c.hasSession(),
+			WildcardSubAvailableFlag:  c.device != nil,
+			SubIDAvailableFlag:        true,
+			SharedSubAvailableFlag:    true,
+		},
+	})
 }

@@ -18,6 +18,8 @@ type metrics struct {
 	readings    prometheus.Counter
 	replies     prometheus.Counter
 	unreadable  prometheus.Counter
+	slowed      prometheus.Counter
+	spoolBytes  prometheus.Gauge
 
 	refusedSubscriptions prometheus.Counter
 	httpRefusals         *prometheus.CounterVec
@@ -51,6 +53,9 @@ func newMetrics(registerer prometheus.Registerer, connected func() uint64) metri
 		replies:    counter("kingfleet_replies_stored_total", "Replies stored."),
 		unreadable: counter("kingfleet_messages_unreadable_total", "Messages acknowledged but not understood."),
 
+		slowed:     counter("kingfleet_messages_slowed_total", "Times that a message was held back because its device sends too much."),
+		spoolBytes: register.NewGauge(prometheus.GaugeOpts{Name: "kingfleet_spool_bytes", Help: "Readings that wait in the main store for their scale unit."}),
+
 		refusedSubscriptions: counter("kingfleet_subscriptions_refused_total", "Topic filters refused."),
 		httpRefusals: register.NewCounterVec(
 			prometheus.CounterOpts{Name: "kingfleet_device_http_refusals_total", Help: "Devices' HTTP requests refused, by status."},
@@ -63,7 +68,7 @@ func newMetrics(registerer prometheus.Registerer, connected func() uint64) metri
 		emergencyLatency: latency.WithLabelValues(string(fleet.Emergency)),
 	}
 	// A series that starts at 1 shows no increase, so those that call for an alert start at 0.
-	for _, refusal := range []*cause{errBadLogin, errBadVersion, errUnavailable, errForbidden, errMalformed, errTooLarge} {
+	for _, refusal := range []*cause{errBadLogin, errBadVersion, errUnavailable, errForbidden, errMalformed, errProtocol, errTooLarge} {
 		m.disconnects.WithLabelValues(refusal.name)
 	}
 	for _, status := range []string{"400", "401", "403", "413", "429", "503"} {

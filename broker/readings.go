@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/kingfleet/kingfleet/broker/internal/budget"
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
@@ -16,6 +17,21 @@ import (
 type pendingReadings struct {
 	readings []fleet.Reading
 	from     sender
+	room     budget.Grant
+}
+
+func (p pendingReadings) settle() {
+	p.room.Return()
+	p.from.settle()
+}
+
+// abandon frees the room of readings whose sender has gone, and reports whether it has.
+func (p pendingReadings) abandon() bool {
+	gone := p.from.gone()
+	if gone {
+		p.room.Return()
+	}
+	return gone
 }
 
 func (p pendingReadings) size() int {
@@ -52,12 +68,12 @@ func (l *readingLanes) lag() (longest time.Duration) {
 }
 
 // takeReadings settles with the sender once all that it understands is stored, and returns why it left out the rest.
-func (b *Broker) takeReadings(device *fleet.Device, payload []byte, from sender) error {
+func (b *Broker) takeReadings(device *fleet.Device, payload []byte, room budget.Grant, from sender) error {
 	readings, err := b.parseReadings(device, payload)
-	if len(readings) == 0 {
-		from.settle()
+	if pending := (pendingReadings{readings, from, room}); len(readings) == 0 {
+		pending.settle()
 	} else {
-		b.readingLane(device.ScaleUnit).Add(pendingReadings{readings, from})
+		b.readingLane(device.ScaleUnit).Add(pending)
 	}
 	return err
 }
@@ -84,7 +100,7 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 		SetAside:   b.setReadingsAside,
 		Commit:     func(ctx context.Context, batch []pendingReadings) error { return b.commitReadings(ctx, unit, batch) },
 		Committed:  b.metrics.readingCommits.Observe,
-		Abandoned:  func(p pendingReadings) bool { return p.from.gone() },
+		Abandoned:  pendingReadings.abandon,
 		Failed: func(err error) {
 			complaints.Do(func() {
 				b.config.Log.Error("cannot store readings; they go unacknowledged until it works", "scale_unit", unit, "error", err)
@@ -101,12 +117,12 @@ func (b *Broker) commitReadings(ctx context.Context, unit fleet.ScaleUnit, batch
 	for _, pending := range batch {
 		readings = append(readings, pending.readings...)
 	}
-	if err := b.config.Readings.AppendReadings(ctx, unit, readings); err != nil {
+	if err := b.appendOrSpool(ctx, unit, readings); err != nil {
 		return err
 	}
 	b.metrics.readings.Add(float64(len(readings)))
 	for _, pending := range batch {
-		pending.from.settle()
+		pending.settle()
 	}
 	return nil
 }
@@ -118,7 +134,7 @@ func (b *Broker) setReadingsAside(ctx context.Context, p pendingReadings, cause 
 	}
 	err := b.setAside(ctx, p.readings[0].Device, string(what), cause)
 	if err == nil {
-		p.from.settle()
+		p.settle()
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 const (
 	statisticsPrefix = "statistics/"
 	maxFilters       = 10_000
+	maxFilterBytes   = 1 << 10
 	recheckInterval  = 2 * time.Second
 )
 
@@ -71,8 +72,12 @@ func (b *Broker) PublishStatistics(rollup fleet.Rollup) {
 		return
 	}
 	topic := statisticsPrefix + topicLevel.Replace(rollup.Name)
-	for c := range b.watchers.all() {
+	watchers := b.watchers.all()
+	for c := range watchers {
 		c.mu.Lock()
+		if c.unsent.Len() > min(maxUnsentBytes, maxUnsentInAll/len(watchers)) {
+			c.endLocked(errNotReading)
+		}
 		if c.watching[topic] || c.watching[statisticsPrefix+"+"] || c.watching[statisticsPrefix+"#"] {
 			c.sendLocked(publishOnce(topic, payload))
 		}
@@ -86,7 +91,7 @@ func (c *conn) watch(filter string) bool {
 	defer c.mu.Unlock()
 	level, ok := strings.CutPrefix(filter, statisticsPrefix)
 	wildcard := level == "+" || level == "#"
-	if !ok || !wildcard && strings.ContainsAny(level, "/+#") || len(c.watching) >= maxFilters {
+	if !ok || !wildcard && strings.ContainsAny(level, "/+#") || len(c.watching) >= maxFilters || len(filter) > maxFilterBytes {
 		return false
 	}
 	if c.watching == nil {
@@ -94,4 +99,12 @@ func (c *conn) watch(filter string) bool {
 	}
 	c.watching[filter] = true
 	return true
+}
+
+// unwatch removes a filter, and reports whether it was there.
+func (c *conn) unwatch(filter string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer delete(c.watching, filter)
+	return c.watching[filter]
 }

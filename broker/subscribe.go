@@ -3,85 +3,146 @@ package broker
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mochi-mqtt/server/v2/packets"
 
+	"github.com/kingfleet/kingfleet/broker/internal/sessions"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 // subscribeFailure is the only refusal that a 3.1.1 SUBACK has (§3.9.3).
 const subscribeFailure = 0x80
 
-func (c *conn) subscribe(ctx context.Context, pk *packets.Packet) {
+func (c *conn) subscribe(ctx context.Context, pk *packets.Packet) error {
 	b := c.broker
+	type opening struct {
+		*session
+		qos byte
+	}
+	type notice struct{ topic, text string }
+	var openings []opening
+	var notices []notice
 	codes := make([]byte, len(pk.Filters))
-	sessions := make([]*session, len(pk.Filters))
-	var notices []*packets.Packet
 	for i, filter := range pk.Filters {
 		switch device, level := c.route(ctx, filter.Filter); {
 		case level == commandsTopic:
-			codes[i], sessions[i] = min(filter.Qos, 1), b.roster.attach(&c.client, device)
-			if latest := b.config.Registry.At(device.Number); c.isGateway() && latest != device {
-				b.deviceChanged(latest) // the change may have missed us on the roster
-			}
+			codes[i] = min(filter.Qos, 1)
+			openings = append(openings, opening{c.attach(device), codes[i]})
 		case level == timeTopic:
-			notices = append(notices, publishOnce(filter.Filter, strconv.AppendInt(nil, time.Now().Unix(), 10)))
+			notices = append(notices, notice{filter.Filter, strconv.FormatInt(time.Now().Unix(), 10)})
 		case level == ownerTopic:
 			if c.relayed && b.config.Advertised != "" {
-				notices = append(notices, publishOnce(filter.Filter, []byte(b.config.Advertised)))
+				notices = append(notices, notice{filter.Filter, b.config.Advertised})
 			}
 		case c.device == nil && c.watch(filter.Filter):
 		default:
-			b.metrics.refusedSubscriptions.Inc()
-			c.traceForbidden("subscription", filter.Filter, commandsTopic)
-			if codes[i] = subscribeFailure; c.version == wire.V5 {
-				codes[i] = packets.ErrNotAuthorized.Code
-			}
+			codes[i] = c.refuseFilter(filter.Filter)
 		}
 	}
 	b.traces.news.ring() // a gateway's devices come online without a trace event
+	if len(openings) > 0 {
+		err := c.editSession(ctx, func(s *sessions.State) {
+			for _, o := range openings {
+				s.Subscribe(o.Device.Number, o.qos, c.persistent)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
 
 	// One hold of the lock keeps the SUBACK ahead of the first command.
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for i, s := range sessions {
-		if s != nil {
-			c.mail.Open(&s.Box, codes[i] > 0)
-		}
+	for _, o := range openings {
+		c.subscribed = true
+		c.mail.Open(&o.Box, o.qos > 0)
 	}
 	c.sendLocked(&packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Suback}, PacketID: pk.PacketID, ReasonCodes: codes})
-	for _, notice := range notices {
-		c.sendLocked(notice)
+	for _, n := range notices {
+		c.sendLocked(publishOnce(n.topic, []byte(n.text)))
 	}
 	c.prompt(time.Now())
+	return nil
 }
 
-func (c *conn) unsubscribe(ctx context.Context, pk *packets.Packet) {
+// attach marks a device online through this connection.
+func (c *conn) attach(device *fleet.Device) *session {
 	b := c.broker
-	var sessions []*session
-	for _, filter := range pk.Filters {
-		if device, level := c.route(ctx, filter.Filter); level == commandsTopic {
-			if s := b.roster.session(device.Number); s != nil && s.client == &c.client {
-				sessions = append(sessions, s)
-			}
+	s := b.roster.attach(&c.client, device)
+	if latest := b.config.Registry.At(device.Number); c.isGateway() && latest != device {
+		b.deviceChanged(latest) // the change may have missed us on the roster
+	}
+	return s
+}
+
+// refuseFilter returns the code for the SUBACK (§3.9.3).
+func (c *conn) refuseFilter(filter string) byte {
+	c.broker.metrics.refusedSubscriptions.Inc()
+	c.traceForbidden("subscription", filter, commandsTopic)
+	switch {
+	case c.version != wire.V5:
+		return subscribeFailure
+	case !wire.ValidFilter(filter):
+		return packets.ErrTopicFilterInvalid.Code
+	case wire.IsShared(filter):
+		return packets.ErrSharedSubscriptionsNotSupported.Code
+	case c.device != nil && strings.ContainsAny(filter, "+#"):
+		return packets.ErrWildcardSubscriptionsNotSupported.Code
+	}
+	return packets.ErrNotAuthorized.Code
+}
+
+func (c *conn) unsubscribe(ctx context.Context, pk *packets.Packet) error {
+	b := c.broker
+	if c.resumption != nil {
+		c.resumption() // or it would undo this
+	}
+	var devices []fleet.DeviceNumber
+	codes := make([]byte, len(pk.Filters))
+	for i, filter := range pk.Filters {
+		existed := false
+		switch device, level := c.route(ctx, filter.Filter); level {
+		case commandsTopic:
+			existed, devices = c.closeMailbox(device), append(devices, device.Number)
+		case timeTopic, ownerTopic: // nothing is kept of these
+			existed = true
+		default:
+			existed = c.unwatch(filter.Filter)
 		}
+		if !existed {
+			codes[i] = packets.CodeNoSubscriptionExisted.Code // §3.11.3
+		}
+	}
+	b.traces.news.ring()
+	if len(devices) > 0 {
+		err := c.editSession(ctx, func(s *sessions.State) {
+			for _, device := range devices {
+				s.Unsubscribe(device, c.persistent)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	c.send(&packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Unsuback}, PacketID: pk.PacketID, ReasonCodes: codes})
+	return nil
+}
+
+// closeMailbox reports whether it was open.
+func (c *conn) closeMailbox(device *fleet.Device) bool {
+	s := c.broker.roster.session(device.Number)
+	if s == nil || s.client != &c.client {
+		return false
 	}
 	if c.isGateway() {
-		for _, s := range sessions {
-			b.roster.markOffline(s)
-		}
-		b.traces.news.ring()
+		c.broker.roster.markOffline(s)
 	}
-
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, s := range sessions {
-		s.Close()
-	}
-	for _, filter := range pk.Filters {
-		delete(c.watching, filter.Filter)
-	}
-	codes := make([]byte, len(pk.Filters))
-	c.sendLocked(&packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Unsuback}, PacketID: pk.PacketID, ReasonCodes: codes})
+	defer s.Close()
+	return s.IsOpen()
 }

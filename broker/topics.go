@@ -7,7 +7,6 @@ import (
 
 	"github.com/mochi-mqtt/server/v2/packets"
 
-	"github.com/kingfleet/kingfleet/broker/internal/wire"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
@@ -62,30 +61,6 @@ func (c *client) traceForbidden(deed, topic string, levels ...string) {
 		advice = "the token's scope does not allow it"
 	}
 	c.trace(fleet.TraceRefused, fmt.Sprintf("%s to %.200q; %s", deed, topic, advice))
-}
-
-func (c *conn) takePublish(ctx context.Context, pk *packets.Packet) error {
-	m, err := c.admit(pk)
-	if err != nil {
-		return err
-	}
-	// What cannot be understood is in the trace, and is acknowledged so that it stops coming.
-	switch device, level := c.route(ctx, pk.TopicName); level {
-	case telemetryTopic:
-		_ = c.broker.takeReadings(device, pk.Payload, m)
-	case repliesTopic:
-		_ = c.broker.takeReply(device, c.lease, pk.Payload, m)
-	default:
-		c.traceForbidden("publish", pk.TopicName, telemetryTopic, repliesTopic)
-		// Closing is the only way to say no (3.1.1 §3.3.5), but a gateway would send
-		// the message again at each login, and so cut off all its other devices.
-		if (c.version != wire.V5 || m.qos == 0) && !c.isGateway() {
-			return errForbidden
-		}
-		m.refusal = packets.ErrNotAuthorized.Code
-		m.settle()
-	}
-	return nil
 }
 
 // publishOnce makes a PUBLISH at QoS 0.

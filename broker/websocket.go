@@ -39,6 +39,8 @@ type webSocket struct {
 
 	// writeBy is kept here because the library's own may not be set during a write.
 	writeBy atomic.Pointer[time.Time]
+
+	gotText atomic.Bool
 }
 
 func (s *webSocket) Read(p []byte) (n int, err error) {
@@ -49,6 +51,7 @@ func (s *webSocket) Read(p []byte) (n int, err error) {
 				break
 			}
 			if kind != websocket.BinaryMessage {
+				s.gotText.Store(true)
 				return 0, errMalformed.saying("a WebSocket message was text; send binary ones") // [MQTT-6.0.0-1]
 			}
 		}
@@ -72,6 +75,16 @@ func (s *webSocket) Write(p []byte) (int, error) {
 func (s *webSocket) SetWriteDeadline(t time.Time) error {
 	s.writeBy.Store(&t)
 	return s.Conn.SetWriteDeadline(t)
+}
+
+// Close says so first (RFC 6455 §7.1.2), or the client would take the end for a broken connection.
+func (s *webSocket) Close() error {
+	code := websocket.CloseNormalClosure
+	if s.gotText.Load() {
+		code = websocket.CloseUnsupportedData
+	}
+	_ = s.ws.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Now().Add(farewellTimeout)) // the client may have gone
+	return s.Conn.Close()
 }
 
 // asDeadline restores the error that the library hides behind one of its own.

@@ -20,12 +20,6 @@ import (
 // writeBuffers are shared, so that an idle connection keeps none.
 var writeBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// answer sends back a packet of another type, with the same packet id.
-func (c *conn) answer(pk *packets.Packet, kind byte) {
-	*pk = packets.Packet{FixedHeader: packets.FixedHeader{Type: kind}, PacketID: pk.PacketID}
-	c.send(pk)
-}
-
 // send queues a packet, and never waits.
 func (c *conn) send(pk *packets.Packet) {
 	c.mu.Lock()
@@ -34,20 +28,23 @@ func (c *conn) send(pk *packets.Packet) {
 }
 
 func (c *conn) sendLocked(pk *packets.Packet) {
-	switch {
-	case c.ended != nil:
-	case c.unsent.Len() > maxUnsentBytes:
-		c.endLocked(errNotReading)
-	default:
+	if c.ended == nil {
 		c.encode(pk)
 		c.wake()
 	}
 }
 
 func (c *conn) encode(pk *packets.Packet) {
+	start := c.unsent.Len()
 	pk.ProtocolVersion = c.version
 	wire.Encode(&c.unsent, pk)
+	if !c.takes(c.unsent.Len() - start) {
+		c.unsent.Truncate(start)
+	}
 }
+
+// takes reports whether the client takes a packet of some size [MQTT-3.1.2-24].
+func (c *conn) takes(size int) bool { return c.maxPacket == 0 || size <= int(c.maxPacket) }
 
 // wake gives the connection a writer, unless it has one.
 func (c *conn) wake() {
@@ -103,13 +100,14 @@ func (c *conn) collect(out *bytes.Buffer) (ended bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := time.Now()
+	c.traceOverdue(now)
 	if c.version == wire.V5 && c.mail.Overdue(now) {
 		c.endLocked(errNoPuback) // MQTT 5 resends only on a new connection [MQTT-4.4.0-1]
 	}
 
 	out.Reset()
 	out.Write(c.unsent.Bytes())
-	c.unsent = bytes.Buffer{}
+	c.unsent, c.answering = bytes.Buffer{}, int32(out.Len())
 	if c.ended != nil {
 		return true
 	}
@@ -143,10 +141,12 @@ func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {
 		}
 		start := out.Len()
 		c.encodeCommand(out, transmission, now)
-		if size := out.Len() - start; c.maxPacket > 0 && size > int(c.maxPacket) { // [MQTT-3.1.2-25]
+		if size := out.Len() - start; !c.takes(size) { // [MQTT-3.1.2-25]
 			out.Truncate(start)
 			c.mail.Land(transmission.PacketID)
 			c.broker.traces.add(transmission.Box.Device.Number, fleet.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
+		} else if transmission.PacketID == 0 && size > smallBuffer {
+			c.broker.expectReply(transmission, size)
 		}
 	}
 }

@@ -1,22 +1,72 @@
 package e2e
 
 import (
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mochi-mqtt/server/v2/packets"
+	"go.etcd.io/bbolt"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/testbed"
 )
 
-func TestFailedScaleUnitHoldsUpNeitherAnEmergencyNorOtherReadings(t *testing.T) {
-	t.Parallel()
-	s := startServer(t, "--scale-unit-size", "2")
+// startWithFailedUnit starts a server whose devices ac-2 and ac-3 are in a scale unit that is down until mend is called.
+func startWithFailedUnit(t *testing.T, spoolFull bool) (s *server, mend func()) {
+	s = newServer(t, "--scale-unit-size", "2")
 	obstacle := filepath.Join(s.dataDir, "readings", "unit-1-log.db")
-	must(t, os.Mkdir(obstacle, 0o700))
+	must(t, os.MkdirAll(obstacle, 0o700))
+	if spoolFull { // by its own count, which spares writing gigabytes
+		db, err := bbolt.Open(filepath.Join(s.dataDir, "spool.db"), 0o600, nil)
+		must(t, err)
+		must(t, errors.Join(db.Update(func(tx *bbolt.Tx) error {
+			sizes, err := tx.CreateBucket([]byte("spool_sizes"))
+			must(t, err)
+			return sizes.Put([]byte{0, 0, 0, 1}, binary.BigEndian.AppendUint64(nil, 1<<40))
+		}), db.Close()))
+	}
+	s.start()
 	s.enroll(4)
+	return s, func() { must(t, os.Remove(obstacle)) }
+}
+
+func TestFailedScaleUnitsReadingsAreAcknowledgedAndOutliveAKill(t *testing.T) {
+	t.Parallel()
+	s, mend := startWithFailedUnit(t, false)
+	s.connect("ac-2", v311).report(`[{"n":0},{"n":1}]`)
+	s.ask(httpLogin{"ac-3", keyOf("ac-3")}, "POST telemetry", `{"n":2}`, http.StatusNoContent)
+	s.awaitAlertOf("spooling", "scale unit 1")
+
+	s.kill()
+	s.start()
+	s.connect("ac-2", v5).report(`{"n":3}`)
+	mend()
+	if stored := len(s.awaitReadings("ac-2", 3)) + len(s.awaitReadings("ac-3", 1)); stored != 4 {
+		t.Errorf("%d readings are stored, want 4", stored)
+	}
+}
+
+// awaitAlertOf waits for an alert whose subject has some text.
+func (s *server) awaitAlertOf(kind fleet.AlertKind, subject string) {
+	s.t.Helper()
+	testbed.Eventually(s.t, fmt.Sprint("an alert ", kind, " about ", subject), func() bool {
+		alerts, err := api.Call[struct{ Items []fleet.Alert }](s.t.Context(), s.api, http.MethodGet, "/alerts", nil)
+		must(s.t, err)
+		return slices.ContainsFunc(alerts.Items, func(a fleet.Alert) bool { return a.Kind == kind && strings.Contains(a.Subject(), subject) })
+	})
+}
+
+func TestFailedScaleUnitAndFullSpoolHoldUpNeitherAnEmergencyNorOtherReadings(t *testing.T) {
+	t.Parallel()
+	s, mend := startWithFailedUnit(t, true)
 	healthy, patient, flooding := s.listen("ac-0", v311), s.listen("ac-2", v311), s.listen("ac-3", v311)
 
 	const flood = 80 // more than the server takes from one device before it stops reading
@@ -35,7 +85,7 @@ func TestFailedScaleUnitHoldsUpNeitherAnEmergencyNorOtherReadings(t *testing.T) 
 	}
 	s.awaitCounts(sent.ID, fleet.Counts{fleet.Succeeded: 2, fleet.Queued: 2})
 
-	must(t, os.Remove(obstacle))
+	mend()
 	for range flood + 1 {
 		_, err := flooding.await(packets.Puback)
 		must(t, err)

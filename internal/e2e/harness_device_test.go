@@ -39,6 +39,7 @@ type device struct {
 	socket   net.Conn
 	in       *bufio.Reader
 	packetID uint16
+	connack  packets.Packet
 	unread   []packets.Packet // publishes that came while it waited for something else
 }
 
@@ -82,7 +83,7 @@ func dial(t testing.TB, addr, id, key string, version byte, options ...func(*pac
 	t.Cleanup(func() { _ = socket.Close() })
 	d = &device{t: t, id: id, version: version, socket: socket, in: bufio.NewReader(socket)}
 	connect := packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Connect}, Connect: packets.ConnectParams{
-		ProtocolName: []byte("MQTT"), ClientIdentifier: "the-same-for-all",
+		ProtocolName: []byte("MQTT"), ClientIdentifier: "the-same-for-all", Clean: true,
 		Username: []byte(id), UsernameFlag: true, Password: []byte(key), PasswordFlag: key != "",
 	}}
 	for _, option := range options {
@@ -91,8 +92,8 @@ func dial(t testing.TB, addr, id, key string, version byte, options ...func(*pac
 	if err := d.write(connect); err != nil {
 		return nil, 0, err
 	}
-	connack, err := d.await(packets.Connack)
-	return d, connack.ReasonCode, err
+	d.connack, err = d.await(packets.Connack)
+	return d, d.connack.ReasonCode, err
 }
 
 func (d *device) topic(level string) string { return "devices/" + d.id + "/" + level }
@@ -242,6 +243,7 @@ func (d *device) read() (pk packets.Packet, err error) {
 	decoders := map[byte]func([]byte) error{
 		packets.Connack: pk.ConnackDecode, packets.Publish: pk.PublishDecode, packets.Puback: pk.PubackDecode,
 		packets.Suback: pk.SubackDecode, packets.Pingresp: pk.PingrespDecode, packets.Disconnect: pk.DisconnectDecode,
+		packets.Pubrec: pk.PubrecDecode, packets.Pubcomp: pk.PubcompDecode, packets.Unsuback: pk.UnsubackDecode,
 	}
 	err = decoders[pk.FixedHeader.Type](body)
 	return pk, err
@@ -251,7 +253,7 @@ func (d *device) write(pk packets.Packet) error {
 	pk.ProtocolVersion = d.version
 	encoders := map[byte]func(*bytes.Buffer) error{
 		packets.Connect: pk.ConnectEncode, packets.Publish: pk.PublishEncode, packets.Puback: pk.PubackEncode,
-		packets.Subscribe: pk.SubscribeEncode, packets.Pingreq: pk.PingreqEncode,
+		packets.Subscribe: pk.SubscribeEncode, packets.Pingreq: pk.PingreqEncode, packets.Pubrel: pk.PubrelEncode, packets.Unsubscribe: pk.UnsubscribeEncode,
 	}
 	var out bytes.Buffer
 	if err := encoders[pk.FixedHeader.Type](&out); err != nil {

@@ -62,7 +62,11 @@ func refuseWrongKey(t *testing.T, s *server, version byte) {
 func refuseSubscriptions(t *testing.T, s *server, version byte) {
 	d := s.connect("ac-0", version)
 	for _, filter := range []string{"devices/ac-1/commands", "devices/+/commands", "devices/ac-0/#", "#", "statistics/elm", "$SYS/#"} {
-		wantCode(t, filter, d.subscribe(filter, 1), version, 0x80, packets.ErrNotAuthorized)
+		want := packets.ErrNotAuthorized
+		if strings.ContainsAny(filter, "+#") {
+			want = packets.ErrWildcardSubscriptionsNotSupported
+		}
+		wantCode(t, filter, d.subscribe(filter, 1), version, 0x80, want)
 	}
 	s.awaitTrace("ac-0", fleet.TraceRefused, "devices/+/commands")
 }

@@ -3,6 +3,7 @@ package migrate
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -41,6 +42,11 @@ func coreKinds(from *bolt.Store, to *postgres.Store) []kind {
 			"presence.db:traces"),
 		moved("counts of flagged messages", from.WalkFlags, to.AddFlags, to.WalkFlags,
 			"presence.db:flags"),
+		moved("MQTT sessions", from.WalkSessions, to.SaveSessions, to.WalkSessions,
+			"presence.db:mqtt_sessions"),
+		moved("spooled batches of readings", from.WalkSpool, singly(func(ctx context.Context, batch store.SpooledBatch) error {
+			return to.AddToSpool(ctx, batch, math.MaxInt64)
+		}), to.WalkSpool, "spool.db:spool", "spool.db:spool_sizes"),
 		moved("commands", from.WalkCommands, to.RestoreCommands, to.WalkCommands,
 			"fleet.db:commands", "fleet.db:ledgers", "fleet.db:command_index"),
 		moved("replies", from.WalkRemarks, to.RestoreRemarks, to.WalkRemarks,

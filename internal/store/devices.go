@@ -32,7 +32,7 @@ type Devices interface {
 	// needs no base, so it suits a change that depends on no other device. amend must not wait.
 	AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*fleet.Device) error) (fleet.Device, error)
 
-	// EraseTraces removes the traces of deleted devices.
+	// EraseTraces removes the traces and MQTT sessions of deleted devices.
 	EraseTraces(ctx context.Context, devices *roaring.Bitmap) error
 
 	// EraseRemarks removes what deleted devices said in their replies, in short transactions.

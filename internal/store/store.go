@@ -34,6 +34,8 @@ type Core interface {
 	Slots
 	Presence
 	Flags
+	Sessions
+	Spool
 	People
 	AuditLog
 	Scheduling

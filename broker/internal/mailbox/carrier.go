@@ -39,6 +39,7 @@ type flight struct {
 	box       *Box
 	letter    *Letter
 	overdueAt time.Time
+	reported  bool // by NewlyOverdue
 }
 
 // A Transmission is one PUBLISH to make.
@@ -175,16 +176,16 @@ func (c *Carrier) repeat(now time.Time) Transmission {
 		c.Land(id)
 		return Transmission{}
 	}
-	t := Transmission{Box: f.box, Letter: f.letter, PacketID: id, Repeat: true}
-	c.launch(t, now)
-	return t
+	f.overdueAt = now.Add(c.resendAfter)
+	c.round.flights[id] = f
+	return Transmission{Box: f.box, Letter: f.letter, PacketID: id, Repeat: true}
 }
 
 func (c *Carrier) launch(t Transmission, now time.Time) {
 	if len(c.round.flights) == 0 {
 		c.round.checkAt = now.Add(c.resendAfter)
 	}
-	c.round.flights[t.PacketID] = flight{t.Box, t.Letter, now.Add(c.resendAfter)}
+	c.round.flights[t.PacketID] = flight{box: t.Box, letter: t.Letter, overdueAt: now.Add(c.resendAfter)}
 }
 
 func (c *Carrier) nextPacketID() uint16 {

@@ -1,6 +1,7 @@
-// Package wire reads and writes MQTT 3.1.1 and 5 packets with mochi's codec. It
-// adds what the codec leaves to its caller: framing, a size limit, and safety
-// from packets on which it panics.
+// Package wire reads and writes MQTT 3.1.1 and 5 packets. It has mochi's types and
+// encoder, and a decoder of its own, as mochi's accepts much that the standards forbid.
+//
+// A clause such as [MQTT-3.1.2-3] is of MQTT 5, unless it says 3.1.1.
 package wire
 
 import (
@@ -13,42 +14,80 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 )
 
-// V5 is the protocol level of MQTT 5. That of 3.1.1 is 4.
-const V5 = 5
+// The protocol levels.
+const (
+	V311 = 4
+	V5   = 5
+)
 
+// Each fault of a packet is one of these.
 var (
-	ErrTooLarge  = errors.New("packet too large")
-	ErrMalformed = errors.New("malformed packet")
+	ErrTooLarge       = errors.New("packet too large")
+	ErrMalformed      = errors.New("malformed packet")
+	ErrProtocol       = errors.New("protocol error")
+	ErrVersion        = errors.New("unsupported version of MQTT")
+	ErrTopicName      = errors.New("invalid topic name")
+	ErrTopicAlias     = errors.New("topic aliases are not supported")
+	ErrSubscriptionID = errors.New("subscription identifiers are not supported")
 )
 
 // A Frame is one packet, not yet decoded.
 type Frame struct {
 	Header packets.FixedHeader
 	Body   []byte
+
+	padded bool // whether its length took more bytes than it needed
 }
 
-// ReadFrame refuses a packet of more than limit bytes before reading its body.
-func ReadFrame(r *bufio.Reader, limit int) (f Frame, err error) {
+// ReadFrame reads a header and then its body.
+func ReadFrame(r *bufio.Reader, limit int) (Frame, error) {
+	f, err := ReadHeader(r, limit)
+	if err == nil {
+		err = f.ReadBody(r)
+	}
+	return f, err
+}
+
+// ReadHeader refuses a packet of more than limit bytes.
+func ReadHeader(r *bufio.Reader, limit int) (f Frame, err error) {
 	first, err := r.ReadByte()
 	if err != nil {
 		return f, err
 	}
-	if err := f.Header.Decode(first); err != nil {
+	if err := f.Header.Decode(first); err != nil { // [MQTT-2.1.3-1]
 		return f, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	length, lengthBytes, err := packets.DecodeLength(r)
-	switch size := 1 + lengthBytes + length; {
-	case err != nil && errors.Is(err, packets.ErrMalformedVariableByteInteger): // the comparison allocates
-		return f, fmt.Errorf("%w: %w", ErrMalformed, err)
-	case err != nil:
-		return f, err
-	case size > limit:
-		return f, fmt.Errorf("%w: %d bytes, and the most is %d", ErrTooLarge, size, limit)
+	for count := range 4 {
+		digit, err := r.ReadByte()
+		if err != nil {
+			return f, err
+		}
+		if f.Header.Remaining |= int(digit&0x7f) << (7 * count); digit >= 0x80 {
+			continue
+		}
+		if size := 2 + count + f.Header.Remaining; size > limit {
+			return f, fmt.Errorf("%w: %d bytes, and the most is %d", ErrTooLarge, size, limit)
+		}
+		f.padded = count > 0 && digit == 0
+		return f, nil
 	}
-	f.Header.Remaining = length
-	f.Body = make([]byte, length)
-	_, err = io.ReadFull(r, f.Body)
-	return f, err
+	return f, fmt.Errorf("%w: its length has over four bytes", ErrMalformed)
+}
+
+// ReadBody reads what the header announced.
+func (f *Frame) ReadBody(r *bufio.Reader) error {
+	f.Body = make([]byte, f.Header.Remaining)
+	_, err := io.ReadFull(r, f.Body)
+	return err
+}
+
+// Weight is about the most memory that the packet takes, from its body to its answer.
+func (f Frame) Weight() int {
+	const perByteOfFilters = 32 // a filter of four bytes becomes a struct of a hundred
+	if f.Header.Type == packets.Subscribe || f.Header.Type == packets.Unsubscribe {
+		return f.Header.Remaining * perByteOfFilters
+	}
+	return f.Header.Remaining
 }
 
 // Bytes returns the frame as it was on the wire.
@@ -56,50 +95,6 @@ func (f Frame) Bytes() []byte {
 	var out bytes.Buffer
 	f.Header.Encode(&out)
 	return append(out.Bytes(), f.Body...)
-}
-
-// Decode fills pk with a valid packet of a kind that clients send. It shares f's body.
-func (f Frame) Decode(pk *packets.Packet, version byte) (err error) {
-	defer func() {
-		// The codec indexes past the end of some truncated packets, such as a v5 SUBSCRIBE.
-		if recover() != nil {
-			err = errors.New("it ends too soon")
-		}
-		if err != nil {
-			err = fmt.Errorf("%w: %w", ErrMalformed, err)
-		}
-	}()
-
-	*pk = packets.Packet{FixedHeader: f.Header, ProtocolVersion: version}
-	switch f.Header.Type {
-	case packets.Connect:
-		if err := pk.ConnectDecode(f.Body); err != nil {
-			return err
-		}
-		// Wills are accepted and ignored, even the empty ones that the codec refuses.
-		pk.Connect.WillFlag, pk.Connect.WillRetain = false, false
-		return nil
-	case packets.Publish:
-		return firstFault(pk.PublishDecode(f.Body), pk.PublishValidate(0))
-	case packets.Subscribe:
-		return firstFault(pk.SubscribeDecode(f.Body), pk.SubscribeValidate())
-	case packets.Unsubscribe:
-		return firstFault(pk.UnsubscribeDecode(f.Body), pk.UnsubscribeValidate())
-	case packets.Puback:
-		return pk.PubackDecode(f.Body)
-	case packets.Pubrel:
-		return pk.PubrelDecode(f.Body)
-	case packets.Pingreq, packets.Disconnect:
-		return nil
-	}
-	return fmt.Errorf("clients do not send packets of type %d", f.Header.Type)
-}
-
-func firstFault(decoding error, validation packets.Code) error {
-	if decoding == nil && validation != packets.CodeSuccess {
-		return validation
-	}
-	return decoding
 }
 
 // Encode appends a packet of a kind that servers send.

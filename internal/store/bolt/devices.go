@@ -84,7 +84,9 @@ func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now 
 func (s *Store) EraseTraces(_ context.Context, devices *roaring.Bitmap) error {
 	return s.presence.Update(func(tx *bbolt.Tx) (err error) {
 		for number := range roaring.Values(devices) {
-			err = errors.Join(err, tx.Bucket(tracesBucket).Delete(key32(number)), tx.Bucket(flagsBucket).Delete(key32(number)))
+			for _, bucket := range [][]byte{tracesBucket, flagsBucket, sessionsBucket} {
+				err = errors.Join(err, tx.Bucket(bucket).Delete(key32(number)))
+			}
 		}
 		return err
 	})

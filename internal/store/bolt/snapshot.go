@@ -52,9 +52,11 @@ func Snapshot(core *Store, readings *Readings) (copies []FileCopy, err error) {
 }
 
 // pinRank follows the data, so that what leaves one file meanwhile is found in a
-// later one: readings pass from a log into blocks and rollups, and all name devices.
+// later one: readings pass from the spool to a log, then into blocks and rollups, and all name devices.
 func pinRank(name string) int {
 	switch {
+	case name == spoolFile:
+		return -1
 	case strings.HasSuffix(name, "-log.db"):
 		return 0
 	case name == presenceFile:
@@ -96,6 +98,8 @@ func pin(core *Store, readings *Readings, dataDir, name string) (pinned FileCopy
 		return pinDB(core.db.DB)
 	case name == presenceFile:
 		return pinDB(core.presence.DB)
+	case name == spoolFile:
+		return pinDB(core.spool.DB)
 	case lazy != nil:
 		var db *bbolt.DB
 		err = lazy.view(func(tx *bbolt.Tx) error {

@@ -1,7 +1,7 @@
 // Package bolt keeps one machine's state in bbolt files in a data folder.
 //
 // bbolt has one writer for each file, so what must not hold up a command has a
-// file of its own: presence, and each scale unit's readings.
+// file of its own: presence, the spool, and each scale unit's readings.
 package bolt
 
 import (
@@ -19,6 +19,7 @@ type Store struct {
 	store.Signal
 	db       guardedFile
 	presence guardedFile
+	spool    guardedFile
 	turns    store.Turns // at writing db
 }
 
@@ -39,16 +40,20 @@ func Open(dataDir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	presence, err := openGuarded(filepath.Join(dataDir, presenceFile), onlineBucket, tracesBucket, flagsBucket)
+	presence, err := openGuarded(filepath.Join(dataDir, presenceFile), onlineBucket, tracesBucket, flagsBucket, sessionsBucket)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Store{db: db, presence: presence, turns: store.NewTurns()}, nil
+	spool, err := openGuarded(filepath.Join(dataDir, spoolFile), spoolBucket, spoolSizesBucket)
+	if err != nil {
+		return nil, errors.Join(err, db.Close(), presence.Close())
+	}
+	return &Store{db: db, presence: presence, spool: spool, turns: store.NewTurns()}, nil
 }
 
 // Close waits for the transactions under way.
 func (s *Store) Close() error {
-	return errors.Join(s.db.Close(), s.presence.Close())
+	return errors.Join(s.db.Close(), s.presence.Close(), s.spool.Close())
 }
 
 // write runs one transaction, with the audit entry that ctx holds, and wakes the

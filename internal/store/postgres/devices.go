@@ -95,7 +95,9 @@ func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now 
 }
 
 func (s *Store) EraseTraces(ctx context.Context, devices *roaring.Bitmap) error {
-	return s.execute(ctx, `WITH counts AS (DELETE FROM flags WHERE device = ANY($1)) DELETE FROM traces WHERE device = ANY($1)`, devices.ToArray())
+	return s.execute(ctx, `
+		WITH counts AS (DELETE FROM flags WHERE device = ANY($1)), sessions AS (DELETE FROM mqtt_sessions WHERE device = ANY($1))
+		DELETE FROM traces WHERE device = ANY($1)`, devices.ToArray())
 }
 
 // EraseRemarks goes by way of the commands that may address the devices, as remarks have no index by device.

@@ -16,7 +16,7 @@ type promises map[string]func(f *fixture)
 // Core tests a store.Core. Each test has its own empty store from open, and they run in parallel.
 func Core(t *testing.T, open func(t *testing.T) store.Core) {
 	for _, topic := range []promises{
-		devicePromises, importPromises, provisioningPromises, slotPromises, presencePromises, flagPromises,
+		devicePromises, importPromises, provisioningPromises, slotPromises, presencePromises, flagPromises, brokerPromises,
 		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
 		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises, holdPromises,
 		jobPromises, runPromises, alertPromises, instancePromises,

@@ -1,0 +1,32 @@
+package mailbox
+
+import (
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// IsOpen reports whether the box's letters are being sent.
+func (b *Box) IsOpen() bool { return b.open }
+
+// NewlyOverdue returns the transmissions whose PUBACK is overdue, each only the first time.
+func (c *Carrier) NewlyOverdue(now time.Time) (overdue []Transmission) {
+	if !c.Overdue(now) {
+		return nil
+	}
+	for _, id := range c.round.late {
+		if f := c.round.flights[id]; !f.reported {
+			f.reported = true
+			c.round.flights[id] = f
+			overdue = append(overdue, Transmission{Box: f.box, Letter: f.letter, PacketID: id})
+		}
+	}
+	return overdue
+}
+
+// Unanswered reports whether a letter still lacks a device's reply.
+func (x *Index) Unanswered(device fleet.DeviceNumber, letter *Letter) bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return letter.recipients.Contains(device) && !letter.accepted.Contains(device)
+}
