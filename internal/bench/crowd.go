@@ -17,7 +17,8 @@ const (
 	probeTick  = 100 * time.Millisecond
 
 	// patience is how long anything may take before it counts as lost.
-	patience = 2 * time.Minute
+	patience     = 2 * time.Minute
+	longPatience = 10 * patience // for gigabytes
 )
 
 // A crowd is a connected fleet.
@@ -29,6 +30,19 @@ type crowd struct {
 	readingsSent                atomic.Int64
 	flooding                    atomic.Bool
 	readingWaits                *stopwatch
+
+	largeReplies atomic.Int64 // how many of the next replies have largeEnding
+	largeEnding  []byte
+}
+
+// plainEnding follows the id in a reply.
+var plainEnding = []byte(`,"status":"succeeded"}`)
+
+func (c *crowd) replyEnding() []byte {
+	if c.largeReplies.Load() > 0 && c.largeReplies.Add(-1) >= 0 {
+		return c.largeEnding
+	}
+	return plainEnding
 }
 
 // gather connects and subscribes a fleet.
@@ -37,9 +51,13 @@ func gather(e endpoint, logins []login) (*crowd, error) {
 }
 
 func gatherBy(choose func() endpoint, logins []login) (*crowd, error) {
+	return gatherAtOnce(dialers, logins, func(l login, filters []string) (*link, error) { return choose().dial(l, 1, filters...) })
+}
+
+func gatherAtOnce(atOnce int, logins []login, dial func(l login, filters []string) (*link, error)) (*crowd, error) {
 	c := &crowd{links: make([]*link, len(logins))}
 	var dialing errgroup.Group
-	dialing.SetLimit(dialers)
+	dialing.SetLimit(atOnce)
 	for i, l := range logins {
 		c.devices += len(l.devices)
 		dialing.Go(func() (err error) {
@@ -47,7 +65,7 @@ func gatherBy(choose func() endpoint, logins []login) (*crowd, error) {
 			for i, device := range l.devices {
 				filters[i] = "devices/" + device + "/commands"
 			}
-			if c.links[i], err = choose().dial(l, 1, filters...); err == nil {
+			if c.links[i], err = dial(l, filters); err == nil {
 				go c.links[i].play(c)
 			}
 			return err
@@ -58,7 +76,9 @@ func gatherBy(choose func() endpoint, logins []login) (*crowd, error) {
 
 func (c *crowd) disperse() {
 	for _, k := range c.links {
-		_ = k.socket.Close()
+		if k != nil {
+			_ = k.socket.Close()
+		}
 	}
 }
 

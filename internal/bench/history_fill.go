@@ -37,8 +37,8 @@ type commandWriter interface {
 	io.Closer
 }
 
-// fillHistory writes straight to the store of a stopped server, since the API would take hours.
-func (k *kingfleet) fillHistory(ctx context.Context, commands int) (err error) {
+// fill makes so many writes straight to the store of a stopped server, since the API would take hours.
+func (k *kingfleet) fill(ctx context.Context, total int, write func(tx commandtx.Tx, i int) error) (err error) {
 	k.kill()
 	var store commandWriter
 	if url := k.flag("--postgres"); url != "" {
@@ -49,6 +49,21 @@ func (k *kingfleet) fillHistory(ctx context.Context, commands int) (err error) {
 	if err != nil {
 		return err
 	}
+	for done := 0; done < total && err == nil; done += commandsPerCommit {
+		err = store.Transact(ctx, func(tx commandtx.Tx) (err error) {
+			for i := done; i < min(done+commandsPerCommit, total) && err == nil; i++ {
+				err = write(tx, i)
+			}
+			return errors.Join(err, ctx.Err())
+		})
+	}
+	if err := errors.Join(err, store.Close()); err != nil {
+		return err
+	}
+	return k.start()
+}
+
+func (k *kingfleet) fillHistory(ctx context.Context, commands int) error {
 	random := rand.New(rand.NewPCG(1, 1))
 	audience := func(i int) *roaring.Bitmap {
 		first := random.Uint32N(addressedDevices)
@@ -61,26 +76,14 @@ func (k *kingfleet) fillHistory(ctx context.Context, commands int) (err error) {
 		first -= first % neighborhoodSize
 		return roaring.Flip(roaring.New(), uint64(first), uint64(first+neighborhoodSize))
 	}
-	for done, total := 0, commands+2*historyPage; done < total && err == nil; done += commandsPerCommit {
-		err = store.Transact(ctx, func(tx commandtx.Tx) (err error) {
-			for i := done; i < min(done+commandsPerCommit, total) && err == nil; i++ {
-				err = insertFinished(tx, audience(i))
-			}
-			return errors.Join(err, ctx.Err())
-		})
-	}
-	if err := errors.Join(err, store.Close()); err != nil {
-		return err
-	}
-	return k.start()
+	return k.fill(ctx, commands+2*historyPage, func(tx commandtx.Tx, i int) error {
+		return insertObeyed(tx, fleet.CommandRequest{Name: "set_target", Params: json.RawMessage(`{"target_c":24}`)}, audience(i))
+	})
 }
 
-// insertFinished stores a command as it stands once every device has succeeded.
-func insertFinished(tx commandtx.Tx, audience *roaring.Bitmap) error {
-	request := fleet.CommandRequest{
-		Name: "set_target", Params: json.RawMessage(`{"target_c":24}`),
-		Target: fleet.Target{HousingUnit: new(fmt.Sprint("home-", audience.Minimum()))},
-	}
+// insertObeyed stores a command as it stands once every device has succeeded.
+func insertObeyed(tx commandtx.Tx, request fleet.CommandRequest, audience *roaring.Bitmap) error {
+	request.Target = fleet.Target{HousingUnit: new(fmt.Sprint("home-", audience.Minimum()))}
 	command, err := request.Command(fleet.Actor{Kind: fleet.ByPerson, Name: "admin"}, time.Now())
 	if err != nil {
 		return err

@@ -66,7 +66,8 @@ func storeName(postgres bool) string {
 }
 
 func (k *kingfleet) start() (err error) {
-	k.process, err = k.rig.start(exec.Command(k.rig.program, k.args...), func() bool { return testbed.Ready(k.api.URL) })
+	line := slices.Concat(k.rig.wrapper, []string{k.rig.program}, k.args)
+	k.process, err = k.rig.start(exec.Command(line[0], line[1:]...), func() bool { return testbed.Ready(k.api.URL) })
 	return err
 }
 

@@ -80,9 +80,14 @@ func (k *link) play(c *crowd) {
 			topic, packetID, payload := p.publish()
 			device := topic[len("devices/") : len(topic)-len("/commands")]
 			opening, _, _ := bytes.Cut(payload, []byte(",")) // {"id":"…"
-			scratch = append(append(scratch[:0], opening...), `,"status":"succeeded"}`...)
-			out = appendPublish(appendPuback(out, packetID), device, "replies", k.nextID(), scratch)
+			ending := c.replyEnding()
+			out = append(appendPublishHead(appendPuback(out, packetID), device, "replies", k.nextID(), len(opening)+len(ending)), opening...)
 			c.commands.add()
+			if len(ending) == len(plainEnding) {
+				out = append(out, ending...)
+			} else if k.write(out, ending) == nil { // a copy for each link would take gigabytes
+				out = out[:0]
+			}
 		case p.kind == typePuback && binary.BigEndian.Uint16(p.body)&readingBit == 0:
 			c.replies.add()
 		case p.kind == typePuback:
@@ -117,3 +122,13 @@ func (k *link) sendReading(device string, c *crowd) error {
 }
 
 func (k *link) nextID() uint16 { return uint16(k.sent.Add(1)%(readingBit-1)) + 1 }
+
+func (k *link) write(parts ...[]byte) error {
+	_, err := (*net.Buffers)(&parts).WriteTo(k.socket)
+	return err
+}
+
+// publishReadings sends a message of readings that is made already.
+func (k *link) publishReadings(payload []byte) error {
+	return k.write(appendPublishHead(nil, k.id, "telemetry", k.nextID()|readingBit, len(payload)), payload)
+}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -25,14 +26,17 @@ type commandLine struct {
 	Traffic  trafficBench  `cmd:"" help:"Store readings on three nodes, and send commands across them."`
 	Failover failoverBench `cmd:"" help:"Stop a node of three, and time the return of its slots."`
 	Sockets  socketsBench  `cmd:"" help:"Broadcast to the most direct sockets that three nodes can hold."`
-	Crowd    crowdCommand  `cmd:"" hidden:""`
+	Overload overloadBench `cmd:"" help:"Send emergencies to a bystander while devices, queries and files overload the server."`
+
+	Crowd     crowdCommand     `cmd:"" hidden:""`
+	Bystander bystanderCommand `cmd:"" hidden:""`
 }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var line commandLine
-	command := kong.Parse(&line, kong.BindTo(ctx, (*context.Context)(nil)))
+	command := kong.Parse(&line, kong.BindTo(ctx, (*context.Context)(nil)), kong.Vars{"rows": strings.Join(overloadNames(), ",")})
 
 	dir, err := os.MkdirTemp("", "kingfleet-bench-")
 	command.FatalIfErrorf(err)

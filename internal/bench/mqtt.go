@@ -70,11 +70,15 @@ func appendSubscribe(out []byte, qos byte, filters ...string) []byte {
 
 // appendPublish publishes at QoS 1 to devices/{device}/{level}.
 func appendPublish[ID string | []byte](out []byte, device ID, level string, packetID uint16, payload []byte) []byte {
+	return append(appendPublishHead(out, device, level, packetID, len(payload)), payload...)
+}
+
+func appendPublishHead[ID string | []byte](out []byte, device ID, level string, packetID uint16, payloadLength int) []byte {
 	topicLength := len("devices/") + len(device) + 1 + len(level)
-	out = appendHeader(out, typePublish<<4|2, 2+topicLength+2+len(payload))
+	out = appendHeader(out, typePublish<<4|2, 2+topicLength+2+payloadLength)
 	out = append(binary.BigEndian.AppendUint16(out, uint16(topicLength)), "devices/"...)
 	out = append(append(append(out, device...), '/'), level...)
-	return append(binary.BigEndian.AppendUint16(out, packetID), payload...)
+	return binary.BigEndian.AppendUint16(out, packetID)
 }
 
 func appendPuback(out, packetID []byte) []byte {

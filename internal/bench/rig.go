@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 // A rig owns all that a benchmark starts.
 type rig struct {
 	program  string
+	wrapper  []string // a command line that runs each server, if it is set
 	dir      string
 	cleanups []func()
 }
@@ -59,6 +61,7 @@ func (r *rig) postgres() (string, error) {
 type process struct {
 	*exec.Cmd
 	exited chan struct{}
+	log    *bytes.Buffer // to be read once it has exited
 }
 
 // start runs a command, and returns once ready reports true.
@@ -68,7 +71,7 @@ func (r *rig) start(cmd *exec.Cmd, ready func() bool) (*process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	p := &process{cmd, make(chan struct{})}
+	p := &process{cmd, make(chan struct{}), &log}
 	go func() {
 		_ = cmd.Wait()
 		close(p.exited)
@@ -84,6 +87,26 @@ func (r *rig) start(cmd *exec.Cmd, ready func() bool) (*process, error) {
 		}
 	}
 	return p, nil
+}
+
+// failure returns an error if the process has exited.
+func (p *process) failure() error {
+	select {
+	case <-p.exited:
+		return fmt.Errorf("%v: %.2000s", p.ProcessState, p.log)
+	default:
+		return nil
+	}
+}
+
+// until waits for a condition.
+func until(ctx context.Context, what string, done func() (bool, error)) error {
+	for began := time.Now(); time.Since(began) < longPatience; time.Sleep(100 * time.Millisecond) {
+		if ok, err := done(); ok || err != nil || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+	}
+	return fmt.Errorf("gave up waiting for %s", what)
 }
 
 func (p *process) kill() {

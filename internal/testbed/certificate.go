@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -28,6 +29,11 @@ func WriteCertificate(path string) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return WriteCertificateOf(key, path)
+}
+
+// WriteCertificateOf is [WriteCertificate] with a given key.
+func WriteCertificateOf(key crypto.Signer, path string) (*tls.Config, error) {
 	loopback := net.IPv4(127, 0, 0, 1)
 	template := &x509.Certificate{IPAddresses: []net.IP{loopback}, NotAfter: time.Now().Add(24 * time.Hour)}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
