@@ -150,3 +150,27 @@ func TestParametersAreReadByKind(t *testing.T) {
 	req.Params = json.RawMessage("[3]")
 	wantFailure(t, b.Run(t.Context(), req), 0, "not a JSON object")
 }
+
+func TestLongNumbersKeepTheirDigits(t *testing.T) {
+	b := newBench(t, Config{})
+	const want = `[12123731000000000123,"12123731000000000123",9007199254740993,3]`
+	for _, source := range []string{
+		`p := fleet.Device("ac-19").Latest()`,
+		`state.Set("k", fleet.Device("ac-19").Latest()); var p Params; state.Decode("k", &p)`,
+		`p := Params(state.Get("k").(map[string]any))`,
+	} {
+		wantResult(t, b.run(source+`; return []any{p["iccid"], p.String("iccid"), p.Int("count"), p["kw"].(float64)}`), want)
+	}
+	wantFailure(t, b.run(`fleet.Device("ac-19").Latest().Int("iccid")`), 1, "12123731000000000123")
+}
+
+func TestADeferredCallOfTheFleetIsMade(t *testing.T) {
+	b := newBench(t, Config{})
+	got := b.run(`
+		unit := fleet.Device("ac-17")
+		defer unit.Send("blink", nil)
+		unit = fleet.Broadcast()`)
+	if len(got.Commands) != 1 || got.Commands[0].Total != 1 {
+		t.Errorf("sent %+v, with the error %v", got.Commands, got.Error)
+	}
+}

@@ -2,45 +2,24 @@ package script
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/txtar"
-)
 
-// goResults runs each script as compiled Go, and returns its result as JSON.
-func goResults(t *testing.T, scripts []txtar.File) []string {
-	var program strings.Builder
-	program.WriteString(`package main
-		import ("cmp"; "encoding/json"; "errors"; "fmt"; "maps"; "math"; "os"; "regexp"; "slices"; "sort"; "strconv"; "strings"; "sync"; "time")
-		type Params map[string]any
-		func show(script func() any) { json.NewEncoder(os.Stdout).Encode(script()) }
-		func main() {`)
-	for _, script := range scripts {
-		fmt.Fprintf(&program, "\nshow(func() any {\n//line %s:1\n%s})", script.Name, script.Data)
-	}
-	path := filepath.Join(t.TempDir(), "main.go")
-	if err := os.WriteFile(path, []byte(program.String()+"}"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	output, err := exec.CommandContext(t.Context(), "go", "run", path).CombinedOutput()
-	results := strings.Split(strings.TrimSpace(string(output)), "\n")
-	if err != nil || len(results) != len(scripts) {
-		t.Fatalf("go run: %v\n%s", err, output)
-	}
-	return results
-}
+	"github.com/kingfleet/kingfleet/scheduler/script/internal/scripttest"
+)
 
 func TestScriptsGiveWhatCompiledGoGives(t *testing.T) {
 	archive, err := txtar.ParseFile("testdata/language.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := goResults(t, archive.Files)
+	var scripts []string
+	for _, script := range archive.Files {
+		scripts = append(scripts, string(script.Data))
+	}
+	want := scripttest.Compiled(t, scripts)
 	b := newBench(t, Config{})
 	for i, script := range archive.Files {
 		t.Run(script.Name, func(t *testing.T) { wantResult(t, b.run(string(script.Data)), want[i]) })
@@ -79,9 +58,26 @@ func TestCheckNamesTheLineAndColumnOfAFault(t *testing.T) {
 		{"var e interface{ Timeout() bool }", "line 1, column 7: declaring an interface with methods"},
 		{"f := func() { recover() }\ndefer f()", "line 1, column 15: recover is supported only"},
 		{`params["n"], _ = strconv.Atoi("7")`, "line 1, column 1: one of several results cannot go straight into a map"},
-		{"defer fmt.Println([]any{1}...)", "line 1, column 7: a call with ... is not supported"},
 		{"type pair[T any] struct{ a, b T }", "line 1, column 6: a generic type is not supported"},
-		{"for i := 0; i < 3; i++ {\ndefer func() { println(i) }()\ni++\n}", "line 3, column 1: changing the loop variable i"},
+		{"for i := 0; func() bool { return i < 3 }(); i++ {}", "line 1, column 5: capturing i in the loop's own clauses"},
+		{"for i, _ := strconv.Atoi(``); i < 3; i++ { _ = &i }", "line 1, column 5: a loop that captures one of several results"},
+		{"t := new(time.Time)\nf := t.Year", "line 2, column 6: keeping this method of a pointer"},
+		{"defer copy([]int{}, []int{})", "line 1, column 7: this call is not supported right after go or defer"},
+		{"c, n := make(chan int), 1\nselect { case c <- n + 1: }", "line 2, column 20: computing the value that a select sends"},
+		{"select { case _, ok := <-time.After(1): }", "line 1, column 26: computing the channel of a case with two results"},
+		{"type span time.Duration", "line 1, column 6: a new type made of a library's is not supported; write span = time.Duration"},
+		{"type Account struct{ Exempt bool }\nvar v struct{ Account; KW int }\njson.Unmarshal(nil, &v)", "line 3, column 21: passing on *struct{Account; KW int}, which has an embedded field"},
+		{"type Account struct{ Exempt bool }\nvar v []struct{ *Account; KW int }\nhttp.Get(`a/b`).Decode(&v)", "which has an embedded field"},
+		{"return struct{ time.Time }{}", "which has an embedded field"},
+		{"type celsius float64\n_, ok := any(celsius(1)).(float64)", "line 2, column 27: telling float64 from celsius in an interface"},
+		{"type celsius float64\nreturn any(celsius(1)) == any(1.0)", "in an interface is not supported"},
+		{"type celsius float64\nfmt.Printf(`%T`, celsius(1))", "line 2, column 18: printing celsius with %T"},
+		{"type celsius float64\nf := `%T`\nfmt.Printf(f, celsius(1))", "line 3, column 15: printing celsius with %T"},
+		{"fmt.Printf(`%+v`, struct{ n int }{})", "with %+v is not supported"},
+		{"fmt.Print(struct{ d time.Duration }{})", "whose unexported field has a format of its own"},
+		{"var v struct{ kw int `json:\"kw\"` }", "JSON leaves out an unexported field"},
+		{"var v struct{ a, B int }", "exported and unexported fields together"},
+		{"state.Set(`k`, struct{ n int }{})", "state would lose the unexported fields"},
 		{"return 1" + strings.Repeat(" ", maxSourceBytes), "the most is 262144"},
 	} {
 		fault, ok := errors.AsType[*Error](b.Check(t.Context(), c.source))

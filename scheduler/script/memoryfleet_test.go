@@ -125,10 +125,14 @@ func (f *memoryFleet) Devices(_ context.Context, target fleet.Target, limit int)
 }
 
 func (f *memoryFleet) LatestReading(_ context.Context, id string) (*fleet.Reading, error) {
-	if id != "ac-17" {
+	text, ok := map[string]string{
+		"ac-17": `{"temperature":31.5,"state":"cooling"}`,
+		"ac-19": `{"iccid":12123731000000000123,"count":9007199254740993,"kw":3}`,
+	}[id]
+	if !ok {
 		return nil, nil
 	}
-	readings, _, err := fleet.ParseReadings([]byte(`{"temperature":31.5,"state":"cooling"}`), new(fleet.Device), time.Now(), time.Hour)
+	readings, _, err := fleet.ParseReadings([]byte(text), new(fleet.Device), time.Now(), time.Hour)
 	return &readings[0], err
 }
 

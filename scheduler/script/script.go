@@ -78,7 +78,7 @@ type Command struct {
 	fleet.CommandRequest
 	Total   int `json:"total"`            // devices addressed
 	Exempt  int `json:"exempt,omitempty"` // of those, the ones that are spared
-	Limited int
+	Limited int `json:"limited,omitempty"`
 }
 
 // An Error is a fault in a script or its run.

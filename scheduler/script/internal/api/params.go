@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"reflect"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -61,47 +63,68 @@ func get[T any](p Params, name string, otherwise []T, kind string, parse func(st
 	return value
 }
 
-// decode reads JSON, or gives the zero T for none. Where T leaves a number's
-// type open it is a float64, unless it is an integer that only an int64 holds.
+// decode reads JSON, or gives the zero T for none.
 func decode[T any](text []byte) (value T) {
-	if len(text) == 0 {
-		return value
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		fail("reading JSON: %v", err)
-	}
-	if settled, ok := settleNumbers(value).(T); ok {
-		return settled
+	if len(text) > 0 {
+		decodeInto(text, &value)
 	}
 	return value
 }
 
-func settleNumbers(value any) any {
-	switch v := value.(type) {
-	case json.Number:
-		f, _ := v.Float64()
-		if i, err := v.Int64(); err == nil && math.Abs(f) >= maxExact {
-			return i
-		}
-		return f
-	case Params:
-		settleNumbers(map[string]any(v))
-	case map[string]any:
-		for name, element := range v {
-			v[name] = settleNumbers(element)
-		}
-	case []any:
-		for i, element := range v {
-			v[i] = settleNumbers(element)
-		}
-	}
-	return value
-}
-
+// decodeInto is json.Unmarshal, but for a number whose type the destination
+// leaves open: that is a float64 only if none of a whole number's digits is lost.
 func decodeInto(text []byte, destination any) {
-	if err := json.Unmarshal(text, destination); err != nil {
+	err := json.Unmarshal(text, new(json.RawMessage)) // a Decoder would ignore what follows the value
+	if err == nil {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.UseNumber()
+		err = decoder.Decode(destination)
+	}
+	if err != nil {
 		fail("reading JSON: %v", err)
 	}
+	settleNumbers(reflect.ValueOf(destination))
+}
+
+// settleNumbers replaces each json.Number that v holds in an interface.
+func settleNumbers(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Interface:
+		if number, ok := reflect.TypeAssert[json.Number](v); ok && v.CanSet() && v.NumMethod() == 0 {
+			v.Set(reflect.ValueOf(settle(number)))
+			return
+		}
+		settleNumbers(v.Elem())
+	case reflect.Pointer:
+		settleNumbers(v.Elem())
+	case reflect.Slice, reflect.Array:
+		for i := range v.Len() {
+			settleNumbers(v.Index(i))
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				settleNumbers(value)
+			}
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			settable := reflect.New(value.Type()).Elem()
+			settable.Set(value)
+			settleNumbers(settable)
+			v.SetMapIndex(key, settable)
+		}
+	}
+}
+
+func settle(number json.Number) any {
+	f, tooLarge := number.Float64()
+	i, notInt := number.Int64()
+	switch whole := !strings.ContainsAny(number.String(), ".eE"); {
+	case tooLarge == nil && (!whole || math.Abs(f) < maxExact):
+		return f
+	case notInt == nil:
+		return i
+	}
+	return number
 }

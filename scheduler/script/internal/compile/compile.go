@@ -64,12 +64,13 @@ func Script(text string, lib Library, cursor Cursor) (Program, *Error) {
 	if fault := imports.resolve(src, file); fault != nil {
 		return Program{}, fault
 	}
-	info, fault := typeCheck(src, fset, file, imports)
-	if fault != nil {
+	r := rewriter{src: src, imports: imports}
+	r.hideUnexportedFields(file)
+	if r.info, fault = typeCheck(src, fset, file, imports); fault != nil {
 		return Program{}, fault
 	}
-	r := rewriter{src: src, info: info, imports: imports}
 	ast.PreorderStack(file, nil, r.visit)
+	r.checkInterfaces()
 	if r.refusal != nil {
 		return Program{}, r.refusal
 	}

@@ -92,6 +92,9 @@ func (r *rewriter) instantiate(use *ast.SelectorExpr, parent ast.Node) {
 	typeArgs := map[string]string{}
 	for param := range function.Signature().TypeParams().TypeParams() {
 		typeArgs[param.Obj().Name()] = r.imports.spell(instance.TypeArgs.At(param.Index()))
+		if t := instance.TypeArgs.At(param.Index()); param.Constraint().String() == "comparable" {
+			r.compare(use, t, t)
+		}
 	}
 	end := use.End()
 	switch parent.(type) {
@@ -119,9 +122,12 @@ func (r *rewriter) builtin(call *ast.CallExpr, ancestors []ast.Node) {
 	case "panic": // yaegi's own wraps the value in a reflect.Value
 		r.src.replace(id.Pos(), id.End(), reserved+".Panic")
 	case "recover":
-		if i := slices.Index(ancestors, ast.Node(innermostFunction(ancestors))); i < 0 || !deferredInPlace(ancestors[:i+1]) {
+		i := slices.Index(ancestors, ast.Node(innermostFunction(ancestors)))
+		if _, diverted := ancestors[len(ancestors)-1].(*ast.DeferStmt); i < 0 || diverted || !deferredInPlace(ancestors[:i+1]) {
 			r.refuse(call, "recover is supported only in a function that is written in place, as defer func() {...}()")
+			return
 		}
+		r.src.replace(id.Pos(), id.End(), deferralsOf(innermostBody(ancestors[:i]))+".Recover")
 	case "new":
 		if !r.info.Types[call.Args[0]].IsType() {
 			r.refuse(call, "new with a value is not supported; declare a variable and take its address")

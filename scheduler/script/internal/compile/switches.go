@@ -10,12 +10,21 @@ import (
 const tag = reserved + "Tag"
 
 func (r *rewriter) valueSwitch(s *ast.SwitchStmt, parent ast.Node) {
-	compare := ""
 	if s.Tag != nil {
-		compare = tag + "=="
 		r.hoistTag(s, parent, s.Init, s.Tag, s.Body)
 	}
-	r.conditions(s.Body, func(value ast.Expr) { r.markCondition(value, compare) })
+	r.conditions(s.Body, func(value ast.Expr) {
+		switch {
+		case s.Tag == nil:
+			r.markCondition(value, "", "")
+		case r.info.Types[value].IsNil(): // yaegi does not know (nil)
+			r.src.replace(value.Pos(), value.End(), tag+"==nil")
+		case r.compare(value, r.info.TypeOf(s.Tag), r.info.TypeOf(value)):
+			r.markCondition(value, reserved+".Equal("+tag+",", ")")
+		default:
+			r.markCondition(value, tag+"==(", ")")
+		}
+	})
 }
 
 func (r *rewriter) typeSwitch(s *ast.TypeSwitchStmt, parent ast.Node) {
@@ -32,6 +41,7 @@ func (r *rewriter) typeSwitch(s *ast.TypeSwitchStmt, parent ast.Node) {
 		if r.info.Types[t].IsNil() {
 			r.src.before(t.Pos(), tag+"==")
 		} else {
+			r.ask(t)
 			r.surround(t, reserved+".Is("+tag+", new(", "))")
 		}
 	})
@@ -59,8 +69,8 @@ func (r *rewriter) hoistTag(s, parent ast.Node, init ast.Stmt, value ast.Expr, b
 		r.src.replace(from, init.Pos(), lead)
 		from, lead = init.End(), ";"
 	}
-	r.src.replace(from, value.Pos(), lead+tag+":=")
-	r.src.replace(value.End(), body.Lbrace, ";"+label+"switch ")
+	r.src.replace(from, value.Pos(), lead+tag+":=(")
+	r.src.replace(value.End(), body.Lbrace, ");"+label+"switch ")
 	r.src.after(s.End(), "}")
 }
 

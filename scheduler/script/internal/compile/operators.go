@@ -25,11 +25,43 @@ func (r *rewriter) division(e *ast.BinaryExpr) {
 	}
 }
 
-// nilComparison turns nil != x around. yaegi would compare the nil with nil.
-func (r *rewriter) nilComparison(e *ast.BinaryExpr) {
-	if r.info.Types[e.X].IsNil() {
+// shift states the types of both operands. yaegi would give them the same one.
+func (r *rewriter) shift(e *ast.BinaryExpr) {
+	if (e.Op == token.SHL || e.Op == token.SHR) && r.info.Types[e].Value == nil {
+		for _, operand := range []ast.Expr{e.X, e.Y} {
+			r.surround(operand, r.imports.spell(r.info.TypeOf(operand))+"(", ")")
+		}
+	}
+}
+
+// logical keeps a literal from coming first in && or ||, where yaegi would take it for the condition.
+func (r *rewriter) logical(e *ast.BinaryExpr) {
+	if e.Op != token.LAND && e.Op != token.LOR {
+		return
+	}
+	for node := range ast.Preorder(e.X) {
+		if _, ok := node.(*ast.CompositeLit); ok {
+			r.markCondition(e.X, "", "")
+			return
+		}
+	}
+}
+
+// equality leaves interfaces to compiled code, and turns nil != x around, where
+// yaegi would compare the nil with nil.
+func (r *rewriter) equality(e *ast.BinaryExpr) {
+	x, y := r.info.Types[e.X], r.info.Types[e.Y]
+	switch {
+	case e.Op != token.EQL && e.Op != token.NEQ, y.IsNil():
+	case x.IsNil():
 		r.src.replace(e.Pos(), e.Y.Pos(), "")
 		r.src.after(e.End(), e.Op.String()+"nil")
+	case r.compare(e, x.Type, y.Type):
+		if e.Op == token.NEQ {
+			r.src.before(e.Pos(), "!")
+		}
+		r.surround(e, reserved+".Equal(", ")")
+		r.src.replace(e.OpPos, e.Y.Pos(), ",")
 	}
 }
 
