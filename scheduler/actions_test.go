@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -116,24 +117,45 @@ func TestNamespaceJoinsLeasedAndZooKeeperInstances(t *testing.T) {
 	s.contains(s.runToEnd(job, "").Error, `namespace "billing" has no instances`)
 }
 
-func TestRetriedScriptKeepsItsStateAndSendsNothingTwice(t *testing.T) {
+func TestRetriedScriptStartsFromTheSameStateAndSendsNothingTwice(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.start("a")
-	run := s.runToEnd(s.create(never, `"retries":1,"retry_backoff":"1ms","params":{"a":1,"b":2}`, scripted(`
-		tries := state.Int("tries", 0) + 1
-		state.Set("tries", tries)
-		fmt.Println("try", tries)
+	var calls atomic.Int32
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, calls.Add(1)) }))
+	t.Cleanup(service.Close)
+	job := s.create(never, `"retries":2,"retry_backoff":"1ms","params":{"a":1,"b":2}`, scripted(`
+		fmt.Println(state.Int("runs", 0), state.Has("failed"), state.Has("once"))
+		state.Set("runs", state.Int("runs", 0)+1)
 		fleet.Device("ac-0").EndsAt(time.Now().Add(time.Hour)).Send("blink", nil)
-		if tries == 1 {
+		if http.Get("`+service.URL+`").Send() == "2" {
+			state.Set("failed", true)
+			state.Delete("once")
 			run.Fail("not yet")
 		}
+		state.Set("once", 1)
 		fleet.Device("ac-1").Send("blink", nil)
-		return params.Int("a") + params.Int("b")`)), `{"b":40}`)
+		return params.Int("a") + params.Int("b")`))
+	s.runToEnd(job, "")
+	run := s.runToEnd(job, `{"b":40}`)
 
 	s.equal("result", string(run.Result), "41")
-	s.equal("log", run.Log, "try 1\nattempt 1 failed, and the next is in 1ms: line 7: not yet\ntry 2\n")
-	s.equal("commands", []int{len(run.Commands), len(s.commands())}, []int{2, 2})
+	s.equal("log", run.Log, "1 false true\nattempt 1 failed, and the next is in 1ms: line 8: not yet\n1 false true\n")
+	s.equal("runs counted", string(must(s.store.JobValue(t.Context(), job, "runs"))), "2")
+	s.equal("commands", []int{len(run.Commands), len(s.commands())}, []int{2, 4})
+}
+
+func TestStoredScriptThatIsRefusedFailsWithTheSameMessageAndSendsNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const source = `fleet.Device("ac-0").Send("blink", nil)
+		type Account struct{ Exempt bool }
+		return struct{ Account; KW int }{}`
+	refusal := s.start("a").CheckScript(t.Context(), source)
+	run := s.runToEnd(s.create(never, scripted(source)), "")
+	s.contains(run.Error, "has an embedded field")
+	s.equal("refusal", fmt.Sprint(refusal), "script: "+run.Error)
+	s.equal("commands", len(s.commands()), 0)
 }
 
 func TestScriptSeesDevicesReadingsAndReplies(t *testing.T) {

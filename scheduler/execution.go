@@ -46,6 +46,7 @@ type execution struct {
 	spec  fleet.JobSpec
 	by    fleet.Actor
 	lease fleet.Lease
+	state *scriptState
 	stop  context.CancelCauseFunc
 
 	mu      sync.Mutex
@@ -56,6 +57,7 @@ type execution struct {
 func (o *owner) execute(ctx context.Context, e *entry, run fleet.Run, lease fleet.Lease) *execution {
 	spec, _ := e.job.WithParams(run.Params) // the plan has checked them
 	x := &execution{Scheduler: o.Scheduler, spec: spec, by: e.job.Actor(run), lease: lease, run: run}
+	x.state = &scriptState{store: o.config.Store, job: run.JobID, lease: lease, undoable: spec.Retries > 0, undo: map[string]json.RawMessage{}}
 	ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	o.executions.Go(func() { x.supervise(ctx, o.inbox.put) })
 	return x

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 
@@ -31,7 +30,7 @@ func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID st
 		Events: scriptEvents{Scheduler: s, by: by},
 	}
 	if jobID != "" {
-		request.State = scriptState{store: s.config.Store, job: jobID}
+		request.State = &scriptState{store: s.config.Store, job: jobID}
 	}
 	run := fleet.Run{Node: s.config.Node, StartedAt: time.Now().UTC()}
 	outcome := s.scripts.Run(ctx, request)
@@ -50,13 +49,16 @@ func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID st
 }
 
 func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
+	if err := x.state.rewind(ctx); err != nil {
+		return nil, err
+	}
 	run := x.snapshot()
 	outcome := x.scripts.Run(ctx, script.Request{
 		Source: x.spec.Script, Params: x.spec.Params, Timeout: time.Duration(x.spec.Timeout),
 		ScheduledAt: run.ScheduledAt, RunKey: run.ID, Log: x.log,
 		Fleet:  scriptFleet{Scheduler: x.Scheduler, by: x.by, execution: x},
 		Events: scriptEvents{Scheduler: x.Scheduler, by: x.by, lease: &x.lease},
-		State:  scriptState{store: x.config.Store, job: run.JobID, lease: x.lease},
+		State:  x.state,
 	})
 	switch outcome.Status {
 	case script.Succeeded:
@@ -65,19 +67,4 @@ func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
 		return nil, &interruption{fleet.RunTimedOut, outcome.Error.Error()}
 	}
 	return nil, outcome.Error
-}
-
-// scriptState is a job's values, written under the lease of one run.
-type scriptState struct {
-	store store.JobState
-	job   string
-	lease fleet.Lease
-}
-
-func (s scriptState) Get(ctx context.Context, key string) (json.RawMessage, error) {
-	return s.store.JobValue(ctx, s.job, key)
-}
-
-func (s scriptState) Set(ctx context.Context, key string, value json.RawMessage) error {
-	return s.store.SaveJobValue(ctx, s.lease, s.job, key, value)
 }
