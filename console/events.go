@@ -25,6 +25,7 @@ type eventService interface {
 	Edit(ctx context.Context, handle control.EventHandle, edit fleet.EventEdit) (fleet.Event, error)
 	Cancel(ctx context.Context, handle control.EventHandle) (fleet.Event, error)
 	Report(ctx context.Context, id string) (fleet.EventReport, error)
+	Measure(ctx context.Context, request fleet.MeasurementRequest) (fleet.Measurement, error)
 }
 
 func (s *server) eventRoutes() {
@@ -35,6 +36,7 @@ func (s *server) eventRoutes() {
 	route(s, "PATCH /events/{id}", http.StatusOK, "Change an event", s.editEvent)
 	route(s, "POST /events/{id}/cancel", http.StatusOK, "Cancel an event", s.cancelEvent)
 	route(s, "GET /events/{id}/report", http.StatusOK, "Get an event's report", s.eventReport)
+	route(s, "POST /measurements", http.StatusOK, "Measure a past window", s.measure)
 
 	export := operation("GET /events/{id}/report.csv", http.StatusOK, "Export an event's report")
 	export.Responses = map[string]*huma.Response{"200": {Description: "The report's series.", Content: map[string]*huma.MediaType{"text/csv": {}}}}
@@ -119,6 +121,10 @@ func (s *server) cancelEvent(ctx context.Context, in *byID) (api.Event, error) {
 
 func (s *server) eventReport(ctx context.Context, in *byID) (fleet.EventReport, error) {
 	return s.Events.Report(ctx, in.ID)
+}
+
+func (s *server) measure(ctx context.Context, in *struct{ Body fleet.MeasurementRequest }) (fleet.Measurement, error) {
+	return s.Events.Measure(ctx, in.Body)
 }
 
 type reportFile struct {

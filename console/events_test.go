@@ -80,3 +80,31 @@ func TestEventIsCreatedOnceChangedAndCanceled(t *testing.T) {
 	first := must(api.Call[api.Page[api.Event]](t.Context(), b.Client, http.MethodGet, "/events?limit=1", nil))
 	b.run([]scenario{{request: "GET /events?limit=1&cursor=" + first.Next, status: http.StatusOK, has: has(`"name":"first"`, `"next":""`)}})
 }
+
+func TestMeasurementIsOfAnyPastWindowOrOfAShed(t *testing.T) {
+	b := newBench(t)
+	start := time.Now().UTC().Truncate(time.Hour).Add(-2 * time.Hour)
+	for back := range 22 {
+		then := start.AddDate(0, 0, -back)
+		kw := map[bool]int{true: 1, false: 3}[back == 0]
+		b.report(0, time.Now(), fmt.Sprintf(`[{"time":%d,"power_kw":3},{"time":%d,"power_kw":3},{"time":%d,"power_kw":%d}]`,
+			then.Add(-2*time.Hour).Unix(), then.Add(-time.Hour).Unix(), then.Unix(), kw))
+	}
+	window := func(from, to time.Time, more string) string {
+		return fmt.Sprintf(`{"target":{"all":true},"starts_at":%q,"ends_at":%q%s}`, from.Format(time.RFC3339), to.Format(time.RFC3339), more)
+	}
+	of := func(command string) string { return fmt.Sprintf(`{"command":%q}`, b.send(command)) }
+	const measure = "POST /measurements"
+	end := start.Add(time.Hour)
+	b.run([]scenario{
+		{request: measure, body: window(start, end, ""), status: 200, has: has(`"actual_kw":1,"baseline_kw":3,"delivered_kw":2,"low_kw":2,"high_kw":2`, `"measured":1`, "leave out")},
+		{request: measure, body: window(end, start, ""), status: 422, has: has("give an end after")},
+		{request: measure, body: window(start, end.Add(3*time.Hour), ""), status: 422, has: has("yet to come")},
+		{request: measure, body: window(start, end, `,"zone":"Texas"`), status: 422, has: has("America/Chicago")},
+		{request: measure, body: window(start, end, `,"command":"c"`), status: 422, has: has("give either")},
+		{request: measure, body: `{"target":{"all":true}}`, status: 422, has: has("starts_at is missing")},
+		{request: measure, body: `{"command":"nothing"}`, status: 404},
+		{request: measure, body: of(`{"name":"report_state","target":{"all":true}}`), status: 422, has: has("is no shed")},
+		{request: measure, body: of(`{"name":"shed","params":{"duty_percent":0},"target":{"all":true},"for":"1h"}`), status: 200, has: has(`"starts_at"`, `"actual_kw"`)},
+	})
+}

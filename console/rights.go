@@ -125,6 +125,7 @@ var routeRules = map[string]rule{
 	"POST /events/preview":        operators,
 	"PATCH /events/{id}":          operators,
 	"POST /events/{id}/cancel":    operators,
+	"POST /measurements":          viewers,
 
 	"GET /jobs":               viewers,
 	"GET /jobs/{id}":          viewers,

@@ -140,6 +140,7 @@ var admitted = map[string]string{
 	"POST /events/{id}/cancel":    operators,
 	"GET /events/{id}/report":     staff,
 	"GET /events/{id}/report.csv": staff,
+	"POST /measurements":          staff,
 
 	"GET /jobs":               staff,
 	"POST /jobs":              operators,

@@ -53,11 +53,12 @@ func summarizeReport(t *table, r fleet.EventReport) {
 	t.row("As of", r.AsOf)
 	t.row("Final", r.Final)
 	t.row("Asked", kilowatts(r.ReduceKW))
-	if r.DeliveredKW != nil {
-		t.row("Delivered (95% interval)", withInterval(r.DeliveredKW, r.LowKW, r.HighKW, " kW")+", "+withInterval(r.DeliveredKWh, r.LowKWh, r.HighKWh, " kWh"))
-	}
+	describeReduction(t, r.Reduction)
 	if b := r.Baseline; b != nil {
-		t.row("By the baseline", fmt.Sprintf("%s, from %s times %v", kilowatts(b.DeliveredKW), plural(b.Days, "like day"), b.Adjustment))
+		t.row("By the baseline", withInterval(&b.DeliveredKW, b.LowKW, b.HighKW, " kW")+", from "+plural(b.Days, "like day"))
+	}
+	if r.EstimatedKW != nil {
+		t.row("Steered at", kilowatts(*r.EstimatedKW))
 	}
 	if r.Rebound != nil {
 		t.row("Rebound", fmt.Sprintf("%s at most, %s kWh in all", kilowatts(r.Rebound.PeakKW), rounded(r.Rebound.KWh, 1)))
@@ -71,6 +72,12 @@ func summarizeReport(t *table, r fleet.EventReport) {
 	}
 }
 
+func describeReduction(t *table, r fleet.Reduction) {
+	if r.DeliveredKW != nil {
+		t.row("Delivered (95% interval)", withInterval(r.DeliveredKW, r.LowKW, r.HighKW, " kW")+", "+withInterval(r.DeliveredKWh, r.LowKWh, r.HighKWh, " kWh"))
+	}
+}
+
 func figure(value *float64) string {
 	if value == nil {
 		return "-"
@@ -79,8 +86,11 @@ func figure(value *float64) string {
 }
 
 func withInterval(value, low, high *float64, unit string) string {
-	if value == nil {
+	switch {
+	case value == nil:
 		return "-"
+	case low == nil:
+		return figure(value) + unit
 	}
 	return fmt.Sprintf("%s%s (%s to %s)", figure(value), unit, figure(low), figure(high))
 }

@@ -38,6 +38,7 @@ type commandLine struct {
 	Alerts       alertsCommand        `cmd:"" help:"List the alerts, newest first."`
 	Namespaces   namespacesCommand    `cmd:"" help:"List the services that jobs can call by name."`
 	Events       eventsCommands       `cmd:"" help:"Ask for kilowatts, and prove them."`
+	Measure      measureCommand       `cmd:"" help:"Show what a shed gave, or any target in a past window, by earlier days."`
 	Cluster      clusterCommands      `cmd:"" help:"Show and rebalance the ring."`
 	Users        usersCommands        `cmd:"" help:"Invite people, and say what they may do."`
 	Tokens       tokensCommands       `cmd:"" help:"Make and revoke API tokens."`

@@ -81,6 +81,11 @@ func (c *Client) EventReport(ctx context.Context, id string) (fleet.EventReport,
 	return Call[fleet.EventReport](ctx, c, http.MethodGet, eventPath(id)+"/report", nil)
 }
 
+// Measure sets some devices' load in a past window against their baseline. It stores nothing.
+func (c *Client) Measure(ctx context.Context, request fleet.MeasurementRequest) (fleet.Measurement, error) {
+	return Call[fleet.Measurement](ctx, c, http.MethodPost, "/measurements", request)
+}
+
 // WriteReportCSV writes a report's series. A missing figure is an empty cell. No
 // cell holds a user's text, so none needs guarding from a spreadsheet.
 func WriteReportCSV(out io.Writer, report fleet.EventReport) error {

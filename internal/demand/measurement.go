@@ -14,7 +14,7 @@ import (
 
 const (
 	measurementsAtOnce = 2
-	measurementTimeout = time.Minute
+	measurementTimeout = 45 * time.Second
 
 	// normal95 is the 97.5th percentile of the normal distribution.
 	normal95 = 1.96
@@ -31,7 +31,7 @@ func (s *Service) Measure(ctx context.Context, request fleet.MeasurementRequest)
 	if _, err := s.config.Registry.Sync(ctx); err != nil {
 		return m, err
 	}
-	devices, err := s.config.Registry.Match(request.Target)
+	devices, err := s.subjectOf(ctx, &m.MeasurementRequest)
 	if err != nil {
 		return m, err
 	}
@@ -52,6 +52,25 @@ func (s *Service) Measure(ctx context.Context, request fleet.MeasurementRequest)
 	}
 	m.Notes = n
 	return m, err
+}
+
+// subjectOf returns the devices to measure. If the request names a shed, it fills in the rest.
+func (s *Service) subjectOf(ctx context.Context, r *fleet.MeasurementRequest) (*roaring.Bitmap, error) {
+	if r.Command == "" {
+		return s.config.Registry.Match(r.Target)
+	}
+	shed, err := s.config.Commands.Command(ctx, r.Command)
+	if err != nil {
+		return nil, err
+	}
+	if shed.Name != fleet.Shed {
+		return nil, fleet.Invalidf("command %s is no shed; give a target, starts_at and ends_at", r.Command)
+	}
+	r.Target, r.StartsAt, r.EndsAt = shed.Target, later(shed.CreatedAt, shed.StartsAt), earlier(shed.EndsAt, s.config.Now().UTC())
+	if !r.EndsAt.After(r.StartsAt) {
+		return nil, fleet.Conflictf("the shed has held no device, so there is nothing to measure")
+	}
+	return roaring.AndNot(shed.Ledger.Audience(), shed.Ledger.In(fleet.Exempt)), nil
 }
 
 func (s *Service) fillMeasurement(ctx context.Context, m *fleet.Measurement, devices *roaring.Bitmap, zone *time.Location, n *notes) error {

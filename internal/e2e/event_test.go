@@ -142,6 +142,9 @@ func TestOperatorPreviewsChangesAndCancelsAnEvent(t *testing.T) {
 	s.awaitEvent(event.ID, "extended", func(e api.Event) bool { return e.Calls[len(e.Calls)-1].Kind == fleet.CallToRenew })
 	wantIn(s.cli("events", "report", event.ID, "--csv"), "start,end,phase,load_kw,", ",shedding,12,")
 
+	wantIn(s.cli("measure", event.Calls[0].CommandID), "Load ", "There is no baseline")
+	wantIn(s.cli("measure", "--all", "--starts-at", event.StartsAt.Format(time.RFC3339Nano), "--ends-at", time.Now().Format(time.RFC3339Nano)), "Load 12 kW")
+
 	s.cli("events", "cancel", event.ID)
 	wantIn(s.cli("events", "list"), event.ID+" peak canceled")
 	inForce, err := api.Collect(s.api.Commands(t.Context(), true), 0)

@@ -9,15 +9,21 @@ const maxMeasuredLength = 366 * 24 * time.Hour
 
 // A MeasurementRequest asks what some devices drew in a past window, and would have with no shed.
 type MeasurementRequest struct {
-	Target   Target    `json:"target"`
-	StartsAt time.Time `json:"starts_at"`
-	EndsAt   time.Time `json:"ends_at"`
+	Target   Target    `json:"target,omitzero" required:"false"`
+	StartsAt time.Time `json:"starts_at,omitzero" required:"false"`
+	EndsAt   time.Time `json:"ends_at,omitzero" required:"false"`
+	Command  string    `json:"command,omitempty" doc:"The id of a shed, in place of those three: the devices that it reached, for as long as it has held them."`
 	Zone     string    `json:"zone,omitempty" doc:"The time zone of the baseline's days; UTC by default."`
 }
 
 // Check refuses a request that cannot be answered at now, and returns its time zone.
 func (r MeasurementRequest) Check(now time.Time) (*time.Location, error) {
+	zone, err := loadZone(cmp.Or(r.Zone, "UTC"))
 	switch {
+	case r.Command != "" && (r.Target.Validate() == nil || !r.StartsAt.IsZero() || !r.EndsAt.IsZero()):
+		return nil, Invalidf("a command has its own target and times; give either command, or target, starts_at and ends_at")
+	case r.Command != "":
+		return zone, err
 	case r.StartsAt.Unix() <= 0:
 		return nil, Invalidf("starts_at is missing or before 1970; give a time such as 2026-07-23T16:00:00-05:00")
 	case !r.EndsAt.After(r.StartsAt):
@@ -27,7 +33,6 @@ func (r MeasurementRequest) Check(now time.Time) (*time.Location, error) {
 	case r.EndsAt.Sub(r.StartsAt) > maxMeasuredLength:
 		return nil, Invalidf("the window is over a year long; measure it in parts")
 	}
-	zone, err := loadZone(cmp.Or(r.Zone, "UTC"))
 	return zone, cmp.Or(err, r.Target.Validate())
 }
 

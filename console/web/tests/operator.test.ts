@@ -225,6 +225,25 @@ scenario("a rollout is paused and resumed by hand", async (page) => {
   await sees(page, "Aborted");
 });
 
+scenario("a shed's page says what it gave", async (page) => {
+  const meter = await Device.enroll(server, { id: "meter" });
+  const hour = 3_600_000;
+  const history = Array.from({ length: 22 * 5 }, (_, i) => ({
+    time: new Date(Date.now() - (24 * Math.floor(i / 5) + (i % 5) - 1) * hour).toISOString(),
+    power_kw: 3,
+  }));
+  await meter.publish("telemetry", history.slice(2));
+  const order = { name: "shed", params: { duty_percent: 30 }, target: { device: "meter" }, for: "1h" };
+  const shed = await server.call<Schemas["Command"]>("POST /commands", order);
+  await meter.publish("replies", { id: shed.id, status: "succeeded" });
+  await meter.publish("telemetry", { time: shed.created_at, power_kw: 1 });
+
+  await signIn(page, server, { role: "viewer" });
+  await page.goto(`/commands/${shed.id}`);
+  await sees(page.getByRole("group", { name: "Delivered", exact: true }), /^2(\.0+)?\skW$/);
+  await server.call("DELETE /devices/meter");
+});
+
 scenario("an event is previewed, scheduled, changed and canceled", async (page) => {
   await signIn(page, server, { role: "operator" });
   await page.goto("/events/new");

@@ -8,6 +8,7 @@ import { Facts, Moment } from "../ui/Figures";
 import { Loaded } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { askToCancel } from "./Broadcast";
+import { Delivered } from "./Delivered";
 import { Deliveries } from "./Deliveries";
 import { describeCommand, describeParams, describeTarget, pending, type Command } from "./describe";
 import { TimedControls } from "./EmergencyBanner";
@@ -32,6 +33,7 @@ export function CommandPage({ id }: { id: string }) {
               <Card title={answers(command)}>
                 <Progress command={command} />
               </Card>
+              {command.name === "shed" && <Delivered command={command} />}
               <Deliveries command={command} />
             </div>
             <div class="stack">

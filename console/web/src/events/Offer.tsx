@@ -8,6 +8,7 @@ import { hours } from "./EventsPage";
 
 const reasons: Record<string, string> = {
   in_other_event: "In another event",
+  in_other_shed: "Under another shed",
   events_per_season: "At the season's limit",
   hours_per_day: "At the day's limit",
 };

@@ -1,5 +1,5 @@
 import type { Schemas } from "../api/client";
-import { energy, missing, power, temperature } from "../format/numbers";
+import { energy, interval, power, temperature } from "../format/numbers";
 import { label, link, sentence } from "../format/text";
 import { clock, soon } from "../format/time";
 import { Chart, type Series } from "../ui/Chart";
@@ -11,9 +11,6 @@ import type { Event } from "./EventsPage";
 
 type Report = Schemas["EventReport"];
 type Window = Schemas["EventWindow"];
-
-const interval = (show: typeof power, low?: number | null, high?: number | null) =>
-  low == null ? missing : `${show(low)} to ${show(high)}`;
 
 export function Headlines({ event, report }: { event: Event; report?: Report }) {
   const { baseline, rebound } = report ?? {};
@@ -30,7 +27,9 @@ export function Headlines({ event, report }: { event: Event; report?: Report }) 
         {measured && `95%: ${interval(energy, report.low_kwh, report.high_kwh)}`}
       </Figure>
       <Figure name="By baseline" value={power(baseline?.delivered_kw)}>
-        {baseline ? `${energy(baseline.delivered_kwh)}, from ${baseline.days} like days` : "Needs earlier days"}
+        {baseline
+          ? `95%: ${interval(power, baseline.low_kw, baseline.high_kw)}; ${energy(baseline.delivered_kwh)}`
+          : "Needs earlier days"}
       </Figure>
       <Figure name="Peak rebound" value={power(rebound?.peak_kw)}>
         {rebound ? `At ${soon(rebound.peak_at)}; ${energy(rebound.kwh)} in all` : "Measured after the shed"}

@@ -37,3 +37,6 @@ export function temperature(celsius: number | null | undefined, difference = fal
   if (celsius == null) return missing;
   return `${decimal(fromCelsius(celsius, difference), 1)}\u00a0${unit.value}`;
 }
+
+export const interval = (show: typeof power, low?: number | null, high?: number | null) =>
+  low == null ? missing : `${show(low)} to ${show(high)}`;
