@@ -165,7 +165,7 @@ func (b *Broker) Ready() error {
 	case serving.Lost(time.Now()):
 		return errors.New("the store has not answered lately")
 	}
-	return nil
+	return b.receipts.storing()
 }
 
 // Run serves devices until ctx ends, then closes the listeners and connections

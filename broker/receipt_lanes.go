@@ -66,10 +66,10 @@ func (l *receiptLanes) Run(ctx context.Context) {
 // Lag is that of the slower lane.
 func (l *receiptLanes) Lag() time.Duration { return max(l.urgent.Lag(), l.routine.Lag()) }
 
-// Storing reports an error while the broker cannot store replies. Readings do not
+// storing reports an error while the broker cannot store replies. Readings do not
 // count: while only they fail, the node must stay in service for commands.
-func (b *Broker) Storing() error {
-	if stall := max(b.receipts.urgent.Stall(), b.receipts.routine.Stall()); stall > maxStall {
+func (l *receiptLanes) storing() error {
+	if stall := max(l.urgent.Stall(), l.routine.Stall()); stall > maxStall {
 		return fmt.Errorf("no reply has been stored for %v; see the server's log", stall.Round(time.Second))
 	}
 	return nil

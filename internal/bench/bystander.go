@@ -3,10 +3,10 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,6 +15,8 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -27,7 +29,7 @@ const (
 )
 
 // bystanderCommand plays an operator and the bystanders, in a process that the load's goroutines
-// cannot hold up. For each emergency it prints when that was due, and when its reply was stored.
+// cannot hold up. For each emergency it prints its turn, when it was due, and when its reply was stored.
 type bystanderCommand struct {
 	URL         string `arg:""`
 	Addr        string `arg:""`
@@ -52,42 +54,43 @@ func (b *bystanderCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	operator := &api.Client{URL: b.URL, Token: adminToken}
-	for i, due := 0, time.Now(); ; i, due = i+1, due.Add(emergencyTick) {
-		time.Sleep(time.Until(due))
-		k := links[i%len(links)]
-		sent, err := operator.Send(ctx, fleet.CommandRequest{
-			Name: fleet.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: fleet.Target{Device: &k.id},
-			Priority: fleet.Emergency, For: new(fleet.Duration(time.Hour)), ReplaceKey: k.id,
-		}, "")
-		if err == nil {
-			err = k.obey(sent.ID)
-		}
-		if err != nil {
-			return fmt.Errorf("an emergency to %s: %w", k.id, err)
-		}
-		fmt.Println(due.UnixNano(), time.Now().UnixNano())
+	operator, began := &api.Client{URL: b.URL, Token: adminToken}, time.Now()
+	transport.MaxIdleConnsPerHost = bystanders
+	sending, ctx := errgroup.WithContext(ctx)
+	for i, k := range links { // none waits for another, as operators would not
+		sending.Go(func() error {
+			for turn := i; ; turn += bystanders {
+				due := began.Add(time.Duration(turn) * emergencyTick)
+				time.Sleep(time.Until(due))
+				if err := k.takeEmergency(ctx, operator); err != nil {
+					return fmt.Errorf("an emergency to %s: %w", k.id, err)
+				}
+				fmt.Println(turn, due.UnixNano(), time.Now().UnixNano())
+			}
+		})
 	}
+	return sending.Wait()
 }
 
-// obey answers commands until its reply to one of them is acknowledged.
-func (k *link) obey(id string) error {
-	var p packet
-	var awaited uint16
-	err := k.socket.SetDeadline(time.Now().Add(patience))
-	for err == nil {
+// takeEmergency returns once the device's reply is acknowledged. It answers no other command.
+func (k *link) takeEmergency(ctx context.Context, operator *api.Client) error {
+	sent, err := operator.Send(ctx, fleet.CommandRequest{
+		Name: fleet.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: fleet.Target{Device: &k.id},
+		Priority: fleet.Emergency, For: new(fleet.Duration(time.Hour)), ReplaceKey: k.id,
+	}, "")
+	err = cmp.Or(err, k.socket.SetDeadline(time.Now().Add(patience)))
+	for p := new(packet); err == nil; {
 		switch err = p.read(k.in); {
 		case err != nil:
-		case p.kind == typePuback && binary.BigEndian.Uint16(p.body) == awaited:
+		case p.kind == typePuback:
 			return nil
 		case p.kind == typePublish:
 			_, packetID, payload := p.publish()
-			opening, _, _ := bytes.Cut(payload, []byte(","))
-			replyID := k.nextID()
-			if awaited == 0 && bytes.Contains(opening, []byte(id)) {
-				awaited = replyID
+			out := appendPuback(nil, packetID)
+			if opening, _, _ := bytes.Cut(payload, []byte(",")); !p.repeat && bytes.Contains(opening, []byte(sent.ID)) {
+				out = appendPublish(out, k.id, "replies", k.nextID(), append(opening, plainEnding...))
 			}
-			err = k.write(appendPublish(appendPuback(nil, packetID), k.id, "replies", replyID, append(opening, plainEnding...)))
+			err = k.write(out)
 		}
 	}
 	return err
@@ -98,22 +101,25 @@ type watch struct {
 	*process
 
 	mu          sync.Mutex
-	emergencies []struct{ due, stored time.Time }
+	emergencies map[int]emergency // by turn
 }
+
+type emergency struct{ due, stored time.Time }
 
 func (r *rig) watch(b bystanderCommand) (w *watch, err error) {
 	cmd := exec.Command(os.Args[0], "--program", r.program, "bystander", b.URL, b.Addr, "--certificate", b.Certificate)
 	lines, output := io.Pipe()
-	cmd.Stdout, w = output, new(watch)
+	cmd.Stdout, w = output, &watch{emergencies: make(map[int]emergency)}
 	r.atReset(func() { _ = lines.Close() })
 	go func() {
 		for in := bufio.NewReader(lines); ; {
+			var turn int
 			var due, stored int64
-			if _, err := fmt.Fscanln(in, &due, &stored); err != nil {
+			if _, err := fmt.Fscanln(in, &turn, &due, &stored); err != nil {
 				return
 			}
 			w.mu.Lock()
-			w.emergencies = append(w.emergencies, struct{ due, stored time.Time }{time.Unix(0, due), time.Unix(0, stored)})
+			w.emergencies[turn] = emergency{time.Unix(0, due), time.Unix(0, stored)}
 			w.mu.Unlock()
 		}
 	}()
@@ -136,11 +142,15 @@ func (w *watch) during(ctx context.Context, run func() error) (took []time.Durat
 	return took, err
 }
 
-// dueBetween takes in the first emergency after to, and returns nil until that is answered.
+// dueBetween takes in the first emergency after to, and returns nil until all are answered.
 func (w *watch) dueBetween(from, to time.Time) (took []time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, e := range w.emergencies {
+	for turn := 0; ; turn++ {
+		e, answered := w.emergencies[turn]
+		if !answered {
+			return nil
+		}
 		if e.due.After(from) {
 			took = append(took, e.stored.Sub(e.due))
 		}
@@ -148,5 +158,4 @@ func (w *watch) dueBetween(from, to time.Time) (took []time.Duration) {
 			return took
 		}
 	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/testbed"
 )
 
 // limitFiles fails each write past an offset in any of the server's files, as a full disk would.
@@ -39,6 +40,7 @@ func TestStoreThatCannotWriteAcknowledgesNothing(t *testing.T) {
 		t.Errorf("sending a command gave %v, want a 503", err)
 	}
 	s.wantCounts(sent.ID, fleet.Counts{fleet.Queued: 1})
+	testbed.Eventually(t, "a server that stores nothing to say that it is not ready", func() bool { return !s.ready() })
 
 	s.limitFiles(unix.RLIM_INFINITY)
 	for _, d := range []*device{replier, sensor} {
@@ -46,6 +48,7 @@ func TestStoreThatCannotWriteAcknowledgesNothing(t *testing.T) {
 		must(t, err)
 	}
 	s.wantCounts(sent.ID, fleet.Counts{fleet.Succeeded: 1})
+	testbed.Eventually(t, "the server to be ready", s.ready)
 	if stored := s.readings("ac-1"); len(stored) != 2 {
 		t.Errorf("stored %v, want both readings once", stored)
 	}
