@@ -96,6 +96,7 @@ type Broker struct {
 	traces   *traces
 	flags    *flags
 	watchers watchers
+	parsers  parsers
 	receipts receiptLanes
 	readings readingLanes
 	spool    spool
@@ -136,6 +137,7 @@ func New(config Config) *Broker {
 		quotas:         quotas{start: time.Now()},
 		sessions:       sessions.NewKeeper(config.Store, config.Log),
 		arriving:       budget.New(arrivingBytes, arrivingBytesOfUnit),
+		parsers:        newParsers(),
 		parsed:         budget.New(parsedBytes, parsedBytesOfUnit),
 		writers:        crew.New((*conn).write),
 		webSockets:     newHandoff(),

@@ -76,7 +76,10 @@ func (f *flags) isNews(device fleet.DeviceNumber, why string) bool {
 // parseReadings returns what it understands of a message, and why it left out the rest. It shows staff both
 // what it left out and what it could not use.
 func (b *Broker) parseReadings(device *fleet.Device, payload []byte) ([]fleet.Reading, error) {
-	readings, flagged, err := fleet.ParseReadings(payload, device, time.Now(), b.config.Retention)
+	arrived := time.Now()
+	done := b.parsers.enter(payload)
+	readings, flagged, err := fleet.ParseReadings(payload, device, arrived, b.config.Retention)
+	done()
 	for _, why := range flagged {
 		if b.flags.isNews(device.Number, why) {
 			b.traces.add(device.Number, fleet.TraceFlagged, why)

@@ -16,6 +16,9 @@ const (
 	// a trace is an aid, and must not slow the devices that it describes.
 	maxUnsavedEvents = 100_000
 
+	// eventsPerWrite bounds a write, which takes each device's whole trace, to about 32 MiB.
+	eventsPerWrite = 4096
+
 	maxTraceDetail = 400
 )
 
@@ -58,9 +61,13 @@ func (b *Broker) savePresence(ctx context.Context) {
 	save := func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 		defer cancel()
-		events := b.traces.take()
-		if err := b.config.Store.SavePresence(ctx, b.config.Node, b.roster.numbers(), events); err != nil {
-			b.traces.news.ring() // the events are gone, but the next try has all of presence
+		for events, more := b.traces.take(), true; more; more = len(events) > 0 {
+			count := min(len(events), eventsPerWrite)
+			if err := b.config.Store.SavePresence(ctx, b.config.Node, b.roster.numbers(), events[:count]); err != nil {
+				b.traces.news.ring() // the events are gone, but the next try has all of presence
+				return
+			}
+			events = events[count:]
 		}
 	}
 	defer save() // the end may come during a save, which has then missed the last to leave

@@ -55,7 +55,9 @@ func (c *conn) takePuback(pk *packets.Packet) {
 
 // takeReply settles with the sender once the reply is stored, or at once if it returns why it cannot be.
 func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []byte, from sender) error {
+	done := b.parsers.enter(payload)
 	receipt, err := fleet.ParseReply(payload)
+	done()
 	if err != nil {
 		b.reportUnreadable(device.Number, err.Error())
 		from.settle()

@@ -42,7 +42,10 @@ func (r *rig) kingfleet(flags ...string) (*kingfleet, error) {
 	if k.addr, err = testbed.FindFreeAddr(); err != nil {
 		return nil, err
 	}
-	k.args = slices.Concat([]string{"serve", "--data-dir", dir, "--http", httpAddr, "--mqtt", k.addr, "--admin-token", adminToken, "--log-level", "warn"}, flags)
+	if !slices.Contains(flags, "--data-dir") {
+		flags = append(flags, "--data-dir", dir)
+	}
+	k.args = slices.Concat([]string{"serve", "--http", httpAddr, "--mqtt", k.addr, "--admin-token", adminToken, "--log-level", "warn"}, flags)
 	return k, k.start()
 }
 

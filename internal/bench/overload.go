@@ -41,6 +41,7 @@ var overloads = []overload{
 	{"large-readings", (*trial).largeReadings},
 	{"workbook", (*trial).workbook},
 	{"timed", (*trial).timed},
+	{"full-disk", (*trial).fullDisk},
 }
 
 func overloadNames() (names []string) {

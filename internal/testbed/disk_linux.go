@@ -14,19 +14,33 @@ import (
 type Disk struct {
 	Dir string // an empty folder on it, which belongs to PostgreSQL's user
 
-	t      testing.TB
-	filler string
+	t                 testing.TB
+	filler, mountedIn string
+	holder            *process
 }
 
 // SmallDisk mounts one for the length of the test. That is done in the mount namespace
 // of a process of its own, so nothing is left behind, and others reach it through /proc.
 func SmallDisk(t testing.TB, megabytes int) *Disk {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "kingfleet-disk-")
+	d, err := LaunchDisk(megabytes)
 	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	t.Cleanup(func() { must(t, d.Close()) })
+	d.t = t
+	return d
+}
+
+// LaunchDisk is [SmallDisk] for a program, which must Close it, and cannot Fill it.
+func LaunchDisk(megabytes int) (*Disk, error) {
+	dir, err := os.MkdirTemp("", "kingfleet-disk-")
+	if err != nil {
+		return nil, err
+	}
+	d := &Disk{mountedIn: dir}
 	namespaces, asOwner, owner := "-rm", "", new(syscall.SysProcAttr) // -r: root, in a user namespace
-	must(t, dropRoot(owner, dir))
+	if err := dropRoot(owner, dir); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
 	if user := owner.Credential; user != nil {
 		namespaces, asOwner = "-m", fmt.Sprintf("setpriv --reuid %d --regid %d --clear-groups --pdeathsig keep", user.Uid, user.Gid)
 	}
@@ -34,16 +48,22 @@ func SmallDisk(t testing.TB, megabytes int) *Disk {
 		fmt.Sprintf("mkdir disk; mount -t tmpfs -o size=%dm disk disk; exec %s sh -c 'mkdir disk/data; exec sleep infinity'", megabytes, asOwner))
 	cmd.Dir, cmd.SysProcAttr = dir, tiedToParent(syscall.SIGKILL)
 
-	d := &Disk{t: t}
-	p, err := startProcess(cmd, func() bool {
+	d.holder, err = startProcess(cmd, func() bool {
 		d.Dir = fmt.Sprintf("/proc/%d/cwd/disk/data", cmd.Process.Pid)
 		_, err := os.Stat(d.Dir)
 		return err == nil
 	})
-	must(t, err)
-	t.Cleanup(func() { p.stop(os.Kill) })
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
 	d.filler = filepath.Join(filepath.Dir(d.Dir), "filler")
-	return d
+	return d, nil
+}
+
+// Close unmounts the disk, with all that is on it.
+func (d *Disk) Close() error {
+	d.holder.stop(os.Kill)
+	return os.RemoveAll(d.mountedIn)
 }
 
 // Fill takes all the room that is left but for some bytes, as another program might.
