@@ -56,14 +56,17 @@ func (c *conn) login(ctx context.Context) error {
 		c.allow(&gatewayAllowance)
 	}
 	var owner net.Conn
+	var ownerAddr string
 	lease, own, err := c.broker.locate(ctx, device.Slot, c.relayed, func(ctx context.Context, addr string) bool {
 		owner, err = new(net.Dialer).DialContext(ctx, "tcp", addr)
+		ownerAddr = addr
 		return err == nil
 	})
 	switch {
 	case err != nil:
 		return c.refuse(connect, errUnavailable)
 	case !own:
+		defer c.broker.watchOwner(owner, ownerAddr, device.Slot)()
 		return c.relay(owner, frame)
 	}
 	c.device, c.pass, c.lease = device, pass, lease

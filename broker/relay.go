@@ -4,13 +4,17 @@ import (
 	"context"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-const handoverPoll = 20 * time.Millisecond
+const (
+	handoverPoll = 20 * time.Millisecond
+	ownerPoll    = time.Second
+)
 
 var errRelayEnded = &cause{"relay_ended", "a relayed connection ended", 0}
 
@@ -59,6 +63,23 @@ func (c *conn) relay(owner net.Conn, connect wire.Frame) error {
 	}()
 	c.splice(timedWriter{c}, owner)
 	return errRelayEnded
+}
+
+// watchOwner ends a relay soon after the slot has passed from the node at addr, which closes
+// no connection if it has frozen or lost power. Call stop when the relay has ended.
+func (b *Broker) watchOwner(owner net.Conn, addr string, slot fleet.Slot) (stop func()) {
+	var stopped atomic.Bool
+	var check func()
+	check = func() {
+		_, own := b.serving.Load().Lease(slot, time.Now())
+		if next, known := b.config.Peer(slot); own || known && next != addr {
+			_ = owner.SetReadDeadline(time.Now().Add(farewellTimeout)) // one that lives says goodbye itself
+		} else if !stopped.Load() {
+			time.AfterFunc(ownerPoll, check)
+		}
+	}
+	time.AfterFunc(ownerPoll, check)
+	return func() { stopped.Store(true) }
 }
 
 // A timedWriter drops a relayed device that stops reading, as its owner would.
