@@ -33,7 +33,8 @@ func TestClusterAnswersAsTheMachineThatItWasMigratedFrom(t *testing.T) {
 	s := startServer(t, "--rollup-window", "1s")
 	s.enroll(2)
 	reporter := s.listen("ac-0", v311)
-	reporter.report(`{"state":"cooling","power_kw":3.6}`)
+	reporter.report(`{"state":"cooling","power_kw":3.6,"temperature":-127}`)
+	s.awaitTrace("ac-0", fleet.TraceFlagged, "-127")
 	blink := s.send(`{"name":"blink","target":{"all":true}}`)
 	_, err := reporter.publish(reporter.topic("replies"), `{"id":"`+reporter.next().ID+`","status":"failed","reason":"no lamp"}`)
 	must(t, err)
@@ -109,8 +110,8 @@ func (s *server) beginActivation(id string) (code string) {
 // wantEveryKindMoved makes a new kind of data part of this test.
 func wantEveryKindMoved(t *testing.T, output string) {
 	t.Helper()
-	// The first lasts a moment and the second takes a whole event. Package migrate tries them on the stores' suite.
-	absent := []string{"run requests", "event reports"}
+	// These last a moment, or take a whole event or an outage. Package migrate tries them on the stores' suite.
+	absent := []string{"run requests", "event reports", "spooled batches of readings"}
 	var moved struct{ Items []migrate.Tally }
 	must(t, json.Unmarshal([]byte(output[max(0, strings.Index(output, "{")):]), &moved))
 	for _, tally := range moved.Items {

@@ -126,6 +126,29 @@ var keepers = map[string]keeper{
 		f.ok(s.Core.SavePresence(f.ctx, "a", roaring.New(), []fleet.TraceEvent{event}))
 		return func(f *fixture, _ Stores) { f.equal("trace", f.trace(event.Device), []fleet.TraceEvent{event}) }
 	},
+	"FlagCount": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		count := filled[fleet.FlagCount](fill)
+		count.LastAt = count.LastAt.Truncate(time.Millisecond) // as the broker counts
+		f.ok(s.Core.AddFlags(f.ctx, []fleet.FlagCount{count}))
+		return func(f *fixture, s Stores) {
+			f.equal("counts", got(s.Core.FlagCounts(f.ctx, []fleet.DeviceNumber{count.Device}, f.now))(f), []fleet.FlagCount{count})
+		}
+	},
+	"Session": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		session := filled[store.Session](fill)
+		f.ok(s.Core.SaveSessions(f.ctx, []store.Session{session}))
+		return func(f *fixture, s Stores) {
+			f.equal("sessions", got(s.Core.Sessions(f.ctx, []fleet.DeviceNumber{session.Device}))(f), []store.Session{session})
+		}
+	},
+	"SpooledBatch": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
+		batch := filled[store.SpooledBatch](fill)
+		batch.ID = 1
+		f.ok(s.Core.AddToSpool(f.ctx, batch, 1<<20))
+		return func(f *fixture, s Stores) {
+			f.equal("batches", got(s.Core.OldestInSpool(f.ctx, batch.Unit, 1))(f), []store.SpooledBatch{batch})
+		}
+	},
 	"AllowEntry": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
 		entry := filled[fleet.AllowEntry](fill)
 		f.ok(s.Core.SaveAllowEntries(f.ctx, []fleet.AllowEntry{entry}))
@@ -209,6 +232,9 @@ var keepers = map[string]keeper{
 	},
 	"Reading": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
 		readings := filled[[2]fleet.Reading](fill) // one is sealed, and one stays in the log
+		for i := range readings {
+			readings[i].Time = readings[i].Time.AddDate(-10, 0, 0) // one far ahead of the clock is never the latest
+		}
 		f.ok(s.Telemetry.AppendReadings(f.ctx, 0, readings[:1]))
 		f.ok(s.Telemetry.SealReadings(f.ctx, 0, f.now.AddDate(0, 0, 2)))
 		f.ok(s.Telemetry.AppendReadings(f.ctx, 0, readings[1:]))
