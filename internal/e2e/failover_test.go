@@ -159,3 +159,13 @@ func TestSettingsThatDifferAreRefusedOrAlerted(t *testing.T) {
 	a.awaitAlert("settings_differ", "--reading-retention")
 	c.start("c") // it agrees with b
 }
+
+func TestClockThatIsOutOfStepIsAlerted(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	execute(t, c.database, `
+		CREATE FUNCTION public.now() RETURNS timestamptz RETURN pg_catalog.now() - interval '1 hour';
+		ALTER ROLE postgres SET search_path = public, pg_catalog`)
+	c.start("a")
+	c.node("a").awaitAlert("clock_skew", "the clocks of a and PostgreSQL are 1h0m")
+}

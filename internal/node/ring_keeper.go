@@ -45,7 +45,7 @@ func (n *Node) newRingKeeper() (*ringKeeper, error) {
 		self,
 	)
 	k := &ringKeeper{self: self, settings: n.config.shared().byFlag(), membership: membership, slots: n.slots, roll: n.stores.roll, log: n.config.Log}
-	n.services = append(n.services, func(ctx context.Context) error { return n.watchSettings(ctx, k) })
+	n.services = append(n.services, func(ctx context.Context) error { return n.watchSettings(ctx, k) }, n.watchSkew)
 	return k, err
 }
 

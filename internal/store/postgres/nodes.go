@@ -26,6 +26,14 @@ func (s *Store) CheckIn(ctx context.Context, node Peer) error {
 		node.Name, node.Addr, node.InRing, node.Settings)
 }
 
+// Now returns the time by the database's clock.
+func (s *Store) Now(ctx context.Context) (now time.Time, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	err = s.pool.QueryRow(ctx, `SELECT now()`).Scan(&now)
+	return now, err
+}
+
 // CheckOut records that a node has stopped.
 func (s *Store) CheckOut(ctx context.Context, node Peer) error {
 	return s.execute(ctx, `DELETE FROM nodes WHERE name = $1 AND peer = $2`, node.Name, node.Addr)
