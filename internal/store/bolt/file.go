@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,8 +40,7 @@ func openFile(path string, buckets ...[]byte) (*bbolt.DB, error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout:      time.Second,
 		FreelistType: bbolt.FreelistMapType,
-		// Growing the map waits for every reader, so start with room to spare. It costs only address space.
-		InitialMmapSize: 1 << 30,
+		InitialMmapSize: mapSize(path, size),
 	})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
@@ -72,6 +72,16 @@ func openFile(path string, buckets ...[]byte) (*bbolt.DB, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, explainFull(path, err)), db.Close())
 	}
 	return db, nil
+}
+
+// mapSize leaves room to spare, since growing the map waits for every reader, such as
+// a backup, and commands must not. It costs only address space.
+func mapSize(path string, size int64) int {
+	spare := int64(1 << 30)
+	if filepath.Base(path) == coreFile {
+		spare = 32 << 30
+	}
+	return int(min(size+spare, math.MaxInt/2))
 }
 
 // formatOf returns 0 for a new file.
