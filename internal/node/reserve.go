@@ -78,6 +78,13 @@ func (s sparingCore) SaveAllowEntries(ctx context.Context, entries []fleet.Allow
 	return s.Core.SaveAllowEntries(ctx, entries)
 }
 
+func (s sparingCore) AddToSpool(ctx context.Context, batch store.SpooledBatch, limit int64) error {
+	if err := s.reserve.Room(); err != nil {
+		return err
+	}
+	return s.Core.AddToSpool(ctx, batch, limit)
+}
+
 func (s sparingTelemetry) AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error {
 	if err := s.reserve.RoomForReadings(unit); err != nil {
 		return err

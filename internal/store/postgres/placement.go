@@ -25,7 +25,9 @@ func (db *readingsDatabase) placement(ctx context.Context) (placement, error) {
 }
 
 func (db *readingsDatabase) hasReadings(ctx context.Context, unit fleet.ScaleUnit) (has bool, err error) {
-	err = db.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM reading_heads WHERE unit = $1) OR EXISTS (SELECT FROM reading_log WHERE unit = $1)`, unit).Scan(&has)
+	err = db.pool.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM reading_log WHERE unit = $1) OR EXISTS (SELECT FROM reading_hours WHERE unit = $1)
+			OR EXISTS (SELECT FROM reading_blocks WHERE unit = $1)`, unit).Scan(&has)
 	return has, err
 }
 

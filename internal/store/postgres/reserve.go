@@ -98,15 +98,16 @@ func (r *Reserve) Keep(ctx context.Context) error {
 }
 
 // refill asks for twice the room once the reserve is spent, or it would only take back what it gave.
+// A crash spends it too, as when the write-ahead log has found no room.
 func (r *Reserve) refill(ctx context.Context) error {
 	defer r.readings.main.ranOut.Store(false) // its own failure is no news
 	return r.alter(ctx, func(tx pgx.Tx) error {
-		var held bool
-		if err := tx.QueryRow(ctx, hasReserve).Scan(&held); err != nil || held {
+		var held, emptied bool
+		if err := tx.QueryRow(ctx, hasReserve+`, to_regclass('disk_reserve') IS NOT NULL`).Scan(&held, &emptied); err != nil || held {
 			return err
 		}
 		script := dropReserve + ";"
-		if r.spent.Load() {
+		if emptied || r.spent.Load() {
 			script += fmt.Sprintf("SAVEPOINT trial;"+createReserve+"; ROLLBACK TO trial;", 2*reservePages)
 		}
 		return run(ctx, tx, script+fmt.Sprintf(createReserve, reservePages))
