@@ -37,6 +37,12 @@ groups:
         annotations:
           summary: "Slots keep moving on {{ $labels.instance }}. Look for a node that restarts or pauses."
 
+      - alert: KingfleetDiskFull
+        expr: kingfleet_disk_full == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} takes no readings, and stores commands in a reserve. Free some disk space."
+
       - alert: KingfleetCommitsLag
         expr: kingfleet_commit_lag_seconds > 5
         for: 1m

@@ -35,6 +35,18 @@ func Restore(ctx context.Context, source io.Reader, dataDir string) (Manifest, c
 	return r.Manifest, hold, publish(draft, dataDir)
 }
 
+// HoldIfUnpacked begins the hold in a folder into which tar, and not Restore, has unpacked a backup.
+func HoldIfUnpacked(ctx context.Context, core *bolt.Store, dataDir string) error {
+	manifest := filepath.Join(dataDir, manifestName)
+	if _, err := os.Stat(manifest); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if _, err := control.BeginHold(ctx, core, time.Now()); err != nil {
+		return fmt.Errorf("put the unpacked backup on hold: %w", err)
+	}
+	return errors.Join(os.Remove(manifest), syncDir(dataDir))
+}
+
 func checkEmpty(dataDir string) error {
 	entries, err := os.ReadDir(dataDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -112,22 +113,28 @@ func TestRestoredServerHoldsWhatMayHaveBeenCanceled(t *testing.T) {
 	testHold(t, old, func() { file = old.backUp() }, func() *server { return startRestored(t, file) })
 }
 
+func TestBackupThatTarUnpackedIsHeldToo(t *testing.T) {
+	t.Parallel()
+	old, file := startServer(t), ""
+	testHold(t, old, func() { file = old.backUp() }, func() *server {
+		s := newServer(t)
+		must(t, exec.CommandContext(t.Context(), "tar", "-xzf", file, "-C", s.dataDir).Run())
+		s.start()
+		return s
+	})
+}
+
 func TestDatabaseFromADumpHoldsWhatMayHaveBeenCanceled(t *testing.T) {
 	t.Parallel()
 	postgres, file := testbed.Postgres(t), filepath.Join(t.TempDir(), "fleet.dump")
-	run := func(name string, args ...string) {
-		if status := launch(t, nil, name, args...).awaitExit(t); status != 0 {
-			t.Fatalf("%s: exit status %d", name, status)
-		}
-	}
 	url := postgres.NewDatabase(t)
 	old := startServer(t, "--postgres", url)
 	wantFailure(t, old.clientEnvironment(), []string{program, "backup", file}, "pg_dump")
 
 	var restored *server
-	testHold(t, old, func() { run("pg_dump", "--format=custom", "--file", file, url) }, func() *server {
+	testHold(t, old, func() { followManual(t, "pg_dump", url, file) }, func() *server {
 		url = postgres.NewDatabase(t)
-		run("pg_restore", "--single-transaction", "--no-owner", "--dbname", url, file)
+		followManual(t, "pg_restore", url, file)
 		restored = startServer(t, "--postgres", url)
 		return restored
 	})

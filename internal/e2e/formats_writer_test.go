@@ -238,7 +238,7 @@ func keepDump(t *testing.T, url, file string) {
 		must(t, conn.QueryRow(t.Context(), "SELECT EXISTS (SELECT FROM "+pgx.Identifier{table}.Sanitize()+")").Scan(&filled))
 		wantFilled(t, table, filled)
 	}
-	dump, err := exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--no-owner", "--no-privileges", url).Output()
+	dump, err := exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--exclude-table=disk_reserve", "--no-owner", "--no-privileges", url).Output()
 	must(t, err)
 	must(t, os.WriteFile(file, psqlOnly.ReplaceAll(dump, nil), 0o644))
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/kingfleet/kingfleet/console"
+	"github.com/kingfleet/kingfleet/internal/backup"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
@@ -26,7 +27,7 @@ func (s *stores) open(ctx context.Context, config *Config, after *failover) (err
 	if config.Postgres != "" {
 		err = s.openPostgres(ctx, config, after)
 	} else {
-		err = s.openBolt(config.DataDir)
+		err = s.openBolt(ctx, config.DataDir)
 	}
 	if err != nil {
 		return err
@@ -36,7 +37,7 @@ func (s *stores) open(ctx context.Context, config *Config, after *failover) (err
 	return nil
 }
 
-func (s *stores) openBolt(dataDir string) error {
+func (s *stores) openBolt(ctx context.Context, dataDir string) error {
 	core, err := bolt.Open(dataDir)
 	if err != nil {
 		return err
@@ -48,7 +49,7 @@ func (s *stores) openBolt(dataDir string) error {
 	}
 	s.telemetry, s.opened = readings, append(s.opened, readings)
 	s.backup, s.reserve = snapshotsOf(core, readings), bolt.NewReserve(core, readings)
-	return nil
+	return backup.HoldIfUnpacked(ctx, core, dataDir)
 }
 
 func (s *stores) openPostgres(ctx context.Context, config *Config, after *failover) error {
