@@ -65,23 +65,23 @@ func (c *devicesRotateCommand) Run(ctx context.Context) error {
 }
 
 type homeFlags struct {
-	HousingUnit  string  `required:"" placeholder:"ID" help:"The home that the device is in."`
 	Neighborhood *string `placeholder:"ID" help:"That home's neighborhood."`
 	Feeder       *string `placeholder:"ID" help:"That home's feeder."`
 }
 
-func (f homeFlags) edit() fleet.ProfileEdit {
-	return fleet.ProfileEdit{HousingUnit: &f.HousingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder}
+func (f homeFlags) edit(housingUnit string) fleet.ProfileEdit {
+	return fleet.ProfileEdit{HousingUnit: &housingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder}
 }
 
 type devicesActivateCommand struct {
-	Code string `arg:"" help:"The code on the device's display, such as WDJB-MJHT."`
+	Code        string `arg:"" help:"The code on the device's display, such as WDJB-MJHT."`
+	HousingUnit string `placeholder:"ID" help:"The home that the device is in. A replacement for a revoked device needs none."`
 	homeFlags
 	clientFlags
 }
 
 func (c *devicesActivateCommand) Run(ctx context.Context) error {
-	device, err := c.client().Activate(ctx, api.ActivationApproval{ActivationCode: api.ActivationCode{Code: c.Code}, ProfileEdit: c.edit()})
+	device, err := c.client().Activate(ctx, api.ActivationApproval{ActivationCode: api.ActivationCode{Code: c.Code}, ProfileEdit: c.edit(c.HousingUnit)})
 	if err != nil {
 		return err
 	}
@@ -90,12 +90,13 @@ func (c *devicesActivateCommand) Run(ctx context.Context) error {
 
 type devicesMoveCommand struct {
 	deviceArgument
+	HousingUnit string `required:"" placeholder:"ID" help:"The home that the device moves to."`
 	homeFlags
 	LeaveExemption bool `help:"Do not bring the old home's exemption to the new one."`
 }
 
 func (c *devicesMoveCommand) Run(ctx context.Context) error {
-	edit := c.edit()
+	edit := c.edit(c.HousingUnit)
 	if c.LeaveExemption {
 		device, err := c.client().Device(ctx, c.ID)
 		if err != nil {

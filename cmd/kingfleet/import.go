@@ -35,7 +35,7 @@ func (f importFlags) read(path string) (api.Import, error) {
 type devicesImportCommand struct {
 	File    string `arg:"" help:"A CSV, TSV or XLSX file with an id column."`
 	KeysOut string `placeholder:"FILE" help:"Add the new devices' keys to this file instead of printing them."`
-	UndoOut string `placeholder:"FILE" help:"Write an import file that gives the changed devices their old values."`
+	UndoOut string `placeholder:"FILE" help:"Write a new import file that gives the changed devices their old values."`
 	importFlags
 	clientFlags
 }
@@ -47,7 +47,7 @@ func (c *devicesImportCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	file.DryRun, file.Undo = true, c.UndoOut != ""
+	file.DryRun, file.Undo = true, c.UndoOut != "" && !c.DryRun
 	plan, err := c.send(ctx, file, "Checking")
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (c *devicesImportCommand) Run(ctx context.Context) error {
 	for _, note := range plan.Notes {
 		notef("%s", note)
 	}
-	if err := c.saveUndo(&plan); err != nil {
+	if err := c.saveUndo(&plan, os.O_EXCL); err != nil {
 		return fmt.Errorf("nothing was imported: %w", err)
 	}
 	if c.DryRun {
@@ -82,7 +82,7 @@ func (c *devicesImportCommand) Run(ctx context.Context) error {
 	if err := c.saveKeys(result); err != nil {
 		return errors.Join(err, devicefile.WriteKeys(os.Stdout, keysOf(result)))
 	}
-	if err := c.saveUndo(&result); err != nil {
+	if err := c.saveUndo(&result, os.O_TRUNC); err != nil {
 		return fmt.Errorf("the import took effect, but: %w", err)
 	}
 	if len(file.Keys) > 0 && c.KeysOut == "" {
@@ -153,14 +153,18 @@ func (c *devicesImportCommand) saveKeys(result api.ImportResult) error {
 	return errors.Join(file.Add(keys), file.Close())
 }
 
-// saveUndo leaves the file alone if nothing changes, so that importing twice does not lose it.
-func (c *devicesImportCommand) saveUndo(result *api.ImportResult) error {
+// saveUndo writes no file if nothing changes.
+func (c *devicesImportCommand) saveUndo(result *api.ImportResult, ifPresent int) error {
 	if result.Undo == "" {
 		return nil
 	}
-	content := []byte(result.Undo)
+	file, err := os.OpenFile(c.UndoOut, os.O_WRONLY|os.O_CREATE|ifPresent, 0o600)
+	if err != nil {
+		return fmt.Errorf("%w; give --undo-out a new file", err)
+	}
+	_, err = file.WriteString(result.Undo)
 	result.Undo = ""
-	return os.WriteFile(c.UndoOut, content, 0o600)
+	return errors.Join(err, file.Close())
 }
 
 func (c *devicesImportCommand) report(result api.ImportResult) error {

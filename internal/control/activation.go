@@ -79,15 +79,15 @@ func (c *Control) ActivateAtHome(ctx context.Context, entry CodeEntry, housingUn
 }
 
 func (c *Control) approve(ctx context.Context, entry CodeEntry, edit fleet.ProfileEdit, mayReplace bool) (fleet.Device, error) {
-	if edit.HousingUnit == nil || *edit.HousingUnit == "" {
-		return fleet.Device{}, fleet.Invalidf("housing_unit is missing; name the home that the device is in")
-	}
 	var writes store.Provisioned
 	err := c.decideActivation(ctx, entry, func(activation fleet.Activation) (store.Provisioned, error) {
 		id := activation.DeviceID
 		current := c.registry.Identity(id)
 		if err := c.checkActivatable(ctx, id, current, mayReplace); err != nil {
 			return writes, err
+		}
+		if current == nil && edit.Additions().HousingUnit == nil { // a replacement stays in its home
+			return writes, fleet.Invalidf("housing_unit is missing; name the home that the device is in")
 		}
 		store.AuditOf(ctx).Note("device", id)
 		activation.State = fleet.ActivationApproved

@@ -104,7 +104,7 @@ func TestDeviceJoinsAnExemptHomeByEveryPath(t *testing.T) {
 }
 
 func TestActivationAndClaimClearNothing(t *testing.T) {
-	blank := fleet.ProfileEdit{HousingUnit: new("h"), Feeder: new(""), RatedKW: new(0.0), Exempt: new(false), Tags: &[]string{}}
+	blank := fleet.ProfileEdit{HousingUnit: new(""), Feeder: new(""), RatedKW: new(0.0), Exempt: new(false), Tags: &[]string{}}
 	c := newCluster(t)
 	for _, id := range []string{"activated", "claimed"} {
 		c.enroll(fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{
@@ -115,7 +115,6 @@ func TestActivationAndClaimClearNothing(t *testing.T) {
 	_, err := c.a.RevokeDevice(t.Context(), "activated")
 	must(t, err)
 	equal(t, c.activate(fleet.Enrollment{ID: "activated", ProfileEdit: blank}).Profile, want)
-	blank.HousingUnit = new("")
 	equal(t, c.claim(fleet.Enrollment{ID: "claimed", ProfileEdit: blank}).Profile, want)
 }
 

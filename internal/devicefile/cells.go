@@ -47,6 +47,13 @@ func textCell(text string) string {
 	return jsonCell(text)
 }
 
+func housingUnitCell(name string) string {
+	if name != "" && sheet.Missing(name) {
+		return jsonCell(name)
+	}
+	return textCell(name)
+}
+
 func idCell(id string) string {
 	if totalLabel.MatchString(id) {
 		return jsonCell(id)

@@ -14,9 +14,6 @@ const (
 	// attributePrefix marks a column as the attribute of exactly the name that follows.
 	attributePrefix = "attributes."
 
-	// Ignored is the field of a column that is not read.
-	Ignored = "-"
-
 	profileHeader   = "id,housing_unit,neighborhood,feeder,rated_kw,exempt,tags,gateway"
 	importHeader    = profileHeader + ",key"
 	allowListHeader = profileHeader + ",secret"
@@ -38,9 +35,9 @@ type Column struct {
 
 func checkMapping(mapping map[string]string) error {
 	for title, field := range mapping {
-		if name, isAttribute := strings.CutPrefix(field, attributePrefix); field != Ignored && fieldOf(field) == "" && (!isAttribute || name == "") {
+		if name, isAttribute := strings.CutPrefix(field, attributePrefix); field != sheet.Ignored && fieldOf(field) == "" && (!isAttribute || name == "") {
 			return fleet.Invalidf("column %.40q is mapped to %.40q, which is no field; give one of %s, or %sNAME, or %s to leave it out",
-				title, field, strings.Join(columnNames, ", "), attributePrefix, Ignored)
+				title, field, strings.Join(columnNames, ", "), attributePrefix, sheet.Ignored)
 		}
 	}
 	return nil
@@ -87,7 +84,7 @@ func findColumns(table *sheet.Table) columns {
 			c.attributes = append(c.attributes, attributeColumn{name, column})
 			table.Notef("column %.128q is kept as the attribute %.128q", table.Titles[column], name)
 		}
-		c.read = append(c.read, Column{table.Titles[column], cmp.Or(field, Ignored)})
+		c.read = append(c.read, Column{table.Titles[column], cmp.Or(field, sheet.Ignored)})
 	}
 	return c
 }

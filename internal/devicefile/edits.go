@@ -23,7 +23,7 @@ func WriteEdits(w io.Writer, edits []fleet.Enrollment) error {
 		}
 		for _, e := range edits {
 			row := []string{
-				idCell(e.ID), editCell(e.HousingUnit, textCell, `""`), editCell(e.Neighborhood, textCell, `""`), editCell(e.Feeder, textCell, `""`),
+				idCell(e.ID), editCell(e.HousingUnit, housingUnitCell, `""`), editCell(e.Neighborhood, textCell, `""`), editCell(e.Feeder, textCell, `""`),
 				editCell(e.RatedKW, ratedKWCell, "0"), editCell(e.Exempt, exemptCell, "no"), editCell(e.Tags, tagsCell, "[]"), editCell(e.Gateway, textCell, `""`),
 			}
 			for _, name := range attributes {

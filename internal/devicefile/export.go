@@ -39,7 +39,7 @@ func exportRows(devices []*fleet.Device) iter.Seq[[]string] {
 		}
 		for _, d := range devices {
 			row := []string{
-				idCell(d.ID), textCell(d.HousingUnit), textCell(d.Neighborhood), textCell(d.Feeder),
+				idCell(d.ID), housingUnitCell(d.HousingUnit), textCell(d.Neighborhood), textCell(d.Feeder),
 				ratedKWCell(d.RatedKW), exemptCell(d.Exempt), tagsCell(d.Tags), d.Gateway,
 			}
 			for _, name := range attributes {

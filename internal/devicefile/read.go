@@ -143,7 +143,9 @@ func (c columns) holdsTotals(row sheet.Row) bool {
 
 func (c columns) enrollment(row sheet.Row) (e fleet.Enrollment, err error) {
 	e.ID, e.Key = readText(cell(row, c.id)), cell(row, c.key)
-	e.HousingUnit = optionalText(cell(row, c.housingUnit))
+	if unit := cell(row, c.housingUnit); !sheet.Missing(unit) { // or all that say n/a would share a home
+		e.HousingUnit = optionalText(unit)
+	}
 	e.Neighborhood = optionalText(cell(row, c.neighborhood))
 	e.Feeder = optionalText(cell(row, c.feeder))
 	e.Gateway = optionalText(cell(row, c.gateway))
@@ -183,7 +185,7 @@ func looksRounded(cell string) bool {
 // checkNotRounded keeps names that differed from becoming one, which would merge their homes or groups.
 func (c columns) checkNotRounded(row sheet.Row) error {
 	for column, cell := range row.Cells {
-		if field := c.read[column].Field; looksRounded(cell) && field != Ignored && column != c.ratedKW && column != c.secret {
+		if field := c.read[column].Field; looksRounded(cell) && field != sheet.Ignored && column != c.ratedKW && column != c.secret {
 			return fleet.Invalidf("%.40s is %.40q, a long number that a spreadsheet rounded; format the column as text and enter its values again", field, cell)
 		}
 	}

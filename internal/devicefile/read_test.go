@@ -85,6 +85,7 @@ func TestNearMissOfExemptIsRefused(t *testing.T) {
 	for titles, wantRefused := range map[string]bool{
 		"exmept": true, "excempt": true, "exemt": true, "Exempted": true, "is_exempt": true, "Medical exemption": true,
 		"medical exmpt": true, "exempt,exemt": true,
+		"Life Support": true, "Medical Baseline": true, "Do Not Curtail": true, "DO_NOT_SHED": true, "exempt,Life Support": false,
 		"event": false, "export": false, "temp": false, "exempt,Exempt reason": false, "attributes.exempted": false,
 	} {
 		_, err := Read(source("id," + titles + "\nac-1,yes"))
@@ -94,10 +95,57 @@ func TestNearMissOfExemptIsRefused(t *testing.T) {
 	}
 }
 
-func TestExportImportsBackUnchanged(t *testing.T) {
+func TestUnlikeHomesAreNeverReadAsOne(t *testing.T) {
+	_, err := Read(source("id;housing_unit;feeder\nac-1;4.10022E+11\nac-2;;4,1E+11\n"))
+	const advice = ", a long number that a spreadsheet rounded; format the column as text and enter its values again"
+	equal(t, err.Error(), `devices.csv, row 2: housing_unit is "4.10022E+11"`+advice+"\n"+`devices.csv, row 3: feeder is "4,1E+11"`+advice)
+
+	file, err := Read(source("id,housing_unit\nac-1,N/A\nac-2,-\n"))
+	must(t, err)
+	equal(t, file.Enrollments, []fleet.Enrollment{{ID: "ac-1"}, {ID: "ac-2"}})
+}
+
+func TestSuggestedHeaderImports(t *testing.T) {
+	for name, read := range map[string]func(sheet.Source) error{
+		"import":     func(s sheet.Source) error { _, err := Read(s); return err },
+		"allow list": func(s sheet.Source) error { _, err := ReadAllowList(s); return err },
+		"keys":       func(s sheet.Source) error { _, err := ReadKeys(s); return err },
+	} {
+		_, header, _ := strings.Cut(read(source("serial\n7")).Error(), "a header row, such as ")
+		if err := read(source(header + "\nac-1" + strings.Repeat(",", strings.Count(header, ",")) + "s3cret")); err != nil {
+			t.Errorf("%s, with the header %q: %v", name, header, err)
+		}
+	}
+}
+
+func TestAnyColumnMapsToAnyField(t *testing.T) {
+	read := func(mapping map[string]string) (*File, error) {
+		file := source("Device ID,id,Life Support,feeder,Notes\nac-1,7,Y,elm-1,#N/A\n")
+		file.Mapping = mapping
+		return Read(file)
+	}
+	file, err := read(map[string]string{
+		"device id": "id", "id": "attributes.row", "Life Support": "exempt", "feeder": "housing_unit", "Notes": "-",
+	})
+	must(t, err)
+	equal(t, file.Enrollments, []fleet.Enrollment{{ID: "ac-1", ProfileEdit: fleet.ProfileEdit{
+		HousingUnit: new("elm-1"), Exempt: new(true), Attributes: map[string]string{"row": "7"},
+	}}})
+	for want, mapping := range map[string]map[string]string{
+		"two columns are named id":          {"Device ID": "id"},
+		`no column is titled "Life Suport"`: {"Life Suport": "exempt"},
+		`"exmept", which is no field`:       {"Life Support": "exmept"},
+	} {
+		if _, err := read(mapping); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestExportAndEditsImportBackUnchanged(t *testing.T) {
 	must(t, flag.Set("rapid.seed", "1"))
 	pieces := rapid.SampledFrom([]string{
-		"a", "B", " ", "=", "'", `"`, ",", ";", "[", "-", "@", "\u00a0", "e\u0301", "000123", "1E5", "#N/A", "_x0041_", "<&", "id", "key", "exempt",
+		"a", "B", " ", "=", "'", `"`, ",", ";", "[", "-", "@", "\u00a0", "e\u0301", "000123", "1E5", "#N/A", "n/a", "4.1E+11", "_x0041_", "<&", "id", "key", "exempt",
 	})
 	text := rapid.Map(rapid.SliceOfN(pieces, 1, 4), func(parts []string) string { return strings.Join(parts, "") })
 	rapid.Check(t, func(t *rapid.T) {
@@ -118,6 +166,16 @@ func TestExportImportsBackUnchanged(t *testing.T) {
 			got, _ := file.Enrollments[0].Apply(fleet.Profile{})
 			equal(t, file.Enrollments[0].ID, id)
 			equal(t, got, want)
+		}
+
+		other := fleet.Profile{HousingUnit: "h", Neighborhood: "n", RatedKW: 1, Exempt: true, Tags: []string{"t"}, Attributes: map[string]string{"x": "y"}}
+		for _, change := range [][2]fleet.Profile{{other, want}, {want, other}} {
+			var saved bytes.Buffer
+			must(t, WriteEdits(&saved, []fleet.Enrollment{{ID: id, ProfileEdit: change[0].EditTo(&change[1])}}))
+			file, err := Read(sheet.Source{Name: "edits", Content: &saved})
+			must(t, err)
+			got, _ := file.Enrollments[0].Apply(change[0])
+			equal(t, got, change[1])
 		}
 	})
 }

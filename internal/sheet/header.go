@@ -125,6 +125,9 @@ func (t *Table) adopt(h header, layout Layout) {
 	case h.err != nil && (h.keyed || h.Number == 0):
 		t.Faultf(h.Number, "%v", h.err)
 		return
+	case len(h.lost) > 0 && h.keyed:
+		t.Faultf(h.Number, "%s", h.lost[0].describe(h.Number, nil))
+		return
 	case !h.keyed:
 		t.Faultf(0, "no column is named %s; %sbegin with a header row, such as %s", layout.Columns[0], layout.Advice, cmp.Or(layout.Example, strings.Join(layout.Columns, ",")))
 		return

@@ -57,3 +57,52 @@ func TestMergesAreFoundWithoutLoadingTheGrid(t *testing.T) {
 		t.Errorf("reading %d bytes allocated %d MiB", saved.Len(), allocated>>20)
 	}
 }
+
+func TestEmptySharedStringsTakeLittleMemory(t *testing.T) {
+	const count = 200_000
+	content := rawWorkbook(t, "<c><v>7</v></c>", "", strings.Repeat("<si/>", count))
+	before := liveHeap()
+	table, err := open(content, "")
+	must(t, err)
+	if each := (liveHeap() - before) / count; each > 8 {
+		t.Errorf("each takes %d bytes", each)
+	}
+	runtime.KeepAlive(table)
+}
+
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestFileIsRefusedWhenItsMemoryOrTimeRunsOut(t *testing.T) {
+	const memory = 64 << 10
+	past := make(chan struct{})
+	close(past)
+	small := rawWorkbook(t, "<c><v>7</v></c>", "", "")
+	for name, c := range map[string]struct {
+		content string
+		done    chan struct{}
+		want    error
+	}{
+		"long text":     {"id\n" + strings.Repeat("a", memory), nil, errTooLarge},
+		"rows held":     {"id\n" + strings.Repeat("a\n", 100), nil, errTooLarge},
+		"shared texts":  {rawWorkbook(t, "", "", strings.Repeat("<si/>", memory)), nil, errTooLarge},
+		"slow text":     {"id\na", past, errTooSlow},
+		"slow workbook": {small, past, errTooSlow},
+		"neither":       {small, nil, nil},
+	} {
+		table, err := Open(Source{Name: "file", Content: strings.NewReader(c.content), Memory: memory, Done: c.done}, layout)
+		if err == nil {
+			for range table.Rows() {
+				table.Hold(1000)
+			}
+			err = table.Err()
+		}
+		if (err == nil) != (c.want == nil) || err != nil && err.Error() != "file: "+c.want.Error() {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}

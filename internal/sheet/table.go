@@ -16,8 +16,13 @@ import (
 	"unicode"
 )
 
-// MaxFileBytes bounds a file.
-const MaxFileBytes = 1 << 30
+const (
+	// MaxFileBytes bounds a file.
+	MaxFileBytes = 1 << 30
+
+	// Ignored is the name of a column that is not read. Its cells are empty, and have no faults.
+	Ignored = "-"
+)
 
 // A Source is a file to read. Its content, not its name, tells its format.
 type Source struct {
@@ -70,6 +75,7 @@ type Row struct {
 	Cells  []string
 
 	stored []string // a workbook's values before their number formats, if it has any
+	lost   []lostCell
 	err    error
 }
 
@@ -150,10 +156,11 @@ func (t *Table) Rows() iter.Seq[Row] {
 			case t.faults.Truncated:
 				return
 			case row.err != nil:
-				t.Faultf(row.Number, "%s", t.describe(row.err))
+				t.Faultf(row.Number, "%v", row.err)
+			case len(row.lost) > 0:
+				t.Faultf(row.Number, "%s", row.lost[0].describe(row.Number, t.Titles))
 			case len(row.Cells) > len(t.Columns):
 				t.Faultf(row.Number, "%.40q is past the header's last column; name that column, or put quotes around a cell that holds the separator", row.Cells[len(row.Cells)-1])
-			case t.repeatsHeader(row):
 			case slices.ContainsFunc(row.Cells, isFormulaError):
 				column := slices.IndexFunc(row.Cells, isFormulaError)
 				t.Faultf(row.Number, "%s is %s, from a formula that failed; give a value, or empty the cell", t.Columns[column], row.Cells[column])
@@ -172,7 +179,10 @@ func (t *Table) filledRows() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		count := 0
 		for row := range t.withinBudget(t.grid.rows) {
-			if row.Number > 0 && row.Number <= t.headerRow || len(row.Cells) == 0 && row.err == nil {
+			if row.Number > 0 && row.Number <= t.headerRow || row.err == nil && t.repeatsHeader(row) {
+				continue
+			}
+			if t.dropIgnored(&row); len(row.Cells)+len(row.lost) == 0 && row.err == nil {
 				continue
 			}
 			if count++; count > t.maxRows {
@@ -201,11 +211,17 @@ func (t *Table) withinBudget(rows iter.Seq[Row]) iter.Seq[Row] {
 	}
 }
 
-func (t *Table) describe(err error) string {
-	if cell, ok := errors.AsType[*cellError](err); ok {
-		return cell.describe(t.Titles)
+func (t *Table) dropIgnored(row *Row) {
+	ignored := func(column int) bool { return column < len(t.Columns) && t.Columns[column] == Ignored }
+	row.lost = slices.DeleteFunc(row.lost, func(c lostCell) bool { return ignored(c.column) })
+	for column := range row.Cells {
+		if ignored(column) {
+			row.Cells[column] = ""
+		}
 	}
-	return err.Error()
+	for len(row.Cells) > 0 && row.Cells[len(row.Cells)-1] == "" {
+		row.Cells = row.Cells[:len(row.Cells)-1]
+	}
 }
 
 func textBytes(cells []string) (size int) {

@@ -205,3 +205,55 @@ func TestFormulasAreWrittenAsText(t *testing.T) {
 		t.Errorf("A1 has formula %q and value %q", formula, value)
 	}
 }
+
+// rawWorkbook has the header id,kw and then a row of these cells, as other programs than excelize write them.
+func rawWorkbook(t *testing.T, cells, calculation, sharedStrings string) string {
+	t.Helper()
+	var saved bytes.Buffer
+	archive := zip.NewWriter(&saved)
+	for name, content := range map[string]string{
+		"_rels/.rels": `<Relationships><Relationship Id="b" Type="x/officeDocument" Target="book.xml"/></Relationships>`,
+		"_rels/book.xml.rels": `<Relationships><Relationship Id="s" Type="x/worksheet" Target="sheet.xml"/>` +
+			`<Relationship Id="t" Type="x/sharedStrings" Target="texts.xml"/></Relationships>`,
+		"book.xml":  `<workbook><sheets><sheet name="One" id="s"/></sheets>` + calculation + `</workbook>`,
+		"texts.xml": `<sst><si><t>id</t></si><si><t>kw</t></si>` + sharedStrings + `</sst>`,
+		"sheet.xml": `<worksheet><row><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row><row>` + cells + `</row></worksheet>`,
+	} {
+		part, err := archive.Create(name)
+		must(t, err)
+		_, err = part.Write([]byte(content))
+		must(t, err)
+	}
+	must(t, archive.Close())
+	return saved.String()
+}
+
+func TestCellThatHasLostItsValueIsRefusedByName(t *testing.T) {
+	const unsaved, rounded = "row 2: cell B2 (kw) is a formula with no saved value", "row 2: cell B2 (kw) is a number of over 15 digits"
+	raw := func(cell, calculation string) string { return rawWorkbook(t, "<c><v>7</v></c>"+cell, calculation, "") }
+	formula := func(book *excelize.File) error { return book.SetCellFormula("Sheet1", "B2", `IF(A2>0,"yes","no")`) }
+	wants := map[string]string{
+		workbook(t, [][]any{{"id", "kw"}, {7}}, formula): unsaved,
+
+		raw(`<c><f>A2</f><v></v></c>`, ""):                              unsaved, // as openpyxl writes it
+		raw(`<c><f>A2</f><v>0</v></c>`, `<calcPr fullCalcOnLoad="1"/>`): unsaved, // and XlsxWriter
+		raw(`<c><f t="shared" si="0"/></c>`, ""):                        unsaved,
+		raw(`<c t="e"><f>A2</f><v>#CALC!</v></c>`, ""):                  "cell B2 (kw) is #CALC!",
+		raw(`<c><f>A2-7</f><v>0</v></c>`, ""):                           "",
+		raw(`<c t="str"><f>""</f><v></v></c>`, ""):                      "",
+		raw(`<c><v>999999999999999</v></c>`, ""):                        "",
+	}
+	for _, format := range []string{"General", "0", "@", "#,##0", "0.00E+00", "00000000000000000000", `"AC-"0`} {
+		wants[workbook(t, [][]any{{"id", "kw"}, {7, 1234567890123456}}, numberFormat("B2", format))] = rounded
+	}
+	for content, want := range wants {
+		if _, err := read(content, ""); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		table, err := Open(Source{Content: strings.NewReader(content), Mapping: map[string]string{"kw": Ignored}}, layout)
+		must(t, err)
+		if rows := slices.Collect(table.Rows()); table.Err() != nil || !slices.Equal(rows[0].Cells, []string{"7", ""}) {
+			t.Errorf("with the column ignored, got %v, %v", rows, table.Err())
+		}
+	}
+}

@@ -13,20 +13,18 @@ import (
 
 var errRowOrder = errors.New("its rows are out of order")
 
-// A cellError is a cell whose value the workbook does not hold.
-type cellError struct {
-	column, row int
-	reason      string
+// A lostCell is one whose value the workbook does not hold.
+type lostCell struct {
+	column int
+	reason string
 }
 
-func (e *cellError) Error() string { return e.describe(nil) }
-
-func (e *cellError) describe(titles []string) string {
-	name, _ := excelize.CoordinatesToCellName(e.column+1, e.row) // a cell off the grid goes by its row alone
-	if e.column < len(titles) && titles[e.column] != "" {
-		name += fmt.Sprintf(" (%.40s)", titles[e.column])
+func (c lostCell) describe(row int, titles []string) string {
+	name, _ := excelize.CoordinatesToCellName(c.column+1, row) // a cell off the grid goes by its row alone
+	if c.column < len(titles) && titles[c.column] != "" {
+		name += fmt.Sprintf(" (%.40s)", titles[c.column])
 	}
-	return fmt.Sprintf("cell %s %s", name, e.reason)
+	return fmt.Sprintf("cell %s %s", name, c.reason)
 }
 
 func (b *book) grid(name, part string) grid {
@@ -93,8 +91,8 @@ func (b *book) readCells(s *scanner, row *Row) (size int, err error) {
 		if size += len(value.shown); err != nil || size > maxRowBytes {
 			return size, cmp.Or(err, s.err)
 		}
-		if value.lost != "" && row.err == nil {
-			row.err = &cellError{column, row.Number, value.lost}
+		if value.lost != "" && len(row.lost) <= maxColumns {
+			row.lost = append(row.lost, lostCell{column, value.lost})
 		}
 		row.Cells = put(row.Cells, min(column, maxColumns), strings.TrimFunc(value.shown, isBlank))
 		if value.full != value.shown {
