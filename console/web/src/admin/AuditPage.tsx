@@ -1,5 +1,7 @@
-import { address, type Schemas } from "../api/client";
+import { Download } from "lucide-preact";
+import { address, root, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
+import { ImportChanges } from "../devices/ImportChanges";
 import { json, label } from "../format/text";
 import { Button } from "../ui/Button";
 import { useFilters } from "../ui/Choices";
@@ -50,6 +52,11 @@ export function AuditPage() {
 }
 
 function Details({ entry }: { entry: Entry }) {
+  const { changes, ...details } = entry.details as {
+    changes?: Schemas["UpdatedDevice"][];
+    changes_not_listed?: number;
+  };
+  const undo = root + address("/audit/{seq}/undo.csv", { path: { seq: entry.seq } });
   return (
     <Dialog title={what(entry)}>
       <div class="stack">
@@ -61,7 +68,15 @@ function Details({ entry }: { entry: Entry }) {
             Request: <code>{entry.request}</code>,
           }}
         />
-        <Verbatim label="Details">{json(entry.details, 2)}</Verbatim>
+        <Verbatim label="Details">{json(details, 2)}</Verbatim>
+        {changes && <ImportChanges updated={changes} />}
+        {changes && !details.changes_not_listed && (
+          <div class="dialog-foot">
+            <Button icon={Download} href={undo} download="undo.csv">
+              Undo file
+            </Button>
+          </div>
+        )}
       </div>
     </Dialog>
   );

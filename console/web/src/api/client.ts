@@ -10,6 +10,8 @@ export const api = createClient<paths>({ baseUrl: root });
 /** What the server refused, or why it could not be asked. */
 export class Failure extends Error {
   readonly faults: Schemas["Fault"][];
+  /** Of a refused file's columns. */
+  readonly titles: string[];
 
   constructor(
     readonly status: number,
@@ -18,6 +20,7 @@ export class Failure extends Error {
     const problem = body as Partial<Schemas["Problem"]> | undefined;
     super(problem?.detail ?? (status ? `the server answered with status ${status}` : "the server cannot be reached"));
     this.faults = problem?.errors ?? [];
+    this.titles = problem?.titles ?? [];
   }
 }
 

@@ -5,7 +5,7 @@ import { ActionButton } from "../ui/Button";
 import { close, FormDialog } from "../ui/Dialog";
 import { useDraft } from "../ui/draft";
 import { CodeDialog, type Candidate } from "./activation";
-import { blankProfile, buildProfile, ProfileFields } from "./Profile";
+import { blankProfile, changesFrom, ProfileFields } from "./Profile";
 
 export function Activate({ code }: { code?: string }) {
   return <CodeDialog code={code} next={(candidate) => <Approval {...candidate} />} />;
@@ -15,14 +15,16 @@ function Approval({ code, device }: Candidate) {
   const profile = useDraft(blankProfile);
   const { route } = useLocation();
   async function approve() {
-    await answer(api.POST("/activations", { body: { code, ...buildProfile(profile.values) } }));
+    await answer(api.POST("/activations", { body: { code, ...changesFrom(blankProfile, profile.values) } }));
     route(link`/devices/id/${device}`);
   }
   const deny = () => answer(api.POST("/activations/deny", { body: { code } })).then(close);
   return (
     <FormDialog title={`Enroll ${device}`} verb="Enroll" action={approve}>
       <div class="row apart">
-        <p>Check that this is the id on the device, and give its housing unit.</p>
+        <p>
+          Check that this is the id on the device, and give its housing unit. A replacement keeps what you leave empty.
+        </p>
         <ActionButton action={deny} done={`the device ${device} is turned away`}>
           Turn it away
         </ActionButton>

@@ -1,7 +1,6 @@
 import { Plus, Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { can } from "../account/session";
-import { useAction } from "../api/action";
 import { address, answer, api, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
 import { decimal, missing } from "../format/numbers";
@@ -12,12 +11,12 @@ import { askFirst, FormDialog, open } from "../ui/Dialog";
 import { useDraft } from "../ui/draft";
 import { TextField } from "../ui/Fields";
 import { Ago, Figure } from "../ui/Figures";
-import { Loading, Notice } from "../ui/Notice";
+import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { DevicesSection } from "./DevicesSection";
-import { blankProfile, buildProfile, ProfileFields } from "./Profile";
-import { asUpload, FileTrouble, noSource, SourceFields, type Source } from "./upload";
+import { blankProfile, changesFrom, ProfileFields } from "./Profile";
+import { asUpload, noSource, SourceFields, usePreview, type Source } from "./upload";
 
 function remove(id: string) {
   askFirst("Remove", id, "Its factory secret no longer lets a device in. One that is enrolled stays so.", () =>
@@ -67,7 +66,7 @@ export function AllowListPage() {
 function Allow() {
   const { values, bind } = useDraft({ id: "", secret: "" });
   const profile = useDraft(blankProfile);
-  const body = { id: values.id.trim(), secret: values.secret, ...buildProfile(profile.values) };
+  const body = { id: values.id.trim(), secret: values.secret, ...changesFrom(blankProfile, profile.values) };
   return (
     <FormDialog title="Allow a device" verb="Allow" action={() => answer(api.POST("/allow-list", { body }))}>
       <div class="fields">
@@ -79,28 +78,22 @@ function Allow() {
   );
 }
 
+const dryRun = (source: Source) => answer(api.POST("/allow-list/import", asUpload(source, { dry_run: true })));
+
 function Import() {
   const [source, setSource] = useState(noSource);
-  const [preview, setPreview] = useState<Schemas["AllowResult"]>();
-  const { busy, error, run } = useAction();
-  const send = ({ file, encoding }: Source, dryRun: boolean) =>
-    file && answer(api.POST("/allow-list/import", asUpload(file, encoding, dryRun)));
-
-  function choose(chosen: Source) {
-    setSource(chosen);
-    setPreview(undefined);
-    run(async () => setPreview(await send(chosen, true)));
-  }
-
+  const checked = usePreview(source, dryRun);
+  const preview = checked.data;
+  const send = () => answer(api.POST("/allow-list/import", asUpload(source, {})));
   return (
-    <FormDialog title="Import an allow list" verb="Import" ready={Boolean(preview)} action={() => send(source, false)}>
+    <FormDialog title="Import an allow list" verb="Import" ready={Boolean(preview)} action={send}>
       <SourceFields
         hint="CSV, TSV or XLSX, with the columns id and secret, and any of a device's."
-        disabled={busy}
+        credential="secret"
+        preview={checked}
         value={source}
-        onChange={choose}
+        onChange={setSource}
       />
-      {busy ? <Loading /> : <FileTrouble error={error} />}
       {preview && (
         <div class="figure-row">
           <Figure name="New" value={decimal(preview.added)} />

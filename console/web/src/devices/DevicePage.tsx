@@ -13,7 +13,7 @@ import { open } from "../ui/Dialog";
 import { Ago, Facts, Figure, Moment } from "../ui/Figures";
 import { Loaded, Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
-import { DeviceStatus } from "./DevicesPage";
+import { DeviceStatus, housingUnitLink } from "./DevicesPage";
 import { History, Mailbox, Trace, useTrace } from "./History";
 import { DeviceAccess } from "./KeyControls";
 import { EditDialog } from "./Profile";
@@ -107,7 +107,7 @@ function Present({ device }: { device: Device }) {
 }
 
 function About({ device }: { device: Device }) {
-  const peers = (field: "housing_unit" | "neighborhood" | "feeder" | "gateway") =>
+  const peers = (field: "neighborhood" | "feeder" | "gateway") =>
     device[field] && <a href={link`/devices?${field}=${device[field]}`}>{device[field]}</a>;
   return (
     <Card
@@ -118,7 +118,7 @@ function About({ device }: { device: Device }) {
     >
       <Facts
         of={{
-          "Housing unit": peers("housing_unit"),
+          "Housing unit": housingUnitLink(device.housing_unit),
           Neighborhood: peers("neighborhood"),
           Feeder: peers("feeder"),
           Gateway: peers("gateway"),

@@ -31,10 +31,12 @@ export function DeviceStatus({ device }: { device: Schemas["Device"] }) {
   );
 }
 
-const columns: Column<Schemas["Device"]>[] = [
+export const housingUnitLink = (id: string) => id && <a href={link`/devices/housing-units/${id}`}>{id}</a>;
+
+export const deviceColumns: Column<Schemas["Device"]>[] = [
   ["Device", ({ id }) => <a href={link`/devices/id/${id}`}>{id}</a>],
   ["Status", (device) => <DeviceStatus device={device} />],
-  ["Housing unit", (device) => device.housing_unit || missing],
+  ["Housing unit", (device) => housingUnitLink(device.housing_unit) || missing],
   ["Neighborhood", (device) => device.neighborhood || missing, "minor"],
   ["Feeder", (device) => device.feeder || missing, "minor"],
   ["Tags", (device) => device.tags.join(", "), "minor"],
@@ -99,7 +101,7 @@ export function DevicesPage() {
           </Button>
         ))}
       >
-        <PagedTable label="Devices" list={devices} columns={columns} empty="No device matches." />
+        <PagedTable label="Devices" list={devices} columns={deviceColumns} empty="No device matches." />
       </Card>
     </DevicesSection>
   );

@@ -16,8 +16,9 @@ export const blankProfile = {
 
 type Profile = typeof blankProfile;
 
-export function buildProfile(draft: Profile) {
-  return {
+/** Returns only what was touched, so that a form undoes nothing that it did not show, such as another's exemption. */
+export function changesFrom(before: Profile, draft: Profile) {
+  const all = {
     housing_unit: draft.housing_unit.trim(),
     neighborhood: draft.neighborhood.trim(),
     feeder: draft.feeder.trim(),
@@ -26,6 +27,10 @@ export function buildProfile(draft: Profile) {
     tags: list(draft.tags),
     exempt: draft.exempt,
   };
+  const touched = Object.entries(all).filter(
+    ([name]) => draft[name as keyof Profile] !== before[name as keyof Profile],
+  );
+  return Object.fromEntries(touched) as Partial<typeof all>;
 }
 
 export function ProfileFields({ draft: { bind } }: { draft: Draft<Profile> }) {
@@ -41,7 +46,11 @@ export function ProfileFields({ draft: { bind } }: { draft: Draft<Profile> }) {
         <TextField label="Tags" hint="With commas between." {...bind("tags")} />
         <TextField label="Gateway" placeholder="None" {...bind("gateway")} />
       </div>
-      <CheckField label="Exempt" hint="It is never shed, even in an emergency." {...bind("exempt")} />
+      <CheckField
+        label="Exempt"
+        hint="This is for its whole home: no device there is shed, even in an emergency."
+        {...bind("exempt")}
+      />
     </>
   );
 }
@@ -50,7 +59,7 @@ export function EnrollDialog() {
   const identity = useDraft({ id: "" });
   const profile = useDraft(blankProfile);
   async function enroll() {
-    const body = { id: identity.values.id.trim(), ...buildProfile(profile.values) };
+    const body = { id: identity.values.id.trim(), ...changesFrom(blankProfile, profile.values) };
     const { id, key } = await answer(api.POST("/devices", { body }));
     reveal(`The key of ${id}`, key);
   }
@@ -75,13 +84,8 @@ export function EditDialog({ device }: { device: Schemas["Device"] }) {
   };
   const profile = useDraft(before);
   function save() {
-    // Only what was touched is sent, so that another's exemption is not undone.
-    const touched = Object.entries(buildProfile(profile.values)).filter(
-      ([name]) => profile.values[name as keyof Profile] !== before[name as keyof Profile],
-    );
-    return answer(
-      api.PATCH("/devices/{id}", { params: { path: { id: device.id } }, body: Object.fromEntries(touched) }),
-    );
+    const body = changesFrom(before, profile.values);
+    return answer(api.PATCH("/devices/{id}", { params: { path: { id: device.id } }, body }));
   }
   return (
     <FormDialog title={`Edit ${device.id}`} verb="Save" action={save}>

@@ -4,6 +4,7 @@ import { AllowListPage } from "./AllowListPage";
 import { DevicePage } from "./DevicePage";
 import { DevicesPage } from "./DevicesPage";
 import { GatewaysPage } from "./GatewaysPage";
+import { HousingUnitPage } from "./HousingUnitPage";
 import { ImportPage } from "./ImportPage";
 
 export default function DeviceRoutes() {
@@ -13,6 +14,7 @@ export default function DeviceRoutes() {
       <Route path="/import" component={ImportPage} />
       <Route path="/allow-list" component={AllowListPage} />
       <Route path="/gateways" component={GatewaysPage} />
+      <Route path="/housing-units/:id" component={HousingUnitPage} />
       <Route path="/id/:id/:tab?" component={DevicePage} />
       <Route default component={NotFound} />
     </Router>
