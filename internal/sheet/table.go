@@ -76,6 +76,7 @@ type Row struct {
 
 	stored []string // a workbook's values before their number formats, if it has any
 	lost   []lostCell
+	hidden bool
 	err    error
 }
 
@@ -151,7 +152,12 @@ func (t *Table) load(file io.Reader) ([]byte, error) {
 // cannot read, and ends early once the table has all the faults that it keeps.
 func (t *Table) Rows() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
+		noted := false
 		for row := range t.filledRows() {
+			if row.hidden && !noted {
+				noted = true
+				t.Notef("hidden rows, such as row %d, were read too; to leave them out, delete them", row.Number)
+			}
 			switch {
 			case t.faults.Truncated:
 				return

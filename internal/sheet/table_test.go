@@ -116,6 +116,15 @@ func TestCellsKeepWhatThePersonSaw(t *testing.T) {
 	}
 }
 
+func TestRowsThatAFilterHidesAreReadWithANote(t *testing.T) {
+	hide := func(book *excelize.File) error { return book.SetRowVisible("Sheet1", 3, false) }
+	table, err := open(workbook(t, [][]any{{"id"}, {"a"}, {"b"}}, hide), "")
+	must(t, err)
+	if rows := slices.Collect(table.Rows()); len(rows) != 2 || len(table.Notes) != 1 || !strings.Contains(table.Notes[0], "such as row 3") {
+		t.Errorf("got %v, with the notes %q", rows, table.Notes)
+	}
+}
+
 func TestRefusalNamesTheRowAndTheCause(t *testing.T) {
 	var bomb bytes.Buffer
 	archive := zip.NewWriter(&bomb)

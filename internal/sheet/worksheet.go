@@ -51,7 +51,7 @@ func (b *book) readRows(s *scanner, merges []merge, yield func(Row) bool) error 
 			continue
 		}
 		number, _ := strconv.Atoi(s.attribute("r")) // it may be left out
-		row := Row{Number: cmp.Or(number, previous+1)}
+		row := Row{Number: cmp.Or(number, previous+1), hidden: s.flag("hidden")}
 		if row.Number <= previous {
 			return errRowOrder
 		}

@@ -47,6 +47,7 @@ export async function furnish(server: Server): Promise<Record<string, string>> {
     mailbox: "/devices/id/ac-0001/mailbox",
     history: "/devices/id/ac-0001/history",
     trace: "/devices/id/ac-0001/trace",
+    "housing-unit": "/devices/housing-units/ash-1",
     import: "/devices/import",
     "allow-list": "/devices/allow-list",
     gateways: "/devices/gateways",
