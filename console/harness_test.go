@@ -56,7 +56,7 @@ func newBench(t testing.TB) *bench {
 		Store:    b.store,
 		Readings: b.readings,
 		Events:   b.events(devices),
-		Rollups:  rollup.New(rollup.Config{Store: b.readings, Device: devices.At, ScaleUnits: devices.ScaleUnits}),
+		Rollups:  rollup.New(rollup.Config{Store: b.readings, Device: devices.At, ScaleUnits: devices.ScaleUnits, Online: b.store.Online}),
 		Ring:     noRing{},
 		People:   everyone,
 		Ready:    func() error { return *b.unready.Load() },

@@ -56,7 +56,7 @@ func (s *server) listHomeReadings(ctx context.Context, in *readingQuery) (api.Pa
 	if err != nil {
 		return api.Page[reading]{}, err
 	}
-	if in.From, err = startOf(in.Period); err != nil {
+	if in.From, _, err = boundsOf(in.Period); err != nil {
 		return api.Page[reading]{}, err
 	}
 	since := caller(ctx).SeesFrom(device)

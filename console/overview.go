@@ -68,7 +68,7 @@ type latestQuery struct {
 
 // latestRollups sums the last closed window's parts, which costs one read however many groups there are.
 func (s *server) latestRollups(ctx context.Context, in *latestQuery) (page api.Page[fleet.Rollup], err error) {
-	recent, err := s.Readings.Rollups(ctx, store.RollupQuery{Scope: fleet.FleetScope, From: time.Now().Add(-latestHorizon)})
+	recent, err := s.Readings.Rollups(ctx, store.RollupQuery{Scope: fleet.FleetScope, From: time.Now().Add(-latestHorizon), To: time.Now()})
 	if err != nil || len(recent) == 0 {
 		return api.Page[fleet.Rollup]{Items: []fleet.Rollup{}}, err
 	}

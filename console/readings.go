@@ -50,21 +50,22 @@ func (s *server) listReadings(ctx context.Context, in *readingQuery) (page api.P
 }
 
 func (s *server) readingsOf(ctx context.Context, device *fleet.Device, in *readingQuery) (page api.Page[reading], err error) {
-	from, err := startOf(in.Period)
+	from, to, err := boundsOf(in.Period)
 	if err != nil {
 		return page, err
 	}
 	readings, next, err := s.Readings.DeviceReadings(ctx, store.ReadingQuery{
-		Unit: device.ScaleUnit, Device: device.Number, From: from, To: in.To, Limit: in.Limit, Cursor: in.Cursor,
+		Unit: device.ScaleUnit, Device: device.Number, From: from, To: to, Limit: in.Limit, Cursor: in.Cursor,
 	})
 	return pageOf(readings, next, func(r fleet.Reading) reading { return reading{r.Flagged(device.RatedKW)} }), err
 }
 
-// startOf fills in a period's start. A missing end stays open, so that the
-// readings of a device whose clock runs ahead are not hidden.
-func startOf(p api.Period) (time.Time, error) {
+// boundsOf fills in a period. A missing end is a little later than now, so
+// that the readings of a device whose clock runs ahead are not hidden.
+func boundsOf(p api.Period) (from, to time.Time, err error) {
 	if !p.To.IsZero() && p.From.After(p.To) {
-		return time.Time{}, fleet.Invalidf("from is later than to; swap them")
+		return from, to, fleet.Invalidf("from is later than to; swap them")
 	}
-	return cmp.Or(p.From, cmp.Or(p.To, time.Now()).Add(-defaultPeriod)), nil
+	now := time.Now()
+	return cmp.Or(p.From, cmp.Or(p.To, now).Add(-defaultPeriod)), cmp.Or(p.To, fleet.ReadingHorizon(now)), nil
 }

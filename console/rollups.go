@@ -60,11 +60,11 @@ type rollupQuery struct {
 }
 
 func (s *server) listRollups(ctx context.Context, in *rollupQuery) (page api.Page[fleet.Rollup], err error) {
-	query := store.RollupQuery{To: in.To, Limit: in.Limit + 1}
+	query := store.RollupQuery{Limit: in.Limit + 1}
 	if query.Scope, query.Name, err = scopeOf(in.Group); err != nil {
 		return page, err
 	}
-	if query.From, err = startOf(in.Period); err != nil {
+	if query.From, query.To, err = boundsOf(in.Period); err != nil {
 		return page, err
 	}
 	if resumeAt, err := in.position(); err != nil {

@@ -20,7 +20,7 @@ type trendQuery struct {
 
 func (s *server) trend(ctx context.Context, in *trendQuery) (trend api.Trend, err error) {
 	period := time.Duration(in.Hours) * time.Hour
-	query := store.RollupQuery{From: time.Now().Add(-period)}
+	query := store.RollupQuery{From: time.Now().Add(-period), To: time.Now()}
 	if query.Scope, query.Name, err = scopeOf(in.Group); err != nil {
 		return trend, err
 	}

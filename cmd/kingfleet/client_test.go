@@ -81,7 +81,7 @@ func startScriptServer(env *testscript.Env) (err error) {
 		Registry: s.devices,
 		Store:    s.store,
 		Readings: s.readings,
-		Rollups:  rollup.New(rollup.Config{Store: s.readings, Device: s.devices.At, ScaleUnits: s.devices.ScaleUnits}),
+		Rollups:  rollup.New(rollup.Config{Store: s.readings, Device: s.devices.At, ScaleUnits: s.devices.ScaleUnits, Online: s.store.Online}),
 		People:   everyone,
 		Ready:    func() error { return nil },
 		Metrics:  http.NotFoundHandler(),

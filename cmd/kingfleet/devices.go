@@ -152,16 +152,8 @@ type devicesReadingsCommand struct {
 }
 
 func (c *devicesReadingsCommand) Run(ctx context.Context) error {
-	readings, err := api.Collect(c.client().Readings(ctx, c.ID, api.Period{From: c.From, To: c.To}), 0)
-	if err != nil {
-		return err
-	}
-	return c.print(listing[api.Reading]{readings}, func(t *table) {
-		t.row("TIME", "TEMPERATURE", "OTHER FIELDS")
-		for _, reading := range readings {
-			t.row(describeReading(reading)...)
-		}
-	})
+	readings := c.client().Readings(ctx, c.ID, api.Period{From: c.From, To: c.To})
+	return printEach(c.outputFlag, readings, describeReading, "TIME", "TEMPERATURE", "OTHER FIELDS")
 }
 
 func describeReading(r api.Reading) []any {
@@ -169,7 +161,7 @@ func describeReading(r api.Reading) []any {
 	var others []string
 	for _, name := range slices.Sorted(maps.Keys(r)) {
 		value := string(r[name])
-		if celsius, err := strconv.ParseFloat(value, 64); name == "temperature" && err == nil {
+		if celsius, err := strconv.ParseFloat(value, 64); name == "temperature" && err == nil && !strings.Contains(string(r["implausible"]), `"temperature"`) {
 			temperature = bothScales(celsius, freezingF)
 		} else if name != "time" && name != "received_at" {
 			others = append(others, name+"="+value)

@@ -31,8 +31,12 @@ func (c *loadCommand) Run(ctx context.Context) (err error) {
 	if load.Now.Devices == 0 {
 		notef("No device has reported in the last %.0f minutes.", fleet.ReadingHold.Minutes())
 	}
+	if now := load.Now; now.OfflineDevices > 0 {
+		notef("Offline: %d of the %d devices, with %.1f kW of the load now. Their last readings stand for %.0f minutes.",
+			now.OfflineDevices, now.Devices, now.OfflineKW, fleet.ReadingHold.Minutes())
+	}
 	return c.print(load, func(t *table) {
-		t.row("TIME", "LOAD", "COOLING", "MEAN TEMPERATURE", "DEVICES")
+		t.row("TIME", "LOAD", "COOLING", "MEAN TEMPERATURE", "DEVICES", "STALE LOAD", "STALE DEVICES")
 		for _, rollup := range load.Rollups {
 			describeRollup(t, timestamp(rollup.Start), rollup.Tally)
 		}
@@ -51,5 +55,7 @@ func describeRollup(t *table, when string, tally fleet.Tally) {
 		ifReported(tally.PowerKW, fmt.Sprintf("%.1f kW", tally.PowerKW.Sum)),
 		ifReported(tally.Cooling, fmt.Sprintf("%.0f%%", 100*tally.Cooling.Mean())),
 		ifReported(tally.Temperature, bothScales(tally.Temperature.Mean(), freezingF)),
-		tally.Devices)
+		tally.Devices,
+		ifReported(tally.PowerKW, fmt.Sprintf("%.1f kW", tally.StaleKW)),
+		tally.StaleDevices)
 }

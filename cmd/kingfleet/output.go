@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -28,16 +29,55 @@ func (f outputFlag) print(result any, text func(*table)) error {
 	return out.Flush()
 }
 
+// printEach prints a listing of any length, and holds only a few of its items.
+func printEach[T any](f outputFlag, items iter.Seq2[T, error], cells func(T) []any, headings ...any) error {
+	const alignedRows = 1000
+	out := bufio.NewWriter(os.Stdout)
+	t := &table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	asJSON, count := f.Output == "json", 0
+	before, end := "{\n  \"items\": [\n    ", "{\n  \"items\": []\n}\n"
+	if !asJSON {
+		t.row(headings...)
+		end = ""
+	}
+	for item, err := range items {
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			text, err := indentedJSON(item, "    ")
+			if err != nil {
+				return err
+			}
+			fmt.Fprint(out, before, strings.TrimSpace(text))
+			before, end = ",\n    ", "\n  ]\n}\n"
+			continue
+		}
+		t.row(cells(item)...)
+		if count++; count%alignedRows == 0 {
+			_ = t.columns.Flush() // out keeps the error
+		}
+	}
+	_ = t.columns.Flush()
+	fmt.Fprint(out, end)
+	return out.Flush()
+}
+
 func printJSON(result any) error {
+	text, err := indentedJSON(result, "")
+	if err == nil {
+		_, err = os.Stdout.WriteString(text)
+	}
+	return err
+}
+
+func indentedJSON(value any, prefix string) (string, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(result); err != nil {
-		return err
-	}
-	_, err := os.Stdout.WriteString(harmlessLines(encoded.String()))
-	return err
+	encoder.SetIndent(prefix, "  ")
+	err := encoder.Encode(value)
+	return harmlessLines(encoded.String()), err
 }
 
 // A listing is a list as --output json prints it.

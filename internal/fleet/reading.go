@@ -15,6 +15,10 @@ const (
 	maxReadingBytes = 4 << 10
 )
 
+// ReadingHorizon returns the latest time that a reading can have, with room for the clocks
+// of other nodes. What lies beyond was stored while the server's clock was wrong.
+func ReadingHorizon(now time.Time) time.Time { return now.Add(2 * MaxClockLead) }
+
 // A Reading is what a device reported at one moment.
 type Reading struct {
 	Device     DeviceNumber

@@ -60,7 +60,7 @@ type Tally struct {
 	StaleKW      float64 `json:"stale_kw,omitempty" doc:"The part of the load that rests on values of that age."`
 
 	OfflineDevices int64   `json:"offline_devices,omitempty" doc:"In the current load, those of the devices that are not connected."`
-	OfflineKW      float64 `json:"offline_kw,omitempty" doc:"Their part of it."`
+	OfflineKW      float64 `json:"offline_kw,omitempty" doc:"Their part of the load."`
 }
 
 // Merge adds the figures of other devices.

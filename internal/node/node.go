@@ -150,6 +150,8 @@ func (n *Node) assemble() error {
 		ReadingRetention: n.config.ReadingRetention,
 		Device:           n.registry.At,
 		ScaleUnits:       n.registry.ScaleUnits,
+		Online:           n.stores.core.Online,
+		RaiseAlert:       n.stores.core.RaiseAlert,
 		Housekeeper:      n.housekeeping,
 		Publish:          n.broker.PublishStatistics,
 		Log:              n.config.Log,

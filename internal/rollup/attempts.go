@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -15,15 +15,17 @@ import (
 // so that neither heavy work nor a store that times out fills a loop's time.
 const restFactor = 4
 
+const restAfterPanic = 4 * time.Minute // within one alert
+
 // attempts runs one loop's tasks, so that one that keeps failing is logged once
 // and holds up no other.
 type attempts struct {
-	log     *slog.Logger
+	*Service
 	retryAt map[string]time.Time // by failing task
 }
 
 func (s *Service) newAttempts() *attempts {
-	return &attempts{s.config.Log, make(map[string]time.Time)}
+	return &attempts{s, make(map[string]time.Time)}
 }
 
 // try reports whether the work was done.
@@ -33,17 +35,25 @@ func (a *attempts) try(ctx context.Context, task string, work func() error) bool
 	if began.Before(retryAt) || ctx.Err() != nil {
 		return false
 	}
+	defer func() {
+		// What is stored would cause the same panic at every start, and take commands down with it.
+		if fault := recover(); fault != nil {
+			a.retryAt[task] = time.Now().Add(restAfterPanic)
+			err := a.alert(ctx, task, fmt.Sprintf("cannot %s (%v); it is tried again every %.0f minutes, and the server's log has the stack to report", task, fault, restAfterPanic.Minutes()))
+			a.config.Log.Error("panic", "task", task, "fault", fault, "stack", string(debug.Stack()), "alert_error", err)
+		}
+	}()
 	switch err := work(); {
 	case err == nil:
 		if failing {
-			a.log.Info("working again", "task", task)
+			a.config.Log.Info("working again", "task", task)
 			delete(a.retryAt, task)
 		}
 		return true
 	case ctx.Err() != nil, errors.Is(err, store.ErrStale), errors.Is(err, store.ErrFenced): // stopping, or another node got there first
 	default:
 		if !failing {
-			a.log.Error("failed; will keep trying", "task", task, "error", err)
+			a.config.Log.Error("failed; will keep trying", "task", task, "error", err)
 		}
 		a.retryAt[task] = time.Now().Add(restFactor * time.Since(began))
 	}

@@ -33,7 +33,7 @@ func (s *Service) closeWindows(ctx context.Context) {
 	grace := min(window/4, maxGrace)
 	for {
 		began := time.Now()
-		closed := span{s.oldestWindow(began), began.Add(-grace).Truncate(window), window}
+		closed := span{s.oldestWindow(), began.Add(-grace).Truncate(window), window}
 		rest := latePoll
 		if lease, ok := s.config.Housekeeper(); ok && s.pass(ctx, attempts, lease, closed) {
 			rest = 0

@@ -9,6 +9,13 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
+const (
+	// offlineGrace is for how long the last values of a device that is not connected count as fresh.
+	offlineGrace = time.Minute
+
+	meterTimeout = time.Minute
+)
+
 // reuseFor says how long current figures stand, since summing up visits every device.
 func reuseFor(devices int) time.Duration {
 	return min(time.Duration(devices/25_000)*25*time.Millisecond, 2*time.Second)
@@ -40,6 +47,9 @@ func (s *Service) Current(ctx context.Context, scope fleet.Scope, name string) (
 		return fleet.Rollup{}, ctx.Err()
 	}
 	if asked.Sub(m.at) >= reuseFor(len(m.devices)) {
+		// A first read that outlasts its caller's patience is finished for the next, or it never would be.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), meterTimeout)
+		defer cancel()
 		if err := s.readMeter(ctx); err != nil {
 			return fleet.Rollup{}, err
 		}
@@ -47,9 +57,15 @@ func (s *Service) Current(ctx context.Context, scope fleet.Scope, name string) (
 	return fleet.Rollup{Scope: scope, Name: name, Start: m.at.UTC(), End: m.at.UTC(), Tally: m.totals[group{scope, name}]}, nil
 }
 
-func (s *Service) readMeter(ctx context.Context) (err error) {
+func (s *Service) readMeter(ctx context.Context) error {
 	now, m := time.Now(), s.meter
-	// There is no upper bound, as a device whose clock is a little ahead has still reported.
+	if now.Round(0).Before(m.at.Round(0).Add(-fleet.MaxClockLead)) { // the clock has been put back
+		m.devices, m.bookmarks = nil, make(map[fleet.ScaleUnit]store.Bookmark)
+	}
+	online, err := s.config.Online(ctx)
+	if err != nil {
+		return err
+	}
 	from := now.Add(-fleet.ReadingHold)
 	for _, unit := range s.units() {
 		follow := store.ReadingFollow{Unit: unit, From: from, After: m.bookmarks[unit]}
@@ -62,8 +78,7 @@ func (s *Service) readMeter(ctx context.Context) (err error) {
 	for number := range m.devices {
 		if last := &m.devices[number]; last.at[presence] >= from.UnixNano() {
 			if device := s.config.Device(fleet.DeviceNumber(number)); device != nil {
-				standing := last.since(from, device.RatedKW)
-				totals.of(&device.Profile).Merge(standing.tally(0))
+				totals.of(&device.Profile).Merge(last.tally(now, device.RatedKW, online.Contains(fleet.DeviceNumber(number))))
 			}
 		}
 	}
@@ -72,9 +87,12 @@ func (s *Service) readMeter(ctx context.Context) (err error) {
 }
 
 func (s *Service) takeReadings(readings []fleet.Reading) {
-	m := s.meter
+	m, horizon := s.meter, fleet.ReadingHorizon(time.Now())
 	for i := range readings {
 		r := &readings[i]
+		if r.Time.After(horizon) {
+			continue
+		}
 		if missing := int(r.Device) + 1 - len(m.devices); missing > 0 {
 			m.devices = append(m.devices, make([]latest, missing)...)
 		}

@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -32,6 +34,7 @@ type site struct {
 	store    store.Telemetry
 	midnight time.Time
 	devices  []*fleet.Device
+	online   *roaring.Bitmap
 }
 
 func atSite(t *testing.T, test func(s *site)) {
@@ -42,7 +45,7 @@ func atSite(t *testing.T, test func(s *site)) {
 			{Profile: fleet.Profile{Neighborhood: "elm", Feeder: "f1"}},
 			{Profile: fleet.Profile{Neighborhood: "elm", Feeder: "f2", RatedKW: 4}},
 			{Profile: fleet.Profile{Neighborhood: "oak", Feeder: "f1"}, ScaleUnit: 1},
-		}}
+		}, roaring.BitmapOf(0, 1, 2)}
 		s.must(err)
 		t.Cleanup(func() { s.must(readings.Close()) })
 		test(s)
@@ -92,6 +95,7 @@ type node struct {
 
 	mu        sync.Mutex
 	published []fleet.Rollup
+	alerts    chan fleet.Alert
 }
 
 func (n *node) heard() []fleet.Rollup {
@@ -102,7 +106,7 @@ func (n *node) heard() []fleet.Rollup {
 
 // start runs a node, which is the housekeeper unless config says otherwise.
 func (s *site) start(config rollup.Config) *node {
-	n := new(node)
+	n := &node{alerts: make(chan fleet.Alert, 16)}
 	if config.Store == nil {
 		config.Store = s.store
 	}
@@ -112,6 +116,11 @@ func (s *site) start(config rollup.Config) *node {
 	config.Log = slog.New(slog.DiscardHandler)
 	config.Device = func(number fleet.DeviceNumber) *fleet.Device { return s.devices[number] }
 	config.ScaleUnits = func() int { return 2 }
+	config.Online = func(context.Context) (*roaring.Bitmap, error) { return s.online, nil }
+	config.RaiseAlert = func(_ context.Context, alert fleet.Alert) error {
+		n.alerts <- alert
+		return nil
+	}
 	config.Publish = func(r fleet.Rollup) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
@@ -142,6 +151,9 @@ type failingStore struct {
 func (f failingStore) ScanReadings(ctx context.Context, scan store.ReadingScan, yield func([]fleet.Reading) error) error {
 	if f.call == "scan" && scan.Unit == 1 {
 		return errDown
+	}
+	if f.call == "panic" && scan.Unit == 1 {
+		panic(errDown)
 	}
 	return f.Telemetry.ScanReadings(ctx, scan, yield)
 }

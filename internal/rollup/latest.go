@@ -52,3 +52,20 @@ func (l *latest) since(from time.Time, ratedKW float64) (s sample) {
 	}
 	return s
 }
+
+// tally counts the device in the current figures.
+func (l *latest) tally(now time.Time, ratedKW float64, online bool) fleet.Tally {
+	standing := l.since(now.Add(-fleet.ReadingHold), ratedKW)
+	t, freshFor := standing.tally(0), fleet.StaleAfter
+	if !online {
+		t.OfflineDevices, t.OfflineKW, freshFor = 1, t.PowerKW.Sum, offlineGrace
+	}
+	freshFrom := now.Add(-freshFor).UnixNano()
+	if l.at[presence] < freshFrom {
+		t.StaleDevices = 1
+	}
+	if l.at[powerKW] < freshFrom {
+		t.StaleKW = t.PowerKW.Sum
+	}
+	return t
+}

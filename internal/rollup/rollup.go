@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -31,6 +33,14 @@ type Config struct {
 
 	// ScaleUnits returns how many scale units are in use.
 	ScaleUnits func() int
+
+	// Online returns the devices that are connected.
+	Online func(context.Context) (*roaring.Bitmap, error)
+
+	// RetentionClock gives the time by which what is old is removed. It is time.Now if nil.
+	RetentionClock func() time.Time
+
+	RaiseAlert func(context.Context, fleet.Alert) error
 
 	// Housekeeper returns the lease by which this node is the one that writes, if it is at this moment.
 	Housekeeper func() (fleet.Lease, bool)
@@ -53,6 +63,9 @@ func New(config Config) *Service {
 	config.Window = cmp.Or(config.Window, fleet.DefaultRollupWindow)
 	config.ReadingRetention = cmp.Or(config.ReadingRetention, fleet.DefaultReadingRetention)
 	config.RollupRetention = cmp.Or(config.RollupRetention, fleet.DefaultRollupRetention)
+	if config.RetentionClock == nil {
+		config.RetentionClock = time.Now
+	}
 	return &Service{config: config, meter: newMeter()}
 }
 
@@ -77,6 +90,7 @@ func (s *Service) Run(ctx context.Context) error {
 	loops.Go(func() { feed.run(ctx) })
 	loops.Go(func() { s.closeWindows(ctx) })
 	loops.Go(func() { s.keepUp(ctx) })
+	loops.Go(func() { s.alertOnDamage(ctx) })
 	loops.Wait()
 	return nil
 }

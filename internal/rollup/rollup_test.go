@@ -100,7 +100,7 @@ func TestOnlyTheHousekeeperWrites(t *testing.T) {
 }
 
 func TestWorkCutShortAtAnyStepIsFinishedAfterARestart(t *testing.T) {
-	for call, meanwhileKW := range map[string]float64{"scan": 2, "save": 0, "settle": 7} {
+	for call, meanwhileKW := range map[string]float64{"scan": 2, "panic": 2, "save": 0, "settle": 7} {
 		t.Run(call, func(t *testing.T) {
 			atSite(t, func(s *site) {
 				s.report(0, -window, `"power_kw":2`)
@@ -108,6 +108,9 @@ func TestWorkCutShortAtAnyStepIsFinishedAfterARestart(t *testing.T) {
 				first := s.start(rollup.Config{Store: failingStore{s.store, call}})
 				s.settle()
 				first.stop()
+				if alerted := len(first.alerts) == 1; alerted != (call == "panic") {
+					s.Errorf("%d alerts", len(first.alerts))
+				}
 				s.near("fleet kW meanwhile", s.fleetKW(-window), meanwhileKW)
 
 				s.start(rollup.Config{})
@@ -191,6 +194,71 @@ func TestCurrentLoadIsTheSameOnANodeThatFollowedAsOnOneThatJustStarted(t *testin
 		expect("after a new rating", 5)
 		time.Sleep(fleet.ReadingHold - 9*time.Minute)
 		expect("once the device has fallen silent", 0)
+	})
+}
+
+func TestFiguresSayHowMuchOfThemIsStale(t *testing.T) {
+	atSite(t, func(s *site) {
+		s.report(0, -window-10*time.Minute, `"power_kw":3`)
+		s.report(1, -5*time.Minute, `"power_kw":2`)
+		s.report(2, -5*time.Minute, `"power_kw":7`)
+		s.online.Remove(2)
+		n := s.start(rollup.Config{})
+		s.settle()
+
+		closed := s.rollup(fleet.FleetScope, "", -window)
+		s.near("the window's stale kW", closed.StaleKW, 3*10.0/15)
+		s.near("its stale devices", float64(closed.StaleDevices), 1)
+
+		expect := func(kW, staleKW, staleDevices float64) {
+			s.Helper()
+			current, err := n.Current(s.Context(), fleet.FleetScope, "")
+			s.must(err)
+			s.near("kW", current.PowerKW.Sum, kW)
+			s.near("stale kW", current.StaleKW, staleKW)
+			s.near("stale devices", float64(current.StaleDevices), staleDevices)
+			s.near("offline kW", current.OfflineKW, 7)
+		}
+		expect(12, 3+7, 2)
+		s.report(0, 0, `"door":"open"`) // which says nothing of its power
+		s.report(2, 0, `"power_kw":7`)
+		expect(12, 3, 0)
+	})
+}
+
+func TestImplausibleValuesAreInNoFigure(t *testing.T) {
+	atSite(t, func(s *site) {
+		s.report(0, -window, `"temperature":24,"power_kw":"1.2"`)
+		s.report(1, -window, `"temperature":-127,"humidity":255,"power_kw":3600,"state":"cooling"`)
+		s.report(2, -window, `"temperature":85,"power_kw":-8388.608`)
+		n := s.start(rollup.Config{})
+		s.settle()
+		current, err := n.Current(s.Context(), fleet.FleetScope, "")
+		s.must(err)
+		for what, got := range map[string]fleet.Rollup{"current": current, "stored": s.rollup(fleet.FleetScope, "", -window), "published": n.heard()[0]} {
+			s.near(what+" kW", got.PowerKW.Sum, 1.2)
+			s.near(what+" temperature", got.Temperature.Mean(), 24)
+			s.near(what+" humidity", got.Humidity.Sum, 0)
+		}
+	})
+}
+
+func TestClockThatWasAheadErasesNothingAndLeavesNoFigureBehind(t *testing.T) {
+	const ahead = 100 * 24 * time.Hour
+	atSite(t, func(s *site) {
+		s.report(0, -ahead, `"power_kw":2`)
+		n := s.start(rollup.Config{RetentionClock: func() time.Time { return time.Now().Add(-ahead) }, RollupRetention: ahead / 2})
+		time.Sleep(2 * time.Hour)
+		readings, _, err := s.store.DeviceReadings(s.Context(), store.ReadingQuery{})
+		s.must(err)
+		s.near("readings left", float64(len(readings)), 1)
+		s.near("their rollup's kW", s.fleetKW(-ahead), 2)
+
+		s.report(0, ahead, `"power_kw":9`)
+		s.report(0, 2*time.Hour, `"power_kw":3`)
+		current, err := n.Current(s.Context(), fleet.FleetScope, "")
+		s.must(err)
+		s.near("kW", current.PowerKW.Sum, 3)
 	})
 }
 

@@ -29,13 +29,13 @@ func (s *Service) keepUp(ctx context.Context) {
 				attempts.try(ctx, unitTask("seal", unit), func() error { return s.config.Store.SealReadings(ctx, unit, now) })
 			}
 			prune(unitTask("prune", unit), func() error {
-				return s.config.Store.PruneReadings(ctx, unit, now.Add(-s.config.ReadingRetention))
+				return s.config.Store.PruneReadings(ctx, unit, s.config.RetentionClock().Add(-s.config.ReadingRetention))
 			})
 		}
 		prune("prune rollups", func() error {
 			// Parts outlast the last pass that could still recompute their window.
-			partsBefore := s.oldestWindow(now).Add(-fleet.ReadingHold)
-			return s.config.Store.PruneRollups(ctx, partsBefore, now.Add(-s.config.RollupRetention))
+			partsBefore := s.oldestWindow().Add(-fleet.ReadingHold)
+			return s.config.Store.PruneRollups(ctx, partsBefore, s.config.RetentionClock().Add(-s.config.RollupRetention))
 		})
 		if !sleep(ctx, max(sealPoll, time.Since(now)), nil) {
 			return
@@ -44,6 +44,6 @@ func (s *Service) keepUp(ctx context.Context) {
 }
 
 // oldestWindow returns the start of the first window that a reading can still arrive for.
-func (s *Service) oldestWindow(now time.Time) time.Time {
-	return now.Add(-s.config.ReadingRetention).Truncate(s.config.Window)
+func (s *Service) oldestWindow() time.Time {
+	return s.config.RetentionClock().Add(-s.config.ReadingRetention).Truncate(s.config.Window)
 }

@@ -61,8 +61,7 @@ func (s *Store) LatestReading(ctx context.Context, unit fleet.ScaleUnit, device 
 	var fields []byte
 	err := s.query(ctx, func(ctx context.Context) error {
 		return reread(func() error {
-			// What lies further ahead was stored while the server's clock was wrong.
-			f := newFilter(Between(time.Time{}, time.Now().Add(2*fleet.MaxClockLead)), nil).of(device, device)
+			f := newFilter(Between(time.Time{}, fleet.ReadingHorizon(time.Now())), nil).of(device, device)
 			latest = position{}
 			return s.unit(unit).view(ctx, f, latestFirst, func(r row, its []byte) {
 				if later := r.compare(latest.row) >= 0; later != r.repeats(latest.row) { // of repeats, the first counts
