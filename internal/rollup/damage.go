@@ -18,11 +18,11 @@ const (
 // alertOnDamage tells staff of what the store cannot read.
 func (s *Service) alertOnDamage(ctx context.Context) {
 	attempts := s.newAttempts()
-	alertedAt := make(map[string]time.Time)
+	reports, alertedAt := s.config.Store.Damage(), make(map[string]time.Time)
 	for {
 		var damage store.Damage
 		select {
-		case damage = <-s.config.Store.Damage():
+		case damage = <-reports:
 		case <-ctx.Done():
 			return
 		}

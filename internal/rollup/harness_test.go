@@ -165,6 +165,14 @@ func (f failingStore) FollowReadings(ctx context.Context, follow store.ReadingFo
 	return f.Telemetry.FollowReadings(ctx, follow, yield)
 }
 
+func (f failingStore) Damage() <-chan store.Damage {
+	reports := make(chan store.Damage, 2)
+	for f.call == "damage" && len(reports) < cap(reports) {
+		reports <- store.Damage{About: "scale unit 1", What: "a block"}
+	}
+	return reports
+}
+
 func (f failingStore) SaveRollups(ctx context.Context, batch store.RollupBatch) error {
 	if f.call == "save" {
 		return errDown

@@ -3,6 +3,7 @@ package rollup_test
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -119,6 +120,16 @@ func TestWorkCutShortAtAnyStepIsFinishedAfterARestart(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestDamageRaisesOneAlertHoweverOftenItIsPassedOver(t *testing.T) {
+	atSite(t, func(s *site) {
+		n := s.start(rollup.Config{Store: failingStore{s.store, "damage"}})
+		s.settle()
+		if alert := <-n.alerts; alert.About != "scale unit 1" || !strings.HasPrefix(alert.Message, "a block is damaged") || len(n.alerts) > 0 {
+			s.Errorf("got %+v and %d more", alert, len(n.alerts))
+		}
+	})
 }
 
 func TestLongBacklogOfShortWindowsIsWorkedOff(t *testing.T) {

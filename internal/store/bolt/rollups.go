@@ -60,24 +60,17 @@ func (r *Readings) RollupChanges(_ context.Context, after fleet.Revision) (rollu
 }
 
 func (r *Readings) RollupParts(_ context.Context, start time.Time) (parts []store.RollupPart, err error) {
-	err = r.rollups.view(func(tx *bbolt.Tx) (err error) {
+	err = r.rollups.view(func(tx *bbolt.Tx) error {
 		for key, value := range ascending(tx.Bucket(partsBucket), timeKey(start)) {
-			if parts, err = appendPart(parts, key, value); err != nil {
-				break
-			}
+			parts = append(parts, partAt(key, r.AppendSoundRollups(nil, value)))
 		}
-		return err
+		return nil
 	})
 	return parts, err
 }
 
-func appendPart(parts []store.RollupPart, key, value []byte) ([]store.RollupPart, error) {
-	rollups, err := series.AppendRollups(nil, value)
-	return append(parts, store.RollupPart{
-		Unit:    fleet.ScaleUnit(binary.BigEndian.Uint32(key[8:])),
-		Start:   time.Unix(0, int64At(key, 0)).UTC(),
-		Rollups: rollups,
-	}), err
+func partAt(key []byte, rollups []fleet.Rollup) store.RollupPart {
+	return store.RollupPart{Unit: fleet.ScaleUnit(binary.BigEndian.Uint32(key[8:])), Start: time.Unix(0, int64At(key, 0)).UTC(), Rollups: rollups}
 }
 
 func (r *Readings) SaveRollups(_ context.Context, batch store.RollupBatch) error {
@@ -155,8 +148,9 @@ func (r *Readings) WalkRollups(_ context.Context, yield func(store.RollupBatch) 
 		}
 	}
 	parts := func(tx *bbolt.Tx) *bbolt.Bucket { return tx.Bucket(partsBucket) }
-	return r.walk(parts, yield, func(batch *store.RollupBatch, key, value []byte) (err error) {
-		batch.Parts, err = appendPart(batch.Parts, key, value)
+	return r.walk(parts, yield, func(batch *store.RollupBatch, key, value []byte) error {
+		rollups, err := series.AppendRollups(nil, value)
+		batch.Parts = append(batch.Parts, partAt(key, rollups))
 		return err
 	})
 }

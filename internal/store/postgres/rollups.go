@@ -57,9 +57,8 @@ func (r *Readings) parts(ctx context.Context, where string, args ...any) (parts 
 		var data []byte
 		query := batch.Queue(`SELECT start_ns, unit, data FROM rollup_parts WHERE `+where, args...)
 		forEachRow(query, []any{&start, &unit, &data}, func() error {
-			rollups, err := series.AppendRollups(nil, data)
-			parts = append(parts, store.RollupPart{Unit: unit, Start: time.Unix(0, start).UTC(), Rollups: rollups})
-			return err
+			parts = append(parts, store.RollupPart{Unit: unit, Start: time.Unix(0, start).UTC(), Rollups: r.AppendSoundRollups(nil, data)})
+			return nil
 		})
 	})
 	return parts, err

@@ -7,9 +7,49 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/testbed"
 )
 
 var memoryPromises = telemetryPromises{
+	"LargeReadingsAreQueriedSealedAndScannedInBoundedMemory": func(f telemetry) {
+		const devices, rounds = 1000, 20 // 80 MB
+		fields := fleet.Fields(`"text":"` + strings.Repeat("x", 4000) + `"`)
+		batch := make([]fleet.Reading, devices)
+		for round := range rounds {
+			for i := range batch {
+				batch[i] = readingAt(fleet.DeviceNumber(i), time.Duration(round)*time.Second, 1)
+				batch[i].Fields = fields
+			}
+			f.append(batch...)
+		}
+		within := func(mostMiB int, what string, work func()) {
+			peak := testbed.PeakMiB(work)
+			if f.Logf("%s took %d MiB", what, peak); peak > mostMiB {
+				f.Errorf("want at most %d", mostMiB)
+			}
+		}
+		within(32, "a query of the log", func() {
+			page, _, err := f.DeviceReadings(f.Context(), store.ReadingQuery{Device: 7, Limit: 1})
+			f.must(err)
+			f.equal("readings", len(page), 1)
+		})
+		within(32, "following", func() {
+			count := 0
+			_, err := f.FollowReadings(f.Context(), store.ReadingFollow{}, func(some []fleet.Reading) { count += len(some) })
+			f.must(err)
+			f.equal("readings", count, devices*rounds)
+		})
+		within(64, "sealing and folding", func() { f.seal(100 * oneDay) })
+		within(64, "a scan", func() {
+			count := 0
+			f.must(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []fleet.Reading) error {
+				count += len(own)
+				return nil
+			}))
+			f.equal("readings", count, devices*rounds)
+		})
+	},
+
 	"DeviceWithMoreThanAPageLosesNothingAndKeepsItsOrder": func(f telemetry) {
 		const each = 1500
 		var want []string
