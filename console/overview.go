@@ -87,6 +87,7 @@ func (s *server) latestRollups(ctx context.Context, in *latestQuery) (page api.P
 			if place, seen := places[share.Name]; seen {
 				groups[place].Merge(share.Tally)
 			} else {
+				share.MissingUnits = window.MissingUnits
 				places[share.Name], groups = len(groups), append(groups, share)
 			}
 		}

@@ -38,7 +38,7 @@ func thin(rollups []fleet.Rollup, step time.Duration) api.Trend {
 	trend := api.Trend{Step: fleet.Duration(step), Points: []api.TrendPoint{}}
 	var load, temperature fleet.Measure
 	for i, rollup := range rollups {
-		if rollup.PowerKW.Count > 0 {
+		if rollup.PowerKW.Count > 0 && rollup.MissingUnits == 0 { // or an outage would look like a shed
 			load.Merge(fleet.Measure{Count: 1, Sum: rollup.PowerKW.Sum})
 		}
 		temperature.Merge(rollup.Temperature)

@@ -38,7 +38,11 @@ func (c *loadCommand) Run(ctx context.Context) (err error) {
 	return c.print(load, func(t *table) {
 		t.row("TIME", "LOAD", "COOLING", "MEAN TEMPERATURE", "DEVICES", "STALE LOAD", "STALE DEVICES")
 		for _, rollup := range load.Rollups {
-			describeRollup(t, timestamp(rollup.Start), rollup.Tally)
+			when := timestamp(rollup.Start)
+			if rollup.MissingUnits > 0 {
+				when += " (incomplete)"
+			}
+			describeRollup(t, when, rollup.Tally)
 		}
 		describeRollup(t, "now", load.Now.Tally)
 	})

@@ -36,6 +36,8 @@ type Rollup struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
 	Tally
+
+	MissingUnits int64 `json:"missing_units,omitempty" doc:"How many scale units could not be read. Their devices are in no figure until they can."`
 }
 
 // A Tally holds a rollup's figures. Each device counts once in each Measure,

@@ -92,6 +92,10 @@ func (s *Service) step(ctx context.Context, attempts *attempts, lease fleet.Leas
 	}
 	due = due.last(max(1, min(partsPerStep/len(marks), int(longestStep/due.window))))
 
+	if !attempts.try(ctx, "read the parts of rollups", func() error { return s.markLacking(ctx, due, marks) }) {
+		return false
+	}
+
 	fresh := make(map[time.Time][]store.RollupPart)
 	for unit := range marks {
 		own, found := due.marked(marks[unit].Seconds)
@@ -114,6 +118,23 @@ func (s *Service) step(ctx context.Context, attempts *attempts, lease fleet.Leas
 	return true
 }
 
+// markLacking marks each window for the units that have no part in it, as after a change of the window's length.
+func (s *Service) markLacking(ctx context.Context, due span, marks map[fleet.ScaleUnit]store.Marks) error {
+	for i := range due.count() {
+		stored, err := s.config.Store.RollupParts(ctx, due.start(i))
+		if err != nil {
+			return err
+		}
+		present := byUnit(stored, due.start(i+1))
+		for unit, own := range marks {
+			if _, ok := present[unit]; !ok {
+				own.Seconds.Add(uint32(due.start(i).Unix()))
+			}
+		}
+	}
+	return nil
+}
+
 // save stores some units' new parts, and the rollups that they change.
 func (s *Service) save(ctx context.Context, lease fleet.Lease, fresh map[time.Time][]store.RollupPart) error {
 	batch := store.RollupBatch{Lease: &lease}
@@ -123,7 +144,7 @@ func (s *Service) save(ctx context.Context, lease fleet.Lease, fresh map[time.Ti
 			return err
 		}
 		batch.Parts = append(batch.Parts, fresh[start]...)
-		batch.Rollups = append(batch.Rollups, revise(stored, fresh[start], start, start.Add(s.config.Window))...)
+		batch.Rollups = append(batch.Rollups, revise(stored, fresh[start], start, start.Add(s.config.Window), s.config.ScaleUnits())...)
 	}
 	defer s.saved.Notify()
 	return s.config.Store.SaveRollups(ctx, batch)

@@ -72,19 +72,23 @@ func (t tallies) rollups(start, end time.Time) []fleet.Rollup {
 	return rollups
 }
 
-// merge sums a window's parts, of which the last for each unit holds. It adds in
-// order of unit, so that the same parts always round to the same figures.
-func merge(parts []store.RollupPart, end time.Time) tallies {
-	byUnit := make(map[fleet.ScaleUnit][]fleet.Rollup)
+// byUnit returns the last part of each unit, unless it was made under another window setting.
+func byUnit(parts []store.RollupPart, end time.Time) map[fleet.ScaleUnit][]fleet.Rollup {
+	units := make(map[fleet.ScaleUnit][]fleet.Rollup)
 	for _, part := range parts {
-		byUnit[part.Unit] = part.Rollups
+		if len(part.Rollups) == 0 || part.Rollups[0].End.Equal(end) {
+			units[part.Unit] = part.Rollups
+		}
 	}
+	return units
+}
+
+// merge adds in order of unit, so that the same parts always round to the same figures.
+func merge(parts map[fleet.ScaleUnit][]fleet.Rollup) tallies {
 	merged := make(tallies)
-	for _, unit := range slices.Sorted(maps.Keys(byUnit)) {
-		for _, rollup := range byUnit[unit] {
-			if rollup.End.Equal(end) { // else it was made under another window setting
-				merged.add(group{rollup.Scope, rollup.Name}, rollup.Tally)
-			}
+	for _, unit := range slices.Sorted(maps.Keys(parts)) {
+		for _, rollup := range parts[unit] {
+			merged.add(group{rollup.Scope, rollup.Name}, rollup.Tally)
 		}
 	}
 	return merged
@@ -92,14 +96,19 @@ func merge(parts []store.RollupPart, end time.Time) tallies {
 
 // revise returns the rollups that change when fresh parts replace stored ones.
 // A group that has lost all its devices gets an empty one.
-func revise(stored, fresh []store.RollupPart, start, end time.Time) []fleet.Rollup {
-	changed := merge(slices.Concat(stored, fresh), end)
-	for g, before := range merge(stored, end) {
-		if after := changed[g]; after == before {
+func revise(stored, fresh []store.RollupPart, start, end time.Time, units int) []fleet.Rollup {
+	earlier, now := byUnit(stored, end), byUnit(slices.Concat(stored, fresh), end)
+	changed := merge(now)
+	for g, before := range merge(earlier) {
+		if after := changed[g]; after == before && len(now) == len(earlier) {
 			delete(changed, g)
 		} else {
 			changed[g] = after
 		}
 	}
-	return changed.rollups(start, end)
+	rollups := changed.rollups(start, end)
+	for i := range rollups {
+		rollups[i].MissingUnits = int64(max(0, units-len(now)))
+	}
+	return rollups
 }

@@ -122,6 +122,36 @@ func TestWorkCutShortAtAnyStepIsFinishedAfterARestart(t *testing.T) {
 	}
 }
 
+func TestRollupSaysThatItLacksAUnitUntilThatIsBack(t *testing.T) {
+	atSite(t, func(s *site) {
+		s.report(0, -window, `"power_kw":2`)
+		s.report(2, -window, `"power_kw":5`)
+		for i, call := range []string{"scan", ""} {
+			n := s.start(rollup.Config{Store: failingStore{s.store, call}})
+			s.settle()
+			n.stop()
+			s.near("the fleet's missing units", float64(s.rollup(fleet.FleetScope, "", -window).MissingUnits), float64(1-i))
+			s.near("those published for elm", float64(n.heard()[0].MissingUnits), float64(1-i))
+		}
+	})
+}
+
+func TestLateReadingAfterAChangeOfWindowLeavesOutNoOtherUnit(t *testing.T) {
+	for _, length := range []time.Duration{window / 3, 4 * window} {
+		atSite(t, func(s *site) {
+			s.report(2, -2*time.Hour, `"power_kw":5`)
+			first := s.start(rollup.Config{})
+			s.settle()
+			first.stop()
+			s.report(0, -2*time.Hour, `"power_kw":2`)
+			s.start(rollup.Config{Window: length})
+			s.settle()
+			s.near("kW in the first window", s.fleetKW(-2*time.Hour), 7)
+			s.near("kW in the second", s.fleetKW(-2*time.Hour+length), 7)
+		})
+	}
+}
+
 func TestDamageRaisesOneAlertHoweverOftenItIsPassedOver(t *testing.T) {
 	atSite(t, func(s *site) {
 		n := s.start(rollup.Config{Store: failingStore{s.store, "damage"}})

@@ -12,10 +12,10 @@ type figures struct {
 	Temperature, Humidity, Cooling, PowerKW fleet.Measure
 }
 
-// staleness follows all of a value's figures, once for each. Values of format 1 end before it.
-type staleness struct {
-	Devices int64
-	KW      float64
+// doubts follow all of a value's figures, once for each. Values of format 1 end before them.
+type doubts struct {
+	StaleDevices, OfflineDevices, MissingUnits int64
+	StaleKW, OfflineKW                         float64
 }
 
 // EncodeRollups packs any number of rollups into one value.
@@ -28,7 +28,7 @@ func EncodeRollups(rollups ...fleet.Rollup) []byte {
 		out.fixed(figures{r.Start.UnixNano(), r.End.UnixNano(), r.Devices, r.Readings, r.Temperature, r.Humidity, r.Cooling, r.PowerKW})
 	}
 	for _, r := range rollups {
-		out.fixed(staleness{r.StaleDevices, r.StaleKW})
+		out.fixed(doubts{r.StaleDevices, r.OfflineDevices, r.MissingUnits, r.StaleKW, r.OfflineKW})
 	}
 	return compress(out)
 }
@@ -50,9 +50,11 @@ func AppendRollups(earlier []fleet.Rollup, data []byte) (_ []fleet.Rollup, err e
 		rollups = append(rollups, r)
 	}
 	for i := len(earlier); len(in) > 0; i++ {
-		var stale staleness
-		in.fixed(&stale)
-		rollups[i].StaleDevices, rollups[i].StaleKW = stale.Devices, stale.KW
+		var d doubts
+		in.fixed(&d)
+		r := &rollups[i]
+		r.StaleDevices, r.OfflineDevices, r.MissingUnits = d.StaleDevices, d.OfflineDevices, d.MissingUnits
+		r.StaleKW, r.OfflineKW = d.StaleKW, d.OfflineKW
 	}
 	return rollups, nil
 }
