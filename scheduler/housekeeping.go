@@ -31,10 +31,9 @@ func (s *Scheduler) housekeeping(what string, interval time.Duration, work func(
 }
 
 func (s *Scheduler) prune(ctx context.Context, _ fleet.Lease) error {
-	now := time.Now()
-	oldest := now.Add(-s.config.RunRetention)
+	oldest := s.config.RetentionClock().Add(-s.config.RunRetention)
 	return errors.Join(
-		s.config.Store.PruneInstances(ctx, now),
+		s.config.Store.PruneInstances(ctx, time.Now()),
 		s.config.Store.PruneAlerts(ctx, oldest),
 		s.config.Store.PruneRuns(ctx, oldest),
 	)

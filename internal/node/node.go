@@ -24,6 +24,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/ownership"
 	"github.com/kingfleet/kingfleet/internal/people"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/retention"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
@@ -47,6 +48,7 @@ type Node struct {
 	keeper    keeper
 	broker    *broker.Broker
 	rollups   *rollup.Service
+	retention *retention.Clock
 	events    *demand.Service
 	handler   http.Handler
 	full      atomic.Bool // whether not even a command can be stored
@@ -101,6 +103,10 @@ func (n *Node) open(ctx context.Context, after *failover) (err error) {
 		return err
 	}
 	core := n.stores.core
+	n.retention = retention.New(core, n.stores.telemetry, time.Now)
+	if err := n.retention.Check(ctx); err != nil {
+		n.config.Log.Error("cannot check the clock for retention; still trying", "error", err)
+	}
 	n.registry = registry.New(core)
 	if _, err := n.registry.Sync(ctx); err != nil {
 		return fmt.Errorf("load the devices: %w", err)
@@ -151,6 +157,7 @@ func (n *Node) assemble() error {
 		Device:           n.registry.At,
 		ScaleUnits:       n.registry.ScaleUnits,
 		Online:           n.stores.core.Online,
+		RetentionClock:   n.retention.Now,
 		RaiseAlert:       n.stores.core.RaiseAlert,
 		Housekeeper:      n.housekeeping,
 		Publish:          n.broker.PublishStatistics,

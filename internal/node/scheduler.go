@@ -26,6 +26,8 @@ func (n *Node) addScheduler(api *console.Config, metrics prometheus.Registerer) 
 		ZooKeeper: zksession.Config{Servers: cluster.ZooKeeper, Auth: cluster.ZooKeeperAuth, SessionTimeout: cluster.SessionTimeout, Logger: n.config.Log},
 		Metrics:   metrics,
 		Log:       n.config.Log,
+
+		RetentionClock: n.retention.Now,
 	})
 	if err != nil {
 		return err

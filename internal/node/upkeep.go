@@ -7,11 +7,10 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
+	"github.com/kingfleet/kingfleet/internal/retention"
 )
 
 const (
-	maxPruneInterval = time.Minute
-
 	// importLifetime is the age at which a staged import counts as abandoned.
 	importLifetime = 6 * time.Hour
 
@@ -40,20 +39,22 @@ func (n *Node) expire(ctx context.Context) error {
 }
 
 func (n *Node) prune(ctx context.Context) error {
-	retention := n.config.CommandRetention
-	return n.repeat(ctx, "remove what is past its retention", min(retention, n.config.AuditRetention, maxPruneInterval), func() error {
+	interval := min(n.config.CommandRetention, n.config.AuditRetention, retention.CheckInterval)
+	return n.repeat(ctx, "remove what is past its retention", interval, func() error {
 		if !n.isHousekeeper() {
 			return nil
 		}
-		return errors.Join(
-			n.stores.core.PruneCommands(ctx, time.Now().Add(-retention)),
-			n.stores.core.PruneAudit(ctx, time.Now().Add(-n.config.AuditRetention)),
-			n.stores.core.PruneCredentials(ctx, time.Now()),
-			n.stores.core.PruneActivations(ctx, time.Now()),
+		err := n.retention.Check(ctx)
+		now := n.retention.Now()
+		return errors.Join(err,
+			n.stores.core.PruneCommands(ctx, now.Add(-n.config.CommandRetention)),
+			n.stores.core.PruneAudit(ctx, now.Add(-n.config.AuditRetention)),
+			n.stores.core.PruneCredentials(ctx, now),
+			n.stores.core.PruneActivations(ctx, now),
 			n.stores.core.PruneDeviceChanges(ctx, deviceChangesKept),
 			n.control.SpreadExemptions(ctx),
 			n.control.EraseDeleted(ctx, n.stores.telemetry, time.Now().Add(-erasureDelay)),
-			n.stores.core.DiscardImports(ctx, time.Now().Add(-importLifetime)),
+			n.stores.core.DiscardImports(ctx, now.Add(-importLifetime)),
 		)
 	})
 }

@@ -38,6 +38,7 @@ type Core interface {
 	Spool
 	People
 	AuditLog
+	Clock
 	Scheduling
 
 	// Changed returns a channel that closes at the next change to devices,

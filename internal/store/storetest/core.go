@@ -20,7 +20,7 @@ func Core(t *testing.T, open func(t *testing.T) store.Core) {
 		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
 		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises, holdPromises,
 		jobPromises, runPromises, alertPromises, instancePromises,
-		eventPromises, peoplePromises,
+		eventPromises, peoplePromises, clockPromises,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(topic)) {
 			t.Run(name, func(t *testing.T) {
