@@ -29,6 +29,7 @@ type conn struct {
 	heard                bool // whether the last read brought anything; one that did not must not put off the deadline
 	stopWatchingShutdown func() bool
 	bodyBy               time.Time // set while room is held for a packet that is still coming
+	lastDue              time.Time // of the last acknowledgment that a quota held back
 	sessionExpiry        uint32    // in seconds
 	resumption           func()    // of a persistent session's subscriptions; it acts once
 

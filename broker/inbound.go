@@ -113,10 +113,13 @@ func (m *message) settleInTime() {
 	c := m.from
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.inbound.unstoredBytes -= int32(m.size)
+	c.inbound.weight -= int32(m.weight)
 	if m.notUntil.IsZero() {
 		m.settleLocked()
 		return
 	}
+	c.roomMade.Signal()
 	c.inbound.delayed++
 	time.AfterFunc(time.Until(m.notUntil), func() {
 		c.mu.Lock()
@@ -130,8 +133,6 @@ func (m *message) settleLocked() {
 	c, in := m.from, &m.from.inbound
 	m.settled = true
 	in.unstored--
-	in.unstoredBytes -= int32(m.size)
-	in.weight -= int32(m.weight)
 	c.roomMade.Signal()
 	if m.qos > 0 && in.unacknowledged[0].settled {
 		c.wake()

@@ -43,7 +43,8 @@ func (c *conn) takePublish(ctx context.Context, pk *packets.Packet) error {
 			return err
 		}
 		if debt > 0 {
-			m.notUntil = time.Now().Add(debt)
+			c.lastDue = dueAt(time.Now(), c.lastDue, cost, debt)
+			m.notUntil = c.lastDue
 		}
 	}
 	if level == repliesTopic {

@@ -67,6 +67,12 @@ func (q *quotas) charge(device fleet.DeviceNumber, cost, most time.Duration) (de
 	return debt
 }
 
+// dueAt returns when to acknowledge a message of a device in debt. It is at most its own cost after the connection's
+// last, or a client that gives up and reconnects would only ever add to its debt, and never be acknowledged.
+func dueAt(now, last time.Time, cost, debt time.Duration) time.Time {
+	return now.Add(min(debt, max(0, last.Sub(now))+cost))
+}
+
 // isNews reports whether staff have not been told of a device lately.
 func (q *quotas) isNews(device fleet.DeviceNumber) bool {
 	q.mu.Lock()

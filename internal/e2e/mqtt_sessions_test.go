@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/mochi-mqtt/server/v2/packets"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const reportToAll = `{"name":"report_state","target":{"all":true}}`
+
+// persistent asks for a persistent session, in either version.
+func persistent(pk *packets.Packet) {
+	pk.Connect.Clean = false
+	pk.Properties.SessionExpiryInterval, pk.Properties.SessionExpiryIntervalFlag = 3600, true
+}
+
+func (d *device) wantSession(present bool) *device {
+	d.t.Helper()
+	if d.connack.SessionPresent != present {
+		d.t.Fatalf("Session Present is %v", !present)
+	}
+	return d
+}
+
+// exchange sends a packet, and returns the answer of some type.
+func (d *device) exchange(pk packets.Packet, answer byte) packets.Packet {
+	d.t.Helper()
+	must(d.t, d.write(pk))
+	got, err := d.await(answer)
+	must(d.t, err)
+	return got
+}
+
+func (d *device) reportOnce(packetID uint16, repeat bool) {
+	d.t.Helper()
+	d.exchange(packets.Packet{
+		FixedHeader: packets.FixedHeader{Type: packets.Publish, Qos: 2, Dup: repeat},
+		PacketID:    packetID, TopicName: d.topic("telemetry"), Payload: []byte(`{"temperature":24}`),
+	}, packets.Pubrec)
+}
+
+// release returns the PUBCOMP's code.
+func (d *device) release(packetID uint16) byte {
+	d.t.Helper()
+	return d.exchange(packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Pubrel, Qos: 1}, PacketID: packetID}, packets.Pubcomp).ReasonCode
+}
+
+func TestPersistentSessionIsServedWithoutASecondSubscribeUntilACleanOneEndsIt(t *testing.T) {
+	t.Parallel()
+	eachVersion(t, func(t *testing.T, version byte) {
+		s := startServer(t)
+		s.enroll(1)
+		s.listen("ac-0", version, persistent).wantSession(false)
+		s.kill()
+		s.start()
+
+		waiting := s.send(reportToAll)
+		d := s.connect("ac-0", version, persistent).wantSession(true)
+		d.obey()
+		later := s.send(reportToAll)
+		d.obey()
+		s.wantCounts(waiting.ID, fleet.Counts{fleet.Succeeded: 1})
+		s.wantCounts(later.ID, fleet.Counts{fleet.Succeeded: 1})
+
+		s.connect("ac-0", version, func(pk *packets.Packet) { pk.Connect.ClientIdentifier = "a-tool" }).wantSession(false)
+		s.connect("ac-0", version, persistent).wantSession(true)
+		s.connect("ac-0", version).wantSession(false)
+		s.connect("ac-0", version, persistent).wantSession(false)
+	})
+}
+
+func TestRepeatAtQoS2IsStoredOnceEvenAfterAKill(t *testing.T) {
+	t.Parallel()
+	eachVersion(t, func(t *testing.T, version byte) {
+		s := startServer(t)
+		s.enroll(1)
+		wantStored := func(want int) {
+			t.Helper()
+			if got := len(s.readings("ac-0")); got != want {
+				t.Fatalf("%d readings are stored, want %d", got, want)
+			}
+		}
+		d := s.connect("ac-0", version, persistent)
+		d.reportOnce(7, false)
+		d.reportOnce(7, true)
+		wantStored(1)
+
+		s.kill()
+		s.start()
+		d = s.connect("ac-0", version, persistent)
+		d.reportOnce(7, true)
+		wantStored(1)
+		wantCode(t, "release", d.release(7), version, 0, packets.CodeSuccess)
+		wantCode(t, "second release", d.release(7), version, 0, packets.ErrPacketIdentifierNotFound)
+
+		s.connect("ac-0", version, persistent).reportOnce(7, false) // the id is free for a new message
+		wantStored(2)
+	})
+}
+
+func TestSessionMovesWithItsDeviceToAnotherNode(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.start("a")
+	c.node("a").enroll(1)
+	c.node("a").listen("ac-0", v311, persistent)
+	c.node("a").terminate(t)
+
+	c.start("b")
+	s := c.node("b")
+	sent := s.send(reportToAll)
+	s.connect("ac-0", v311, persistent).wantSession(true).obey()
+	s.wantCounts(sent.ID, fleet.Counts{fleet.Succeeded: 1})
+}
