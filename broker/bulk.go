@@ -13,6 +13,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
+// noUnit has the share of gateways and watchers, so that a gateway's devices never wait behind a crowd of others.
+const noUnit = ^fleet.ScaleUnit(0)
+
 // reserve waits until the node has room for a packet that is over a connection's own share. Meanwhile
 // the packet stays in the socket. Room is taken last, so that no one holds it through a wait of their own making.
 func (c *conn) reserve(ctx context.Context, frame wire.Frame) (budget.Grant, error) {
@@ -26,8 +29,8 @@ func (c *conn) reserve(ctx context.Context, frame wire.Frame) (budget.Grant, err
 			return budget.Grant{}, err
 		}
 	}
-	var unit fleet.ScaleUnit
-	if c.device != nil {
+	unit := noUnit
+	if c.device != nil && !c.isGateway() {
 		unit = c.device.ScaleUnit
 		if _, err := c.broker.spend(func() context.Context { return life }, c.device, 0, maxDebt); err != nil {
 			return budget.Grant{}, err
