@@ -24,7 +24,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way: cmd, node, the services, control, registry, store, fleet.
+    # Imports run one way: cmd, node, the services, control, registry, store, guard, fleet.
     depguard:
       rules:
         public-packages:
@@ -43,14 +43,21 @@ linters:
           allow: [github.com/kingfleet/kingfleet/internal/laxjson]
           deny:
             - {pkg: github.com/kingfleet/kingfleet/, desc: "fleet is the bottom layer"}
+        guard:
+          list-mode: lax
+          files: ["**/internal/guard/*.go", "!$test"]
+          allow: [github.com/kingfleet/kingfleet/internal/fleet]
+          deny:
+            - {pkg: github.com/kingfleet/kingfleet/, desc: "the guard has no I/O"}
         store:
           list-mode: lax
           files: ["**/internal/store/**", "**/internal/registry/**", "!$test"]
           allow:
             - github.com/kingfleet/kingfleet/internal/fleet
+            - github.com/kingfleet/kingfleet/internal/guard
             - github.com/kingfleet/kingfleet/internal/store
           deny:
-            - {pkg: github.com/kingfleet/kingfleet/, desc: "the store knows only fleet"}
+            - {pkg: github.com/kingfleet/kingfleet/, desc: "the store knows only fleet and the guard"}
         control:
           files: ["**/internal/control/**", "!$test"]
           deny:

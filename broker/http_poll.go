@@ -122,7 +122,7 @@ func (p *poller) collect(asked pollQuery) (letters []mailbox.Transmission, err e
 		if !asked.fresh && p.broker.letters.Accepted(p.device.Number, t.Letter) {
 			continue
 		}
-		if room -= len(t.Letter.AppendPayload(nil, now)) + len(","); room < 0 {
+		if room -= len(t.AppendPayload(nil, now)) + len(","); room < 0 {
 			break
 		}
 		letters = append(letters, t)
@@ -152,7 +152,7 @@ func (p *poller) deliver(r *request, letters []mailbox.Transmission) {
 			_, _ = r.w.Write(append(out, ',')) // a failure shows in the flush
 			out = out[:0]
 		}
-		out = t.Letter.AppendPayload(out, now)
+		out = t.AppendPayload(out, now)
 	}
 	_, _ = r.w.Write(append(out, "]}\n"...))
 	if controller.Flush() == nil {

@@ -158,7 +158,7 @@ func (c *conn) encodeCommand(out *bytes.Buffer, t mailbox.Transmission, now time
 		ProtocolVersion: c.version,
 		TopicName:       topicOf(t.Box.Device.ID, commandsTopic),
 		PacketID:        t.PacketID,
-		Payload:         t.Letter.AppendPayload(payload[:0], now),
+		Payload:         t.AppendPayload(payload[:0], now),
 	}
 	if t.PacketID != 0 {
 		pk.FixedHeader.Qos = 1

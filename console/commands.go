@@ -71,7 +71,10 @@ func (s *server) sendCommand(ctx context.Context, in *commandOrder) (api.Command
 
 func (s *server) previewCommand(ctx context.Context, in *struct{ Body fleet.CommandRequest }) (api.Preview, error) {
 	p, err := s.Control.Preview(ctx, control.Order{Request: in.Body, By: actor(ctx)})
-	return api.Preview{Terms: showTerms(&p.Command), Total: p.Total, Online: p.Online, Offline: p.Offline, Exempt: p.Exempt}, err
+	return api.Preview{
+		Terms: showTerms(&p.Command), Total: p.Total, Online: p.Online, Offline: p.Offline, Exempt: p.Exempt, Limited: p.Limited,
+		LimitedBy: p.LimitedBy, Passed: p.Passed, ManyHomes: p.ManyHomes,
+	}, err
 }
 
 func (s *server) getCommand(ctx context.Context, in *byID) (api.Command, error) {

@@ -28,16 +28,30 @@ func (e *entry) restores(other *entry) bool {
 }
 
 // restore withdraws every shed before r. Its resume_within takes the place of
-// theirs, even if they have been canceled already.
+// theirs, but never holds the device for longer than they would have.
 func (l *ledger) restore(r *entry, now time.Time) {
 	for _, e := range l.entries {
 		if r.restores(e) && e.RestoredBy < r.Seq {
+			due := e.releaseWithout(now)
 			l.withdraw(e, now)
-			e.RestoredBy, e.ReleaseAt = r.Seq, now.Add(e.resumeDelay(r.Command))
+			if e.RestoredBy, e.ReleaseAt = r.Seq, now.Add(e.resumeDelay(r.Command)); due.Before(e.ReleaseAt) {
+				e.ReleaseAt = due
+			}
 			l.touch(e)
 		}
 	}
 	l.finish(r, outcome{Status: succeeded})
+}
+
+// releaseWithout returns when a shed would let go but for a restore that arrives now. A
+// cancel that has only just come is taken for the restore's own, which may go ahead of it.
+func (e *entry) releaseWithout(now time.Time) time.Time {
+	delay := e.resumeDelay(e.Command)
+	canceledAt := e.ReleaseAt.Add(-max(withdrawalGrace, delay))
+	if e.Withdrawn && (e.RestoredBy != 0 || now.Sub(canceledAt) > withdrawalGrace) {
+		return e.ReleaseAt
+	}
+	return e.EndsAt.Add(delay)
 }
 
 // resumeDelay is this device's part of the resume_within of cmd.

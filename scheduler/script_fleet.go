@@ -31,7 +31,7 @@ func (f scriptFleet) Send(ctx context.Context, key string, request fleet.Command
 
 func (f scriptFleet) Preview(ctx context.Context, request fleet.CommandRequest) (fleet.Counts, error) {
 	preview, err := f.config.Control.Preview(ctx, control.Order{Request: request, By: f.by})
-	return fleet.Counts{fleet.Queued: preview.Total - preview.Exempt, fleet.Exempt: preview.Exempt}, err
+	return fleet.Counts{fleet.Queued: preview.Online + preview.Offline, fleet.Exempt: preview.Exempt, fleet.Limited: preview.Limited}, err
 }
 
 func (f scriptFleet) Counts(ctx context.Context, commandID string) (fleet.Counts, error) {

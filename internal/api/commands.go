@@ -46,10 +46,15 @@ type Command struct {
 // A Preview says whom a command would reach.
 type Preview struct {
 	Terms
-	Total   int `json:"total" doc:"The sum of online, offline and exempt."`
+	Total   int `json:"total" doc:"The sum of online, offline, exempt and limited."`
 	Online  int `json:"online"`
 	Offline int `json:"offline"`
 	Exempt  int `json:"exempt"`
+	Limited int `json:"limited"`
+
+	LimitedBy map[fleet.Limit]int `json:"limited_by" doc:"Divides limited: opted_out, hours_per_day, too_many_sheds."`
+	Passed    map[fleet.Limit]int `json:"passed" doc:"The devices that an emergency reaches in spite of each limit."`
+	ManyHomes bool                `json:"many_homes" doc:"Whether the devices are in more than one home."`
 }
 
 // An Outcome is how far one command has come with one device.

@@ -32,13 +32,16 @@ type Order struct {
 
 	// Lease fences an order from a slot's owner.
 	Lease *fleet.Lease
+
+	// Audience, if set, takes the place of the devices that the request's target picks.
+	Audience *roaring.Bitmap
 }
 
 // Send accepts a command. Its audience is fixed from then on.
 func (c *Control) Send(ctx context.Context, order Order) (*fleet.Record, error) {
 	submission, err := c.prepareNow(ctx, order)
 	if err == nil {
-		return c.store.AcceptCommand(ctx, submission)
+		return c.accept(ctx, submission)
 	}
 	if submission.IdempotencyKey == "" {
 		return nil, err
@@ -67,46 +70,22 @@ func (c *Control) Prepare(order Order, now time.Time) (s store.Submission, err e
 	if s.Command, err = order.Request.Command(order.By, now); err != nil {
 		return s, err
 	}
-	if s.Audience, err = c.registry.Select(s.Command.Target); err != nil {
+	s.Limits, s.Homes = c.Limits, c.registry
+	if err := c.Limits.Complete(&s.Command); err != nil {
 		return s, err
 	}
-	if s.Audience.IsEmpty() {
-		return s, fleet.Invalidf("no device is in %s; check the target against the list of devices", s.Command.Target)
+	picked := order.Audience
+	if picked == nil {
+		if picked, err = c.registry.Match(s.Command.Target); err != nil {
+			return s, err
+		}
+	}
+	s.Deactivated = roaring.And(picked, c.registry.Deactivated())
+	s.Audience = roaring.AndNot(picked, s.Deactivated)
+	if s.Audience.IsEmpty() && s.Command.Trait() != fleet.Restores { // which may be for devices that have left the group
+		return s, s.Command.Target.PicksNobody(!s.Deactivated.IsEmpty())
 	}
 	return s, nil
-}
-
-// A Preview says whom a command would reach.
-type Preview struct {
-	Command fleet.Command // without an id or a seq
-	Total   int           // the sum of the other three
-	Online  int
-	Offline int
-	Exempt  int
-}
-
-// Preview checks an order as Send would, and stores nothing.
-func (c *Control) Preview(ctx context.Context, order Order) (Preview, error) {
-	submission, err := c.prepareNow(ctx, order)
-	if err != nil {
-		return Preview{}, err
-	}
-	online, err := c.store.Online(ctx)
-	if err != nil {
-		return Preview{}, err
-	}
-	reached := submission.Audience
-	if !submission.Command.ReachesExempt() {
-		reached = roaring.AndNot(reached, c.registry.Exempt())
-	}
-	preview := Preview{
-		Command: submission.Command,
-		Total:   int(submission.Audience.GetCardinality()),
-		Online:  int(reached.AndCardinality(online)),
-	}
-	preview.Offline = int(reached.GetCardinality()) - preview.Online
-	preview.Exempt = preview.Total - preview.Online - preview.Offline
-	return preview, nil
 }
 
 // Cancel withdraws a command from everyone.

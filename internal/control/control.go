@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guard"
 	"github.com/kingfleet/kingfleet/internal/guess"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -26,11 +27,16 @@ type controlStore interface {
 	OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error
 	Command(ctx context.Context, id string) (*fleet.Record, error)
 	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
+	CommandsByTrait(ctx context.Context, query store.TraitQuery) ([]*fleet.Record, error)
+	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 }
 
 // Control is safe for concurrent use.
 type Control struct {
+	// Limits may be changed before the first call.
+	Limits guard.Limits
+
 	store         controlStore
 	registry      *registry.Registry
 	scaleUnitSize int
@@ -45,7 +51,7 @@ type Control struct {
 // New returns a Control that puts scaleUnitSize devices in each scale unit.
 func New(store controlStore, registry *registry.Registry, scaleUnitSize int) *Control {
 	return &Control{
-		store: store, registry: registry, scaleUnitSize: scaleUnitSize,
+		Limits: guard.DefaultLimits, store: store, registry: registry, scaleUnitSize: scaleUnitSize,
 		secretGuesses: guess.NewLimit("secrets"), codeGuesses: guess.NewLimit("codes"),
 	}
 }

@@ -28,7 +28,7 @@ func (c *Control) EraseDeleted(ctx context.Context, readings readingEraser, befo
 		}
 	}
 	for unit, devices := range due {
-		numbers, _ := store.NumbersOf(devices)
+		numbers := store.ChangeOf(devices).All
 		failed := readings.EraseReadings(ctx, unit, numbers)
 		if failed == nil {
 			failed = c.finishErasing(ctx, devices)
@@ -42,7 +42,7 @@ func (c *Control) EraseDeleted(ctx context.Context, readings readingEraser, befo
 
 func (c *Control) finishErasing(ctx context.Context, devices []fleet.Device) error {
 	for batch := range slices.Chunk(devices, erasureBatch) {
-		numbers, _ := store.NumbersOf(batch)
+		numbers := store.ChangeOf(batch).All
 		if err := errors.Join(c.store.EraseTraces(ctx, numbers), c.store.EraseRemarks(ctx, numbers), c.eraseAllowEntries(ctx, batch)); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -47,15 +48,35 @@ func (j *Jobs) check(ctx context.Context, old, spec fleet.JobSpec, paused bool) 
 	switch {
 	case spec.HTTP != nil:
 		return j.checker.CheckCall(*spec.HTTP)
-	case spec.Command != nil && (old.Command == nil || old.Command.Target.String() != spec.Command.Target.String() ||
-		!slices.Equal(old.Command.Target.Devices, spec.Command.Target.Devices)):
-		_, err := j.control.prepareNow(ctx, Order{Request: spec.Command.CommandRequest, By: fleet.Actor{Kind: fleet.ByJob}})
-		if fleet.IsRefusal(err) {
-			return fleet.Invalidf("%v", err) // an unknown device must not read as an unknown job
-		}
-		return err
+	case spec.Command != nil:
+		return j.checkCommand(ctx, old, spec.Command.CommandRequest, now)
 	case spec.Script != "" && spec.Script != old.Script:
 		return j.checker.CheckScript(ctx, spec.Script)
 	}
 	return nil
+}
+
+func (j *Jobs) checkCommand(ctx context.Context, old fleet.JobSpec, request fleet.CommandRequest, now time.Time) error {
+	var was fleet.CommandRequest
+	if old.Command != nil {
+		was = old.Command.CommandRequest
+	}
+	order := Order{Request: request, By: fleet.Actor{Kind: fleet.ByJob}}
+	if fingerprint(was) != fingerprint(request) {
+		command, err := request.Command(order.By, now)
+		if err := cmp.Or(err, j.control.Limits.Check(&command)); err != nil {
+			return err
+		}
+	}
+	if fingerprint(was.Target) == fingerprint(request.Target) {
+		return nil
+	}
+	submission, err := j.control.prepareNow(ctx, order)
+	switch {
+	case fleet.IsRefusal(err):
+		return fleet.Invalidf("%v", err) // an unknown device must not read as an unknown job
+	case err == nil && submission.Audience.IsEmpty():
+		return request.Target.PicksNobody(!submission.Deactivated.IsEmpty())
+	}
+	return err
 }

@@ -7,14 +7,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guard"
 )
 
 // checkSetter refuses to set going a lasting setting for more than one home, unless by could have sent it.
-func (c *Control) checkSetter(name string, audience *roaring.Bitmap, by fleet.Actor, doing string) error {
-	if name != fleet.SetTarget && name != fleet.SetMode || audience.IsEmpty() {
-		return nil
-	}
-	if home := c.registry.WholeHomes(roaring.BitmapOf(audience.Minimum())); roaring.AndNot(audience, home).IsEmpty() {
+func (c *Control) checkSetter(command *fleet.Command, audience *roaring.Bitmap, by fleet.Actor, doing string) error {
+	if command.Trait() != fleet.Lasting || !(guard.Case{Command: command, Audience: audience, Homes: c.registry}).ManyHomes() {
 		return nil
 	}
 	return by.CheckSettings(doing + " a lasting setting for more than one home")
@@ -32,7 +30,7 @@ func (c *Control) checkResumer(ctx context.Context, id string, by fleet.Actor, d
 	if _, err := c.registry.Sync(ctx); err != nil {
 		return err
 	}
-	return c.checkSetter(record.Name, record.Ledger.Audience(), by, doing)
+	return c.checkSetter(&record.Command, record.Ledger.Audience(), by, doing)
 }
 
 // checkStarter refuses at once a job whose fixed command by could not send, rather than let its runs fail.
@@ -47,7 +45,7 @@ func (j *Jobs) checkStarter(ctx context.Context, spec fleet.JobSpec, by fleet.Ac
 	case err != nil:
 		return err
 	}
-	return j.control.checkSetter(spec.Command.Name, submission.Audience, by, "saving, resuming or running a job with")
+	return j.control.checkSetter(&submission.Command, submission.Audience, by, "saving, resuming or running a job with")
 }
 
 // checkCanceler goes by the version that a run has begun with, or else will.

@@ -39,19 +39,18 @@ func between[T cmp.Ordered](low, high T) func(T) bool {
 }
 
 var paramRules = map[string]paramRule{
-	"target_c":        ruleFor("a number of °C from 16 to 32", between(16.0, 32.0)),
+	"target_c":        ruleFor("a number of °C from 16 to 32", isSetPoint),
 	"offset_c":        ruleFor("a number of °C from 0.5 to 5", between(0.5, 5.0)),
 	"ceiling_c":       ruleFor("a number of °C from 16 to 40", between(16.0, 40.0)),
 	"duty_percent":    ruleFor("a number from 0 to 100", between(0.0, 100.0)),
-	"resume_within":   ruleFor(`a duration from "0s" to "24h"`, between(0, Duration(24*time.Hour))),
+	"resume_within":   ruleFor(`a duration from "0s" to "4h"`, between(0, Duration(MaxReturn))),
 	"report_interval": ruleFor(`a duration from "1s" to "24h"`, between(Duration(time.Second), Duration(24*time.Hour))),
-	"mode": ruleFor("off, cool or fan", func(mode string) bool {
-		return mode == "off" || mode == "cool" || mode == "fan"
-	}),
+	"mode":            ruleFor("off, cool or fan", isMode),
 }
 
 // A builtIn is the shape of one built-in command.
 type builtIn struct {
+	trait        Trait
 	exactlyOneOf []string
 	optional     []string
 	takesOthers  bool
@@ -60,16 +59,18 @@ type builtIn struct {
 }
 
 var builtIns = map[string]builtIn{
-	SetTarget: {exactlyOneOf: []string{"target_c"}, refusesEnd: true},
-	SetMode:   {exactlyOneOf: []string{"mode"}, refusesEnd: true},
+	SetTarget: {trait: Lasting, exactlyOneOf: []string{"target_c"}, refusesEnd: true},
+	SetMode:   {trait: Lasting, exactlyOneOf: []string{"mode"}, refusesEnd: true},
 	Shed: {
+		trait:        Curtails,
 		exactlyOneOf: []string{"target_c", "offset_c", "duty_percent"},
 		optional:     []string{"ceiling_c", "resume_within"},
 		needsEnd:     true,
 	},
-	Restore:     {optional: []string{"resume_within"}},
-	ReportState: {},
-	Configure:   {optional: []string{"report_interval"}, takesOthers: true},
+	Restore:     {trait: Restores, optional: []string{"resume_within"}},
+	ReportState: {trait: Harmless},
+	Cancel:      {trait: Harmless},
+	Configure:   {trait: Harmless, optional: []string{"report_interval"}, takesOthers: true},
 }
 
 func validateBuiltIn(c *Command) error {
@@ -87,7 +88,7 @@ func validateBuiltIn(c *Command) error {
 		return Invalidf(`%s needs an end; give ends_at, or a length such as for "2h"`, name)
 	case shape.refusesEnd && c.Timed():
 		return Invalidf("%s lasts until it is changed, so it takes no end; for a while only, send shed", name)
-	case name == Restore && c.StartsAt.After(c.CreatedAt):
+	case shape.trait == Restores && c.StartsAt.After(c.CreatedAt):
 		return Invalidf("restore acts at once, so it takes no starts_at; to end a shed early, replace it with a shorter one")
 	}
 	return shape.validateParams(name, c.Params)

@@ -65,14 +65,3 @@ func (c *Command) SendUntil(accepted bool) time.Time {
 	}
 	return c.ExpiresAt
 }
-
-// ReachesExempt reports whether an exempt device may be sent the command.
-func (c *Command) ReachesExempt() bool {
-	switch c.Name {
-	case Restore, ReportState, Configure, Cancel:
-		return true
-	case Shed:
-		return false
-	}
-	return c.SentBy.Kind == ByPerson && c.Target.OneHome()
-}

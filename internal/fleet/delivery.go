@@ -21,12 +21,13 @@ const (
 	Canceled   DeliveryState = "canceled"   // withdrawn
 	Superseded DeliveryState = "superseded" // replaced
 	Exempt     DeliveryState = "exempt"     // never sent
+	Limited    DeliveryState = "limited"    // never sent, for an opt-out or a program limit
 )
 
 // DeliveryStates lists every state, in the order in which people read them.
 var DeliveryStates = []DeliveryState{
 	Held, Queued, Delivered, Running, Succeeded, Failed, Declined,
-	Expired, Unanswered, Canceled, Superseded, Exempt,
+	Expired, Unanswered, Canceled, Superseded, Exempt, Limited,
 }
 
 var (
@@ -42,7 +43,7 @@ func (s DeliveryState) IsReply() bool { return slices.Contains(replyStates, s) }
 // however late it is, since it tells what the device really did.
 func (s DeliveryState) Advance(receipt DeliveryState) (next DeliveryState, counted bool) {
 	switch {
-	case s == Held || s == Exempt:
+	case s == Held || s == Exempt || s == Limited:
 		return s, false // never sent, so there is nothing to answer
 	case receipt == Delivered && s == Queued:
 		return Delivered, true

@@ -19,6 +19,9 @@ type Past struct {
 	// MovedAt is when the housing unit last changed. Its residents see nothing from before.
 	MovedAt time.Time `json:"moved_at,omitzero"`
 
+	// Departures are the homes that the device left most lately, oldest first.
+	Departures []Departure `json:"departures,omitempty"`
+
 	// DeletedAt is set until the data of a deleted device has been erased.
 	DeletedAt time.Time `json:"deleted_at,omitzero"`
 
@@ -47,12 +50,13 @@ func (d *Device) amendPast(amend func(*Past)) {
 
 // Edit changes the profile, and returns the names of the fields that changed.
 func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
-	before := d.Profile
+	before, home := d.Profile, d.Home()
 	d.Profile, changed = edit.Apply(d.Profile)
 	d.Slot = SlotOf(cmp.Or(d.Gateway, d.ID))
 	if d.HousingUnit != before.HousingUnit && d.Revision != 0 {
 		d.amendPast(func(p *Past) {
 			p.MovedAt = now.UTC()
+			p.depart(Departure{home, now.UTC(), d.Revision})
 			if before.Exempt {
 				p.keep(before.HousingUnit)
 			}
@@ -85,9 +89,10 @@ func (d *Device) RotateKey(shown Pass, key KeyHash, overlap time.Duration, now t
 // RevokeTokens ends the device's tokens, and leaves its key.
 func (d *Device) RevokeTokens() { d.amendPast(func(p *Past) { p.TokenGeneration++ }) }
 
-// Delete leaves only what past commands need to name the device, and what keeps its homes exempt.
+// Delete leaves only what past commands need to name the device, and what keeps its homes protected.
 func (d *Device) Delete(now time.Time) {
-	past := Past{DeletedAt: now.UTC(), ExemptUnits: d.Past().ExemptUnits}
+	past := Past{DeletedAt: now.UTC(), ExemptUnits: d.Past().ExemptUnits, Departures: d.Past().Departures}
+	past.depart(Departure{Home: d.Home(), At: now.UTC()})
 	if d.Exempt {
 		past.ExemptAtDeletion = d.Home()
 	}

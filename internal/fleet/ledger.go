@@ -53,10 +53,15 @@ func (l *Ledger) In(states ...DeliveryState) *roaring.Bitmap {
 // Audience returns every device that the command addresses.
 func (l *Ledger) Audience() *roaring.Bitmap { return l.In(DeliveryStates...) }
 
+// Addressees returns the devices that the guard let the command reach.
+func (l *Ledger) Addressees() *roaring.Bitmap {
+	return roaring.AndNot(l.Audience(), l.In(Exempt, Limited))
+}
+
 // StateOf reports a device's state, and whether the command addresses it.
 func (l *Ledger) StateOf(device DeviceNumber) (DeliveryState, bool) {
 	for _, state := range DeliveryStates {
-		if set, ok := l.sets[state]; ok && set.Contains(device) {
+		if l.has(state, device) {
 			return state, true
 		}
 	}
@@ -97,8 +102,14 @@ func (l *Ledger) Apply(device DeviceNumber, receipt DeliveryState) bool {
 	l.set(next).Add(device)
 	if next.IsReply() {
 		l.set(inheritedSet).Remove(device)
+		l.set(unsentSet).Remove(device)
 	}
 	return true
+}
+
+func (l *Ledger) has(state DeliveryState, device DeviceNumber) bool {
+	set, ok := l.sets[state]
+	return ok && set.Contains(device)
 }
 
 func (l *Ledger) count(state DeliveryState) int {
@@ -123,10 +134,11 @@ func (l *Ledger) take(state DeliveryState, devices *roaring.Bitmap) *roaring.Bit
 	return taken
 }
 
-// standing returns the devices for which the command is neither exempt nor withdrawn.
-func (l *Ledger) standing() *roaring.Bitmap {
-	return roaring.AndNot(l.Audience(), l.In(Exempt, withdrawnSet))
-}
+// standing returns the addressees from which the command is not withdrawn.
+func (l *Ledger) standing() *roaring.Bitmap { return roaring.AndNot(l.Addressees(), l.Withdrawn()) }
+
+// Withdrawn returns the devices from which the command is withdrawn, whatever their states.
+func (l *Ledger) Withdrawn() *roaring.Bitmap { return l.In(withdrawnSet) }
 
 // MarshalBinary writes each set that is not empty: its name, a zero byte, and
 // the bitmap in Roaring's portable format.

@@ -1,37 +1,76 @@
 package fleet
 
 import (
+	"iter"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
-// OptOutReason is the reason shown for a device whose resident declined a shed.
-const OptOutReason = "the resident opted out"
+const (
+	// OptOutReason is the reason shown for a device whose resident declined a shed.
+	OptOutReason = "the resident opted out"
+
+	// OptOutLength is how long an opt-out holds against every ordinary command that curtails.
+	OptOutLength = 24 * time.Hour
+
+	// optedOutAtSets say when.
+	optedOutAtSets timedSets = "+opted_out_at:"
+)
 
 // OptedOut returns the devices whose residents declined the command. They are in state Declined.
 func (l *Ledger) OptedOut() *roaring.Bitmap { return l.In(optedOutSet) }
 
-// OptOut declines a shed for those of a home's devices on which it acts, and returns them.
-func (r *Record) OptOut(home *roaring.Bitmap, now time.Time) (declined *roaring.Bitmap, recalls []Recall, err error) {
-	declined = roaring.And(r.ActsOn(now), home)
-	switch {
-	case r.Name != Shed || !r.Ledger.Audience().Intersects(home):
-		return nil, nil, NoSuchShed(r.ID)
-	case r.Priority == Emergency:
-		return nil, nil, Forbiddenf("this shed is an emergency, so there is no opting out; if someone's health is at risk, ask your utility for an exemption")
-	case declined.IsEmpty() && !r.Ledger.OptedOut().Intersects(home):
-		return nil, nil, Conflictf("this shed has ended or been replaced; look at your home again")
+// OptOuts yields when devices opted out. Where that is not on record, it is the command's creation.
+func (r *Record) OptOuts() iter.Seq2[time.Time, *roaring.Bitmap] {
+	return func(yield func(time.Time, *roaring.Bitmap) bool) {
+		undated := r.Ledger.OptedOut()
+		for at, devices := range r.Ledger.timed(optedOutAtSets) {
+			if undated.AndNot(devices); !yield(at, devices) {
+				return
+			}
+		}
+		if !undated.IsEmpty() {
+			yield(r.CreatedAt, undated)
+		}
 	}
-	recalls, _ = r.Withdraw(declined, now)
+}
+
+// CheckOptOut refuses to let a home opt out of the command. It reports whether the home has done so already.
+func (r *Record) CheckOptOut(home *roaring.Bitmap, now time.Time) (done bool, err error) {
+	switch {
+	case r.Trait() != Curtails || r.Releases() || !r.Ledger.Audience().Intersects(home):
+		return false, NoSuchShed(r.ID)
+	case r.Priority == Emergency:
+		return false, Forbiddenf("this shed is an emergency, so there is no opting out; if someone's health is at risk, ask your utility for an exemption")
+	case r.ActsOn(now).Intersects(home):
+		return false, nil
+	case r.Ledger.OptedOut().Intersects(home):
+		return true, nil
+	}
+	return false, Conflictf("this shed has ended or been replaced; look at your home again")
+}
+
+// YieldsToOptOut reports whether an opt-out at a time holds against the command.
+func (c *Command) YieldsToOptOut(at time.Time) bool {
+	return c.NeedsConsent() && c.Start().Before(at.Add(OptOutLength))
+}
+
+// OptOut declines the command for those of a home's devices that it may yet act on, and returns them.
+func (r *Record) OptOut(home *roaring.Bitmap, now time.Time) (declined *roaring.Bitmap, recalls []Recall) {
+	declined = roaring.And(home, roaring.Or(r.ActsOn(now), r.Ledger.In(openStates...)))
+	recalls, _ = r.WithdrawWithin(declined, now, 0)
 	r.Ledger.decline(declined)
-	return declined, recalls, nil
+	r.Ledger.file(optedOutAtSets, r.coarse(now), declined)
+	return declined, recalls
 }
 
 // InheritOptOuts keeps a correction or an extension from shedding a home that has said no.
 func (r *Record) InheritOptOuts(replaced *Record) {
-	if r.Name == Shed && r.Priority != Emergency {
-		r.Ledger.decline(roaring.And(replaced.Ledger.OptedOut(), r.Ledger.standing()))
+	if r.Trait() == Curtails && r.Priority != Emergency {
+		declined := roaring.And(replaced.Ledger.OptedOut(), r.Ledger.standing())
+		r.Ledger.decline(declined)
+		r.Ledger.set(unsentSet).Or(declined)
 	}
 }
 

@@ -14,6 +14,9 @@ type Record struct {
 	// Progress is set if the command has a rollout.
 	Progress *RolloutProgress `json:"progress,omitempty"`
 
+	// Sweep is set while a restore has sheds left to withdraw.
+	Sweep *Sweep `json:"sweep,omitempty"`
+
 	// Revision is the record's place in the change feed. It rises when the
 	// command is accepted, released or withdrawn, but not on receipts.
 	Revision Revision `json:"revision"`
@@ -63,9 +66,11 @@ func (c *Command) LeavesMailbox(receipt DeliveryState) bool {
 	return receipt == Failed || receipt == Declined || receipt.IsReply() && !c.Timed()
 }
 
-// DueAt is when a live command next needs AdvanceRollout, Expire and Finish.
+// DueAt is when a live command next needs its Sweep, AdvanceRollout, Expire and Finish.
 func (r *Record) DueAt() time.Time {
 	switch {
+	case r.Sweep != nil:
+		return r.Sweep.DueAt
 	case !r.Ledger.Open() && !r.undecided():
 		return r.HeldUntil()
 	case r.advancing() && (r.Progress.NextAt.Before(r.ExpiresAt) || !r.Ledger.Open()):
@@ -80,7 +85,7 @@ func (r *Record) Finish(now time.Time) {
 		return
 	}
 	r.Progress.end()
-	if r.Live() && !r.heldByDevices(now) {
+	if r.Live() && !r.heldByDevices(now) && r.Sweep == nil {
 		r.FinishedAt = now.UTC()
 	}
 }

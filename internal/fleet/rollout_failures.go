@@ -31,7 +31,7 @@ func (c *Command) canStop() bool { return c.Rollout != nil && c.Rollout.MaxFaile
 
 // mindsSilence is false for the commands that it would be worse to hold back.
 func (c *Command) mindsSilence() bool {
-	return c.canStop() && c.Priority != Emergency && c.Name != Restore
+	return c.canStop() && c.Priority != Emergency && c.Trait() != Restores
 }
 
 // NoteOnline tells a rollout who is online, ahead of a step that may release them.

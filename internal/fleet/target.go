@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -72,6 +73,30 @@ func (t Target) Validate() error {
 // OneHome reports whether t names one device or one housing unit. A list never
 // does, or what an exempt device is sent would depend on how long a list turned out.
 func (t Target) OneHome() bool { return t.Device != nil || t.HousingUnit != nil }
+
+// MayLoseDevices reports whether t names a group that a device can leave while it stays in its home.
+func (t Target) MayLoseDevices() bool {
+	return t.Neighborhood != nil || t.Feeder != nil || t.Tag != nil
+}
+
+// Includes reports whether t names such a group, and another target names that group or a part of it.
+func (t Target) Includes(other Target) bool {
+	others := other.names()
+	for i, name := range t.names() {
+		if name.value != nil && (others[i].value == nil || *others[i].value != *name.value) {
+			return false
+		}
+	}
+	return t.MayLoseDevices() && (t.Devices == nil || len(t.Devices) > 0 && slices.Equal(t.Devices, other.Devices))
+}
+
+// PicksNobody refuses a target that has no devices, or only deactivated ones.
+func (t Target) PicksNobody(deactivated bool) error {
+	if deactivated && t.Device != nil {
+		return Invalidf("target's device %q is deactivated; reactivate it first", *t.Device)
+	}
+	return Invalidf("no device is in %s; check the target against the list of devices", t)
+}
 
 func (t Target) String() string {
 	var parts []string

@@ -32,14 +32,19 @@ func (r Recall) Command(now time.Time) Command {
 // Withdraw cancels the command for those of devices for which it still stands,
 // and reports whether there were any. A stored reply keeps its state.
 func (r *Record) Withdraw(devices *roaring.Bitmap, now time.Time) (recalls []Recall, changed bool) {
-	affected, heirs := r.withdraw(devices, Canceled)
+	return r.WithdrawWithin(devices, now, r.Return())
+}
+
+// WithdrawWithin is Withdraw for devices that something else has resume within another time than the command's own.
+func (r *Record) WithdrawWithin(devices *roaring.Bitmap, now time.Time, within time.Duration) (recalls []Recall, changed bool) {
+	affected, heirs := r.withdraw(devices, Canceled, now, within)
 	return owed(now, Recall{r.asPredecessor(), affected}, Recall{r.Replaces, heirs}), !affected.IsEmpty()
 }
 
 // Supersede puts next in the command's place. A device that next reaches gets no
 // cancel, so that it is never released in between; next answers for it instead.
 func (r *Record) Supersede(next *Record, now time.Time) []Recall {
-	affected, heirs := r.withdraw(r.Ledger.Audience(), Superseded)
+	affected, heirs := r.GiveWayTo(&next.Command, next.Ledger.standing())
 	handedOver := roaring.And(affected, next.Ledger.standing())
 	next.Replaces = r.asPredecessor()
 	next.Ledger.set(inheritedSet).Or(handedOver)
@@ -57,6 +62,16 @@ func (r *Record) Supersede(next *Record, now time.Time) []Recall {
 	)
 }
 
+// GiveWayTo is the command's own part of Supersede, by a next that reaches some devices.
+func (r *Record) GiveWayTo(next *Command, devices *roaring.Bitmap) (affected, heirs *roaring.Bitmap) {
+	now := next.CreatedAt
+	affected, heirs = r.withdraw(r.Ledger.Audience(), Superseded, now, r.Return())
+	if r.Trait() == Curtails && next.Trait() == Curtails && !next.StartsAt.After(now) {
+		r.freeBy(roaring.And(affected, devices), now, 0)
+	}
+	return affected, heirs
+}
+
 // Expire closes the open deliveries if the command's time has run out. Devices
 // that never answered it may not know that it replaced another.
 func (r *Record) Expire(now time.Time) []Recall {
@@ -72,14 +87,25 @@ func (r *Record) Expire(now time.Time) []Recall {
 }
 
 // withdraw returns the devices affected, and those of them that may still hold the predecessor.
-func (r *Record) withdraw(devices *roaring.Bitmap, as DeliveryState) (affected, heirs *roaring.Bitmap) {
+func (r *Record) withdraw(devices *roaring.Bitmap, as DeliveryState, now time.Time, within time.Duration) (affected, heirs *roaring.Bitmap) {
 	l := r.Ledger
 	affected = roaring.And(devices, l.standing())
+	r.noteWithdrawal(affected, now, within)
 	l.set(withdrawnSet).Or(affected)
 	for _, state := range openStates {
 		l.set(as).Or(l.take(state, affected))
 	}
 	return affected, l.take(inheritedSet, affected)
+}
+
+// Withdraws returns the id of the command that a device gives up on hearing this one, or "".
+func (c *Command) Withdraws() string {
+	if c.Name != Cancel {
+		return c.Replaces.ID
+	}
+	var params struct{ ID string }
+	_ = json.Unmarshal(c.Params, &params) // the server wrote them
+	return params.ID
 }
 
 func (c *Command) asPredecessor() Predecessor {

@@ -25,7 +25,7 @@ var notMoved = []string{
 func coreKinds(from *bolt.Store, to *postgres.Store) []kind {
 	return []kind{
 		moved("counters", from.WalkStanding, to.RestoreStanding, to.WalkStanding,
-			"fleet.db:meta/exempt", "fleet.db:meta/job_switch"),
+			"fleet.db:meta/exempt", "fleet.db:meta/owed", "fleet.db:meta/job_switch"),
 		moved("users", from.WalkUsers, to.RestoreUsers, to.WalkUsers,
 			"fleet.db:users"),
 		moved("credentials", from.WalkCredentials, to.RestoreCredentials, to.WalkCredentials,

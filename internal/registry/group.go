@@ -25,6 +25,8 @@ const (
 	gateway
 	keptHousingUnit // the devices that keep a home exempt: see fleet.Device.KeptHomes
 	keptDevice
+	leftHousingUnit // the devices that lately left a home: see fleet.Departure
+	leftDevice
 )
 
 func groupsOf(d *fleet.Device) iter.Seq[group] {
@@ -36,6 +38,11 @@ func groupsOf(d *fleet.Device) iter.Seq[group] {
 		}
 		for _, name := range d.Tags {
 			if !yield(group{tag, name}) {
+				return
+			}
+		}
+		for _, left := range d.Past().Departures {
+			if !yield(leaversOf(left.Home)) {
 				return
 			}
 		}
@@ -69,6 +76,7 @@ func (gs groups) join(d *fleet.Device) {
 		switch m, exists := gs[g]; {
 		case !exists:
 			gs[g] = members{only: d.Number}
+		case m.many == nil && m.only == d.Number: // it has left this home twice
 		case m.many == nil:
 			gs[g] = members{many: roaring.BitmapOf(m.only, d.Number)}
 		default:
@@ -79,7 +87,7 @@ func (gs groups) join(d *fleet.Device) {
 
 func (gs groups) leave(d *fleet.Device) {
 	for g := range groupsOf(d) {
-		if many := gs[g].many; many == nil || many.CheckedRemove(d.Number) && many.IsEmpty() {
+		if m := gs[g]; m.many == nil && m.only == d.Number || m.many != nil && m.many.CheckedRemove(d.Number) && m.many.IsEmpty() {
 			delete(gs, g)
 		}
 	}

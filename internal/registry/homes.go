@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"time"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -29,6 +31,33 @@ func (r *Registry) WholeHomes(devices *roaring.Bitmap) *roaring.Bitmap {
 		}
 	}
 	return whole
+}
+
+// Housemates returns the devices that are now in the homes that some devices were in at a recent time.
+func (r *Registry) Housemates(devices *roaring.Bitmap, at time.Time) *roaring.Bitmap {
+	r.mu.RLock()
+	departed := roaring.And(devices, r.index.departed)
+	r.mu.RUnlock()
+	housemates := r.WholeHomes(roaring.AndNot(devices, departed))
+	for number := range roaring.Values(departed) {
+		housemates.Or(r.Members(r.At(number).HomeAt(at)))
+	}
+	return housemates
+}
+
+// Occupants returns a few devices together with all that are, or lately were, in their homes.
+func (r *Registry) Occupants(devices *roaring.Bitmap) *roaring.Bitmap {
+	occupants := r.WholeHomes(devices)
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for number := range roaring.Values(devices) {
+		if device := r.index.at(number); device != nil {
+			if leavers, ok := r.index.groups[leaversOf(device.Home())]; ok {
+				occupants.Or(leavers.bitmap())
+			}
+		}
+	}
+	return occupants
 }
 
 // Members returns the numbers of the devices in a home.
@@ -74,4 +103,11 @@ func keepersOf(home fleet.Home) group {
 		return group{keptDevice, home.Device}
 	}
 	return group{keptHousingUnit, home.HousingUnit}
+}
+
+func leaversOf(home fleet.Home) group {
+	if home.HousingUnit == "" {
+		return group{leftDevice, home.Device}
+	}
+	return group{leftHousingUnit, home.HousingUnit}
 }

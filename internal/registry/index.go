@@ -19,6 +19,7 @@ type index struct {
 	gateways    *roaring.Bitmap // not among the enrolled
 	unerased    *roaring.Bitmap // nor these
 	sharing     *roaring.Bitmap // has every device with a housemate, and some that had one
+	departed    *roaring.Bitmap // those that have ever left a home
 	groups      groups
 	scaleUnits  int
 }
@@ -32,6 +33,7 @@ func newIndex() *index {
 		gateways:    roaring.New(),
 		unerased:    roaring.New(),
 		sharing:     roaring.New(),
+		departed:    roaring.New(),
 		groups:      make(groups),
 	}
 }
@@ -46,6 +48,7 @@ func (x *index) clone() *index {
 		gateways:    x.gateways.Clone(),
 		unerased:    x.unerased.Clone(),
 		sharing:     x.sharing.Clone(),
+		departed:    x.departed.Clone(),
 		groups:      x.groups.clone(),
 		scaleUnits:  x.scaleUnits,
 	}
@@ -80,6 +83,9 @@ func (x *index) add(d *fleet.Device) {
 	x.byNumber[d.Number] = d
 	x.scaleUnits = max(x.scaleUnits, int(d.ScaleUnit)+1)
 	x.groups.join(d)
+	if d.Past().Departures != nil {
+		x.departed.Add(d.Number)
+	}
 	if d.Deleted {
 		if !d.Past().DeletedAt.IsZero() {
 			x.unerased.Add(d.Number)

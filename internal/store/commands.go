@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guard"
 )
 
 // RemarkBytes bounds a call of FirstRemarks.
@@ -19,6 +20,17 @@ type Submission struct {
 	Command  fleet.Command // without its id and seq
 	Audience *roaring.Bitmap
 
+	// These complete the guard's Case. Without them it holds each device, by itself, to the default limits.
+	Deactivated *roaring.Bitmap
+	Limits      guard.Limits
+	Homes       guard.Homes
+
+	// Survey, if set, is most of the guard's work, done ahead so that the transaction stays short.
+	Survey *Survey
+
+	// Audited is set by a sender that itself logs the limits which its emergency passes.
+	Audited bool
+
 	// A submission with the key of an earlier one gets that one's record, if
 	// their fingerprints agree, and a fleet.ErrConflict if not.
 	IdempotencyKey string
@@ -26,6 +38,20 @@ type Submission struct {
 
 	// Lease fences a command that a slot's owner sends, as for a job.
 	Lease *fleet.Lease
+}
+
+// A Survey is the guard's verdict on a submission, as of a revision of the commands.
+type Survey struct {
+	Verdict *guard.Verdict
+	Through fleet.Revision
+}
+
+// Case returns what the guard is to judge.
+func (s *Submission) Case() guard.Case {
+	return guard.Case{
+		Command: &s.Command, Audience: s.Audience, Deactivated: cmp.Or(s.Deactivated, roaring.New()),
+		Limits: cmp.Or(s.Limits, guard.DefaultLimits), Homes: cmp.Or[guard.Homes](s.Homes, guard.Apart{}),
+	}
 }
 
 // Commands changes commands. Package commandtx has the rules.
@@ -39,8 +65,12 @@ type Commands interface {
 	// SteerRollout pauses, resumes or aborts a command's rollout.
 	SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error)
 
-	// OptOut withdraws a shed from one home's devices, which then show as declined.
+	// OptOut frees one home's devices from a shed, and from all else that would curtail them within a day.
 	OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error
+
+	// Owed returns the exempt devices that may be owed a setting which a group imposed. SettleOwed takes some off that list.
+	Owed(ctx context.Context) (*roaring.Bitmap, error)
+	SettleOwed(ctx context.Context, devices *roaring.Bitmap) error
 
 	// RecordReceipts enters PUBACKs and replies, in order for each command. After an error, such
 	// as ErrFenced, those of some commands may be entered; entering them again does no harm.
@@ -67,12 +97,25 @@ type CommandQuery struct {
 	Held        bool                // only those that a restored server keeps back
 }
 
+// A TraitQuery selects one page of the commands that curtail, or of the lasting settings,
+// latest Place first. It leaves out those that the guard let reach nobody.
+type TraitQuery struct {
+	Trait fleet.Trait
+	Since time.Time   // the earliest Place
+	Below fleet.Place // the zero Place starts at the latest
+	Limit int
+
+	// Near, if not nil, leaves out the commands with a narrow audience that has none of these devices.
+	Near []fleet.DeviceNumber
+}
+
 // CommandHistory reads commands. No method scans the finished ones: there are millions.
 // Those that return many may leave out long lists of devices; see fleet.Record.Abridged.
 type CommandHistory interface {
 	Command(ctx context.Context, id string) (*fleet.Record, error)
 	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
 	ListCommands(ctx context.Context, query CommandQuery) ([]*fleet.Record, error)
+	CommandsByTrait(ctx context.Context, query TraitQuery) ([]*fleet.Record, error)
 
 	// Remarks returns what these devices said in their last reply, where they said anything.
 	Remarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error)

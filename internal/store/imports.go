@@ -9,15 +9,22 @@ import (
 // ErrImportDiscarded refuses to stage or publish an import that is no longer open.
 var ErrImportDiscarded = fleet.Conflictf("the import took so long that it was discarded; run it again")
 
-// NumbersOf returns the numbers of all the devices, and of the exempt ones.
-func NumbersOf(devices []fleet.Device) (all, exempt *roaring.Bitmap) {
-	all, exempt = roaring.New(), roaring.New()
+// A DeviceChange is the numbers of the devices that one write stores, and of those of them that are exempt or move home.
+type DeviceChange struct{ All, Exempt, Moved *roaring.Bitmap }
+
+// ChangeOf describes the write of some devices, which have the revisions that they were read at.
+func ChangeOf(devices []fleet.Device) DeviceChange {
+	change := DeviceChange{roaring.New(), roaring.New(), roaring.New()}
 	for i := range devices {
-		all.Add(devices[i].Number)
-		if devices[i].Exempt {
-			exempt.Add(devices[i].Number)
+		device := &devices[i]
+		change.All.Add(device.Number)
+		if device.Exempt {
+			change.Exempt.Add(device.Number)
+		}
+		if device.Moving() {
+			change.Moved.Add(device.Number)
 		}
 	}
-	all.RunOptimize()
-	return all, exempt
+	change.All.RunOptimize()
+	return change
 }

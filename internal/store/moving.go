@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
@@ -22,10 +20,8 @@ type Standing struct {
 	SwitchRevision  fleet.Revision
 	Switch          fleet.JobSwitch
 	Exempt          []fleet.DeviceNumber
+	Owed            []fleet.DeviceNumber
 }
-
-// ExemptSet returns Exempt as a set.
-func (s Standing) ExemptSet() *roaring.Bitmap { return roaring.BitmapOf(s.Exempt...) }
 
 // A WholeRecord is a record whose JSON includes its ledger.
 type WholeRecord struct{ *fleet.Record }

@@ -210,7 +210,7 @@ func TestOnlyADeviceThatAcceptedIsRemindedPastTheExpiry(t *testing.T) {
 		var got struct {
 			ExpiresAt time.Time `json:"expires_at"`
 		}
-		if err := json.Unmarshal(reminder.Letter.AppendPayload(nil, r.now), &got); err != nil || !got.ExpiresAt.Equal(record.EndsAt) {
+		if err := json.Unmarshal(reminder.AppendPayload(nil, r.now), &got); err != nil || !got.ExpiresAt.Equal(record.EndsAt) {
 			t.Errorf("the reminder expires at %v (%v), want %v", got.ExpiresAt, err, record.EndsAt)
 		}
 		r.land(reminder)

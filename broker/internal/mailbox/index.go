@@ -78,13 +78,16 @@ func (x *Index) apply(records []*fleet.Record) (arrivals []Arrival, err error) {
 		if recipients.IsEmpty() {
 			continue
 		}
-		letter, err := newLetter(record.Command, recipients.Clone())
+		letter, err := newLetter(record, recipients.Clone())
 		if err != nil {
 			return nil, fmt.Errorf("command %s: %w", record.ID, err)
 		}
 		letter.noteAccepted(record.Ledger)
 		x.file(letter)
 		arrivals = append(arrivals, Arrival{letter, recipients})
+	}
+	for _, record := range records {
+		x.dropRestored(record)
 	}
 	slices.SortFunc(arrivals, func(a, b Arrival) int { return inSendingOrder(a.Letter, b.Letter) })
 	return arrivals, nil

@@ -18,6 +18,7 @@ type Letter struct {
 
 	opening    []byte        // the payload up to the value of expires_at
 	expiry     []byte        // that value
+	deadlines  []deadline    // of a restore
 	version    atomic.Uint64 // of the index, when the letter last gained recipients
 	filedUnder []fleet.DeviceNumber
 	recipients *roaring.Bitmap // guarded by the index's lock
@@ -36,7 +37,8 @@ type payload struct {
 	Replaces string          `json:"replaces,omitempty"`
 }
 
-func newLetter(c fleet.Command, recipients *roaring.Bitmap) (*Letter, error) {
+func newLetter(record *fleet.Record, recipients *roaring.Bitmap) (*Letter, error) {
+	c := record.Command
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
@@ -47,14 +49,16 @@ func newLetter(c fleet.Command, recipients *roaring.Bitmap) (*Letter, error) {
 	if err != nil {
 		return nil, err
 	}
+	deadlines := deadlinesOf(record)
 	c.Params, c.Target = nil, fleet.Target{} // the bulk of a command, and no longer needed
 	opening := append(bytes.TrimSuffix(encoded.Bytes(), []byte("}\n")), `,"expires_at":"`...)
-	return &Letter{Command: c, opening: opening, expiry: appendTime(nil, c.ExpiresAt), recipients: recipients}, nil
+	return &Letter{Command: c, opening: opening, deadlines: deadlines, expiry: appendTime(nil, c.ExpiresAt), recipients: recipients}, nil
 }
 
 // AppendPayload appends the JSON of one transmission. All but the time was encoded once, for everyone.
-func (l *Letter) AppendPayload(out []byte, sentAt time.Time) []byte {
-	out = append(out, l.opening...)
+func (t Transmission) AppendPayload(out []byte, sentAt time.Time) []byte {
+	l := t.Letter
+	out = l.appendOpening(out, t.Box.Device.Number, sentAt)
 	if l.Timed() && !sentAt.Before(l.ExpiresAt) {
 		out = appendTime(out, l.EndsAt) // a reminder, which firmware must not take for stale
 	} else {

@@ -18,7 +18,7 @@ func auditUserKey(entry *fleet.AuditEntry) []byte {
 	return append(pairKey(entry.User, ""), key64(entry.Seq)...)
 }
 
-func (tx *commandTx) audit(entry *fleet.AuditEntry) (err error) {
+func (tx *commandTx) Audit(entry *fleet.AuditEntry) (err error) {
 	if entry == nil {
 		return nil
 	}

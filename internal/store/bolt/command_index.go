@@ -21,6 +21,7 @@ const (
 	byIdempotencyKey index = 'k'
 	byDevice         index = 'd' // commands with a narrow audience
 	wideCommands     index = 'a' // the others
+	byTrait          index = 'c' // see traitEntries
 	byShedEnd        index = 'e' // see shedEntry
 )
 
@@ -31,7 +32,6 @@ const (
 	byDueTime       index = 'u' // every live command
 	byReplaceKey    index = 'r'
 	byWaiting       index = 'w'
-	liveSheds       index = 's'
 	liveTimed       index = 't'
 	liveEmergencies index = 'm' // those of liveTimed
 	liveHeld        index = 'h'
@@ -45,7 +45,7 @@ func (i index) text(term string) []byte {
 }
 
 func fixedEntries(r *fleet.Record) [][]byte {
-	entries := [][]byte{byID.text(r.ID)}
+	entries := append(traitEntries(r), byID.text(r.ID))
 	if r.IdempotencyKey != "" {
 		entries = append(entries, byIdempotencyKey.text(r.IdempotencyKey))
 	}
@@ -74,9 +74,6 @@ func changingEntries(r *fleet.Record) [][]byte {
 	}
 	if facets.WaitingFor != nil {
 		entries = append(entries, byWaiting.prefix(key32(*facets.WaitingFor)...))
-	}
-	if facets.Shed {
-		entries = append(entries, liveSheds.prefix())
 	}
 	if facets.Timed {
 		entries = append(entries, liveTimed.prefix())

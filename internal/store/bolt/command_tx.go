@@ -20,7 +20,9 @@ var (
 	ledgersBucket  = []byte("ledgers")  // seq: ledger
 	remarksBucket  = []byte("remarks")  // seq, device: remark
 
-	exemptDevicesKey = []byte("exempt") // in metaBucket
+	// In metaBucket.
+	exemptDevicesKey = []byte("exempt")
+	owedDevicesKey   = []byte("owed")
 )
 
 // A commandTx is a transaction on fleet.db.
@@ -42,20 +44,23 @@ func (tx *commandTx) ByReplaceKey(key string) (*fleet.Record, error) {
 	return tx.findOne(byReplaceKey.text(key))
 }
 
-func (tx *commandTx) LiveSheds(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
-	sheds := tx.seqs(liveSheds.prefix())
+func (*commandTx) Preload([]string) error { return nil }
+
+func (tx *commandTx) Live(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
+	live := tx.seqs(byDueTime.prefix())
 	if near != nil {
 		candidates := tx.seqs(wideCommands.prefix())
 		for _, device := range near {
 			candidates = append(candidates, tx.seqs(byDevice.prefix(key32(device)...))...)
 		}
 		slices.Sort(candidates)
-		sheds = slices.DeleteFunc(sheds, func(seq uint64) bool {
+		live = slices.DeleteFunc(live, func(seq uint64) bool {
 			_, found := slices.BinarySearch(candidates, seq)
 			return !found
 		})
 	}
-	return tx.loadAll(sheds)
+	slices.Sort(live)
+	return tx.loadAll(live)
 }
 
 func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {
@@ -123,6 +128,14 @@ func (tx *commandTx) Exempt() (*roaring.Bitmap, error) {
 
 func (tx *commandTx) SaveExempt(devices *roaring.Bitmap) error {
 	return putBitmap(tx.Bucket(metaBucket), exemptDevicesKey, devices)
+}
+
+func (tx *commandTx) Owed() (*roaring.Bitmap, error) {
+	return getBitmap(tx.Bucket(metaBucket), owedDevicesKey)
+}
+
+func (tx *commandTx) SaveOwed(devices *roaring.Bitmap) error {
+	return putBitmap(tx.Bucket(metaBucket), owedDevicesKey, devices)
 }
 
 func (tx *commandTx) put(record *fleet.Record) error {

@@ -2,32 +2,45 @@ package bolt
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// indexedKey, in commandIndexBucket, says that it has every index. Format 1 lacked liveEmergencies and liveHeld.
+// indexedKey, in commandIndexBucket, says that it has the indexes of format 2.
 var indexedKey = []byte("!2")
 
-// completeIndexes enters the live commands in the indexes that an earlier version did not keep.
+// Format 1 lacked byTrait, liveEmergencies and liveHeld, and had this one.
+const liveSheds index = 's'
+
+// completeIndexes brings those of format 1 up to date. If it is interrupted, it begins again.
 func (s *Store) completeIndexes() error {
 	complete, err := read(s, func(tx *commandTx) (bool, error) { return tx.Bucket(commandIndexBucket).Get(indexedKey) != nil, nil })
 	if complete || err != nil {
 		return err
 	}
-	return s.write(context.Background(), func(tx *commandTx) error {
-		for _, seq := range tx.seqs(byDueTime.prefix()) {
-			record, err := tx.load(fleet.Seq(seq))
-			if err != nil {
-				return err
+	var before uint64
+	return s.writeWhileMore(context.Background(), func(tx *commandTx) (more bool, err error) {
+		done := 0
+		for before = range descending(tx.Bucket(commandsBucket), nil, before) {
+			if err := tx.upgradeEntries(fleet.Seq(before)); err != nil {
+				return false, err
 			}
-			if !record.OnHold() && record.Priority != fleet.Emergency {
-				continue
-			}
-			if err := tx.reindex(record.Seq, nil, changingEntries(record)); err != nil {
-				return err
+			if done++; done == pruneBatch {
+				return true, nil
 			}
 		}
-		return tx.Bucket(commandIndexBucket).Put(indexedKey, []byte{1})
+		return false, tx.Bucket(commandIndexBucket).Put(indexedKey, []byte{1})
 	})
+}
+
+func (tx *commandTx) upgradeEntries(seq fleet.Seq) error {
+	record, err := tx.load(seq)
+	switch {
+	case err != nil:
+		return err
+	case !record.Live():
+		return tx.reindex(seq, nil, traitEntries(record))
+	}
+	return tx.reindex(seq, [][]byte{liveSheds.prefix()}, slices.Concat(traitEntries(record), changingEntries(record)))
 }

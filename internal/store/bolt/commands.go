@@ -46,6 +46,12 @@ func (s *Store) OptOut(ctx context.Context, id string, devices *roaring.Bitmap, 
 	return s.write(ctx, func(tx *commandTx) error { return commandtx.OptOut(tx, id, devices, now) })
 }
 
+func (s *Store) Owed(context.Context) (*roaring.Bitmap, error) { return read(s, (*commandTx).Owed) }
+
+func (s *Store) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
+	return s.write(ctx, func(tx *commandTx) error { return commandtx.SettleOwed(tx, devices) })
+}
+
 func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
 	// Looking first spares an idle server the fsync of an empty transaction.
 	due, err := read(s, func(tx *commandTx) ([]*fleet.Record, error) { return tx.Due(now, 1) })

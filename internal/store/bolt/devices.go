@@ -47,8 +47,7 @@ func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []
 }
 
 func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, now time.Time) error {
-	changed, exempt := store.NumbersOf(devices)
-	revision, err := tx.logDeviceChange(base, changed, exempt, now)
+	revision, err := tx.logDeviceChange(base, store.ChangeOf(devices), now)
 	if err != nil {
 		return err
 	}
@@ -75,8 +74,9 @@ func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now 
 			return err
 		}
 		base := fleet.Revision(tx.Bucket(deviceChangesBucket).Sequence())
+		err = tx.saveDevices(base, []fleet.Device{device}, now)
 		device.Revision = base + 1
-		return tx.saveDevices(base, []fleet.Device{device}, now)
+		return err
 	})
 	return device, err
 }
@@ -209,8 +209,8 @@ func (tx *commandTx) newestOf(numbers []fleet.DeviceNumber) ([]fleet.Device, err
 	return devices, nil
 }
 
-// logDeviceChange gives a change its revision, and applies its exemptions.
-func (tx *commandTx) logDeviceChange(base fleet.Revision, changed, exempt *roaring.Bitmap, now time.Time) (fleet.Revision, error) {
+// logDeviceChange gives a change its revision, and has commands follow it.
+func (tx *commandTx) logDeviceChange(base fleet.Revision, change store.DeviceChange, now time.Time) (fleet.Revision, error) {
 	changes := tx.Bucket(deviceChangesBucket)
 	if changes.Sequence() != uint64(base) {
 		return 0, store.ErrStale
@@ -220,10 +220,10 @@ func (tx *commandTx) logDeviceChange(base fleet.Revision, changed, exempt *roari
 	if err != nil {
 		return 0, err
 	}
-	if err := putBitmap(changes, key64(revision), changed); err != nil {
+	if err := putBitmap(changes, key64(revision), change.All); err != nil {
 		return 0, err
 	}
-	return fleet.Revision(revision), commandtx.SetExemptions(tx, changed, exempt, now)
+	return fleet.Revision(revision), commandtx.FollowDevices(tx, change, now)
 }
 
 type deviceVersion struct {

@@ -119,14 +119,17 @@ func (s *Store) LiveCommands(context.Context) (records []*fleet.Record, latest f
 
 func (s *Store) CommandChanges(_ context.Context, after fleet.Revision) (records []*fleet.Record, latest fleet.Revision, err error) {
 	records, err = read(s, func(tx *commandTx) ([]*fleet.Record, error) {
-		b := tx.Bucket(commandIndexBucket)
-		latest = fleet.Revision(b.Sequence())
-		var seqs []uint64
-		c := b.Cursor()
-		for key, _ := c.Seek(byRevision.prefix(key64(after + 1)...)); bytes.HasPrefix(key, byRevision.prefix()); key, _ = c.Next() {
-			seqs = append(seqs, last64(key))
-		}
-		return tx.loadAll(seqs)
+		latest = fleet.Revision(tx.Bucket(commandIndexBucket).Sequence())
+		return tx.ChangedAfter(after)
 	})
 	return records, latest, err
+}
+
+func (tx *commandTx) ChangedAfter(revision fleet.Revision) ([]*fleet.Record, error) {
+	var seqs []uint64
+	c := tx.Bucket(commandIndexBucket).Cursor()
+	for key, _ := c.Seek(byRevision.prefix(key64(revision + 1)...)); bytes.HasPrefix(key, byRevision.prefix()); key, _ = c.Next() {
+		seqs = append(seqs, last64(key))
+	}
+	return tx.loadAll(seqs)
 }

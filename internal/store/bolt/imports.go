@@ -20,11 +20,12 @@ var (
 	beganKey     = []byte("began") // gone once it is published or being discarded
 	numbersKey   = []byte("numbers")
 	exemptKey    = []byte("exempt")
+	movedKey     = []byte("moved")
 	publishedKey = []byte("published") // the revision
 )
 
 func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (id store.ImportID, err error) {
-	numbers, exempt := store.NumbersOf(devices)
+	change := store.ChangeOf(devices)
 	err = s.write(ctx, func(tx *commandTx) error {
 		next, err := tx.Bucket(importsBucket).NextSequence()
 		if err != nil {
@@ -35,7 +36,8 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 		if err != nil {
 			return err
 		}
-		return errors.Join(b.Put(beganKey, timeKey(now)), putBitmap(b, numbersKey, numbers), putBitmap(b, exemptKey, exempt))
+		return errors.Join(b.Put(beganKey, timeKey(now)),
+			putBitmap(b, numbersKey, change.All), putBitmap(b, exemptKey, change.Exempt), putBitmap(b, movedKey, change.Moved))
 	})
 	if err != nil {
 		return 0, err
@@ -86,11 +88,15 @@ func (s *Store) PublishImport(ctx context.Context, base fleet.Revision, id store
 		if err != nil {
 			return err
 		}
-		revision, err := tx.logDeviceChange(base, numbers, exempt, now)
+		moved, err := getBitmap(b, movedKey)
 		if err != nil {
 			return err
 		}
-		return errors.Join(b.Put(publishedKey, key64(revision)), b.Delete(beganKey), b.Delete(numbersKey), b.Delete(exemptKey))
+		revision, err := tx.logDeviceChange(base, store.DeviceChange{All: numbers, Exempt: exempt, Moved: moved}, now)
+		if err != nil {
+			return err
+		}
+		return errors.Join(b.Put(publishedKey, key64(revision)), b.Delete(beganKey), b.Delete(numbersKey), b.Delete(exemptKey), b.Delete(movedKey))
 	})
 }
 

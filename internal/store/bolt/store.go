@@ -48,7 +48,11 @@ func Open(dataDir string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close(), presence.Close())
 	}
-	return &Store{db: db, presence: presence, spool: spool, turns: store.NewTurns()}, nil
+	s := &Store{db: db, presence: presence, spool: spool, turns: store.NewTurns()}
+	if err := s.completeIndexes(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
 // Close waits for the transactions under way.
@@ -72,7 +76,7 @@ func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) err
 		if err := change(&tx); err != nil {
 			return err
 		}
-		return tx.audit(audit.Entry())
+		return tx.Audit(audit.Entry())
 	})
 	audit.Settle(err)
 	if err == nil && tx.hasNews {

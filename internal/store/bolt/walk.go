@@ -42,6 +42,10 @@ func (s *Store) WalkStanding(_ context.Context, yield func(store.Standing) error
 		if err != nil {
 			return store.Standing{}, err
 		}
+		owed, err := tx.Owed()
+		if err != nil {
+			return store.Standing{}, err
+		}
 		turned, err := tx.jobSwitch()
 		return store.Standing{
 			CommandSeq:      fleet.Seq(tx.Bucket(commandsBucket).Sequence()),
@@ -52,6 +56,7 @@ func (s *Store) WalkStanding(_ context.Context, yield func(store.Standing) error
 			SwitchRevision:  turned.Revision,
 			Switch:          turned.JobSwitch,
 			Exempt:          exempt.ToArray(),
+			Owed:            owed.ToArray(),
 		}, err
 	})
 	if err != nil {

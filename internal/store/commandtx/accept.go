@@ -10,8 +10,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// Accept stores a command, along with all that it replaces or withdraws. It
-// refuses before it writes, so the transaction may go on after a fleet.Refusal.
+// Accept passes a command through the guard and stores it, along with all that it replaces or
+// withdraws. It refuses before it writes, so the transaction may go on after a fleet.Refusal.
 func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 	if s.Lease != nil {
 		if err := tx.CheckLeases([]fleet.Lease{*s.Lease}); err != nil {
@@ -28,18 +28,19 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 		}
 	}
 
+	verdict, err := judge(tx, &s)
+	if err != nil {
+		return nil, err
+	}
 	exempt := roaring.New()
 	if !s.Command.ReachesExempt() {
-		var err error
 		if exempt, err = tx.Exempt(); err != nil {
 			return nil, err
 		}
 	}
-	record := &fleet.Record{
-		Command:        s.Command,
-		Ledger:         fleet.NewLedger(s.Audience, exempt),
-		IdempotencyKey: s.IdempotencyKey,
-		Fingerprint:    s.Fingerprint,
+	record := &fleet.Record{Command: s.Command, IdempotencyKey: s.IdempotencyKey, Fingerprint: s.Fingerprint}
+	if record.Ledger, err = s.Case().Admit(verdict.Verdict, exempt); err != nil {
+		return nil, err
 	}
 	if err := record.BeginRollout(); err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkEmergencies(tx, record, older); err != nil {
+	if err := checkReplacement(record, older); err != nil {
 		return nil, err
 	}
 	if err := checkMailboxRoom(tx, record, older); err != nil {
@@ -72,6 +73,9 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 	if err := sendRecalls(tx, recalls, now); err != nil {
 		return nil, err
 	}
+	if err := report(tx, &s, record, verdict); err != nil {
+		return nil, err
+	}
 	return record, takeEffect(tx, record, record.Ledger.In(fleet.Queued), now)
 }
 
@@ -83,24 +87,12 @@ func replacedBy(tx Tx, next *fleet.Record) (*fleet.Record, error) {
 	return tx.ByReplaceKey(next.ReplaceKey)
 }
 
-// checkEmergencies keeps a sender who may send no emergency from ending one.
-func checkEmergencies(tx Tx, record, older *fleet.Record) error {
-	by := record.SentBy
-	if older != nil {
-		if err := by.CheckPriority(older.Priority, "replacing an emergency"); err != nil {
-			return err
-		}
-	}
-	if !by.NoEmergencies || record.Name != fleet.Restore {
+// checkReplacement keeps a sender who may send no emergency from ending one.
+func checkReplacement(record, older *fleet.Record) error {
+	if older == nil {
 		return nil
 	}
-	sheds, err := tx.LiveSheds(NarrowAudience(record))
-	for _, shed := range sheds {
-		if shed.Priority == fleet.Emergency && shed.ActsOn(record.CreatedAt).Intersects(record.Ledger.Audience()) {
-			return by.CheckPriority(shed.Priority, "restoring devices that are under an emergency shed")
-		}
-	}
-	return err
+	return record.SentBy.CheckPriority(older.Priority, "replacing an emergency")
 }
 
 func checkMailboxRoom(tx Tx, record, older *fleet.Record) error {

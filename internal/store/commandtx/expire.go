@@ -17,17 +17,21 @@ func Expire(tx Tx, now time.Time) (more bool, err error) {
 		return false, err
 	}
 	for i, record := range due {
+		swept := record.Sweep != nil || record.Trait() == fleet.Restores && record.Rollout != nil
 		if err := settle(tx, record, now); err != nil {
 			return false, err
 		}
-		if record.Name == fleet.Restore && record.Rollout != nil {
-			return i+1 < len(due) || len(due) == expireBatch, nil // it may have changed sheds in the rest of the batch
+		if swept {
+			return record.Sweep != nil || i+1 < len(due) || len(due) == expireBatch, nil // it may have changed sheds in the rest of the batch
 		}
 	}
 	return len(due) == expireBatch, nil
 }
 
 func settle(tx Tx, record *fleet.Record, now time.Time) error {
+	if record.Sweep != nil {
+		return sweep(tx, record, now)
+	}
 	recalls := record.Expire(now)
 	if err := record.NoteOnline(tx.Online); err != nil {
 		return err

@@ -8,19 +8,31 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// OptOut withdraws a shed from one home's devices. Doing so twice changes nothing.
+// OptOut declines a shed for one home's devices, and with it every ordinary command
+// that would curtail them within a day. Doing so twice changes nothing.
 func OptOut(tx Tx, id string, home *roaring.Bitmap, now time.Time) error {
-	record, err := tx.ByID(id)
+	named, err := tx.ByID(id)
 	switch {
 	case err != nil:
 		return err
-	case record == nil:
+	case named == nil:
 		return fleet.NoSuchShed(id)
 	}
-	overdue := record.Expire(now)
-	declined, recalls, err := record.OptOut(home, now)
-	if err != nil || declined.IsEmpty() {
+	if done, err := named.CheckOptOut(home, now); done || err != nil {
 		return err
+	}
+	return free(tx, home, now,
+		func(c *fleet.Command) bool {
+			return c.ID == id || c.Priority != fleet.Emergency && c.YieldsToOptOut(now)
+		},
+		func(record *fleet.Record) error { return decline(tx, record, home, now) })
+}
+
+func decline(tx Tx, record *fleet.Record, home *roaring.Bitmap, now time.Time) error {
+	overdue := record.Expire(now)
+	declined, recalls := record.OptOut(home, now)
+	if declined.IsEmpty() {
+		return nil
 	}
 	if err := announce(tx, record, now); err != nil {
 		return err

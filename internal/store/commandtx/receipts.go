@@ -1,6 +1,7 @@
 package commandtx
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -35,16 +36,15 @@ func NewReceipts(receipts []fleet.Receipt) *Receipts {
 	return &Receipts{leases: slices.Collect(maps.Keys(leases)), ids: slices.Sorted(maps.Keys(byCommand)), byCommand: byCommand}
 }
 
-// Next returns the ids of the commands that the next Enter may read.
-func (r *Receipts) Next() []string { return r.ids[:min(len(r.ids), receiptCommands)] }
-
 // Enter takes one transaction's share, and reports whether more is left. After an error, r is of no more use.
 func (r *Receipts) Enter(tx Tx, now time.Time) (more bool, err error) {
-	if err := tx.CheckLeases(r.leases); err != nil {
+	next := r.ids[:min(len(r.ids), receiptCommands)]
+	if err := cmp.Or(tx.Preload(next), tx.CheckLeases(r.leases)); err != nil {
 		return false, err
 	}
+	var answered []answers
 	room := receiptBytes
-	for _, id := range r.Next() {
+	for _, id := range next {
 		r.ids = r.ids[1:]
 		record, err := tx.ByID(id)
 		if err != nil {
@@ -61,11 +61,14 @@ func (r *Receipts) Enter(tx Tx, now time.Time) (more bool, err error) {
 		if err := enter(tx, record, r.byCommand[id], now); err != nil {
 			return false, err
 		}
+		if consequential(record) {
+			answered = append(answered, answers{record, r.byCommand[id]})
+		}
 		if room -= record.Size(); room < 0 {
 			break
 		}
 	}
-	return len(r.ids) > 0, nil
+	return len(r.ids) > 0, followAnswers(tx, answered, now)
 }
 
 func enter(tx Tx, record *fleet.Record, receipts []*fleet.Receipt, now time.Time) error {

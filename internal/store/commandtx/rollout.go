@@ -3,8 +3,6 @@ package commandtx
 import (
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
@@ -25,12 +23,4 @@ func SteerRollout(tx Tx, id string, action fleet.RolloutAction, now time.Time) (
 		return nil, err
 	}
 	return record, sendRecalls(tx, recalls, now)
-}
-
-// takeEffect does what a command does in the store once it is released to some devices.
-func takeEffect(tx Tx, record *fleet.Record, released *roaring.Bitmap, now time.Time) error {
-	if record.Name != fleet.Restore {
-		return nil
-	}
-	return withdrawSheds(tx, released, record.Seq, now)
 }

@@ -16,15 +16,22 @@ import (
 // at the same time, so that seqs and revisions rise in commit order.
 type Tx interface {
 	alerttx.Tx
+	History
 
 	// These return nil if there is no such command.
 	ByID(id string) (*fleet.Record, error)
 	ByIdempotencyKey(key string) (*fleet.Record, error)
 	ByReplaceKey(key string) (*fleet.Record, error)
 
-	// These find commands by their Facets. Given some devices, LiveSheds leaves
-	// out the sheds whose NarrowAudience has none of them.
-	LiveSheds(near []fleet.DeviceNumber) ([]*fleet.Record, error)
+	// ChangedAfter returns the commands that were accepted or withdrawn after a revision.
+	ChangedAfter(revision fleet.Revision) ([]*fleet.Record, error)
+
+	// Preload tells a store across a network that ByID is about to be asked for these.
+	Preload(ids []string) error
+
+	// These find commands by their Facets. Given some devices, Live leaves
+	// out the commands whose NarrowAudience has none of them.
+	Live(near []fleet.DeviceNumber) ([]*fleet.Record, error)
 	Due(now time.Time, limit int) ([]*fleet.Record, error)
 	CountWaiting(device fleet.DeviceNumber) (int, error)
 
@@ -41,8 +48,11 @@ type Tx interface {
 	Exempt() (*roaring.Bitmap, error)
 	SaveExempt(devices *roaring.Bitmap) error
 
-	// Online returns the devices that are connected, as their nodes last said.
-	Online() (*roaring.Bitmap, error)
+	Owed() (*roaring.Bitmap, error)
+	SaveOwed(devices *roaring.Bitmap) error
+
+	// Audit adds an entry to the audit log.
+	Audit(entry *fleet.AuditEntry) error
 
 	// CheckLeases returns store.ErrFenced unless all are current, and keeps them
 	// so until the transaction ends.
@@ -58,7 +68,6 @@ const maxNarrowAudience = 64
 type Facets struct {
 	DueAt      time.Time
 	Timed      bool
-	Shed       bool
 	Held       bool
 	ReplaceKey string
 
@@ -71,7 +80,7 @@ func FacetsOf(r *fleet.Record) Facets {
 	if !r.Live() {
 		return Facets{}
 	}
-	facets := Facets{DueAt: r.DueAt(), Timed: r.Timed(), Held: r.OnHold(), Shed: r.Name == fleet.Shed, ReplaceKey: r.ReplaceKey}
+	facets := Facets{DueAt: r.DueAt(), Timed: r.Timed(), Held: r.OnHold(), ReplaceKey: r.ReplaceKey}
 	if audience := r.Ledger.Audience(); audience.GetCardinality() == 1 && r.Ledger.Open() {
 		facets.WaitingFor = new(audience.Minimum())
 	}
@@ -80,11 +89,22 @@ func FacetsOf(r *fleet.Record) Facets {
 
 // NarrowAudience lists the devices under which a store indexes a record for their
 // history. It is nil for a wide command; those are few, and are searched in turn.
-func NarrowAudience(r *fleet.Record) []fleet.DeviceNumber { return ifNarrow(r.Ledger.Audience()) }
+func NarrowAudience(r *fleet.Record) []fleet.DeviceNumber {
+	return listed(r.Ledger.Audience(), maxNarrowAudience)
+}
 
-func ifNarrow(devices *roaring.Bitmap) []fleet.DeviceNumber {
-	if devices.GetCardinality() <= maxNarrowAudience {
+// listed returns nil for more than the most.
+func listed(devices *roaring.Bitmap, most uint64) []fleet.DeviceNumber {
+	if devices != nil && devices.GetCardinality() <= most {
 		return devices.ToArray()
 	}
 	return nil
+}
+
+// IndexedTrait is the trait under which a TraitQuery finds a record, or "". It never changes.
+func IndexedTrait(r *fleet.Record) fleet.Trait {
+	if trait := r.Trait(); (trait == fleet.Curtails || trait == fleet.Lasting) && !r.Ledger.Addressees().IsEmpty() {
+		return trait
+	}
+	return ""
 }

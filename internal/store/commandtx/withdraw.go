@@ -1,7 +1,6 @@
 package commandtx
 
 import (
-	"math"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -22,50 +21,27 @@ func Cancel(tx Tx, id string, now time.Time) (*fleet.Record, error) {
 	case !record.Live():
 		return record, nil
 	}
-	return record, withdraw(tx, record, record.Ledger.Audience(), now)
+	return record, withdraw(tx, record, record.Ledger.Audience(), now, record.Return())
 }
 
-// SetExemptions records which of the changed devices are exempt, and withdraws
-// the sheds of those that were not before.
-func SetExemptions(tx Tx, changed, exempt *roaring.Bitmap, now time.Time) error {
-	before, err := tx.Exempt()
-	if err != nil {
+// CancelFor withdraws a command from some of its audience, if it is still live. Those that are relieved
+// are sent something that takes its place, so they do not wait out its return.
+func CancelFor(tx Tx, id string, devices, relieved *roaring.Bitmap, now time.Time) error {
+	record, err := tx.ByID(id)
+	if err != nil || record == nil || !record.Live() {
 		return err
 	}
-	after := roaring.Or(roaring.AndNot(before, changed), exempt)
-	if after.Equals(before) {
-		return nil
-	}
-	if err := tx.SaveExempt(after); err != nil {
+	if err := withdraw(tx, record, roaring.And(devices, relieved), now, 0); err != nil {
 		return err
 	}
-	return withdrawSheds(tx, roaring.AndNot(after, before), math.MaxUint64, now)
+	return withdraw(tx, record, devices, now, record.Return())
 }
 
-// withdrawSheds withdraws from some devices the sheds that were accepted before a seq.
-func withdrawSheds(tx Tx, devices *roaring.Bitmap, before fleet.Seq, now time.Time) error {
-	if devices.IsEmpty() {
-		return nil
-	}
-	sheds, err := tx.LiveSheds(ifNarrow(devices))
-	if err != nil {
-		return err
-	}
-	for _, shed := range sheds {
-		if shed.Seq >= before {
-			continue
-		}
-		if err := withdraw(tx, shed, devices, now); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func withdraw(tx Tx, record *fleet.Record, devices *roaring.Bitmap, now time.Time) error {
+// withdraw cancels a command for some devices, which then resume within a time.
+func withdraw(tx Tx, record *fleet.Record, devices *roaring.Bitmap, now time.Time, within time.Duration) error {
 	overdue := record.Expire(now) // what ran out first was not canceled
-	recalls, changed := record.Withdraw(devices, now)
-	if !changed {
+	recalls, changed := record.WithdrawWithin(devices, now, within)
+	if !changed && len(overdue) == 0 {
 		return nil
 	}
 	if err := announce(tx, record, now); err != nil {
@@ -85,10 +61,17 @@ func announce(tx Tx, record *fleet.Record, now time.Time) (err error) {
 
 func sendRecalls(tx Tx, recalls []fleet.Recall, now time.Time) error {
 	for _, recall := range recalls {
-		cancel := &fleet.Record{Command: recall.Command(now), Ledger: fleet.NewLedger(recall.Devices, roaring.New())}
-		if err := insert(tx, cancel, now); err != nil {
+		if err := issue(tx, recall.Command(now), recall.Devices); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// issue stores one of the server's own commands, which only free devices, unless there are none to send it to.
+func issue(tx Tx, command fleet.Command, devices *roaring.Bitmap) error {
+	if devices.IsEmpty() {
+		return nil
+	}
+	return insert(tx, &fleet.Record{Command: command, Ledger: fleet.NewLedger(devices, roaring.New())}, command.CreatedAt)
 }

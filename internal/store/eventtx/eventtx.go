@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -71,16 +72,18 @@ func Change(tx Tx, change store.EventChange, now time.Time) (fleet.Event, error)
 	// Sends go first, so that a device is never released between two commands.
 	event.Calls = slices.Clone(event.Calls)
 	earlier := len(event.Calls) - len(change.Sends)
+	relieved := roaring.New()
 	for i, send := range change.Sends {
 		record, err := commandtx.Accept(tx, send)
 		if err != nil {
 			return event, err
 		}
 		event.Calls[earlier+i].CommandID = record.ID
+		relieved.Or(record.Ledger.Addressees())
 	}
 	for _, call := range event.Calls[:earlier] {
 		if change.Withdraw != nil && change.Withdraw.Intersects(call.Devices.Bitmap()) {
-			if err := commandtx.CancelFor(tx, call.CommandID, change.Withdraw, now); err != nil {
+			if err := commandtx.CancelFor(tx, call.CommandID, change.Withdraw, relieved, now); err != nil {
 				return event, err
 			}
 		}

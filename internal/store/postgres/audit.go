@@ -18,6 +18,11 @@ func queueAudit(batch *pgx.Batch, entry *fleet.AuditEntry) {
 	}
 }
 
+func (tx *commandTx) Audit(entry *fleet.AuditEntry) error {
+	queueAudit(&tx.queued, entry)
+	return nil
+}
+
 func (s *Store) WriteAudit(ctx context.Context) error {
 	return s.write(ctx, func(*commandTx) error { return nil })
 }

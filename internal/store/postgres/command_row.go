@@ -17,9 +17,9 @@ const (
 	fixedColumns = `seq, id, name, params, target, priority, sender_kind, sender_name,
 		created_ns, starts_ns, ends_ns, expires_ns, ttl_nanoseconds,
 		replace_key, replaces_id, replaces_priority, replaces_held_ns, idempotency_key, fingerprint, rollout`
-	changingColumns = `revision, finished_ns, ledger, rollout_progress, due_ns, live_timed, live_shed, live_replace_key, waiting_for, live_held`
+	changingColumns = `revision, finished_ns, ledger, rollout_progress, due_ns, live_timed, sweep, live_replace_key, waiting_for, live_held`
 
-	selectCommands = `SELECT ` + fixedColumns + `, revision, finished_ns, ledger, rollout_progress,
+	selectCommands = `SELECT ` + fixedColumns + `, revision, finished_ns, ledger, rollout_progress, sweep,
 		coalesce(sender, json_build_object('kind', sender_kind, 'name', sender_name)) FROM commands `
 )
 
@@ -33,7 +33,7 @@ func scanCommand(row pgx.CollectableRow) (*fleet.Record, error) {
 		&r.Seq, &r.ID, &r.Name, (*[]byte)(&r.Params), &r.Target, &r.Priority, &r.SentBy.Kind, &r.SentBy.Name,
 		(*nanoTime)(&r.CreatedAt), (*nanoTime)(&r.StartsAt), (*nanoTime)(&r.EndsAt), (*nanoTime)(&r.ExpiresAt), (*int64)(&r.TTL),
 		&r.ReplaceKey, &r.Replaces.ID, &r.Replaces.Priority, (*nanoTime)(&r.Replaces.HeldUntil), &r.IdempotencyKey, &r.Fingerprint, &r.Rollout,
-		&r.Revision, (*nanoTime)(&r.FinishedAt), &ledger, &r.Progress, &r.SentBy,
+		&r.Revision, (*nanoTime)(&r.FinishedAt), &ledger, &r.Progress, &r.Sweep, &r.SentBy,
 	)
 	if err != nil {
 		return nil, err
@@ -43,13 +43,13 @@ func scanCommand(row pgx.CollectableRow) (*fleet.Record, error) {
 
 // An audience is passed as text, since an array of them cannot be ragged.
 const (
-	insertHead = `WITH inserted AS (INSERT INTO commands (narrow_audience, ` + fixedColumns + `, ` + changingColumns + `, sender)`
-	insertTail = ` RETURNING narrow_audience, seq)
-		INSERT INTO device_commands (device, seq) SELECT unnest(narrow_audience), seq FROM inserted`
+	insertHead = `WITH inserted AS (INSERT INTO commands (narrow_audience, ` + fixedColumns + `, ` + changingColumns + `, sender, trait, place_ns)`
+	insertTail = ` RETURNING narrow_audience, seq, trait, place_ns)
+		INSERT INTO device_commands (device, seq, trait, place_ns) SELECT unnest(narrow_audience), seq, trait, place_ns FROM inserted`
 
 	insertOne = insertHead + `
 		VALUES ($1::text::bigint[], $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-			$15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32)` + insertTail
+			$15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34)` + insertTail
 
 	// insertMany takes an array for each column. With COPY, a node that paused would keep the change lock.
 	insertMany = insertHead + `
@@ -60,8 +60,8 @@ const (
 			unnest($15::text[]), unnest($16::text[]), unnest($17::text[]), unnest($18::bigint[]),
 			unnest($19::text[]), unnest($20::text[]), unnest($21::json[]),
 			unnest($22::bigint[]), unnest($23::bigint[]), unnest($24::bytea[]), unnest($25::json[]),
-			unnest($26::bigint[]), unnest($27::boolean[]), unnest($28::boolean[]), unnest($29::text[]), unnest($30::bigint[]),
-			unnest($31::boolean[]), unnest($32::json[])` + insertTail
+			unnest($26::bigint[]), unnest($27::boolean[]), unnest($28::json[]), unnest($29::text[]), unnest($30::bigint[]),
+			unnest($31::boolean[]), unnest($32::json[]), unnest($33::text[]), unnest($34::bigint[])` + insertTail
 )
 
 func (tx *commandTx) Insert(r *fleet.Record) error {
@@ -81,7 +81,7 @@ func (tx *commandTx) Insert(r *fleet.Record) error {
 		nanoTime(r.CreatedAt), nanoTime(r.StartsAt), nanoTime(r.EndsAt), nanoTime(r.ExpiresAt), int64(r.TTL),
 		r.ReplaceKey, r.Replaces.ID, string(r.Replaces.Priority), nanoTime(r.Replaces.HeldUntil), r.IdempotencyKey, r.Fingerprint, r.Rollout,
 	}
-	tx.newRows = append(tx.newRows, slices.Concat(fixed, changing, []any{r.SentBy}))
+	tx.newRows = append(tx.newRows, slices.Concat(fixed, changing, []any{r.SentBy, string(commandtx.IndexedTrait(r)), nanoTime(r.Place().At)}))
 	return nil
 }
 
@@ -131,6 +131,6 @@ func changingValues(r *fleet.Record, facets commandtx.Facets) ([]any, error) {
 	ledger, err := r.Ledger.MarshalBinary()
 	return []any{
 		int64(r.Revision), nanoTime(r.FinishedAt), ledger, r.Progress,
-		nanoTime(facets.DueAt), facets.Timed, facets.Shed, facets.ReplaceKey, facets.WaitingFor, facets.Held,
+		nanoTime(facets.DueAt), facets.Timed, r.Sweep, facets.ReplaceKey, facets.WaitingFor, facets.Held,
 	}, err
 }

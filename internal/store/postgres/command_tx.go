@@ -20,6 +20,8 @@ const (
 	whereReplaceKey     = `WHERE live_replace_key = $1 AND live_replace_key <> ''`
 )
 
+const selectOwed = `SELECT owed FROM exemptions`
+
 func (tx *commandTx) ByID(id string) (*fleet.Record, error) {
 	if record, ok := tx.preloaded[id]; ok {
 		delete(tx.preloaded, id)
@@ -36,8 +38,19 @@ func (tx *commandTx) ByReplaceKey(key string) (*fleet.Record, error) {
 	return tx.findOne(whereReplaceKey, key)
 }
 
-func (tx *commandTx) LiveSheds(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
-	return tx.find(`WHERE live_shed AND coalesce(narrow_audience && $1::bigint[], true) ORDER BY seq`, near)
+func (tx *commandTx) ChangedAfter(revision fleet.Revision) ([]*fleet.Record, error) {
+	return tx.find(`WHERE revision > $1 ORDER BY revision`, revision)
+}
+
+func (tx *commandTx) Live(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
+	if near == nil {
+		return tx.find(`WHERE due_ns IS NOT NULL ORDER BY seq`)
+	}
+	return tx.find(`
+		WHERE due_ns IS NOT NULL AND seq = ANY(ARRAY(
+			SELECT seq FROM device_commands WHERE device = ANY($1)
+			UNION SELECT seq FROM commands WHERE narrow_audience IS NULL))
+		ORDER BY seq`, near)
 }
 
 func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {
@@ -130,8 +143,18 @@ func (tx *commandTx) SaveExempt(devices *roaring.Bitmap) error {
 	return nil
 }
 
-// preload answers the next ByID for each of many ids from one query.
-func (tx *commandTx) preload(ids []string) error {
+func (tx *commandTx) Owed() (*roaring.Bitmap, error) {
+	owed := roaring.New()
+	return owed, tx.scan(tx.queue(selectOwed), bitmapColumn{owed})
+}
+
+func (tx *commandTx) SaveOwed(devices *roaring.Bitmap) error {
+	tx.queue(`UPDATE exemptions SET owed = $1`, bitmapColumn{devices})
+	return nil
+}
+
+// Preload answers the next ByID for each of many ids from one query.
+func (tx *commandTx) Preload(ids []string) error {
 	tx.preloaded = make(map[string]*fleet.Record)
 	var wanted []string
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {

@@ -47,6 +47,15 @@ func (s *Store) OptOut(ctx context.Context, id string, devices *roaring.Bitmap, 
 	return s.write(ctx, func(tx *commandTx) error { return commandtx.OptOut(tx, id, devices, now) })
 }
 
+func (s *Store) Owed(ctx context.Context) (*roaring.Bitmap, error) {
+	owed, err := selectAll(ctx, s.pool, scanBitmap, selectOwed)
+	return roaring.FastOr(owed...), err
+}
+
+func (s *Store) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
+	return s.write(ctx, func(tx *commandTx) error { return commandtx.SettleOwed(tx, devices) })
+}
+
 func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
 	// Looking first leaves the change lock alone when there is nothing to do.
 	due, err := selectAll(ctx, s.pool, pgx.RowTo[int64], `SELECT seq FROM commands WHERE due_ns <= $1 ORDER BY due_ns LIMIT 1`, nanoTime(now))

@@ -65,8 +65,7 @@ func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []
 }
 
 func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, now time.Time) error {
-	changed, exempt := store.NumbersOf(devices)
-	revision, err := tx.logDeviceChange(base, changed, exempt, now)
+	revision, err := tx.logDeviceChange(base, store.ChangeOf(devices), now)
 	if err != nil {
 		return err
 	}
@@ -88,8 +87,9 @@ func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now 
 			return err
 		}
 		base := tx.counters.deviceRevision
+		err = tx.saveDevices(base, []fleet.Device{device}, now)
 		device.Revision = base + 1
-		return tx.saveDevices(base, []fleet.Device{device}, now)
+		return err
 	})
 	return device, err
 }
@@ -120,8 +120,8 @@ func (s *Store) PruneDeviceChanges(ctx context.Context, keep fleet.Revision) err
 	return s.execute(ctx, `DELETE FROM device_changes WHERE revision <= (SELECT device_revision FROM counters) - $1`, keep)
 }
 
-// logDeviceChange gives a change its revision, and applies its exemptions.
-func (tx *commandTx) logDeviceChange(base fleet.Revision, changed, exempt *roaring.Bitmap, now time.Time) (fleet.Revision, error) {
+// logDeviceChange gives a change its revision, and has commands follow it.
+func (tx *commandTx) logDeviceChange(base fleet.Revision, change store.DeviceChange, now time.Time) (fleet.Revision, error) {
 	if err := tx.readCounters(); err != nil {
 		return 0, err
 	}
@@ -130,8 +130,8 @@ func (tx *commandTx) logDeviceChange(base fleet.Revision, changed, exempt *roari
 	}
 	tx.hasNews = true
 	tx.counters.deviceRevision++
-	tx.queue(`INSERT INTO device_changes (revision, numbers) VALUES ($1, $2)`, tx.counters.deviceRevision, bitmapColumn{changed})
-	return tx.counters.deviceRevision, commandtx.SetExemptions(tx, changed, exempt, now)
+	tx.queue(`INSERT INTO device_changes (revision, numbers) VALUES ($1, $2)`, tx.counters.deviceRevision, bitmapColumn{change.All})
+	return tx.counters.deviceRevision, commandtx.FollowDevices(tx, change, now)
 }
 
 func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {

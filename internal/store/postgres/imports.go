@@ -14,10 +14,10 @@ import (
 )
 
 func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (store.ImportID, error) {
-	numbers, exempt := store.NumbersOf(devices)
+	change := store.ChangeOf(devices)
 	ids, err := selectAll(ctx, s.pool, pgx.RowTo[store.ImportID],
-		`INSERT INTO imports (began_ns, numbers, exempt) VALUES ($1, $2, $3) RETURNING id`,
-		nanoTime(now), bitmapColumn{numbers}, bitmapColumn{exempt})
+		`INSERT INTO imports (began_ns, numbers, exempt, moved) VALUES ($1, $2, $3, $4) RETURNING id`,
+		nanoTime(now), bitmapColumn{change.All}, bitmapColumn{change.Exempt}, bitmapColumn{change.Moved})
 	if err != nil {
 		return 0, err
 	}
@@ -35,7 +35,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 func (s *Store) stage(ctx context.Context, id store.ImportID, batch []fleet.Device) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	numbers, _ := store.NumbersOf(batch)
+	numbers := store.ChangeOf(batch).All
 	rows := pgx.CopyFromSlice(len(batch), func(i int) ([]any, error) { return append(deviceValues(&batch[i]), id), nil })
 
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
@@ -64,17 +64,17 @@ func (s *Store) stage(ctx context.Context, id store.ImportID, batch []fleet.Devi
 
 func (s *Store) PublishImport(ctx context.Context, base fleet.Revision, id store.ImportID, now time.Time) error {
 	return s.write(ctx, func(tx *commandTx) error {
-		numbers, exempt := roaring.New(), roaring.New()
-		err := tx.scan(tx.queue(`SELECT numbers, exempt FROM imports WHERE id = $1 AND began_ns IS NOT NULL FOR UPDATE`, id),
-			bitmapColumn{numbers}, bitmapColumn{exempt})
+		change := store.ChangeOf(nil)
+		err := tx.scan(tx.queue(`SELECT numbers, exempt, moved FROM imports WHERE id = $1 AND began_ns IS NOT NULL FOR UPDATE`, id),
+			bitmapColumn{change.All}, bitmapColumn{change.Exempt}, bitmapColumn{change.Moved})
 		if errors.Is(err, pgx.ErrNoRows) {
 			return store.ErrImportDiscarded
 		}
 		if err != nil {
 			return err
 		}
-		revision, err := tx.logDeviceChange(base, numbers, exempt, now)
-		tx.queue(`UPDATE imports SET revision = $2, began_ns = NULL, numbers = NULL, exempt = NULL WHERE id = $1`, id, revision)
+		revision, err := tx.logDeviceChange(base, change, now)
+		tx.queue(`UPDATE imports SET revision = $2, began_ns = NULL, numbers = NULL, exempt = NULL, moved = NULL WHERE id = $1`, id, revision)
 		return err
 	})
 }

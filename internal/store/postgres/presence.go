@@ -30,18 +30,18 @@ func (s *Store) SavePresence(ctx context.Context, node string, online *roaring.B
 
 const selectOnline = `SELECT online FROM presence WHERE node IN (SELECT node FROM slots)`
 
-func scanOnline(row pgx.CollectableRow) (*roaring.Bitmap, error) {
+func scanBitmap(row pgx.CollectableRow) (*roaring.Bitmap, error) {
 	connected := roaring.New()
 	return connected, row.Scan(bitmapColumn{connected})
 }
 
 func (s *Store) Online(ctx context.Context) (*roaring.Bitmap, error) {
-	sets, err := selectAll(ctx, s.pool, scanOnline, selectOnline)
+	sets, err := selectAll(ctx, s.pool, scanBitmap, selectOnline)
 	return roaring.FastOr(sets...), err
 }
 
 func (tx *commandTx) Online() (*roaring.Bitmap, error) {
-	sets, err := collectIn(tx, tx.queue(selectOnline), scanOnline)
+	sets, err := collectIn(tx, tx.queue(selectOnline), scanBitmap)
 	return roaring.FastOr(sets...), err
 }
 

@@ -20,12 +20,7 @@ var dataFaults = []string{"22", "54"}
 
 func (s *Store) RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) ([]fleet.Receipt, error) {
 	batch := commandtx.NewReceipts(receipts)
-	err := s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) {
-		if err := tx.preload(batch.Next()); err != nil {
-			return false, err
-		}
-		return batch.Enter(tx, now)
-	})
+	err := s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return batch.Enter(tx, now) })
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains(dataFaults, refusal.Code[:2]) {
 		err = fmt.Errorf("%w: %w", store.ErrUnstorable, err)
 	}

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -35,7 +37,7 @@ func (s *Store) RestoreStanding(ctx context.Context, batch []store.Standing) err
 		tx.queue(`UPDATE counters SET command_seq = $1, device_numbers = $2, command_revision = $3, device_revision = $4`,
 			st.CommandSeq, st.DeviceNumbers, st.CommandRevision, st.DeviceRevision)
 		tx.queue(`UPDATE job_feed SET revision = $1, switch_revision = $2, switch = $3::text::json`, st.JobRevision, st.SwitchRevision, document{st.Switch})
-		tx.queue(`UPDATE exemptions SET devices = $1`, bitmapColumn{st.ExemptSet()})
+		tx.queue(`UPDATE exemptions SET devices = $1, owed = $2`, bitmapColumn{roaring.BitmapOf(st.Exempt...)}, bitmapColumn{roaring.BitmapOf(st.Owed...)})
 	})
 }
 

@@ -30,12 +30,12 @@ func walk[T any](ctx context.Context, s *Store, yield func(T) error, scan pgx.Ro
 
 func (s *Store) WalkStanding(ctx context.Context, yield func(store.Standing) error) error {
 	return walk(ctx, s, yield, func(row pgx.CollectableRow) (st store.Standing, err error) {
-		exempt := roaring.New()
+		exempt, owed := roaring.New(), roaring.New()
 		err = row.Scan(&st.CommandSeq, &st.DeviceNumbers, &st.CommandRevision, &st.DeviceRevision,
-			&st.JobRevision, &st.SwitchRevision, &st.Switch, bitmapColumn{exempt})
-		st.Exempt = exempt.ToArray()
+			&st.JobRevision, &st.SwitchRevision, &st.Switch, bitmapColumn{exempt}, bitmapColumn{owed})
+		st.Exempt, st.Owed = exempt.ToArray(), owed.ToArray()
 		return st, err
-	}, `SELECT command_seq, device_numbers, command_revision, device_revision, revision, switch_revision, switch, devices
+	}, `SELECT command_seq, device_numbers, command_revision, device_revision, revision, switch_revision, switch, devices, owed
 		FROM counters, job_feed, exemptions`)
 }
 

@@ -40,7 +40,7 @@ var exemptionPromises = promises{
 		f.exempt(devices[0], devices[1])
 		f.wantStates(running, states{fleet.Canceled: {0}, fleet.Succeeded: {1}, fleet.Queued: {2}})
 		f.wantRecipients(running, 2)
-		f.wantRecipients(other, 0)
+		f.wantRecipients(other)
 		f.wantRecalls(recallOf(running, 0, 1))
 	},
 

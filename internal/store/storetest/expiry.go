@@ -11,7 +11,7 @@ var expiryPromises = promises{
 		sent := f.send(plain(), 1, 2, 3)
 		f.hear(sent, fleet.Delivered, 2)
 		f.hear(sent, fleet.Running, 3)
-		f.wait(time.Hour - time.Nanosecond)
+		f.now = sent.ExpiresAt.Add(-time.Nanosecond)
 		f.expire()
 		f.wantLive(sent)
 		f.wait(time.Nanosecond)

@@ -32,9 +32,9 @@ var feedPromises = promises{
 
 	"FeedCarriesAWithdrawalAndItsCancel": func(f *fixture) {
 		sent := f.send(shed(), 0, 1)
-		f.exempt(f.newDevices(1)...)
+		f.exempt(f.newDevices(1)...) // which also frees it from the return
 		changes, _ := f.changes(sent.Revision)
-		f.equal("changes", seqsOf(changes...), []fleet.Seq{sent.Seq, sent.Seq + 1})
+		f.equal("changes", seqsOf(changes...), []fleet.Seq{sent.Seq, sent.Seq + 1, sent.Seq + 2})
 		f.equal("recipients", changes[0].Recipients().ToArray(), numbers{1})
 	},
 

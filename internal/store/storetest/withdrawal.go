@@ -70,13 +70,13 @@ var withdrawalPromises = promises{
 		f.wantRecipients(running, 2)
 		f.wantRecipients(later, 1)
 		f.wantLive(running, elsewhere, timed, restore, later)
-		f.wantRecalls(recallOf(running, 1), recallOf(future, 1))
+		f.wantRecalls(recallOf(future, 1), recallOf(running, 1))
 	},
 
 	"RestoreFindsWideAndNarrowShedsWhateverItsOwnWidth": func(f *fixture) {
 		wide, first, second := f.send(shed(), hundred()...), f.send(shed(), 1), f.send(shed(), 2)
 		f.send(named(fleet.Restore), 1)
-		f.wantRecalls(recallOf(wide, 1), recallOf(first, 1))
+		f.wantRecalls(recallOf(first, 1), recallOf(wide, 1))
 		f.wantRecipients(second, 2)
 		f.send(named(fleet.Restore), hundred()...)
 		f.wantRecipients(wide)

@@ -1,0 +1,50 @@
+package control
+
+import (
+	"context"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Preview says whom a command would reach.
+type Preview struct {
+	Command fleet.Command // without an id or a seq
+	Total   int           // the sum of the next four
+	Online  int
+	Offline int
+	Exempt  int
+	Limited int
+
+	// LimitedBy divides Limited. Passed counts the devices that an emergency reaches in spite of each limit.
+	LimitedBy, Passed map[fleet.Limit]int
+
+	ManyHomes bool
+}
+
+// Preview checks an order as Send would, and stores nothing.
+func (c *Control) Preview(ctx context.Context, order Order) (Preview, error) {
+	submission, err := c.prepareNow(ctx, order)
+	if err != nil {
+		return Preview{}, err
+	}
+	asked := submission.Case()
+	verdict, err := c.Judge(ctx, asked)
+	if err != nil {
+		return Preview{}, err
+	}
+	ledger, err := asked.Admit(verdict, c.registry.Exempt())
+	if err != nil {
+		return Preview{}, err
+	}
+	online, err := c.store.Online(ctx)
+	if err != nil {
+		return Preview{}, err
+	}
+	counts, reached := ledger.Counts(), ledger.Addressees()
+	connected := int(reached.AndCardinality(online))
+	return Preview{
+		Command: submission.Command, Total: counts.Total(), Online: connected, Offline: counts[fleet.Queued] - connected,
+		Exempt: counts[fleet.Exempt], Limited: counts[fleet.Limited],
+		LimitedBy: ledger.LimitedBy(), Passed: verdict.Passed(reached), ManyHomes: asked.ManyHomes(),
+	}, nil
+}

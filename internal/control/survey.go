@@ -1,0 +1,57 @@
+package control
+
+import (
+	"context"
+	"math"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guard"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// accept stores a submission. The guard's reading comes first, so that no other writer waits for it.
+func (c *Control) accept(ctx context.Context, s store.Submission) (*fleet.Record, error) {
+	if s.Command.Priority != fleet.Emergency || s.Command.Trait() == fleet.Restores {
+		if err := c.Survey(ctx, &s); err != nil {
+			return nil, err
+		}
+	}
+	return c.store.AcceptCommand(ctx, s)
+}
+
+// Survey does ahead of the transaction what it can of the guard's work on a submission.
+func (c *Control) Survey(ctx context.Context, s *store.Submission) error {
+	if !s.Case().NeedsHistory() {
+		return nil
+	}
+	if s.Command.Trait() == fleet.Restores {
+		ctx = store.Urgent(ctx) // it may end an emergency
+	}
+	_, latest, err := c.store.CommandChanges(ctx, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	verdict, err := c.Judge(ctx, s.Case())
+	s.Survey = &store.Survey{Verdict: verdict, Through: latest}
+	return err
+}
+
+// Judge returns what earlier commands mean, as of now, for one that is yet to be sent.
+func (c *Control) Judge(ctx context.Context, asked guard.Case) (*guard.Verdict, error) {
+	return commandtx.Judge(history{ctx, c.store}, asked)
+}
+
+// history reads the commands outside any transaction.
+type history struct {
+	ctx   context.Context
+	store controlStore
+}
+
+func (h history) ByTrait(query store.TraitQuery) ([]*fleet.Record, error) {
+	return h.store.CommandsByTrait(h.ctx, query)
+}
+
+func (h history) Online() (*roaring.Bitmap, error) { return h.store.Online(h.ctx) }

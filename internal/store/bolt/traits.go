@@ -1,0 +1,81 @@
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// placeLength is that of the time and the seq with which a key of byTrait ends.
+const placeLength = 16
+
+// An entry of byTrait has a trait, one of these, and the command's Place.
+var everyCommand, everyWide = []byte{'a'}, []byte{'w'}
+
+func everyFor(device fleet.DeviceNumber) []byte { return append([]byte{'d'}, key32(device)...) }
+
+func traitEntries(r *fleet.Record) (entries [][]byte) {
+	trait := commandtx.IndexedTrait(r)
+	if trait == "" {
+		return nil
+	}
+	scopes, devices := [][]byte{everyCommand}, commandtx.NarrowAudience(r)
+	if devices == nil {
+		scopes = append(scopes, everyWide)
+	}
+	for _, device := range devices {
+		scopes = append(scopes, everyFor(device))
+	}
+	for _, scope := range scopes {
+		entries = append(entries, slices.Concat(byTrait.text(string(trait)), scope, timeKey(r.Place().At)))
+	}
+	return entries
+}
+
+func (s *Store) CommandsByTrait(_ context.Context, q store.TraitQuery) ([]*fleet.Record, error) {
+	return read(s, func(tx *commandTx) ([]*fleet.Record, error) { return tx.ByTrait(q) })
+}
+
+func (tx *commandTx) ByTrait(q store.TraitQuery) ([]*fleet.Record, error) {
+	scopes := [][]byte{everyCommand}
+	if q.Near != nil {
+		scopes = [][]byte{everyWide}
+	}
+	for _, device := range q.Near {
+		scopes = append(scopes, everyFor(device))
+	}
+	var places [][]byte
+	for _, scope := range scopes {
+		places = append(places, tx.places(slices.Concat(byTrait.text(string(q.Trait)), scope), q)...)
+	}
+	slices.SortFunc(places, func(a, b []byte) int { return bytes.Compare(b, a) })
+	places = slices.CompactFunc(places, bytes.Equal)
+
+	seqs := make([]uint64, min(len(places), q.Limit))
+	for i := range seqs {
+		seqs[i] = last64(places[i])
+	}
+	return tx.loadAll(seqs)
+}
+
+// places returns the ends of the last keys with a prefix that a query selects.
+func (tx *commandTx) places(prefix []byte, q store.TraitQuery) (places [][]byte) {
+	below, since := key64(uint64(math.MaxUint64)), timeKey(q.Since)
+	if q.Below.Seq != 0 {
+		below = slices.Concat(timeKey(q.Below.At), key64(q.Below.Seq))
+	}
+	c := tx.Bucket(commandIndexBucket).Cursor()
+	for key := seekBefore(c, slices.Concat(prefix, below)); bytes.HasPrefix(key, prefix) && len(places) < q.Limit; key, _ = c.Prev() {
+		place := key[len(key)-placeLength:]
+		if bytes.Compare(place, since) < 0 {
+			break
+		}
+		places = append(places, place)
+	}
+	return places
+}

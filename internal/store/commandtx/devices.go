@@ -1,0 +1,63 @@
+package commandtx
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// FollowDevices takes back what devices are no longer to have, now that they have become exempt or moved home.
+func FollowDevices(tx Tx, change store.DeviceChange, now time.Time) error {
+	spared, err := setExemptions(tx, change)
+	if err != nil {
+		return err
+	}
+	if err := drop(tx, spared, now, func(c *fleet.Command) bool { return !c.ReachesExempt() }); err != nil {
+		return err
+	}
+	if err := drop(tx, change.Moved, now, (*fleet.Command).BelongsToHome); err != nil {
+		return err
+	}
+	return owe(tx, spared)
+}
+
+// setExemptions records which of the changed devices are exempt, and returns those that were not before.
+func setExemptions(tx Tx, change store.DeviceChange) (spared *roaring.Bitmap, err error) {
+	before, err := tx.Exempt()
+	if err != nil {
+		return nil, err
+	}
+	after := roaring.Or(roaring.AndNot(before, change.All), change.Exempt)
+	if !after.Equals(before) {
+		err = tx.SaveExempt(after)
+	}
+	return roaring.AndNot(after, before), err
+}
+
+func drop(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet.Command) bool) error {
+	return free(tx, devices, now, unwanted, func(record *fleet.Record) error { return withdraw(tx, record, devices, now, 0) })
+}
+
+// owe lists exempt devices to be given back their settings. That takes their readings, so it is done later.
+func owe(tx Tx, devices *roaring.Bitmap) error {
+	if devices.IsEmpty() {
+		return nil
+	}
+	owed, err := tx.Owed()
+	if err != nil {
+		return err
+	}
+	return tx.SaveOwed(roaring.Or(owed, devices))
+}
+
+// SettleOwed takes devices off that list.
+func SettleOwed(tx Tx, devices *roaring.Bitmap) error {
+	owed, err := tx.Owed()
+	if err != nil {
+		return err
+	}
+	return tx.SaveOwed(roaring.AndNot(owed, devices))
+}

@@ -1,0 +1,65 @@
+package commandtx
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// free has takeBack withdraw from some devices each live command that is unwanted, and then lets them cool at once.
+func free(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet.Command) bool, takeBack func(*fleet.Record) error) error {
+	if devices.IsEmpty() {
+		return nil
+	}
+	live, err := tx.Live(Near(devices))
+	if err != nil {
+		return err
+	}
+	for _, record := range live {
+		if unwanted(&record.Command) && record.Ledger.Addressees().Intersects(devices) {
+			if err := takeBack(record); err != nil {
+				return err
+			}
+		}
+	}
+	return release(tx, devices, now, unwanted)
+}
+
+// release spares devices the return from unwanted sheds, those that have lately ended included.
+func release(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet.Command) bool) (err error) {
+	var (
+		held, bound, overruled = roaring.New(), roaring.New(), roaring.New()
+		until                  time.Time
+		priority               fleet.Priority
+	)
+	for shed := range Search(tx, store.TraitQuery{Trait: fleet.Curtails, Near: Near(devices), Since: now.Add(-fleet.MaxReturn)}, &err) {
+		period, addressed := shed.Period(), roaring.And(devices, shed.Ledger.Addressees())
+		switch {
+		case shed.Releases() || addressed.IsEmpty() || !period.Until.After(now):
+		case unwanted(&shed.Command):
+			if held.Or(addressed); period.Until.After(until) {
+				until = period.Until
+			}
+			if shed.Priority == fleet.Emergency {
+				priority = fleet.Emergency
+			}
+		default:
+			standing := roaring.And(devices, shed.ActsOn(now))
+			if bound.Or(standing); shed.Priority == fleet.Emergency && !period.From.After(now) {
+				overruled.Or(roaring.And(standing, shed.Ledger.In(fleet.Running, fleet.Succeeded)))
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	held.AndNot(overruled) // an emergency has them, and its return is theirs
+	if err := issue(tx, fleet.FullRelease(cmp.Or(priority, fleet.Normal), now, until), roaring.AndNot(held, bound)); err != nil {
+		return err
+	}
+	return issue(tx, fleet.PartialRelease(now, until), roaring.And(held, bound))
+}
