@@ -110,7 +110,7 @@ func (s *site) startWith(name string, slots func(fleet.Slot) bool) *node {
 	n.slots = ownership.New(n.link, name)
 	config := Config{
 		Settings: s.settings, Node: name, Slots: n.slots, Store: n.link, Telemetry: s.readings,
-		Control: s.control, Registry: s.registry, Log: slog.New(slog.DiscardHandler),
+		Control: s.control, Registry: s.registry, Log: slog.New(slog.DiscardHandler), RetentionClock: time.Now,
 	}
 	config.ZooKeeper.Servers = s.zooKeeper
 	if s.simulated { // a fake clock stands still while a worker process is awaited

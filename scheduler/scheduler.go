@@ -85,7 +85,7 @@ type Config struct {
 	Metrics   prometheus.Registerer // nil keeps none
 	Log       *slog.Logger
 
-	// RetentionClock gives the time by which old runs and alerts are removed. It is time.Now if nil.
+	// RetentionClock gives the time by which old runs and alerts are removed.
 	RetentionClock func() time.Time
 
 	// ZooKeeper, if it names servers, is where services may also register.
@@ -104,9 +104,6 @@ type Scheduler struct {
 
 // New checks the settings and starts a few script workers. The caller must Close the scheduler.
 func New(config Config) (_ *Scheduler, err error) {
-	if config.RetentionClock == nil {
-		config.RetentionClock = time.Now
-	}
 	s := &Scheduler{config: config, metrics: newMetrics(config.Metrics), directory: directory{leases: config.Store}}
 	if config.AlertWebhook != "" {
 		if s.webhook, err = newWebhook(config); err != nil {
