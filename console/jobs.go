@@ -22,6 +22,7 @@ func (s *server) jobRoutes() {
 	register(s, operation("DELETE /jobs/{id}", http.StatusNoContent, "Delete a job"), s.deleteJob)
 	route(s, "POST /jobs/{id}/pause", http.StatusOK, "Pause a job", s.setJobPaused(true))
 	route(s, "POST /jobs/{id}/resume", http.StatusOK, "Resume a job", s.setJobPaused(false))
+	route(s, "POST /jobs/{id}/free", http.StatusOK, "Free a job that a wrong clock holds up", s.freeJob)
 	route(s, "GET /job-groups", http.StatusOK, "List the groups of jobs", s.listJobGroups)
 	route(s, "GET /scheduler", http.StatusOK, "Get the switch for all jobs", s.getJobSwitch)
 	route(s, "POST /scheduler/pause", http.StatusOK, "Pause all jobs", s.setAllJobsPaused(true))
@@ -30,7 +31,11 @@ func (s *server) jobRoutes() {
 
 func showJob(job store.StoredJob) api.Job {
 	shown := api.Job{ID: job.ID, JobVersion: job.JobVersion, CreatedAt: job.CreatedAt, Paused: job.Paused, Slot: fleet.SlotOf(job.ID)}
-	if next, ok := control.NextTime(job.Timing, time.Now(), job.Through); ok && !job.Paused {
+	now := time.Now()
+	if until, held := control.HeldUntil(job.Job, job.Through, now); held {
+		shown.HeldUntil = &until
+	}
+	if next, ok := control.NextTime(job.Timing, now, job.Since, job.Accounted(job.Through, now)); ok && !job.Paused {
 		shown.NextRunAt = &next
 	}
 	if job.LastRun != nil {
@@ -100,6 +105,10 @@ func (s *server) setJobPaused(paused bool) func(context.Context, *byID) (api.Job
 	return func(ctx context.Context, in *byID) (api.Job, error) {
 		return jobAnswer(s.Scheduling.Jobs.SetPaused(ctx, in.ID, paused, actor(ctx)))
 	}
+}
+
+func (s *server) freeJob(ctx context.Context, in *byID) (api.Job, error) {
+	return jobAnswer(s.Scheduling.Jobs.Free(ctx, in.ID, actor(ctx)))
 }
 
 func (s *server) listJobGroups(ctx context.Context, in *Paging) (api.Page[api.JobGroup], error) {

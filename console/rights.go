@@ -143,6 +143,7 @@ var routeRules = map[string]rule{
 	"DELETE /jobs/{id}":       operators,
 	"POST /jobs/{id}/pause":   operators,
 	"POST /jobs/{id}/resume":  operators,
+	"POST /jobs/{id}/free":    operators,
 	"POST /jobs/{id}/run":     operators,
 	"POST /jobs/{id}/versions/{version}/restore": operators,
 	"POST /runs/{id}/cancel":                     operators,

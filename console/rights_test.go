@@ -150,6 +150,7 @@ var admitted = map[string]string{
 	"DELETE /jobs/{id}":       operators,
 	"POST /jobs/{id}/pause":   operators,
 	"POST /jobs/{id}/resume":  operators,
+	"POST /jobs/{id}/free":    operators,
 	"POST /jobs/{id}/run":     operators,
 	"GET /jobs/{id}/runs":     staff,
 	"GET /jobs/{id}/changes":  staff,

@@ -24,6 +24,8 @@ type entry struct {
 	running map[string]*execution // by run id, until the run's end is stored
 	reports map[string]fleet.Run  // changes to running runs that are not yet stored
 
+	heldUntil time.Time // the hold that this node has raised an alert for
+
 	wake  time.Time // its place in the agenda
 	index int       // in the agenda, or -1
 }
@@ -68,7 +70,7 @@ type reckoning struct {
 }
 
 func (e *entry) reckon(all fleet.JobSwitch, now time.Time) reckoning {
-	r := reckoning{through: e.through}
+	r := reckoning{through: e.job.Accounted(e.through, now)}
 	for _, stretch := range e.job.Owed {
 		schedule, _ := control.ScheduleOf(stretch.Timing) // it was checked when it was saved
 		r.miss(r.pass(&timetable{schedule: schedule}, stretch.From, stretch.Until))

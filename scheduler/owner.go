@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -11,8 +12,9 @@ import (
 )
 
 const (
-	// maxBatch bounds the jobs in one transaction, and so how long an emergency can wait behind it.
-	maxBatch = 250
+	// These bound the jobs in one transaction and their runs' output, and so how long an emergency can wait behind it.
+	maxBatch      = 250
+	maxBatchBytes = 1 << 20
 
 	// farewellTimeout bounds the last write of a node that is stopping.
 	farewellTimeout = 2 * time.Second
@@ -29,6 +31,8 @@ type owner struct {
 
 	seen fleet.Revision
 	all  fleet.JobSwitch
+
+	lastStep time.Time
 
 	held   [fleet.SlotCount]holding
 	unread map[*entry]bool // those whose progress must be read before they take a step
@@ -83,8 +87,9 @@ func (o *owner) run(ctx context.Context) {
 func (o *owner) step(ctx context.Context) error {
 	o.collectReports()
 	now := time.Now()
+	o.watchClock(now)
 	var plans []*plan
-	for len(plans) < maxBatch {
+	for room := maxBatchBytes; len(plans) < maxBatch && room > 0; {
 		e := o.agenda.takeDue(now)
 		if e == nil {
 			break
@@ -94,11 +99,11 @@ func (o *owner) step(ctx context.Context) error {
 			o.park(e)
 			continue
 		}
-		p := newPlan(&o.config, e, lease, now)
+		p := newPlan(&o.config, e, lease, now, room)
 		if p.advance(o.all); p.empty() {
 			o.reschedule(e)
 		} else {
-			plans = append(plans, p)
+			plans, room = append(plans, p), room-p.bytes
 		}
 	}
 	if len(plans) == 0 {
@@ -134,18 +139,23 @@ func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[s
 func (o *owner) apply(ctx context.Context, p *plan, stored []fleet.Run) {
 	e := p.entry
 	e.through, e.queued, e.requests = p.Through, p.queued, nil
+	e.heldUntil = p.heldUntil
 	for _, run := range stored {
 		o.metrics.observe(p, run)
 		if slices.Contains(p.starts, run.ID) {
 			e.running[run.ID] = o.execute(ctx, e, run, p.Lease)
 		}
-		if report, ok := e.reports[run.ID]; ok && !report.Status.Open() {
-			delete(e.running, run.ID)
-		}
 	}
-	clear(e.reports)
+	for _, id := range p.reported {
+		if !e.reports[id].Status.Open() {
+			delete(e.running, id)
+		}
+		delete(e.reports, id)
+	}
 	p.interrupt()
-	o.reschedule(e)
+	if o.reschedule(e); len(e.reports) > 0 {
+		o.attend(e)
+	}
 }
 
 func (p *plan) interrupt() {
@@ -192,7 +202,7 @@ func (o *owner) farewell(ctx context.Context) {
 	var plans []*plan
 	for _, e := range o.entries {
 		if lease, ok := o.lease(e); ok && len(e.reports) > 0 {
-			plans = append(plans, newPlan(&o.config, e, lease, now))
+			plans = append(plans, newPlan(&o.config, e, lease, now, math.MaxInt))
 		}
 	}
 	if len(plans) == 0 {

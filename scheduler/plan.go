@@ -25,16 +25,25 @@ type plan struct {
 	queued  []fleet.Run              // likewise
 	starts  []string                 // the runs to execute
 	stops   map[string]*interruption // the runs to interrupt
+
+	reported  []string // the runs whose reports it stores
+	bytes     int      // of those
+	heldUntil time.Time
 }
 
-func newPlan(config *Config, e *entry, lease fleet.Lease, now time.Time) *plan {
+// newPlan takes the reports of a job's runs until they fill room bytes.
+func newPlan(config *Config, e *entry, lease fleet.Lease, now time.Time, room int) *plan {
 	p := &plan{
 		Step:  store.Step{JobID: e.job.ID, Title: e.job.Title(), Lease: lease, From: e.through, Through: e.through},
 		entry: e, config: config, now: now.UTC(),
 		running: len(e.running), queued: slices.Clone(e.queued), stops: map[string]*interruption{},
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.reports)) {
+		if p.bytes >= room {
+			break
+		}
 		run := e.reports[id]
+		p.reported, p.bytes = append(p.reported, id), p.bytes+run.Size()
 		p.write(run, nil)
 		if e.running[id] != nil && !run.Status.Open() {
 			p.running--
@@ -44,7 +53,7 @@ func newPlan(config *Config, e *entry, lease fleet.Lease, now time.Time) *plan {
 }
 
 func (p *plan) empty() bool {
-	return len(p.Runs) == 0 && len(p.Requests) == 0 && len(p.stops) == 0 && p.Through.Equal(p.From)
+	return len(p.Runs) == 0 && len(p.Requests) == 0 && len(p.stops) == 0 && len(p.Alerts) == 0 && p.Through.Equal(p.From)
 }
 
 // advance adds all that the job's requests and its timing call for.
@@ -64,6 +73,7 @@ func (p *plan) advance(all fleet.JobSwitch) {
 
 	due := p.entry.reckon(all, p.now)
 	p.Through = due.through
+	p.noteHold()
 	if due.missed.Count > 0 {
 		p.miss(due.missed)
 	}

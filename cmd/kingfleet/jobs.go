@@ -21,6 +21,7 @@ type jobsCommands struct {
 	Cancel   jobsCancelCommand   `cmd:"" help:"Cancel a run."`
 	Pause    jobsPauseCommand    `cmd:"" help:"Pause a job, or all of them."`
 	Resume   jobsResumeCommand   `cmd:"" help:"Resume a job, or undo pause --all."`
+	Free     jobsFreeCommand     `cmd:"" help:"Let a job that a wrong clock holds up run again, or all such jobs."`
 	Versions jobsVersionsCommand `cmd:"" help:"List a job's versions."`
 	Diff     jobsDiffCommand     `cmd:"" help:"Compare two versions of a job."`
 	Restore  jobsRestoreCommand  `cmd:"" help:"Make an earlier version of a job its next."`
@@ -93,6 +94,8 @@ func describeJobs(t *table, jobs ...api.Job) {
 		next, last := "none", ""
 		if job.Paused {
 			next = "paused"
+		} else if job.HeldUntil != nil {
+			next = "held until " + timestamp(*job.HeldUntil)
 		} else if job.NextRunAt != nil {
 			next = timestamp(*job.NextRunAt)
 		}
@@ -140,6 +143,34 @@ func (f *pauseFlags) setPaused(ctx context.Context, paused bool) error {
 		return err
 	}
 	return f.print(job, func(t *table) { describeJobs(t, job) })
+}
+
+type jobsFreeCommand struct {
+	Job string `arg:"" optional:"" help:"The job, as NAME, GROUP/NAME or its id."`
+	All bool   `help:"Free every job that is held up."`
+	clientFlags
+}
+
+func (c *jobsFreeCommand) Run(ctx context.Context) error {
+	if c.All == (c.Job != "") {
+		return usagef("name one job, or give --all")
+	}
+	client := c.client()
+	id, err := findJobID(ctx, client, c.Job)
+	if err != nil {
+		return err
+	}
+	var freed []api.Job
+	for job, err := range client.Jobs(ctx, "") {
+		if err == nil && (job.ID == id || c.All && job.HeldUntil != nil) {
+			job, err = client.FreeJob(ctx, job.ID)
+			freed = append(freed, job)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return c.print(listing[api.Job]{freed}, func(t *table) { describeJobs(t, freed...) })
 }
 
 type jobsDeleteCommand struct {

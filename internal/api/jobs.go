@@ -36,6 +36,7 @@ type Job struct {
 	Paused    bool        `json:"paused"`
 	Slot      fleet.Slot  `json:"slot"`
 	NextRunAt *time.Time  `json:"next_run_at" doc:"Null if the job is paused, or has no time left."`
+	HeldUntil *time.Time  `json:"held_until,omitempty" doc:"Set if a clock that was ahead has used up the job's times, up to this one."`
 	LastRun   *RunSummary `json:"last_run,omitempty" doc:"Left out until the job has a run."`
 }
 
@@ -84,6 +85,11 @@ func (c *Client) Jobs(ctx context.Context, group string) iter.Seq2[Job, error] {
 // SetJobPaused pauses or resumes one job.
 func (c *Client) SetJobPaused(ctx context.Context, id string, paused bool) (Job, error) {
 	return Call[Job](ctx, c, http.MethodPost, jobPath(id)+pauseOrResume(paused), nil)
+}
+
+// FreeJob lets a job that a wrong clock holds up run from now on.
+func (c *Client) FreeJob(ctx context.Context, id string) (Job, error) {
+	return Call[Job](ctx, c, http.MethodPost, jobPath(id)+"/free", nil)
 }
 
 // JobSwitch says whether all jobs are paused.

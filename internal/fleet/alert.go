@@ -95,7 +95,7 @@ func Incidents(job string, before, after Run, now time.Time) (alerts []Alert) {
 
 // Absorb adds an incident of the same subject and kind to the alert, unless the alert has gone quiet.
 func (a *Alert) Absorb(incident Alert) bool {
-	if incident.LastAt.Sub(a.LastAt) > AlertWindow {
+	if incident.LastAt.Sub(a.LastAt).Abs() > AlertWindow { // one dated by a clock that was ahead is not posted until then
 		return false
 	}
 	a.Job, a.RunID, a.Message, a.LastAt = incident.Job, incident.RunID, incident.Message, incident.LastAt

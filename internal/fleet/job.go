@@ -61,11 +61,14 @@ type Job struct {
 	// ResumedBy is who last resumed the job, since it was last saved.
 	ResumedBy Actor `json:"resumed_by,omitzero"`
 
-	// Since is when the job was last created, resumed or rescheduled. Its timing applies to later times only.
+	// Since is when the job was last created, resumed, rescheduled or freed. Its timing applies to later times only.
 	Since time.Time `json:"since"`
 
 	// Owed holds the stretches that an edit ended while a time in them still had no run.
 	Owed []Stretch `json:"owed,omitempty"`
+
+	// FreedFrom is the last time that a wrong clock had used up when a person freed the job.
+	FreedFrom time.Time `json:"freed_from,omitzero"`
 
 	// Revision is set by the store, and rises at every change, a pause included.
 	Revision Revision `json:"revision"`
@@ -88,6 +91,9 @@ type JobSwitch struct {
 
 // Turn returns the switch in the given position.
 func (s JobSwitch) Turn(paused bool, by Actor, now time.Time) JobSwitch {
+	if Ahead(s.PausedAt, now) || Ahead(s.ResumedAt, now) { // times that would hold up every job
+		s = JobSwitch{Paused: s.Paused, PausedAt: now.UTC(), By: s.By}
+	}
 	switch {
 	case paused == s.Paused:
 		return s

@@ -67,6 +67,18 @@ type Run struct {
 // Scheduled reports whether the run comes from the job's timing.
 func (r Run) Scheduled() bool { return r.RequestedBy == Actor{} }
 
+// Size is about how many bytes the run's output takes.
+func (r Run) Size() int {
+	size := len(r.Params) + len(r.Result) + len(r.Error) + len(r.Log)
+	for _, c := range r.Commands {
+		size += 200 + len(c.Params)
+		for _, id := range c.Target.Devices {
+			size += len(id) + len(`"",`)
+		}
+	}
+	return size
+}
+
 // End returns the run with its final status and, unless it succeeded, the reason.
 // A run none of whose commands reached anybody has not succeeded.
 func (r Run) End(status RunStatus, reason string, now time.Time) Run {

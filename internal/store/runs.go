@@ -15,10 +15,12 @@ type Step struct {
 
 	// From is the job's Through as the owner knows it, and Through the new one.
 	// That no two steps can go from the same time is what makes a time run once.
+	// Through goes back only for a job that a person has freed.
 	From, Through time.Time
 
 	Runs     []RunWrite
-	Requests []string // the ids of those that the step answers
+	Alerts   []fleet.Alert // beside those that the runs cause
+	Requests []string      // the ids of those that the step answers
 }
 
 // A RunWrite adds a run or changes an open one. One that has ended stays as it is.

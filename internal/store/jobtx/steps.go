@@ -68,7 +68,7 @@ func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (m
 			changed = append(changed, runs[i])
 			incidents = append(incidents, fleet.Incidents(step.Title, before, runs[i], now)...)
 		}
-		taken[step.JobID] = runs
+		taken[step.JobID], incidents = runs, append(incidents, step.Alerts...)
 	}
 	if err := tx.SaveRuns(changed); err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func advance(tx Tx, seen fleet.Revision, steps []store.Step) (current []store.St
 			return nil, fmt.Errorf("job %s: %w", step.JobID, store.ErrStale)
 		case head.Revision > seen:
 			continue
-		case step.Through.After(step.From):
+		case !step.Through.Equal(step.From):
 			through[step.JobID] = step.Through
 		}
 		current = append(current, step)

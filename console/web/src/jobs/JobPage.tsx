@@ -7,16 +7,26 @@ import { useLive } from "../api/live";
 import { describeActor, describeCommand, describeTarget } from "../commands/describe";
 import { label, link } from "../format/text";
 import { terse } from "../format/time";
-import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Tabs } from "../ui/Choices";
 import { askFirst } from "../ui/Dialog";
 import { Facts, Moment, Verbatim } from "../ui/Figures";
-import { Loaded } from "../ui/Notice";
+import { Loaded, Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { inWords } from "./cron";
-import { JobControls, type Job } from "./JobsPage";
+import { JobControls, standing, type Job } from "./JobsPage";
 import { Runs } from "./Runs";
+
+function Hold({ job }: { job: Job }) {
+  const free = () => answer(api.POST("/jobs/{id}/free", { params: { path: { id: job.id } } }));
+  const consequence = "It runs from now on, and so again at any time that it ran under the wrong clock.";
+  return (
+    <Notice tone="bad">
+      A clock was ahead, so this job will not run until after <Moment time={job.held_until} />.{" "}
+      {can("operate") && <Button onClick={() => askFirst("Free", job.name, consequence, free)}>Free</Button>}
+    </Notice>
+  );
+}
 
 /** The heading and controls that a job's views share. */
 export function JobFrame({ id, children }: { id: string; children: (job: Job) => ComponentChildren }) {
@@ -33,7 +43,7 @@ export function JobFrame({ id, children }: { id: string; children: (job: Job) =>
         <Page
           title={job.name}
           parent={["Jobs", "/jobs"]}
-          badges={job.paused && <Badge tone="warn">Stopped</Badge>}
+          badges={standing(job)}
           summary={`${inWords(job.cron) || job.cron} (${job.zone ?? "UTC"})`}
           actions={
             <>
@@ -55,6 +65,7 @@ export function JobFrame({ id, children }: { id: string; children: (job: Job) =>
             </>
           }
         >
+          {job.held_until && <Hold job={job} />}
           <Tabs label="Job" links={{ Runs: here, Versions: `${here}/versions` }} />
           {children(job)}
         </Page>

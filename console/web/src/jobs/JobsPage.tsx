@@ -39,11 +39,17 @@ export function JobControls({ job }: { job: Job }) {
   );
 }
 
+/** Says why a job is not running, if it is not. */
+export function standing(job: Job) {
+  if (job.held_until) return <Badge tone="bad">Held up</Badge>;
+  return job.paused ? <Badge tone="warn">Stopped</Badge> : undefined;
+}
+
 const columns: Column<Job>[] = [
   ["Job", ({ id, name }) => <a href={link`/jobs/${id}`}>{name}</a>],
   ["Group", ({ group }) => group ?? missing, "minor"],
   ["Schedule", ({ cron, zone }) => [inWords(cron) || cron, <div class="muted small">{zone}</div>], "minor"],
-  ["Next run", (job) => (job.paused ? <Badge tone="warn">Stopped</Badge> : <Ago time={job.next_run_at} />)],
+  ["Next run", (job) => standing(job) ?? <Ago time={job.next_run_at} />],
   ["Last run", ({ last_run }) => (last_run ? <State of={last_run.status} /> : missing)],
   ["Controls", (job) => <JobControls job={job} />, "actions minor"],
 ];
