@@ -5,18 +5,13 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
-
-// backupStall is how long a download may stand still. The data files grow while it lasts.
-const backupStall = 30 * time.Second
 
 const backupPath = "/backup"
 
@@ -40,9 +35,8 @@ func (s *server) downloadBackup(ctx context.Context, _ *struct{}) (*huma.StreamR
 	}
 	return &huma.StreamResponse{Body: func(answer huma.Context) {
 		defer snapshot.Close()
-		_, w := humago.Unwrap(answer)
-		w.Header().Set("Content-Type", api.BackupType)
-		if err := snapshot.Archive(impatientWriter{w}); err != nil {
+		answer.SetHeader("Content-Type", api.BackupType)
+		if err := snapshot.Archive(answer.BodyWriter()); err != nil {
 			s.Log.Error("a backup failed", "user", actor(ctx).Name, "error", err)
 			panic(http.ErrAbortHandler) // or the client would take a part for the whole
 		}
@@ -54,13 +48,4 @@ func (s *server) downloadBackup(ctx context.Context, _ *struct{}) (*huma.StreamR
 type Snapshot interface {
 	Archive(w io.Writer) error
 	Close()
-}
-
-type impatientWriter struct{ http.ResponseWriter }
-
-func (w impatientWriter) Write(p []byte) (int, error) {
-	if err := http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(backupStall)); err != nil {
-		return 0, err
-	}
-	return w.ResponseWriter.Write(p)
 }

@@ -66,7 +66,7 @@ type server struct {
 func New(config Config) http.Handler {
 	s := &server{Config: config, mux: http.NewServeMux(), importing: make(chan struct{}, 1)}
 	s.api = newAPI(s.mux)
-	s.api.UseMiddleware(s.guard)
+	s.api.UseMiddleware(s.guard, new(queryLimiter).admit)
 
 	s.siteRoutes()
 	s.clusterRoutes()

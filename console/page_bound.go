@@ -4,51 +4,26 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/http"
 	"reflect"
-	"runtime"
-	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 )
 
-const (
-	// maxPageBytes bounds the items of any page, but for its first, so that every page fits the stream.
-	maxPageBytes = maxUpdateBytes - 4<<10
-
-	maxWaitForReader = 10 * time.Second
-)
+// maxPageBytes bounds the items of any page, but for its first, so that every page fits the stream.
+const maxPageBytes = maxUpdateBytes - 4<<10
 
 // bulkyLists are those whose stored items can be large, and how many of them to read at a time.
 // The lists of commands and deliveries bound their own reads in bytes.
 var bulkyLists = map[string]int{
-	"GET /commands":                 api.MaxPageSize,
-	"GET /commands/{id}/deliveries": api.MaxPageSize,
-	"GET /devices/{id}/commands":    api.MaxPageSize,
-	"GET /devices/{id}/mailbox":     api.MaxPageSize,
-	"GET /audit":                    250,
-	"GET /events":                   50,
-	"GET /jobs":                     50,
-	"GET /jobs/{id}/runs":           50,
-	"GET /jobs/{id}/versions":       50,
-	"GET /runs":                     50,
+	"GET /audit":              250,
+	"GET /events":             bulkyStep,
+	"GET /jobs":               bulkyStep,
+	"GET /jobs/{id}/runs":     bulkyStep,
+	"GET /jobs/{id}/versions": bulkyStep,
+	"GET /runs":               bulkyStep,
 }
 
-// bulkyReaders leaves cores to commands, and bounds memory, however many people read bulky lists.
-var bulkyReaders = semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0)/2)))
-
-// readBulky runs read when its turn comes.
-func readBulky[I, O any](ctx context.Context, in *I, read func(context.Context, *I) (O, error)) (out O, err error) {
-	waiting, cancel := context.WithTimeout(ctx, maxWaitForReader)
-	defer cancel()
-	if bulkyReaders.Acquire(waiting, 1) != nil {
-		return out, api.NewProblem(http.StatusServiceUnavailable, "too many long lists are being read from this node; try again shortly")
-	}
-	defer bulkyReaders.Release(1)
-	return read(ctx, in)
-}
+const bulkyStep = 50
 
 // A pager is the input of a list, whose output is an api.Page.
 type pager interface{ paging() *Paging }
@@ -61,14 +36,8 @@ func boundPage[I, O any](pattern string, list func(context.Context, *I) (O, erro
 	if _, ok := any(new(I)).(pager); !ok {
 		return list
 	}
-	step, bulky := bulkyLists[pattern]
-	fill := func(ctx context.Context, in *I) (O, error) {
-		return fillPage(ctx, in, cmp.Or(step, api.MaxPageSize), list)
-	}
-	if !bulky {
-		return fill
-	}
-	return func(ctx context.Context, in *I) (O, error) { return readBulky(ctx, in, fill) }
+	step := cmp.Or(bulkyLists[pattern], api.MaxPageSize)
+	return func(ctx context.Context, in *I) (O, error) { return fillPage(ctx, in, step, list) }
 }
 
 // fillPage joins parts of up to step items into one page.

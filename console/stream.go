@@ -15,7 +15,10 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 )
 
-const maxStreams = 2000
+const (
+	streamPath = "/stream"
+	maxStreams = 2000
+)
 
 // Left without a CheckOrigin, the upgrader refuses a page from any other host.
 var upgrader = websocket.Upgrader{
@@ -29,6 +32,7 @@ var upgrader = websocket.Upgrader{
 type streams struct {
 	server *server
 	room   *semaphore.Weighted
+	unsent *semaphore.Weighted // bytes of updates
 
 	// An http.Server forgets the connections that it hands over, so they listen for its end.
 	listen   sync.Once
@@ -37,10 +41,10 @@ type streams struct {
 }
 
 func (s *server) streamRoutes() {
-	all := &streams{server: s, room: semaphore.NewWeighted(maxStreams)}
+	all := &streams{server: s, room: semaphore.NewWeighted(maxStreams), unsent: semaphore.NewWeighted(unsentOfNode)}
 	all.shutdown, all.shutDown = context.WithCancel(context.Background())
 
-	op := operation("GET /stream", http.StatusSwitchingProtocols, "Follow routes over a websocket")
+	op := operation("GET "+streamPath, http.StatusSwitchingProtocols, "Follow routes over a websocket")
 	schemas := s.api.OpenAPI().Components.Schemas
 	op.Responses = map[string]*huma.Response{"101": {
 		Description: "The client sends a StreamRequest whenever its needs change, and gets StreamUpdates.",
@@ -70,5 +74,5 @@ func (all *streams) serve(w http.ResponseWriter, r *http.Request) {
 		return // the upgrader has answered
 	}
 	defer socket.Close()
-	newViewer(all.server, r, socket).run(all.shutdown)
+	newViewer(all, r, socket).run(all.shutdown)
 }

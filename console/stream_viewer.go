@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 )
@@ -33,11 +35,12 @@ const (
 // A viewer is one open stream. Nothing is queued for it and nothing else waits
 // for it: a watch looks again only when its last update has been taken.
 type viewer struct {
-	server  *server
-	opening *http.Request // its credentials stand behind every look
-	socket  *websocket.Conn
-	updates chan api.StreamUpdate
-	watches map[api.Watch]*runningWatch
+	server              *server
+	opening             *http.Request // its credentials stand behind every look
+	socket              *websocket.Conn
+	updates             chan heldUpdate
+	unsent, unsentOfAll *semaphore.Weighted
+	watches             map[api.Watch]*runningWatch
 }
 
 type runningWatch struct {
@@ -45,10 +48,10 @@ type runningWatch struct {
 	done sync.WaitGroup
 }
 
-func newViewer(s *server, opening *http.Request, socket *websocket.Conn) *viewer {
+func newViewer(all *streams, opening *http.Request, socket *websocket.Conn) *viewer {
 	return &viewer{
-		server: s, opening: opening, socket: socket,
-		updates: make(chan api.StreamUpdate), watches: make(map[api.Watch]*runningWatch),
+		server: all.server, opening: opening, socket: socket, unsent: semaphore.NewWeighted(unsentOfViewer), unsentOfAll: all.unsent,
+		updates: make(chan heldUpdate), watches: make(map[api.Watch]*runningWatch),
 	}
 }
 
@@ -108,7 +111,7 @@ func (v *viewer) follow(ctx context.Context, request api.StreamRequest) {
 
 func (v *viewer) write(ctx context.Context) {
 	for heartbeat := time.Tick(heartbeatInterval); ; {
-		var update api.StreamUpdate
+		var update heldUpdate
 		select {
 		case update = <-v.updates:
 		case <-heartbeat:
@@ -123,7 +126,8 @@ func (v *viewer) write(ctx context.Context) {
 			v.dismiss(websocket.CloseGoingAway, "")
 			return
 		}
-		if v.socket.SetWriteDeadline(time.Now().Add(streamWriteTimeout)) != nil || v.socket.WriteJSON(update) != nil {
+		err := cmp.Or(v.socket.SetWriteDeadline(time.Now().Add(streamWriteTimeout)), v.socket.WriteJSON(update.StreamUpdate))
+		if v.release(update); err != nil {
 			return
 		}
 	}

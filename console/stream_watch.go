@@ -40,12 +40,8 @@ func (v *viewer) watch(ctx context.Context, watch api.Watch) {
 		began := time.Now()
 		update, hopeless := v.look(ctx, watch.Path)
 		rest := max(pace, restFactor*time.Since(began))
-		if digest := sha256.Sum256(update.Body); digest != sent && ctx.Err() == nil {
-			select {
-			case v.updates <- update:
-				sent = digest
-			case <-ctx.Done():
-			}
+		if digest := sha256.Sum256(update.Body); digest != sent && v.offer(ctx, update) {
+			sent = digest
 		}
 		if hopeless {
 			return

@@ -22,7 +22,7 @@ func (s *server) upcomingRoutes() {
 
 func (s *server) upcomingJobs(ctx context.Context, _ *struct{}) (page api.Page[api.Job], err error) {
 	page.Items = []api.Job{}
-	for query := (store.JobQuery{Limit: api.MaxPageSize}); ; {
+	for query := (store.JobQuery{Limit: bulkyStep}); ; {
 		jobs, err := s.Scheduling.Store.ListJobs(ctx, query)
 		if err != nil {
 			return page, err

@@ -2,6 +2,7 @@ package bolt
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -58,11 +59,11 @@ func (tx *commandTx) SaveAlerts(alerts []fleet.Alert) (err error) {
 	return err
 }
 
-func (s *Store) ListAlerts(_ context.Context, q store.AlertQuery) ([]fleet.Alert, error) {
+func (s *Store) ListAlerts(ctx context.Context, q store.AlertQuery) ([]fleet.Alert, error) {
 	return read(s, func(tx *commandTx) (page []fleet.Alert, err error) {
 		for alert, err := range newestFirst[fleet.Alert](tx.Bucket(alertsBucket), q.Before) {
-			if err != nil || len(page) == q.Limit {
-				return page, err
+			if err != nil || len(page) == q.Limit || ctx.Err() != nil {
+				return page, cmp.Or(err, ctx.Err())
 			}
 			if q.JobID == "" || alert.JobID == q.JobID {
 				page = append(page, alert)
