@@ -31,10 +31,10 @@ type serveCommand struct {
 	RollupWindow     time.Duration `env:"KINGFLEET_ROLLUP_WINDOW" default:"15m" help:"The span of one rollup."`
 	ResendAfter      time.Duration `env:"KINGFLEET_RESEND_AFTER" default:"20s" help:"How long a command waits for its PUBACK before it is sent again."`
 
-	WaysIn    waysInFlags     `embed:"" group:"TLS and provisioning"`
-	Cluster   clusterFlags    `embed:"" group:"Cluster"`
-	Scheduler schedulerFlags  `embed:"" group:"Jobs"`
-	Events    eventLimitFlags `embed:"" group:"Limits that protect each home from ordinary events"`
+	WaysIn    waysInFlags    `embed:"" group:"TLS and provisioning"`
+	Cluster   clusterFlags   `embed:"" group:"Cluster"`
+	Scheduler schedulerFlags `embed:"" group:"Jobs"`
+	Limits    limitFlags     `embed:"" group:"Limits that protect each home"`
 }
 
 type clusterFlags struct {
@@ -94,7 +94,8 @@ func (c *serveCommand) config() node.Config {
 		},
 		WaysIn:           c.WaysIn.config(),
 		Scheduler:        c.Scheduler.config(),
-		Events:           c.Events.limits(),
+		Events:           c.Limits.events(),
+		Limits:           c.Limits.guard(),
 		ScaleUnitSize:    c.ScaleUnitSize,
 		CommandRetention: c.CommandRetention,
 		AuditRetention:   c.AuditRetention,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/demand"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guard"
 	"github.com/kingfleet/kingfleet/internal/rollup"
 )
 
@@ -29,6 +30,7 @@ type Config struct {
 	WaysIn    WaysIn
 	Cluster   ClusterConfig
 	Scheduler SchedulerConfig
+	Limits    guard.Limits
 	Events    demand.Limits
 
 	ScaleUnitSize    int
@@ -71,7 +73,7 @@ func (c *Config) Validate() error {
 	if err := rollup.ValidateWindow(c.RollupWindow); err != nil {
 		return fmt.Errorf("--rollup-window: %w", err)
 	}
-	if err := cmp.Or(validateEventLimits(c.Events), c.validateWaysIn(), c.checkPlaintext()); err != nil {
+	if err := cmp.Or(validateLimits(c.Limits), validateEventLimits(c.Events), c.validateWaysIn(), c.checkPlaintext()); err != nil {
 		return err
 	}
 	peerHost, _, _ := net.SplitHostPort(c.Cluster.Peer)
@@ -90,6 +92,18 @@ func (c *Config) Validate() error {
 		return errors.New("a node of a cluster needs an address at which the others reach it; give --peer, such as 10.0.0.5:1884")
 	case c.Cluster.PeerAdvertised == "" && (peerHost == "" || net.ParseIP(peerHost).IsUnspecified()):
 		return fmt.Errorf("other nodes cannot dial --peer %s; name this machine's address there, or in --peer-advertised", c.Cluster.Peer)
+	}
+	return nil
+}
+
+func validateLimits(limits guard.Limits) error {
+	switch {
+	case limits.PerDay <= 0:
+		return fmt.Errorf("--event-time-per-day is %v; give a length of time above zero, such as 6h", limits.PerDay)
+	case limits.Emergency <= 0:
+		return fmt.Errorf("--max-emergency is %v; give a length of time above zero, such as 24h", limits.Emergency)
+	case !(16 <= limits.CeilingC && limits.CeilingC <= 40):
+		return fmt.Errorf("--max-ceiling is %v; give a number of °C from 16 to 40, such as 32", limits.CeilingC)
 	}
 	return nil
 }

@@ -31,8 +31,6 @@ func (n *Node) addEvents(api *console.Config) {
 
 func validateEventLimits(limits demand.Limits) error {
 	switch {
-	case limits.PerDay <= 0:
-		return fmt.Errorf("--event-time-per-day is %v; give a length of time above zero, such as 6h", limits.PerDay)
 	case limits.EventsPerSeason < 1:
 		return fmt.Errorf("--events-per-season is %d; give 1 or more", limits.EventsPerSeason)
 	case limits.OptOutsPerSeason < 1:

@@ -113,6 +113,7 @@ func (n *Node) open(ctx context.Context, after *failover) (err error) {
 	}
 	n.people = people.New(core)
 	n.control = control.New(core, n.registry, n.config.ScaleUnitSize)
+	n.control.Limits = n.config.Limits
 	if err := n.control.SpreadExemptions(ctx); err != nil {
 		return fmt.Errorf("exempt the other devices of exempt homes: %w", err)
 	}

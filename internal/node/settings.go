@@ -43,6 +43,8 @@ type sharedSettings struct {
 	DenyNetworks       []netip.Prefix `json:"deny-network"`
 
 	EventTimePerDay  fleet.Duration `json:"event-time-per-day"`
+	MaxEmergency     fleet.Duration `json:"max-emergency"`
+	MaxCeiling       float64        `json:"max-ceiling"`
 	EventsPerSeason  int            `json:"events-per-season"`
 	OptOutsPerSeason int            `json:"opt-outs-per-season"`
 }
@@ -69,7 +71,9 @@ func (c *Config) shared() sharedSettings {
 		AllowNetworks:      slices.SortedFunc(slices.Values(jobs.AllowNetworks), netip.Prefix.Compare),
 		DenyNetworks:       slices.SortedFunc(slices.Values(jobs.DenyNetworks), netip.Prefix.Compare),
 
-		EventTimePerDay:  fleet.Duration(c.Events.PerDay),
+		EventTimePerDay:  fleet.Duration(c.Limits.PerDay),
+		MaxEmergency:     fleet.Duration(c.Limits.Emergency),
+		MaxCeiling:       c.Limits.CeilingC,
 		EventsPerSeason:  c.Events.EventsPerSeason,
 		OptOutsPerSeason: c.Events.OptOutsPerSeason,
 	}
