@@ -17,6 +17,7 @@ var notMoved = []string{
 	"fleet.db:slots",     // nodes claim them afresh
 	"presence.db:online", // devices connect afresh
 	"readings/rollups.db:feed",
+	"fleet.db:meta/clock", // it is found again from the audit log and the readings
 }
 
 // coreKinds lists all that a bolt.Store holds, in the order of moving. A new kind

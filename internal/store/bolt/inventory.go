@@ -50,7 +50,7 @@ func itemsIn(file string, tx *bbolt.Tx) (items []Item) {
 		}
 	}
 	for key := range ascending(tx.Bucket(metaBucket), nil) {
-		if string(key) != string(formatKey) && string(key) != string(clockKey) { // any store makes these for itself
+		if string(key) != string(formatKey) {
 			items = append(items, Item{Name: file + ":meta/" + string(key)})
 		}
 	}

@@ -14,8 +14,8 @@ type figures struct {
 
 // doubts follow all of a value's figures, once for each. Values of format 1 end before them.
 type doubts struct {
-	StaleDevices, OfflineDevices, MissingUnits int64
-	StaleKW, OfflineKW                         float64
+	StaleDevices, MissingUnits int64
+	StaleKW                    float64
 }
 
 // EncodeRollups packs any number of rollups into one value.
@@ -28,7 +28,7 @@ func EncodeRollups(rollups ...fleet.Rollup) []byte {
 		out.fixed(figures{r.Start.UnixNano(), r.End.UnixNano(), r.Devices, r.Readings, r.Temperature, r.Humidity, r.Cooling, r.PowerKW})
 	}
 	for _, r := range rollups {
-		out.fixed(doubts{r.StaleDevices, r.OfflineDevices, r.MissingUnits, r.StaleKW, r.OfflineKW})
+		out.fixed(doubts{r.StaleDevices, r.MissingUnits, r.StaleKW})
 	}
 	return compress(out)
 }
@@ -52,9 +52,7 @@ func AppendRollups(earlier []fleet.Rollup, data []byte) (_ []fleet.Rollup, err e
 	for i := len(earlier); len(in) > 0; i++ {
 		var d doubts
 		in.fixed(&d)
-		r := &rollups[i]
-		r.StaleDevices, r.OfflineDevices, r.MissingUnits = d.StaleDevices, d.OfflineDevices, d.MissingUnits
-		r.StaleKW, r.OfflineKW = d.StaleKW, d.OfflineKW
+		rollups[i].StaleDevices, rollups[i].MissingUnits, rollups[i].StaleKW = d.StaleDevices, d.MissingUnits, d.StaleKW
 	}
 	return rollups, nil
 }
