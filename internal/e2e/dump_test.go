@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,8 +10,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/testbed"
 )
-
-var partitions = flag.Int("partitions", 0, "dump and restore so many partitions, on PostgreSQL's own limit of locks")
 
 // followManual runs the manual's one command line for a program, on a database and a file.
 func followManual(t *testing.T, program, url, file string, more ...string) {
@@ -29,11 +26,8 @@ func followManual(t *testing.T, program, url, file string, more ...string) {
 
 func TestManualRestoresMorePartitionsThanATransactionCanLock(t *testing.T) {
 	t.Parallel()
-	count, settings := 700, []string{"--max_connections=40", "--max_locks_per_transaction=10"}
-	if *partitions > 0 {
-		count, settings = *partitions, []string{"--max_connections=100"}
-	}
-	postgres, err := testbed.LaunchPostgres(testbed.FreeAddr(t), settings...)
+	const count = 700 // with these few locks, that fails as 3,600 do with the default
+	postgres, err := testbed.LaunchPostgres(testbed.FreeAddr(t), "--max_connections=40", "--max_locks_per_transaction=10")
 	must(t, err)
 	t.Cleanup(func() { must(t, postgres.Close()) })
 	url, file := postgres.NewDatabase(t), filepath.Join(t.TempDir(), "fleet.dump")

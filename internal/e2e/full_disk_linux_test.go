@@ -57,6 +57,18 @@ func (s *server) wantCommandsOnly(d *device) {
 	testbed.Eventually(s.t, "the server to be ready", s.ready)
 }
 
+func (s *server) wantUnreadyWhenNothingIsLeft() {
+	s.t.Helper()
+	request := fleet.CommandRequest{Name: "blink", Priority: fleet.Emergency, Params: []byte(bulky(3000)), Target: fleet.Target{All: true}}
+	testbed.Eventually(s.t, "the reserve to run out", func() bool {
+		var err error
+		for i := 0; i < 50 && err == nil; i++ {
+			_, err = s.api.Send(s.t.Context(), request, "")
+		}
+		return strings.Contains(fmt.Sprint(err), "disk is full") && !s.ready()
+	})
+}
+
 func (s *server) wantResumed(d *device, sent int) {
 	s.t.Helper()
 	_, err := d.await(packets.Puback)
@@ -96,14 +108,7 @@ func TestCommandsOutlastADiskThatAnotherProgramFills(t *testing.T) {
 		t.Errorf("the readings are %v, want the one", stored)
 	}
 
-	request := fleet.CommandRequest{Name: "blink", Priority: fleet.Emergency, Params: []byte(bulky(3000)), Target: fleet.Target{All: true}}
-	testbed.Eventually(t, "the reserve to run out", func() bool {
-		var err error
-		for i := 0; i < 50 && err == nil; i++ {
-			_, err = s.api.Send(t.Context(), request, "")
-		}
-		return err != nil && !s.ready()
-	})
+	s.wantUnreadyWhenNothingIsLeft()
 	s.kill()
 	s.launch()
 	s.awaitOutput(t, "the disk is full")
@@ -113,18 +118,47 @@ func TestCommandsOutlastADiskThatAnotherProgramFills(t *testing.T) {
 	s.connect("ac-0", v5).report(`{"n":2}`)
 }
 
-func TestCommandsOutlastAFullDiskOfPostgreSQL(t *testing.T) {
+// smallDatabase has its tables on a small disk, and its write-ahead log elsewhere.
+func smallDatabase(t *testing.T, postgres *testbed.PostgresServer) (url string, disk *testbed.Disk) {
+	disk = testbed.SmallDisk(t, 96)
+	execute(t, postgres.URL("postgres"), fmt.Sprintf("CREATE TABLESPACE small LOCATION '%s'", disk.Dir))
+	execute(t, postgres.URL("postgres"), "CREATE DATABASE small TABLESPACE small")
+	return postgres.URL("small"), disk
+}
+
+func TestReadingsStopOnEveryNodeBeforePostgreSQLIsFull(t *testing.T) {
 	t.Parallel()
-	disk, postgres := testbed.SmallDisk(t, 96), testbed.Postgres(t)
-	for _, statement := range []string{fmt.Sprintf("CREATE TABLESPACE small LOCATION '%s'", disk.Dir), "CREATE DATABASE small TABLESPACE small"} {
-		execute(t, postgres.URL("postgres"), statement)
-	}
-	s := startServer(t, "--postgres", postgres.URL("small"))
-	s.enroll(2)
+	c := newCluster(t)
+	url, disk := smallDatabase(t, c.postgres)
+	c.flags = append(c.flags, "--postgres", url)
+	c.start("a", "b")
+	c.awaitRing("a", "b")
+	a, b := c.node("a"), c.node("b")
+	sensor, unit := a.connect(c.strayOf("a"), v5), b.listen(c.strayOf("b"), v5)
 	disk.Fill(100 << 10)
-	sensor := s.connect("ac-0", v5)
-	sent := s.reportUntilRefused(sensor)
-	s.wantCommandsOnly(s.listen("ac-1", v5))
+	sent := a.reportUntilRefused(sensor)
+	b.awaitMetrics(map[string]float64{"kingfleet_disk_full": 1})
+	b.wantCommandsOnly(unit)
 	disk.Free()
-	s.wantResumed(sensor, sent)
+	a.wantResumed(sensor, sent)
+}
+
+func TestCommandsOutlastADiskOfPostgreSQLThatAnotherProgramFills(t *testing.T) {
+	t.Parallel()
+	url, disk := smallDatabase(t, testbed.Postgres(t))
+	s := startServer(t, "--postgres", url)
+	s.enroll(1)
+	d := s.listen("ac-0", v5)
+	disk.Fill(0)
+	s.send(`{"name":"blink","priority":"emergency","target":{"device":"ac-0"}}`) // the first needs new pages
+	d.obey()
+	s.kill()
+	s.start()
+	s.wantCommandsOnly(s.listen("ac-0", v5))
+
+	disk.Fill(0)
+	s.wantUnreadyWhenNothingIsLeft()
+	disk.Free()
+	testbed.Eventually(t, "the server to be ready", s.ready)
+	s.send(pingOne, "ac-0")
 }

@@ -38,8 +38,8 @@ func openFile(path string, buckets ...[]byte) (*bbolt.DB, error) {
 		return nil, damaged(path, cutShort)
 	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
-		Timeout:      time.Second,
-		FreelistType: bbolt.FreelistMapType,
+		Timeout:         time.Second,
+		FreelistType:    bbolt.FreelistMapType,
 		InitialMmapSize: mapSize(path, size),
 	})
 	switch {

@@ -13,7 +13,7 @@ import (
 )
 
 func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *fleet.Record, err error) {
-	err = s.write(store.ToAccept(ctx, s, submission), func(tx *commandTx) error {
+	err = s.writeInReserve(store.ToAccept(ctx, s, submission), func(tx *commandTx) error {
 		if record, err = commandtx.Accept(tx, submission); err == nil {
 			store.AuditOf(ctx).Note("command", record.ID)
 		}
@@ -28,7 +28,7 @@ func (s *Store) Transact(ctx context.Context, change func(commandtx.Tx) error) e
 }
 
 func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *fleet.Record, err error) {
-	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
+	err = s.writeInReserve(store.ToChange(ctx, s, id), func(tx *commandTx) error {
 		record, err = commandtx.Cancel(tx, id, now)
 		return err
 	})

@@ -27,9 +27,11 @@ const (
 	// Each row takes a page, and none of them goes through the write-ahead log.
 	createReserve = `CREATE UNLOGGED TABLE disk_reserve WITH (fillfactor = 10) AS SELECT ''::char(400) AS filler FROM generate_series(1, %d)`
 	dropReserve   = `DROP TABLE IF EXISTS disk_reserve`
-	hasReserve    = `SELECT coalesce(pg_relation_size(to_regclass('disk_reserve')), 0) > 0` // a crash empties it
+	readReserve   = `SELECT reserve IS NOT NULL, coalesce(pg_relation_size(reserve), 0) > 0 FROM to_regclass('disk_reserve') reserve`
 	lockReserve   = `SELECT pg_advisory_xact_lock(hashtext('kingfleet reserve')); SET LOCAL lock_timeout = '` + dropPatience + `'`
 )
+
+var errFull = fmt.Errorf("%w; free some space for PostgreSQL, or enlarge its volume", store.ErrFull)
 
 // watchDisk returns a flag that is set whenever one of the pools' statements finds the disk full.
 func watchDisk(pools ...*pgxpool.Config) *atomic.Bool {
@@ -53,6 +55,7 @@ type Reserve struct {
 	readings *Readings
 	spent    atomic.Bool
 
+	wasHeld         bool
 	triedAt, fullAt time.Time
 }
 
@@ -66,8 +69,8 @@ func NewReserve(core *Store, readings *Readings) *Reserve {
 func (r *Reserve) Keep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var held bool
-	if err := r.core.pool.QueryRow(ctx, hasReserve).Scan(&held); err != nil {
+	var exists, held bool // a crash or a failover leaves the table empty
+	if err := r.core.pool.QueryRow(ctx, readReserve).Scan(&exists, &held); err != nil {
 		return err
 	}
 	var err error
@@ -75,24 +78,26 @@ func (r *Reserve) Keep(ctx context.Context) error {
 	switch {
 	case held && (commands || readings):
 		r.spent.Store(true)
-		r.triedAt = time.Now()
-		if err = r.alter(ctx, func(tx pgx.Tx) error { return run(ctx, tx, dropReserve) }); err != nil {
-			r.core.ranOut.Store(true) // to try again
+		if err = r.core.spendReserve(ctx); err != nil {
 			r.fullAt = time.Now()
 		}
 	case held:
 		r.spent.Store(false)
+	case r.wasHeld && !exists: // this node or another has spent it
+		r.spent.Store(true)
+		r.triedAt = time.Now()
 	case commands:
+		r.spent.Store(true)
 		r.fullAt = time.Now()
-	case time.Since(r.triedAt) >= refillInterval:
+	case r.wasHeld || time.Since(r.triedAt) >= refillInterval:
 		r.triedAt = time.Now()
 		if err = r.refill(ctx); err == nil || hasCode(err, diskFull) {
-			r.spent.Store(err != nil)
-			err = nil
+			held, err = err == nil, nil
+			r.spent.Store(!held)
 		}
 	}
-	if time.Since(r.fullAt) < fullFor {
-		return errors.Join(fmt.Errorf("%w; free some space for PostgreSQL, or enlarge its volume", store.ErrFull), err)
+	if r.wasHeld = held; time.Since(r.fullAt) < fullFor {
+		return errors.Join(errFull, err)
 	}
 	return err
 }
@@ -101,22 +106,39 @@ func (r *Reserve) Keep(ctx context.Context) error {
 // A crash spends it too, as when the write-ahead log has found no room.
 func (r *Reserve) refill(ctx context.Context) error {
 	defer r.readings.main.ranOut.Store(false) // its own failure is no news
-	return r.alter(ctx, func(tx pgx.Tx) error {
-		var held, emptied bool
-		if err := tx.QueryRow(ctx, hasReserve+`, to_regclass('disk_reserve') IS NOT NULL`).Scan(&held, &emptied); err != nil || held {
+	return alterReserve(ctx, r.readings.main.pool, func(tx pgx.Tx) error {
+		var exists, held bool
+		if err := tx.QueryRow(ctx, readReserve).Scan(&exists, &held); err != nil || held {
 			return err
 		}
 		script := dropReserve + ";"
-		if emptied || r.spent.Load() {
+		if exists || r.spent.Load() {
 			script += fmt.Sprintf("SAVEPOINT trial;"+createReserve+"; ROLLBACK TO trial;", 2*reservePages)
 		}
 		return run(ctx, tx, script+fmt.Sprintf(createReserve, reservePages))
 	})
 }
 
-// alter lets one node at a time change the table.
-func (r *Reserve) alter(ctx context.Context, change func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, r.readings.main.pool, pgx.TxOptions{BeginQuery: "BEGIN;" + lockReserve}, change)
+func (s *Store) spendReserve(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	err := alterReserve(ctx, s.feed, func(tx pgx.Tx) error { return run(ctx, tx, dropReserve) })
+	s.ranOut.Store(err != nil) // after a failure, Keep tries again
+	return err
+}
+
+// writeInReserve spares the first command that finds the disk full a refusal. It may run change twice.
+func (s *Store) writeInReserve(ctx context.Context, change func(tx *commandTx) error) error {
+	err := s.write(ctx, change)
+	if errors.Is(err, store.ErrFull) && s.spendReserve(ctx) == nil {
+		return s.write(ctx, change)
+	}
+	return err
+}
+
+// alterReserve lets one node at a time change the table.
+func alterReserve(ctx context.Context, pool *pgxpool.Pool, change func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "BEGIN;" + lockReserve}, change)
 }
 
 func run(ctx context.Context, tx pgx.Tx, script string) error {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
@@ -76,6 +77,9 @@ func (s *Store) write(ctx context.Context, change func(tx *commandTx) error) err
 	audit.Settle(err)
 	if err == nil && tx.hasNews {
 		s.Notify()
+	}
+	if hasCode(err, diskFull) {
+		return errors.Join(errFull, err)
 	}
 	return err
 }
