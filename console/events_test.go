@@ -19,7 +19,7 @@ func (b *bench) events(devices *registry.Registry) *demand.Service {
 	return demand.New(demand.Config{
 		Events: b.store, Commands: b.store, Readings: b.readings, Registry: devices,
 		Control: control.New(b.store, devices, fleet.DefaultScaleUnitSize),
-		Limits:  demand.Limits{PerDay: 6 * time.Hour, EventsPerSeason: 1, OptOutsPerSeason: 1},
+		Limits:  demand.Limits{EventsPerSeason: 1, OptOutsPerSeason: 1},
 		Now:     time.Now, Seed: rand.Uint64,
 	})
 }
@@ -40,9 +40,10 @@ func TestBadEventIsRefusedWithItsCause(t *testing.T) {
 		`{"name":"peak","target":{"feeder":"f9"},"reduce_kw":5,"for":"1h"}`:                    "no device is in",
 		eventBody(`,"starts_at":"2999-01-01T00:00:00Z"`):                                       "30 days ahead",
 		eventBody(`,"ceiling_c":84`):                                                           "ceiling_c is 84",
+		eventBody(`,"ceiling_c":35`):                                                           "pass 32 °C",
 		eventBody(`,"precool":"-1h"`):                                                          "precool is",
 		eventBody(`,"restore":"5h"`):                                                           "restore is",
-		`{"name":"peak","target":{"all":true},"reduce_kw":5,"for":"6h"}`:                       "would take 7h0m0s, and a home may be held for 6h0m0s",
+		`{"name":"peak","target":{"all":true},"reduce_kw":5,"for":"6h"}`:                       "its return 1h0m0s, and a home may be held back for 6h0m0s",
 		eventBody(`,"zone":"Texas"`):                                                           "America/Chicago",
 		eventBody(`,"control_percent":100`):                                                    "control_percent is 100",
 		eventBody(`,"priority":"emergency","control_percent":10`):                              "holds nobody back",
@@ -93,7 +94,9 @@ func TestMeasurementIsOfAnyPastWindowOrOfAShed(t *testing.T) {
 	window := func(from, to time.Time, more string) string {
 		return fmt.Sprintf(`{"target":{"all":true},"starts_at":%q,"ends_at":%q%s}`, from.Format(time.RFC3339), to.Format(time.RFC3339), more)
 	}
-	of := func(command string) string { return fmt.Sprintf(`{"command":%q}`, b.send(command)) }
+	of := func(command string) string { return fmt.Sprintf(`{"command":%q}`, command) }
+	shed := b.send(`{"name":"shed","params":{"duty_percent":0},"target":{"all":true},"for":"1h"}`)
+	b.reply(shed, 0, fleet.Succeeded, fleet.Remark{})
 	const measure = "POST /measurements"
 	end := start.Add(time.Hour)
 	b.run([]scenario{
@@ -104,7 +107,7 @@ func TestMeasurementIsOfAnyPastWindowOrOfAShed(t *testing.T) {
 		{request: measure, body: window(start, end, `,"command":"c"`), status: 422, has: has("give either")},
 		{request: measure, body: `{"target":{"all":true}}`, status: 422, has: has("starts_at is missing")},
 		{request: measure, body: `{"command":"nothing"}`, status: 404},
-		{request: measure, body: of(`{"name":"report_state","target":{"all":true}}`), status: 422, has: has("is no shed")},
-		{request: measure, body: of(`{"name":"shed","params":{"duty_percent":0},"target":{"all":true},"for":"1h"}`), status: 200, has: has(`"starts_at"`, `"actual_kw"`)},
+		{request: measure, body: of(b.send(`{"name":"report_state","target":{"all":true}}`)), status: 422, has: has("is no shed")},
+		{request: measure, body: of(shed), status: 200, has: has(`"starts_at"`, `"devices":1`)},
 	})
 }

@@ -20,5 +20,5 @@ func (f limitFlags) guard() guard.Limits {
 }
 
 func (f limitFlags) events() demand.Limits {
-	return demand.Limits{PerDay: f.EventTimePerDay, EventsPerSeason: f.EventsPerSeason, OptOutsPerSeason: f.OptOutsPerSeason}
+	return demand.Limits{EventsPerSeason: f.EventsPerSeason, OptOutsPerSeason: f.OptOutsPerSeason}
 }

@@ -59,7 +59,7 @@ func TestTwoEventsNeverCountTheSameDevice(t *testing.T) {
 
 func TestLimitsBindAHomeExceptInAnEmergency(t *testing.T) {
 	for reason, tighten := range map[fleet.Exclusion]func(*town.Config){
-		fleet.ExcludedDay:    func(c *town.Config) { c.Limits.PerDay = 30 * time.Minute },
+		fleet.ExcludedDay:    perDay(30 * time.Minute),
 		fleet.ExcludedSeason: func(c *town.Config) { c.Limits.EventsPerSeason = 1 },
 		fleet.ExcludedOptOut: with(map[town.Quirk]float64{town.Declining: 1}),
 	} {
@@ -81,7 +81,7 @@ func TestLimitsBindAHomeExceptInAnEmergency(t *testing.T) {
 }
 
 func TestExemptUnitIsNeverShedAndResumesAtOnceWhenMadeSo(t *testing.T) {
-	s := newStory(t, 40, with(map[town.Quirk]float64{town.Exempt: 0.25}))
+	s := newStory(t, 40, with(map[town.Quirk]float64{town.Exempt: 0.25}), inTheFuture)
 	s.create(ask(1000, time.Hour, emergency, func(r *fleet.EventRequest) { r.Restore = new(fleet.Duration(4 * time.Hour)) }))
 	s.wait(time.Minute)
 	shedding := s.shedding()
@@ -146,7 +146,7 @@ func TestEventIsNotExtendedIntoAnEmergencyThatHasItsDevices(t *testing.T) {
 }
 
 func TestPrecoolingIsWithdrawnFromAUnitThatIsMadeExempt(t *testing.T) {
-	s := newStory(t, 1)
+	s := newStory(t, 1, inTheFuture)
 	id := s.create(ask(100, time.Hour, func(r *fleet.EventRequest) { r.Precool = fleet.Duration(time.Hour) }))
 	s.wait(time.Minute)
 	must(s.town.Control.EditDevice(t.Context(), "0", fleet.ProfileEdit{Exempt: new(true)}))

@@ -18,12 +18,9 @@ func (s *Service) advance(ctx context.Context, lease fleet.Lease, event fleet.Ev
 	m := newMove(lease, event, s.config.Now())
 	e, now := &m.Event, m.now
 	var err error
-	switch spared := s.newlyExempt(e); {
+	switch {
 	case !now.Before(e.ClosesAt()):
 		err = s.finish(ctx, m)
-	case !spared.IsEmpty():
-		m.Withdraw.Or(spared) // from any pre-cooling
-		m.call(fleet.CallToSpare, spared, span{now, now})
 	case e.OnHold, e.Over(now), now.Before(planningTime(e)), now.Before(e.SteeredAt.Add(pace(e))):
 		return nil
 	case len(e.Calls) == 0:
@@ -35,13 +32,6 @@ func (s *Service) advance(ctx context.Context, lease fleet.Lease, event fleet.Ev
 		return err
 	}
 	return s.commit(ctx, m)
-}
-
-// newlyExempt returns the called devices that have since been made exempt. The
-// store has withdrawn their sheds, but each would wait out its part of the restore.
-func (s *Service) newlyExempt(e *fleet.Event) *roaring.Bitmap {
-	exempt := roaring.And(s.config.Registry.Exempt(), e.Called(fleet.CallToShed))
-	return roaring.AndNot(exempt, e.Called(fleet.CallToSpare))
 }
 
 // begin chooses the event's devices and makes its first calls. If no device has
@@ -78,10 +68,7 @@ func (s *Service) begin(ctx context.Context, m *move) error {
 	} else {
 		m.stagger(fleet.CallToShed, first, shed)
 	}
-	for _, device := range first {
-		m.notePassedLimit(h, device, shed.from)
-	}
-	return nil
+	return s.notePassed(ctx, m, h, roaring.BitmapOf(first...), shed)
 }
 
 // correct brings a running event back to its terms.
@@ -91,8 +78,9 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 	if err != nil {
 		return err
 	}
+	m.Withdraw.Or(roaring.AndNot(a.optedOut, e.Declined.Bitmap())) // from any pre-cooling; the store has ended their sheds
+	m.excuse(roaring.AndNot(a.torn(), e.Called(fleet.CallToRelease)))
 	e.Declined, e.SteeredAt = fleet.SetOf(a.declined), m.now
-	m.excuse(roaring.AndNot(a.leaving(), roaring.Or(e.Called(fleet.CallToRelease), e.Called(fleet.CallToSpare))))
 	switch {
 	case e.CalledUntil.Before(e.EndsAt):
 		return s.extend(ctx, m, a)
@@ -140,16 +128,15 @@ func (s *Service) extend(ctx context.Context, m *move, a answers) error {
 	if err != nil {
 		return err
 	}
-	stints, allowed := stintsOf(e), roaring.New()
-	for device := range roaring.Values(roaring.And(m.holding(a), s.config.Registry.Enrolled())) {
-		if from := stints[device].from; h.bar(device, from) == "" {
-			allowed.Add(device)
-			m.notePassedLimit(h, device, from)
-		}
+	holding, added := roaring.And(m.holding(a), s.config.Registry.Enrolled()), span{later(m.now, e.CalledUntil), e.EndsAt}
+	bars, err := s.barsOn(ctx, h, holding, added)
+	if err != nil {
+		return err
 	}
-	m.call(fleet.CallToRenew, allowed, span{e.CalledUntil, e.EndsAt})
+	allowed, _ := bars.sift(holding)
+	m.call(fleet.CallToRenew, allowed, added)
 	e.CalledUntil = e.EndsAt
-	return nil
+	return s.notePassed(ctx, m, h, allowed, added)
 }
 
 // callReserves calls up to count more devices, and enlists more of the target if the reserves run out.
@@ -160,7 +147,7 @@ func (s *Service) callReserves(ctx context.Context, m *move, others holds, count
 		return 0, err
 	}
 	uncalled := roaring.AndNot(e.Callable.Bitmap(), e.Called(fleet.CallToShed))
-	available, err := s.available(ctx, h, others, uncalled, m.now, func(fleet.DeviceNumber, fleet.Exclusion) {})
+	available, _, err := s.available(ctx, h, others, uncalled, m.now)
 	if err != nil {
 		return 0, err
 	}
@@ -178,12 +165,9 @@ func (s *Service) callReserves(ctx context.Context, m *move, others holds, count
 		}
 		reserves = append(reserves, m.enlist(pool, chosen-control, control)...)
 	}
-	reserves = reserves[:min(count, len(reserves))]
-	m.call(fleet.CallToShed, roaring.BitmapOf(reserves...), span{m.now, e.EndsAt})
-	for _, device := range reserves {
-		m.notePassedLimit(h, device, m.now)
-	}
-	return len(reserves), nil
+	chosen, shed := roaring.BitmapOf(reserves[:min(count, len(reserves))]...), span{m.now, e.EndsAt}
+	m.call(fleet.CallToShed, chosen, shed)
+	return int(chosen.GetCardinality()), s.notePassed(ctx, m, h, chosen, shed)
 }
 
 // finish stores the final report, and frees the event's devices.

@@ -28,6 +28,7 @@ const pollInterval = 500 * time.Millisecond
 
 type commandStore interface {
 	Command(ctx context.Context, id string) (*fleet.Record, error)
+	CommandsByTrait(ctx context.Context, query store.TraitQuery) ([]*fleet.Record, error)
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 }
 

@@ -11,11 +11,12 @@ import (
 	"github.com/kingfleet/kingfleet/internal/demand"
 	"github.com/kingfleet/kingfleet/internal/demand/internal/town"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guard"
 )
 
 var (
 	afternoon = time.Date(2018, time.July, 23, 15, 0, 0, 0, time.UTC) // a Monday
-	limits    = demand.Limits{PerDay: 6 * time.Hour, EventsPerSeason: 20, OptOutsPerSeason: 3}
+	limits    = demand.Limits{EventsPerSeason: 20, OptOutsPerSeason: 3}
 )
 
 // A story is a town in the heat wave, where a house draws about 2.8 kW. Its methods fail the test on any error.
@@ -52,6 +53,16 @@ func newStoryWithPast(t *testing.T, houses, days int, warmerC float64) *story {
 
 func with(shares map[town.Quirk]float64) func(*town.Config) {
 	return func(c *town.Config) { c.Shares = shares }
+}
+
+// inTheFuture is for a story that edits devices. The store does that by the real clock, and passes over commands that have ended.
+func inTheFuture(c *town.Config) { c.Start = c.Start.AddDate(73, 0, 0) }
+
+func perDay(limit time.Duration) func(*town.Config) {
+	return func(c *town.Config) {
+		c.Guard = guard.DefaultLimits
+		c.Guard.PerDay = limit
+	}
 }
 
 func must[T any](value T, err error) T {

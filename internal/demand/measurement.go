@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -63,14 +64,30 @@ func (s *Service) subjectOf(ctx context.Context, r *fleet.MeasurementRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	if shed.Name != fleet.Shed {
+	if shed.Trait() != fleet.Curtails {
 		return nil, fleet.Invalidf("command %s is no shed; give a target, starts_at and ends_at", r.Command)
 	}
-	r.Target, r.StartsAt, r.EndsAt = shed.Target, later(shed.CreatedAt, shed.StartsAt), earlier(shed.EndsAt, s.config.Now().UTC())
-	if !r.EndsAt.After(r.StartsAt) {
+	online, err := s.config.Commands.Online(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now := s.config.Now().UTC()
+	held := holds{list: holdsOf(shed, online, now)}
+	devices := roaring.AndNot(held.devices(func(*hold) bool { return true }), shed.Ledger.In(fleet.Held, fleet.Queued))
+
+	// A shed that was withdrawn is over once most of its devices are free.
+	r.Target, r.StartsAt, r.EndsAt = shed.Target, shed.Start(), earlier(shed.EndsAt, now)
+	slices.SortFunc(held.list, func(a, b hold) int { return a.resumedAt.Compare(b.resumedAt) })
+	var free uint64
+	for _, h := range held.list {
+		if free += h.devices.AndCardinality(devices); 2*free > devices.GetCardinality() {
+			r.EndsAt = earlier(r.EndsAt, h.resumedAt)
+		}
+	}
+	if devices.IsEmpty() || !r.EndsAt.After(r.StartsAt) {
 		return nil, fleet.Conflictf("the shed has held no device, so there is nothing to measure")
 	}
-	return roaring.AndNot(shed.Ledger.Audience(), shed.Ledger.In(fleet.Exempt)), nil
+	return devices, nil
 }
 
 func (s *Service) fillMeasurement(ctx context.Context, m *fleet.Measurement, devices *roaring.Bitmap, zone *time.Location, n *notes) error {
@@ -101,7 +118,7 @@ func (s *Service) fillMeasurement(ctx context.Context, m *fleet.Measurement, dev
 	}
 
 	q.sample.devices = c.measured
-	if q.holds, err = s.holdsOn(ctx, c.measured, lookBack(window.from), maxSheds); err != nil {
+	if q.holds, err = s.holdsOn(ctx, c.measured, lookBack(window.from), maxHoldBytes); err != nil {
 		return err
 	}
 	b, err := s.baselineFor(ctx, q, n)

@@ -1,9 +1,11 @@
 package demand_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/demand/internal/town"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
@@ -44,5 +46,20 @@ func TestMeasurementGivesNoFigureThatItsReadingsCannotBear(t *testing.T) {
 	}
 	if m := s.measure(afternoon.AddDate(0, -1, 0), time.Hour); m.ActualKW != nil || !noted(m.Notes, "no figure") {
 		t.Errorf("with no readings, the measurement is %+v", m)
+	}
+}
+
+func TestShedIsMeasuredOnlyWhereAndWhileItHeld(t *testing.T) {
+	s := newStory(t, 10, with(map[town.Quirk]float64{town.Declining: 0.2, town.Exempt: 0.1}))
+	shed := s.shed(0, time.Hour)
+	request := fleet.MeasurementRequest{Command: shed.ID}
+	if _, err := s.town.Measure(t.Context(), request); !errors.Is(err, fleet.ErrConflict) {
+		t.Errorf("before any device has it, measuring gives %v", err)
+	}
+	s.wait(20 * time.Minute)
+	must(s.town.Store.CancelCommand(t.Context(), shed.ID, s.town.Now))
+	s.wait(time.Hour)
+	if m := must(s.town.Measure(t.Context(), request)); m.Devices != 7 || !m.StartsAt.Equal(afternoon) || !m.EndsAt.Equal(afternoon.Add(20*time.Minute)) {
+		t.Errorf("the measurement is %+v", m)
 	}
 }

@@ -80,18 +80,12 @@ func (m *move) stagger(kind fleet.CallKind, devices []fleet.DeviceNumber, over s
 // this event's. So a brief shed with a brief resumption takes the place of theirs.
 func (m *move) release(devices *roaring.Bitmap) { m.releaseAt(m.Event.DutyPercent, devices) }
 
-// excuse releases homes that have said no. Their brief shed caps nothing, so they cool at once.
+// excuse releases units that have said no. Their brief shed caps nothing, so they cool at once.
 func (m *move) excuse(devices *roaring.Bitmap) { m.releaseAt(100, devices) }
 
 func (m *move) releaseAt(dutyPercent float64, devices *roaring.Bitmap) {
 	m.Withdraw.Or(devices)
 	m.callAt(dutyPercent, fleet.CallToRelease, devices, span{m.now, m.now.Add(pace(&m.Event))})
-}
-
-func (m *move) notePassedLimit(h *history, device fleet.DeviceNumber, from time.Time) {
-	if limit := h.limitOn(device, from); limit != "" {
-		m.passed[limit]++
-	}
 }
 
 // audited has the move's commit log the limits that it passes, if there are any.
@@ -121,20 +115,31 @@ func (m *move) holding(a answers) *roaring.Bitmap {
 func (s *Service) commit(ctx context.Context, m *move) error {
 	e := &m.Event
 	for i := m.stored; i < len(e.Calls); i++ {
-		send, err := s.config.Control.Prepare(control.Order{
-			Request:        commandFor(e, e.Calls[i]),
-			By:             fleet.Actor{Kind: fleet.ByEvent, Name: e.ID},
-			IdempotencyKey: fmt.Sprintf("event/%s/%x/%d", e.ID, e.Seed, i),
-			Lease:          m.Lease,
-		}, m.now)
+		send, err := s.submission(e, e.Calls[i], m.now)
+		if err == nil && e.Priority != fleet.Emergency {
+			err = s.config.Control.Survey(ctx, &send)
+		}
 		if err != nil {
 			return err
 		}
-		send.Command.Target, send.Audience = fleet.Target{}, e.Calls[i].Devices.Bitmap()
+		send.IdempotencyKey, send.Lease = fmt.Sprintf("event/%s/%x/%d", e.ID, e.Seed, i), m.Lease
 		m.Sends = append(m.Sends, send)
 	}
 	_, err := s.config.Events.ChangeEvent(m.audited(ctx), m.EventChange, m.now)
 	return err
+}
+
+// submission keeps to the limits even if they were lowered after the event was created, as a refusal would stop it for good.
+func (s *Service) submission(e *fleet.Event, call fleet.Call, now time.Time) (store.Submission, error) {
+	limits := s.config.Control.Limits
+	if e.Priority == fleet.Emergency {
+		call.Until = earlier(call.Until, call.From.Add(limits.Emergency))
+	}
+	request := commandFor(e, call, min(e.CeilingC, limits.CeilingC))
+	send, err := s.config.Control.Prepare(control.Order{Request: request, By: fleet.Actor{Kind: fleet.ByEvent, Name: e.ID}}, now)
+	send.Command.Target, send.Audience = fleet.Target{}, call.Devices.Bitmap()
+	send.Audited = true // with the season's limits, which the guard does not know
+	return send, err
 }
 
 type shedParams struct {
@@ -143,24 +148,18 @@ type shedParams struct {
 	ResumeWithin fleet.Duration `json:"resume_within"`
 }
 
-type restoreParams struct {
-	ResumeWithin fleet.Duration `json:"resume_within"`
-}
-
 type precoolParams struct {
 	OffsetC float64 `json:"offset_c"`
 }
 
 // commandFor leaves the audience to its caller.
-func commandFor(e *fleet.Event, call fleet.Call) fleet.CommandRequest {
-	name, params := fleet.Shed, any(shedParams{call.DutyPercent, e.CeilingC, e.Restore})
+func commandFor(e *fleet.Event, call fleet.Call, ceilingC float64) fleet.CommandRequest {
+	name, params := fleet.Shed, any(shedParams{call.DutyPercent, ceilingC, e.Restore})
 	switch call.Kind {
-	case fleet.CallToSpare:
-		name, params, call.From, call.Until = fleet.Restore, restoreParams{}, time.Time{}, time.Time{}
 	case fleet.CallToPrecool:
 		name, params = fleet.Precool, precoolParams{precoolOffsetC}
 	case fleet.CallToRelease:
-		params = shedParams{call.DutyPercent, e.CeilingC, fleet.Duration(pace(e))}
+		params = shedParams{call.DutyPercent, ceilingC, fleet.Duration(pace(e))}
 	}
 	encoded, _ := json.Marshal(params) // the numbers are finite
 	return fleet.CommandRequest{

@@ -1,7 +1,6 @@
 package demand
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,19 +13,12 @@ import (
 // A pool is the devices of an event's target that it does not count yet.
 type pool struct {
 	eligible []fleet.DeviceNumber // in the order of calling
-	leftOut  map[fleet.Exclusion]*roaring.Bitmap
+	leftOut  exclusions
 	sampled  int
 
 	typical habit
 	present habit   // as the event begins: the load has its trend, and is higher while a house recovers from another shed
 	deepest float64 // the mean of each home's sustainableDepth
-}
-
-func (p *pool) leaveOut(device fleet.DeviceNumber, reason fleet.Exclusion) {
-	if p.leftOut[reason] == nil {
-		p.leftOut[reason] = roaring.New()
-	}
-	p.leftOut[reason].Add(device)
 }
 
 func surveySize(e *fleet.Event) int {
@@ -39,13 +31,13 @@ func surveySize(e *fleet.Event) int {
 // survey reads the readings of at most sampleSize devices, or of all if that is 0.
 func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleSize int) (*pool, error) {
 	e := h.event
-	p := &pool{leftOut: make(map[fleet.Exclusion]*roaring.Bitmap)}
+	p := new(pool)
 	candidates := roaring.AndNot(s.inTarget(e.Target), e.Roster())
 	others, err := s.othersOn(ctx, e, candidates)
 	if err != nil {
 		return nil, err
 	}
-	available, err := s.available(ctx, h, others, candidates, now, p.leaveOut)
+	available, leftOut, err := s.available(ctx, h, others, candidates, now)
 	if err != nil {
 		return nil, err
 	}
@@ -55,14 +47,14 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 
 	read := s.sampleOf(available, sampleSize)
 	p.sampled = int(read.devices.GetCardinality())
-	silent, upsets := read.devices.Clone(), others.upsets(e, read.devices, now)
+	silent, idle, upsets := read.devices.Clone(), roaring.New(), others.upsets(e, read.devices, now)
 	var habits habitMean
 	var present, depth mean
 	var heading trend
 	err = s.scanHabits(ctx, e, read.devices, upsets, func(t *trace, habit habit) {
 		silent.Remove(t.device.Number)
 		if habit.idle() {
-			p.leaveOut(t.device.Number, fleet.ExcludedIdle)
+			idle.Add(t.device.Number)
 			return
 		}
 		weight := read.weight(t.device)
@@ -79,13 +71,8 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 		// One scale unit's failure must not keep an event from the others' devices.
 		s.config.Log.Warn("cannot read some readings; their devices count as having none", "event", e.Name, "error", err)
 	}
-	for device := range roaring.Values(silent) {
-		p.leaveOut(device, fleet.ExcludedSilent)
-	}
-	for _, devices := range p.leftOut {
-		available.AndNot(devices)
-	}
-	p.eligible = h.inTurn(available)
+	leftOut[fleet.ExcludedSilent], leftOut[fleet.ExcludedIdle] = silent, idle
+	p.eligible, p.leftOut = h.inTurn(roaring.AndNot(available, roaring.Or(silent, idle))), leftOut
 
 	// Of the devices that were not read, as many have nothing to give as of those that were.
 	useful := habits.usual.count / float64(max(1, len(p.eligible)))
@@ -108,52 +95,22 @@ func (s *Service) inTarget(target fleet.Target) *roaring.Bitmap {
 	return roaring.New()
 }
 
-// available returns those of some devices that may be called now, and passes each of the others to leaveOut.
-func (s *Service) available(
-	ctx context.Context, h *history, others holds, devices *roaring.Bitmap, now time.Time,
-	leaveOut func(fleet.DeviceNumber, fleet.Exclusion),
-) (*roaring.Bitmap, error) {
+// available returns those of some devices that may be called now, and why the others may not.
+func (s *Service) available(ctx context.Context, h *history, others holds, devices *roaring.Bitmap, now time.Time) (*roaring.Bitmap, exclusions, error) {
+	e := h.event
 	online, err := s.config.Commands.Online(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	available, rivals := roaring.New(), others.rivals(h.event, span{later(now, firstAction(h.event)), h.event.EndsAt})
-	for number := range roaring.Values(roaring.And(devices, s.config.Registry.Enrolled())) {
-		switch reason := h.bar(number, later(now, h.event.StartsAt)); {
-		case reason != "":
-			leaveOut(number, reason)
-		case rivals.Contains(number):
-			leaveOut(number, fleet.ExcludedOtherShed)
-		case !online.Contains(number):
-			leaveOut(number, fleet.ExcludedOffline)
-		default:
-			available.Add(number)
-		}
+	devices = roaring.And(devices, s.config.Registry.Enrolled())
+	bars, err := s.barsOn(ctx, h, devices, span{later(now, e.StartsAt), e.EndsAt})
+	if err != nil {
+		return nil, nil, err
 	}
-	return available, nil
-}
-
-// inTurn puts the least recently called homes first, and equally rested ones by lot.
-func (h *history) inTurn(devices *roaring.Bitmap) []fleet.DeviceNumber {
-	type turn struct {
-		lastCalled int64
-		lot        uint64
-		device     fleet.DeviceNumber
-	}
-	turns := make([]turn, 0, devices.GetCardinality())
-	for number := range roaring.Values(devices) {
-		t := turn{lot: lot(h.event.Seed, number), device: number}
-		if u := h.find(h.deviceAt(number)); u != nil {
-			t.lastCalled = u.lastCalled
-		}
-		turns = append(turns, t)
-	}
-	slices.SortFunc(turns, func(a, b turn) int { return cmp.Or(cmp.Compare(a.lastCalled, b.lastCalled), cmp.Compare(a.lot, b.lot)) })
-	order := make([]fleet.DeviceNumber, len(turns))
-	for i, t := range turns {
-		order[i] = t.device
-	}
-	return order
+	bars.add(fleet.ExcludedOtherShed, others.rivals(e, span{later(now, firstAction(e)), e.EndsAt}))
+	bars.add(fleet.ExcludedOffline, roaring.AndNot(devices, online))
+	available, leftOut := bars.sift(devices)
+	return available, leftOut, nil
 }
 
 // enlist takes the devices whose turn is next, and draws the control group from

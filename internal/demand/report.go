@@ -76,7 +76,7 @@ func (s *Service) measure(ctx context.Context, e *fleet.Event, a answers, now ti
 		trials[i].span = spans[i]
 	}
 
-	held, err := s.holdsOn(ctx, e.Roster(), lookBack(firstAction(e)), maxSheds)
+	held, err := s.holdsOn(ctx, e.Roster(), lookBack(firstAction(e)), maxHoldBytes)
 	if err != nil {
 		return r, err
 	}
@@ -141,6 +141,9 @@ func (s *Service) fillTrials(ctx context.Context, e *fleet.Event, a answers, oth
 			}
 		}
 		if a.accepted.Contains(device) {
+			// One that something else has freed owes nothing, and its stint does not say since when.
+			freed := !a.standing.Contains(device) && !stints[device].released && e.CanceledAt.IsZero()
+			habit.reliable = habit.reliable && !freed && !a.declined.Contains(device) && !t.device.Exempt
 			found.examine(e, t, habit, stints[device], until)
 		}
 		if rivaled.Contains(device) {

@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -20,7 +21,16 @@ func (s *Service) prepare(ctx context.Context, order control.EventOrder, now tim
 	if err != nil {
 		return event, err
 	}
-	return event, s.config.Limits.checkLength(&event)
+	limits := s.config.Control.Limits
+	if order.Request.CeilingC == nil {
+		event.CeilingC = min(event.CeilingC, limits.CeilingC)
+	}
+	return event, cmp.Or(limits.CheckCeiling(event.CeilingC), s.checkLength(&event, event.StartsAt))
+}
+
+// checkLength refuses an event that no home could serve from a time to its end.
+func (s *Service) checkLength(e *fleet.Event, from time.Time) error {
+	return s.config.Control.Limits.CheckPeriod(e.Priority, e.EndsAt.Sub(from), time.Duration(e.Restore))
 }
 
 // Preview says what an event would do if its devices were chosen now, and stores nothing.
@@ -57,7 +67,7 @@ func (s *Service) Preview(ctx context.Context, order control.EventOrder) (fleet.
 		LeftOut:     []fleet.LeftOut{},
 	}
 	for _, reason := range fleet.Exclusions {
-		if devices := pool.leftOut[reason]; devices != nil {
+		if devices := pool.leftOut[reason]; devices != nil && !devices.IsEmpty() {
 			count := int(devices.GetCardinality())
 			preview.Total += count
 			preview.LeftOut = append(preview.LeftOut, fleet.LeftOut{Reason: reason, Count: count, Devices: s.listed(devices)})
@@ -99,8 +109,11 @@ func (s *Service) Edit(ctx context.Context, handle control.EventHandle, edit fle
 		if err := e.Edit(edit, s.config.Now()); err != nil || !e.EndsAt.After(formerEnd) {
 			return err
 		}
-		if !e.Planned() {
-			return s.config.Limits.checkLength(e)
+		// An ordinary event that is under way may outlast the daily limit, by calling other homes.
+		if !e.Planned() || e.Priority == fleet.Emergency {
+			if err := s.checkLength(e, later(e.StartsAt, s.config.Now())); err != nil {
+				return err
+			}
 		}
 		return s.checkNoSuccessor(ctx, e)
 	})

@@ -58,19 +58,24 @@ func (s sample) weight(device *fleet.Device) float64 {
 	return s.smallWeight
 }
 
-// lowestLots draws up to count devices. Those in one run of numbers share a lot.
+// lowestLots draws up to count devices.
 func lowestLots(seed uint64, devices []fleet.DeviceNumber, count int, run fleet.DeviceNumber) *roaring.Bitmap {
+	return roaring.BitmapOf(byLot(seed, devices, run)[:min(count, len(devices))]...)
+}
+
+// byLot returns devices in the order of their lots. Those in one run of numbers share a lot.
+func byLot(seed uint64, devices []fleet.DeviceNumber, run fleet.DeviceNumber) []fleet.DeviceNumber {
 	const numberBits = 32
 	keys := make([]uint64, len(devices))
 	for i, device := range devices {
 		keys[i] = lot(seed, device/run)<<numberBits | uint64(device)
 	}
 	slices.Sort(keys)
-	drawn := roaring.New()
-	for _, key := range keys[:min(count, len(keys))] {
-		drawn.Add(fleet.DeviceNumber(key))
+	order := make([]fleet.DeviceNumber, len(keys))
+	for i, key := range keys {
+		order[i] = fleet.DeviceNumber(key)
 	}
-	return drawn
+	return order
 }
 
 // lot is a random number that a seed and a device always give again.

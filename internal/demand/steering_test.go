@@ -50,7 +50,7 @@ func TestExtensionHoldsUnitsWithNoReleaseInBetween(t *testing.T) {
 }
 
 func TestExtensionKeepsToTheDailyLimit(t *testing.T) {
-	s := newStory(t, 100, func(c *town.Config) { c.Limits.PerDay = 45 * time.Minute })
+	s := newStory(t, 100, perDay(45*time.Minute))
 	id := s.create(ask(30, 30*time.Minute))
 	s.wait(10 * time.Minute)
 	first := s.shedding()

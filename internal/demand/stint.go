@@ -47,9 +47,9 @@ type answers struct {
 	standing           *roaring.Bitmap // neither refused nor withdrawn
 }
 
-// leaving returns the devices that said no to one shed, but may still be held by it or by another.
-func (a answers) leaving() *roaring.Bitmap {
-	return roaring.Or(a.optedOut, roaring.And(a.declined, a.accepted))
+// torn returns the units that themselves declined one shed, and may still be held by another.
+func (a answers) torn() *roaring.Bitmap {
+	return roaring.AndNot(roaring.And(a.declined, a.accepted), a.optedOut)
 }
 
 func (s *Service) answersTo(ctx context.Context, e *fleet.Event) (answers, error) {

@@ -22,9 +22,9 @@ type upset struct {
 
 // othersOn reads the holds on some devices that bear on an event's plan and steering, less its own.
 func (s *Service) othersOn(ctx context.Context, e *fleet.Event, devices *roaring.Bitmap) (holds, error) {
-	limit := maxSheds
+	limit := maxHoldBytes
 	if e.Priority == fleet.Emergency {
-		limit = quickSheds
+		limit = quickHoldBytes
 	}
 	hs, err := s.holdsOn(ctx, devices, e.PlannedAt.Add(-maxCalmAge), limit)
 	return hs.except(e), err

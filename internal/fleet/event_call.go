@@ -18,7 +18,7 @@ const (
 	CallToShed    CallKind = "shed"    // a device gets at most one in an event
 	CallToRenew   CallKind = "renew"   // go on for longer, or with less cooling
 	CallToRelease CallKind = "release" // stop early
-	CallToSpare   CallKind = "spare"   // resume at once, having been made exempt
+	CallToSpare   CallKind = "spare"   // resume at once, having been made exempt; only in stored events
 )
 
 // A Call is one command of an event.

@@ -47,10 +47,6 @@ type Events interface {
 	EventByIdempotencyKey(ctx context.Context, key string) (fleet.Event, error)
 	ListEvents(ctx context.Context, query EventQuery) ([]fleet.Event, error)
 
-	// ShedsBefore pages through the sheds, restores and cancels that no event sent, from the
-	// one that ends last, or from after last. One with no end counts as ending when it expires.
-	ShedsBefore(ctx context.Context, last *fleet.Record, limit int) ([]*fleet.Record, error)
-
 	// EventReport returns the final report of a finished event.
 	EventReport(ctx context.Context, id string) (fleet.EventReport, error)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 const (
@@ -73,13 +74,24 @@ func study(ctx context.Context, out io.Writer, base trial, seeds int) error {
 		fmt.Fprintf(out, "  seed %d: %.0f kW against %.0f kW, or %.0f%%\n", base.seed, spreadKW, atOnceKW, 100*spreadKW/atOnceKW)
 	}
 
-	base.seed, base.baseline = 1, true
-	o, err := base.run(ctx)
-	if b := o.report.Baseline; b != nil {
-		fmt.Fprintf(out, "Seed 1: truly %.0f kWh; %.0f by the control group; %.0f by a baseline of %d days, adjusted by %.2f\n",
-			o.trueKWh, *o.report.DeliveredKWh, b.DeliveredKWh, b.Days, b.Adjustment)
+	fmt.Fprintln(out, "Energy by the baseline")
+	base.baseline = true
+	for _, base.priority = range []fleet.Priority{fleet.Normal, fleet.Emergency} {
+		for seed := range uint64(few) {
+			base.seed = seed + 1
+			o, err := base.run(ctx)
+			if err != nil {
+				return err
+			}
+			b, hours := o.report.Baseline, shedLength.Hours()
+			if b == nil {
+				return fmt.Errorf("seed %d: the report has no baseline: %q", base.seed, o.report.Notes)
+			}
+			fmt.Fprintf(out, "  %s, seed %d: %.0f kWh (%.0f to %.0f), against a true %.0f, or %+.1f%%\n",
+				base.priority, base.seed, b.DeliveredKWh, *b.LowKW*hours, *b.HighKW*hours, o.trueKWh, 100*(b.DeliveredKWh/o.trueKWh-1))
+		}
 	}
-	return err
+	return nil
 }
 
 func overSeeds(ctx context.Context, out io.Writer, tr trial, seeds int) error {

@@ -63,7 +63,7 @@ func (tr trial) run(ctx context.Context) (o outcome, err error) {
 	config := town.Config{
 		Dir: dir, Houses: tr.houses, Seed: tr.seed, Weather: tr.weather, Start: asking.Add(-90 * time.Minute),
 		Shares: map[town.Quirk]float64{town.Offline: 0.1, town.Declining: 0.05, town.Faulty: 0.02, town.Exempt: 0.01},
-		Limits: demand.Limits{PerDay: 6 * time.Hour, EventsPerSeason: 20, OptOutsPerSeason: 3},
+		Limits: demand.Limits{EventsPerSeason: 20, OptOutsPerSeason: 3},
 	}
 	if tr.baseline {
 		config.Start = asking.Add(-3 * time.Hour)

@@ -22,7 +22,6 @@ const (
 	byDevice         index = 'd' // commands with a narrow audience
 	wideCommands     index = 'a' // the others
 	byTrait          index = 'c' // see traitEntries
-	byShedEnd        index = 'e' // see shedEntry
 )
 
 // Entries that follow a command's life.
@@ -48,9 +47,6 @@ func fixedEntries(r *fleet.Record) [][]byte {
 	entries := append(traitEntries(r), byID.text(r.ID))
 	if r.IdempotencyKey != "" {
 		entries = append(entries, byIdempotencyKey.text(r.IdempotencyKey))
-	}
-	if entry := shedEntry(r); entry != nil {
-		entries = append(entries, entry)
 	}
 	devices := commandtx.NarrowAudience(r)
 	if devices == nil {

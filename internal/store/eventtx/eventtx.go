@@ -78,8 +78,9 @@ func Change(tx Tx, change store.EventChange, now time.Time) (fleet.Event, error)
 		if err != nil {
 			return event, err
 		}
-		event.Calls[earlier+i].CommandID = record.ID
-		relieved.Or(record.Ledger.Addressees())
+		sent := record.Ledger.Addressees() // a device that is exempt or limited was not called
+		event.Calls[earlier+i].CommandID, event.Calls[earlier+i].Devices = record.ID, fleet.SetOf(sent)
+		relieved.Or(sent)
 	}
 	for _, call := range event.Calls[:earlier] {
 		if change.Withdraw != nil && change.Withdraw.Intersects(call.Devices.Bitmap()) {

@@ -56,25 +56,10 @@ var eventPromises = promises{
 		f.wantRecalls(recallOf(first, 1))
 	},
 
-	"ShedsAndWhatEndsThemArePagedByTheirEnds": func(f *fixture) {
-		long, short, twin := f.send(shed().lasting(3*time.Hour), 1), f.send(shed(), 2), f.send(shed(), 3)
-		f.send(plain(), 1)
-		called := shed()
-		called.by = fleet.ByEvent
-		f.send(called, 4)
-		restore := f.send(named(fleet.Restore), 5)
-		f.cancel(long)
-		cancel := f.list(store.CommandQuery{Limit: 1})[0]
-
-		var all []*fleet.Record
-		for last := (*fleet.Record)(nil); ; last = all[len(all)-1] {
-			page, err := f.store.ShedsBefore(f.ctx, last, 3)
-			f.ok(err)
-			if all = append(all, page...); len(page) == 0 {
-				break
-			}
-		}
-		f.equal("sheds", seqsOf(all...), seqsOf(cancel, long, twin, short, restore))
+	"EventsCallLeavesOutTheDevicesThatTheGuardDoes": func(f *fixture) {
+		f.ok(f.store.OptOut(f.ctx, f.send(shed(), 1).ID, roaring.BitmapOf(1), f.now))
+		event := f.changeEvent(f.shedChange(f.createEvent(""), 1, 2))
+		f.equal("called", event.Called(fleet.CallToShed).ToArray(), []uint32{2})
 	},
 
 	"RepeatedEventIsStoredOnce": func(f *fixture) {

@@ -18,6 +18,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/demand"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/guard"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
@@ -44,6 +45,7 @@ type Config struct {
 	Weather sim.Weather
 	Start   time.Time
 	Limits  demand.Limits
+	Guard   guard.Limits // the usual ones by default
 
 	ScaleUnitSize int // the usual size by default
 }
@@ -78,6 +80,7 @@ func New(ctx context.Context, config Config) (*Town, error) {
 		lots: rand.New(rand.NewPCG(config.Seed, 0)), readings: newReadings(config.Houses),
 	}
 	t.Control = control.New(store, t.registry, cmp.Or(config.ScaleUnitSize, fleet.DefaultScaleUnitSize))
+	t.Control.Limits = cmp.Or(config.Guard, guard.DefaultLimits)
 
 	enrollments := make([]fleet.Enrollment, config.Houses)
 	for number, quirk := range t.dealQuirks() {
