@@ -155,3 +155,12 @@ func TestPrecoolingIsWithdrawnFromAUnitThatIsMadeExempt(t *testing.T) {
 		t.Errorf("%s still stands for %v", precool.Name, precool.Recipients())
 	}
 }
+
+func TestEmergencyDoesNotWaitForAnotherEventsStep(t *testing.T) {
+	s := newStory(t, 10)
+	s.create(ask(5, time.Hour))
+	s.town.Stall(func() { s.create(ask(100, time.Hour, emergency)) })
+	if s.wait(2 * time.Minute); s.shedding().GetCardinality() != 10 {
+		t.Errorf("these shed: %v", s.shedding())
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -108,14 +109,42 @@ func (s *Service) Step(ctx context.Context) error {
 	slices.SortFunc(open, func(a, b fleet.Event) int {
 		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), a.StartsAt.Compare(b.StartsAt), cmp.Compare(a.ID, b.ID))
 	})
+	step, interrupt := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer interrupt()
+	watching.Go(func() {
+		defer interrupt()
+		s.awaitNewEmergency(step, open)
+	})
 	for _, event := range open {
-		failure := s.advance(ctx, lease, event)
+		failure := s.advance(step, lease, event)
+		if step.Err() != nil {
+			return ctx.Err()
+		}
 		// After these two, the next step starts from what is stored.
 		if failure != nil && !errors.Is(failure, store.ErrStale) && !errors.Is(failure, store.ErrFenced) {
 			err = errors.Join(err, fmt.Errorf("event %s: %w", event.ID, failure))
 		}
 	}
 	return err
+}
+
+// awaitNewEmergency returns once there is one, or ctx ends. The step of a wide event reads for a long time, and can be taken again.
+func (s *Service) awaitNewEmergency(ctx context.Context, known []fleet.Event) {
+	for tick := time.Tick(pollInterval); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		open, _ := s.config.Events.ListEvents(ctx, store.EventQuery{Open: true}) // the next step reports a failure
+		for _, e := range open {
+			if e.Priority == fleet.Emergency && !slices.ContainsFunc(known, func(k fleet.Event) bool { return k.ID == e.ID }) {
+				return
+			}
+		}
+	}
 }
 
 func rank(e *fleet.Event) int {

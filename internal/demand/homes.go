@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	hottestListed = 10
+	hottestListed  = 10
+	noEffectListed = 10_000
 
 	// A unit is judged only if its cap lies this far below its usual load, as a share of that.
 	judgingMargin = 0.2
@@ -47,5 +48,5 @@ func (f *findings) examine(e *fleet.Event, t *trace, h habit, s stint, now time.
 func (f *findings) addTo(r *fleet.EventReport) {
 	slices.SortStableFunc(f.hottest, func(a, b fleet.IndoorPeak) int { return cmp.Compare(b.Temperature, a.Temperature) })
 	r.Hottest = append(r.Hottest, f.hottest[:min(hottestListed, len(f.hottest))]...)
-	r.NoEffect = append(r.NoEffect, f.noEffect...)
+	r.NoEffect = append(r.NoEffect, f.noEffect[:min(noEffectListed, len(f.noEffect))]...)
 }

@@ -112,6 +112,9 @@ func (s *Service) measure(ctx context.Context, e *fleet.Event, a answers, now ti
 	if found.rivaled.count > 0 {
 		n.add("Another shed or event took over %v. Such a device is in no figure for that time.", found.rivaled)
 	}
+	if len(found.noEffect) > noEffectListed {
+		n.add("%d units said yes and did not shed; the first %d are listed.", len(found.noEffect), noEffectListed)
+	}
 	n.addImplausible(found.implausible)
 	r.Notes = append(r.Notes, n...)
 	return r, nil

@@ -20,11 +20,14 @@ const (
 
 	// The costlier questions are put to the first few seeds only.
 	fewSeeds = 3
+
+	// Two earlier weeks are simulated for only one house in so many.
+	baselineShare = 5
 )
 
 func main() {
 	houses := flag.Int("houses", 5000, "the size of the town")
-	seeds := flag.Int("seeds", 40, "how many towns to try")
+	seeds := flag.Int("seeds", 10, "how many towns to try")
 	path := flag.String("weather", "", "an EPW file that covers July 9 to 23; the built-in heat wave by default")
 	flag.Parse()
 
@@ -74,8 +77,8 @@ func study(ctx context.Context, out io.Writer, base trial, seeds int) error {
 		fmt.Fprintf(out, "  seed %d: %.0f kW against %.0f kW, or %.0f%%\n", base.seed, spreadKW, atOnceKW, 100*spreadKW/atOnceKW)
 	}
 
-	fmt.Fprintln(out, "Energy by the baseline")
-	base.baseline = true
+	base.houses, base.baseline = base.houses/baselineShare, true
+	fmt.Fprintf(out, "Energy by the baseline, in %d houses\n", base.houses)
 	for _, base.priority = range []fleet.Priority{fleet.Normal, fleet.Emergency} {
 		for seed := range uint64(few) {
 			base.seed = seed + 1

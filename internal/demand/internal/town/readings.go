@@ -21,6 +21,7 @@ type readings struct {
 	fields  []fleet.Fields
 	known   map[measurement]uint32 // places in fields
 	broken  *fleet.ScaleUnit
+	stalled func()
 }
 
 type entry struct{ unixTime, fields uint32 }
@@ -49,7 +50,13 @@ func (r *readings) insert(device fleet.DeviceNumber, e entry) {
 	r.entries[device] = slices.Insert(entries, i, e)
 }
 
-func (r *readings) ScanReadings(_ context.Context, scan store.ReadingScan, yield func([]fleet.Reading) error) error {
+func (r *readings) ScanReadings(ctx context.Context, scan store.ReadingScan, yield func([]fleet.Reading) error) error {
+	if meanwhile := r.stalled; meanwhile != nil {
+		r.stalled = nil
+		meanwhile()
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	if r.broken != nil && *r.broken == scan.Unit {
 		return fmt.Errorf("scale unit %d is broken", scan.Unit)
 	}

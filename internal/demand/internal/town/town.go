@@ -199,6 +199,9 @@ func (t *Town) ReportPower(device fleet.DeviceNumber, at time.Time, kw float64) 
 // Break makes a scale unit's readings unreadable.
 func (t *Town) Break(unit fleet.ScaleUnit) { t.readings.broken = &unit }
 
+// Stall has the next scan of readings call a function, and then last until it is canceled.
+func (t *Town) Stall(meanwhile func()) { t.readings.stalled = meanwhile }
+
 // Remember gives the server the readings of an earlier time with no event, and with weather
 // that was warmer by some degrees. Call it oldest first, before RunUntil.
 func (t *Town) Remember(from, to time.Time, warmerC float64) {
