@@ -62,20 +62,23 @@ func (g *gateway) serveCoAP(ctx context.Context) error {
 }
 
 func (g *gateway) serveCoAPS(ctx context.Context) error {
-	listener, err := coapnet.NewDTLSListener("udp", g.config.CoAPS, coapnet.NewDTLSServerOptions(
+	listener, err := listenDTLS(ctx, g.config.CoAPS,
 		piondtls.WithPSK(g.keyOf),
 		// The first is the one that every CoAP device has (RFC 7252 §9.1.3.1).
 		piondtls.WithCipherSuites(piondtls.TLS_PSK_WITH_AES_128_CCM_8, piondtls.TLS_PSK_WITH_AES_128_CCM, piondtls.TLS_PSK_WITH_AES_128_GCM_SHA256),
-	))
+	)
 	if err != nil {
 		return fmt.Errorf("listen for CoAP over DTLS: %w", err)
 	}
 	defer listener.Close()
-	var all []dtlsserver.Option
+	all := []dtlsserver.Option{options.WithOnNewConn(func(conn *client.Conn) {
+		state, _ := conn.NetConn().(*piondtls.Conn).ConnectionState() // there is one after a handshake
+		conn.RemoteAddr().(*association).establish(string(state.IdentityHint))
+	})}
 	for _, o := range g.serverOptions(ctx) {
 		all = append(all, o)
 	}
-	g.log.Info("serving", "coaps", listener.Addr())
+	g.log.Info("serving", "coaps", listener.socket.LocalAddr())
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	return dtls.NewServer(all...).Serve(listener)
 }

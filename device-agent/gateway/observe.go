@@ -44,8 +44,7 @@ func (g *gateway) observe(d *device, o *observer, first offer) {
 	go func() {
 		g.keepNotifying(ctx, d, o, first)
 		if ctx.Err() == nil {
-			// It has stopped answering. If it has restarted, its old session keeps a new handshake out.
-			_ = o.conn.Close()
+			_ = o.conn.Close() // it has stopped answering
 		}
 		g.endObservers(func(other *observer) bool { return other == o })
 	}()
