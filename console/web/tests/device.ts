@@ -25,7 +25,7 @@ export class Device {
     return ((await response.json()) as { verification_uri_complete: string }).verification_uri_complete;
   }
 
-  async publish(topic: "telemetry" | "replies", message: object): Promise<void> {
+  async publish(topic: "telemetry" | "replies", message: object | string): Promise<void> {
     const [host = "", port = ""] = this.server.mqtt.split(":");
     const login = ["-h", host, "-p", port, "-u", this.id, "-P", this.key];
     await promisify(execFile)("mosquitto_pub", [
@@ -35,7 +35,7 @@ export class Device {
       "-t",
       `devices/${this.id}/${topic}`,
       "-m",
-      JSON.stringify(message),
+      typeof message === "string" ? message : JSON.stringify(message),
     ]);
   }
 

@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { parseExactly } from "../format/json";
 import type { Live } from "./live";
 import { refresh } from "./stream";
 
@@ -40,7 +41,7 @@ export function useAnswer<Q, T>(question: Q | undefined, ask: (question: Q) => P
     let wanted = true;
     const hear = (news: Live<T>) => wanted && setHeard({ key, news });
     const timer = setTimeout(() => {
-      ask(JSON.parse(key) as Q).then(
+      ask(parseExactly(key) as Q).then(
         (data) => hear({ data }),
         (error: unknown) => hear({ error: error as Live<T>["error"] }),
       );

@@ -1,4 +1,5 @@
 import createClient, { createQuerySerializer, defaultPathSerializer } from "openapi-fetch";
+import { parseExactly } from "../format/json";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
@@ -33,6 +34,11 @@ export async function answer<T>(call: Promise<{ data?: T; error?: unknown; respo
   return data as T;
 }
 
+/** Is answer for a call with parseAs "text", whose body may hold users' numbers of any size. */
+export async function exactAnswer<T>(call: Parameters<typeof answer<string>>[0]): Promise<T> {
+  return parseExactly(await answer(call)) as T;
+}
+
 export type Readable = { [P in keyof paths]: paths[P] extends { get: object } ? P : never }[keyof paths];
 
 export type Arguments<P extends Readable> = paths[P]["get"]["parameters"];
@@ -62,7 +68,7 @@ export interface Page<T> {
 }
 
 export function read<T>(at: Address<T>): Promise<T> {
-  return answer(api.GET(at as "/census")) as Promise<T>;
+  return exactAnswer(api.GET(at as "/census", { parseAs: "text" }));
 }
 
 export function pageAt<T>(list: Address<T>, cursor: string, limit: number): Address<T> {

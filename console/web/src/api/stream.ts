@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { parseExactly } from "../format/json";
 import { Failure, read, root, type Schemas } from "./client";
 
 export interface Live<T> {
@@ -56,7 +57,7 @@ export function connect(onBreak: () => void): () => void {
       expectMore();
       heardAt = new Date();
       staleSince.value = undefined;
-      const { path, status = 0, body } = JSON.parse(message.data) as Schemas["StreamUpdate"];
+      const { path, status = 0, body } = parseExactly(message.data) as Schemas["StreamUpdate"];
       if (path) publish(path, status < 400 ? { data: body } : { error: new Failure(status, body) });
     };
     expectMore();

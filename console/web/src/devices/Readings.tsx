@@ -1,9 +1,12 @@
 import { useState } from "preact/hooks";
 import { counted } from "../format/numbers";
+import { json } from "../format/text";
 import { day, fromInput, hour, toInput } from "../format/time";
+import { Badge } from "../ui/Badge";
 import { Chart } from "../ui/Chart";
 import { Segments } from "../ui/Choices";
 import { SelectField, TextField } from "../ui/Fields";
+import { Facts } from "../ui/Figures";
 import { Empty, Loaded, Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { HumidityChart, TemperatureChart, timesOf, valuesOf } from "./ReadingCharts";
@@ -62,7 +65,9 @@ function Charts({ readings }: { readings: Reading[] }) {
   return (
     <>
       {implausible > 0 && (
-        <Notice tone="warn">Implausible values in {counted(implausible, "reading")} are stored, and not charted.</Notice>
+        <Notice tone="warn">
+          Implausible values in {counted(implausible, "reading")} are stored, and not charted.
+        </Notice>
       )}
       {has("temperature") && <TemperatureChart readings={readings} height={200} />}
       {has("power_kw") && (
@@ -92,6 +97,18 @@ function Charts({ readings }: { readings: Reading[] }) {
           />
         </>
       )}
+      <h3>Last reading</h3>
+      <Facts of={asSent(readings.at(-1))} />
     </>
+  );
+}
+
+function asSent(reading: Reading | undefined) {
+  const { implausible, ...fields } = reading ?? {};
+  return Object.fromEntries(
+    Object.entries(fields).map(([name, value]) => [
+      name,
+      [implausible?.includes(name) && <Badge tone="warn">Implausible</Badge>, " ", <code>{json(value)}</code>],
+    ]),
   );
 }

@@ -69,10 +69,17 @@ export function useReadings(
   return { error: past.error ?? tail.error, data: past.data?.concat(tail.data?.items ?? []) };
 }
 
+/** Gives text without the padding that firmware leaves on it. */
+export function textIn(reading: Reading | undefined, field: string): string | undefined {
+  const value = reading?.[field];
+  return typeof value === "string" ? value.replaceAll("\0", "").trim() : undefined;
+}
+
 /** Gives a number, or text that is one, unless the server keeps it out of every figure. */
 export function numberIn(reading: Reading | undefined, field: string): number | undefined {
-  const value = reading?.implausible?.includes(field) ? undefined : reading?.[field];
-  const number = typeof value === "string" ? Number(value.replaceAll("\0", "").trim() || NaN) : value;
+  if (reading?.implausible?.includes(field)) return undefined;
+  const text = textIn(reading, field);
+  const number = text ? Number(text) : reading?.[field];
   return typeof number === "number" && Number.isFinite(number) ? number : undefined;
 }
 

@@ -1,3 +1,5 @@
+import { parseExactly } from "./json";
+
 /** Turns a name such as timed_out into "Timed out". */
 export const label = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
@@ -19,7 +21,7 @@ export const json = (value: unknown, indent?: number) => (value == null ? "" : J
 
 export function parseJSON(what: string, text: string): unknown {
   try {
-    return text.trim() ? JSON.parse(text) : undefined;
+    return text.trim() ? parseExactly(text) : undefined;
   } catch {
     throw new Error(`${what} must be JSON, such as {"name": "value"}`);
   }

@@ -2,7 +2,7 @@ import { Minus, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { answer, api, type Schemas } from "../api/client";
 import { HumidityChart, TemperatureChart } from "../devices/ReadingCharts";
-import { numberIn, since, useReadings } from "../devices/period";
+import { numberIn, since, textIn, useReadings } from "../devices/period";
 import { decimal, fromCelsius, temperature, toCelsius } from "../format/numbers";
 import { unit } from "../format/preferences";
 import { label } from "../format/text";
@@ -24,10 +24,7 @@ const [coldest, warmest, usual] = [16, 32, 24];
 export function Thermostat({ device }: { device: Device }) {
   const { id, latest } = device;
   const humidity = numberIn(latest, "humidity");
-  const notes = [
-    typeof latest?.state === "string" && label(latest.state),
-    humidity !== undefined && `${decimal(humidity)}% humidity`,
-  ];
+  const notes = [label(textIn(latest, "state") ?? ""), humidity !== undefined && `${decimal(humidity)}% humidity`];
   return (
     <>
       <Card title={id} actions={<State of={device.online ? "online" : "offline"} />}>
@@ -58,20 +55,22 @@ function Controls({ device }: { device: Device }) {
   const last = (name: string) => device.commands.find((command) => command.name === name);
 
   // A reading that is newer than the last command wins, since the unit may have been set by hand.
-  function settled<T>(field: string, command: string, accepted: T | null): T | undefined {
-    const reported = device.latest?.[field] as T | undefined;
+  function settled<T>(reported: T | undefined, command: string, accepted: T | null): T | undefined {
     const newer = Date.parse(device.latest?.time ?? "") > Date.parse(last(command)?.created_at ?? "");
     return (newer ? (reported ?? accepted) : (accepted ?? reported)) ?? undefined;
   }
 
   const target = useSetting(
     "target_c",
-    settled("target_c", "set_target", device.target_c),
+    settled(numberIn(device.latest, "target_c"), "set_target", device.target_c),
     last("set_target"),
     (target_c) => answer(api.PUT("/home/devices/{id}/target", { params, body: { target_c } })),
   );
-  const mode = useSetting("mode", settled("mode", "set_mode", device.mode), last("set_mode"), (mode) =>
-    answer(api.PUT("/home/devices/{id}/mode", { params, body: { mode: mode as Mode } })),
+  const mode = useSetting(
+    "mode",
+    settled(textIn(device.latest, "mode"), "set_mode", device.mode),
+    last("set_mode"),
+    (mode) => answer(api.PUT("/home/devices/{id}/mode", { params, body: { mode: mode as Mode } })),
   );
   const refusal = target.refusal ?? mode.refusal;
   const waiting = device.online ? "Waiting for the device…" : "Waiting for the device to come back online…";

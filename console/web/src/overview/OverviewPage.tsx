@@ -10,13 +10,16 @@ import { AlertsFeed, CommandsFeed, NextRunsFeed } from "./Feeds";
 import { HeatGrid } from "./HeatGrid";
 import { LoadChart } from "./LoadChart";
 
+/** A large fleet always has a few devices that have gone quiet. */
+const mostStaleShare = 0.1;
+
 export function OverviewPage() {
   const census = useLive(address("/census")).data;
   const current = useLive(address("/load"));
   // A large fleet takes a while to sum up, so the last closed window stands in at first.
   const closed = useLive(current.data ? undefined : address("/rollups/latest", { query: { scope: "fleet" } }));
   const fleet = current.data ?? closed.data?.items[0];
-  const { power_kw, cooling, temperature: indoors } = fleet ?? {};
+  const { power_kw, cooling, temperature: indoors, stale_kw = 0, stale_devices = 0 } = fleet ?? {};
 
   return (
     <Page title="Overview">
@@ -28,9 +31,16 @@ export function OverviewPage() {
         </Notice>
       )}
       <Trouble error={current.error} />
+      {fleet && stale_devices > fleet.devices * mostStaleShare && (
+        <Notice tone="warn">
+          These figures rest on old readings. Offline, or silent for 15 minutes: {decimal(stale_devices)} of{" "}
+          {counted(fleet.devices, "device")}.
+        </Notice>
+      )}
       <div class="figure-row">
         <Figure name="Fleet load" icon={Zap} value={power(power_kw?.sum)}>
           {fleet && `${counted(fleet.devices, "device")}, as of ${clock(fleet.end)}`}
+          {stale_kw > 0 && ` · ${power(stale_kw)} is stale`}
         </Figure>
         <Figure name="Indoor temperature" icon={Thermometer} value={temperature(indoors?.mean)}>
           {indoors && `The warmest home is at ${temperature(indoors.max)}`}

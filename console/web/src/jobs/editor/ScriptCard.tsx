@@ -1,7 +1,7 @@
 import { FlaskConical } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { useAction, useAnswer } from "../../api/action";
-import { answer, api, type Schemas } from "../../api/client";
+import { answer, api, exactAnswer, type Schemas } from "../../api/client";
 import { parseJSON } from "../../format/text";
 import { State } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
@@ -32,7 +32,8 @@ export function ScriptCard({ draft: { values, bind }, job }: { draft: Draft<JobD
       timeout: optional(values.timeout),
       job_id: job,
     };
-    setTrial({ ...(await answer(api.POST("/scripts/test", { body }))), script });
+    const outcome = await exactAnswer<Schemas["ScriptTrial"]>(api.POST("/scripts/test", { body, parseAs: "text" }));
+    setTrial({ ...outcome, script });
   }
 
   return (
