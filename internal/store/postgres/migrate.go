@@ -2,7 +2,9 @@ package postgres
 
 import (
 	"context"
+	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 
@@ -14,6 +16,9 @@ import (
 
 //go:embed migrations
 var migrations embed.FS
+
+// ErrBusy puts off an upgrade of the tables.
+var ErrBusy = errors.New("another program, such as pg_dump, is using the tables; try again when it has finished")
 
 // migrate brings one set of tables up to date, from the folder migrations/<set>.
 // Of nodes that start together, one does the work and the others wait for it.
@@ -29,7 +34,7 @@ func migrate(ctx context.Context, pool *pgxpool.Pool, set string) error {
 	db := stdlib.OpenDBFromPool(pool)
 	defer db.Close()
 	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
-		goose.WithTableName(set+"_schema_versions"), goose.WithSessionLocker(locker))
+		goose.WithTableName(set+"_schema_versions"), goose.WithSessionLocker(impatient{locker}))
 	if err != nil {
 		return err
 	}
@@ -46,8 +51,26 @@ func migrate(ctx context.Context, pool *pgxpool.Pool, set string) error {
 	case stored == known:
 		return nil
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	if _, err = provider.Up(ctx); hasCode(err, lockNotAvailable) {
+		err = ErrBusy
+	}
+	if err != nil {
 		return fmt.Errorf("upgrade the %s schema from %d to %d: %w", set, stored, known, err)
 	}
 	return nil
+}
+
+// impatient has migrations give up on a table's lock, for which the running nodes' commands would queue behind them.
+type impatient struct{ lock.SessionLocker }
+
+func (l impatient) SessionLock(ctx context.Context, conn *sql.Conn) error {
+	if _, err := conn.ExecContext(ctx, `SET lock_timeout = '`+lockPatience+`'`); err != nil {
+		return err
+	}
+	return l.SessionLocker.SessionLock(ctx, conn)
+}
+
+func (l impatient) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
+	_, err := conn.ExecContext(ctx, `RESET lock_timeout`)
+	return errors.Join(err, l.SessionLocker.SessionUnlock(ctx, conn))
 }

@@ -59,6 +59,22 @@ func TestNeighbors(t *testing.T) {
 		}
 	})
 
+	t.Run("UpgradeGivesWayToADump", func(t *testing.T) {
+		url := server.NewDatabase(t)
+		s, err := Open(t.Context(), url)
+		ok(t, err)
+		defer s.Close()
+		dump := session(t, url)
+		dump(`DELETE FROM cluster_schema_versions WHERE version_id = 3; ALTER TABLE nodes DROP settings; ALTER TABLE adopted_copy DROP timeline`)
+		dump(`BEGIN; LOCK nodes IN ACCESS SHARE MODE`)
+		if err := migrate(t.Context(), s.pool, "cluster"); !errors.Is(err, ErrBusy) {
+			t.Errorf("the upgrade gave %v; want it to give way, as other nodes wait behind it", err)
+		}
+		dump(`COMMIT`)
+		testbed.Eventually(t, "the upgrade", func() bool { return migrate(t.Context(), s.pool, "cluster") == nil })
+		ok(t, s.CheckIn(t.Context(), Peer{Name: "a"}))
+	})
+
 	t.Run("UnitStaysWhereItsReadingsAre", func(t *testing.T) {
 		type placed = map[fleet.ScaleUnit]string
 		main, own, other := server.NewDatabase(t), server.NewDatabase(t), server.NewDatabase(t)

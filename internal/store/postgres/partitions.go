@@ -12,8 +12,8 @@ import (
 // pg_dump holds a weak lock on every table for as long as it runs. A statement
 // that waits for a strong one behind it makes every later query wait too.
 
-// dropPatience is the longest that queries wait behind the dropping of a partition.
-const dropPatience = "100ms"
+// lockPatience is the longest that queries wait behind a statement that needs a strong lock.
+const lockPatience = "100ms"
 
 func (u unitTables) partition(day series.Day) string {
 	return fmt.Sprintf("reading_blocks_%d_%s", u.unit, day.Start().Format("20060102"))
@@ -44,7 +44,7 @@ func (u unitTables) createPartitions(ctx context.Context, blocks []series.Block)
 
 // queueDrop fails its transaction rather than wait long.
 func (u unitTables) queueDrop(batch *pgx.Batch, day series.Day) {
-	batch.Queue(`SET LOCAL lock_timeout = '` + dropPatience + `'`)
+	batch.Queue(`SET LOCAL lock_timeout = '` + lockPatience + `'`)
 	batch.Queue(`DROP TABLE IF EXISTS ` + u.partition(day))
 }
 

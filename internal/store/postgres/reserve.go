@@ -28,7 +28,7 @@ const (
 	createReserve = `CREATE UNLOGGED TABLE disk_reserve WITH (fillfactor = 10) AS SELECT ''::char(400) AS filler FROM generate_series(1, %d)`
 	dropReserve   = `DROP TABLE IF EXISTS disk_reserve`
 	readReserve   = `SELECT reserve IS NOT NULL, coalesce(pg_relation_size(reserve), 0) > 0 FROM to_regclass('disk_reserve') reserve`
-	lockReserve   = `SELECT pg_advisory_xact_lock(hashtext('kingfleet reserve')); SET LOCAL lock_timeout = '` + dropPatience + `'`
+	lockReserve   = `SELECT pg_advisory_xact_lock(hashtext('kingfleet reserve')); SET LOCAL lock_timeout = '` + lockPatience + `'`
 )
 
 var errFull = fmt.Errorf("%w; free some space for PostgreSQL, or enlarge its volume", store.ErrFull)
