@@ -17,6 +17,8 @@ func (s *server) commandRoutes() {
 	route(s, "GET /commands", http.StatusOK, "List commands", s.listCommands)
 	route(s, "GET /commands/{id}", http.StatusOK, "Get a command", s.getCommand)
 	route(s, "POST /commands/{id}/cancel", http.StatusOK, "Cancel a command", s.cancelCommand)
+	route(s, "POST /commands/{id}/undo", http.StatusOK, "Undo a command", s.undoCommand)
+	route(s, "GET /limits", http.StatusOK, "Get the program's limits", s.getLimits)
 	route(s, "GET /commands/{id}/deliveries", http.StatusOK, "List a command's deliveries", s.listDeliveries)
 	route(s, "GET /devices/{id}/commands", http.StatusOK, "List a device's commands", s.deviceCommands)
 }
@@ -32,6 +34,7 @@ func showTerms(c *fleet.Command) api.Terms {
 		EndsAt:     optional(c.EndsAt.UTC()),
 		ExpiresAt:  c.ExpiresAt.UTC(),
 		ReplaceKey: c.ReplaceKey,
+		Lasting:    c.Trait() == fleet.Lasting,
 		Rollout:    c.Rollout,
 	}
 }
@@ -50,6 +53,9 @@ func showCommand(r *fleet.Record) api.Command {
 		Total:     counts.Total(),
 		Counts:    counts,
 		Progress:  r.Progress,
+
+		LimitedBy:      r.Ledger.LimitedBy(),
+		CancelDeclined: int(r.Ledger.Insisting().GetCardinality()),
 	}
 }
 
@@ -82,7 +88,19 @@ func (s *server) getCommand(ctx context.Context, in *byID) (api.Command, error) 
 }
 
 func (s *server) cancelCommand(ctx context.Context, in *byID) (api.Command, error) {
-	return commandAnswer(s.Control.Cancel(ctx, in.ID, actor(ctx)))
+	command, err := commandAnswer(s.Control.Cancel(ctx, in.ID, actor(ctx)))
+	if command.Lasting {
+		command.Note = "canceling undoes nothing: devices that have this setting keep it; to give them back their own, undo the command"
+	}
+	return command, err
+}
+
+func (s *server) getLimits(context.Context, *struct{}) (api.Limits, error) {
+	limits := s.Control.Limits
+	return api.Limits{
+		PerDay: fleet.Duration(limits.PerDay), Emergency: fleet.Duration(limits.Emergency),
+		ResumeWithin: fleet.Duration(fleet.MaxReturn), CeilingC: limits.CeilingC,
+	}, nil
 }
 
 type commandQuery struct {

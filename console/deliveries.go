@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -63,5 +64,5 @@ func (s *server) deviceCommands(ctx context.Context, in *pageByID) (page api.Pag
 
 func showOutcome(record *fleet.Record, device fleet.DeviceNumber, remark fleet.Remark) api.Outcome {
 	state, _ := record.Ledger.StateOf(device)
-	return api.Outcome{State: state, Reason: remark.Reason, Result: remark.Result}
+	return api.Outcome{State: state, Reason: cmp.Or(record.Ledger.ReasonFor(device), remark.Reason), Result: remark.Result}
 }

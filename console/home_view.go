@@ -50,8 +50,23 @@ func (s *server) getHome(ctx context.Context, _ *struct{}) (api.Home, error) {
 			timed[record.Seq] = record
 		}
 	}
-	home.Sheds = s.shedsOn(members, slices.Collect(maps.Values(timed)))
+	records := slices.Collect(maps.Values(timed))
+	home.Sheds, home.OptedOutUntil = s.shedsOn(members, records), optional(s.optedOutUntil(members, records))
 	return home, nil
+}
+
+// optedOutUntil returns the zero time if no opt-out holds.
+func (s *server) optedOutUntil(home *roaring.Bitmap, records []*fleet.Record) (last time.Time) {
+	occupants := s.Registry.Occupants(home)
+	for _, record := range records {
+		for at, devices := range record.OptOuts() {
+			until := at.Add(fleet.OptOutLength)
+			if until.After(last) && until.After(time.Now()) && s.Registry.Housemates(roaring.And(devices, occupants), record.CreatedAt).Intersects(home) {
+				last = until
+			}
+		}
+	}
+	return last
 }
 
 func (s *server) addLatestReading(ctx context.Context, shown *api.HomeDevice, device *fleet.Device) error {
@@ -70,7 +85,7 @@ func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device 
 			break
 		}
 		state, _ := record.Ledger.StateOf(device.Number)
-		if record.Name != fleet.SetTarget && record.Name != fleet.SetMode || state == fleet.Exempt || state == fleet.Held {
+		if record.Trait() != fleet.Lasting || state == fleet.Exempt || state == fleet.Limited || state == fleet.Held {
 			continue
 		}
 		if state == fleet.Succeeded {
@@ -108,7 +123,7 @@ func (s *server) shedsOn(home *roaring.Bitmap, records []*fleet.Record) []api.Ho
 	slices.SortFunc(records, func(a, b *fleet.Record) int { return cmp.Compare(b.Seq, a.Seq) })
 	sheds := []api.HomeShed{}
 	for _, record := range records {
-		if record.Name != fleet.Shed || !now.Before(record.EndsAt) {
+		if record.Trait() != fleet.Curtails || record.Releases() || !now.Before(record.EndsAt) {
 			continue
 		}
 		shed := api.HomeShed{

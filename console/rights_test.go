@@ -122,6 +122,8 @@ var admitted = map[string]string{
 	"POST /commands/preview":        operators,
 	"GET /commands/{id}":            staff,
 	"GET /commands/{id}/deliveries": staff,
+	"GET /limits":                   staff,
+	"POST /commands/{id}/undo":      operators,
 	"POST /commands/{id}/cancel":    operators,
 	"POST /commands/{id}/pause":     operators,
 	"POST /commands/{id}/resume":    operators,

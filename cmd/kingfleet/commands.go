@@ -14,6 +14,7 @@ type commandsCommands struct {
 	List   commandsListCommand   `cmd:"" help:"List commands, newest first."`
 	Show   commandsShowCommand   `cmd:"" help:"Show a command, and who failed or declined it."`
 	Cancel commandsCancelCommand `cmd:"" help:"Withdraw a command from every device."`
+	Undo   commandsUndoCommand   `cmd:"" help:"Give each device back the setting that it had before a command."`
 	Pause  steerCommand          `cmd:"" help:"Pause a rollout."`
 	Resume steerCommand          `cmd:"" help:"Resume a rollout that is paused or has stopped itself."`
 	Abort  steerCommand          `cmd:"" help:"End a rollout, and leave the devices that it has reached as they are."`
@@ -86,6 +87,9 @@ func (c *commandsCancelCommand) Run(ctx context.Context) error {
 		return err
 	}
 	notef("Withdrawn. A device that had already replied keeps its state below.")
+	if command.Lasting {
+		notef("This undoes nothing: devices that have the setting keep it. To give them back their own, run `kingfleet commands undo %s`.", command.ID)
+	}
 	return c.print(command, func(t *table) { describeCommand(t, command) })
 }
 
@@ -110,6 +114,10 @@ func describeCommand(t *table, c api.Command) {
 	}
 	describeRollout(t, c)
 	t.row("Devices", fmt.Sprintf("%d: %s", c.Total, describeCounts(c.Counts)))
+	t.field("Limited", describeLimits(c.LimitedBy))
+	if c.CancelDeclined > 0 {
+		t.row("Cancel declined", "by "+plural(c.CancelDeclined, "device")+", which may still act on the command")
+	}
 }
 
 func describeTerms(t *table, terms api.Terms) {
@@ -122,6 +130,9 @@ func describeTerms(t *table, terms api.Terms) {
 	}
 	if terms.EndsAt != nil {
 		t.row("Ends", *terms.EndsAt)
+	}
+	if terms.Lasting {
+		t.row("Ends", "never; it stays until it is changed or undone")
 	}
 	t.row("Expires", terms.ExpiresAt)
 	t.field("Replace key", terms.ReplaceKey)
@@ -139,6 +150,20 @@ func describeCounts(counts fleet.Counts) string {
 	for _, state := range fleet.DeliveryStates {
 		if counts[state] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+var limitWords = map[fleet.Limit]string{
+	fleet.LimitOptOut: "opted out", fleet.LimitDay: "past the daily limit", fleet.LimitCrowded: "under too many sheds",
+}
+
+func describeLimits(counts map[fleet.Limit]int) string {
+	var parts []string
+	for _, limit := range fleet.Limits {
+		if counts[limit] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[limit], limitWords[limit]))
 		}
 	}
 	return strings.Join(parts, ", ")

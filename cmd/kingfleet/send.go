@@ -54,11 +54,16 @@ func (c *sendCommand) Run(ctx context.Context) error {
 	}
 	if request.Target.Device == nil {
 		notef("%s %s to %s: %s.", preview.Name, preview.Params, preview.Target, describeAudience(preview))
+		if preview.Lasting && preview.ManyHomes {
+			notef("This has no end: it overwrites each resident's own setting until it is changed or undone. For a while only, send shed.")
+		}
 		if !c.Yes {
 			if err := confirm(ctx, "Send it?"); err != nil {
 				return err
 			}
 		}
+	} else if preview.Exempt+preview.Limited+len(preview.Passed) > 0 {
+		notef("%s.", describeAudience(preview))
 	}
 
 	key := uuid.NewString()
@@ -92,5 +97,12 @@ func (c *sendCommand) request() (r fleet.CommandRequest, err error) {
 }
 
 func describeAudience(p api.Preview) string {
-	return fmt.Sprintf("%s (%d online, %d offline, %d exempt)", plural(p.Total, "device"), p.Online, p.Offline, p.Exempt)
+	counts := fmt.Sprintf("%d online, %d offline, %d exempt", p.Online, p.Offline, p.Exempt)
+	if p.Limited > 0 {
+		counts += fmt.Sprintf(", %d limited: %s", p.Limited, describeLimits(p.LimitedBy))
+	}
+	if len(p.Passed) > 0 {
+		counts += "; as an emergency, it also reaches " + describeLimits(p.Passed)
+	}
+	return fmt.Sprintf("%s (%s)", plural(p.Total, "device"), counts)
 }

@@ -46,7 +46,7 @@ func await(ctx context.Context, client *api.Client, command api.Command, timeout
 		return command, fmt.Errorf("the rollout stopped: %s\nSee `kingfleet commands show %s`", command.Progress.Reason, command.ID)
 	}
 	counts := command.Counts
-	if counts[fleet.Succeeded] == 0 || counts[fleet.Succeeded]+counts[fleet.Declined]+counts[fleet.Exempt] < command.Total {
+	if counts[fleet.Succeeded] == 0 || counts[fleet.Succeeded]+counts[fleet.Declined] < counts.Asked() {
 		return command, fmt.Errorf("the command ended with %s; see `kingfleet commands show %s`", describeCounts(counts), command.ID)
 	}
 	notef("Done in %v: %s.", time.Since(began).Round(100*time.Millisecond), describeCounts(counts))

@@ -23,6 +23,7 @@ type Terms struct {
 	EndsAt     *time.Time      `json:"ends_at"`
 	ExpiresAt  time.Time       `json:"expires_at"`
 	ReplaceKey string          `json:"replace_key"`
+	Lasting    bool            `json:"lasting" doc:"Whether it overwrites a setting, with no end. Only an undo takes that back."`
 
 	Rollout *fleet.RolloutPlan `json:"rollout,omitempty"`
 }
@@ -40,7 +41,20 @@ type Command struct {
 	Total     int          `json:"total"`
 	Counts    fleet.Counts `json:"counts" doc:"Devices by state. The counts sum to total."`
 
+	LimitedBy      map[fleet.Limit]int `json:"limited_by,omitempty" doc:"Divides the count of limited."`
+	CancelDeclined int                 `json:"cancel_declined,omitempty" doc:"The devices that declined its cancel, and may still act on it."`
+
 	Progress *fleet.RolloutProgress `json:"progress,omitempty" doc:"Present if the command has a rollout."`
+
+	Note string `json:"note,omitempty" doc:"In the answer to a cancel, what that has not done."`
+}
+
+// Limits are what the program has promised every home.
+type Limits struct {
+	PerDay       fleet.Duration `json:"per_day" doc:"Of ordinary sheds and their returns, in any 24 hours."`
+	Emergency    fleet.Duration `json:"emergency" doc:"The longest emergency shed."`
+	ResumeWithin fleet.Duration `json:"resume_within" doc:"The longest return."`
+	CeilingC     float64        `json:"ceiling_c" doc:"The highest ceiling."`
 }
 
 // A Preview says whom a command would reach.

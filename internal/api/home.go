@@ -12,6 +12,8 @@ type Home struct {
 	HousingUnit string       `json:"housing_unit"`
 	Devices     []HomeDevice `json:"devices"`
 	Sheds       []HomeShed   `json:"sheds" doc:"Those that have not ended. The one that acts comes first."`
+
+	OptedOutUntil *time.Time `json:"opted_out_until,omitempty" doc:"Until then only an emergency can shed the home."`
 }
 
 // A HomeDevice is one of a resident's devices.

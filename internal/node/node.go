@@ -177,7 +177,7 @@ func (n *Node) assemble() error {
 		Log:      n.config.Log,
 	}
 	n.services = append(n.services, n.serveDevices, n.serveHTTP, n.reloadCertificate, n.followDevices, n.expire, n.prune, n.rollups.Run, n.watchOpenFileLimit)
-	n.services = append(n.services, n.keepReserve)
+	n.services = append(n.services, n.giveSettingsBack, n.keepReserve)
 	if n.stores.postgres != nil {
 		n.services = append(n.services, n.watchPrimary)
 	}

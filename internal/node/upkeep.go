@@ -8,6 +8,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/ownership"
 	"github.com/kingfleet/kingfleet/internal/retention"
+	"github.com/kingfleet/kingfleet/internal/settings"
 )
 
 const (
@@ -36,6 +37,14 @@ func (n *Node) expire(ctx context.Context) error {
 		}
 		return n.stores.core.ExpireCommands(ctx, time.Now())
 	})
+}
+
+func (n *Node) giveSettingsBack(ctx context.Context) error {
+	giver := settings.Giver{
+		Service: settings.Service{Control: n.control, Registry: n.registry, Store: n.stores.core, Readings: n.stores.telemetry},
+		Debts:   n.stores.core, Lease: n.housekeeping, Log: n.config.Log,
+	}
+	return giver.Run(ctx)
 }
 
 func (n *Node) prune(ctx context.Context) error {

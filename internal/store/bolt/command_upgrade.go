@@ -2,6 +2,7 @@ package bolt
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -30,7 +31,12 @@ func (s *Store) completeIndexes() error {
 				return true, nil
 			}
 		}
-		return false, tx.Bucket(commandIndexBucket).Put(indexedKey, []byte{1})
+		// Format 1 gave no setting back to a device that became exempt.
+		exempt, err := tx.Exempt()
+		if err != nil {
+			return false, err
+		}
+		return false, errors.Join(tx.SaveOwed(exempt), tx.Bucket(commandIndexBucket).Put(indexedKey, []byte{1}))
 	})
 }
 

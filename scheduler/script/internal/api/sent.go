@@ -26,6 +26,7 @@ type Counts struct {
 	Canceled   int `json:"canceled,omitempty"`
 	Superseded int `json:"superseded,omitempty"`
 	Exempt     int `json:"exempt,omitempty"`
+	Limited    int `json:"limited,omitempty"`
 
 	Pending int `json:"pending"` // those from which more is expected
 	Total   int `json:"total"`

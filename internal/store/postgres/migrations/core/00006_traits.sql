@@ -18,4 +18,5 @@ UPDATE device_commands d SET trait = c.trait, place_ns = c.place_ns FROM command
 CREATE INDEX device_commands_by_trait ON device_commands (device, trait, place_ns, seq) WHERE trait <> '';
 
 ALTER TABLE exemptions ADD owed bytea; -- bitmap
+UPDATE exemptions SET owed = devices;  -- format 1 gave nothing back
 ALTER TABLE imports ADD moved bytea;   -- bitmap
