@@ -94,20 +94,20 @@ func (s *Service) baselineFor(ctx context.Context, q baselineQuery, n *notes) (*
 	if b.calmUntil.Before(q.actedAt) {
 		n.add("Other sheds came just before, so the baseline starts from the load before them, at %s. The figure includes their effect.", b.calmUntil.UTC().Format(time.RFC3339))
 	}
-	for i := range q.spans {
-		b.predict(history, today, 2+i)
+	for i, over := range q.spans {
+		b.predict(history, today, 2+i, over.from.Sub(b.calmUntil)+over.length()/2)
 	}
 	return b, nil
 }
 
 // predict adds the span that has the place i in each day's loads.
-func (b *baseline) predict(history [][]float64, today []float64, i int) {
+func (b *baseline) predict(history [][]float64, today []float64, i int, ahead time.Duration) {
 	days := make([]forecast.Day, len(history))
 	for d, loads := range history {
 		days[d] = forecast.Day{Earlier: loads[0], Latest: loads[1], Window: loads[i]}
 	}
 	line, now := forecast.Fit(days), forecast.Day{Earlier: today[0], Latest: today[1]}
-	b.kw, b.marginKW, b.usualKW = append(b.kw, line.KW(now)), append(b.marginKW, line.MarginKW(now)), append(b.usualKW, line.UsualKW())
+	b.kw, b.marginKW, b.usualKW = append(b.kw, line.KW(now)), append(b.marginKW, line.MarginKW(now, ahead)), append(b.usualKW, line.UsualKW())
 }
 
 // likeDayShifts returns how far back each like day lies, nearest first. Weekdays are alike, and so are weekends.

@@ -27,7 +27,7 @@ const sydneyHotDays = "2010-12-09,2011-01-24,2011-01-31,2011-02-01,2011-02-02,20
 // A window is some hours of the day.
 type window struct{ from, to int }
 
-var windows = []window{{16, 18}, {17, 18}, {8, 10}, {12, 14}, {14, 16}, {18, 20}, {20, 22}, {14, 18}, {16, 20}}
+var windows = []window{{16, 18}, {17, 18}, {8, 10}, {12, 14}, {14, 16}, {18, 20}, {20, 22}, {14, 18}, {16, 20}, {13, 19}}
 
 func main() {
 	path := flag.String("load", "", "a CSV file with a header, and rows of an RFC 3339 time and the kW from then on")

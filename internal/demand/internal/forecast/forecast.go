@@ -5,6 +5,7 @@ package forecast
 import (
 	"math"
 	"slices"
+	"time"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 	firmness = 0.4
 
 	// No earlier day vouches for the step from their load to a day unlike them,
-	// so this share of that step is in doubt.
-	stepDoubt = 0.35
+	// so this share of that step is in doubt an hour ahead, and more further on.
+	stepDoubt = 0.45
 )
 
 // A Day is one day's mean loads, in kW.
@@ -64,7 +65,8 @@ func (l Line) KW(d Day) float64 {
 
 // MarginKW is the half-width of a 95% interval about KW. It comes from the errors made in
 // predicting each earlier day from the others, and grows as the day differs from them.
-func (l Line) MarginKW(d Day) float64 {
+// The middle of the window lies ahead of the end of Latest by some time.
+func (l Line) MarginKW(d Day, ahead time.Duration) float64 {
 	var variance float64
 	for i, left := range l.days {
 		miss := Fit(slices.Delete(slices.Clone(l.days), i, i+1)).KW(left) - left.Window
@@ -74,7 +76,7 @@ func (l Line) MarginKW(d Day) float64 {
 	if step > 0 && l.window > 0 {
 		variance *= 1 + step/l.window // a larger load strays further
 	}
-	return math.Hypot(Student95(float64(len(l.days)-1))*math.Sqrt(variance), stepDoubt*step)
+	return math.Hypot(Student95(float64(len(l.days)-1))*math.Sqrt(variance), stepDoubt*math.Sqrt(max(1, ahead.Hours()))*step)
 }
 
 // Student95 is the 97.5th percentile of Student's t, within 0.01 from four degrees of freedom up.
