@@ -70,3 +70,15 @@ func TestBaselineFollowsADayFarHotterThanThoseBefore(t *testing.T) {
 	}
 	s.near("the reduction by the baseline", b.DeliveredKW, savedKW, 0.1)
 }
+
+func TestEmergencyThatTakesOverARestoringEventsHomesIsNotTakenForItsRebound(t *testing.T) {
+	s := newStory(t, 200)
+	id := s.create(ask(100, 30*time.Minute))
+	s.wait(45 * time.Minute)
+	s.create(ask(1000, time.Hour, emergency))
+	s.wait(26 * time.Minute)
+	r := s.report(id)
+	if last := r.Series[len(r.Series)-1]; last.DeliveredKW != nil || r.Rebound.PeakKW < 20 || !noted(r.Notes, "took over") {
+		t.Errorf("the last window is %+v, the rebound %+v, and the notes %q", last, r.Rebound, r.Notes)
+	}
+}
