@@ -135,6 +135,7 @@ Or, in another terminal, in this folder:
 Then look closer, and let them cool again:
 
   %[5]s commands list
+  %[5]s devices list --exempt
   %[5]s devices readings ac-0001
   %[5]s send restore --all --param resume_within=10s --wait
 
