@@ -176,7 +176,7 @@ func TestJobCreatesOneEventAcrossItsRetries(t *testing.T) {
 
 func TestDemosReadyEventCanBeMetAndIsMeasured(t *testing.T) {
 	t.Parallel()
-	const devices = 130 // enough for a control group
+	const devices, exempt = 130, 4 // enough for a control group
 	s := &server{t: t, api: &api.Client{URL: "http://" + testbed.FreeAddr(t), Token: adminToken}}
 	s.process = launch(t, []string{"KINGFLEET_ADMIN_TOKEN=" + adminToken}, program, "demo", "--devices", strconv.Itoa(devices),
 		"--data-dir", t.TempDir(), "--http", strings.TrimPrefix(s.api.URL, "http://"), "--mqtt", testbed.FreeAddr(t))
@@ -185,7 +185,7 @@ func TestDemosReadyEventCanBeMetAndIsMeasured(t *testing.T) {
 	create := slices.Concat([]string{"events", "create", suggestion[1]}, strings.Fields(suggestion[2]))
 
 	testbed.Eventually(t, "every unit's reading", func() bool {
-		return strings.Contains(s.cli(append(create, "--dry-run")...), fmt.Sprintf("%d of %[1]d devices", devices))
+		return strings.Contains(s.cli(append(create, "--dry-run")...), fmt.Sprintf("%d of %d devices", devices-exempt, devices))
 	})
 	wantText(t, s.cli(append(create, "--yes")...), "kW on offer; ", "30 in the control group") // no shortfall
 	testbed.Eventually(t, "a measured figure", func() bool { return strings.Contains(s.cli("events", "report"), "Delivered (95% interval)") })
