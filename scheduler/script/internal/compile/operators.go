@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"slices"
 	"strconv"
 )
 
@@ -62,6 +63,29 @@ func (r *rewriter) equality(e *ast.BinaryExpr) {
 		}
 		r.surround(e, reserved+".Equal(", ")")
 		r.src.replace(e.OpPos, e.Y.Pos(), ",")
+	}
+}
+
+// dereference reads *p through a call where it is an operand in a literal, as yaegi takes it for a type there.
+func (r *rewriter) dereference(e *ast.StarExpr, ancestors []ast.Node) {
+	operand := false
+	for _, node := range slices.Backward(ancestors) {
+		switch n := node.(type) {
+		case *ast.ParenExpr, *ast.KeyValueExpr:
+			continue
+		case *ast.BinaryExpr:
+			operand = true
+			continue
+		case *ast.UnaryExpr:
+			if operand = operand || n.Op != token.AND; operand {
+				continue
+			}
+		case *ast.CompositeLit:
+			if operand {
+				r.copy(e)
+			}
+		}
+		return
 	}
 }
 

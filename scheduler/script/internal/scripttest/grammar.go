@@ -92,6 +92,7 @@ var simpleStatements = forms(`~T := #T¦~T := #T¦var ~T T = #T¦var ~T = #T¦~T
 	{ m := map[any]int{}; m[#int]++; m[#string] += 2; note(m[1], m["a"], len(m)) }¦{ const k = 3; var n int64 = k; n <<= $byte & 7; note(n / k, k / 2, 'a' + n) }¦{}¦if #bool {}
 	{ f := $span.Seconds; $span = #span; note(f()) }¦{ b := new(strings.Builder); old := b; func() { defer b.WriteString(#string); b = nil }(); note(old.String()) }
 	copy(#list, #list)¦slices.Sort(#list)¦clear($table)¦{ s := #points; sort.SliceStable(s, func(i, j int) bool { return s[i].X > s[j].X }) }
+	note([]any{#T, #int}, Params{"k": #T})¦note(map[string]T{"k": #T}, struct{ V any; W T }{#U, #T})¦note([]any{(#int - *$cell), -*$cell, (*$ptr == #point)})
 	note(#int, #any)¦note(func() (int, string) { return #int, #string }())¦note(func(v ...any) bool { return v == nil }())
 	{ text, _ := json.Marshal(#unit); var u unit; note(json.Unmarshal(text, &u), u, u.hidden) }
 	{ c := make(chan T, 1); c <- #T; @T = <-c }¦{ c := make(chan int, 1); c <- #int; $table["a"] = <-c }¦{ c := make(chan any, 1); c <- #int; @any = <-c }
