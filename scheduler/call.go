@@ -39,7 +39,7 @@ func (s *Scheduler) CheckCall(call fleet.JobCall) error {
 func (x *execution) call(ctx context.Context) (json.RawMessage, error) {
 	call := x.spec.HTTP
 	request := outbound.Request{
-		Method: call.Verb(), URL: call.URL, Header: http.Header{}, Body: call.Body, IdempotencyKey: x.snapshot().ID,
+		Method: call.Verb(), URL: call.URL, Header: http.Header{}, Body: call.Body, IdempotencyKey: x.snapshot().ID, Keep: maxKeptBody,
 		Timeout: time.Duration(x.spec.Timeout) + time.Second, // so that the job's own comes first
 	}
 	for name, value := range call.Headers {

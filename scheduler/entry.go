@@ -40,6 +40,16 @@ func (e *entry) stopAll(why *interruption) {
 	}
 }
 
+// forgetReports drops the reports that are stored, and the runs that they end.
+func (e *entry) forgetReports(ids []string) {
+	for _, id := range ids {
+		if !e.reports[id].Status.Open() {
+			delete(e.running, id)
+		}
+		delete(e.reports, id)
+	}
+}
+
 // next returns the first time that is not yet accounted for. It counts from the
 // last such time rather than the present, so a clock that steps back repeats nothing.
 func (e *entry) next(all fleet.JobSwitch) (time.Time, bool) {
@@ -67,6 +77,9 @@ type reckoning struct {
 	missed  fleet.Span
 	run     []time.Time
 	through time.Time
+
+	counted    int
+	unfinished bool // there are more times than maxCounted
 }
 
 func (e *entry) reckon(all fleet.JobSwitch, now time.Time) reckoning {
@@ -86,6 +99,9 @@ func (e *entry) reckon(all fleet.JobSwitch, now time.Time) reckoning {
 		r.through = all.ResumedAt.Truncate(time.Second) // past all the times of the pause at once
 	}
 	r.run = e.job.Triage(r.pass(e.schedule, e.job.Since, now), now, &r.missed)
+	if r.unfinished && len(r.run) > 0 { // these are not the latest, and are looked at again
+		r.run, r.through = nil, r.missed.Last
+	}
 	return r
 }
 
@@ -97,7 +113,10 @@ func (r *reckoning) pass(schedule *timetable, from, until time.Time) iter.Seq[ti
 			if !ok || t.After(until) {
 				return
 			}
-			if r.through = t; !yield(t) {
+			if r.unfinished = r.counted == maxCounted; r.unfinished {
+				return
+			}
+			if r.through, r.counted = t, r.counted+1; !yield(t) {
 				return
 			}
 		}

@@ -51,6 +51,7 @@ type execution struct {
 
 	mu      sync.Mutex
 	run     fleet.Run
+	lists   fleet.KeptLists
 	changed bool // since the last report
 }
 
@@ -165,8 +166,9 @@ func (x *execution) send(ctx context.Context, key string, request fleet.CommandR
 	if err != nil {
 		return nil, err
 	}
-	sent := record.Sent()
+	var sent fleet.SentCommand
 	x.update(func(run *fleet.Run) {
+		sent = record.Sent(&x.lists)
 		if !slices.ContainsFunc(run.Commands, func(earlier fleet.SentCommand) bool { return earlier.ID == record.ID }) {
 			run.Commands = append(run.Commands, sent)
 		}

@@ -12,6 +12,9 @@ import (
 	"github.com/kingfleet/kingfleet/scheduler/namespace"
 )
 
+// maxInstances bounds those of one namespace that register by REST.
+const maxInstances = 1000
+
 // A directory joins the two places in which a service may register.
 type directory struct {
 	leases    store.Instances
@@ -56,6 +59,8 @@ func (s *Scheduler) Register(ctx context.Context, name, address string) (fleet.I
 	}
 	if slices.ContainsFunc(leased, func(i fleet.Instance) bool { return i.Address == address }) {
 		ctx = store.Unaudited(ctx) // renewals come every few seconds, and would drown the log
+	} else if len(leased) >= maxInstances {
+		return fleet.Instance{}, fleet.OverLimitf("namespace %q has %d instances, which is the most; withdraw one, or use another name", name, maxInstances)
 	}
 	instance := fleet.Instance{Namespace: name, Address: address, ExpiresAt: time.Now().Add(fleet.InstanceLease).UTC()}
 	return instance, s.config.Store.SaveInstance(ctx, instance)

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -12,10 +11,6 @@ import (
 )
 
 const (
-	// These bound the jobs in one transaction and their runs' output, and so how long an emergency can wait behind it.
-	maxBatch      = 250
-	maxBatchBytes = 1 << 20
-
 	// farewellTimeout bounds the last write of a node that is stopping.
 	farewellTimeout = 2 * time.Second
 )
@@ -88,8 +83,8 @@ func (o *owner) step(ctx context.Context) error {
 	o.collectReports()
 	now := time.Now()
 	o.watchClock(now)
-	var plans []*plan
-	for room := maxBatchBytes; len(plans) < maxBatch && room > 0; {
+	var b batch
+	for !b.full() {
 		e := o.agenda.takeDue(now)
 		if e == nil {
 			break
@@ -99,19 +94,19 @@ func (o *owner) step(ctx context.Context) error {
 			o.park(e)
 			continue
 		}
-		p := newPlan(&o.config, e, lease, now, room)
+		p := newPlan(&o.config, e, lease, now)
 		if p.advance(o.all); p.empty() {
 			o.reschedule(e)
 		} else {
-			plans, room = append(plans, p), room-p.bytes
+			b.add(p)
 		}
 	}
-	if len(plans) == 0 {
+	if len(b.plans) == 0 {
 		return nil
 	}
 
-	taken, err := o.commit(ctx, plans, now)
-	for _, p := range plans {
+	taken, err := o.commit(ctx, b.plans, now)
+	for _, p := range b.plans {
 		runs, ok := taken[p.JobID]
 		switch {
 		case err != nil:
@@ -138,7 +133,7 @@ func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[s
 // apply brings an entry up to a step that the store has taken.
 func (o *owner) apply(ctx context.Context, p *plan, stored []fleet.Run) {
 	e := p.entry
-	e.through, e.queued, e.requests = p.Through, p.queued, nil
+	e.through, e.queued, e.requests = p.Through, p.queued, e.requests[len(p.Requests):]
 	e.heldUntil = p.heldUntil
 	for _, run := range stored {
 		o.metrics.observe(p, run)
@@ -146,15 +141,12 @@ func (o *owner) apply(ctx context.Context, p *plan, stored []fleet.Run) {
 			e.running[run.ID] = o.execute(ctx, e, run, p.Lease)
 		}
 	}
-	for _, id := range p.reported {
-		if !e.reports[id].Status.Open() {
-			delete(e.running, id)
-		}
-		delete(e.reports, id)
-	}
+	e.forgetReports(p.reported)
 	p.interrupt()
-	if o.reschedule(e); len(e.reports) > 0 {
-		o.attend(e)
+	if p.more {
+		o.agenda.put(e, p.now) // behind the jobs that are due already
+	} else {
+		o.reschedule(e)
 	}
 }
 
@@ -198,20 +190,26 @@ func (o *owner) farewell(ctx context.Context) {
 	o.executions.Wait()
 	o.collectReports()
 
-	now := time.Now()
-	var plans []*plan
-	for _, e := range o.entries {
-		if lease, ok := o.lease(e); ok && len(e.reports) > 0 {
-			plans = append(plans, newPlan(&o.config, e, lease, now, math.MaxInt))
-		}
-	}
-	if len(plans) == 0 {
-		return
-	}
 	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
 	defer cancel()
-	if _, err := o.commit(ctx, plans, now); err != nil {
-		o.config.Log.Warn("could not record the runs that were cut off; their next owner will", "error", err)
+	for {
+		var b batch
+		now := time.Now()
+		for _, e := range o.entries {
+			if lease, ok := o.lease(e); ok && len(e.reports) > 0 && !b.full() {
+				b.add(newPlan(&o.config, e, lease, now))
+			}
+		}
+		if len(b.plans) == 0 {
+			return
+		}
+		if _, err := o.commit(ctx, b.plans, now); err != nil {
+			o.config.Log.Warn("could not record the runs that were cut off; their next owner will", "error", err)
+			return
+		}
+		for _, p := range b.plans {
+			p.entry.forgetReports(p.reported)
+		}
 	}
 }
 

@@ -27,23 +27,26 @@ type plan struct {
 	stops   map[string]*interruption // the runs to interrupt
 
 	reported  []string // the runs whose reports it stores
-	bytes     int      // of those
 	heldUntil time.Time
+
+	reportBytes, startBytes int
+	counted                 int  // scheduled times
+	more                    bool // it has left work for the job's next step
 }
 
-// newPlan takes the reports of a job's runs until they fill room bytes.
-func newPlan(config *Config, e *entry, lease fleet.Lease, now time.Time, room int) *plan {
+// newPlan takes as many reports of a job's runs as fit a batch.
+func newPlan(config *Config, e *entry, lease fleet.Lease, now time.Time) *plan {
 	p := &plan{
 		Step:  store.Step{JobID: e.job.ID, Title: e.job.Title(), Lease: lease, From: e.through, Through: e.through},
 		entry: e, config: config, now: now.UTC(),
 		running: len(e.running), queued: slices.Clone(e.queued), stops: map[string]*interruption{},
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.reports)) {
-		if p.bytes >= room {
+		if p.more = p.reportBytes >= maxBatchBytes; p.more {
 			break
 		}
 		run := e.reports[id]
-		p.reported, p.bytes = append(p.reported, id), p.bytes+run.Size()
+		p.reported, p.reportBytes = append(p.reported, id), p.reportBytes+run.Size()
 		p.write(run, nil)
 		if e.running[id] != nil && !run.Status.Open() {
 			p.running--
@@ -63,16 +66,21 @@ func (p *plan) advance(all fleet.JobSwitch) {
 		p.unqueue(fleet.Run.Scheduled, &interruption{fleet.RunSkipped, "the job was paused before the run's turn came"})
 	}
 	for _, request := range p.entry.requests {
+		if p.outOfRoom() {
+			return
+		}
 		p.answer(request)
 	}
 	if job.Deleted {
 		p.endAll(jobDeleted, jobDeleted)
 		return
 	}
-	p.promote()
+	if p.promote(); p.outOfRoom() {
+		return
+	}
 
 	due := p.entry.reckon(all, p.now)
-	p.Through = due.through
+	p.Through, p.counted, p.more = due.through, due.counted, p.more || due.unfinished
 	p.noteHold()
 	if due.missed.Count > 0 {
 		p.miss(due.missed)
@@ -81,10 +89,21 @@ func (p *plan) advance(all fleet.JobSwitch) {
 	if len(due.run) > 1 {
 		overlap = overlap.ForBacklog()
 	}
-	for _, t := range due.run {
+	for i, t := range due.run {
+		if overlap.Admit(p.running, len(p.queued)) == fleet.StartRun && i > 0 && p.outOfRoom() {
+			p.Through = due.run[i-1]
+			return
+		}
 		p.offer(p.newRun(t), overlap)
 	}
 	p.promote()
+}
+
+// outOfRoom reports whether the step can start no more runs, and if so has another step follow.
+func (p *plan) outOfRoom() bool {
+	full := p.startBytes >= maxBatchBytes
+	p.more = p.more || full
+	return full
 }
 
 func (p *plan) newRun(scheduledAt time.Time) fleet.Run {
@@ -116,7 +135,7 @@ func (p *plan) miss(span fleet.Span) {
 }
 
 func (p *plan) answer(request fleet.RunRequest) {
-	p.Requests = append(p.Requests, request.ID)
+	p.Requests, p.startBytes = append(p.Requests, request.ID), p.startBytes+len(request.Params)
 	waiting := p.entry.requests
 	switch undone := slices.IndexFunc(waiting, func(other fleet.RunRequest) bool { return other.Cancel == request.ID }); {
 	case request.Cancel != "":
@@ -172,7 +191,7 @@ func (p *plan) endAll(queued, running *interruption) {
 
 // promote starts the queued runs whose turn has come.
 func (p *plan) promote() {
-	for len(p.queued) > 0 && p.entry.job.Overlap.Admit(p.running, 0) == fleet.StartRun {
+	for len(p.queued) > 0 && p.entry.job.Overlap.Admit(p.running, 0) == fleet.StartRun && !p.outOfRoom() {
 		p.start(p.queued[0])
 		p.queued = p.queued[1:]
 	}
@@ -196,6 +215,7 @@ func (p *plan) start(run fleet.Run) {
 		submission, err := p.config.Control.Prepare(control.Order{Request: spec.Command.CommandRequest, By: job.Actor(run)}, p.now)
 		if err == nil {
 			command = &submission
+			p.startBytes += commandOverhead + submission.Command.Size() + int(submission.Audience.GetSizeInBytes())
 		}
 	}
 	if command != nil && spec.Command.Wait == 0 && spec.Retries == 0 {

@@ -11,8 +11,11 @@ import (
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 
-// maxRollups bounds one answer to a script: over three months of quarter hours.
-const maxRollups = 10_000
+// These bound one answer to a script.
+const (
+	maxRollups     = 10_000 // over three months of quarter hours
+	maxAnswerBytes = 8 << 20
+)
 
 // scriptFleet is the devices as one script sees and commands them.
 type scriptFleet struct {
@@ -44,14 +47,20 @@ func (f scriptFleet) Replies(ctx context.Context, commandID string) ([]script.Re
 		return nil, err
 	}
 	numbers := record.Ledger.Audience().ToArray()
-	remarks, err := f.config.Store.Remarks(ctx, record.Seq, numbers)
-	if err != nil {
-		return nil, err
-	}
-	replies := make([]script.Reply, len(numbers))
-	for i, number := range numbers {
-		state, _ := record.Ledger.StateOf(number)
-		replies[i] = script.Reply{Device: f.config.Registry.At(number).ID, State: state, Remark: remarks[number]}
+	replies, size := make([]script.Reply, 0, len(numbers)), 0
+	for len(replies) < len(numbers) {
+		remarks, err := f.config.Store.FirstRemarks(ctx, record.Seq, numbers[len(replies):])
+		if err != nil {
+			return nil, err
+		}
+		for _, remark := range remarks {
+			number := numbers[len(replies)]
+			state, _ := record.Ledger.StateOf(number)
+			replies, size = append(replies, script.Reply{Device: f.config.Registry.At(number).ID, State: state, Remark: remark}), size+remark.Size()
+		}
+		if size > maxAnswerBytes {
+			return nil, fleet.OverLimitf("the replies have over %d MiB; send to fewer devices at a time, or use the counts from Wait", maxAnswerBytes>>20)
+		}
 	}
 	return replies, nil
 }
@@ -68,11 +77,24 @@ func (f scriptFleet) Devices(ctx context.Context, target fleet.Target, limit int
 	if err != nil {
 		return nil, 0, err
 	}
-	for numbers := selected.Iterator(); numbers.HasNext() && len(first) < limit; {
+	for numbers, size := selected.Iterator(), 0; numbers.HasNext() && len(first) < limit; {
 		device := f.config.Registry.At(numbers.Next())
+		if size += labelBytes(device.Profile); size > maxAnswerBytes {
+			return nil, total, fleet.OverLimitf("the devices' tags and attributes have over %d MiB; narrow the target", maxAnswerBytes>>20)
+		}
 		first = append(first, script.Device{ID: device.ID, Profile: device.Profile, Online: online.Contains(device.Number)})
 	}
 	return first, total, nil
+}
+
+func labelBytes(p fleet.Profile) (size int) {
+	for _, tag := range p.Tags {
+		size += len(tag)
+	}
+	for name, value := range p.Attributes {
+		size += len(name) + len(value)
+	}
+	return size
 }
 
 func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*fleet.Reading, error) {

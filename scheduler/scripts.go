@@ -38,7 +38,7 @@ func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID st
 	for _, c := range outcome.Commands {
 		run.Commands = append(run.Commands, fleet.SentCommand{
 			Name: c.Name, Params: c.Params, Target: c.Target, Priority: cmp.Or(c.Priority, fleet.Normal), For: c.For,
-			Total: c.Total, Exempt: c.Exempt, Limited: c.Limited,
+			Total: c.Total, Exempt: c.Exempt, Limited: c.Limited, Abridged: c.Abridged,
 		})
 	}
 	reason := ""

@@ -177,7 +177,7 @@ func describeOutput(t *table, output api.RunOutput) {
 	}
 	t.section(len(output.Commands), "COMMAND", "TARGET", "DEVICES", "EXEMPT", "LIMITED", "ID OR PARAMS")
 	for _, c := range output.Commands {
-		t.row(describeName(api.Terms{Name: c.Name, Priority: c.Priority}), c.Target, c.Total, c.Exempt, c.Limited, cmp.Or(c.ID, string(c.Params)))
+		t.row(describeName(api.Terms{Name: c.Name, Priority: c.Priority}), c.Addressee(), c.Total, c.Exempt, c.Limited, cmp.Or(c.ID, string(c.Params)))
 	}
 	t.section(len(output.Log), "LOG")
 	t.text(output.Log)

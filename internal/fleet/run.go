@@ -67,18 +67,6 @@ type Run struct {
 // Scheduled reports whether the run comes from the job's timing.
 func (r Run) Scheduled() bool { return r.RequestedBy == Actor{} }
 
-// Size is about how many bytes the run's output takes.
-func (r Run) Size() int {
-	size := len(r.Params) + len(r.Result) + len(r.Error) + len(r.Log)
-	for _, c := range r.Commands {
-		size += 200 + len(c.Params)
-		for _, id := range c.Target.Devices {
-			size += len(id) + len(`"",`)
-		}
-	}
-	return size
-}
-
 // End returns the run with its final status and, unless it succeeded, the reason.
 // A run none of whose commands reached anybody has not succeeded.
 func (r Run) End(status RunStatus, reason string, now time.Time) Run {
@@ -100,6 +88,7 @@ type SentCommand struct {
 	Total    int             `json:"total"`
 	Exempt   int             `json:"exempt,omitempty"`
 	Limited  int             `json:"limited,omitempty"` // not sent it, for an opt-out or a program limit
+	Abridged bool            `json:"abridged,omitempty" doc:"Set if the target's long list of devices is left out. The command itself has it."`
 }
 
 // ReachesAnyone reports whether any device is left to be sent the command.
@@ -107,14 +96,23 @@ func (c SentCommand) ReachesAnyone() bool { return c.Total > c.Exempt+c.Limited 
 
 // Shortfall says why the command reaches nobody.
 func (c SentCommand) Shortfall() string {
-	return fmt.Sprintf("%s to %s reached nobody (%d exempt, %d opted out or at a limit)", c.Name, c.Target, c.Exempt, c.Limited)
+	return fmt.Sprintf("%s to %s reached nobody (%d exempt, %d opted out or at a limit)", c.Name, c.Addressee(), c.Exempt, c.Limited)
+}
+
+// Addressee describes the target.
+func (c SentCommand) Addressee() string {
+	if c.Abridged {
+		return "a long list"
+	}
+	return c.Target.String()
 }
 
 // Sent is what a run keeps of a command.
-func (r *Record) Sent() SentCommand {
-	counts := r.Ledger.Counts()
+func (r *Record) Sent(kept *KeptLists) SentCommand {
+	counts, target := r.Ledger.Counts(), r.Target
+	abridged := kept.Abridge(&target)
 	return SentCommand{
-		ID: r.ID, Name: r.Name, Target: r.Target, Priority: r.Priority,
+		ID: r.ID, Name: r.Name, Target: target, Abridged: abridged, Priority: r.Priority,
 		Total: counts.Total(), Exempt: counts[Exempt], Limited: counts.Total() - counts.Asked() - counts[Exempt],
 	}
 }

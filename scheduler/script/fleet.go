@@ -73,8 +73,9 @@ func (h *host) Send(request fleet.CommandRequest, sent *wire.Sent) (err error) {
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	abridged := h.lists.Abridge(&request.Target)
 	h.commands = append(h.commands, Command{
-		ID: sent.ID, CommandRequest: h.pool.mask.request(request),
+		ID: sent.ID, CommandRequest: h.pool.mask.request(request), Abridged: abridged,
 		Total: sent.Counts.Total(), Exempt: sent.Counts[fleet.Exempt],
 		Limited: sent.Counts.Total() - sent.Counts.Asked() - sent.Counts[fleet.Exempt],
 	})

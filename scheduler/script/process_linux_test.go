@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/testbed"
@@ -44,7 +45,8 @@ func TestASpareThatWasKilledIsPassedOver(t *testing.T) {
 	}
 }
 
-func TestABusyWorkerDiesWithItsParent(t *testing.T) {
+// startBusyWorker starts a parent whose script never ends.
+func startBusyWorker(t *testing.T) (pid int, killParent func()) {
 	parent := exec.Command(os.Args[0], parentArg)
 	output, err := parent.StdoutPipe()
 	if err != nil {
@@ -53,14 +55,28 @@ func TestABusyWorkerDiesWithItsParent(t *testing.T) {
 	if err := parent.Start(); err != nil {
 		t.Fatal(err)
 	}
-	var pid int
-	_, scanErr := fmt.Fscanln(bufio.NewReader(output), &pid)
-	if err := parent.Process.Kill(); err != nil || scanErr != nil {
-		t.Fatal(err, scanErr)
+	killParent = func() { _, _ = parent.Process.Kill(), parent.Wait() } // which reports the kill
+	t.Cleanup(killParent)
+	if _, err := fmt.Fscanln(bufio.NewReader(output), &pid); err != nil {
+		t.Fatal(err)
 	}
-	_ = parent.Wait() // reports the kill
+	return pid, killParent
+}
+
+func TestABusyWorkerDiesWithItsParent(t *testing.T) {
+	pid, killParent := startBusyWorker(t)
+	killParent()
 	testbed.Eventually(t, "the worker to end", func() bool {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 		return err != nil || strings.Contains(string(status), "zombie")
+	})
+}
+
+func TestABusyWorkerStandsBackForTheServer(t *testing.T) {
+	pid, _ := startBusyWorker(t)
+	testbed.Eventually(t, "the worker to stand back", func() bool {
+		score, _ := os.ReadFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid))
+		priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, pid) // 20 less the nice value
+		return string(score) == "1000\n" && priority <= 10
 	})
 }

@@ -79,6 +79,8 @@ type Command struct {
 	Total   int `json:"total"`            // devices addressed
 	Exempt  int `json:"exempt,omitempty"` // of those, the ones that are spared
 	Limited int `json:"limited,omitempty"`
+
+	Abridged bool `json:"abridged,omitempty"` // the target's list of devices is left out
 }
 
 // An Error is a fault in a script or its run.

@@ -25,6 +25,16 @@ var (
 func pairKey(first, second string) []byte { return []byte(first + "\x00" + second) }
 
 func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
+	if err := s.saveJob(ctx, job); err != nil || !job.Deleted {
+		return err
+	}
+	// The job is gone already. What it leaves may be large, and goes in short transactions.
+	return s.writeWhileMore(store.Unaudited(context.WithoutCancel(ctx)), func(tx *commandTx) (bool, error) {
+		return deleteSome([]byte(job.ID), tx.Bucket(jobVersionsBucket), tx.Bucket(jobValuesBucket))
+	})
+}
+
+func (s *Store) saveJob(ctx context.Context, job fleet.Job) error {
 	return s.write(ctx, func(tx *commandTx) (err error) {
 		id, names, changes := []byte(job.ID), tx.Bucket(jobNamesBucket), tx.Bucket(jobChangesBucket)
 		var old fleet.Job
@@ -39,7 +49,6 @@ func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
 		}
 		switch {
 		case job.Deleted:
-			err = errors.Join(deletePrefix(tx.Bucket(jobVersionsBucket), id), deletePrefix(tx.Bucket(jobValuesBucket), id))
 		case names.Get(pairKey(job.Group, job.Name)) != nil:
 			err = fleet.JobNameTaken(job.JobSpec)
 		default:
@@ -167,12 +176,17 @@ func (s *Store) SaveJobValue(ctx context.Context, lease fleet.Lease, job, key st
 	})
 }
 
-func deletePrefix(b *bbolt.Bucket, prefix []byte) error {
-	c := b.Cursor()
-	for key, _ := c.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, _ = c.Seek(prefix) {
-		if err := c.Delete(); err != nil {
-			return err
+// deleteSome removes one transaction's worth of the keys that begin with prefix.
+func deleteSome(prefix []byte, buckets ...*bbolt.Bucket) (more bool, err error) {
+	room := pruneBytes
+	for _, b := range buckets {
+		c := b.Cursor()
+		for key, value := c.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, value = c.Seek(prefix) {
+			room -= max(len(value), pruneBytes/pruneBatch)
+			if err := c.Delete(); err != nil || room <= 0 {
+				return true, err
+			}
 		}
 	}
-	return nil
+	return false, nil
 }

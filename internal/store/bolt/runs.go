@@ -1,9 +1,11 @@
 package bolt
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -12,6 +14,11 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	searchBytes   = 4 << 20 // in one transaction
+	searchTimeout = 10 * time.Second
 )
 
 func (s *Store) Run(_ context.Context, id string) (fleet.Run, error) {
@@ -30,6 +37,9 @@ func (s *Store) Run(_ context.Context, id string) (fleet.Run, error) {
 }
 
 func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]fleet.Run, error) {
+	if q.Status != "" && !q.Status.Open() && (q.JobID == "" || q.Status != fleet.RunSucceeded) {
+		return s.searchRuns(ctx, q)
+	}
 	return read(s, func(tx *commandTx) (page []fleet.Run, err error) {
 		runs := newestFirst[linkedRun](tx.Bucket(runsBucket), q.Before)
 		if q.Status.Open() {
@@ -47,6 +57,39 @@ func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]fleet.Run, er
 		}
 		return page, nil
 	})
+}
+
+// searchRuns looks through the history for a status that may be rare. It decodes only the runs
+// whose text may match, and reads in parts, as a long read would keep the file from growing.
+func (s *Store) searchRuns(ctx context.Context, q store.RunQuery) (page []fleet.Run, err error) {
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+	defer cancel()
+	status, job := []byte(`"status":"`+q.Status+`"`), []byte(q.JobID)
+	for more := true; more && err == nil; {
+		if err := ctx.Err(); err != nil {
+			return nil, fmt.Errorf("searching the runs; keep fewer, with --run-retention: %w", err)
+		}
+		more, err = read(s, func(tx *commandTx) (bool, error) {
+			room := searchBytes
+			for id, encoded := range below(tx.Bucket(runsBucket), q.Before) {
+				var run fleet.Run
+				if bytes.Contains(encoded, status) && bytes.Contains(encoded, job) {
+					if err := json.Unmarshal(encoded, &run); err != nil {
+						return false, err
+					}
+				}
+				if run.Status == q.Status && cmp.Or(q.JobID, run.JobID) == run.JobID {
+					page = append(page, run)
+				}
+				if room -= len(encoded); room <= 0 || len(page) >= q.Limit {
+					q.Before = string(id)
+					return len(page) < q.Limit, nil
+				}
+			}
+			return false, nil
+		})
+	}
+	return page, err
 }
 
 // runsOf follows a job's links, from the run before the one given, until they reach one that was pruned.
@@ -88,16 +131,25 @@ func (tx *commandTx) openRuns(job, before string) iter.Seq2[linkedRun, error] {
 // newestFirst yields the JSON values whose keys are below before, or all if that is empty.
 func newestFirst[T any](b *bbolt.Bucket, before string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
+		for _, encoded := range below(b, before) {
+			var value T
+			if err := json.Unmarshal(encoded, &value); !yield(value, err) {
+				return
+			}
+		}
+	}
+}
+
+// below is newestFirst for keys and undecoded values.
+func below(b *bbolt.Bucket, before string) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
 		c := b.Cursor()
 		first := c.Prev
 		if key, _ := c.Seek([]byte(before)); key == nil || before == "" {
 			first = c.Last
 		}
-		for key, encoded := first(); key != nil; key, encoded = c.Prev() {
-			var value T
-			if err := json.Unmarshal(encoded, &value); !yield(value, err) {
-				return
-			}
+		for key, value := first(); key != nil && yield(key, value); {
+			key, value = c.Prev()
 		}
 	}
 }

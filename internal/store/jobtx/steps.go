@@ -127,7 +127,7 @@ func send(tx Tx, write store.RunWrite, now time.Time) (fleet.Run, error) {
 	record, err := commandtx.Accept(tx, *write.Command)
 	switch {
 	case err == nil:
-		run.Commands = []fleet.SentCommand{record.Sent()}
+		run.Commands = []fleet.SentCommand{record.Sent(new(fleet.KeptLists))}
 		if !run.Status.Open() {
 			run = run.End(run.Status, run.Error, run.FinishedAt) // it may have reached nobody
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"math"
 
 	"github.com/jackc/pgx/v5"
@@ -25,6 +26,33 @@ func scanStoredJob(row pgx.CollectableRow) (job store.StoredJob, err error) {
 }
 
 func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
+	if err := s.saveJob(ctx, job); err != nil || !job.Deleted {
+		return err
+	}
+	// The job is gone already, so nothing writes what it leaves. That may be large, and needs no change lock.
+	ctx = context.WithoutCancel(ctx)
+	return errors.Join(
+		s.deleteInParts(ctx, "job_versions", "document", "job = $1", job.ID),
+		s.deleteInParts(ctx, "job_values", "value", "job = $1", job.ID),
+	)
+}
+
+// deleteInParts removes the rows that match, about pruneBytes of their largest column at a time.
+func (s *Store) deleteInParts(ctx context.Context, table, column, where string, arg any) error {
+	for {
+		deleted, err := selectAll(ctx, s.pool, pgx.RowTo[bool], `
+			DELETE FROM `+table+` WHERE ctid = ANY(ARRAY(
+				SELECT ctid FROM (
+					SELECT ctid, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM (
+						SELECT ctid, pg_column_size(`+column+`) AS size FROM `+table+` WHERE `+where+` LIMIT $2) found) summed
+				WHERE before < $3)) RETURNING true`, arg, pruneBatch, pruneBytes)
+		if err != nil || len(deleted) == 0 {
+			return err
+		}
+	}
+}
+
+func (s *Store) saveJob(ctx context.Context, job fleet.Job) error {
 	return s.write(ctx, func(tx *commandTx) (err error) {
 		var stored fleet.Revision
 		var taken bool
@@ -38,8 +66,6 @@ func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
 		case stored != job.Revision:
 			return store.ErrStale
 		case job.Deleted:
-			tx.queue(`DELETE FROM job_versions WHERE job = $1`, job.ID)
-			tx.queue(`DELETE FROM job_values WHERE job = $1`, job.ID)
 		case taken:
 			return fleet.JobNameTaken(job.JobSpec)
 		default:

@@ -115,18 +115,13 @@ func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]fleet.Run, er
 	}
 	if q.Status.Open() {
 		where += ` AND finished_ns IS NULL`
+	} else if q.Status != "" && q.Status != fleet.RunSucceeded { // as the indexes of unusual runs are
+		where += ` AND status = $2 AND status NOT IN ('queued', 'running', 'succeeded')`
 	}
 	return selectAll(ctx, s.pool, pgx.RowTo[fleet.Run], `SELECT document FROM runs WHERE `+where+` ORDER BY id DESC LIMIT $3`, args...)
 }
 
 // PruneRuns needs no change lock, as nothing else writes a run that has ended.
 func (s *Store) PruneRuns(ctx context.Context, before time.Time) error {
-	for {
-		pruned, err := selectAll(ctx, s.pool, pgx.RowTo[bool],
-			`DELETE FROM runs WHERE id = ANY(ARRAY(SELECT id FROM runs WHERE finished_ns < $1 LIMIT $2)) RETURNING true`,
-			nanoTime(before), pruneBatch)
-		if err != nil || len(pruned) < pruneBatch {
-			return err
-		}
-	}
+	return s.deleteInParts(ctx, "runs", "document", "finished_ns < $1", nanoTime(before))
 }

@@ -1,6 +1,10 @@
 package storetest
 
 import (
+	"encoding/base64"
+	"encoding/json"
+	"math/rand/v2"
+	"strconv"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -54,6 +58,13 @@ func (f *fixture) wantRuns(query store.RunQuery, want ...fleet.Run) {
 	f.equal("runs", runs, want)
 }
 
+// noise returns a JSON string of about size bytes, which no store can compress.
+func noise(seed, size int) string {
+	raw := make([]byte, size/4*3)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(raw) // which never fails
+	return `"` + base64.StdEncoding.EncodeToString(raw) + `"`
+}
+
 var runPromises = promises{
 	"ScheduledTimeGetsOneRunHoweverManyTry": func(f *fixture) {
 		job := f.addJob("report")
@@ -76,7 +87,7 @@ var runPromises = promises{
 		f.wantLive()
 
 		run := f.take(step)
-		f.equal("commands", run.Commands, []fleet.SentCommand{f.list(store.CommandQuery{Limit: 9})[0].Sent()})
+		f.equal("commands", run.Commands, []fleet.SentCommand{f.list(store.CommandQuery{Limit: 9})[0].Sent(new(fleet.KeptLists))})
 		f.wantRuns(store.RunQuery{}, run)
 	},
 
@@ -217,6 +228,44 @@ var runPromises = promises{
 		f.wantRuns(store.RunQuery{Status: fleet.RunRunning, Before: a2.ID})
 		f.wantRuns(store.RunQuery{Status: fleet.RunFailed}, a1)
 		f.equal("last run", f.storedJob(b.ID).LastRun, &b1)
+	},
+
+	"RareStatusIsFoundAmongLargeRunsWhichAreThenPruned": func(f *fixture) {
+		a, b := f.addJob("a"), f.addJob("b")
+		a1, b1 := f.addRun(a, fleet.RunFailed), f.addRun(b, fleet.RunFailed)
+		for seed := range 12 {
+			step := f.stepOf(a, fleet.RunSucceeded)
+			step.Runs[0].Run.Result = json.RawMessage(`{"status":"failed","noise":` + noise(seed, 400<<10) + `}`)
+			f.take(step)
+		}
+		a2 := f.addRun(a, fleet.RunFailed)
+		f.wantRuns(store.RunQuery{Status: fleet.RunFailed}, a2, b1, a1)
+		f.wantRuns(store.RunQuery{Status: fleet.RunFailed, Limit: 2}, a2, b1)
+		f.wantRuns(store.RunQuery{Status: fleet.RunFailed, JobID: a.ID}, a2, a1)
+		f.wantRuns(store.RunQuery{Status: fleet.RunFailed, JobID: a.ID, Before: a2.ID}, a1)
+		f.wantRuns(store.RunQuery{Status: fleet.RunLost})
+		f.ok(f.store.PruneRuns(f.ctx, f.now.Add(time.Second)))
+		f.wantRuns(store.RunQuery{})
+	},
+
+	"StateTooLargeForOneTransactionGoesWithItsJob": func(f *fixture) {
+		job, other := f.addJob("a"), f.addJob("b")
+		const keys = 12
+		for i := range keys {
+			f.ok(f.store.SaveJobValue(f.ctx, fleet.Lease{}, job.ID, strconv.Itoa(i), json.RawMessage(noise(i, 400<<10))))
+		}
+		f.ok(f.store.SaveJobValue(f.ctx, fleet.Lease{}, other.ID, "0", json.RawMessage("1")))
+		job.Deleted = true
+		f.saveJob(job)
+		left := func(job string, key int) int {
+			value, err := f.store.JobValue(f.ctx, job, strconv.Itoa(key))
+			f.ok(err)
+			return len(value)
+		}
+		for i := range keys {
+			f.equal("bytes left", left(job.ID, i), 0)
+		}
+		f.equal("the other job's", left(other.ID, 0), 1)
 	},
 
 	"PruningSparesOpenAndRecentRuns": func(f *fixture) {

@@ -42,6 +42,7 @@ type Request struct {
 	Body           []byte        // sent as JSON, unless Header gives a Content-Type
 	Timeout        time.Duration // for the whole call, whichever instances it tries
 	IdempotencyKey string        // sent as Idempotency-Key, unless Header has one
+	Keep           int           // if set, only so many bytes of a response's body are held, and none of its header
 }
 
 // Writes reports whether the method is one that may change something.
@@ -67,6 +68,14 @@ func (r Response) Err() error {
 		return fmt.Errorf("%s: %.*s", status, excerptLength, bytes.ToValidUTF8(body, []byte("?")))
 	}
 	return errors.New(status)
+}
+
+func (r Response) size() int64 {
+	size := len(r.Body)
+	for name, values := range r.Header {
+		size += len(name) + len(strings.Join(values, ""))
+	}
+	return int64(size)
 }
 
 // A Caller makes calls. It is safe for concurrent use.
@@ -154,12 +163,19 @@ func (c *Caller) exchange(ctx context.Context, req Request, target string) (_ Re
 		return Response{}, gotConn.Load(), err
 	}
 	defer in.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(in.Body, maxResponseBytes+1))
+	all := &io.LimitedReader{R: in.Body, N: maxResponseBytes + 1}
+	body, err := io.ReadAll(io.LimitReader(all, int64(cmp.Or(req.Keep, maxResponseBytes))))
+	if err == nil {
+		_, err = io.Copy(io.Discard, all)
+	}
 	if err != nil {
 		return Response{}, true, fmt.Errorf("reading the response: %w", err)
 	}
-	if len(body) > maxResponseBytes {
+	if all.N == 0 {
 		return Response{}, true, errTooLarge
+	}
+	if req.Keep > 0 {
+		return Response{Status: in.StatusCode, Body: body}, true, nil
 	}
 	return Response{Status: in.StatusCode, Header: in.Header, Body: body}, true, nil
 }

@@ -7,12 +7,17 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// fanOut is how many instances DoAll calls at a time.
-const fanOut = 8
+const (
+	fanOut      = 8        // how many instances DoAll calls at a time
+	maxAllBytes = 16 << 20 // of the responses that it holds
+)
+
+var errTooLargeTogether = fmt.Errorf("the instances' responses are together larger than %d MiB; ask the service for less", maxAllBytes>>20)
 
 // A Directory knows which services are registered.
 type Directory interface {
@@ -119,11 +124,15 @@ func (c *Caller) DoAll(ctx context.Context, req Request) ([]Result, error) {
 		return nil, err
 	}
 	results := make([]Result, len(instances))
+	var held atomic.Int64
 	var calls errgroup.Group
 	calls.SetLimit(fanOut)
 	for i, instance := range instances {
 		calls.Go(func() error {
 			resp, _, err := c.exchange(ctx, req, to.on(instance))
+			if size := resp.size(); held.Add(size) > maxAllBytes && size > 0 {
+				resp, err = Response{Status: resp.Status}, errTooLargeTogether
+			}
 			resp.Instance = instance
 			results[i] = Result{resp, err}
 			return nil

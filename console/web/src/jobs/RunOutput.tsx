@@ -11,7 +11,7 @@ const columns: Column<Schemas["SentCommand"]>[] = [
     "Command",
     (sent) => (sent.id ? <a href={link`/commands/${sent.id}`}>{describeCommand(sent)}</a> : describeCommand(sent)),
   ],
-  ["Target", ({ target }) => describeTarget(target)],
+  ["Target", ({ target, abridged }) => (abridged ? "A long list" : describeTarget(target))],
   ["Priority", ({ priority }) => label(priority), "minor"],
   ["Devices", ({ total }) => decimal(total), "figures"],
   ["Exempt", ({ exempt = 0 }) => decimal(exempt), "figures minor"],

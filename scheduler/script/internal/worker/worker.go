@@ -18,7 +18,12 @@ import (
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
-const maxStackBytes = 32 << 20
+const (
+	maxStackBytes = 32 << 20
+
+	// headStart is how long a script runs at the server's own priority, enough to send an emergency.
+	headStart = 250 * time.Millisecond
+)
 
 // Serve takes one task from the parent and does it. It returns only if it
 // cannot start; otherwise the parent ends the process.
@@ -45,6 +50,7 @@ func Serve() error {
 	if err := parent.Call(wire.Service+".Start", wire.Nothing{}, new(wire.Nothing)); err != nil {
 		return err
 	}
+	time.AfterFunc(headStart, standBack)
 	session := api.Begin(parent, line, task)
 	session.Finish(interpret(task, session, line))
 	return nil
