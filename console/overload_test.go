@@ -80,3 +80,22 @@ func TestCommandsWithLongListsAreListedWholeInBoundedPages(t *testing.T) {
 		}
 	}
 }
+
+// Allocations stand for the commands that are read, so no other test may run meanwhile.
+func TestRoutesThatEveryPageFollowsReadNoOrdinaryCommand(t *testing.T) {
+	const ordinary = 200
+	b := newBench(t)
+	emergency := b.send(`{"name":"shed","params":{"target_c":27},"target":{"all":true},"for":"1h","priority":"emergency"}`)
+	allocations := func() float64 {
+		return testing.AllocsPerRun(5, func() {
+			b.run([]scenario{{request: "GET /emergencies", status: 200, has: has(emergency)}, {request: "GET /hold", status: 200}})
+		})
+	}
+	before := allocations()
+	for range ordinary {
+		b.send(`{"name":"blink","target":{"device":"ac-1"},"for":"1h"}`)
+	}
+	if after := allocations(); after > before+ordinary {
+		t.Errorf("the routes allocate %.0f times beside %d timed commands, and %.0f times without them", after, ordinary, before)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // allowBatch keeps each transaction on the allow list so short that no command waits.
@@ -41,7 +42,7 @@ func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, optio
 	}
 	slices.SortFunc(allowances, func(a, b fleet.Allowance) int { return strings.Compare(a.ID, b.ID) })
 	done := 0
-	for batch := range slices.Chunk(allowances, allowBatch) {
+	for batch := range store.Batches(allowances, allowBatch, (*fleet.Allowance).Size) {
 		changed, err := c.compareAllowances(ctx, batch, &counts)
 		if err == nil && len(changed) > 0 && !options.DryRun {
 			err = c.store.SaveAllowEntries(ctx, changed)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // A Preview says whom a command would reach.
@@ -26,6 +27,9 @@ func (c *Control) Preview(ctx context.Context, order Order) (Preview, error) {
 	submission, err := c.prepareNow(ctx, order)
 	if err != nil {
 		return Preview{}, err
+	}
+	if submission.Command.Trait() == fleet.Restores || submission.Command.Priority == fleet.Emergency {
+		ctx = store.Urgent(ctx) // the console sends neither before it has the preview
 	}
 	asked := submission.Case()
 	verdict, err := c.Judge(ctx, asked)

@@ -116,17 +116,17 @@ func (s *Store) EraseRemarks(ctx context.Context, devices *roaring.Bitmap) error
 // findRemarks searches a little way, skipping those of other devices, and says where to go on, if anywhere.
 func (tx *commandTx) findRemarks(devices *roaring.Bitmap, from []byte) (keys [][]byte, rest []byte) {
 	c := tx.Bucket(remarksBucket).Cursor()
-	key, _ := c.Seek(from)
-	for steps := 0; key != nil && steps < pruneBatch; steps++ {
+	key, remark := c.Seek(from)
+	for room := pruneBytes; key != nil && room > 0; room -= max(len(remark), pruneBytes/pruneBatch) {
 		command, device := fleet.Seq(binary.BigEndian.Uint64(key)), binary.BigEndian.Uint32(key[8:])
 		switch wanted := devices.NextValue(device); wanted {
 		case int64(device):
 			keys = append(keys, slices.Clone(key))
-			key, _ = c.Next()
+			key, remark = c.Next()
 		case -1:
-			key, _ = c.Seek(key64(command + 1))
+			key, remark = c.Seek(key64(command + 1))
 		default:
-			key, _ = c.Seek(remarkKey(command, fleet.DeviceNumber(wanted)))
+			key, remark = c.Seek(remarkKey(command, fleet.DeviceNumber(wanted)))
 		}
 	}
 	return keys, slices.Clone(key)

@@ -44,7 +44,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 	}
 
 	done := 0
-	for batch := range slices.Chunk(devices, deviceBatch) {
+	for batch := range store.Batches(devices, deviceBatch, (*fleet.Device).Size) {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}

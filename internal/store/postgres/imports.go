@@ -22,7 +22,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 		return 0, err
 	}
 	id, done := ids[0], 0
-	for batch := range slices.Chunk(devices, deviceBatch) {
+	for batch := range store.Batches(devices, deviceBatch, (*fleet.Device).Size) {
 		if err := s.stage(ctx, id, batch); err != nil {
 			return 0, err
 		}

@@ -36,7 +36,7 @@ func scanBitmap(row pgx.CollectableRow) (*roaring.Bitmap, error) {
 }
 
 func (s *Store) Online(ctx context.Context) (*roaring.Bitmap, error) {
-	sets, err := selectAll(ctx, s.pool, scanBitmap, selectOnline)
+	sets, err := selectAll(ctx, s.readers(ctx), scanBitmap, selectOnline)
 	return roaring.FastOr(sets...), err
 }
 

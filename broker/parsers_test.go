@@ -1,0 +1,24 @@
+package broker
+
+import (
+	"testing"
+	"testing/synctest"
+)
+
+func TestSmallPayloadPassesTheLargeOnesThatWaitToBeParsed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newParsers()
+		entered := make(chan func(), cap(p)+10)
+		for range cap(entered) {
+			go func() { entered <- p.enter(make([]byte, freeReplyBytes+1)) }()
+		}
+		synctest.Wait()
+		p.enter(make([]byte, freeReplyBytes))()
+		if len(entered) != cap(p) {
+			t.Errorf("%d large payloads are parsed at once, want %d", len(entered), cap(p))
+		}
+		for range cap(entered) {
+			(<-entered)()
+		}
+	})
+}
