@@ -10,12 +10,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mochi-mqtt/server/v2/packets"
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/testbed"
 )
 
@@ -51,6 +54,28 @@ func TestFailedScaleUnitsReadingsAreAcknowledgedAndOutliveAKill(t *testing.T) {
 	mend()
 	if stored := len(s.awaitReadings("ac-2", 3)) + len(s.awaitReadings("ac-3", 1)); stored != 4 {
 		t.Errorf("%d readings are stored, want 4", stored)
+	}
+}
+
+func TestBackupHasTheSpoolAndTheSessionsAndADeletedDevicesReadingsLeaveTheSpool(t *testing.T) {
+	t.Parallel()
+	old, _ := startWithFailedUnit(t, false)
+	old.connect("ac-3", v311).report(`{"n":0}`)
+	old.listen("ac-2", v311, persistent).report(`{"n":0}`)
+	_, err := api.Call[struct{}](t.Context(), old.api, http.MethodDelete, "/devices/ac-3", nil)
+	must(t, err)
+
+	s := startRestored(t, old.backUp())
+	s.connect("ac-2", v311, persistent).wantSession(true)
+	s.awaitReadings("ac-2", 1)
+	s.terminate(t)
+	readings, err := bolt.OpenReadings(s.dataDir)
+	must(t, err)
+	defer readings.Close()
+	scan, stored := store.ReadingScan{Unit: 1, From: time.Now().Add(-time.Hour), To: time.Now()}, 0
+	must(t, readings.ScanReadings(t.Context(), scan, func(some []fleet.Reading) error { stored += len(some); return nil }))
+	if stored != 1 {
+		t.Errorf("the scale unit has %d readings, want only that of the device that is left", stored)
 	}
 }
 

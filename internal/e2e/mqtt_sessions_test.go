@@ -114,3 +114,23 @@ func TestSessionMovesWithItsDeviceToAnotherNode(t *testing.T) {
 	s.connect("ac-0", v311, persistent).wantSession(true).obey()
 	s.wantCounts(sent.ID, fleet.Counts{fleet.Succeeded: 1})
 }
+
+func TestGatewaysSessionKeepsOnlyTheDevicesThatItStillCarriesAndWants(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	ids := s.enroll(3)
+	s.enrollBehind("gw", ids)
+	gateway := s.connect("gw", v311, persistent)
+	gateway.carry(ids)
+	gateway.exchange(packets.Packet{
+		FixedHeader: packets.FixedHeader{Type: packets.Unsubscribe, Qos: 1},
+		PacketID:    9, Filters: packets.Subscriptions{{Filter: "devices/ac-0/commands"}},
+	}, packets.Unsuback)
+	s.enrollBehind("other", ids[1:2])
+	gateway.awaitClose()
+
+	s.send(reportToAll)
+	if topic := s.connect("gw", v311, persistent).wantSession(true).nextPublish().TopicName; topic != "devices/ac-2/commands" {
+		t.Errorf("the first command is on %s", topic)
+	}
+}
