@@ -93,7 +93,7 @@ func (c *Control) Cancel(ctx context.Context, id string, by fleet.Actor) (*fleet
 	if err := c.checkHandler(ctx, id, by, "canceling an emergency"); err != nil {
 		return nil, err
 	}
-	return c.store.CancelCommand(ctx, id, time.Now())
+	return c.store.CancelCommand(ctx, id, c.Now())
 }
 
 // checkHandler needs no transaction, as a command's priority never changes.
@@ -123,14 +123,14 @@ func (c *Control) prepareNow(ctx context.Context, order Order) (store.Submission
 	brief, cancel := context.WithTimeout(ctx, syncPatience)
 	defer cancel()
 	_, behind := c.registry.Sync(brief)
-	submission, err := c.Prepare(order, time.Now())
+	submission, err := c.Prepare(order, c.Now())
 	if err == nil || behind == nil {
 		return submission, err
 	}
 	if _, err := c.registry.Sync(ctx); err != nil {
 		return store.Submission{}, err
 	}
-	return c.Prepare(order, time.Now())
+	return c.Prepare(order, c.Now())
 }
 
 func validateIdempotencyKey(key string) error {

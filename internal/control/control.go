@@ -34,8 +34,9 @@ type controlStore interface {
 
 // Control is safe for concurrent use.
 type Control struct {
-	// Limits may be changed before the first call.
+	// These may be changed before the first call. Now dates commands and the edits of devices.
 	Limits guard.Limits
+	Now    func() time.Time
 
 	store         controlStore
 	registry      *registry.Registry
@@ -51,7 +52,8 @@ type Control struct {
 // New returns a Control that puts scaleUnitSize devices in each scale unit.
 func New(store controlStore, registry *registry.Registry, scaleUnitSize int) *Control {
 	return &Control{
-		Limits: guard.DefaultLimits, store: store, registry: registry, scaleUnitSize: scaleUnitSize,
+		Limits: guard.DefaultLimits, Now: time.Now,
+		store: store, registry: registry, scaleUnitSize: scaleUnitSize,
 		secretGuesses: guess.NewLimit("secrets"), codeGuesses: guess.NewLimit("codes"),
 	}
 }

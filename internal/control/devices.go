@@ -34,7 +34,7 @@ func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGat
 	if err := enrollment.Validate(); err != nil {
 		return fleet.Device{}, "", err
 	}
-	now := time.Now()
+	now := c.Now()
 	device, key = newDevice(enrollment, now)
 	device.IsGateway = isGateway
 	numbered, written := false, []fleet.Device{device}
@@ -59,7 +59,7 @@ func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGat
 // EditDevice changes a device's profile. Its exemption is that of its whole home.
 func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileEdit) (fleet.Device, error) {
 	apply := func(device *fleet.Device) error {
-		device.Edit(edit, time.Now())
+		device.Edit(edit, c.Now())
 		return device.Validate()
 	}
 	if edit.Gateway == nil && edit.HousingUnit == nil && edit.Exempt == nil {
@@ -82,7 +82,7 @@ func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileE
 			return err
 		}
 		said.hear(current, device, edit)
-		return c.store.SaveDevices(ctx, base, append(written, c.settleHomes(written, said)...), time.Now())
+		return c.store.SaveDevices(ctx, base, append(written, c.settleHomes(written, said)...), c.Now())
 	})
 	return written[0], err
 }
@@ -109,7 +109,7 @@ func setKey(key fleet.KeyHash) func(*fleet.Device) error {
 // DeleteDevice removes a device from the fleet, and frees its id. EraseDeleted removes its data.
 func (c *Control) DeleteDevice(ctx context.Context, id string) error {
 	_, err := c.amend(ctx, c.enrolled, id, func(d *fleet.Device) error {
-		d.Delete(time.Now())
+		d.Delete(c.Now())
 		return nil
 	})
 	return err
@@ -118,7 +118,7 @@ func (c *Control) DeleteDevice(ctx context.Context, id string) error {
 // amend is change for what depends on no other device. It need not wait for the registry to load an import.
 func (c *Control) amend(ctx context.Context, find func(id string) (*fleet.Device, error), id string, change func(*fleet.Device) error) (fleet.Device, error) {
 	if known, err := find(id); err == nil {
-		device, err := c.store.AmendDevice(ctx, known.Number, time.Now(), func(device *fleet.Device) error {
+		device, err := c.store.AmendDevice(ctx, known.Number, c.Now(), func(device *fleet.Device) error {
 			if device.Deleted {
 				return store.ErrStale
 			}
@@ -144,7 +144,7 @@ func (c *Control) change(ctx context.Context, find func(id string) (*fleet.Devic
 		if err := change(&device); err != nil {
 			return err
 		}
-		return c.store.SaveDevices(ctx, base, []fleet.Device{device}, time.Now())
+		return c.store.SaveDevices(ctx, base, []fleet.Device{device}, c.Now())
 	})
 	return device, err
 }

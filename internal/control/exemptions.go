@@ -54,7 +54,7 @@ func (c *Control) SetExempt(ctx context.Context, id string, exempt bool) (unit H
 		}
 		store.AuditOf(ctx).Note("was_exempt", unit.Exempt)
 		unit.Exempt = exempt
-		return c.store.SaveDevices(ctx, base, c.settleHomes(nil, verdicts{home: exempt}), time.Now())
+		return c.store.SaveDevices(ctx, base, c.settleHomes(nil, verdicts{home: exempt}), c.Now())
 	})
 	return unit, err
 }
@@ -67,7 +67,7 @@ func (c *Control) hasten(ctx context.Context, home fleet.Home) (done func()) {
 		defer close(finished)
 		for number := range roaring.Values(c.registry.Members(home)) {
 			// The write that is waiting does the whole job, and reports any failure.
-			device, err := c.store.AmendDevice(store.Unaudited(ctx), number, time.Now(), func(device *fleet.Device) error {
+			device, err := c.store.AmendDevice(store.Unaudited(ctx), number, c.Now(), func(device *fleet.Device) error {
 				if device.Deleted || device.Exempt || device.Home() != home {
 					return errNothingToDo
 				}
@@ -101,7 +101,7 @@ func (c *Control) SpreadExemptions(ctx context.Context) error {
 				devices[i] = *c.registry.At(numbers[i])
 				devices[i].Exempt = true
 			}
-			return c.store.SaveDevices(ctx, base, devices, time.Now())
+			return c.store.SaveDevices(ctx, base, devices, c.Now())
 		})
 		if err != nil {
 			return err

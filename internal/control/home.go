@@ -54,5 +54,5 @@ func (c *Control) OptOut(ctx context.Context, housingUnit, shed string) error {
 	if err != nil {
 		return err
 	}
-	return c.store.OptOut(ctx, shed, home, time.Now())
+	return c.store.OptOut(ctx, shed, home, c.Now())
 }

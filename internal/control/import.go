@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -109,7 +108,7 @@ func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress fu
 		return err
 	}
 	slices.SortFunc(plan.devices, func(a, b fleet.Device) int { return cmp.Compare(a.Number, b.Number) })
-	id, err := c.store.StageImport(store.Unaudited(ctx), plan.devices, time.Now(), func(done int) {
+	id, err := c.store.StageImport(store.Unaudited(ctx), plan.devices, c.Now(), func(done int) {
 		if progress != nil {
 			progress(done, len(plan.devices))
 		}
@@ -143,7 +142,7 @@ func (c *Control) publish(ctx context.Context, plan *importPlan, id store.Import
 	c.editing.Lock()
 	defer c.editing.Unlock()
 	for {
-		if err := c.store.PublishImport(ctx, checked, id, time.Now()); !errors.Is(err, store.ErrStale) {
+		if err := c.store.PublishImport(ctx, checked, id, c.Now()); !errors.Is(err, store.ErrStale) {
 			return err
 		}
 		if err := catchUp(); err != nil {

@@ -38,7 +38,7 @@ func (c *Control) planImport(ctx context.Context, enrollments []fleet.Enrollment
 	plan := &importPlan{revision: revision, verdicts: verdicts{}, keepers: roaring.New()}
 	rows := make([]fleet.Device, len(enrollments))
 	before := make([]*fleet.Device, len(enrollments)) // nil for a new device
-	now := time.Now()
+	now := c.Now()
 	for i, enrollment := range enrollments {
 		if enrollment.Gateway != nil {
 			if err := c.checkGateway(fleet.Profile{Gateway: *enrollment.Gateway}); err != nil {

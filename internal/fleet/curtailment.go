@@ -79,7 +79,7 @@ func (r *Record) noteWithdrawal(devices *roaring.Bitmap, now time.Time, within t
 
 func (r *Record) freeBy(devices *roaring.Bitmap, now time.Time, within time.Duration) {
 	whole, at := r.Period(), r.Start()
-	if now.After(whole.From) {
+	if !now.Before(whole.From) {
 		at = earliest(r.coarse(now.Add(within)), whole.Until)
 	}
 	r.Ledger.file(freeBySets, at, devices)
@@ -87,11 +87,16 @@ func (r *Record) freeBy(devices *roaring.Bitmap, now time.Time, within time.Dura
 
 // coarse rounds a time up, so that a wide command has few timed sets however many homes leave it.
 func (r *Record) coarse(t time.Time) time.Time {
-	step := r.Period().Length() / 256
-	if r.Ledger.Counts().Total() <= 256 || step == 0 {
-		return t
-	}
+	step := r.grain()
 	return t.Truncate(step).Add(step)
+}
+
+func (r *Record) grain() time.Duration {
+	const most = 256
+	if r.Ledger.Counts().Total() <= most {
+		return 0
+	}
+	return r.Period().Length() / most
 }
 
 // Heard enters that devices have heard of a withdrawal that was made at a time, and reports whether that is news.

@@ -58,7 +58,10 @@ func (c *Command) YieldsToOptOut(at time.Time) bool {
 
 // OptOut declines the command for those of a home's devices that it may yet act on, and returns them.
 func (r *Record) OptOut(home *roaring.Bitmap, now time.Time) (declined *roaring.Bitmap, recalls []Recall) {
-	declined = roaring.And(home, roaring.Or(r.ActsOn(now), r.Ledger.In(openStates...)))
+	declined = roaring.And(home, r.Ledger.In(openStates...))
+	if now.Before(r.HeldUntil()) {
+		declined.Or(roaring.And(roaring.And(home, r.Ledger.standing()), r.Ledger.In(Running, Succeeded, Expired, Unanswered)))
+	}
 	recalls, _ = r.WithdrawWithin(declined, now, 0)
 	r.Ledger.decline(declined)
 	r.Ledger.file(optedOutAtSets, r.coarse(now), declined)

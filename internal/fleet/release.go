@@ -35,7 +35,8 @@ const (
 	// unsweptSet holds the devices of a restore whose sheds the store has yet to withdraw.
 	unsweptSet DeliveryState = "+unswept"
 
-	// returnBySets hold the devices of a restore that would be free by a time without it.
+	// returnBySets hold the devices that are to be free by a time: a restore's
+	// for the sheds that it ends, and a shed's for the restores that ended it.
 	returnBySets timedSets = "+return_by:"
 )
 
@@ -67,4 +68,39 @@ func (l *Ledger) ReturnBy(at time.Time, devices *roaring.Bitmap) { l.file(return
 // ReturnDeadlines yields what ReturnBy has noted, for reading only.
 func (l *Ledger) ReturnDeadlines() iter.Seq2[time.Time, *roaring.Bitmap] {
 	return l.timed(returnBySets)
+}
+
+// Hasten notes that a restore has some of a shed's devices return by a time, and reports whether that is sooner for any.
+func (r *Record) Hasten(devices *roaring.Bitmap, by time.Time) bool {
+	by, sooner := by.Truncate(r.grain()), roaring.And(devices, r.Ledger.Addressees())
+	for at, already := range r.Ledger.ReturnDeadlines() {
+		if !at.After(by) {
+			sooner.AndNot(already)
+		}
+	}
+	if sooner.IsEmpty() || !by.Before(r.Period().Until) {
+		return false
+	}
+	r.Ledger.ReturnBy(by, sooner)
+	return true
+}
+
+// Holds returns the Curtailments that are under way, each with the earliest end that it may have.
+func (r *Record) Holds(online func() *roaring.Bitmap, now time.Time) (holds []Curtailment) {
+	for _, held := range r.Curtailments(online, now) {
+		if held.From.After(now) || !held.Until.After(now) {
+			continue
+		}
+		if held.Until.Before(r.Period().Until) {
+			held.Until = held.Until.Add(-r.grain())
+		}
+		for by, hastened := range r.Ledger.ReturnDeadlines() {
+			if devices := roaring.And(held.Devices, hastened); by.Before(held.Until) {
+				held.Devices.AndNot(devices)
+				holds = append(holds, Curtailment{Period{held.From, by}, devices})
+			}
+		}
+		holds = append(holds, held)
+	}
+	return holds
 }

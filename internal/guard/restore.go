@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -19,10 +20,37 @@ type Deadline struct {
 	Devices *roaring.Bitmap
 }
 
-// An ending is a deadline that one shed sets. A device returns from the shed that lets it go last.
+// An ending is a deadline that one shed sets.
 type ending struct {
 	Deadline
-	letsGo time.Time
+	standsUntil time.Time // zero once the shed has let go, and only its return is left
+	unsure      bool      // whether the devices may not have the shed
+}
+
+// inWeight puts first the ending that counts for a device: that of the shed which
+// stands the longest or, if it is only returning, the earliest that it may be free.
+func inWeight(a, b ending) int {
+	if a.unsure != b.unsure {
+		if a.unsure {
+			return 1
+		}
+		return -1
+	}
+	return cmp.Or(b.standsUntil.Compare(a.standsUntil), a.At.Compare(b.At))
+}
+
+func endingsOf(shed *fleet.Record, online func() *roaring.Bitmap, now time.Time) (endings []ending) {
+	unsure := shed.Ledger.In(fleet.Held, fleet.Queued)
+	for _, held := range shed.Holds(online, now) {
+		var standsUntil time.Time
+		if now.Before(shed.EndsAt) && held.Until.Equal(shed.Period().Until) {
+			standsUntil = shed.EndsAt
+		}
+		endings = append(endings,
+			ending{Deadline{held.Until, roaring.AndNot(held.Devices, unsure)}, standsUntil, false},
+			ending{Deadline{held.Until, roaring.And(held.Devices, unsure)}, standsUntil, true})
+	}
+	return slices.DeleteFunc(endings, func(e ending) bool { return e.Devices.IsEmpty() })
 }
 
 // judgeRestore finds whom a restore frees beyond its target, and whom its return would hold longer than their sheds do.
@@ -40,19 +68,13 @@ func judgeRestore(c Case, earlier iter.Seq[*fleet.Record], online func() *roarin
 		v.Strays.Or(roaring.AndNot(standing, c.Audience))
 		v.EndsAShed = v.EndsAShed || !standing.IsEmpty()
 		v.EndsEmergency = v.EndsEmergency || !standing.IsEmpty() && shed.Priority == fleet.Emergency
-
-		resume := shed.Return()
-		for _, held := range shed.Curtailments(online, now) {
-			if !held.From.After(now) && held.Until.After(now) {
-				endings = append(endings, ending{Deadline{held.Until, held.Devices}, held.Until.Add(-resume)})
-			}
-		}
+		endings = append(endings, endingsOf(shed, online, now)...)
 	}
 	v.Strays.And(c.Homes.Housemates(v.Strays, now)) // a deleted device is in no home
 	// A restore ends all of a device's sheds. One with another that must stand gets only a cancel.
 	v.Strays.AndNot(roaring.AndNot(otherwiseHeld, picked))
 
-	slices.SortFunc(endings, func(a, b ending) int { return b.letsGo.Compare(a.letsGo) })
+	slices.SortFunc(endings, inWeight)
 	audience, settled := roaring.Or(c.Audience, v.Strays), roaring.New()
 	longest := restore.ExpiresAt.Add(restore.Return())
 	for _, e := range endings {

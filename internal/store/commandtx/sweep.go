@@ -24,7 +24,7 @@ func takeEffect(tx Tx, record *fleet.Record, released *roaring.Bitmap, now time.
 // sweep withdraws the next of the sheds that a restore ends.
 func sweep(tx Tx, restore *fleet.Record, now time.Time) error {
 	unswept := restore.Unswept()
-	query := store.TraitQuery{Trait: fleet.Curtails, Since: now, Below: restore.Sweep.Below, Limit: sweepBatch}
+	query := store.TraitQuery{Trait: fleet.Curtails, Since: now.Add(-fleet.MaxReturn), Below: restore.Sweep.Below, Limit: sweepBatch}
 	if !restore.Target.MayLoseDevices() {
 		query.Near = Near(unswept)
 	}
@@ -34,7 +34,15 @@ func sweep(tx Tx, restore *fleet.Record, now time.Time) error {
 	}
 	within := restore.Return()
 	for _, shed := range sheds {
-		if restore.Sweep.Below = shed.Place(); shed.Seq > restore.Seq || !shed.Live() {
+		if restore.Sweep.Below = shed.Place(); shed.Seq > restore.Seq || !now.Before(shed.Period().Until) {
+			continue
+		}
+		if hastened := shed.Hasten(unswept, now.Add(within)); hastened && !shed.ActsOn(now).Intersects(unswept) {
+			if err := tx.Update(shed); err != nil {
+				return err
+			}
+		}
+		if !shed.Live() {
 			continue
 		}
 		if err := withdraw(tx, shed, unswept, now, within); err != nil {

@@ -1,0 +1,198 @@
+package homestest
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// moves are what people and networks do, the likelier ones listed more than once.
+var moves = []func(*town){
+	(*town).shed, (*town).shed, (*town).shed, (*town).shed, (*town).shed, (*town).shed,
+	(*town).emergency, (*town).switchOff, (*town).restore, (*town).cancel, (*town).optOut,
+	(*town).exempt, (*town).move, (*town).importFile, (*town).replace,
+	(*town).comeOrGo, (*town).comeOrGo, (*town).comeOrGo, (*town).reboot,
+}
+
+func oneOf[T any](t *town, choices ...T) T { return choices[t.lots.IntN(len(choices))] }
+
+func minutes(count int) *fleet.Duration {
+	return new(fleet.Duration(time.Duration(count) * time.Minute))
+}
+
+func (t *town) anyUnit() *unit    { return oneOf(t, t.units...) }
+func (t *town) anyHome() string   { return fmt.Sprint("home-", t.lots.IntN(homeCount)) }
+func (t *town) anyFeeder() string { return oneOf(t, "north", "south") }
+
+func (t *town) anyTarget() fleet.Target {
+	return oneOf(t,
+		fleet.Target{All: true}, fleet.Target{Feeder: new(t.anyFeeder())}, fleet.Target{HousingUnit: new(t.anyHome())},
+		fleet.Target{Device: &t.anyUnit().id}, fleet.Target{Devices: []string{t.anyUnit().id, t.anyUnit().id}})
+}
+
+func (t *town) anyReturn() string { return oneOf(t, "0s", "10m", "30m", "1h", "3h") }
+
+// send lets the server refuse, as it should some of what is drawn.
+func (t *town) send(request fleet.CommandRequest, params string, args ...any) *fleet.Record {
+	request.Params, request.Target = json.RawMessage(fmt.Sprintf(params, args...)), t.anyTarget()
+	by := fleet.Actor{Kind: oneOf(t, fleet.ByPerson, fleet.ByJob)}
+	record, err := t.Send(t.Context(), control.Order{Request: request, By: by})
+	asked, _ := json.Marshal(request)
+	if fleet.IsRefusal(err) {
+		t.note("refused %s: %v", asked, err)
+		return nil
+	}
+	t.must(err)
+	t.note("%s sent %d: %s", by.Kind, record.Seq, asked)
+	t.sent = append(t.sent, record)
+	for limit, count := range record.Ledger.LimitedBy() {
+		t.seen[string(limit)] += count
+	}
+	return record
+}
+
+func (t *town) anyShed(priority fleet.Priority) fleet.CommandRequest {
+	return fleet.CommandRequest{
+		Name: fleet.Shed, Priority: priority, For: minutes(oneOf(t, 20, 60, 120, 180, 300, 400)), ReplaceKey: oneOf(t, "", "", "a", "b"),
+		StartsAt: oneOf(t, time.Time{}, time.Time{}, t.now.Add(time.Hour), t.now.Add(20*time.Hour)),
+	}
+}
+
+func (t *town) shed() {
+	t.send(t.anyShed(fleet.Normal), `{"duty_percent":0,"resume_within":%q}`, t.anyReturn())
+}
+
+func (t *town) emergency() {
+	t.send(t.anyShed(fleet.Emergency), `{"duty_percent":0,"resume_within":%q}`, t.anyReturn())
+}
+
+func (t *town) switchOff() {
+	t.send(fleet.CommandRequest{Name: fleet.SetMode, TTL: minutes(600), StartsAt: oneOf(t, time.Time{}, t.now.Add(2*time.Hour))}, `{"mode":"off"}`)
+}
+
+func (t *town) restore() {
+	t.send(fleet.CommandRequest{Name: fleet.Restore, Priority: oneOf(t, fleet.Normal, fleet.Emergency)}, `{"resume_within":%q}`, t.anyReturn())
+}
+
+func (t *town) cancel() {
+	if len(t.sent) > 0 {
+		record := oneOf(t, t.sent[max(0, len(t.sent)-4):]...)
+		t.note("cancel %d", record.Seq)
+		_, err := t.Cancel(t.Context(), record.ID, fleet.Actor{Kind: fleet.ByPerson})
+		t.must(err)
+	}
+}
+
+// optOut is a resident's, of one of the sheds that their unit has.
+func (t *town) optOut() {
+	u := t.anyUnit()
+	for _, o := range u.orders {
+		if home := t.homeOf[u]; o.Name == fleet.Shed && o.Priority == fleet.Normal && !o.withdrawn && t.now.Before(o.EndsAt) && !u.behind && u.online {
+			t.note("%s opts out of %d", home, o.Seq)
+			t.must(t.OptOut(t.Context(), home, o.ID))
+			t.optedOutAt[home] = t.now
+			t.changed(home)
+			binding := u.emergencies(t.now)
+			if t.settle(); !slices.Equal(binding, u.emergencies(t.now)) {
+				t.broken(u, "has opted out of an emergency")
+			}
+			return
+		}
+	}
+}
+
+func (t *town) exempt() {
+	u := t.anyUnit()
+	home, exempt := t.homeOf[u], !t.exempted[t.homeOf[u]] && t.lots.IntN(2) == 0
+	t.note("%s exempt: %v", home, exempt)
+	var err error
+	if t.lots.IntN(2) == 0 {
+		_, err = t.SetExempt(t.Context(), home, exempt)
+	} else {
+		_, err = t.EditDevice(t.Context(), u.id, fleet.ProfileEdit{Exempt: &exempt})
+	}
+	t.must(err)
+	t.exempted[home] = exempt
+	t.changed(home)
+}
+
+func (t *town) move() {
+	u, home, feeder := t.anyUnit(), t.anyHome(), t.anyFeeder()
+	t.note("%s moves to %s on %s", u.id, home, feeder)
+	edit := fleet.ProfileEdit{HousingUnit: &home, Feeder: &feeder}
+	var err error
+	if t.lots.IntN(2) == 0 {
+		_, err = t.EditDevice(t.Context(), u.id, edit)
+	} else {
+		_, err = t.Import(t.Context(), []fleet.Enrollment{{ID: u.id, ProfileEdit: edit}}, control.ImportOptions{})
+	}
+	t.must(err)
+	t.exempted[home] = t.exempted[home] || t.exempted[t.homeOf[u]]
+	t.homeOf[u] = home
+	t.changed(home)
+}
+
+// importFile is of a stale file, which says that nobody is exempt, but for one unit.
+func (t *town) importFile() {
+	medical := t.anyUnit()
+	var rows []fleet.Enrollment
+	for _, u := range t.units {
+		rows = append(rows, fleet.Enrollment{ID: u.id, ProfileEdit: fleet.ProfileEdit{Exempt: new(u == medical)}})
+	}
+	options := control.ImportOptions{EndExemptions: t.lots.IntN(2) == 0}
+	_, err := t.Import(t.Context(), rows, options)
+	t.note("import that exempts %s, %+v: %v", medical.id, options, err)
+	if fleet.IsRefusal(err) && !options.EndExemptions {
+		return
+	}
+	t.must(err)
+	for _, u := range t.units {
+		t.exempted[t.homeOf[u]] = t.exempted[t.homeOf[u]] && !options.EndExemptions
+	}
+	t.exempted[t.homeOf[medical]] = true
+	t.changed(t.homeOf[medical])
+}
+
+// replace deletes a unit, and installs a new one that says that it is not exempt.
+func (t *town) replace() {
+	old := t.anyUnit()
+	t.note("%s is replaced", old.id)
+	t.must(t.DeleteDevice(t.Context(), old.id))
+	t.units = slices.DeleteFunc(t.units, func(u *unit) bool { return u == old })
+	t.install(old.id, t.homeOf[old])
+}
+
+func (t *town) install(id, home string) {
+	device, _, err := t.Enroll(t.Context(), fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{
+		HousingUnit: &home, Feeder: new(t.anyFeeder()), Exempt: new(false),
+	}})
+	t.must(err)
+	u := &unit{id: id, device: &device, share: oneOf(t, 1, 1, 0.5), online: true}
+	t.units, t.homeOf[u] = append(t.units, u), home
+}
+
+func (t *town) comeOrGo() {
+	for _, u := range t.units {
+		if was := u.online; t.lots.IntN(3) == 0 {
+			if u.online = t.lots.IntN(3) > 0; u.online != was {
+				t.note("%s online: %v", u.id, u.online)
+			}
+		}
+	}
+}
+
+func (t *town) reboot() {
+	t.note("restart")
+	t.restart()
+}
+
+// changed excuses a home's units until they can hear of a change.
+func (t *town) changed(home string) {
+	for _, u := range t.units {
+		u.behind = u.behind || t.homeOf[u] == home
+	}
+}
