@@ -121,6 +121,26 @@ func TestRestoresSpanWinsWhicheverComesFirst(t *testing.T) {
 	}
 }
 
+func TestRestoreNeverLengthensAHold(t *testing.T) {
+	const ages = "2000000h"
+	for name, before := range map[string][]command{"its end": nil, "a cancel": {cancel(2, 1)}, "a restore": {restore(2, "1m")}} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(r *rig) {
+				length := time.Hour
+				if before == nil {
+					length = time.Minute
+				}
+				r.send(r.shed(1, length).with("resume_within", "1m"))
+				r.send(before...)
+				r.pass(3 * time.Second)
+				r.send(restore(3, ages))
+				r.pass(2 * time.Minute)
+				r.did("begin 1", "end 1")
+			})
+		})
+	}
+}
+
 func TestRestoreSparesLaterShedsAndRevivesNone(t *testing.T) {
 	scenario(t, func(r *rig) {
 		r.send(r.shed(1, time.Hour), cancel(2, 1))

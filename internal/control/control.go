@@ -29,6 +29,7 @@ type controlStore interface {
 	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
 	CommandsByTrait(ctx context.Context, query store.TraitQuery) ([]*fleet.Record, error)
 	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
+	PruneCommands(ctx context.Context, before time.Time) error
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 }
 

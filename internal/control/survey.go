@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"math"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -42,6 +43,19 @@ func (c *Control) Survey(ctx context.Context, s *store.Submission) error {
 // Judge returns what earlier commands mean, as of now, for one that is yet to be sent.
 func (c *Control) Judge(ctx context.Context, asked guard.Case) (*guard.Verdict, error) {
 	return commandtx.Judge(history{ctx, c.store}, asked)
+}
+
+// PruneCommands forgets the commands that finished longer ago than a retention. A short one
+// is stretched while there are sheds that the guard must remember.
+func (c *Control) PruneCommands(ctx context.Context, now time.Time, retention time.Duration) error {
+	recent, err := c.store.CommandsByTrait(ctx, store.TraitQuery{Trait: fleet.Curtails, Since: now.Add(-guard.Memory), Limit: 1})
+	if err != nil {
+		return err
+	}
+	if len(recent) > 0 {
+		retention = max(retention, guard.Memory)
+	}
+	return c.store.PruneCommands(ctx, now.Add(-retention))
 }
 
 // history reads the commands outside any transaction.

@@ -156,7 +156,7 @@ func (d *doer) act() {
 	case roll < 198:
 		d.tryJob()
 	default:
-		d.shed()
+		d.hold()
 	}
 }
 
@@ -193,11 +193,12 @@ func (d *doer) tryJob() {
 	must(d.t, d.api.DeleteJob(d.t.Context(), job.ID))
 }
 
-func (d *doer) shed() {
-	shed := d.send(`{"name":"shed","params":{"offset_c":2},"ends_at":%q,"replace_key":"soak","target":{"all":true}}`,
+// hold sends a timed command. A shed would be kept for a day, whatever the retention.
+func (d *doer) hold() {
+	held := d.send(`{"name":"precool","params":{"offset_c":2},"ends_at":%q,"replace_key":"soak","target":{"all":true}}`,
 		time.Now().Add(20*time.Second).Format(time.RFC3339))
 	if d.dice.IntN(2) == 0 {
-		_, err := d.api.Cancel(d.t.Context(), shed.ID)
+		_, err := d.api.Cancel(d.t.Context(), held.ID)
 		must(d.t, err)
 	}
 }

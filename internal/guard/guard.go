@@ -58,7 +58,7 @@ func (c Case) Since() time.Time {
 	if c.Command.Trait() == fleet.Restores {
 		return c.Command.CreatedAt.Add(-fleet.MaxReturn)
 	}
-	return c.Command.CreatedAt.Add(-day - fleet.MaxReturn)
+	return c.Command.CreatedAt.Add(-Memory)
 }
 
 // Concerned returns the devices whose sheds have a bearing, or nil if those are too many to list.

@@ -10,6 +10,9 @@ import (
 const (
 	day = 24 * time.Hour
 
+	// Memory is how long after its end a shed may bear on a home.
+	Memory = day + fleet.MaxReturn
+
 	// MaxSheds bounds the ordinary sheds that stand for one device. One that adds no
 	// time may be the one that lightens the rest, so a few more of those are let through.
 	MaxSheds    = 16

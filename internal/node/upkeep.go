@@ -56,7 +56,7 @@ func (n *Node) prune(ctx context.Context) error {
 		err := n.retention.Check(ctx)
 		now := n.retention.Now()
 		return errors.Join(err,
-			n.stores.core.PruneCommands(ctx, now.Add(-n.config.CommandRetention)),
+			n.control.PruneCommands(ctx, now, n.config.CommandRetention),
 			n.stores.core.PruneAudit(ctx, now.Add(-n.config.AuditRetention)),
 			n.stores.core.PruneCredentials(ctx, now),
 			n.stores.core.PruneActivations(ctx, now),

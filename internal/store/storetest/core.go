@@ -17,7 +17,7 @@ type promises map[string]func(f *fixture)
 func Core(t *testing.T, open func(t *testing.T) store.Core) {
 	for _, topic := range []promises{
 		devicePromises, importPromises, provisioningPromises, slotPromises, presencePromises, flagPromises, brokerPromises,
-		acceptancePromises, exemptionPromises, receiptPromises, expiryPromises,
+		acceptancePromises, exemptionPromises, limitPromises, releasePromises, receiptPromises, expiryPromises,
 		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises, holdPromises,
 		jobPromises, runPromises, alertPromises, instancePromises,
 		eventPromises, peoplePromises, clockPromises,

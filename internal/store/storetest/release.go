@@ -1,0 +1,103 @@
+package storetest
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+var releasePromises = promises{
+	"ExemptionTakesBackAllThatTheHomeWouldNotBeSent": func(f *fixture) {
+		device := f.newDevices(1)[0]
+		unwanted := []*fleet.Record{
+			f.send(switchOff(), 0, 1), f.send(plain().lasting(time.Hour), 0, 1),
+			f.send(named(fleet.SetTarget).params(`{"target_c":32}`).starting(f.now.Add(time.Hour)), 0, 1),
+		}
+		own := f.send(switchOff().to(fleet.Target{Device: &device.ID}), 0)
+		f.exempt(device)
+		for _, sent := range unwanted {
+			f.wantRecipients(sent, 1)
+		}
+		f.wantRecipients(own, 0)
+		f.wantRecalls(recallOf(unwanted[1], 0), recallOf(unwanted[2], 0))
+	},
+
+	"ExemptionEndsTheReturnFromAShedThatIsOver": func(f *fixture) {
+		device := f.newDevices(1)[0]
+		f.hear(f.send(shed(), 0), fleet.Succeeded, 0)
+		f.wait(2*time.Hour + time.Minute)
+		f.expire()
+		f.exempt(device)
+		release := f.list(store.CommandQuery{Limit: 1})[0]
+		f.equal("release", release.Name+string(release.Params), `restore{"resume_within":"0s"}`)
+		f.wantRecipients(release, 0)
+	},
+
+	"OptOutLeavesAnEmergencyStanding": func(f *fixture) {
+		for device, start := range []time.Time{{}, f.now.Add(time.Hour)} {
+			number := fleet.DeviceNumber(device)
+			sent, emergency := f.send(shed(), number), f.send(shed().emergency().starting(start), number)
+			f.optOut(sent, number)
+			f.wantRecipients(emergency, number)
+		}
+		for _, sent := range f.list(store.CommandQuery{Limit: 99}) {
+			f.equal("a restore was sent", sent.Name == fleet.Restore, false)
+		}
+	},
+
+	"DeviceThatMovesDropsWhatWaitedForItsOldHome": func(f *fixture) {
+		device := f.newDevices(1)[0]
+		device.HousingUnit = "elm-12"
+		f.save(device)
+		residents, staffs := f.send(switchOff().to(fleet.Target{HousingUnit: new("elm-12")}), 0), f.send(plain(), 0)
+		_, err := f.store.AmendDevice(f.ctx, 0, f.now, func(d *fleet.Device) error {
+			d.Edit(fleet.ProfileEdit{HousingUnit: new("oak-3")}, f.now)
+			return nil
+		})
+		f.ok(err)
+		f.wantStates(residents, states{fleet.Canceled: {0}})
+		f.wantRecipients(staffs, 0)
+	},
+
+	"RestoreReachesADeviceThatHasLeftItsTarget": func(f *fixture) {
+		north, south := fleet.Target{Feeder: new("north")}, fleet.Target{Feeder: new("south")}
+		ended, standing := f.send(shed().to(north), 1, 2, 3), f.send(shed().to(south), 3)
+		f.wantRecipients(f.send(named(fleet.Restore).to(north), 1), 1, 2)
+		f.wantRecipients(ended)
+		f.wantRecipients(standing, 3)
+	},
+
+	"WideRestoreIsFinishedInLaterTransactions": func(f *fixture) {
+		everyone := roaring.New()
+		for device := range fleet.DeviceNumber(140) {
+			everyone.Add(device)
+			f.send(shed(), device)
+		}
+		restore := f.send(named(fleet.Restore), everyone.ToArray()...)
+		f.equal("devices whose sheds may seem to stand", f.stored(restore).Unswept().ToArray(), everyone.ToArray())
+		later := f.send(shed(), 0)
+		f.expire()
+		f.wantLive(restore, later)
+		f.equal("sweep", f.stored(restore).Sweep, (*fleet.Sweep)(nil))
+	},
+
+	"DeclinedCancelShowsOnTheOriginalAndAlerts": func(f *fixture) {
+		sent := f.send(shed(), 1, 2)
+		f.hear(sent, fleet.Succeeded, 1, 2)
+		f.cancel(sent)
+		cancel := f.list(store.CommandQuery{Limit: 1})[0]
+		f.hear(cancel, fleet.Succeeded, 1)
+		f.hear(cancel, fleet.Declined, 2)
+		f.hear(cancel, fleet.Declined, 2)
+		f.equal("devices that insist", f.stored(sent).Ledger.Insisting().ToArray(), numbers{2})
+		f.equal("command", f.wantAlerts(store.AlertQuery{}, " cancel_declined 1")[0].Command, sent.ID)
+	},
+}
+
+func (f *fixture) optOut(r *fleet.Record, home ...fleet.DeviceNumber) {
+	f.Helper()
+	f.ok(f.store.OptOut(f.ctx, r.ID, roaring.BitmapOf(home...), f.now))
+}
