@@ -87,8 +87,11 @@ func TestReadingsStopBeforeTheDiskIsFullAndResume(t *testing.T) {
 	s := startServer(t, "--data-dir", disk.Dir)
 	s.enroll(2)
 	disk.Fill(2<<20 + 200<<10)
-	sensor := s.connect("ac-0", v5)
+	sensor := s.listen("ac-0", v5)
 	sent := s.reportUntilRefused(sensor)
+	own := s.send(`{"name":"blink","priority":"emergency","target":{"device":"ac-0"}}`)
+	must(t, sensor.post(sensor.topic("replies"), `{"id":"`+sensor.next().ID+`","status":"succeeded"}`))
+	s.awaitCounts(own.ID, fleet.Counts{fleet.Succeeded: 1}) // though the readings before it still wait
 	s.wantCommandsOnly(s.listen("ac-1", v5))
 	disk.Free()
 	s.wantResumed(sensor, sent)
