@@ -60,8 +60,8 @@ type Node struct {
 	Welcome people.Welcome
 }
 
-// Open takes the node's addresses, opens its store and loads the fleet. It waits
-// for a standby to be promoted, and for room on a disk that is full. Call Run next.
+// Open takes the node's addresses, opens its store and loads the fleet. It waits for a
+// standby to be promoted, for room on a full disk, and for a dump that is in an upgrade's way. Call Run next.
 func Open(ctx context.Context, config Config) (*Node, error) {
 	if err := cmp.Or(config.Validate(), checkOpenFileLimit()); err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func openPatiently(ctx context.Context, config Config, after *failover) (*Node, 
 			return n, nil
 		}
 		err = errors.Join(err, n.close())
-		if after == nil && !errors.Is(err, store.ErrFull) && !errors.Is(err, postgres.ErrReadOnly) {
+		if after == nil && !errors.Is(err, store.ErrFull) && !errors.Is(err, postgres.ErrReadOnly) && !errors.Is(err, postgres.ErrBusy) {
 			return nil, err
 		}
 		complaints.Do(func() { config.Log.Error("cannot start until the store takes writes; still trying", "error", err) })
