@@ -80,11 +80,18 @@ func (p *readingParser) parse(object string) (r Reading, err error) {
 		return r, err
 	}
 	r = Reading{Device: p.device.Number, Time: p.now, ReceivedAt: p.now}
-	if list = p.takeTime(&r, p.takeSeq(&r, p.dropNonNumbers(list))); list.size() > maxFieldsBytes {
+	if strings.Contains(object, `\`) { // as NoNumber does
+		list = p.dropNonNumbers(list)
+	}
+	if list = p.takeTime(&r, p.takeSeq(&r, list)); list.size() > maxFieldsBytes {
 		return r, Invalidf("reading has %d bytes once its nested names are spelled out; the most is %d, so shorten them", list.size(), maxFieldsBytes)
 	}
 	r.Fields = list.join()
-	for _, left := range r.Fields.Sample(p.device.RatedKW).Implausible {
+	var sample Sample
+	for _, f := range list { // which spares cutting up the fields again
+		sample.take(f.name, f.value, p.device.RatedKW)
+	}
+	for _, left := range sample.Implausible {
 		p.flag(left.Field, "%v", left)
 	}
 	return r, nil

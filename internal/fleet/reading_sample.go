@@ -64,25 +64,31 @@ func MaxPlausibleKW(ratedKW float64) float64 {
 func (f Fields) Sample(ratedKW float64) (s Sample) {
 	metered := false
 	for name, value := range f.All() {
-		switch {
-		case value == "null":
-		case name == "temperature":
-			s.Temperature = s.within(name, value, minPlausibleC, maxPlausibleC)
-		case name == "humidity":
-			s.Humidity = s.within(name, value, 0, 100)
-		case name == "power_kw":
-			s.PowerKW, metered = s.within(name, value, 0, MaxPlausibleKW(ratedKW)), true
-		case name == "state" && value[0] == '"':
-			state := unpadded(value)
-			if s.Cooling.Known = state != ""; strings.EqualFold(state, "cooling") {
-				s.Cooling.Value = 1
-			}
-		}
+		metered = s.take(name, value, ratedKW) || metered
 	}
 	if !metered && s.Cooling.Known && ratedKW > 0 {
 		s.PowerKW, s.Estimated = Quantity{s.Cooling.Value * ratedKW, true}, true
 	}
 	return s
+}
+
+// take reports whether the field is a measure of power, usable or not.
+func (s *Sample) take(name, value string, ratedKW float64) (metered bool) {
+	switch {
+	case value == "null":
+	case name == "temperature":
+		s.Temperature = s.within(name, value, minPlausibleC, maxPlausibleC)
+	case name == "humidity":
+		s.Humidity = s.within(name, value, 0, 100)
+	case name == "power_kw":
+		s.PowerKW, metered = s.within(name, value, 0, MaxPlausibleKW(ratedKW)), true
+	case name == "state" && value[0] == '"':
+		state := unpadded(value)
+		if s.Cooling.Known = state != ""; strings.EqualFold(state, "cooling") {
+			s.Cooling.Value = 1
+		}
+	}
+	return metered
 }
 
 func (s *Sample) within(name, value string, least, most float64) Quantity {
@@ -103,6 +109,11 @@ func numberIn(value string) (float64, bool) {
 }
 
 // unpadded returns the text of a JSON value, less the spaces and NULs that fill a fixed buffer.
-func unpadded(value string) string { return strings.TrimFunc(unquote(value), isPadding) }
+func unpadded(value string) string {
+	if value[0] != '"' {
+		return value
+	}
+	return strings.TrimFunc(unquote(value), isPadding)
+}
 
 func isPadding(r rune) bool { return r <= ' ' || r == '\uFEFF' || unicode.IsSpace(r) }
