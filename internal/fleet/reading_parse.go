@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/kingfleet/kingfleet/internal/laxjson"
 )
@@ -25,7 +26,10 @@ func ParseReadings(payload []byte, device *Device, now time.Time, retention time
 	// Finer times of arrival would tell nothing, and cost two bytes a reading.
 	p := readingParser{device: device, now: now.UTC().Truncate(time.Millisecond), retention: retention}
 
-	text := skipSpace(strings.ToValidUTF8(string(payload), "\uFFFD"))
+	text := skipSpace(string(payload))
+	if !utf8.ValidString(text) { // which is several times quicker than mending
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
 	if text[0] != '[' {
 		reading, err := p.parse(strings.TrimSpace(text))
 		if err != nil {
