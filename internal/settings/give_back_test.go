@@ -2,6 +2,7 @@ package settings
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/bolt"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
 // alerted returns whom the alerts on unknown settings are about.
@@ -145,4 +148,21 @@ func TestOneExemptionGoesAheadOfAnImportsThousands(t *testing.T) {
 		s.equal(id+" "+u.Mode, id+" cool")
 	}
 	s.equal(s.alerted(), "[Exempt homes x3 urgent x1]")
+}
+
+func TestHomeThatBecameExemptInFormat1IsFreed(t *testing.T) {
+	s := onBolt(t, "a", "b")
+	s.report(time.Hour, "a")
+	s.send(off, feeder)
+	tonight := degrees(32).Request()
+	tonight.Target, tonight.StartsAt = feeder, time.Now().Add(time.Hour)
+	scheduled := must(s.Control.Send(s.Context(), control.Order{Request: tonight, By: operator})).ID
+
+	// As the upgrade leaves it: exempt and owed, with nothing withdrawn.
+	a := roaring.BitmapOf(s.units["a"].Number)
+	s.check(s.core.(*bolt.Store).Transact(s.Context(), func(tx commandtx.Tx) error { return errors.Join(tx.SaveExempt(a), tx.SaveOwed(a)) }))
+	s.exempt("a")
+	s.giveBack()
+	s.want("cool 24, off 24")
+	s.equal(s.IDs(must(s.core.Command(s.Context(), scheduled)).Recipients(), 2), "[b]")
 }

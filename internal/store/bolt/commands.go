@@ -49,7 +49,7 @@ func (s *Store) OptOut(ctx context.Context, id string, devices *roaring.Bitmap, 
 func (s *Store) Owed(context.Context) (*roaring.Bitmap, error) { return read(s, (*commandTx).Owed) }
 
 func (s *Store) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
-	return s.write(ctx, func(tx *commandTx) error { return commandtx.SettleOwed(tx, devices) })
+	return s.write(ctx, func(tx *commandTx) error { return commandtx.SettleOwed(tx, devices, time.Now()) })
 }
 
 func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {

@@ -53,8 +53,26 @@ func owe(tx Tx, devices *roaring.Bitmap) error {
 	return tx.SaveOwed(roaring.Or(owed, devices))
 }
 
-// SettleOwed takes devices off that list.
-func SettleOwed(tx Tx, devices *roaring.Bitmap) error {
+// SettleOwed takes devices off that list. For those that became exempt
+// in format 1, it also takes back the commands which that left standing.
+func SettleOwed(tx Tx, devices *roaring.Bitmap, now time.Time) error {
+	exempt, err := tx.Exempt()
+	if err != nil {
+		return err
+	}
+	live, err := tx.Live(Near(devices))
+	if err != nil {
+		return err
+	}
+	bound := roaring.New()
+	for _, record := range live {
+		if !record.ReachesExempt() {
+			bound.Or(roaring.AndNot(record.Ledger.Addressees(), record.Ledger.Withdrawn()))
+		}
+	}
+	if err := drop(tx, roaring.FastAnd(bound, devices, exempt), now, func(c *fleet.Command) bool { return !c.ReachesExempt() }); err != nil {
+		return err
+	}
 	owed, err := tx.Owed()
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ func (s *Store) Owed(ctx context.Context) (*roaring.Bitmap, error) {
 }
 
 func (s *Store) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
-	return s.write(ctx, func(tx *commandTx) error { return commandtx.SettleOwed(tx, devices) })
+	return s.write(ctx, func(tx *commandTx) error { return commandtx.SettleOwed(tx, devices, time.Now()) })
 }
 
 func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
