@@ -67,7 +67,7 @@ func TestResidentSeesNothingFromBeforeADeviceMovedIn(t *testing.T) {
 	b.run([]scenario{
 		{request: "GET /home", header: present, status: 200, has: has("ac-1"), lacks: has("former", `"target_c":19.5`)},
 		{request: readings + "?limit=1", header: present, status: 200, has: has("present"), lacks: has("former")},
-		{request: readings + "?from=2020-01-01T00:00:00Z&cursor=1.0", header: present, status: 200, has: has("present"), lacks: has("former")},
+		{request: readings + "?from=2020-01-01T00:00:00Z&cursor=1.0.0.0.0", header: present, status: 200, has: has("present"), lacks: has("former")},
 		{request: readings + "?to=" + before.UTC().Format(time.RFC3339), header: present, status: 200, has: has(`"items":[]`)},
 		{request: readings, header: former, status: 404},
 		{request: "GET /devices/ac-1/readings", status: 200, has: has("on time", "fast clock", "late", "present")},

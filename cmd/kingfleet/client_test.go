@@ -96,6 +96,7 @@ func startScriptServer(env *testscript.Env) (err error) {
 	env.Values["server"] = s
 	env.Setenv("KINGFLEET_URL", server.URL)
 	env.Setenv("KINGFLEET_TOKEN", "secret")
+	env.Setenv("IN_8_HOURS", time.Now().Add(8*time.Hour).Format(time.RFC3339))
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
 	return nil
 }

@@ -72,6 +72,9 @@ func (c *Control) ReleaseHold(ctx context.Context, by fleet.Actor) (Hold, error)
 		if err != nil {
 			return hold, err
 		}
+		if err := c.checkSetter(&record.Command, record.Ledger.Audience(), by, "releasing a hold with"); err != nil {
+			return hold, err
+		}
 		ids = append(ids, record.ID)
 	}
 	slices.Reverse(ids) // so that devices get them in the order of sending
