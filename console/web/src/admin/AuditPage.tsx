@@ -1,8 +1,9 @@
 import { Download } from "lucide-preact";
 import { address, root, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
+import { describeLimits } from "../commands/limits";
 import { ImportChanges } from "../devices/ImportChanges";
-import { json, label } from "../format/text";
+import { json, label, link } from "../format/text";
 import { Button } from "../ui/Button";
 import { useFilters } from "../ui/Choices";
 import { Dialog, open } from "../ui/Dialog";
@@ -15,12 +16,21 @@ import { AdminSection } from "./AdminSection";
 type Entry = Schemas["AuditEntry"];
 
 const who = ({ user, token }: Entry) => [user, token && `token ${token}`].filter(Boolean).join(", by ");
-const what = ({ action }: Entry) => label(action.replaceAll("-", " "));
+const what = ({ action, request }: Entry) =>
+  label(action === "pass-program-limits" ? request : action.replaceAll("-", " "));
+
+function What({ entry }: { entry: Entry }) {
+  const { undoes, command, event } = entry.details;
+  const id = undoes ?? command ?? event;
+  // A job's body has a field named command too, whose value is not kept.
+  if (typeof id !== "string" || !/^[\da-f-]{36}$/.test(id)) return <>{what(entry)}</>;
+  return <a href={id === event ? link`/events/${id}` : link`/commands/${id}`}>{what(entry)}</a>;
+}
 
 const columns: Column<Entry>[] = [
   ["Time", ({ at }) => <Moment time={at} />],
   ["Who", who, "minor"],
-  ["What", what],
+  ["What", (entry) => <What entry={entry} />],
   ["Request", ({ request }) => <code>{request}</code>, "minor"],
   ["Controls", (entry) => <Button onClick={() => open(<Details entry={entry} />)}>Details</Button>, "actions"],
 ];
@@ -55,6 +65,7 @@ function Details({ entry }: { entry: Entry }) {
   const { changes, ...details } = entry.details as {
     changes?: Schemas["UpdatedDevice"][];
     changes_not_listed?: number;
+    devices?: Record<string, number>;
   };
   const undo = root + address("/audit/{seq}/undo.csv", { path: { seq: entry.seq } });
   return (
@@ -65,6 +76,7 @@ function Details({ entry }: { entry: Entry }) {
             Time: <Moment time={entry.at} />,
             Who: who(entry),
             From: entry.address,
+            Passed: entry.action === "pass-program-limits" && describeLimits(details.devices),
             Request: <code>{entry.request}</code>,
           }}
         />

@@ -4,7 +4,8 @@ import { milliseconds, soon } from "../format/time";
 import { askFirst } from "../ui/Dialog";
 import { optional, useDraft } from "../ui/draft";
 import { Notice } from "../ui/Notice";
-import { describeCommand, describeTarget, type Command } from "./describe";
+import { describeCommand, describeTarget, type Command, type Params } from "./describe";
+import { useLongestShed } from "./limits";
 import { blankOrder, buildOrder, draftOrder, isShed } from "./order";
 import { DurationField, OrderFields } from "./OrderFields";
 import { SendDialog } from "./SendDialog";
@@ -16,6 +17,7 @@ export function Broadcast() {
   const [replaceKey] = useState(randomKey);
   const { values, bind } = useDraft({ order: blankOrder, target: draftTarget({ all: true }), duration: "2h" });
   const timed = isShed(values.order);
+  const longest = useLongestShed(true);
 
   function build() {
     const [asked, target] = [buildOrder(values.order), buildTarget(values.target)];
@@ -27,7 +29,7 @@ export function Broadcast() {
     <SendDialog danger title="Emergency broadcast" build={build}>
       <TargetFields {...bind("target")} />
       <OrderFields {...bind("order")} />
-      {timed && <DurationField required label="Duration" {...bind("duration")} />}
+      {timed && <DurationField required label="Duration" longest={longest} {...bind("duration")} />}
     </SendDialog>
   );
 }
@@ -73,6 +75,10 @@ export function Extend({ command }: { command: Command }) {
   const { terms, afterward } = useSuccession(command);
   const [extra, setExtra] = useState("1h");
   const end = new Date(Date.parse(command.ends_at ?? "") + milliseconds(extra));
+  const longest = useLongestShed(command.priority === "emergency", (command.params as Params).resume_within);
+  const left =
+    Date.parse(command.ends_at ?? "") - Math.max(Date.now(), Date.parse(command.starts_at ?? command.created_at));
+  const room = longest && command.name === "shed" ? longest - left : undefined;
   const valid = /^(\d+(\.\d+)?[hms])+$/.test(extra) && end.getTime() > 0;
   return (
     <SendDialog
@@ -84,7 +90,7 @@ export function Extend({ command }: { command: Command }) {
         {describeCommand(command)} · {describeTarget(command.target)}
         {valid && <strong>, until {soon(end)}</strong>}
       </p>
-      <DurationField required label="Extend by" value={extra} onChange={setExtra} />
+      <DurationField required label="Extend by" longest={room} value={extra} onChange={setExtra} />
       <RolloutWarning command={command} />
     </SendDialog>
   );
@@ -93,7 +99,9 @@ export function Extend({ command }: { command: Command }) {
 export function askToCancel(command: Command): void {
   const effect = command.ends_at
     ? "Devices that are acting on it are told to stop."
-    : "Devices that have acted on it stay as they are.";
+    : command.lasting
+      ? "This undoes nothing: devices that have the setting keep it. To give them back their own, use Undo."
+      : "Devices that have acted on it stay as they are.";
   const subject = `${describeCommand(command)} · ${describeTarget(command.target)}`;
   askFirst("Withdraw", "the command", `${subject}. It is sent to no one else. ${effect}`, () => withdraw(command.id));
 }

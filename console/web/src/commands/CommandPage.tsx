@@ -4,17 +4,19 @@ import { useLive } from "../api/live";
 import { link } from "../format/text";
 import { State } from "../ui/Badge";
 import { ActionButton, Button } from "../ui/Button";
+import { open } from "../ui/Dialog";
 import { Facts, Moment } from "../ui/Figures";
 import { Loaded } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { askToCancel } from "./Broadcast";
 import { Delivered } from "./Delivered";
 import { Deliveries } from "./Deliveries";
-import { describeCommand, describeParams, describeTarget, pending, type Command } from "./describe";
+import { asked, describeCommand, describeParams, describeTarget, pending, type Command } from "./describe";
 import { TimedControls } from "./EmergencyBanner";
 import { answers, Progress, Standing } from "./Progress";
 import { Rollout } from "./Rollout";
 import { Sender } from "./Sender";
+import { Undo } from "./Undo";
 
 export function CommandPage({ id }: { id: string }) {
   const live = useLive(address("/commands/{id}", { path: { id } }), true);
@@ -61,7 +63,12 @@ function Controls({ command }: { command: Command }) {
     );
   }
   if (command.in_force) return <TimedControls command={command} />;
-  return pending(command) ? <Button onClick={() => askToCancel(command)}>Cancel</Button> : null;
+  return (
+    <>
+      {pending(command) > 0 && <Button onClick={() => askToCancel(command)}>Cancel</Button>}
+      {command.lasting && asked(command) > 0 && <Button onClick={() => open(<Undo command={command} />)}>Undo</Button>}
+    </>
+  );
 }
 
 function Terms({ command }: { command: Command }) {
@@ -75,7 +82,9 @@ function Terms({ command }: { command: Command }) {
           "Sent by": <Sender of={command.sent_by} />,
           Sent: <Moment time={command.created_at} />,
           Starts: command.starts_at && <Moment time={command.starts_at} />,
-          Ends: command.ends_at && <Moment time={command.ends_at} />,
+          Ends: command.lasting
+            ? "Never; it stays until it is changed"
+            : command.ends_at && <Moment time={command.ends_at} />,
           Expires: <Moment time={command.expires_at} />,
           Replaces: command.replaces && <a href={link`/commands/${command.replaces}`}>An earlier command</a>,
           Id: <code>{command.id}</code>,

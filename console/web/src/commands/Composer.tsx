@@ -3,6 +3,7 @@ import { fromInput } from "../format/time";
 import { optional, useDraft } from "../ui/draft";
 import { CheckField, TextField } from "../ui/Fields";
 import type { Target } from "./describe";
+import { useLongestShed } from "./limits";
 import { blankOrder, buildOrder, isShed, type Order } from "./order";
 import { DurationField, OrderFields } from "./OrderFields";
 import { buildRollout, draftRollout, RolloutFields } from "./RolloutFields";
@@ -23,6 +24,7 @@ export function Composer({ target = {}, action = "report_state" }: { target?: Ta
     rollout: draftRollout(),
   });
   const { order } = values;
+  const longest = useLongestShed(values.emergency, order.resume_within);
   const length = isShed(order) ? "shedFor" : order.action === "custom" ? "customFor" : undefined;
 
   function build(): Request | undefined {
@@ -44,7 +46,14 @@ export function Composer({ target = {}, action = "report_state" }: { target?: Ta
     <SendDialog title="New command" build={build}>
       <TargetFields {...bind("target")} />
       <OrderFields {...bind("order")} />
-      {length && <DurationField label="Duration" required={isShed(order)} {...bind(length)} />}
+      {length && (
+        <DurationField
+          label="Duration"
+          required={isShed(order)}
+          longest={isShed(order) ? longest : undefined}
+          {...bind(length)}
+        />
+      )}
       {values.target.kind !== "device" && <RolloutFields {...bind("rollout")} />}
       <details>
         <summary>Timing and priority</summary>

@@ -17,7 +17,7 @@ import { SendDialog } from "./SendDialog";
 
 export const outcomeColumns: Column<Omit<Schemas["Delivery"], "device">>[] = [
   ["State", ({ state }) => <State of={state} />],
-  ["Reply", ({ reason, result }) => [reason, " ", result != null && <code>{json(result)}</code>]],
+  ["Reply or reason", ({ reason, result }) => [reason, " ", result != null && <code>{json(result)}</code>]],
 ];
 
 const columns: Column<Schemas["Delivery"]>[] = [

@@ -10,6 +10,7 @@ import { TextField } from "../ui/Fields";
 import { Figure } from "../ui/Figures";
 import { Loaded, Notice, Trouble } from "../ui/Notice";
 import { AnswersDialog } from "./AnswersDialog";
+import { describeLimits } from "./limits";
 
 export type Request = Schemas["CommandRequest"];
 
@@ -34,7 +35,7 @@ export function SendDialog({ title, build, danger, afterward, children }: SendDi
   const grave = request?.priority === "emergency" || (request?.target.all && request.name !== "report_state");
   const word = grave ? request.name : "";
   const confirmed = !grave || typed.trim().toLowerCase() === word.toLowerCase();
-  const reached = reach.data && reach.data.total - reach.data.exempt;
+  const reached = reach.data && reach.data.online + reach.data.offline;
 
   async function send() {
     if (!request) return;
@@ -53,7 +54,7 @@ export function SendDialog({ title, build, danger, afterward, children }: SendDi
       action={send}
     >
       {children}
-      <div class="reach">
+      <div class="reach stack">
         {request ? (
           <Loaded from={reach}>{(data) => <Reach of={data} staged={Boolean(request.rollout)} />}</Loaded>
         ) : error ? (
@@ -68,17 +69,34 @@ export function SendDialog({ title, build, danger, afterward, children }: SendDi
 }
 
 export function Reach({ of, staged }: { of: Schemas["Preview"]; staged?: boolean }) {
+  const passed = describeLimits(of.passed);
   return (
-    <div class="figure-row">
-      <Figure name="Online" value={decimal(of.online)}>
-        {staged ? "get it in waves" : "get it now"}
-      </Figure>
-      <Figure name="Offline" value={decimal(of.offline)} tone={of.offline ? "warn" : undefined}>
-        if back by {soon(of.expires_at)}
-      </Figure>
-      <Figure name="Exempt" value={decimal(of.exempt)}>
-        are left alone
-      </Figure>
-    </div>
+    <>
+      <div class="figure-row">
+        <Figure name="Online" value={decimal(of.online)}>
+          {staged ? "get it in waves" : "get it now"}
+        </Figure>
+        <Figure name="Offline" value={decimal(of.offline)} tone={of.offline ? "warn" : undefined}>
+          if back by {soon(of.expires_at)}
+        </Figure>
+        <Figure name="Exempt" value={decimal(of.exempt)}>
+          are left alone
+        </Figure>
+        {of.limited > 0 && (
+          <Figure name="Limited" value={decimal(of.limited)} tone="warn">
+            {describeLimits(of.limited_by)}
+          </Figure>
+        )}
+      </div>
+      {passed && (
+        <Notice tone="warn">As an emergency, it passes the program's limits: {passed}. That is audited.</Notice>
+      )}
+      {of.lasting && of.many_homes && (
+        <Notice tone="warn">
+          This has no end. It overwrites each resident's own setting until it is changed or undone. For a while only,
+          send a shed.
+        </Notice>
+      )}
+    </>
   );
 }

@@ -20,6 +20,7 @@ export function describeCommand({ name, params }: { name: string; params?: unkno
   const given = (params ?? {}) as Params;
   if (name === "shed" && given.target_c != null) return `Shed: hold ${temperature(given.target_c)}`;
   if (name === "shed" && given.offset_c != null) return `Shed: raise by ${temperature(given.offset_c, true)}`;
+  if (name === "shed" && given.duty_percent === 100) return "Shed: release";
   if (name === "shed" && given.duty_percent != null) return `Shed: run ${given.duty_percent}% of the time`;
   if (name === "set_target" && given.target_c != null) return `Set point to ${temperature(given.target_c)}`;
   if (name === "set_mode" && given.mode) return `Mode to ${given.mode}`;
@@ -55,7 +56,8 @@ export const states = {
   held: "Waiting for its wave, or for release.",
   canceled: "Withdrawn.",
   superseded: "Replaced by a newer command.",
-  exempt: "Never sent.",
+  exempt: "Never sent, as its home is exempt.",
+  limited: "Never sent, for an opt-out or a program limit.",
 };
 
 export function countIn(counts: Command["counts"], ...wanted: (keyof typeof states)[]): number {
@@ -64,4 +66,4 @@ export function countIn(counts: Command["counts"], ...wanted: (keyof typeof stat
 
 export const pending = ({ counts }: Command) => countIn(counts, "held", "queued", "delivered", "running");
 export const answered = ({ counts }: Command) => countIn(counts, "succeeded", "failed", "declined");
-export const asked = ({ counts, total }: Command) => total - countIn(counts, "exempt");
+export const asked = ({ counts, total }: Command) => total - countIn(counts, "exempt", "limited");

@@ -3,13 +3,14 @@ import { useState } from "preact/hooks";
 import { can } from "../account/session";
 import { useAction, useAnswer } from "../api/action";
 import { answer, api, randomKey, type Schemas } from "../api/client";
-import { DurationField } from "../commands/OrderFields";
+import { useLongestShed } from "../commands/limits";
+import { CeilingField, DurationField, ReturnField } from "../commands/OrderFields";
 import { buildTarget, draftTarget, TargetFields } from "../commands/TargetFields";
 import { link } from "../format/text";
 import { fromInput, zone } from "../format/time";
 import { Button } from "../ui/Button";
 import { optional, optionalNumber, useDraft } from "../ui/draft";
-import { CheckField, TemperatureField, TextField } from "../ui/Fields";
+import { CheckField, TextField } from "../ui/Fields";
 import { Empty, Loaded, Trouble } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { Offer } from "./Offer";
@@ -49,6 +50,7 @@ const preview = (body: Schemas["EventRequest"]) => answer(api.POST("/events/prev
 
 export function NewEventPage() {
   const { values, bind } = useDraft(blank);
+  const longest = useLongestShed(values.emergency, values.restore);
   const [idempotencyKey] = useState(randomKey);
   const request = build(values);
   const offer = useAnswer(request, preview);
@@ -80,14 +82,14 @@ export function NewEventPage() {
               hint="Empty starts as soon as it can."
               {...bind("startsAt")}
             />
-            <DurationField label="Duration" {...bind("duration")} />
+            <DurationField label="Duration" longest={longest} {...bind("duration")} />
           </div>
           <div class="fields">
             <TextField label="Pre-cool for" placeholder="Not at all" {...bind("precool")} />
-            <TextField label="Restore over" hint="A longer one softens the rebound." {...bind("restore")} />
+            <ReturnField label="Restore over" hint="A longer one softens the rebound." {...bind("restore")} />
           </div>
           <div class="fields">
-            <TemperatureField label="Indoor ceiling" hint="A home cools again here." {...bind("ceiling")} />
+            <CeilingField label="Indoor ceiling" hint="A home cools again here." {...bind("ceiling")} />
             <TextField
               type="number"
               label="Control group (%)"

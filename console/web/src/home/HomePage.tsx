@@ -11,7 +11,7 @@ import { Empty, Loaded } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { AddDevice } from "./AddDevice";
 import "./home.css";
-import { ShedNotice } from "./ShedNotice";
+import { OptedOut, ShedNotice } from "./ShedNotice";
 import { Thermostat } from "./Thermostat";
 
 /** All that a resident sees, at whatever address. */
@@ -39,11 +39,12 @@ export default function HomePage() {
           }
         >
           <Loaded from={home}>
-            {({ devices, sheds }) => (
+            {({ devices, sheds, opted_out_until }) => (
               <>
-                {sheds.map((shed) => (
-                  <ShedNotice key={shed.id} shed={shed} />
-                ))}
+                {sheds.map((shed) => !shed.opted_out && <ShedNotice key={shed.id} shed={shed} />)}
+                {opted_out_until && (
+                  <OptedOut until={opted_out_until} emergency={sheds.some((shed) => shed.emergency)} />
+                )}
                 {devices.map((device) => (
                   <Thermostat key={device.id} device={device} />
                 ))}

@@ -11,11 +11,20 @@ function effect({ target_c, offset_c, duty_percent }: Params): string {
   return `runs at most ${duty_percent ?? 0}% of the time`;
 }
 
+export function OptedOut({ until, emergency }: { until: string; emergency: boolean }) {
+  return (
+    <Notice>
+      You have opted out until {soon(until)}.{" "}
+      {emergency
+        ? "A grid emergency still applies to your home."
+        : "Your air conditioner is free to cool now, or as soon as it is online. Only a grid emergency can hold it back."}
+    </Notice>
+  );
+}
+
 export function ShedNotice({ shed }: { shed: Schemas["HomeShed"] }) {
   const optOut = () => answer(api.POST("/home/sheds/{id}/opt-out", { params: { path: { id: shed.id } } }));
   const when = `${Date.parse(shed.starts_at) > now.value ? `From ${soon(shed.starts_at)} until` : "Until"} ${soon(shed.ends_at)}`;
-  if (shed.opted_out)
-    return <Notice>You have opted out of the energy saving that ends at {soon(shed.ends_at)}.</Notice>;
   return (
     <Notice tone={shed.emergency ? "bad" : "warn"}>
       <div class="shed">

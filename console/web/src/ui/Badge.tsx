@@ -6,8 +6,30 @@ export type Tone = "good" | "warn" | "bad" | "busy" | "plain";
 const statesByTone: Record<Exclude<Tone, "plain">, string[]> = {
   good: ["succeeded", "online", "connected"],
   busy: ["running", "delivered", "precooling", "shedding", "restoring"],
-  warn: ["declined", "expired", "unanswered", "missed", "slow", "paused", "on_hold", "unreadable", "flagged"],
-  bad: ["failed", "timed_out", "lost", "emergency", "revoked", "refused", "stopped"],
+  warn: [
+    "cancel_declined",
+    "setting_unknown",
+    "declined",
+    "expired",
+    "unanswered",
+    "missed",
+    "slow",
+    "paused",
+    "on_hold",
+    "unreadable",
+    "flagged",
+  ],
+  bad: [
+    "cooling_stopped",
+    "rollout_stopped",
+    "failed",
+    "timed_out",
+    "lost",
+    "emergency",
+    "revoked",
+    "refused",
+    "stopped",
+  ],
 };
 
 export function toneOf(state: string): Tone {

@@ -36,6 +36,7 @@ export interface TextProps extends Labeled, Binding<string> {
   autofocus?: boolean;
   code?: boolean;
   suggestions?: string[];
+  max?: number;
 }
 
 export function TextField({ label, hint, onChange, code, suggestions, type = "text", ...input }: TextProps) {
@@ -74,12 +75,14 @@ export function TemperatureField({
   value,
   onChange,
   difference,
+  max,
   ...rest
 }: TextProps & { difference?: boolean }) {
   return (
     <TextField
       {...rest}
       type="number"
+      max={max && Number(fromCelsius(max, difference).toFixed(1))}
       label={`${label} (${unit.value})`}
       value={value && String(Number(fromCelsius(Number(value), difference).toFixed(1)))}
       onChange={(typed) => onChange(typed && String(toCelsius(Number(typed), difference)))}

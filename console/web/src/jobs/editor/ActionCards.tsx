@@ -1,4 +1,6 @@
 import { can } from "../../account/session";
+import { useLongestShed } from "../../commands/limits";
+import { isShed } from "../../commands/order";
 import { DurationField, OrderFields } from "../../commands/OrderFields";
 import { RolloutFields } from "../../commands/RolloutFields";
 import { TargetFields } from "../../commands/TargetFields";
@@ -8,12 +10,15 @@ import { Card } from "../../ui/Page";
 import { takesDuration, type JobDraft } from "./jobDraft";
 
 export function CommandCard({ draft: { values, bind } }: { draft: Draft<JobDraft> }) {
+  const longest = useLongestShed(values.emergency, values.order.resume_within);
   return (
     <Card title="Command">
       <TargetFields {...bind("target")} />
       <OrderFields {...bind("order")} />
       <div class="fields">
-        {takesDuration(values) && <DurationField label="Duration" {...bind("duration")} />}
+        {takesDuration(values) && (
+          <DurationField label="Duration" longest={isShed(values.order) ? longest : undefined} {...bind("duration")} />
+        )}
         <TextField label="Give up after" placeholder="1h" {...bind("ttl")} />
         <TextField label="Replace key" {...bind("replaceKey")} />
       </div>
