@@ -133,7 +133,7 @@ func TestAnyColumnMapsToAnyField(t *testing.T) {
 	}}})
 	for want, mapping := range map[string]map[string]string{
 		"two columns are named id":          {"Device ID": "id"},
-		`no column is titled "Life Suport"`: {"Life Suport": "exempt"},
+		`no column is titled "Life Supp"`: {"Life Supp": "exempt"},
 		`"exmept", which is no field`:       {"Life Support": "exmept"},
 	} {
 		if _, err := read(mapping); err == nil || !strings.Contains(err.Error(), want) {

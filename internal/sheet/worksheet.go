@@ -35,7 +35,7 @@ func (b *book) grid(name, part string) grid {
 			err = b.scan(part, func(s *scanner) error { return b.readRows(s, merges, yield) })
 		}
 		if err != nil && !errors.Is(err, errTooLarge) && !errors.Is(err, errTooSlow) {
-			err = fmt.Errorf("worksheet %.40q cannot be read (%.200v); save it as CSV", name, err)
+			err = fmt.Errorf("worksheet %.40q cannot be read (%.200w); save it as CSV", name, err)
 		}
 		if err != nil {
 			yield(Row{err: err}) // of no row
