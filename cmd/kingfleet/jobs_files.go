@@ -16,8 +16,9 @@ import (
 )
 
 type jobsApplyCommand struct {
-	Files  []string `arg:"" name:"file" help:"YAML files; - reads standard input."`
-	DryRun bool     `help:"Check the files and show what would change."`
+	Files    []string `arg:"" name:"file" help:"YAML files; - reads standard input."`
+	DryRun   bool     `help:"Check the files and show what would change."`
+	CheckAll bool     `help:"Check the unchanged jobs too, as after an upgrade."`
 	clientFlags
 }
 
@@ -42,7 +43,7 @@ func (c *jobsApplyCommand) Run(ctx context.Context) error {
 	}
 	var faults []error
 	for _, a := range plan {
-		if a.Action == "keep" {
+		if a.Action == "keep" && !c.CheckAll {
 			continue
 		}
 		if err := client.CheckJob(ctx, a.ID, a.wanted); api.Transient(err) {

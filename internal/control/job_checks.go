@@ -50,7 +50,7 @@ func (j *Jobs) check(ctx context.Context, old, spec fleet.JobSpec, paused bool) 
 		return j.checker.CheckCall(*spec.HTTP)
 	case spec.Command != nil:
 		return j.checkCommand(ctx, old, spec.Command.CommandRequest, now)
-	case spec.Script != "" && spec.Script != old.Script:
+	case spec.Script != "":
 		return j.checker.CheckScript(ctx, spec.Script)
 	}
 	return nil
