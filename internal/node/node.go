@@ -71,7 +71,8 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 
 // openPatiently outlasts any failure after a failover, as the node has served with this config.
 func openPatiently(ctx context.Context, config Config, after *failover) (*Node, error) {
-	for complaints := (rate.Sometimes{Interval: time.Minute}); ; {
+	complaints := rate.Sometimes{Interval: time.Minute}
+	for {
 		n := &Node{config: config, name: cmp.Or(config.Cluster.Name, soloName)}
 		err := n.open(ctx, after)
 		if err == nil {

@@ -81,13 +81,13 @@ func (r *Readings) claimUnits(ctx context.Context, db *readingsDatabase) error {
 	}
 	for unit, home := range r.placed {
 		if home == db {
-			err = errors.Join(err, r.claimUnit(ctx, db, own.ID, unit))
+			err = errors.Join(err, r.claimUnit(ctx, own.ID, unit))
 		}
 	}
 	return err
 }
 
-func (r *Readings) claimUnit(ctx context.Context, db *readingsDatabase, id string, unit fleet.ScaleUnit) error {
+func (r *Readings) claimUnit(ctx context.Context, id string, unit fleet.ScaleUnit) error {
 	known, err := r.main.placement(ctx)
 	switch home, recorded := known.Units[unit]; {
 	case err != nil || home == id || !recorded && known.ID == id: // the last is the main one, by another URL
