@@ -67,7 +67,7 @@ linters:
             - &demand {pkg: github.com/kingfleet/kingfleet/internal/demand, desc: "ask for an interface that node fills"}
             - &node {pkg: github.com/kingfleet/kingfleet/internal/node, desc: "only cmd imports node"}
         below-control:
-          files: ["**/internal/{api,cron,devicefile,guess,jobfile,migrate,ownership,people,rollup,sheet}/*.go", "!**/script/internal/**", "!$test"]
+          files: ["**/internal/{api,cron,devicefile,guess,jobfile,migrate,ownership,people,retention,rollup,sheet}/*.go", "!**/script/internal/**", "!$test"]
           deny: [*broker, *scheduler, *console, *demand, *node, {pkg: github.com/kingfleet/kingfleet/internal/control, desc: "control stands above this"}]
         backup:
           files: ["**/internal/backup/**", "!$test"]

@@ -52,7 +52,27 @@ func (s *server) getHome(ctx context.Context, _ *struct{}) (api.Home, error) {
 	}
 	records := slices.Collect(maps.Values(timed))
 	home.Sheds, home.OptedOutUntil = s.shedsOn(members, records), optional(s.optedOutUntil(members, records))
+	if home.OptedOutUntil == nil && !slices.ContainsFunc(home.Devices, func(d api.HomeDevice) bool { return d.Exempt }) {
+		home.Returning = returnOf(members, records)
+	}
 	return home, nil
+}
+
+// returnOf returns the return that ends last, or nil.
+func returnOf(home *roaring.Bitmap, records []*fleet.Record) (last *api.HomeReturn) {
+	now := time.Now()
+	for _, record := range records {
+		if record.Trait() != fleet.Curtails || record.Releases() {
+			continue
+		}
+		if !record.Start().After(now) && record.ActsOn(now).Intersects(home) {
+			return nil
+		}
+		if by := record.ReturnsBy(home, now); record.Priority != fleet.Emergency && !by.IsZero() && (last == nil || by.After(last.By)) {
+			last = &api.HomeReturn{Shed: record.ID, By: by}
+		}
+	}
+	return last
 }
 
 // optedOutUntil returns the zero time if no opt-out holds.

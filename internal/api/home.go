@@ -13,7 +13,8 @@ type Home struct {
 	Devices     []HomeDevice `json:"devices"`
 	Sheds       []HomeShed   `json:"sheds" doc:"Those that have not ended. The one that acts comes first."`
 
-	OptedOutUntil *time.Time `json:"opted_out_until,omitempty" doc:"Until then only an emergency can shed the home."`
+	Returning     *HomeReturn `json:"returning,omitempty" doc:"Set while the home may be waiting out the return from an ordinary shed."`
+	OptedOutUntil *time.Time  `json:"opted_out_until,omitempty" doc:"Until then only an emergency can shed the home."`
 }
 
 // A HomeDevice is one of a resident's devices.
@@ -48,4 +49,10 @@ type HomeShed struct {
 	EndsAt    time.Time       `json:"ends_at"`
 	Devices   []string        `json:"devices" doc:"The home's devices on which it acts."`
 	OptedOut  bool            `json:"opted_out"`
+}
+
+// A HomeReturn is the wait after a shed. Opting out of that shed ends it.
+type HomeReturn struct {
+	Shed string    `json:"shed"`
+	By   time.Time `json:"by"`
 }

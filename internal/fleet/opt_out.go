@@ -45,10 +45,32 @@ func (r *Record) CheckOptOut(home *roaring.Bitmap, now time.Time) (done bool, er
 		return false, Forbiddenf("this shed is an emergency, so there is no opting out; if someone's health is at risk, ask your utility for an exemption")
 	case r.ActsOn(now).Intersects(home):
 		return false, nil
-	case r.Ledger.OptedOut().Intersects(home):
+	case r.optedOut(home):
 		return true, nil
+	case !r.ReturnsBy(home, now).IsZero():
+		return false, nil
 	}
 	return false, Conflictf("this shed has ended or been replaced; look at your home again")
+}
+
+func (r *Record) optedOut(home *roaring.Bitmap) bool {
+	for _, devices := range r.OptOuts() {
+		if devices.Intersects(home) {
+			return true
+		}
+	}
+	return false
+}
+
+// ReturnsBy is when a home will have resumed from a shed that has let it go. It is zero if the home is not waiting to.
+func (r *Record) ReturnsBy(home *roaring.Bitmap, now time.Time) (by time.Time) {
+	waiting := roaring.AndNot(home, roaring.Or(r.ActsOn(now), r.Ledger.In(Superseded, optedOutSet)))
+	for _, held := range r.Holds(func() *roaring.Bitmap { return home }, now) {
+		if held.Until.After(now) && held.Devices.Intersects(waiting) {
+			by = latest(by, held.Until)
+		}
+	}
+	return by
 }
 
 // YieldsToOptOut reports whether an opt-out at a time holds against the command.
@@ -66,6 +88,13 @@ func (r *Record) OptOut(home *roaring.Bitmap, now time.Time) (declined *roaring.
 	r.Ledger.decline(declined)
 	r.Ledger.file(optedOutAtSets, r.coarse(now), declined)
 	return declined, recalls
+}
+
+// OptOutOfReturn notes a home's opt-out on a shed that has let it go. Its devices keep their states.
+func (r *Record) OptOutOfReturn(home *roaring.Bitmap, now time.Time) {
+	devices := roaring.And(home, r.Ledger.Addressees())
+	r.Ledger.file(optedOutAtSets, r.coarse(now), devices)
+	r.Hasten(devices, now)
 }
 
 // InheritOptOuts keeps a correction or an extension from shedding a home that has said no.

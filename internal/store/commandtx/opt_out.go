@@ -21,6 +21,12 @@ func OptOut(tx Tx, id string, home *roaring.Bitmap, now time.Time) error {
 	if done, err := named.CheckOptOut(home, now); done || err != nil {
 		return err
 	}
+	if !named.ActsOn(now).Intersects(home) {
+		named.OptOutOfReturn(home, now)
+		if err := announce(tx, named, now); err != nil {
+			return err
+		}
+	}
 	return free(tx, home, now,
 		func(c *fleet.Command) bool {
 			return c.ID == id || c.Priority != fleet.Emergency && c.YieldsToOptOut(now)

@@ -36,6 +36,21 @@ var releasePromises = promises{
 		f.wantRecipients(release, 0)
 	},
 
+	"OptOutEndsTheReturnFromAShedThatIsOver": func(f *fixture) {
+		sent := f.send(shed(), 1, 2)
+		f.hear(sent, fleet.Succeeded, 1, 2)
+		f.wait(2*time.Hour + time.Minute)
+		f.expire()
+		f.optOut(sent, 1)
+		f.optOut(sent, 1)
+		f.equal("commands", len(f.list(store.CommandQuery{Limit: 9})), 2)
+		f.wantRecipients(f.list(store.CommandQuery{Limit: 1})[0], 1)
+		f.wantStates(sent, states{fleet.Succeeded: {1, 2}})
+		f.wait(30 * time.Minute)
+		f.refused(f.store.OptOut(f.ctx, sent.ID, roaring.BitmapOf(2), f.now), fleet.ErrConflict)
+		f.wantRecipients(f.send(shed(), 1, 2), 2)
+	},
+
 	"OptOutLeavesAnEmergencyStanding": func(f *fixture) {
 		for device, start := range []time.Time{{}, f.now.Add(time.Hour)} {
 			number := fleet.DeviceNumber(device)

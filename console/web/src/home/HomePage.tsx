@@ -11,7 +11,7 @@ import { Empty, Loaded } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { AddDevice } from "./AddDevice";
 import "./home.css";
-import { OptedOut, ShedNotice } from "./ShedNotice";
+import { OptedOut, Returning, ShedNotice } from "./ShedNotice";
 import { Thermostat } from "./Thermostat";
 
 /** All that a resident sees, at whatever address. */
@@ -39,9 +39,10 @@ export default function HomePage() {
           }
         >
           <Loaded from={home}>
-            {({ devices, sheds, opted_out_until }) => (
+            {({ devices, sheds, returning, opted_out_until }) => (
               <>
                 {sheds.map((shed) => !shed.opted_out && <ShedNotice key={shed.id} shed={shed} />)}
+                {returning && <Returning {...returning} />}
                 {opted_out_until && (
                   <OptedOut until={opted_out_until} emergency={sheds.some((shed) => shed.emergency)} />
                 )}

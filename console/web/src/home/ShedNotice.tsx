@@ -11,6 +11,19 @@ function effect({ target_c, offset_c, duty_percent }: Params): string {
   return `runs at most ${duty_percent ?? 0}% of the time`;
 }
 
+const optOut = (id: string) => answer(api.POST("/home/sheds/{id}/opt-out", { params: { path: { id } } }));
+
+export function Returning({ shed, by }: Schemas["HomeReturn"]) {
+  return (
+    <Notice>
+      <div class="shed">
+        <p>Your utility has finished saving energy. Homes resume one by one, and yours will have by {soon(by)}.</p>
+        <ActionButton action={() => optOut(shed)}>Opt out</ActionButton>
+      </div>
+    </Notice>
+  );
+}
+
 export function OptedOut({ until, emergency }: { until: string; emergency: boolean }) {
   return (
     <Notice>
@@ -23,7 +36,6 @@ export function OptedOut({ until, emergency }: { until: string; emergency: boole
 }
 
 export function ShedNotice({ shed }: { shed: Schemas["HomeShed"] }) {
-  const optOut = () => answer(api.POST("/home/sheds/{id}/opt-out", { params: { path: { id: shed.id } } }));
   const when = `${Date.parse(shed.starts_at) > now.value ? `From ${soon(shed.starts_at)} until` : "Until"} ${soon(shed.ends_at)}`;
   return (
     <Notice tone={shed.emergency ? "bad" : "warn"}>
@@ -35,7 +47,7 @@ export function ShedNotice({ shed }: { shed: Schemas["HomeShed"] }) {
         {shed.emergency ? (
           <p>You cannot opt out of an emergency. If someone's health is at risk, call your utility.</p>
         ) : (
-          <ActionButton action={optOut}>Opt out</ActionButton>
+          <ActionButton action={() => optOut(shed.id)}>Opt out</ActionButton>
         )}
       </div>
     </Notice>
