@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -56,6 +57,7 @@ func (f scriptFleet) Replies(ctx context.Context, commandID string) ([]script.Re
 		for _, remark := range remarks {
 			number := numbers[len(replies)]
 			state, _ := record.Ledger.StateOf(number)
+			remark.Reason = cmp.Or(record.Ledger.ReasonFor(number), remark.Reason)
 			replies, size = append(replies, script.Reply{Device: f.config.Registry.At(number).ID, State: state, Remark: remark}), size+remark.Size()
 		}
 		if size > maxAnswerBytes {

@@ -36,3 +36,15 @@ if params.Bool("more") { fleet.Device("ac-0").Send("ping", nil) }`))
 	s.equal("status", run.Status, fleet.RunSucceeded)
 	s.contains(run.Log, `ping to device "ac-2" reached nobody`)
 }
+
+func TestScriptLearnsWhoWasLimitedAndWhy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("a")
+	job := s.create(never, scripted(`for i := 0; i < 21; i++ {
+	sent := fleet.Device("ac-0").For("1h").Send("shed", Params{"offset_c": 2})
+	if sent.Counts.Limited == 1 { return sent.Replies()[0].Reason }
+}
+return nil`))
+	s.contains(string(s.runToEnd(job, `{}`).Result), "too many sheds")
+}

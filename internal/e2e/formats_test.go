@@ -84,6 +84,13 @@ func (s *server) wantWhole(postgresURL, testimonyFile string) {
 	if lost := missing(s.perishable(postgresURL), want.Perishable); lost != "" {
 		t.Errorf("in the store: %s", lost)
 	}
+	if filepath.Base(filepath.Dir(testimonyFile)) == "1" {
+		s.withStores(postgresURL, func(core walkedStore, _ store.Telemetry) {
+			if owed, err := core.Owed(t.Context()); err != nil || owed.IsEmpty() {
+				t.Errorf("no exempt device is owed its settings: %v", err)
+			}
+		})
+	}
 	s.start()
 	for path, answer := range want.Answers {
 		if lost := missing(s.get(path), answer); lost != "" {
