@@ -57,8 +57,9 @@ func (s *Store) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
 }
 
 func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
-	// Looking first leaves the change lock alone when there is nothing to do.
-	due, err := selectAll(ctx, s.pool, pgx.RowTo[int64], `SELECT seq FROM commands WHERE due_ns <= $1 ORDER BY due_ns LIMIT 1`, nanoTime(now))
+	// Looking first leaves the change lock alone when there is nothing to do. A restore's sweep is among
+	// the things due, so the look does not wait behind slow queries.
+	due, err := selectAll(ctx, s.feed, pgx.RowTo[int64], `SELECT seq FROM commands WHERE due_ns <= $1 ORDER BY due_ns LIMIT 1`, nanoTime(now))
 	if len(due) == 0 {
 		return err
 	}
