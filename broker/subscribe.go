@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"github.com/kingfleet/kingfleet/broker/internal/sessions"
@@ -30,6 +31,9 @@ func (c *conn) subscribe(ctx context.Context, pk *packets.Packet) error {
 		switch device, level := c.route(ctx, filter.Filter); {
 		case level == commandsTopic:
 			codes[i] = min(filter.Qos, 1)
+			if !c.isGateway() {
+				openings = openings[:0] // a repeat replaces the last, so what waits for the session's keeper stays small
+			}
 			openings = append(openings, opening{c.attach(device), codes[i]})
 		case level == timeTopic:
 			notices = append(notices, notice{filter.Filter, strconv.FormatInt(time.Now().Unix(), 10)})
@@ -101,13 +105,14 @@ func (c *conn) unsubscribe(ctx context.Context, pk *packets.Packet) error {
 	if c.resumption != nil {
 		c.resumption() // or it would undo this
 	}
-	var devices []fleet.DeviceNumber
+	var devices roaring.Bitmap
 	codes := make([]byte, len(pk.Filters))
 	for i, filter := range pk.Filters {
 		existed := false
 		switch device, level := c.route(ctx, filter.Filter); level {
 		case commandsTopic:
-			existed, devices = c.closeMailbox(device), append(devices, device.Number)
+			existed = c.closeMailbox(device)
+			devices.Add(device.Number)
 		case timeTopic, ownerTopic: // nothing is kept of these
 			existed = true
 		default:
@@ -118,9 +123,9 @@ func (c *conn) unsubscribe(ctx context.Context, pk *packets.Packet) error {
 		}
 	}
 	b.traces.news.ring()
-	if len(devices) > 0 {
+	if !devices.IsEmpty() {
 		err := c.editSession(ctx, func(s *sessions.State) {
-			for _, device := range devices {
+			for device := range roaring.Values(&devices) {
 				s.Unsubscribe(device, c.persistent)
 			}
 		})
