@@ -17,6 +17,9 @@ const statesByTone: Record<Exclude<Tone, "plain">, string[]> = {
     "paused",
     "on_hold",
     "unreadable",
+    "slowed",
+    "spooling",
+    "unacknowledged",
     "flagged",
   ],
   bad: [
