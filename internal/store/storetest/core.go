@@ -20,7 +20,7 @@ func Core(t *testing.T, open func(t *testing.T) store.Core) {
 		acceptancePromises, exemptionPromises, limitPromises, releasePromises, receiptPromises, expiryPromises,
 		withdrawalPromises, replacementPromises, historyPromises, feedPromises, rolloutPromises, holdPromises,
 		jobPromises, runPromises, alertPromises, instancePromises,
-		eventPromises, peoplePromises, clockPromises,
+		eventPromises, peoplePromises, overloadPromises, clockPromises,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(topic)) {
 			t.Run(name, func(t *testing.T) {
