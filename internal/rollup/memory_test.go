@@ -8,7 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/internal/store/storetest"
 )
 
 var arrays = flag.Int("arrays", 8, "how many arrays of 87,000 readings one device sends")
@@ -38,7 +38,7 @@ func TestRollupOfADeviceWithEndlessReadingsTakesBoundedMemory(t *testing.T) {
 	s := New(Config{Store: readings, Device: func(fleet.DeviceNumber) *fleet.Device { return nil }})
 	var got fleet.Rollup
 	began := time.Now()
-	peak := testbed.PeakMiB(func() {
+	peak := storetest.PeakMiB(func() {
 		must(readings.SealReadings(t.Context(), 0, start))
 		parts, err := s.computeParts(t.Context(), 0, span{start, start.Add(window), window})
 		must(err)

@@ -29,16 +29,16 @@ type piece[P any] interface {
 	decode(data []byte, f *filter, visit visitor) error
 }
 
-func (e Entry) covers() Extent { return e.Extent }
-func (b Block) covers() Extent { return b.Extent() }
-func (e Entry) size() int      { return e.Size }
-func (b Block) size() int      { return b.Size }
+func (e Entry) covers() Extent { return e.Extent }   //nolint:unused // called through piece
+func (b Block) covers() Extent { return b.Extent() } //nolint:unused // called through piece
+func (e Entry) size() int      { return e.Size }     //nolint:unused // called through piece
+func (b Block) size() int      { return b.Size }     //nolint:unused // called through piece
 
-func (Entry) load(ctx context.Context, from Unit, batch []Entry) ([][]byte, error) {
+func (Entry) load(ctx context.Context, from Unit, batch []Entry) ([][]byte, error) { //nolint:unused // called through piece
 	return from.LoadEntries(ctx, batch)
 }
 
-func (Block) load(ctx context.Context, from Unit, batch []Block) ([][]byte, error) {
+func (Block) load(ctx context.Context, from Unit, batch []Block) ([][]byte, error) { //nolint:unused // called through piece
 	return from.LoadBlocks(ctx, batch)
 }
 

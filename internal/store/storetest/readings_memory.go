@@ -7,7 +7,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/testbed"
 )
 
 var memoryPromises = telemetryPromises{
@@ -23,7 +22,7 @@ var memoryPromises = telemetryPromises{
 			f.append(batch...)
 		}
 		within := func(mostMiB int, what string, work func()) {
-			peak := testbed.PeakMiB(work)
+			peak := PeakMiB(work)
 			if f.Logf("%s took %d MiB", what, peak); peak > mostMiB {
 				f.Errorf("want at most %d", mostMiB)
 			}
