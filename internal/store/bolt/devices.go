@@ -117,7 +117,8 @@ func (s *Store) EraseRemarks(ctx context.Context, devices *roaring.Bitmap) error
 func (tx *commandTx) findRemarks(devices *roaring.Bitmap, from []byte) (keys [][]byte, rest []byte) {
 	c := tx.Bucket(remarksBucket).Cursor()
 	key, remark := c.Seek(from)
-	for room := pruneBytes; key != nil && room > 0; room -= max(len(remark), pruneBytes/pruneBatch) {
+	for room := pruneBytes; key != nil && room > 0; {
+		room -= max(len(remark), pruneBytes/pruneBatch)
 		command, device := fleet.Seq(binary.BigEndian.Uint64(key)), binary.BigEndian.Uint32(key[8:])
 		switch wanted := devices.NextValue(device); wanted {
 		case int64(device):
