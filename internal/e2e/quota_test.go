@@ -18,7 +18,7 @@ func TestDeviceOverItsRateIsSlowedAndShownButLosesNothing(t *testing.T) {
 	hog, login := s.listen("ac-0", v311), httpLogin{"ac-0", keyOf("ac-0")}
 
 	// Each is two seconds' worth, and cheap to store.
-	padded := `{"temperature":24}` + strings.Repeat(" ", 255<<10)
+	padded := `{"temperature":24}` + strings.Repeat("\x00", 255<<10)
 	const credit, more = 50, 55
 	for range credit {
 		hog.report(padded)
