@@ -187,7 +187,8 @@ func (s *street) giver() *Giver {
 }
 
 func (s *street) giveBack() {
-	for giver := s.giver(); must(giver.Step(s.Context())); {
+	for giver, more := s.giver(), true; more; {
+		more = must(giver.Step(s.Context()))
 	}
 	s.deliver()
 }

@@ -51,7 +51,10 @@ func (g groups[K]) of(key K) *roaring.Bitmap {
 func chunks(devices *roaring.Bitmap, size int) iter.Seq[*roaring.Bitmap] {
 	return func(yield func(*roaring.Bitmap) bool) {
 		numbers, rest := make([]fleet.DeviceNumber, min(uint64(size), devices.GetCardinality())), devices.ManyIterator()
-		for n := rest.NextMany(numbers); n > 0 && yield(roaring.BitmapOf(numbers[:n]...)); n = rest.NextMany(numbers) {
+		for n := rest.NextMany(numbers); n > 0; n = rest.NextMany(numbers) {
+			if !yield(roaring.BitmapOf(numbers[:n]...)) {
+				return
+			}
 		}
 	}
 }
