@@ -169,6 +169,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/audit/{seq}/undo.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get the file that undoes an import
+         * @description For administrators.
+         */
+        get: operations["get-the-file-that-undoes-an-import"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/backup": {
         parameters: {
             query?: never;
@@ -447,6 +467,26 @@ export interface paths {
          * @description For operators and administrators.
          */
         post: operations["resume-a-rollout"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/commands/{id}/undo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Undo a command
+         * @description For operators and administrators.
+         */
+        post: operations["undo-a-command"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1201,6 +1241,30 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/housing-units/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get a housing unit
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["get-a-housing-unit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Edit a housing unit
+         * @description For operators and administrators.
+         */
+        patch: operations["edit-a-housing-unit"];
+        trace?: never;
+    };
     "/job-groups": {
         parameters: {
             query?: never;
@@ -1307,6 +1371,26 @@ export interface paths {
         get: operations["compare-two-versions-of-a-job"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/jobs/{id}/free": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Free a job that a wrong clock holds up
+         * @description For operators and administrators.
+         */
+        post: operations["free-a-job-that-a-wrong-clock-holds-up"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1433,6 +1517,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/limits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get the program's limits
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["get-the-programs-limits"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/links/inspect": {
         parameters: {
             query?: never;
@@ -1487,6 +1591,26 @@ export interface paths {
         get: operations["get-a-groups-current-load"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/measurements": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Measure a past window
+         * @description For viewers, operators and administrators.
+         */
+        post: operations["measure-a-past-window"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2008,8 +2132,11 @@ export interface components {
             kind: string;
             name?: string;
             no_emergencies?: boolean;
+            no_settings?: boolean;
         };
         Alert: {
+            about?: string;
+            command?: string;
             /** Format: int64 */
             count: number;
             device?: string;
@@ -2054,6 +2181,8 @@ export interface components {
              * @description Entries that a device has used, which are left as they are.
              */
             claimed: number;
+            /** @description What each of the file's columns was read as. */
+            columns: components["schemas"]["Column"][];
             dry_run: boolean;
             /** @description Which columns became attributes, and what was left out. */
             notes: string[];
@@ -2101,7 +2230,7 @@ export interface components {
         Baseline: {
             /**
              * Format: double
-             * @description The factor, from 0.8 to 1.2, that fits those days to the hours before this event.
+             * @description The baseline as a multiple of those days' mean load.
              */
             adjustment: number;
             /** Format: int64 */
@@ -2110,6 +2239,13 @@ export interface components {
             delivered_kw: number;
             /** Format: double */
             delivered_kwh: number;
+            /** Format: double */
+            high_kw?: number;
+            /**
+             * Format: double
+             * @description The low end of the 95% interval.
+             */
+            low_kw?: number;
         };
         Census: {
             /** Format: int64 */
@@ -2130,7 +2266,17 @@ export interface components {
              */
             zookeeper: "none" | "connected" | "unreachable";
         };
+        Column: {
+            /** @description A field such as id, an attribute as attributes.NAME, or - for none. */
+            field: string;
+            title: string;
+        };
         Command: {
+            /**
+             * Format: int64
+             * @description The devices that declined its cancel, and may still act on it.
+             */
+            cancel_declined?: number;
             /** @description Devices by state. The counts sum to total. */
             counts: {
                 [key: string]: number;
@@ -2144,7 +2290,15 @@ export interface components {
             id: string;
             /** @description Whether a timed command is acting, or is yet to, on any device. */
             in_force: boolean;
+            /** @description Whether it overwrites a setting, with no end. Only an undo takes that back. */
+            lasting: boolean;
+            /** @description Divides the count of limited. */
+            limited_by?: {
+                [key: string]: number;
+            };
             name: string;
+            /** @description In the answer to a cancel, what that has not done. */
+            note?: string;
             /** @description Whether a restored server sends it to no one until it is released. */
             on_hold: boolean;
             params: unknown;
@@ -2181,6 +2335,7 @@ export interface components {
             ttl?: string;
         };
         CreatedDevice: {
+            exempt?: boolean;
             id: string;
             /** @description Present only if the server made it, which a dry run does not. */
             key?: string;
@@ -2202,6 +2357,16 @@ export interface components {
             enrolled_at: string;
             exempt: boolean;
             feeder: string;
+            /**
+             * Format: int64
+             * @description How many of its messages were not wholly understood; its trace says why. It starts again after a week with none.
+             */
+            flagged?: number;
+            /**
+             * Format: date-time
+             * @description When the last of them came.
+             */
+            flagged_at?: string;
             gateway: string;
             housing_unit: string;
             id: string;
@@ -2224,6 +2389,11 @@ export interface components {
             tags: string[];
         };
         DeviceCommand: {
+            /**
+             * Format: int64
+             * @description The devices that declined its cancel, and may still act on it.
+             */
+            cancel_declined?: number;
             /** @description Devices by state. The counts sum to total. */
             counts: {
                 [key: string]: number;
@@ -2237,7 +2407,15 @@ export interface components {
             id: string;
             /** @description Whether a timed command is acting, or is yet to, on any device. */
             in_force: boolean;
+            /** @description Whether it overwrites a setting, with no end. Only an undo takes that back. */
+            lasting: boolean;
+            /** @description Divides the count of limited. */
+            limited_by?: {
+                [key: string]: number;
+            };
             name: string;
+            /** @description In the answer to a cancel, what that has not done. */
+            note?: string;
             /** @description Whether a restored server sends it to no one until it is released. */
             on_hold: boolean;
             params: unknown;
@@ -2431,6 +2609,11 @@ export interface components {
             delivered_kw: number | null;
             /** Format: double */
             delivered_kwh: number | null;
+            /**
+             * Format: double
+             * @description The mean reduction by which the event was steered. A note says if the evidence disagrees.
+             */
+            estimated_kw?: number;
             event_id: string;
             /** @description The report is stored, and will not change. */
             final: boolean;
@@ -2575,6 +2758,13 @@ export interface components {
         Home: {
             devices: components["schemas"]["HomeDevice"][];
             housing_unit: string;
+            /**
+             * Format: date-time
+             * @description Until then only an emergency can shed the home.
+             */
+            opted_out_until?: string;
+            /** @description Set while the home may be waiting out the return from an ordinary shed. */
+            returning?: components["schemas"]["HomeReturn"];
             /** @description Those that have not ended. The one that acts comes first. */
             sheds: components["schemas"]["HomeShed"][];
         };
@@ -2596,6 +2786,8 @@ export interface components {
             id: string;
             /** @description Its last reading. */
             latest?: {
+                /** @description The fields whose values are in no figure. */
+                implausible?: string[];
                 /** Format: date-time */
                 received_at: string;
                 /** Format: date-time */
@@ -2612,6 +2804,11 @@ export interface components {
              */
             target_c: number | null;
         };
+        HomeReturn: {
+            /** Format: date-time */
+            by: string;
+            shed: string;
+        };
         HomeShed: {
             /** @description The home's devices on which it acts. */
             devices: string[];
@@ -2625,7 +2822,19 @@ export interface components {
             /** Format: date-time */
             starts_at: string;
         };
+        HousingUnit: {
+            /** @description Their ids, in the order of enrollment. */
+            devices: string[];
+            /** @description Holds for each of its devices, including one that is added later. */
+            exempt: boolean;
+            id: string;
+        };
+        HousingUnitEdit: {
+            exempt: boolean;
+        };
         ImportResult: {
+            /** @description What each of the file's columns was read as. */
+            columns: components["schemas"]["Column"][];
             created: components["schemas"]["CreatedDevice"][];
             dry_run: boolean;
             /** @description Enrolled devices that keep their key, though another was given. */
@@ -2634,6 +2843,9 @@ export interface components {
             notes: string[];
             /** Format: int64 */
             unchanged: number;
+            /** @description If asked for: an import file, in CSV, that gives the updated devices their old values. */
+            undo?: string;
+            /** @description Changes of exemption come first, with the housemates that they reach. */
             updated: components["schemas"]["UpdatedDevice"][];
         };
         IndoorPeak: {
@@ -2656,11 +2868,16 @@ export interface components {
             housing_unit?: string;
             link: components["schemas"]["OneTimeLink"];
             name: string;
-            rights?: ("emergencies" | "scripts")[];
+            rights?: ("emergencies" | "scripts" | "settings")[];
             /** @enum {string} */
             role: "administrator" | "operator" | "viewer" | "resident";
             /** Format: date-time */
             signed_in_at: string | null;
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
         };
         IssuedToken: {
             /** Format: date-time */
@@ -2671,10 +2888,15 @@ export interface components {
             housing_unit?: string;
             id: string;
             name: string;
-            rights?: ("emergencies" | "scripts")[];
+            rights?: ("emergencies" | "scripts" | "settings")[];
             /** @enum {string} */
             role: "administrator" | "operator" | "viewer" | "resident";
             secret: string;
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
             /** @description Whose it is. It never has more access than they have. */
             user: string;
         };
@@ -2692,6 +2914,11 @@ export interface components {
             excluded_dates?: string[];
             first_date?: string;
             group?: string;
+            /**
+             * Format: date-time
+             * @description Set if a clock that was ahead has used up the job's times, up to this one.
+             */
+            held_until?: string;
             http?: components["schemas"]["JobCall"];
             id: string;
             last_date?: string;
@@ -2834,6 +3061,16 @@ export interface components {
             enrolled_at: string;
             exempt: boolean;
             feeder: string;
+            /**
+             * Format: int64
+             * @description How many of its messages were not wholly understood; its trace says why. It starts again after a week with none.
+             */
+            flagged?: number;
+            /**
+             * Format: date-time
+             * @description When the last of them came.
+             */
+            flagged_at?: string;
             gateway: string;
             housing_unit: string;
             id: string;
@@ -2880,6 +3117,19 @@ export interface components {
             devices: string[];
             reason: string;
         };
+        Limits: {
+            /**
+             * Format: double
+             * @description The highest ceiling.
+             */
+            ceiling_c: number;
+            /** @description The longest emergency shed. */
+            emergency: string;
+            /** @description Of ordinary sheds and their returns, in any 24 hours. */
+            per_day: string;
+            /** @description The longest return. */
+            resume_within: string;
+        };
         LinkCode: {
             code: string;
         };
@@ -2892,9 +3142,14 @@ export interface components {
             name: string;
             /** @description A resident's invitation takes a password, but needs none. */
             needs_password: boolean;
-            rights?: ("emergencies" | "scripts")[];
+            rights?: ("emergencies" | "scripts" | "settings")[];
             /** @enum {string} */
             role: "administrator" | "operator" | "viewer" | "resident";
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
         };
         LinkRequest: {
             /**
@@ -2917,6 +3172,75 @@ export interface components {
             min: number;
             /** Format: double */
             sum: number;
+        };
+        Measurement: {
+            /**
+             * Format: double
+             * @description The mean load of the measured devices.
+             */
+            actual_kw: number | null;
+            /**
+             * Format: double
+             * @description What they would have drawn with no shed, by earlier days.
+             */
+            baseline_kw: number | null;
+            /** @description The id of a shed, in place of those three: the devices that it reached, for as long as it has held them. */
+            command?: string;
+            /**
+             * Format: int64
+             * @description How many earlier days the baseline is from.
+             */
+            days: number;
+            /** Format: double */
+            delivered_kw: number | null;
+            /** Format: double */
+            delivered_kwh: number | null;
+            /**
+             * Format: int64
+             * @description The devices in the target.
+             */
+            devices: number;
+            /** Format: date-time */
+            ends_at?: string;
+            /** Format: double */
+            high_kw: number | null;
+            /** Format: double */
+            high_kwh: number | null;
+            /**
+             * Format: double
+             * @description The low end of the 95% interval.
+             */
+            low_kw: number | null;
+            /** Format: double */
+            low_kwh: number | null;
+            /**
+             * Format: int64
+             * @description How many of those have a known load in the window. The others are in no figure.
+             */
+            measured: number;
+            /** @description Why a figure is missing or in doubt. */
+            notes: string[];
+            /**
+             * Format: int64
+             * @description How many devices' readings were read. In a large target, the rest are taken to be like them.
+             */
+            sampled: number;
+            /** Format: date-time */
+            starts_at?: string;
+            target?: components["schemas"]["Target"];
+            /** @description The time zone of the baseline's days; UTC by default. */
+            zone?: string;
+        };
+        MeasurementRequest: {
+            /** @description The id of a shed, in place of those three: the devices that it reached, for as long as it has held them. */
+            command?: string;
+            /** Format: date-time */
+            ends_at?: string;
+            /** Format: date-time */
+            starts_at?: string;
+            target?: components["schemas"]["Target"];
+            /** @description The time zone of the baseline's days; UTC by default. */
+            zone?: string;
         };
         ModeChoice: {
             /** @enum {string} */
@@ -2954,9 +3278,14 @@ export interface components {
             /** @description A resident's home. */
             housing_unit?: string;
             name: string;
-            rights?: ("emergencies" | "scripts")[];
+            rights?: ("emergencies" | "scripts" | "settings")[];
             /** @enum {string} */
             role: "administrator" | "operator" | "viewer" | "resident";
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
             /** @description Without it, the token lasts until it is revoked. */
             ttl?: string;
         };
@@ -2965,9 +3294,14 @@ export interface components {
             housing_unit?: string;
             /** @description An email address, or letters, digits and . _ @ + ' - */
             name: string;
-            rights?: ("emergencies" | "scripts")[];
+            rights?: ("emergencies" | "scripts" | "settings")[];
             /** @enum {string} */
             role: "administrator" | "operator" | "viewer" | "resident";
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
         };
         NoEffect: {
             device: string;
@@ -3066,6 +3400,8 @@ export interface components {
         };
         PageReading: {
             items: ({
+                /** @description The fields whose values are in no figure. */
+                implausible?: string[];
                 /** Format: date-time */
                 received_at: string;
                 /** Format: date-time */
@@ -3145,12 +3481,26 @@ export interface components {
             exempt: number;
             /** Format: date-time */
             expires_at: string;
+            /** @description Whether it overwrites a setting, with no end. Only an undo takes that back. */
+            lasting: boolean;
+            /** Format: int64 */
+            limited: number;
+            /** @description Divides limited: opted_out, hours_per_day, too_many_sheds. */
+            limited_by: {
+                [key: string]: number;
+            };
+            /** @description Whether the devices are in more than one home. */
+            many_homes: boolean;
             name: string;
             /** Format: int64 */
             offline: number;
             /** Format: int64 */
             online: number;
             params: unknown;
+            /** @description The devices that an emergency reaches in spite of each limit. */
+            passed: {
+                [key: string]: number;
+            };
             /** @enum {string} */
             priority: "normal" | "emergency";
             replace_key: string;
@@ -3160,7 +3510,7 @@ export interface components {
             target: components["schemas"]["Target"];
             /**
              * Format: int64
-             * @description The sum of online, offline and exempt.
+             * @description The sum of online, offline, exempt and limited.
              */
             total: number;
             ttl: string | null;
@@ -3173,6 +3523,8 @@ export interface components {
             /** Format: int64 */
             status: number;
             title: string;
+            /** @description The titles of a refused file's columns, which the parameter column can map. */
+            titles?: string[];
             type: string;
         };
         ProfileEdit: {
@@ -3204,7 +3556,7 @@ export interface components {
             password?: string;
         };
         RolloutPlan: {
-            /** @description How long a wave waits for devices that have not answered. The default is 5m. */
+            /** @description How long a device has to finish, from its release or any later starts_at. One that was online and has not counts as failed. The default is 5m. */
             deadline?: string;
             /**
              * Format: double
@@ -3224,6 +3576,11 @@ export interface components {
         RolloutProgress: {
             /**
              * Format: date-time
+             * @description When it next looks for devices that have had a whole deadline to finish.
+             */
+            check_at?: string;
+            /**
+             * Format: date-time
              * @description When the wave stops waiting for answers.
              */
             deadline_at?: string;
@@ -3237,6 +3594,11 @@ export interface components {
              * @description When it next releases devices or looks at their answers.
              */
             next_at?: string;
+            /**
+             * Format: int64
+             * @description Devices that count as failed because they did not finish by the deadline.
+             */
+            overdue?: number;
             /** @description Why it stopped. */
             reason?: string;
             /** @enum {string} */
@@ -3254,11 +3616,36 @@ export interface components {
             /** Format: date-time */
             end: string;
             humidity?: components["schemas"]["Measure"];
+            /**
+             * Format: int64
+             * @description How many scale units could not be read. Their devices are in no figure until they can.
+             */
+            missing_units?: number;
             name?: string;
+            /**
+             * Format: int64
+             * @description In the current load, those of the devices that are not connected.
+             */
+            offline_devices?: number;
+            /**
+             * Format: double
+             * @description Their part of the load.
+             */
+            offline_kw?: number;
             power_kw?: components["schemas"]["Measure"];
             /** Format: int64 */
             readings: number;
             scope: string;
+            /**
+             * Format: int64
+             * @description Of the devices, those last heard from over 15 minutes before the end; in the current load, also those offline and silent for a minute.
+             */
+            stale_devices?: number;
+            /**
+             * Format: double
+             * @description The part of the load that rests on values of that age.
+             */
+            stale_kw?: number;
             /** Format: date-time */
             start: string;
             temperature?: components["schemas"]["Measure"];
@@ -3361,10 +3748,14 @@ export interface components {
             name: string;
         };
         SentCommand: {
+            /** @description Set if the target's long list of devices is left out. The command itself has it. */
+            abridged?: boolean;
             /** Format: int64 */
             exempt?: number;
             for?: string;
             id?: string;
+            /** Format: int64 */
+            limited?: number;
             name: string;
             params?: unknown;
             priority: string;
@@ -3379,9 +3770,14 @@ export interface components {
             /** @description A resident's home. */
             housing_unit?: string;
             name: string;
-            rights?: ("emergencies" | "scripts")[];
+            rights?: ("emergencies" | "scripts" | "settings")[];
             /** @enum {string} */
             role: "administrator" | "operator" | "viewer" | "resident";
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
             /** @description The token's name; empty for a browser. */
             token: string;
         };
@@ -3425,9 +3821,14 @@ export interface components {
             housing_unit?: string;
             id: string;
             name: string;
-            rights?: ("emergencies" | "scripts")[];
+            rights?: ("emergencies" | "scripts" | "settings")[];
             /** @enum {string} */
             role: "administrator" | "operator" | "viewer" | "resident";
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
             /** @description Whose it is. It never has more access than they have. */
             user: string;
         };
@@ -3453,9 +3854,62 @@ export interface components {
              */
             time: string;
         };
+        Undo: {
+            /**
+             * Format: int64
+             * @description Devices that have their earlier value, or are about to.
+             */
+            already: number;
+            /**
+             * Format: int64
+             * @description Devices that were changed since, and are left alone.
+             */
+            changed: number;
+            dry_run: boolean;
+            /**
+             * Format: int64
+             * @description Devices that are deactivated or deleted.
+             */
+            inactive: number;
+            /** @description The id of the original. */
+            undoes: string;
+            /** @description The ids of the first 10,000 of those. */
+            unknown: string[];
+            /**
+             * Format: int64
+             * @description Devices whose earlier value is unknown. They keep the original's.
+             */
+            unknown_count: number;
+            /**
+             * Format: int64
+             * @description Devices that never had the original, and now will not.
+             */
+            unreached: number;
+            /** @description One command for each earlier value. */
+            values: components["schemas"]["UndoValue"][];
+            /** @description Whether the original still waited for any device, and is canceled too. */
+            withdraws: boolean;
+        };
+        UndoValue: {
+            /** @description Its id; empty in a dry run. */
+            command: string;
+            /**
+             * Format: int64
+             * @description Those that are sent it.
+             */
+            devices: number;
+            /** Format: int64 */
+            exempt: number;
+            /** Format: int64 */
+            limited: number;
+            name: string;
+            params: unknown;
+        };
         UpdatedDevice: {
             fields: string[];
             id: string;
+            new: components["schemas"]["ProfileEdit"];
+            old: components["schemas"]["ProfileEdit"];
         };
         User: {
             /** Format: date-time */
@@ -3465,11 +3919,16 @@ export interface components {
             /** @description A resident's home. */
             housing_unit?: string;
             name: string;
-            rights?: ("emergencies" | "scripts")[];
+            rights?: ("emergencies" | "scripts" | "settings")[];
             /** @enum {string} */
             role: "administrator" | "operator" | "viewer" | "resident";
             /** Format: date-time */
             signed_in_at: string | null;
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
         };
         UserEdit: {
             disabled?: boolean;
@@ -3477,6 +3936,11 @@ export interface components {
             rights?: string[];
             /** @enum {string} */
             role?: "administrator" | "operator" | "viewer" | "resident";
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. A new home sets it to now, unless it is given.
+             */
+            since?: string;
         };
         Watch: {
             /** @description Look four times a second, rather than every two seconds. */
@@ -3699,6 +4163,10 @@ export interface operations {
                 encoding?: string;
                 /** @description Send 102 answers with an Import-Progress header while rows are written. */
                 progress?: boolean;
+                /** @description TITLE=FIELD reads the column with that title as a field, as attributes.NAME, or with -, not at all. */
+                column?: string[];
+                /** @description Let the file end exemptions. Without this, one that would is refused. */
+                end_exemptions?: boolean;
             };
             header?: never;
             path?: never;
@@ -3816,6 +4284,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageAuditEntry"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-the-file-that-undoes-an-import": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                seq: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An import file with the old values. */
+            200: {
+                headers: {
+                    "Content-Disposition"?: string;
+                    "Content-Type"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv; charset=utf-8": unknown;
                 };
             };
             /** @description Error */
@@ -4304,6 +4805,40 @@ export interface operations {
             };
         };
     };
+    "undo-a-command": {
+        parameters: {
+            query?: {
+                /** @description Says what would happen, and changes nothing. */
+                dry_run?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Undo"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-the-next-five-times-of-a-schedule": {
         parameters: {
             query: {
@@ -4352,6 +4887,8 @@ export interface operations {
                 online?: "true" | "false";
                 exempt?: "true" | "false";
                 deactivated?: "true" | "false";
+                /** @description Whether a message of the last week was not wholly understood. */
+                flagged?: "true" | "false";
                 limit?: number;
                 /** @description The next field of the page before. */
                 cursor?: string;
@@ -4428,6 +4965,8 @@ export interface operations {
                 online?: "true" | "false";
                 exempt?: "true" | "false";
                 deactivated?: "true" | "false";
+                /** @description Whether a message of the last week was not wholly understood. */
+                flagged?: "true" | "false";
             };
             header?: never;
             path?: never;
@@ -4468,6 +5007,8 @@ export interface operations {
                 online?: "true" | "false";
                 exempt?: "true" | "false";
                 deactivated?: "true" | "false";
+                /** @description Whether a message of the last week was not wholly understood. */
+                flagged?: "true" | "false";
             };
             header?: never;
             path?: never;
@@ -4504,6 +5045,12 @@ export interface operations {
                 encoding?: string;
                 /** @description Send 102 answers with an Import-Progress header while rows are written. */
                 progress?: boolean;
+                /** @description TITLE=FIELD reads the column with that title as a field, as attributes.NAME, or with -, not at all. */
+                column?: string[];
+                /** @description Let the file end exemptions. Without this, one that would is refused. */
+                end_exemptions?: boolean;
+                /** @description Put in the answer a file that undoes the changes to enrolled devices. */
+                undo?: boolean;
             };
             header?: never;
             path?: never;
@@ -5752,6 +6299,72 @@ export interface operations {
             };
         };
     };
+    "get-a-housing-unit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HousingUnit"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "edit-a-housing-unit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["HousingUnitEdit"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HousingUnit"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-the-groups-of-jobs": {
         parameters: {
             query?: {
@@ -6015,6 +6628,37 @@ export interface operations {
             };
         };
     };
+    "free-a-job-that-a-wrong-clock-holds-up": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "pause-a-job": {
         parameters: {
             query?: never;
@@ -6220,6 +6864,35 @@ export interface operations {
             };
         };
     };
+    "get-the-programs-limits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Limits"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "inspect-a-link": {
         parameters: {
             query?: never;
@@ -6305,6 +6978,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Rollup"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "measure-a-past-window": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MeasurementRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Measurement"];
                 };
             };
             /** @description Error */
