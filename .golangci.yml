@@ -70,7 +70,7 @@ linters:
           files: ["**/internal/{api,cron,devicefile,guess,jobfile,migrate,ownership,people,retention,rollup,sheet}/*.go", "!**/script/internal/**", "!$test"]
           deny: [*broker, *scheduler, *console, *demand, *node, {pkg: github.com/kingfleet/kingfleet/internal/control, desc: "control stands above this"}]
         backup:
-          files: ["**/internal/backup/**", "!$test"]
+          files: ["**/internal/{backup,settings}/**", "!$test"]
           deny: [*broker, *scheduler, *console, *demand, *node]
         demand:
           files: ["**/internal/demand/**", "!$test"]

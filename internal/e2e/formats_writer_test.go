@@ -191,7 +191,7 @@ func (s *server) addEvent(t *testing.T) (paths []string) {
 }
 
 func (s *server) leaveWorkUnderWay() (slow api.Job) {
-	s.send(`{"name":"shed","params":{"target_c":27},"for":"24h","target":{"device":"ac-3"}}`)
+	s.send(`{"name":"shed","params":{"target_c":27},"for":"5h","target":{"device":"ac-3"}}`)
 	s.post("/events", `{"name":"tomorrow","target":{"device":"ac-3"},"reduce_kw":1,"starts_at":%q,"for":"1h"}`,
 		time.Now().Add(24*time.Hour).Format(time.RFC3339))
 	slow = s.addJob(`{"name":"slow","cron":"@yearly","overlap":"queue","timeout":"1h","script":"time.Sleep(time.Hour)"}`)
