@@ -84,7 +84,8 @@ func (s *server) wantWhole(postgresURL, testimonyFile string) {
 	if lost := missing(s.perishable(postgresURL), want.Perishable); lost != "" {
 		t.Errorf("in the store: %s", lost)
 	}
-	if filepath.Base(filepath.Dir(testimonyFile)) == "1" {
+	first := filepath.Base(filepath.Dir(testimonyFile)) == "1"
+	if first {
 		s.withStores(postgresURL, func(core walkedStore, _ store.Telemetry) {
 			if owed, err := core.Owed(t.Context()); err != nil || owed.IsEmpty() {
 				t.Errorf("no exempt device is owed its settings: %v", err)
@@ -92,6 +93,11 @@ func (s *server) wantWhole(postgresURL, testimonyFile string) {
 		})
 	}
 	s.start()
+	if !first {
+		testbed.Eventually(t, "the spooled reading", func() bool {
+			return strings.Contains(fmt.Sprint(s.get("/devices/ac-3/readings"+allTime)), "spooled:true")
+		})
+	}
 	for path, answer := range want.Answers {
 		if lost := missing(s.get(path), answer); lost != "" {
 			t.Errorf("GET %s: %s", path, lost)

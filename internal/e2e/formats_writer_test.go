@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/gob"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -69,6 +71,9 @@ func liveStory(t *testing.T, postgresURL, testimonyFile string) *server {
 		for unit := range fleet.ScaleUnit(2) {
 			must(t, telemetry.AppendReadings(t.Context(), unit, []fleet.Reading{{Device: 6*uint32(unit) + 1, Time: now, ReceivedAt: now}}))
 		}
+		var spooled bytes.Buffer
+		must(t, gob.NewEncoder(&spooled).Encode([]fleet.Reading{{Device: 3, Time: now, ReceivedAt: now, Fields: fleet.Fields(`{"spooled":true}`)}}))
+		must(t, core.AddToSpool(t.Context(), store.SpooledBatch{Data: spooled.Bytes()}, 1<<20))
 	})
 	said.Perishable = s.perishable(postgresURL)
 	text, err := json.MarshalIndent(said, "", "\t")
