@@ -124,8 +124,8 @@ func likeDayShifts(start time.Time) (shifts []time.Duration) {
 // meanLoads returns the devices that have readings for every span, and their mean load in each,
 // or nil unless they are most of the sample. A device that came or went would pass for a change in load.
 func (s *Service) meanLoads(ctx context.Context, q baselineQuery, spans []span) (kw []float64, present *roaring.Bitmap, err error) {
-	kw, present = make([]float64, len(spans)), roaring.New()
-	own, total := make([]float64, len(spans)), 0.0
+	present = roaring.New()
+	own, loads := make([]float64, len(spans)), make([]mean, len(spans))
 	err = s.scan(ctx, q.sample.devices, cover(spans), q.maxUnratedKW, func(t *trace) {
 		for i := range spans {
 			var known bool
@@ -134,14 +134,15 @@ func (s *Service) meanLoads(ctx context.Context, q baselineQuery, spans []span) 
 			}
 		}
 		present.Add(t.device.Number)
-		weight := q.sample.weight(t.device)
-		total += weight
-		for i := range kw {
-			kw[i] += (own[i] - kw[i]) * weight / total
+		for i := range loads {
+			loads[i].add(own[i], q.sample.weight(t.device))
 		}
 	})
 	if 2*present.GetCardinality() <= q.sample.devices.GetCardinality() {
 		return nil, nil, err
+	}
+	for _, load := range loads {
+		kw = append(kw, load.value())
 	}
 	return kw, present, err
 }

@@ -1,7 +1,6 @@
 package demand
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -77,13 +76,6 @@ func (h habit) coastingKW(dutyPercent float64, from, to time.Duration) float64 {
 func (h habit) firstGainKW(dutyPercent float64) float64 {
 	return h.gainKW(dutyPercent) + h.coastingKW(dutyPercent, 0, dutyPeriod)
 }
-
-// A mean is a running, weighted average. It is 0 while it is empty.
-type mean struct{ sum, count float64 }
-
-func (m *mean) add(value, weight float64) { m.sum, m.count = m.sum+weight*value, m.count+weight }
-
-func (m mean) value() float64 { return m.sum / cmp.Or(m.count, 1) }
 
 // A habitMean is the habit of a typical device.
 type habitMean struct{ usual, peak, rest mean }

@@ -58,7 +58,11 @@ func (s *Service) Measure(ctx context.Context, request fleet.MeasurementRequest)
 // subjectOf returns the devices to measure. If the request names a shed, it fills in the rest.
 func (s *Service) subjectOf(ctx context.Context, r *fleet.MeasurementRequest) (*roaring.Bitmap, error) {
 	if r.Command == "" {
-		return s.config.Registry.Match(r.Target)
+		devices, err := s.config.Registry.Match(r.Target)
+		if err == nil && devices.IsEmpty() {
+			return nil, fleet.Invalidf("the target matches no device; check its names, and their letter case")
+		}
+		return devices, err
 	}
 	shed, err := s.config.Commands.Command(ctx, r.Command)
 	if err != nil {
@@ -111,7 +115,7 @@ func (s *Service) fillMeasurement(ctx context.Context, m *fleet.Measurement, dev
 	case m.Measured < m.Sampled:
 		n.add("The figures leave out the devices with no known load for most of the window: %d of %d.", m.Sampled-m.Measured, m.Sampled)
 	}
-	m.ActualKW = new(round(c.load.sum))
+	m.ActualKW = new(round(c.load.total()))
 	if window.length() > day {
 		n.add("There is no baseline for a window of over 24 hours. Measure each day by itself.")
 		return nil
@@ -125,7 +129,7 @@ func (s *Service) fillMeasurement(ctx context.Context, m *fleet.Measurement, dev
 	if b != nil {
 		baselineKW := b.kw[0] * c.load.count
 		m.Days, m.BaselineKW = b.days, new(round(baselineKW))
-		m.Reduction = reductionOf(baselineKW-c.load.sum, math.Hypot(b.marginKW[0]*c.load.count, c.samplingMarginKW(baselineKW)), window)
+		m.Reduction = reductionOf(baselineKW-c.load.total(), math.Hypot(b.marginKW[0]*c.load.count, c.samplingMarginKW(baselineKW)), window)
 	}
 	return err
 }

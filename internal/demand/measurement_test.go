@@ -39,6 +39,34 @@ func TestMeasurementFindsWhatABroadcastGaveOnAHotterDay(t *testing.T) {
 	}
 }
 
+func TestSampledDeviceDoesNotSpeakForOthersWithAWildLoad(t *testing.T) {
+	t.Parallel()
+	const houses, usualKW, wildKW = 15000, 2, 14
+	s := &story{t, must(town.New(t.Context(), town.Config{Dir: t.TempDir(), Houses: houses, Seed: 1, Start: afternoon.Add(time.Hour), Limits: limits}))}
+	t.Cleanup(func() { s.town.Store.Close() })
+	for _, back := range []int{-7, -6, -5, -4, -3, 0} {
+		for device := range fleet.DeviceNumber(houses) {
+			for hour := range time.Duration(3) {
+				s.town.ReportPower(device, afternoon.AddDate(0, 0, back).Add((hour-2)*time.Hour), usualKW)
+			}
+		}
+	}
+
+	// Devices are sampled in runs of 16, so this looks for one that is read.
+	device, m := fleet.DeviceNumber(0), s.measure(afternoon, time.Hour)
+	for *m.ActualKW == houses*usualKW && device < 500 {
+		device += 16
+		s.town.ReportPower(device, afternoon, wildKW)
+		m = s.measure(afternoon, time.Hour)
+	}
+	s.near("the reduction with one wild load in the window", *m.DeliveredKW, usualKW-wildKW, 0.01)
+
+	for _, before := range []time.Duration{2 * time.Hour, time.Hour} {
+		s.town.ReportPower(device, afternoon.Add(-before), wildKW)
+	}
+	s.near("the baseline's rise with one wild load before it", *s.measure(afternoon, time.Hour).BaselineKW-houses*usualKW, wildKW-usualKW, 0.01)
+}
+
 func TestMeasurementGivesNoFigureThatItsReadingsCannotBear(t *testing.T) {
 	s := newStoryWithPast(t, 3, 4, 0) // two weekdays
 	if m := s.measure(afternoon.Add(-time.Hour), time.Hour); m.ActualKW == nil || m.BaselineKW != nil || m.DeliveredKW != nil || !noted(m.Notes, "and has 2") {
@@ -46,6 +74,10 @@ func TestMeasurementGivesNoFigureThatItsReadingsCannotBear(t *testing.T) {
 	}
 	if m := s.measure(afternoon.AddDate(0, -1, 0), time.Hour); m.ActualKW != nil || !noted(m.Notes, "no figure") {
 		t.Errorf("with no readings, the measurement is %+v", m)
+	}
+	mistyped := fleet.MeasurementRequest{Target: fleet.Target{Feeder: new("nope")}, StartsAt: afternoon.Add(-time.Hour), EndsAt: afternoon}
+	if _, err := s.town.Measure(t.Context(), mistyped); !errors.Is(err, fleet.ErrInvalid) {
+		t.Errorf("a target that matches no device gives %v", err)
 	}
 }
 

@@ -158,5 +158,5 @@ func (s *Service) change(ctx context.Context, handle control.EventHandle, edit f
 	}
 }
 
-// round keeps two decimals.
-func round(value float64) float64 { return math.Round(100*value) / 100 }
+// round keeps two decimals. Adding zero keeps -0 out of the JSON.
+func round(value float64) float64 { return math.Round(100*value)/100 + 0 }

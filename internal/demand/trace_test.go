@@ -91,3 +91,9 @@ func TestUnratedUnitsOnStandbyGiveASoundPlan(t *testing.T) {
 		t.Errorf("the plan is %+v", p)
 	}
 }
+
+func TestFigureThatRoundsToZeroHasNoSign(t *testing.T) {
+	if math.Signbit(round(-0.001)) {
+		t.Error("it is -0")
+	}
+}
