@@ -62,6 +62,7 @@ func TestCheckNamesTheLineAndColumnOfAFault(t *testing.T) {
 		{"for i := 0; func() bool { return i < 3 }(); i++ {}", "line 1, column 5: capturing i in the loop's own clauses"},
 		{"for i, _ := strconv.Atoi(``); i < 3; i++ { _ = &i }", "line 1, column 5: a loop that captures one of several results"},
 		{"t := new(time.Time)\nf := t.Year", "line 2, column 6: keeping this method of a pointer"},
+		{"f := func() ([]int, int) { return nil, 1 }\nreturn append(f())", "line 2, column 8: appending a call's several results"},
 		{"defer copy([]int{}, []int{})", "line 1, column 7: this call is not supported right after go or defer"},
 		{"c, n := make(chan int), 1\nselect { case c <- n + 1: }", "line 2, column 20: computing the value that a select sends"},
 		{"select { case _, ok := <-time.After(1): }", "line 1, column 26: computing the channel of a case with two results"},

@@ -117,6 +117,8 @@ func (r *rewriter) builtin(call *ast.CallExpr, ancestors []ast.Node) {
 			return
 		}
 		r.src.replace(id.Pos(), id.End(), builtins[id.Name].literal(map[string]string{"E": r.imports.spell(result.Type)}))
+	case "append":
+		r.appended(call)
 	case "clear":
 		r.src.replace(id.Pos(), id.End(), reserved+".Clear")
 	case "panic": // yaegi's own wraps the value in a reflect.Value
@@ -131,6 +133,28 @@ func (r *rewriter) builtin(call *ast.CallExpr, ancestors []ast.Node) {
 	case "new":
 		if !r.info.Types[call.Args[0]].IsType() {
 			r.refuse(call, "new with a value is not supported; declare a variable and take its address")
+		}
+	}
+}
+
+// appended gives values the type of the list's elements. yaegi would spread
+// a []any that is meant as one element, and panic on a nil.
+func (r *rewriter) appended(call *ast.CallExpr) {
+	if _, several := r.info.TypeOf(call.Args[0]).(*types.Tuple); several {
+		r.refuse(call, "appending a call's several results is not supported; put them in variables first")
+		return
+	}
+	if call.Ellipsis.IsValid() {
+		return
+	}
+	element := r.info.TypeOf(call).Underlying().(*types.Slice).Elem()
+	for _, value := range call.Args[1:] {
+		switch r.info.TypeOf(value).Underlying().(type) {
+		case *types.Slice, *types.Array:
+			r.box(value, element)
+		}
+		if r.info.Types[value].IsNil() && !types.IsInterface(element) {
+			r.surround(value, "("+r.imports.spell(element)+")(", ")")
 		}
 	}
 }
