@@ -77,7 +77,7 @@ func (c *conn) login(ctx context.Context) error {
 	c.welcome(connect, session)
 	c.join(c.socket.RemoteAddr().String())
 	if session != nil {
-		c.resumeSession(session)
+		c.resumeSession(session, connect.Connect.Clean)
 	}
 	return nil
 }

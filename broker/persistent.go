@@ -19,6 +19,9 @@ const (
 
 	// resumeAfter spares the many clients that subscribe again in any case from getting each command twice.
 	resumeAfter = 200 * time.Millisecond
+
+	// assumeAfter is longer, as a client that is told of no session is all but sure to subscribe.
+	assumeAfter = 2 * time.Second
 )
 
 // hasSession is false for a watcher, and for a token that only sends, which must leave its device's session alone.
@@ -54,10 +57,22 @@ func (c *conn) openSession(ctx context.Context, connect *packets.Packet) (*sessi
 }
 
 // resumeSession gives a client its session's subscriptions [MQTT-3.1.2-5].
-func (c *conn) resumeSession(state *sessions.State) {
-	if !state.Session.Subscribed.IsEmpty() {
-		c.resumption = sync.OnceFunc(func() { c.resubscribe(&state.Session.Subscribed, &state.AtQoS0) })
+//
+// A device may count on one that we never had: made before an upgrade or a restore, or under another client id.
+// Much firmware ignores Session Present, so the server assigns it its commands (§4.5), unless it has unsubscribed.
+func (c *conn) resumeSession(state *sessions.State, clean bool) {
+	subscribed := &state.Session.Subscribed
+	if !clean && !c.isGateway() && !state.Session.Unsubscribed {
+		subscribed.Add(c.device.Number)
+	}
+	if subscribed.IsEmpty() {
+		return
+	}
+	c.resumption = sync.OnceFunc(func() { c.resubscribe(subscribed, &state.AtQoS0) })
+	if state.Resumed {
 		time.AfterFunc(resumeAfter, c.resumption)
+	} else {
+		time.AfterFunc(assumeAfter, c.resumption)
 	}
 }
 

@@ -71,6 +71,28 @@ func TestPersistentSessionIsServedWithoutASecondSubscribeUntilACleanOneEndsIt(t 
 	})
 }
 
+func TestDeviceThatCountsOnASessionWhichTheServerNeverHadIsServed(t *testing.T) {
+	t.Parallel()
+	eachVersion(t, func(t *testing.T, version byte) {
+		s := startServer(t)
+		s.enroll(2)
+		s.listen("ac-1", version, persistent).exchange(packets.Packet{
+			FixedHeader: packets.FixedHeader{Type: packets.Unsubscribe, Qos: 1},
+			PacketID:    9, Filters: packets.Subscriptions{{Filter: "devices/ac-1/commands"}},
+		}, packets.Unsuback)
+		sent := s.send(reportToAll)
+
+		// By the time that ac-0 is served, ac-1 would have been.
+		unsubscribed := s.connect("ac-1", version, persistent).wantSession(true)
+		s.connect("ac-0", version, persistent).wantSession(false).obey()
+		s.wantCounts(sent.ID, fleet.Counts{fleet.Succeeded: 1, fleet.Queued: 1})
+		unsubscribed.exchange(packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Pingreq}}, packets.Pingresp)
+		if len(unsubscribed.unread) > 0 {
+			t.Error("the device that had unsubscribed got the command")
+		}
+	})
+}
+
 func TestRepeatAtQoS2IsStoredOnceEvenAfterAKill(t *testing.T) {
 	t.Parallel()
 	eachVersion(t, func(t *testing.T, version byte) {

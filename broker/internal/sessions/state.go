@@ -29,6 +29,9 @@ type Session struct {
 	EndsAt     time.Time     `json:"ends_at,omitzero"`    // unless its client is connected then
 	Subscribed Set           `json:"subscribed,omitzero"` // devices
 	Unreleased Set           `json:"unreleased,omitzero"` // ids of stored QoS 2 messages that await their PUBREL
+
+	// Unsubscribed tells a client that has given up a subscription from one that we never saw make it.
+	Unsubscribed bool `json:"unsubscribed,omitzero"`
 }
 
 // IsZero reports that there is no session.
@@ -68,6 +71,7 @@ func (s *State) Unsubscribe(device fleet.DeviceNumber, inSession bool) {
 	s.Former.Remove(device)
 	if inSession {
 		s.Session.Subscribed.Remove(device)
+		s.Session.Unsubscribed = true
 	}
 }
 
