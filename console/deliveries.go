@@ -19,8 +19,8 @@ type deliveryQuery struct {
 func (s *server) listDeliveries(ctx context.Context, in *deliveryQuery) (page api.Page[api.Delivery], err error) {
 	states := fleet.DeliveryStates
 	if in.State != "" {
-		if !slices.Contains(states, in.State) {
-			return page, fleet.Invalidf("state is %.40q; use one of %v", in.State, states)
+		if !slices.Contains(states, in.State) && in.State != api.CancelDeclined {
+			return page, fleet.Invalidf("state is %.40q; use one of %v, or %s", in.State, states, api.CancelDeclined)
 		}
 		states = []fleet.DeliveryState{in.State}
 	}
@@ -28,7 +28,11 @@ func (s *server) listDeliveries(ctx context.Context, in *deliveryQuery) (page ap
 	if err != nil {
 		return page, err
 	}
-	numbers, next, err := in.devicesOn(record.Ledger.In(states...))
+	devices := record.Ledger.In(states...)
+	if in.State == api.CancelDeclined {
+		devices = record.Ledger.Insisting()
+	}
+	numbers, next, err := in.devicesOn(devices)
 	if err != nil {
 		return page, err
 	}

@@ -60,12 +60,20 @@ func (c *commandsShowCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	shown.Deliveries = []api.Delivery{}
+	if shown.CancelDeclined > 0 {
+		c.State = append(c.State, api.CancelDeclined)
+	}
+	listed := make(map[string]bool)
 	for _, state := range c.State {
 		deliveries, err := firstOf(client.Deliveries(ctx, c.ID, state), c.Limit)
 		if err != nil {
 			return err
 		}
-		shown.Deliveries = append(shown.Deliveries, deliveries...)
+		for _, d := range deliveries {
+			if !listed[d.Device] {
+				listed[d.Device], shown.Deliveries = true, append(shown.Deliveries, d)
+			}
+		}
 	}
 	return c.print(shown, func(t *table) {
 		describeCommand(t, shown.Command)

@@ -124,6 +124,9 @@ func (c *Client) Commands(ctx context.Context, onlyInForce bool) iter.Seq2[Comma
 	return List[Command](ctx, c, "/commands", url.Values{"in_force": {strconv.FormatBool(onlyInForce)}})
 }
 
+// CancelDeclined stands in for a state in Deliveries. It picks the devices that declined the cancel, whatever their state.
+const CancelDeclined fleet.DeliveryState = "cancel_declined"
+
 // Deliveries yields a command's devices that are in a state, or all if state is empty.
 func (c *Client) Deliveries(ctx context.Context, id string, state fleet.DeliveryState) iter.Seq2[Delivery, error] {
 	return List[Delivery](ctx, c, commandPath(id)+"/deliveries", url.Values{"state": {string(state)}})

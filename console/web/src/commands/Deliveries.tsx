@@ -48,10 +48,9 @@ export function Deliveries({ command }: { command: Command }) {
   const which = { path: { id: command.id }, query: { state } };
   const deliveries = usePaged(address("/commands/{id}/deliveries", which), 25, true);
 
-  const present = Object.keys(states).filter((name) => command.counts[name] || name === state);
-  const options = Object.fromEntries(
-    present.map((name) => [name, `${label(name)} (${decimal(command.counts[name] ?? 0)})`]),
-  );
+  const counts: Command["counts"] = { ...command.counts, cancel_declined: command.cancel_declined ?? 0 };
+  const present = [...Object.keys(states), "cancel_declined"].filter((name) => counts[name] || name === state);
+  const options = Object.fromEntries(present.map((name) => [name, `${label(name)} (${decimal(counts[name] ?? 0)})`]));
   const resendable = mayResend(command) ? countIn(command.counts, ...undone) : 0;
 
   return (
