@@ -71,8 +71,10 @@ func liveStory(t *testing.T, postgresURL, testimonyFile string) *server {
 		for unit := range fleet.ScaleUnit(2) {
 			must(t, telemetry.AppendReadings(t.Context(), unit, []fleet.Reading{{Device: 6*uint32(unit) + 1, Time: now, ReceivedAt: now}}))
 		}
+		readings, _, err := fleet.ParseReadings([]byte(`{"spooled":true}`), &fleet.Device{Number: 3}, now, time.Hour)
+		must(t, err)
 		var spooled bytes.Buffer
-		must(t, gob.NewEncoder(&spooled).Encode([]fleet.Reading{{Device: 3, Time: now, ReceivedAt: now, Fields: fleet.Fields(`{"spooled":true}`)}}))
+		must(t, gob.NewEncoder(&spooled).Encode(readings))
 		must(t, core.AddToSpool(t.Context(), store.SpooledBatch{Data: spooled.Bytes()}, 1<<20))
 	})
 	said.Perishable = s.perishable(postgresURL)

@@ -948,21 +948,21 @@ ALTER TABLE ONLY public.reading_blocks ATTACH PARTITION public.reading_blocks_1_
 -- Data for Name: activations; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.activations VALUES ('ZGQL-LRJP', 1798566195394889017, '{"code":"ZGQL-LRJP","device_code_hash":"96c90e34dde5604e0818097be479d38dab64e03b49684fd50ebed5bb6fd80997","device_id":"newcomer","expires_at":"2026-12-29T17:43:15.394889017Z","state":"pending"}');
+INSERT INTO public.activations VALUES ('XLGC-JBVD', 1798566943663729359, '{"code":"XLGC-JBVD","device_code_hash":"4cd56cb17e9e443e2fcd33a3e41b68f7256d24f818ff184b67fdc2c3cd459a39","device_id":"newcomer","expires_at":"2026-12-29T17:55:43.663729359Z","state":"pending"}');
 
 
 --
 -- Data for Name: adopted_copy; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.adopted_copy VALUES (true, 'c16e2b5f-3dd2-4e1a-a331-e5ecd2352869', 1);
+INSERT INTO public.adopted_copy VALUES (true, 'e66829ab-54c9-4767-b205-bbedc5f87e3e', 1);
 
 
 --
 -- Data for Name: alerts; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.alerts VALUES ('01a2c2d8-2194-72b3-acf7-5d84bd8c534e', '01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657', 'failed', 1798565274002726341, 1798565306015195816, '{"id":"01a2c2d8-2194-72b3-acf7-5d84bd8c534e","kind":"failed","job_id":"01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657","job":"fail","run_id":"01a2c2d8-2190-767b-821a-94ceba4aacd9","message":"a run failed: namespace \"nobody\" has no instances; register one, or give a full URL with http:// or https://","count":1,"first_at":"2026-12-29T17:27:54.002726341Z","last_at":"2026-12-29T17:27:54.002726341Z","posting":{"count":0,"not_before":"2026-12-29T17:28:26.015195816Z","failures":5,"error":"status 503 Service Unavailable"}}
+INSERT INTO public.alerts VALUES ('01a2c2e3-8b76-713d-bde1-b0c0c327a1bf', '01a2c2e3-8943-7539-aea9-55384db96796', 'failed', 1798566022003180978, 1798566054248297251, '{"id":"01a2c2e3-8b76-713d-bde1-b0c0c327a1bf","kind":"failed","job_id":"01a2c2e3-8943-7539-aea9-55384db96796","job":"fail","run_id":"01a2c2e3-8b71-7052-a604-320caa66e537","message":"a run failed: namespace \"nobody\" has no instances; register one, or give a full URL with http:// or https://","count":1,"first_at":"2026-12-29T17:40:22.003180978Z","last_at":"2026-12-29T17:40:22.003180978Z","posting":{"count":0,"not_before":"2026-12-29T17:40:54.248297251Z","failures":5,"error":"status 503 Service Unavailable"}}
 ');
 
 
@@ -970,84 +970,84 @@ INSERT INTO public.alerts VALUES ('01a2c2d8-2194-72b3-acf7-5d84bd8c534e', '01a2c
 -- Data for Name: allow_list; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.allow_list VALUES ('allowed', '{"id":"allowed","secret_hash":"f4f9fb48643fb557f56c803fb2836a468785b1d665bde3e2411c9550ad6e6f4e","profile":{"feeder":"f2"},"added_at":"2026-12-29T17:27:46.208521543Z"}');
+INSERT INTO public.allow_list VALUES ('allowed', '{"id":"allowed","secret_hash":"f4f9fb48643fb557f56c803fb2836a468785b1d665bde3e2411c9550ad6e6f4e","profile":{"feeder":"f2"},"added_at":"2026-12-29T17:40:13.694677194Z"}');
 
 
 --
 -- Data for Name: audit; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.audit VALUES (1, 1798565266096611043, '', '{"seq":0,"at":"2026-12-29T17:27:46.096611043Z","user":"","token":"admin","address":"127.0.0.1","action":"invite-a-user","request":"POST /users","details":{"name":"operator","role":"operator"}}
+INSERT INTO public.audit VALUES (1, 1798566013222653294, '', '{"seq":0,"at":"2026-12-29T17:40:13.222653294Z","user":"","token":"admin","address":"127.0.0.1","action":"invite-a-user","request":"POST /users","details":{"name":"operator","role":"operator"}}
 ');
-INSERT INTO public.audit VALUES (2, 1798565266150636474, 'operator', '{"seq":0,"at":"2026-12-29T17:27:46.150636474Z","user":"operator","token":"","address":"127.0.0.1","action":"redeem-a-link","request":"POST /links/redeem","details":{}}
+INSERT INTO public.audit VALUES (2, 1798566013544025334, 'operator', '{"seq":0,"at":"2026-12-29T17:40:13.544025334Z","user":"operator","token":"","address":"127.0.0.1","action":"redeem-a-link","request":"POST /links/redeem","details":{}}
 ');
-INSERT INTO public.audit VALUES (3, 1798565266152199461, '', '{"seq":0,"at":"2026-12-29T17:27:46.152199461Z","user":"","token":"admin","address":"127.0.0.1","action":"invite-a-user","request":"POST /users","details":{"housing_unit":"elm-12","name":"resident","role":"resident"}}
+INSERT INTO public.audit VALUES (3, 1798566013547577316, '', '{"seq":0,"at":"2026-12-29T17:40:13.547577316Z","user":"","token":"admin","address":"127.0.0.1","action":"invite-a-user","request":"POST /users","details":{"housing_unit":"elm-12","name":"resident","role":"resident"}}
 ');
-INSERT INTO public.audit VALUES (4, 1798565266153196769, '', '{"seq":0,"at":"2026-12-29T17:27:46.153196769Z","user":"","token":"admin","address":"127.0.0.1","action":"make-an-api-token","request":"POST /tokens","details":{"name":"dashboard","role":"viewer","token":"0e2f705ca5e5e5168161fe6b"}}
+INSERT INTO public.audit VALUES (4, 1798566013551883971, '', '{"seq":0,"at":"2026-12-29T17:40:13.551883971Z","user":"","token":"admin","address":"127.0.0.1","action":"make-an-api-token","request":"POST /tokens","details":{"name":"dashboard","role":"viewer","token":"a0a4b36b154bf9c0d584b21a"}}
 ');
-INSERT INTO public.audit VALUES (5, 1798565266159196334, '', '{"seq":0,"at":"2026-12-29T17:27:46.159196334Z","user":"","token":"admin","address":"127.0.0.1","action":"import-devices","request":"POST /devices/import","details":{"created":4,"updated":0}}
+INSERT INTO public.audit VALUES (5, 1798566013564546734, '', '{"seq":0,"at":"2026-12-29T17:40:13.564546734Z","user":"","token":"admin","address":"127.0.0.1","action":"import-devices","request":"POST /devices/import","details":{"created":4,"updated":0}}
 ');
-INSERT INTO public.audit VALUES (6, 1798565266165862487, '', '{"seq":0,"at":"2026-12-29T17:27:46.165862487Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-gateway","request":"POST /gateways","details":{"id":"gw"}}
+INSERT INTO public.audit VALUES (6, 1798566013581324112, '', '{"seq":0,"at":"2026-12-29T17:40:13.581324112Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-gateway","request":"POST /gateways","details":{"id":"gw"}}
 ');
-INSERT INTO public.audit VALUES (7, 1798565266171180947, '', '{"seq":0,"at":"2026-12-29T17:27:46.171180947Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"gateway":"gw","id":"behind"}}
+INSERT INTO public.audit VALUES (7, 1798566013606197913, '', '{"seq":0,"at":"2026-12-29T17:40:13.606197913Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"gateway":"gw","id":"behind"}}
 ');
-INSERT INTO public.audit VALUES (8, 1798565266177564371, '', '{"seq":0,"at":"2026-12-29T17:27:46.177564371Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"attributes":"(not kept)","exempt":true,"feeder":"f1","housing_unit":"elm-12","id":"000123","key":"(not kept)","neighborhood":"Münster","rated_kw":3.6,"tags":["pool"]}}
+INSERT INTO public.audit VALUES (8, 1798566013621079300, '', '{"seq":0,"at":"2026-12-29T17:40:13.6210793Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"attributes":"(not kept)","exempt":true,"feeder":"f1","housing_unit":"elm-12","id":"000123","key":"(not kept)","neighborhood":"Münster","rated_kw":3.6,"tags":["pool"]}}
 ');
-INSERT INTO public.audit VALUES (9, 1798565266181357364, '', '{"seq":0,"at":"2026-12-29T17:27:46.181357364Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"revoked","key":"(not kept)"}}
+INSERT INTO public.audit VALUES (9, 1798566013628280716, '', '{"seq":0,"at":"2026-12-29T17:40:13.628280716Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"revoked","key":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (10, 1798565266187010460, '', '{"seq":0,"at":"2026-12-29T17:27:46.18701046Z","user":"","token":"admin","address":"127.0.0.1","action":"revoke-a-devices-key","request":"POST /devices/revoked/revoke","details":{}}
+INSERT INTO public.audit VALUES (10, 1798566013639833781, '', '{"seq":0,"at":"2026-12-29T17:40:13.639833781Z","user":"","token":"admin","address":"127.0.0.1","action":"revoke-a-devices-key","request":"POST /devices/revoked/revoke","details":{}}
 ');
-INSERT INTO public.audit VALUES (11, 1798565266190836555, '', '{"seq":0,"at":"2026-12-29T17:27:46.190836555Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"deactivated","key":"(not kept)"}}
+INSERT INTO public.audit VALUES (11, 1798566013652927261, '', '{"seq":0,"at":"2026-12-29T17:40:13.652927261Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"deactivated","key":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (12, 1798565266194276667, '', '{"seq":0,"at":"2026-12-29T17:27:46.194276667Z","user":"","token":"admin","address":"127.0.0.1","action":"deactivate-a-device","request":"POST /devices/deactivated/deactivate","details":{}}
+INSERT INTO public.audit VALUES (12, 1798566013660995840, '', '{"seq":0,"at":"2026-12-29T17:40:13.66099584Z","user":"","token":"admin","address":"127.0.0.1","action":"deactivate-a-device","request":"POST /devices/deactivated/deactivate","details":{}}
 ');
-INSERT INTO public.audit VALUES (13, 1798565266197816356, '', '{"seq":0,"at":"2026-12-29T17:27:46.197816356Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"rotated","key":"(not kept)"}}
+INSERT INTO public.audit VALUES (13, 1798566013668349251, '', '{"seq":0,"at":"2026-12-29T17:40:13.668349251Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"rotated","key":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (14, 1798565266200771600, '', '{"seq":0,"at":"2026-12-29T17:27:46.2007716Z","user":"","token":"admin","address":"127.0.0.1","action":"rotate-a-devices-key-with-an-overlap","request":"POST /devices/rotated/rotate","details":{}}
+INSERT INTO public.audit VALUES (14, 1798566013678150054, '', '{"seq":0,"at":"2026-12-29T17:40:13.678150054Z","user":"","token":"admin","address":"127.0.0.1","action":"rotate-a-devices-key-with-an-overlap","request":"POST /devices/rotated/rotate","details":{}}
 ');
-INSERT INTO public.audit VALUES (15, 1798565266204278938, '', '{"seq":0,"at":"2026-12-29T17:27:46.204278938Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"deleted"}}
+INSERT INTO public.audit VALUES (15, 1798566013687150129, '', '{"seq":0,"at":"2026-12-29T17:40:13.687150129Z","user":"","token":"admin","address":"127.0.0.1","action":"enroll-a-device","request":"POST /devices","details":{"id":"deleted"}}
 ');
-INSERT INTO public.audit VALUES (16, 1798565266206108274, '', '{"seq":0,"at":"2026-12-29T17:27:46.206108274Z","user":"","token":"admin","address":"127.0.0.1","action":"delete-a-device","request":"DELETE /devices/deleted","details":{}}
+INSERT INTO public.audit VALUES (16, 1798566013689871445, '', '{"seq":0,"at":"2026-12-29T17:40:13.689871445Z","user":"","token":"admin","address":"127.0.0.1","action":"delete-a-device","request":"DELETE /devices/deleted","details":{}}
 ');
-INSERT INTO public.audit VALUES (17, 1798565266208651196, '', '{"seq":0,"at":"2026-12-29T17:27:46.208651196Z","user":"","token":"admin","address":"127.0.0.1","action":"add-an-entry-to-the-allow-list","request":"POST /allow-list","details":{"feeder":"f2","id":"allowed","secret":"(not kept)"}}
+INSERT INTO public.audit VALUES (17, 1798566013694820903, '', '{"seq":0,"at":"2026-12-29T17:40:13.694820903Z","user":"","token":"admin","address":"127.0.0.1","action":"add-an-entry-to-the-allow-list","request":"POST /allow-list","details":{"feeder":"f2","id":"allowed","secret":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (18, 1798565268319474478, '', '{"seq":0,"at":"2026-12-29T17:27:48.319474478Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2c2d8-0b5f-76fc-a1e7-f42dee0c9d5a","name":"blink","params":"(not kept)","priority":"emergency","target":{"devices":["ac-0","ac-1","ac-2","000123"]},"ttl":"5s"}}
+INSERT INTO public.audit VALUES (18, 1798566016094723823, '', '{"seq":0,"at":"2026-12-29T17:40:16.094723823Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2c2e3-745e-7ac0-a0b7-732f10ebe7d6","name":"blink","params":"(not kept)","priority":"emergency","target":{"devices":["ac-0","ac-1","ac-2","000123"]},"ttl":"5s"}}
 ');
-INSERT INTO public.audit VALUES (19, 1798565273539375312, '', '{"seq":0,"at":"2026-12-29T17:27:53.539375312Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2c2d8-1fc3-7531-9d1f-606934a55384","name":"configure","replace_key":"settings","rollout":{"waves":[50]},"target":{"devices":["ac-2","ac-3"]}}}
+INSERT INTO public.audit VALUES (19, 1798566021302693805, '', '{"seq":0,"at":"2026-12-29T17:40:21.302693805Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2c2e3-88b6-7a22-869e-baa858773c71","name":"configure","replace_key":"settings","rollout":{"waves":[50]},"target":{"devices":["ac-2","ac-3"]}}}
 ');
-INSERT INTO public.audit VALUES (20, 1798565273542111216, '', '{"seq":0,"at":"2026-12-29T17:27:53.542111216Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2c2d8-1fc6-7138-9b71-56324774352a","name":"configure","replace_key":"settings","rollout":{"waves":[50]},"target":{"devices":["ac-2","ac-3"]}}}
+INSERT INTO public.audit VALUES (20, 1798566021305716635, '', '{"seq":0,"at":"2026-12-29T17:40:21.305716635Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2c2e3-88b9-7aa3-9322-10cc870822f9","name":"configure","replace_key":"settings","rollout":{"waves":[50]},"target":{"devices":["ac-2","ac-3"]}}}
 ');
-INSERT INTO public.audit VALUES (21, 1798565273544783480, '', '{"seq":0,"at":"2026-12-29T17:27:53.54478348Z","user":"","token":"admin","address":"127.0.0.1","action":"cancel-a-command","request":"POST /commands/01a2c2d8-1fc6-7138-9b71-56324774352a/cancel","details":{}}
+INSERT INTO public.audit VALUES (21, 1798566021308652794, '', '{"seq":0,"at":"2026-12-29T17:40:21.308652794Z","user":"","token":"admin","address":"127.0.0.1","action":"cancel-a-command","request":"POST /commands/01a2c2e3-88b9-7aa3-9322-10cc870822f9/cancel","details":{}}
 ');
-INSERT INTO public.audit VALUES (22, 1798565273552211430, '', '{"seq":0,"at":"2026-12-29T17:27:53.55221143Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"0 0 14 1 JUL ?","group":"ops","job":"01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f","name":"count","script":"(not kept)","zone":"America/Chicago"}}
+INSERT INTO public.audit VALUES (22, 1798566021318336408, '', '{"seq":0,"at":"2026-12-29T17:40:21.318336408Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"0 0 14 1 JUL ?","group":"ops","job":"01a2c2e3-88c3-762e-8e13-f7aef7d35458","name":"count","script":"(not kept)","zone":"America/Chicago"}}
 ');
-INSERT INTO public.audit VALUES (23, 1798565273562348433, '', '{"seq":0,"at":"2026-12-29T17:27:53.562348433Z","user":"","token":"admin","address":"127.0.0.1","action":"edit-a-job","request":"PUT /jobs/01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f","details":{"cron":"0 0 14 1 JUL ?","group":"ops","name":"count","params":"(not kept)","script":"(not kept)","title":"ops/count","version":1,"zone":"America/Chicago"}}
+INSERT INTO public.audit VALUES (23, 1798566021339153441, '', '{"seq":0,"at":"2026-12-29T17:40:21.339153441Z","user":"","token":"admin","address":"127.0.0.1","action":"edit-a-job","request":"PUT /jobs/01a2c2e3-88c3-762e-8e13-f7aef7d35458","details":{"cron":"0 0 14 1 JUL ?","group":"ops","name":"count","params":"(not kept)","script":"(not kept)","title":"ops/count","version":1,"zone":"America/Chicago"}}
 ');
-INSERT INTO public.audit VALUES (24, 1798565273566014198, '', '{"seq":0,"at":"2026-12-29T17:27:53.566014198Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f/run","details":{}}
+INSERT INTO public.audit VALUES (24, 1798566021344012170, '', '{"seq":0,"at":"2026-12-29T17:40:21.34401217Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2c2e3-88c3-762e-8e13-f7aef7d35458/run","details":{}}
 ');
-INSERT INTO public.audit VALUES (25, 1798565273598659131, '', '{"seq":0,"at":"2026-12-29T17:27:53.598659131Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"@every 2s","http":"(not kept)","job":"01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657","name":"fail"}}
+INSERT INTO public.audit VALUES (25, 1798566021444048604, '', '{"seq":0,"at":"2026-12-29T17:40:21.444048604Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"@every 2s","http":"(not kept)","job":"01a2c2e3-8943-7539-aea9-55384db96796","name":"fail"}}
 ');
-INSERT INTO public.audit VALUES (26, 1798565274035394888, '', '{"seq":0,"at":"2026-12-29T17:27:54.035394888Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"command":"(not kept)","cron":"0 0 14 1 JUL ?","excluded_dates":"(not kept)","job":"01a2c2d8-21b2-7bcf-a6d9-d296e53b8bd2","name":"shed","paused":true,"zone":"America/Chicago"}}
+INSERT INTO public.audit VALUES (26, 1798566022014648102, '', '{"seq":0,"at":"2026-12-29T17:40:22.014648102Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"command":"(not kept)","cron":"0 0 14 1 JUL ?","excluded_dates":"(not kept)","job":"01a2c2e3-8b7d-7b8d-b7d8-dec4fcb169d4","name":"shed","paused":true,"zone":"America/Chicago"}}
 ');
-INSERT INTO public.audit VALUES (27, 1798565274038991703, '', '{"seq":0,"at":"2026-12-29T17:27:54.038991703Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-a-job","request":"POST /jobs/01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f/pause","details":{"title":"ops/count"}}
+INSERT INTO public.audit VALUES (27, 1798566022019416191, '', '{"seq":0,"at":"2026-12-29T17:40:22.019416191Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-a-job","request":"POST /jobs/01a2c2e3-88c3-762e-8e13-f7aef7d35458/pause","details":{"title":"ops/count"}}
 ');
-INSERT INTO public.audit VALUES (28, 1798565274041947599, '', '{"seq":0,"at":"2026-12-29T17:27:54.041947599Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-a-job","request":"POST /jobs/01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657/pause","details":{"title":"fail"}}
+INSERT INTO public.audit VALUES (28, 1798566022025300200, '', '{"seq":0,"at":"2026-12-29T17:40:22.0253002Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-a-job","request":"POST /jobs/01a2c2e3-8943-7539-aea9-55384db96796/pause","details":{"title":"fail"}}
 ');
-INSERT INTO public.audit VALUES (29, 1798565274195062401, '', '{"seq":0,"at":"2026-12-29T17:27:54.195062401Z","user":"","token":"admin","address":"127.0.0.1","action":"create-an-event","request":"POST /events","details":{"event":"01a2c2d8-2253-70db-b595-336fc299729c","for":"10s","name":"peak","reduce_kw":6,"restore":"1s","target":{"devices":["ac-1","ac-2"]}}}
+INSERT INTO public.audit VALUES (29, 1798566022172594041, '', '{"seq":0,"at":"2026-12-29T17:40:22.172594041Z","user":"","token":"admin","address":"127.0.0.1","action":"create-an-event","request":"POST /events","details":{"event":"01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc","for":"10s","name":"peak","reduce_kw":6,"restore":"1s","target":{"devices":["ac-1","ac-2"]}}}
 ');
-INSERT INTO public.audit VALUES (30, 1798565295357387539, '', '{"seq":0,"at":"2026-12-29T17:28:15.357387539Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2c2d8-74fd-758a-8a39-1fcfa41fc65b","for":"5h0m0s","name":"shed","params":"(not kept)","target":{"device":"ac-3"}}}
+INSERT INTO public.audit VALUES (30, 1798566043594168766, '', '{"seq":0,"at":"2026-12-29T17:40:43.594168766Z","user":"","token":"admin","address":"127.0.0.1","action":"send-a-command","request":"POST /commands","details":{"command":"01a2c2e3-dfca-724d-8069-4a6cc3c4b042","for":"5h0m0s","name":"shed","params":"(not kept)","target":{"device":"ac-3"}}}
 ');
-INSERT INTO public.audit VALUES (31, 1798565295359740986, '', '{"seq":0,"at":"2026-12-29T17:28:15.359740986Z","user":"","token":"admin","address":"127.0.0.1","action":"create-an-event","request":"POST /events","details":{"event":"01a2c2d8-74ff-7b39-97cc-91894a5695ac","for":"1h0m0s","name":"tomorrow","reduce_kw":1,"starts_at":"2026-12-30T17:28:15Z","target":{"device":"ac-3"}}}
+INSERT INTO public.audit VALUES (31, 1798566043599875653, '', '{"seq":0,"at":"2026-12-29T17:40:43.599875653Z","user":"","token":"admin","address":"127.0.0.1","action":"create-an-event","request":"POST /events","details":{"event":"01a2c2e3-dfcf-7d44-b173-62ac2ef312eb","for":"1h0m0s","name":"tomorrow","reduce_kw":1,"starts_at":"2026-12-30T17:40:43Z","target":{"device":"ac-3"}}}
 ');
-INSERT INTO public.audit VALUES (32, 1798565295365134066, '', '{"seq":0,"at":"2026-12-29T17:28:15.365134066Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"@yearly","job":"01a2c2d8-7504-7a22-ba73-d062505a6949","name":"slow","overlap":"queue","script":"(not kept)","timeout":"(not kept)"}}
+INSERT INTO public.audit VALUES (32, 1798566043613807582, '', '{"seq":0,"at":"2026-12-29T17:40:43.613807582Z","user":"","token":"admin","address":"127.0.0.1","action":"create-a-job","request":"POST /jobs","details":{"cron":"@yearly","job":"01a2c2e3-dfdc-7f32-8437-8fc7af8d450c","name":"slow","overlap":"queue","script":"(not kept)","timeout":"(not kept)"}}
 ');
-INSERT INTO public.audit VALUES (33, 1798565295367045786, '', '{"seq":0,"at":"2026-12-29T17:28:15.367045786Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2c2d8-7504-7a22-ba73-d062505a6949/run","details":{}}
+INSERT INTO public.audit VALUES (33, 1798566043616767325, '', '{"seq":0,"at":"2026-12-29T17:40:43.616767325Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2c2e3-dfdc-7f32-8437-8fc7af8d450c/run","details":{}}
 ');
-INSERT INTO public.audit VALUES (34, 1798565295380508797, '', '{"seq":0,"at":"2026-12-29T17:28:15.380508797Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2c2d8-7504-7a22-ba73-d062505a6949/run","details":{}}
+INSERT INTO public.audit VALUES (34, 1798566043644809068, '', '{"seq":0,"at":"2026-12-29T17:40:43.644809068Z","user":"","token":"admin","address":"127.0.0.1","action":"run-a-job-now","request":"POST /jobs/01a2c2e3-dfdc-7f32-8437-8fc7af8d450c/run","details":{}}
 ');
-INSERT INTO public.audit VALUES (35, 1798565295392513879, '', '{"seq":0,"at":"2026-12-29T17:28:15.392513879Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-all-jobs","request":"POST /scheduler/pause","details":{}}
+INSERT INTO public.audit VALUES (35, 1798566043657815665, '', '{"seq":0,"at":"2026-12-29T17:40:43.657815665Z","user":"","token":"admin","address":"127.0.0.1","action":"pause-all-jobs","request":"POST /scheduler/pause","details":{}}
 ');
-INSERT INTO public.audit VALUES (36, 1798565295394005572, '', '{"seq":0,"at":"2026-12-29T17:28:15.394005572Z","user":"","token":"admin","address":"127.0.0.1","action":"register-an-instance-for30-seconds","request":"PUT /namespaces/billing/instances/127.0.0.1:9","details":{}}
+INSERT INTO public.audit VALUES (36, 1798566043661478063, '', '{"seq":0,"at":"2026-12-29T17:40:43.661478063Z","user":"","token":"admin","address":"127.0.0.1","action":"register-an-instance-for30-seconds","request":"PUT /namespaces/billing/instances/127.0.0.1:9","details":{}}
 ');
 
 
@@ -1055,42 +1055,42 @@ INSERT INTO public.audit VALUES (36, 1798565295394005572, '', '{"seq":0,"at":"20
 -- Data for Name: clock; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.clock VALUES (true, '{"at":"2026-12-29T17:27:48.23029772Z","doubted":0}');
+INSERT INTO public.clock VALUES (true, '{"at":"2026-12-29T17:40:15.798034635Z","doubted":0}');
 
 
 --
 -- Data for Name: cluster_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.cluster_schema_versions VALUES (1, 0, true, '2026-12-29 17:27:45.930119');
-INSERT INTO public.cluster_schema_versions VALUES (2, 1, true, '2026-12-29 17:27:45.932403');
-INSERT INTO public.cluster_schema_versions VALUES (3, 2, true, '2026-12-29 17:27:45.933977');
-INSERT INTO public.cluster_schema_versions VALUES (4, 3, true, '2026-12-29 17:27:45.935792');
+INSERT INTO public.cluster_schema_versions VALUES (1, 0, true, '2026-12-29 17:40:12.653842');
+INSERT INTO public.cluster_schema_versions VALUES (2, 1, true, '2026-12-29 17:40:12.66103');
+INSERT INTO public.cluster_schema_versions VALUES (3, 2, true, '2026-12-29 17:40:12.66509');
+INSERT INTO public.cluster_schema_versions VALUES (4, 3, true, '2026-12-29 17:40:12.666998');
 
 
 --
 -- Data for Name: commands; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.commands VALUES (1, '01a2c2d8-0b5f-76fc-a1e7-f42dee0c9d5a', 'blink', '{"times":3}', '{"devices":["ac-0","ac-1","ac-2","000123"]}', 'emergency', 'person', 'admin', 1798565268318127927, NULL, NULL, 1798565273318127927, 5000000000, '', '', '', NULL, 'person/54db73412f6723c45d4b4701/4662c42e22a3f51c661f5f11d70fbe1814b12469d823d9395a1e2e5ffbbc7d52', '989a6a1ea6b924a6eeacfcd4dce0a09f', NULL, '{0,1,2,6}', 1, 1798565273514082247, '\x6578656d7074003a300000010000000000000010000000060065787069726564003a30000001000000000000001000000002006661696c6564003a3000000100000000000000100000000100737563636565646564003a3000000100000000000000100000000000', NULL, NULL, false, '', NULL, '{"kind":"person","name":"admin"}', false, NULL, '', 1798565268318127927);
-INSERT INTO public.commands VALUES (2, '01a2c2d8-1fc3-7531-9d1f-606934a55384', 'configure', '{}', '{"devices":["ac-2","ac-3"]}', 'normal', 'person', 'admin', 1798565273538474956, NULL, NULL, 1798568873000000000, 0, 'settings', '', '', NULL, '', '', '{"waves":[50,100],"deadline":"5m0s"}', '{2,3}', 3, 1798565273541452152, '\x2b77697468647261776e003a3000000100000000000100100000000200030073757065727365646564003a30000001000000000001001000000002000300', '{"status":"ended","wave":1}', NULL, false, '', NULL, '{"kind":"person","name":"admin"}', false, NULL, '', 1798565273538474956);
-INSERT INTO public.commands VALUES (3, '01a2c2d8-1fc6-7138-9b71-56324774352a', 'configure', '{}', '{"devices":["ac-2","ac-3"]}', 'normal', 'person', 'admin', 1798565273541452152, NULL, NULL, 1798568873000000000, 0, 'settings', '01a2c2d8-1fc3-7531-9d1f-606934a55384', 'normal', NULL, '', '', '{"waves":[50,100],"deadline":"5m0s"}', '{2,3}', 5, 1798565273543809276, '\x2b77697468647261776e003a3000000100000000000100100000000200030063616e63656c6564003a30000001000000000001001000000002000300', '{"status":"ended","wave":1}', NULL, false, '', NULL, '{"kind":"person","name":"admin"}', false, NULL, '', 1798565273541452152);
-INSERT INTO public.commands VALUES (4, '01a2c2d8-225e-7c84-ac6e-94df9aedb603', 'shed', '{"duty_percent":0,"ceiling_c":29,"resume_within":"1s"}', '{}', 'normal', 'event', '01a2c2d8-2253-70db-b595-336fc299729c', 1798565274196662437, 1798565274196662437, 1798565284193963182, 1798565284193963182, 0, '', '', '', NULL, 'event/01a2c2d8-2253-70db-b595-336fc299729c/fa62bdef562c1635/0', '', NULL, '{2}', 6, 1798565284264197297, '\x737563636565646564003a3000000100000000000000100000000200', NULL, NULL, false, '', NULL, '{"kind":"event","name":"01a2c2d8-2253-70db-b595-336fc299729c"}', false, NULL, 'curtails', 1798565284193963182);
-INSERT INTO public.commands VALUES (5, '01a2c2d8-2261-74b0-95a3-cdd2f3319e4d', 'shed', '{"duty_percent":0,"ceiling_c":29,"resume_within":"1s"}', '{}', 'normal', 'event', '01a2c2d8-2253-70db-b595-336fc299729c', 1798565274196662437, 1798565274279995770, 1798565284193963182, 1798565284193963182, 0, '', '', '', NULL, 'event/01a2c2d8-2253-70db-b595-336fc299729c/fa62bdef562c1635/1', '', NULL, '{1}', 7, 1798565284264197297, '\x737563636565646564003a3000000100000000000000100000000100', NULL, NULL, false, '', NULL, '{"kind":"event","name":"01a2c2d8-2253-70db-b595-336fc299729c"}', false, NULL, 'curtails', 1798565284193963182);
-INSERT INTO public.commands VALUES (6, '01a2c2d8-74fd-758a-8a39-1fcfa41fc65b', 'shed', '{"target_c":27}', '{"device":"ac-3"}', 'normal', 'person', 'admin', 1798565295355448027, NULL, 1798583295000000000, 1798583295000000000, 0, '', '', '', NULL, '', '', NULL, '{3}', 8, NULL, '\x717565756564003a3000000100000000000000100000000300', NULL, 1798583295000000000, true, '', 3, '{"kind":"person","name":"admin"}', false, NULL, 'curtails', 1798583295000000000);
+INSERT INTO public.commands VALUES (1, '01a2c2e3-745e-7ac0-a0b7-732f10ebe7d6', 'blink', '{"times":3}', '{"devices":["ac-0","ac-1","ac-2","000123"]}', 'emergency', 'person', 'admin', 1798566016077714210, NULL, NULL, 1798566021077714210, 5000000000, '', '', '', NULL, 'person/54db73412f6723c45d4b4701/7fcd628e9766422f6ba92374b088846faad549a34265651da919fd37ddace938', '989a6a1ea6b924a6eeacfcd4dce0a09f', NULL, '{0,1,2,6}', 1, 1798566021247056696, '\x6578656d7074003a300000010000000000000010000000060065787069726564003a30000001000000000000001000000002006661696c6564003a3000000100000000000000100000000100737563636565646564003a3000000100000000000000100000000000', NULL, NULL, false, '', NULL, '{"kind":"person","name":"admin"}', false, NULL, '', 1798566016077714210);
+INSERT INTO public.commands VALUES (2, '01a2c2e3-88b6-7a22-869e-baa858773c71', 'configure', '{}', '{"devices":["ac-2","ac-3"]}', 'normal', 'person', 'admin', 1798566021300698889, NULL, NULL, 1798569621000000000, 0, 'settings', '', '', NULL, '', '', '{"waves":[50,100],"deadline":"5m0s"}', '{2,3}', 3, 1798566021305235194, '\x2b77697468647261776e003a3000000100000000000100100000000200030073757065727365646564003a30000001000000000001001000000002000300', '{"status":"ended","wave":1}', NULL, false, '', NULL, '{"kind":"person","name":"admin"}', false, NULL, '', 1798566021300698889);
+INSERT INTO public.commands VALUES (3, '01a2c2e3-88b9-7aa3-9322-10cc870822f9', 'configure', '{}', '{"devices":["ac-2","ac-3"]}', 'normal', 'person', 'admin', 1798566021305235194, NULL, NULL, 1798569621000000000, 0, 'settings', '01a2c2e3-88b6-7a22-869e-baa858773c71', 'normal', NULL, '', '', '{"waves":[50,100],"deadline":"5m0s"}', '{2,3}', 5, 1798566021307688488, '\x2b77697468647261776e003a3000000100000000000100100000000200030063616e63656c6564003a30000001000000000001001000000002000300', '{"status":"ended","wave":1}', NULL, false, '', NULL, '{"kind":"person","name":"admin"}', false, NULL, '', 1798566021305235194);
+INSERT INTO public.commands VALUES (4, '01a2c2e3-8c36-7b4d-923a-563fd6571544', 'shed', '{"duty_percent":0,"ceiling_c":29,"resume_within":"1s"}', '{}', 'normal', 'event', '01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc', 1798566022174619885, 1798566022174619885, 1798566032171524689, 1798566032171524689, 0, '', '', '', NULL, 'event/01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc/d637db4785db1140/0', '', NULL, '{1}', 6, 1798566032247678098, '\x737563636565646564003a3000000100000000000000100000000100', NULL, NULL, false, '', NULL, '{"kind":"event","name":"01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc"}', false, NULL, 'curtails', 1798566032171524689);
+INSERT INTO public.commands VALUES (5, '01a2c2e3-8c3a-7c82-bca9-60532906cd63', 'shed', '{"duty_percent":0,"ceiling_c":29,"resume_within":"1s"}', '{}', 'normal', 'event', '01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc', 1798566022174619885, 1798566022257953218, 1798566032171524689, 1798566032171524689, 0, '', '', '', NULL, 'event/01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc/d637db4785db1140/1', '', NULL, '{2}', 7, 1798566032247678098, '\x737563636565646564003a3000000100000000000000100000000200', NULL, NULL, false, '', NULL, '{"kind":"event","name":"01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc"}', false, NULL, 'curtails', 1798566032171524689);
+INSERT INTO public.commands VALUES (6, '01a2c2e3-dfca-724d-8069-4a6cc3c4b042', 'shed', '{"target_c":27}', '{"device":"ac-3"}', 'normal', 'person', 'admin', 1798566043589712120, NULL, 1798584043000000000, 1798584043000000000, 0, '', '', '', NULL, '', '', NULL, '{3}', 8, NULL, '\x717565756564003a3000000100000000000000100000000300', NULL, 1798584043000000000, true, '', 3, '{"kind":"person","name":"admin"}', false, NULL, 'curtails', 1798584043000000000);
 
 
 --
 -- Data for Name: core_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.core_schema_versions VALUES (1, 0, true, '2026-12-29 17:27:45.851067');
-INSERT INTO public.core_schema_versions VALUES (2, 1, true, '2026-12-29 17:27:45.854468');
-INSERT INTO public.core_schema_versions VALUES (3, 2, true, '2026-12-29 17:27:45.872194');
-INSERT INTO public.core_schema_versions VALUES (4, 3, true, '2026-12-29 17:27:45.872673');
-INSERT INTO public.core_schema_versions VALUES (5, 4, true, '2026-12-29 17:27:45.873393');
-INSERT INTO public.core_schema_versions VALUES (6, 5, true, '2026-12-29 17:27:45.876446');
-INSERT INTO public.core_schema_versions VALUES (7, 6, true, '2026-12-29 17:27:45.880638');
+INSERT INTO public.core_schema_versions VALUES (1, 0, true, '2026-12-29 17:40:12.487868');
+INSERT INTO public.core_schema_versions VALUES (2, 1, true, '2026-12-29 17:40:12.491811');
+INSERT INTO public.core_schema_versions VALUES (3, 2, true, '2026-12-29 17:40:12.515707');
+INSERT INTO public.core_schema_versions VALUES (4, 3, true, '2026-12-29 17:40:12.516209');
+INSERT INTO public.core_schema_versions VALUES (5, 4, true, '2026-12-29 17:40:12.517109');
+INSERT INTO public.core_schema_versions VALUES (6, 5, true, '2026-12-29 17:40:12.519084');
+INSERT INTO public.core_schema_versions VALUES (7, 6, true, '2026-12-29 17:40:12.522159');
 
 
 --
@@ -1104,15 +1104,15 @@ INSERT INTO public.counters VALUES (true, 6, 8, 12, 11);
 -- Data for Name: credentials; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.credentials VALUES ('52c13e692f0444e2637714bb', 'setup', '', 1798568866037921297, '{"id":"52c13e692f0444e2637714bb","kind":"setup","hash":"0d831bbbae369e0d99009b8863374aa3283bc0c0e118b850720b0e92eae242c7","created_at":"2026-12-29T17:27:46.037921297Z","expires_at":"2026-12-29T18:27:46.037921297Z"}
+INSERT INTO public.credentials VALUES ('2b3c8334ef5467a828da37db', 'setup', '', 1798569613102092064, '{"id":"2b3c8334ef5467a828da37db","kind":"setup","hash":"93d703bbc4e9ccd3b8632891638ebdea8e1d866a03b8f614cb9d991cdb270b4f","created_at":"2026-12-29T17:40:13.102092064Z","expires_at":"2026-12-29T18:40:13.102092064Z"}
 ');
-INSERT INTO public.credentials VALUES ('54db73412f6723c45d4b4701', 'token', '', NULL, '{"id":"54db73412f6723c45d4b4701","kind":"token","hash":"b4d07e88a43821b9379dd9382eb4bd826f81b05dacb8c6fd303b42990148d57e","created_at":"2026-12-29T17:27:46.037934261Z","name":"admin","access":{"role":"administrator"}}
+INSERT INTO public.credentials VALUES ('54db73412f6723c45d4b4701', 'token', '', NULL, '{"id":"54db73412f6723c45d4b4701","kind":"token","hash":"b4d07e88a43821b9379dd9382eb4bd826f81b05dacb8c6fd303b42990148d57e","created_at":"2026-12-29T17:40:13.102098627Z","name":"admin","access":{"role":"administrator"}}
 ');
-INSERT INTO public.credentials VALUES ('89c9310847da9e14b81a5e62', 'session', 'operator', 1798608466150219263, '{"id":"89c9310847da9e14b81a5e62","kind":"session","hash":"85f6ed6b13945dc3e55f6600f151b5304b02a5d351c6a18ddfdc9ea86012c2d5","user":"operator","created_at":"2026-12-29T17:27:46.150219263Z","expires_at":"2026-12-30T05:27:46.150219263Z"}
+INSERT INTO public.credentials VALUES ('c2491f4ab960504ae3126e83', 'session', 'operator', 1798609213543559071, '{"id":"c2491f4ab960504ae3126e83","kind":"session","hash":"5760e82d13b288e2db8d9f529d36d59de778bfb1caf1ea26b55523d67ba3701e","user":"operator","created_at":"2026-12-29T17:40:13.543559071Z","expires_at":"2026-12-30T05:40:13.543559071Z"}
 ');
-INSERT INTO public.credentials VALUES ('bc0cb0a14350520a4df98eb3', 'invitation', 'resident', 1799774866151950605, '{"id":"bc0cb0a14350520a4df98eb3","kind":"invitation","hash":"c21538abcd1d1049919228760a728c403a83cb83827ff026a5f570973a8f2ccf","user":"resident","created_at":"2026-12-29T17:27:46.151950605Z","expires_at":"2027-01-12T17:27:46.151950605Z"}
+INSERT INTO public.credentials VALUES ('8377632233e3229a2b37887e', 'invitation', 'resident', 1799775613546980258, '{"id":"8377632233e3229a2b37887e","kind":"invitation","hash":"30c9145f83ca45bfeecaa4a0896c9051232962cedd82e86dcf8b0b9f624558c7","user":"resident","created_at":"2026-12-29T17:40:13.546980258Z","expires_at":"2027-01-12T17:40:13.546980258Z"}
 ');
-INSERT INTO public.credentials VALUES ('0e2f705ca5e5e5168161fe6b', 'token', '', NULL, '{"id":"0e2f705ca5e5e5168161fe6b","kind":"token","hash":"713fb8a97d7b94ff272c331387d968014af7f0c28a1be41eb9362d11d9a9d106","created_at":"2026-12-29T17:27:46.152944005Z","name":"dashboard","access":{"role":"viewer"}}
+INSERT INTO public.credentials VALUES ('a0a4b36b154bf9c0d584b21a', 'token', '', NULL, '{"id":"a0a4b36b154bf9c0d584b21a","kind":"token","hash":"bd82cdb0794a37aa3b167221d457a87baa2cb8c444077158e2c1f2774f050314","created_at":"2026-12-29T17:40:13.551540307Z","name":"dashboard","access":{"role":"viewer"}}
 ');
 
 
@@ -1138,50 +1138,50 @@ INSERT INTO public.device_changes VALUES (12, '\x3a30000001000000000000001000000
 -- Data for Name: device_commands; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.device_commands VALUES (0, 1, '', 1798565268318127927);
-INSERT INTO public.device_commands VALUES (1, 1, '', 1798565268318127927);
-INSERT INTO public.device_commands VALUES (2, 1, '', 1798565268318127927);
-INSERT INTO public.device_commands VALUES (6, 1, '', 1798565268318127927);
-INSERT INTO public.device_commands VALUES (2, 2, '', 1798565273538474956);
-INSERT INTO public.device_commands VALUES (3, 2, '', 1798565273538474956);
-INSERT INTO public.device_commands VALUES (2, 3, '', 1798565273541452152);
-INSERT INTO public.device_commands VALUES (3, 3, '', 1798565273541452152);
-INSERT INTO public.device_commands VALUES (2, 4, 'curtails', 1798565284193963182);
-INSERT INTO public.device_commands VALUES (1, 5, 'curtails', 1798565284193963182);
-INSERT INTO public.device_commands VALUES (3, 6, 'curtails', 1798583295000000000);
+INSERT INTO public.device_commands VALUES (0, 1, '', 1798566016077714210);
+INSERT INTO public.device_commands VALUES (1, 1, '', 1798566016077714210);
+INSERT INTO public.device_commands VALUES (2, 1, '', 1798566016077714210);
+INSERT INTO public.device_commands VALUES (6, 1, '', 1798566016077714210);
+INSERT INTO public.device_commands VALUES (2, 2, '', 1798566021300698889);
+INSERT INTO public.device_commands VALUES (3, 2, '', 1798566021300698889);
+INSERT INTO public.device_commands VALUES (2, 3, '', 1798566021305235194);
+INSERT INTO public.device_commands VALUES (3, 3, '', 1798566021305235194);
+INSERT INTO public.device_commands VALUES (1, 4, 'curtails', 1798566032171524689);
+INSERT INTO public.device_commands VALUES (2, 5, 'curtails', 1798566032171524689);
+INSERT INTO public.device_commands VALUES (3, 6, 'curtails', 1798584043000000000);
 
 
 --
 -- Data for Name: devices; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.devices VALUES (0, 1, NULL, 'ac-0', '', 'elm', '', 0, false, NULL, NULL, 64, 0, '\x8e0285744c41baa7d0e73d2ac9905413b60bb83bb34f7571c0def32ec020dab1', 1798565266154736322, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (1, 1, NULL, 'ac-1', '', 'elm', '', 0, false, NULL, NULL, 214, 0, '\x715c79d39459e0314b3d1ab1f9a084d89eb8ba13f361bcff0a43a029a62dff13', 1798565266154736322, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (2, 1, NULL, 'ac-2', '', 'elm', '', 0, false, NULL, NULL, 364, 0, '\x6f403d2f25413c812817ce6718e88bcf7fe20a3908c9e0500764d48e8f46d2ee', 1798565266154736322, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (3, 1, NULL, 'ac-3', '', 'elm', '', 0, false, NULL, NULL, 506, 0, '\xf1045bfa5ebc3c502b672af82061f95a10268752db7fb871c1d52894cd0bfb37', 1798565266154736322, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (4, 0, 2, 'gw', '', '', '', 0, false, NULL, NULL, 768, 0, '\x55c3ce779b41948561e03d61c268de5fe274a72a1e5472bb2d86409612c24109', 1798565266164942224, false, '', true, false, false, NULL);
-INSERT INTO public.devices VALUES (5, 0, 3, 'behind', '', '', '', 0, false, NULL, NULL, 768, 0, '\x5eeea869ccdc863cbb389d7f24d1d8ea9dc1e2494e55aaf29a5a9dfe6825092d', 1798565266170414341, false, 'gw', false, false, false, NULL);
-INSERT INTO public.devices VALUES (6, 0, 4, '000123', 'elm-12', 'Münster', 'f1', 3.6, true, '{pool}', '{"model": "a \"b\""}', 233, 1, '\xbd07a34d3cfb08fb4de30e9797f898d087184fc8f394c04ea91e9b2e163bbff8', 1798565266174611862, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (7, 0, 6, 'revoked', '', '', '', 0, false, NULL, NULL, 205, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', 1798565266180618290, false, '', false, false, false, NULL);
-INSERT INTO public.devices VALUES (8, 0, 8, 'deactivated', '', '', '', 0, false, NULL, NULL, 81, 1, '\xb48407a467482eae3e2ada5483bb24454d410c4dd4353dc2b44ee50cfc4efd7a', 1798565266190078516, false, '', false, true, false, NULL);
-INSERT INTO public.devices VALUES (9, 0, 10, 'rotated', '', '', '', 0, false, NULL, NULL, 949, 1, '\x27a7a5adf5cedf35fb58853f68c693a73c8b6e28519882152c86faa5c9f5cd04', 1798565266197073174, false, '', false, false, false, '{"old_key": "b328262c5bbfebf383270d409f23cdb53794d974022319c735537ed63145c366", "old_key_until": "2026-12-29T18:27:46.200630616Z"}');
-INSERT INTO public.devices VALUES (10, 0, 12, 'deleted', '', '', '', 0, false, NULL, NULL, 563, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', NULL, true, '', false, false, false, '{"deleted_at": "2026-12-29T17:27:46.206013366Z", "departures": [{"at": "2026-12-29T17:27:46.206013366Z", "home": {"device": "deleted"}}]}');
+INSERT INTO public.devices VALUES (0, 1, NULL, 'ac-0', '', 'elm', '', 0, false, NULL, NULL, 64, 0, '\x8e0285744c41baa7d0e73d2ac9905413b60bb83bb34f7571c0def32ec020dab1', 1798566013556135733, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (1, 1, NULL, 'ac-1', '', 'elm', '', 0, false, NULL, NULL, 214, 0, '\x715c79d39459e0314b3d1ab1f9a084d89eb8ba13f361bcff0a43a029a62dff13', 1798566013556135733, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (2, 1, NULL, 'ac-2', '', 'elm', '', 0, false, NULL, NULL, 364, 0, '\x6f403d2f25413c812817ce6718e88bcf7fe20a3908c9e0500764d48e8f46d2ee', 1798566013556135733, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (3, 1, NULL, 'ac-3', '', 'elm', '', 0, false, NULL, NULL, 506, 0, '\xf1045bfa5ebc3c502b672af82061f95a10268752db7fb871c1d52894cd0bfb37', 1798566013556135733, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (4, 0, 2, 'gw', '', '', '', 0, false, NULL, NULL, 768, 0, '\x8985d15f7b93aa9e9768192acbdaf751866cf7b1030ba36a9783f51b0cdce1fb', 1798566013579684983, false, '', true, false, false, NULL);
+INSERT INTO public.devices VALUES (5, 0, 3, 'behind', '', '', '', 0, false, NULL, NULL, 768, 0, '\x030af79fa5a6d12da8867cdc5fb51e20bc5268e51b5544a8f3c1036cd50d80ad', 1798566013605121827, false, 'gw', false, false, false, NULL);
+INSERT INTO public.devices VALUES (6, 0, 4, '000123', 'elm-12', 'Münster', 'f1', 3.6, true, '{pool}', '{"model": "a \"b\""}', 233, 1, '\xbd07a34d3cfb08fb4de30e9797f898d087184fc8f394c04ea91e9b2e163bbff8', 1798566013611467781, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (7, 0, 6, 'revoked', '', '', '', 0, false, NULL, NULL, 205, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', 1798566013626597334, false, '', false, false, false, NULL);
+INSERT INTO public.devices VALUES (8, 0, 8, 'deactivated', '', '', '', 0, false, NULL, NULL, 81, 1, '\xb48407a467482eae3e2ada5483bb24454d410c4dd4353dc2b44ee50cfc4efd7a', 1798566013646717221, false, '', false, true, false, NULL);
+INSERT INTO public.devices VALUES (9, 0, 10, 'rotated', '', '', '', 0, false, NULL, NULL, 949, 1, '\x1bf58cd47a4b8560c08e74525b23b34266ff6caa6cf5b7b643e0747a2bf1c9e9', 1798566013667130639, false, '', false, false, false, '{"old_key": "b328262c5bbfebf383270d409f23cdb53794d974022319c735537ed63145c366", "old_key_until": "2026-12-29T18:40:13.677979956Z"}');
+INSERT INTO public.devices VALUES (10, 0, 12, 'deleted', '', '', '', 0, false, NULL, NULL, 563, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', NULL, true, '', false, false, false, '{"deleted_at": "2026-12-29T17:40:13.689582133Z", "departures": [{"at": "2026-12-29T17:40:13.689582133Z", "home": {"device": "deleted"}}]}');
 
 
 --
 -- Data for Name: events; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.events VALUES ('01a2c2d8-2253-70db-b595-336fc299729c', 'person/54db73412f6723c45d4b4701/48131885f808a6167950a33b3c5b46aa114d209a9774f8165ed8deb2c3958148', 1798565274193963182, false, '{"id":"01a2c2d8-2253-70db-b595-336fc299729c","name":"peak","target":{"devices":["ac-1","ac-2"]},"reduce_kw":6,"starts_at":"2026-12-29T17:27:54.193963182Z","ends_at":"2026-12-29T17:28:04.193963182Z","priority":"normal","ceiling_c":29,"precool":"0s","restore":"1s","control_percent":10,"zone":"UTC","created_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:27:54.193963182Z","finished_at":"2026-12-29T17:28:15.264161739Z","version":11,"idempotency_key":"person/54db73412f6723c45d4b4701/48131885f808a6167950a33b3c5b46aa114d209a9774f8165ed8deb2c3958148","fingerprint":"62fec24ec4fefd540c8930559219bd14","seed":18042191892840191541,"planned_at":"2026-12-29T17:27:54.196662437Z","callable":"OjAAAAEAAAAAAAEAEAAAAAEAAgA=","control":"OjAAAAAAAAA=","declined":"OjAAAAAAAAA=","calls":[{"kind":"shed","devices":"OjAAAAEAAAAAAAAAEAAAAAIA","from":"2026-12-29T17:27:54.196662437Z","until":"2026-12-29T17:28:04.193963182Z","duty_percent":0,"command_id":"01a2c2d8-225e-7c84-ac6e-94df9aedb603"},{"kind":"shed","devices":"OjAAAAEAAAAAAAAAEAAAAAEA","from":"2026-12-29T17:27:54.27999577Z","until":"2026-12-29T17:28:04.193963182Z","duty_percent":0,"command_id":"01a2c2d8-2261-74b0-95a3-cdd2f3319e4d"}],"called_until":"2026-12-29T17:28:04.193963182Z","steered_at":"2026-12-29T17:28:03.764520092Z","estimated_kw":6,"mean_estimated_kw":6,"estimates":8}', '{"event_id":"01a2c2d8-2253-70db-b595-336fc299729c","as_of":"2026-12-29T17:28:15.264161739Z","final":true,"reduce_kw":6,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null,"estimated_kw":6,"notes":["The event has no control group, and so no measured figure: an emergency holds nobody back, nor does an event with under 120 eligible devices.","There is no baseline: most of the devices have no readings for the 90 minutes before 2026-12-29T17:27:54Z."],"called":2,"accepted":2,"opt_outs":0,"control":0,"hottest":[],"no_effect":[],"series":[{"start":"2026-12-29T16:27:54.193963182Z","end":"2026-12-29T16:42:54.193963182Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T16:42:54.193963182Z","end":"2026-12-29T16:57:54.193963182Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T16:57:54.193963182Z","end":"2026-12-29T17:12:54.193963182Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T17:12:54.193963182Z","end":"2026-12-29T17:27:54.193963182Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T17:27:54.193963182Z","end":"2026-12-29T17:28:04.193963182Z","phase":"shedding","load_kw":6,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T17:28:04.193963182Z","end":"2026-12-29T17:28:15.193963182Z","phase":"restoring","load_kw":6,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null}]}');
-INSERT INTO public.events VALUES ('01a2c2d8-74ff-7b39-97cc-91894a5695ac', 'person/54db73412f6723c45d4b4701/179da8f4caeb5c7b4dddfbda1ff5ff0f42a533e8925152ab5f8bdb098bd2c3b4', 1798565295359037369, true, '{"id":"01a2c2d8-74ff-7b39-97cc-91894a5695ac","name":"tomorrow","target":{"device":"ac-3"},"reduce_kw":1,"starts_at":"2026-12-30T17:28:15Z","ends_at":"2026-12-30T18:28:15Z","priority":"normal","ceiling_c":29,"precool":"0s","restore":"1h0m0s","control_percent":10,"zone":"UTC","created_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:28:15.359037369Z","version":1,"idempotency_key":"person/54db73412f6723c45d4b4701/179da8f4caeb5c7b4dddfbda1ff5ff0f42a533e8925152ab5f8bdb098bd2c3b4","fingerprint":"401558560aabacf783243f1c0128ce32","seed":17671788569555149868}', NULL);
+INSERT INTO public.events VALUES ('01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc', 'person/54db73412f6723c45d4b4701/8cf174a1828baf92dce31c72896822e984fec6f554272da791a729dccfdb7bba', 1798566022171524689, false, '{"id":"01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc","name":"peak","target":{"devices":["ac-1","ac-2"]},"reduce_kw":6,"starts_at":"2026-12-29T17:40:22.171524689Z","ends_at":"2026-12-29T17:40:32.171524689Z","priority":"normal","ceiling_c":29,"precool":"0s","restore":"1s","control_percent":10,"zone":"UTC","created_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:40:22.171524689Z","finished_at":"2026-12-29T17:40:43.497049254Z","version":10,"idempotency_key":"person/54db73412f6723c45d4b4701/8cf174a1828baf92dce31c72896822e984fec6f554272da791a729dccfdb7bba","fingerprint":"62fec24ec4fefd540c8930559219bd14","seed":15436047348070551872,"planned_at":"2026-12-29T17:40:22.174619885Z","callable":"OjAAAAEAAAAAAAEAEAAAAAEAAgA=","control":"OjAAAAAAAAA=","declined":"OjAAAAAAAAA=","calls":[{"kind":"shed","devices":"OjAAAAEAAAAAAAAAEAAAAAEA","from":"2026-12-29T17:40:22.174619885Z","until":"2026-12-29T17:40:32.171524689Z","duty_percent":0,"command_id":"01a2c2e3-8c36-7b4d-923a-563fd6571544"},{"kind":"shed","devices":"OjAAAAEAAAAAAAAAEAAAAAIA","from":"2026-12-29T17:40:22.257953218Z","until":"2026-12-29T17:40:32.171524689Z","duty_percent":0,"command_id":"01a2c2e3-8c3a-7c82-bca9-60532906cd63"}],"called_until":"2026-12-29T17:40:32.171524689Z","steered_at":"2026-12-29T17:40:31.497047433Z","estimated_kw":6,"mean_estimated_kw":6,"estimates":7}', '{"event_id":"01a2c2e3-8c1c-78f9-a5ce-94e4a334afdc","as_of":"2026-12-29T17:40:43.497049254Z","final":true,"reduce_kw":6,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null,"estimated_kw":6,"notes":["The event has no control group, and so no measured figure: an emergency holds nobody back, nor does an event with under 120 eligible devices.","There is no baseline: most of the devices have no readings for the 90 minutes before 2026-12-29T17:40:22Z."],"called":2,"accepted":2,"opt_outs":0,"control":0,"hottest":[],"no_effect":[],"series":[{"start":"2026-12-29T16:40:22.171524689Z","end":"2026-12-29T16:55:22.171524689Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T16:55:22.171524689Z","end":"2026-12-29T17:10:22.171524689Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T17:10:22.171524689Z","end":"2026-12-29T17:25:22.171524689Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T17:25:22.171524689Z","end":"2026-12-29T17:40:22.171524689Z","phase":"scheduled","load_kw":null,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T17:40:22.171524689Z","end":"2026-12-29T17:40:32.171524689Z","phase":"shedding","load_kw":6,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null},{"start":"2026-12-29T17:40:32.171524689Z","end":"2026-12-29T17:40:43.171524689Z","phase":"restoring","load_kw":6,"control_kw":null,"baseline_kw":null,"delivered_kw":null,"low_kw":null,"high_kw":null,"delivered_kwh":null,"low_kwh":null,"high_kwh":null}]}');
+INSERT INTO public.events VALUES ('01a2c2e3-dfcf-7d44-b173-62ac2ef312eb', 'person/54db73412f6723c45d4b4701/e503d27884cdc384e19ae4bb4486f1ce4bc2c79fb0f622e451d4f0f9bd32eb93', 1798566043598083327, true, '{"id":"01a2c2e3-dfcf-7d44-b173-62ac2ef312eb","name":"tomorrow","target":{"device":"ac-3"},"reduce_kw":1,"starts_at":"2026-12-30T17:40:43Z","ends_at":"2026-12-30T18:40:43Z","priority":"normal","ceiling_c":29,"precool":"0s","restore":"1h0m0s","control_percent":10,"zone":"UTC","created_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:40:43.598083327Z","version":1,"idempotency_key":"person/54db73412f6723c45d4b4701/e503d27884cdc384e19ae4bb4486f1ce4bc2c79fb0f622e451d4f0f9bd32eb93","fingerprint":"9fcc102564ff56225f3793ddd1e626e3","seed":5537620452808707704}', NULL);
 
 
 --
 -- Data for Name: events_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.events_schema_versions VALUES (1, 0, true, '2026-12-29 17:27:45.924055');
-INSERT INTO public.events_schema_versions VALUES (2, 1, true, '2026-12-29 17:27:45.926795');
+INSERT INTO public.events_schema_versions VALUES (1, 0, true, '2026-12-29 17:40:12.636399');
+INSERT INTO public.events_schema_versions VALUES (2, 1, true, '2026-12-29 17:40:12.65061');
 
 
 --
@@ -1195,8 +1195,8 @@ INSERT INTO public.exemptions VALUES (true, '\x3a3000000100000000000000100000000
 -- Data for Name: flags; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.flags VALUES (0, 1, '2026-12-29 17:27:46.228+00');
-INSERT INTO public.flags VALUES (6, 1, '2026-12-29 17:27:46.375+00');
+INSERT INTO public.flags VALUES (0, 1, '2026-12-29 17:40:13.713+00');
+INSERT INTO public.flags VALUES (6, 1, '2026-12-29 17:40:13.824+00');
 
 
 --
@@ -1210,14 +1210,14 @@ INSERT INTO public.imports VALUES (1, NULL, 1, NULL, NULL, NULL);
 -- Data for Name: instances; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.instances VALUES ('billing', '127.0.0.1:9', 1798565325394000994);
+INSERT INTO public.instances VALUES ('billing', '127.0.0.1:9', 1798566073661473424);
 
 
 --
 -- Data for Name: job_feed; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.job_feed VALUES (true, 12, 11, '{"paused":true,"paused_at":"2026-12-29T17:28:15.392090957Z","by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_feed VALUES (true, 12, 11, '{"paused":true,"paused_at":"2026-12-29T17:40:43.657294058Z","by":{"kind":"person","name":"admin"}}
 ');
 
 
@@ -1225,32 +1225,32 @@ INSERT INTO public.job_feed VALUES (true, 12, 11, '{"paused":true,"paused_at":"2
 -- Data for Name: job_progress; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.job_progress VALUES ('01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f', NULL);
-INSERT INTO public.job_progress VALUES ('01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657', 1798565274000000000);
-INSERT INTO public.job_progress VALUES ('01a2c2d8-21b2-7bcf-a6d9-d296e53b8bd2', NULL);
-INSERT INTO public.job_progress VALUES ('01a2c2d8-7504-7a22-ba73-d062505a6949', NULL);
+INSERT INTO public.job_progress VALUES ('01a2c2e3-88c3-762e-8e13-f7aef7d35458', NULL);
+INSERT INTO public.job_progress VALUES ('01a2c2e3-8943-7539-aea9-55384db96796', 1798566022000000000);
+INSERT INTO public.job_progress VALUES ('01a2c2e3-8b7d-7b8d-b7d8-dec4fcb169d4', NULL);
+INSERT INTO public.job_progress VALUES ('01a2c2e3-dfdc-7f32-8437-8fc7af8d450c', NULL);
 
 
 --
 -- Data for Name: job_values; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.job_values VALUES ('01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f', 'count', '\x37');
+INSERT INTO public.job_values VALUES ('01a2c2e3-88c3-762e-8e13-f7aef7d35458', 'count', '\x37');
 
 
 --
 -- Data for Name: job_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.job_versions VALUES ('01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f', 1, '{"version":1,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"return 0","overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:27:53.54954145Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2c2e3-88c3-762e-8e13-f7aef7d35458', 1, '{"version":1,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"return 0","overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:40:21.315403205Z","edited_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.job_versions VALUES ('01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f', 2, '{"version":2,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"state.Set(\"count\", 7)\nlog.Info(\"counted\")\nreturn 7","params":{"step":2},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:27:53.561474246Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2c2e3-88c3-762e-8e13-f7aef7d35458', 2, '{"version":2,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"state.Set(\"count\", 7)\nlog.Info(\"counted\")\nreturn 7","params":{"step":2},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:40:21.338025078Z","edited_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.job_versions VALUES ('01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657', 1, '{"version":1,"name":"fail","cron":"@every 2s","zone":"UTC","http":{"url":"nobody/home"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:27:53.597769344Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2c2e3-8943-7539-aea9-55384db96796', 1, '{"version":1,"name":"fail","cron":"@every 2s","zone":"UTC","http":{"url":"nobody/home"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:40:21.443337302Z","edited_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.job_versions VALUES ('01a2c2d8-21b2-7bcf-a6d9-d296e53b8bd2', 1, '{"version":1,"name":"shed","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","excluded_dates":["2030-07-01"],"command":{"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"2h0m0s"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:27:54.034770469Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2c2e3-8b7d-7b8d-b7d8-dec4fcb169d4', 1, '{"version":1,"name":"shed","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","excluded_dates":["2030-07-01"],"command":{"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"2h0m0s"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:40:22.013755601Z","edited_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.job_versions VALUES ('01a2c2d8-7504-7a22-ba73-d062505a6949', 1, '{"version":1,"name":"slow","cron":"@yearly","zone":"UTC","script":"time.Sleep(time.Hour)","overlap":"queue","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1h0m0s","edited_at":"2026-12-29T17:28:15.364662563Z","edited_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.job_versions VALUES ('01a2c2e3-dfdc-7f32-8437-8fc7af8d450c', 1, '{"version":1,"name":"slow","cron":"@yearly","zone":"UTC","script":"time.Sleep(time.Hour)","overlap":"queue","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1h0m0s","edited_at":"2026-12-29T17:40:43.612992667Z","edited_by":{"kind":"person","name":"admin"}}
 ');
 
 
@@ -1258,13 +1258,13 @@ INSERT INTO public.job_versions VALUES ('01a2c2d8-7504-7a22-ba73-d062505a6949', 
 -- Data for Name: jobs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.jobs VALUES ('01a2c2d8-21b2-7bcf-a6d9-d296e53b8bd2', '', 'shed', false, 5, '{"id":"01a2c2d8-21b2-7bcf-a6d9-d296e53b8bd2","version":1,"name":"shed","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","excluded_dates":["2030-07-01"],"command":{"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"2h0m0s"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:27:54.034770469Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:27:54.034770469Z","paused":true,"since":"2026-12-29T17:27:54.034770469Z","revision":5}
+INSERT INTO public.jobs VALUES ('01a2c2e3-8b7d-7b8d-b7d8-dec4fcb169d4', '', 'shed', false, 5, '{"id":"01a2c2e3-8b7d-7b8d-b7d8-dec4fcb169d4","version":1,"name":"shed","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","excluded_dates":["2030-07-01"],"command":{"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"2h0m0s"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:40:22.013755601Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:40:22.013755601Z","paused":true,"since":"2026-12-29T17:40:22.013755601Z","revision":5}
 ');
-INSERT INTO public.jobs VALUES ('01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f', 'ops', 'count', false, 6, '{"id":"01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f","version":2,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"state.Set(\"count\", 7)\nlog.Info(\"counted\")\nreturn 7","params":{"step":2},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:27:53.561474246Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:27:53.54954145Z","paused":true,"since":"2026-12-29T17:27:54.037915348Z","revision":6}
+INSERT INTO public.jobs VALUES ('01a2c2e3-88c3-762e-8e13-f7aef7d35458', 'ops', 'count', false, 6, '{"id":"01a2c2e3-88c3-762e-8e13-f7aef7d35458","version":2,"name":"count","group":"ops","cron":"0 0 14 1 JUL ?","zone":"America/Chicago","script":"state.Set(\"count\", 7)\nlog.Info(\"counted\")\nreturn 7","params":{"step":2},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:40:21.338025078Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:40:21.315403205Z","paused":true,"since":"2026-12-29T17:40:22.018130474Z","revision":6}
 ');
-INSERT INTO public.jobs VALUES ('01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657', '', 'fail', false, 7, '{"id":"01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657","version":1,"name":"fail","cron":"@every 2s","zone":"UTC","http":{"url":"nobody/home"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:27:53.597769344Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:27:53.597769344Z","paused":true,"since":"2026-12-29T17:27:54.04131261Z","revision":7}
+INSERT INTO public.jobs VALUES ('01a2c2e3-8943-7539-aea9-55384db96796', '', 'fail', false, 7, '{"id":"01a2c2e3-8943-7539-aea9-55384db96796","version":1,"name":"fail","cron":"@every 2s","zone":"UTC","http":{"url":"nobody/home"},"overlap":"skip","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1m0s","edited_at":"2026-12-29T17:40:21.443337302Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:40:21.443337302Z","paused":true,"since":"2026-12-29T17:40:22.023265169Z","revision":7}
 ');
-INSERT INTO public.jobs VALUES ('01a2c2d8-7504-7a22-ba73-d062505a6949', '', 'slow', false, 8, '{"id":"01a2c2d8-7504-7a22-ba73-d062505a6949","version":1,"name":"slow","cron":"@yearly","zone":"UTC","script":"time.Sleep(time.Hour)","overlap":"queue","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1h0m0s","edited_at":"2026-12-29T17:28:15.364662563Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:28:15.364662563Z","since":"2026-12-29T17:28:15.364662563Z","revision":8}
+INSERT INTO public.jobs VALUES ('01a2c2e3-dfdc-7f32-8437-8fc7af8d450c', '', 'slow', false, 8, '{"id":"01a2c2e3-dfdc-7f32-8437-8fc7af8d450c","version":1,"name":"slow","cron":"@yearly","zone":"UTC","script":"time.Sleep(time.Hour)","overlap":"queue","misfire":"latest","misfire_grace":"5m0s","alert_after":"5s","timeout":"1h0m0s","edited_at":"2026-12-29T17:40:43.612992667Z","edited_by":{"kind":"person","name":"admin"},"created_at":"2026-12-29T17:40:43.612992667Z","since":"2026-12-29T17:40:43.612992667Z","revision":8}
 ');
 
 
@@ -1272,10 +1272,10 @@ INSERT INTO public.jobs VALUES ('01a2c2d8-7504-7a22-ba73-d062505a6949', '', 'slo
 -- Data for Name: jobs_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.jobs_schema_versions VALUES (1, 0, true, '2026-12-29 17:27:45.904382');
-INSERT INTO public.jobs_schema_versions VALUES (2, 1, true, '2026-12-29 17:27:45.906593');
-INSERT INTO public.jobs_schema_versions VALUES (3, 2, true, '2026-12-29 17:27:45.921013');
-INSERT INTO public.jobs_schema_versions VALUES (4, 3, true, '2026-12-29 17:27:45.921912');
+INSERT INTO public.jobs_schema_versions VALUES (1, 0, true, '2026-12-29 17:40:12.592753');
+INSERT INTO public.jobs_schema_versions VALUES (2, 1, true, '2026-12-29 17:40:12.595088');
+INSERT INTO public.jobs_schema_versions VALUES (3, 2, true, '2026-12-29 17:40:12.633238');
+INSERT INTO public.jobs_schema_versions VALUES (4, 3, true, '2026-12-29 17:40:12.634221');
 
 
 --
@@ -1297,24 +1297,24 @@ INSERT INTO public.mqtt_sessions VALUES (2, '\x7b22666f726d6572223a224f6a4141414
 -- Data for Name: people_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.people_schema_versions VALUES (1, 0, true, '2026-12-29 17:27:45.895719');
-INSERT INTO public.people_schema_versions VALUES (2, 1, true, '2026-12-29 17:27:45.897856');
-INSERT INTO public.people_schema_versions VALUES (3, 2, true, '2026-12-29 17:27:45.902352');
+INSERT INTO public.people_schema_versions VALUES (1, 0, true, '2026-12-29 17:40:12.538807');
+INSERT INTO public.people_schema_versions VALUES (2, 1, true, '2026-12-29 17:40:12.572689');
+INSERT INTO public.people_schema_versions VALUES (3, 2, true, '2026-12-29 17:40:12.586051');
 
 
 --
 -- Data for Name: placement; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.placement VALUES (true, 'd4e646d8-8077-4353-9720-663f661e75fa', '{}');
+INSERT INTO public.placement VALUES (true, 'ddc80064-4381-4baf-a8b6-68f85906f8ff', '{}');
 
 
 --
 -- Data for Name: placement_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.placement_schema_versions VALUES (1, 0, true, '2026-12-29 17:27:45.957451');
-INSERT INTO public.placement_schema_versions VALUES (2, 1, true, '2026-12-29 17:27:45.959393');
+INSERT INTO public.placement_schema_versions VALUES (1, 0, true, '2026-12-29 17:40:12.747121');
+INSERT INTO public.placement_schema_versions VALUES (2, 1, true, '2026-12-29 17:40:12.754224');
 
 
 --
@@ -1328,22 +1328,22 @@ INSERT INTO public.presence VALUES ('local', '\x3a300000010000000000010010000000
 -- Data for Name: provisioning_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.provisioning_schema_versions VALUES (1, 0, true, '2026-12-29 17:27:45.890229');
-INSERT INTO public.provisioning_schema_versions VALUES (2, 1, true, '2026-12-29 17:27:45.892401');
+INSERT INTO public.provisioning_schema_versions VALUES (1, 0, true, '2026-12-29 17:40:12.527526');
+INSERT INTO public.provisioning_schema_versions VALUES (2, 1, true, '2026-12-29 17:40:12.535058');
 
 
 --
 -- Data for Name: reading_blocks_0_20261226; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_blocks_0_20261226 VALUES (0, 20813, 24, 0, 33554432, 1798306066000000000, 1798309666000000000, '\x28b52ffd0400d1020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00001b0b00a6d398f70100a2b20230070f0ba038b299e1f301020200070f02953007');
+INSERT INTO public.reading_blocks_0_20261226 VALUES (0, 20813, 24, 0, 33554432, 1798306813000000000, 1798310413000000000, '\x28b52ffd0400d1020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00001b0b00f2da98f70100a2b20230070f0ba038fea0e1f301020200070ff1a82fbd');
 
 
 --
 -- Data for Name: reading_blocks_1_20261226; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_blocks_1_20261226 VALUES (1, 20813, 24, 0, 33554432, 1798306066000000000, 1798309666000000000, '\x28b52ffd0400d1020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00061b0b00ced598f70100a2b20230070f0ba038ce9be1f301020200070ff1297cf1');
+INSERT INTO public.reading_blocks_1_20261226 VALUES (1, 20813, 24, 0, 33554432, 1798306813000000000, 1798310413000000000, '\x28b52ffd0400d1020080a8d6b90780897a340922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d00061b0b00cedc98f70100a2b20230070f0ba038cea2e1f301020200070f7c78592e');
 
 
 --
@@ -1358,36 +1358,35 @@ INSERT INTO public.reading_heads VALUES (1, 2, 1, '\x9ac502123a30000001000000000
 -- Data for Name: reading_hours; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_hours VALUES (0, 20816, 17, 0, 16777218, 1798565206000000000, 1798565266228000000, '\x28b52ffd0400f1020080897a80897a410922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d000c74656d70657261747572650000140b00f8ac0704a2b20230070f0c88ad070003e8128dc147c7');
-INSERT INTO public.reading_hours VALUES (1, 20816, 17, 0, 16777218, 1798565206000000000, 1798565266375000000, '\x28b52ffd0400f1020080897a80897a410922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d000c74656d70657261747572650006140b00a0af0704a2b20230070f0caeaf070003e812b3cd35d3');
+INSERT INTO public.reading_hours VALUES (0, 20816, 17, 0, 16777218, 1798565953000000000, 1798566013713000000, '\x28b52ffd0400f1020080897a80897a410922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d000c74656d70657261747572650000140b00c4b40704a2b20230070f0cd2b4070003e81277c174ba');
+INSERT INTO public.reading_hours VALUES (1, 20816, 17, 0, 16777218, 1798565953000000000, 1798566013824000000, '\x28b52ffd0400f1020080897a80897a410922636f6f6c696e6722055b3965325d2374656d706572617475726500706f7765725f6b770073746174650066616e2e72706d000c74656d70657261747572650006140b00a6b60704a2b20230070f0cb0b6070003e812e6f5764b');
 
 
 --
 -- Data for Name: reading_log; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 9, 834, 0, 0, 1798565274042000000, 1798565274042000000, 1, '2026-12-29 17:27:54.046+00', '\x07808a838acde5e4f53180a4e803010c22706f7765725f6b77223a337b911efe');
-INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 10, 835, 0, 0, 1798565274042000000, 1798565274042000000, 1, '2026-12-29 17:27:54.046+00', '\x0b808a838acde5e4f53180a4e803010c22706f7765725f6b77223a3370e90262');
-INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 11, 867, 0, 0, 1798565295426591956, 1798565295426591956, 1, '2026-12-29 17:28:15.426591+00', '\x04a8f3fab3ece6e4f5310000002608b5e9');
-INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (1, 12, 868, 0, 0, 1798565295426591956, 1798565295426591956, 1, '2026-12-29 17:28:15.426591+00', '\x1ca8f3fab3ece6e4f531000000c80cc05e');
+INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 9, 833, 0, 0, 1798566022028000000, 1798566022028000000, 2, '2026-12-29 17:40:22.041+00', '\x0780ec87819291e5f53180f5b20c010c22706f7765725f6b77223a330b0080f5b20c010c22706f7765725f6b77223a333621d383');
+INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (0, 10, 865, 0, 0, 1798566043747692714, 1798566043747692714, 1, '2026-12-29 17:40:43.747692+00', '\x04d4c2c9eab392e5f531000000ece4e5a1');
+INSERT INTO public.reading_log OVERRIDING SYSTEM VALUE VALUES (1, 11, 866, 0, 0, 1798566043747692714, 1798566043747692714, 1, '2026-12-29 17:40:43.747692+00', '\x1cd4c2c9eab392e5f53100000002e09016');
 
 
 --
 -- Data for Name: reading_marks; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (1, 10, '\x3b30000001336bd011010056edd0115a167d5d');
-INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (0, 13, '\x3b30000001336bd811010056edd811412aece0');
-INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (0, 14, '\x3b30000001336b94110100afed941198ba6266');
-INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (1, 15, '\x3b30000001336b94110100afed941198ba6266');
+INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (1, 10, '\x3b30010003336bbe0f346b1102010041f0be0f010000001102f29f7b0e');
+INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (0, 12, '\x3b30010003336bbe0f346b1a02010041f0be0f010000001a025e539928');
+INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (0, 13, '\x3b30010003336b640f346b2f0201009bf0640f010000002f0224390b65');
+INSERT INTO public.reading_marks OVERRIDING SYSTEM VALUE VALUES (1, 14, '\x3b30010003336b640f346b2f0201009bf0640f010000002f0224390b65');
 
 
 --
 -- Data for Name: readings_schema_versions; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.readings_schema_versions VALUES (1, 0, true, '2026-12-29 17:27:45.94331');
-INSERT INTO public.readings_schema_versions VALUES (2, 1, true, '2026-12-29 17:27:45.946936');
+INSERT INTO public.readings_schema_versions VALUES (1, 0, true, '2026-12-29 17:40:12.689745');
+INSERT INTO public.readings_schema_versions VALUES (2, 1, true, '2026-12-29 17:40:12.709891');
 
 
 --
@@ -1402,67 +1401,63 @@ INSERT INTO public.remarks VALUES (1, 1, 'no lamp', NULL);
 -- Data for Name: rollup_feed; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.rollup_feed VALUES (1, '\x28b52ffd64f11de51000940c280666656564657202663118f4dd247c33c80018f4ddf60861f00001403880013ff00040080005666c6565740002020240480240000240180c6e65696768626f72686f6f64084dc3bc6e7374657201010103656c6d18f4dec794901818f4df9920be18f4e06aacec68000118f4e13c391a90000102020118f4e20dc548b8000118f4e2df5176e0000118f4e3b0dda50818f4e48269d330000118f4e553f6015800013fdc962fc962fc963fec01dc021801080218010800046d3a06d3a06d140401021801080218010880b9a0a13a0c015a3f000003000198080084351e2d50d9420f8b01a418acf09d07b56e429327054e0a8944912345e5699bf066aae95ba71c52bcd49cb415a4a73634546694dc8f474a15dfef2213368982cef22c219f6588b3a1a132a4e47c3c532afbfd5c25c20631d1599e25e4b30c7136345486949c8f674a65ff71e9c2da5b27f28113d644cdd2e2b0a1a13253723e1e522a7cbf8b44d8201c3acbb3847c9621ce8686ca9092f3f14ca9ecf77395081bc444677996903330c4d9d05043502372e8eb5801aaecb32afd03c3aef4c4389b7598bba1a16448e57c3c532afb7791829d7dbc378489cce21c219f6588b3a1a132a4e47c3c532afb7791e2e0d5a82bc792b30ce3343414059a0031877ea410892aa37611d87a4d3f3d57903cb328ecca01766829e260b0272b2a56e48c325d6ecd29c99d4446d68c54c59a8926b85708217a0d8d460088a95ecfa372b2bf07aa3028ca');
+INSERT INTO public.rollup_feed VALUES (1, '\x28b52ffd64f11df51000940c280666656564657202663118f4ddf60861f00018f4dec79490180001403880013ff00040080005666c6565740002020240480240000240180c6e65696768626f72686f6f64084dc3bc6e7374657201010103656c6d18f4df9920be18f4e06aacec68000118f4e13c391a90000118f4e20dc548b8000102020118f4e2df5176e0000118f4e3b0dda50818f4e48269d330000118f4e553f60158000118f4e625822f803fee9d0369d0369d3ffe01ee0218010802180108000058bf258bf259100001021801080218010880bda0a13a0c015a3f00f002800198080084341e291099420e8b14a418acf09d87b56e52134f0a9c1612892247caccd336c29945d3f7a79c2c5e4e4eda0ad2531b1a2a734aeec713a5b2dfbf029de41367ad8936cb40ce8686ca8c92fbf144a9ecfb5d24820601e82ccf12f35906391b1a2a034acec7734a35be9f6b89a049183acbb2743ecb40ce8686ca8c92fbf144a9ecbf595d581fea443e71c29a68b30ce46c68a8cc28b91f4f94ca7e3fd712419330749665e99c81819c0d0d3524652237be8e15489535abda6760d8858e1865b30ce46e68289951b91f4f94cabedf4542681180cce26c309b6590bba1a16440e57c3ca754fb7e5729a1450c328bb3c16c9641ee86869280222472bf8e1472a20a7f972cd8ebf1d5260899c52d826ec95932dc0557746828f860b0272f2a56e40c325d4ecd2bc99d44669619a9423513cd70af1046e45a1a8d1088e95ccfa372b2bf075004a488');
 
 
 --
 -- Data for Name: rollup_parts; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.rollup_parts VALUES (1798305300000000000, 0, '\x28b52ffd44008900b5020044030205666c6565740018f4dd247c33c80018f4ddf60861f00001403880013ff0004008000c6e65696768626f72686f6f6403656c6d0d00e511d8a1196a57f0c2c5351001f0826b4003aa080008685eb3822e646e0cd1f2b942');
-INSERT INTO public.rollup_parts VALUES (1798305300000000000, 1, '\x28b52ffd440050014d03003404030666656564657202663118f4dd247c33c80018f4ddf60861f00001403880013ff00040080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720e0095a340276754eba80c652b78e1e21a880078c135a0015504000434af594177323706478c29ea');
-INSERT INTO public.rollup_parts VALUES (1798306200000000000, 0, '\x28b52ffd440089001d0300c4030205666c6565740018f4ddf60861f00018f4dec79490180001403880013ff0014008000c6e65696768626f72686f6f6403656c6d3fdc962fc962fc960f003b01b75e50ed053b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc1866611428');
-INSERT INTO public.rollup_parts VALUES (1798306200000000000, 1, '\x28b52ffd44005001b50300b404030666656564657202663118f4ddf60861f00018f4dec79490180001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465723fdc962fc962fc961000ed8cdc2201b804d0c919d53a2a43d90a5e700764b082c052c3c895b08200dc99498085dcc9dc18c493193d');
-INSERT INTO public.rollup_parts VALUES (1798307100000000000, 0, '\x28b52ffd44008900ed020044030205666c6565740018f4dec79490180018f4df9920be400001403880013ff0014008000c6e65696768626f72686f6f6403656c6d10003b018007ad07547bc10ecd50bb8217dc0119ac20b0d4307225ac2000776612602117323706abdbbd59');
-INSERT INTO public.rollup_parts VALUES (1798307100000000000, 1, '\x28b52ffd440050018503003404030666656564657202663118f4dec79490180018f4df9920be400001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465721100ed8c0008b408002e01747246b58eca50b68217dc0119ac20b0d4307225ac200077661260217732370604a03d47');
+INSERT INTO public.rollup_parts VALUES (1798306200000000000, 0, '\x28b52ffd44008900b5020044030205666c6565740018f4ddf60861f00018f4dec79490180001403880013ff0004008000c6e65696768626f72686f6f6403656c6d0d00e511d8a1196a57f0c2c5351001f0826b4003aa080008685eb3822e646e0c5ba53cfc');
+INSERT INTO public.rollup_parts VALUES (1798306200000000000, 1, '\x28b52ffd440050014d03003404030666656564657202663118f4ddf60861f00018f4dec79490180001403880013ff00040080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465720e0095a340276754eba80c652b78e1e21a880078c135a0015504000434af5941773237061abf21fa');
+INSERT INTO public.rollup_parts VALUES (1798307100000000000, 0, '\x28b52ffd440089001d0300c4030205666c6565740018f4dec79490180018f4df9920be400001403880013ff0014008000c6e65696768626f72686f6f6403656c6d3fee9d0369d0369d0f003b01b75e50ed053b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc187c1e4b97');
+INSERT INTO public.rollup_parts VALUES (1798307100000000000, 1, '\x28b52ffd44005001b50300b404030666656564657202663118f4dec79490180018f4df9920be400001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465723fee9d0369d0369d1000ed8cdc2201b804d0c919d53a2a43d90a5e700764b082c052c3c895b08200dc99498085dcc9dc183e92115d');
 INSERT INTO public.rollup_parts VALUES (1798308000000000000, 0, '\x28b52ffd44008900ed020044030205666c6565740018f4df9920be400018f4e06aacec680001403880013ff0014008000c6e65696768626f72686f6f6403656c6d10003b018007ad07547bc10ecd50bb8217dc0119ac20b0d4307225ac20007766126021173237068ebeea4d');
 INSERT INTO public.rollup_parts VALUES (1798308000000000000, 1, '\x28b52ffd440050018503003404030666656564657202663118f4df9920be400018f4e06aacec680001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465721100ed8c0008b408002e01747246b58eca50b68217dc0119ac20b0d4307225ac2000776612602177323706a037679d');
-INSERT INTO public.rollup_parts VALUES (1798308900000000000, 0, '\x28b52ffd440089004d030054040205666c6565740018f4e06aacec680018f4e13c391a900001403880013ff0004008000c6e65696768626f72686f6f6403656c6d40046d3a06d3a06d0040046d3a06d3a06d0e003a3bce91b04333d4aee0858b6b2002e005d7800654110010d0bc66055dc8dc18d4243137');
-INSERT INTO public.rollup_parts VALUES (1798308900000000000, 1, '\x28b52ffd44005001ad0300b404030666656564657202663118f4e06aacec680018f4e13c391a900001403880013ff00040080005666c656574000c6e65696768626f72686f6f64084dc3bc6e7374657240046d3a06d3a06d10003b47a0b3e31c093a39a35a4765285bc10b17d74004c00bae010da8220020a079cd0aba93b931a8f50988');
-INSERT INTO public.rollup_parts VALUES (1798309800000000000, 0, '\x28b52ffd440089001d0300c4030205666c6565740018f4e13c391a900018f4e20dc548b80001403880013ff0014008000c6e65696768626f72686f6f6403656c6d3fdc962fc962fc960f003b01b75e50ed053b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18ced20cb5');
-INSERT INTO public.rollup_parts VALUES (1798309800000000000, 1, '\x28b52ffd44005001b50300b404030666656564657202663118f4e13c391a900018f4e20dc548b80001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465723fdc962fc962fc961000ed8cdc2201b804d0c919d53a2a43d90a5e700764b082c052c3c895b08200dc99498085dcc9dc18e9bca8b6');
-INSERT INTO public.rollup_parts VALUES (1798310700000000000, 0, '\x28b52ffd44008900ed020044030205666c6565740018f4e20dc548b80018f4e2df5176e00001403880013ff0014008000c6e65696768626f72686f6f6403656c6d10003b018007ad07547bc10ecd50bb8217dc0119ac20b0d4307225ac2000776612602117323706f7ec0a4f');
-INSERT INTO public.rollup_parts VALUES (1798310700000000000, 1, '\x28b52ffd440050018503003404030666656564657202663118f4e20dc548b80018f4e2df5176e00001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465721100ed8c0008b408002e01747246b58eca50b68217dc0119ac20b0d4307225ac2000776612602177323706bcf35a1d');
+INSERT INTO public.rollup_parts VALUES (1798308900000000000, 0, '\x28b52ffd44008900ed020044030205666c6565740018f4e06aacec680018f4e13c391a900001403880013ff0014008000c6e65696768626f72686f6f6403656c6d10003b018007ad07547bc10ecd50bb8217dc0119ac20b0d4307225ac2000776612602117323706870a8cbb');
+INSERT INTO public.rollup_parts VALUES (1798308900000000000, 1, '\x28b52ffd440050018503003404030666656564657202663118f4e06aacec680018f4e13c391a900001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465721100ed8c0008b408002e01747246b58eca50b68217dc0119ac20b0d4307225ac2000776612602177323706e7616167');
+INSERT INTO public.rollup_parts VALUES (1798309800000000000, 0, '\x28b52ffd440089004d030054040205666c6565740018f4e13c391a900018f4e20dc548b80001403880013ff0004008000c6e65696768626f72686f6f6403656c6d400058bf258bf25900400058bf258bf2590e003a3bce91b04333d4aee0858b6b2002e005d7800654110010d0bc66055dc8dc1825a40f77');
+INSERT INTO public.rollup_parts VALUES (1798309800000000000, 1, '\x28b52ffd44005001ad0300b404030666656564657202663118f4e13c391a900018f4e20dc548b80001403880013ff00040080005666c656574000c6e65696768626f72686f6f64084dc3bc6e73746572400058bf258bf25910003b47a0b3e31c093a39a35a4765285bc10b17d74004c00bae010da8220020a079cd0aba93b93107058359');
+INSERT INTO public.rollup_parts VALUES (1798310700000000000, 0, '\x28b52ffd440089001d0300c4030205666c6565740018f4e20dc548b80018f4e2df5176e00001403880013ff0014008000c6e65696768626f72686f6f6403656c6d3fee9d0369d0369d0f003b01b75e50ed053b3443ed0a5e700764b082c052c3c895b08200dc994980855cc8dc18236ab682');
+INSERT INTO public.rollup_parts VALUES (1798310700000000000, 1, '\x28b52ffd44005001b50300b404030666656564657202663118f4e20dc548b80018f4e2df5176e00001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465723fee9d0369d0369d1000ed8cdc2201b804d0c919d53a2a43d90a5e700764b082c052c3c895b08200dc99498085dcc9dc189619c37d');
 INSERT INTO public.rollup_parts VALUES (1798311600000000000, 0, '\x28b52ffd44008900ed020044030205666c6565740018f4e2df5176e00018f4e3b0dda5080001403880013ff0014008000c6e65696768626f72686f6f6403656c6d10003b018007ad07547bc10ecd50bb8217dc0119ac20b0d4307225ac20007766126021173237067fd7de4a');
 INSERT INTO public.rollup_parts VALUES (1798311600000000000, 1, '\x28b52ffd440050018503003404030666656564657202663118f4e2df5176e00018f4e3b0dda5080001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465721100ed8c0008b408002e01747246b58eca50b68217dc0119ac20b0d4307225ac20007766126021773237068a4b63e1');
 INSERT INTO public.rollup_parts VALUES (1798312500000000000, 0, '\x28b52ffd44008900ed020044030205666c6565740018f4e3b0dda5080018f4e48269d3300001403880013ff0014008000c6e65696768626f72686f6f6403656c6d10003b018007ad07547bc10ecd50bb8217dc0119ac20b0d4307225ac2000776612602117323706e5bdd1ad');
 INSERT INTO public.rollup_parts VALUES (1798312500000000000, 1, '\x28b52ffd440050018503003404030666656564657202663118f4e3b0dda5080018f4e48269d3300001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465721100ed8c0008b408002e01747246b58eca50b68217dc0119ac20b0d4307225ac200077661260217732370680099d1f');
 INSERT INTO public.rollup_parts VALUES (1798313400000000000, 0, '\x28b52ffd44008900ed020044030205666c6565740018f4e48269d3300018f4e553f601580001403880013ff0014008000c6e65696768626f72686f6f6403656c6d10003b018007ad07547bc10ecd50bb8217dc0119ac20b0d4307225ac20007766126021173237062179d35f');
 INSERT INTO public.rollup_parts VALUES (1798313400000000000, 1, '\x28b52ffd440050018503003404030666656564657202663118f4e48269d3300018f4e553f601580001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465721100ed8c0008b408002e01747246b58eca50b68217dc0119ac20b0d4307225ac2000776612602177323706b92fa28c');
+INSERT INTO public.rollup_parts VALUES (1798314300000000000, 0, '\x28b52ffd44008900ed020044030205666c6565740018f4e553f601580018f4e625822f800001403880013ff0014008000c6e65696768626f72686f6f6403656c6d10003b018007ad07547bc10ecd50bb8217dc0119ac20b0d4307225ac200077661260211732370677c4b9d4');
+INSERT INTO public.rollup_parts VALUES (1798314300000000000, 1, '\x28b52ffd440050018503003404030666656564657202663118f4e553f601580018f4e625822f800001403880013ff00140080005666c656574000c6e65696768626f72686f6f64084dc3bc6e737465721100ed8c0008b408002e01747246b58eca50b68217dc0119ac20b0d4307225ac200077661260217732370655e1c693');
 
 
 --
 -- Data for Name: rollups; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798305300000000000, '\x28b52ffd04002502006402010666656564657202663118f4dd247c33c80018f4ddf60861f00001403880013ff0004008000c00391056f0c2c5351001f0826b4003aa080008685eb382ee646e0cba7eafed');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798305300000000000, '\x28b52ffd0400650200a4020105666c6565740018f4dd247c33c80018f4ddf60861f0000240488040388002403ff0024018000040080e0039002b0a4013b0063858790060ac54867225561e0032685eb3822e646e0cdc7ecb69');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798305300000000000, '\x28b52ffd04008502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4dd247c33c80018f4ddf60861f00001403880013ff0004008000c00391056f0c2c5351001f0826b4003aa080008685eb382eec9dc13156f071d');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798305300000000000, '\x28b52ffd04005d0200d402010c6e65696768626f72686f6f6403656c6d18f4dd247c33c80018f4ddf60861f00001403880013ff0004008000c00391056f0c2c5351001f0826b4003aa080008685eb382aec8dc13a32ecbc6');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798306200000000000, '\x28b52ffd0400850200f402010666656564657202663118f4ddf60861f00018f4dec79490180001403880013ff001400800003fdc962fc962fc960d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d01a071ab07');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798306200000000000, '\x28b52ffd0400cd020034030105666c6565740018f4ddf60861f00018f4dec7949018000240488040388002403ff002401800004008003fec962fc962fc96100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d01113958fd');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798306200000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4ddf60861f00018f4dec79490180001403880013ff001400800003fdc962fc962fc960d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b02a327b8bd');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798306200000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4ddf60861f00018f4dec79490180001403880013ff001400800003fdc962fc962fc960d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b0217f65775');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798307100000000000, '\x28b52ffd0400850200f402010666656564657202663118f4dec79490180018f4df9920be400001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d01e4520bca');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798307100000000000, '\x28b52ffd0400b5020004030105666c6565740018f4dec79490180018f4df9920be400002404880403880023ff018000800080240180000000000001000800404f8592e1818068ea1c40a0130b00b04cb155bd1006c8036331fb0bc0bae1b03dc897104');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798307100000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4dec79490180018f4df9920be400001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b022ea07a67');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798307100000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4dec79490180018f4df9920be400001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b02595e8e82');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798306200000000000, '\x28b52ffd04002502006402010666656564657202663118f4ddf60861f00018f4dec79490180001403880013ff0004008000c00391056f0c2c5351001f0826b4003aa080008685eb382ee646e0cab404a3f');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798306200000000000, '\x28b52ffd0400650200a4020105666c6565740018f4ddf60861f00018f4dec7949018000240488040388002403ff0024018000040080e0039002b0a4013b0063858790060ac54867225561e0032685eb3822e646e0c3ea8cf4c');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798306200000000000, '\x28b52ffd04008502002403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4ddf60861f00018f4dec79490180001403880013ff0004008000c00391056f0c2c5351001f0826b4003aa080008685eb382eec9dc13e0e42437');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798306200000000000, '\x28b52ffd04005d0200d402010c6e65696768626f72686f6f6403656c6d18f4ddf60861f00018f4dec79490180001403880013ff0004008000c00391056f0c2c5351001f0826b4003aa080008685eb382aec8dc138c33ec5d');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798307100000000000, '\x28b52ffd0400850200f402010666656564657202663118f4dec79490180018f4df9920be400001403880013ff001400800003fee9d0369d0369d0d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d01f3ad5bec');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798307100000000000, '\x28b52ffd0400b5020004030105666c6565740018f4dec79490180018f4df9920be400002404880403880023ff01800080008023ffe9d0369d0369d1000800404f8592e1818068ea1c40a0130b00b04cb155bd1006c8036331fb0bc0bae1b032e518786');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798307100000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4dec79490180018f4df9920be400001403880013ff001400800003fee9d0369d0369d0d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b0255800bd0');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798307100000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4dec79490180018f4df9920be400001403880013ff001400800003fee9d0369d0369d0d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b02e5459d67');
 INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798308000000000000, '\x28b52ffd0400850200f402010666656564657202663118f4df9920be400018f4e06aacec680001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d01d3cad20c');
 INSERT INTO public.rollups VALUES ('fleet', '', 1798308000000000000, '\x28b52ffd0400cd020034030105666c6565740018f4df9920be400018f4e06aacec68000240488040388002403ff002401800004008004018000000000000100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d01677143f6');
 INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798308000000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4df9920be400018f4e06aacec680001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b02cebb1f73');
 INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798308000000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4df9920be400018f4e06aacec680001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b02744fc6bb');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798308900000000000, '\x28b52ffd0400650200e402010666656564657202663118f4e06aacec680018f4e13c391a900001403880013ff00040080040046d3a06d3a06d0c00390456f0c2c5351001f0826b4003aa080008685eb382ee646e0cd27621d4');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798308900000000000, '\x28b52ffd0400a5020024030105666c6565740018f4e06aacec680018f4e13c391a90000240488040388002403ff00240180000400840146d3a06d3a06d0e0039042b05c0116007645821000cac54867225561e0032685eb3822e646e0c388dfd78');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798308900000000000, '\x28b52ffd0400c50200a403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e06aacec680018f4e13c391a900001403880013ff00040080040046d3a06d3a06d0c00390456f0c2c5351001f0826b4003aa080008685eb382eec9dc13bc80436b');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798308900000000000, '\x28b52ffd04009d02005403010c6e65696768626f72686f6f6403656c6d18f4e06aacec680018f4e13c391a900001403880013ff00040080040046d3a06d3a06d0c00390456f0c2c5351001f0826b4003aa080008685eb382aec8dc13a2856dab');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798309800000000000, '\x28b52ffd0400850200f402010666656564657202663118f4e13c391a900018f4e20dc548b80001403880013ff001400800003fdc962fc962fc960d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d01e921da6f');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798309800000000000, '\x28b52ffd0400cd020034030105666c6565740018f4e13c391a900018f4e20dc548b8000240488040388002403ff002401800004008003fec962fc962fc96100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d0180abd2fc');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798309800000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e13c391a900018f4e20dc548b80001403880013ff001400800003fdc962fc962fc960d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b02c036f7e7');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798309800000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4e13c391a900018f4e20dc548b80001403880013ff001400800003fdc962fc962fc960d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b0290e78753');
-INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798310700000000000, '\x28b52ffd0400850200f402010666656564657202663118f4e20dc548b80018f4e2df5176e00001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d0150a6437b');
-INSERT INTO public.rollups VALUES ('fleet', '', 1798310700000000000, '\x28b52ffd0400cd020034030105666c6565740018f4e20dc548b80018f4e2df5176e0000240488040388002403ff002401800004008004018000000000000100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d01934bec74');
-INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798310700000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e20dc548b80018f4e2df5176e00001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b02ac4e9397');
-INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798310700000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4e20dc548b80018f4e2df5176e00001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b0278757e0f');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798308900000000000, '\x28b52ffd0400850200f402010666656564657202663118f4e06aacec680018f4e13c391a900001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d013fe36b7a');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798308900000000000, '\x28b52ffd0400cd020034030105666c6565740018f4e06aacec680018f4e13c391a90000240488040388002403ff002401800004008004018000000000000100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d01274f3c88');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798308900000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e06aacec680018f4e13c391a900001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b02cfbbfa14');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798308900000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4e06aacec680018f4e13c391a900001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b024b37b9c3');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798309800000000000, '\x28b52ffd0400650200e402010666656564657202663118f4e13c391a900018f4e20dc548b80001403880013ff000400800400058bf258bf2590c00390456f0c2c5351001f0826b4003aa080008685eb382ee646e0c66cac5e4');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798309800000000000, '\x28b52ffd0400a5020024030105666c6565740018f4e13c391a900018f4e20dc548b8000240488040388002403ff002401800004008401058bf258bf2590e0039042b05c0116007645821000cac54867225561e0032685eb3822e646e0c61469748');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798309800000000000, '\x28b52ffd0400c50200a403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e13c391a900018f4e20dc548b80001403880013ff000400800400058bf258bf2590c00390456f0c2c5351001f0826b4003aa080008685eb382eec9dc139f8e7c20');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798309800000000000, '\x28b52ffd04009d02005403010c6e65696768626f72686f6f6403656c6d18f4e13c391a900018f4e20dc548b80001403880013ff000400800400058bf258bf2590c00390456f0c2c5351001f0826b4003aa080008685eb382aec8dc13bd7851f9');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798310700000000000, '\x28b52ffd0400850200f402010666656564657202663118f4e20dc548b80018f4e2df5176e00001403880013ff001400800003fee9d0369d0369d0d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d011bab69f6');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798310700000000000, '\x28b52ffd0400cd020034030105666c6565740018f4e20dc548b80018f4e2df5176e0000240488040388002403ff002401800004008003ffe9d0369d0369d100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d017d9e3e85');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798310700000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e20dc548b80018f4e2df5176e00001403880013ff001400800003fee9d0369d0369d0d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b024e344e75');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798310700000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4e20dc548b80018f4e2df5176e00001403880013ff001400800003fee9d0369d0369d0d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b02013d4992');
 INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798311600000000000, '\x28b52ffd0400850200f402010666656564657202663118f4e2df5176e00018f4e3b0dda5080001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d01c837eafc');
 INSERT INTO public.rollups VALUES ('fleet', '', 1798311600000000000, '\x28b52ffd0400cd020034030105666c6565740018f4e2df5176e00018f4e3b0dda508000240488040388002403ff002401800004008004018000000000000100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d010001ffbf');
 INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798311600000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e2df5176e00018f4e3b0dda5080001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b02129c8bb7');
@@ -1475,13 +1470,17 @@ INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798313400000000000, '\x28b52
 INSERT INTO public.rollups VALUES ('fleet', '', 1798313400000000000, '\x28b52ffd0400cd020034030105666c6565740018f4e48269d3300018f4e553f60158000240488040388002403ff002401800004008004018000000000000100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d0170dd52c4');
 INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798313400000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e48269d3300018f4e553f601580001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b02d4a5c483');
 INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798313400000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4e48269d3300018f4e553f601580001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b020b94a272');
+INSERT INTO public.rollups VALUES ('feeder', 'f1', 1798314300000000000, '\x28b52ffd0400850200f402010666656564657202663118f4e553f601580018f4e625822f800001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c89dcc8d01d80153d0');
+INSERT INTO public.rollups VALUES ('fleet', '', 1798314300000000000, '\x28b52ffd0400cd020034030105666c6565740018f4e553f601580018f4e625822f80000240488040388002403ff002401800004008004018000000000000100020c35004560a8023c00ec8b042001858a90ce54aac280036409b990f58de05d78d010ebca9d0');
+INSERT INTO public.rollups VALUES ('neighborhood', 'Münster', 1798314300000000000, '\x28b52ffd0400e50200b403010c6e65696768626f72686f6f64084dc3bc6e7374657218f4e553f601580018f4e625822f800001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c83d997b02e188072c');
+INSERT INTO public.rollups VALUES ('neighborhood', 'elm', 1798314300000000000, '\x28b52ffd0400bd02006403010c6e65696768626f72686f6f6403656c6d18f4e553f601580018f4e625822f800001403880013ff0014008000040080000000000000d0020c35004ace0057740062b082c358c5c092b08c09d990458c815997b02a39de079');
 
 
 --
 -- Data for Name: run_requests; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.run_requests VALUES ('a5d09247-8195-46bd-ab2d-b97f9c1aa130', '{"id":"a5d09247-8195-46bd-ab2d-b97f9c1aa130","job_id":"01a2c2d8-7504-7a22-ba73-d062505a6949","by":{"kind":"person"},"at":"2026-12-29T17:28:15.426591956Z"}
+INSERT INTO public.run_requests VALUES ('e6f35e1b-b4f6-414f-a8a8-c11954b5d3ff', '{"id":"e6f35e1b-b4f6-414f-a8a8-c11954b5d3ff","job_id":"01a2c2e3-dfdc-7f32-8437-8fc7af8d450c","by":{"kind":"person"},"at":"2026-12-29T17:40:43.747692714Z"}
 ');
 
 
@@ -1489,13 +1488,13 @@ INSERT INTO public.run_requests VALUES ('a5d09247-8195-46bd-ab2d-b97f9c1aa130', 
 -- Data for Name: runs; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.runs VALUES ('01a2c2d8-1fdc-7c85-b1e7-7974038f0446', '01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f', 'succeeded', NULL, 1798565273594521793, '{"id":"01a2c2d8-1fdc-7c85-b1e7-7974038f0446","job_id":"01a2c2d8-1fcd-785a-bd9e-48f1cbe74a1f","job_version":2,"status":"succeeded","scheduled_at":"2026-12-29T17:27:53.564821224Z","started_at":"2026-12-29T17:27:53.566979866Z","finished_at":"2026-12-29T17:27:53.594521793Z","node":"local","attempts":1,"requested_by":{"kind":"person","name":"admin"},"result":7,"log":"time=2026-12-29T17:27:53.592Z level=INFO msg=counted\n"}
+INSERT INTO public.runs VALUES ('01a2c2e3-88de-76a5-ae45-daf8fbbf06fc', '01a2c2e3-88c3-762e-8e13-f7aef7d35458', 'succeeded', NULL, 1798566021413289222, '{"id":"01a2c2e3-88de-76a5-ae45-daf8fbbf06fc","job_id":"01a2c2e3-88c3-762e-8e13-f7aef7d35458","job_version":2,"status":"succeeded","scheduled_at":"2026-12-29T17:40:21.342436109Z","started_at":"2026-12-29T17:40:21.34690657Z","finished_at":"2026-12-29T17:40:21.413289222Z","node":"local","attempts":1,"requested_by":{"kind":"person","name":"admin"},"result":7,"log":"time=2026-12-29T17:40:21.393Z level=INFO msg=counted\n"}
 ');
-INSERT INTO public.runs VALUES ('01a2c2d8-2190-767b-821a-94ceba4aacd9', '01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657', 'failed', 1798565274000000000, 1798565274002710641, '{"id":"01a2c2d8-2190-767b-821a-94ceba4aacd9","job_id":"01a2c2d8-1ffd-7bd4-95c2-1a4812b4f657","job_version":1,"status":"failed","scheduled_at":"2026-12-29T17:27:54Z","started_at":"2026-12-29T17:27:54.000409522Z","finished_at":"2026-12-29T17:27:54.002710641Z","node":"local","attempts":1,"error":"namespace \"nobody\" has no instances; register one, or give a full URL with http:// or https://"}
+INSERT INTO public.runs VALUES ('01a2c2e3-8b71-7052-a604-320caa66e537', '01a2c2e3-8943-7539-aea9-55384db96796', 'failed', 1798566022000000000, 1798566022003169417, '{"id":"01a2c2e3-8b71-7052-a604-320caa66e537","job_id":"01a2c2e3-8943-7539-aea9-55384db96796","job_version":1,"status":"failed","scheduled_at":"2026-12-29T17:40:22Z","started_at":"2026-12-29T17:40:22.001007017Z","finished_at":"2026-12-29T17:40:22.003169417Z","node":"local","attempts":1,"error":"namespace \"nobody\" has no instances; register one, or give a full URL with http:// or https://"}
 ');
-INSERT INTO public.runs VALUES ('01a2c2d8-7506-793d-a350-3744e0b23ba5', '01a2c2d8-7504-7a22-ba73-d062505a6949', 'running', NULL, NULL, '{"id":"01a2c2d8-7506-793d-a350-3744e0b23ba5","job_id":"01a2c2d8-7504-7a22-ba73-d062505a6949","job_version":1,"status":"running","scheduled_at":"2026-12-29T17:28:15.366605902Z","started_at":"2026-12-29T17:28:15.367781614Z","node":"local","attempts":1,"requested_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.runs VALUES ('01a2c2e3-dfdf-79d5-af8c-2acaed8e72b8', '01a2c2e3-dfdc-7f32-8437-8fc7af8d450c', 'running', NULL, NULL, '{"id":"01a2c2e3-dfdf-79d5-af8c-2acaed8e72b8","job_id":"01a2c2e3-dfdc-7f32-8437-8fc7af8d450c","job_version":1,"status":"running","scheduled_at":"2026-12-29T17:40:43.615644853Z","started_at":"2026-12-29T17:40:43.62055597Z","node":"local","attempts":1,"requested_by":{"kind":"person","name":"admin"}}
 ');
-INSERT INTO public.runs VALUES ('01a2c2d8-7514-7035-8c99-2da1dd64dfdc', '01a2c2d8-7504-7a22-ba73-d062505a6949', 'queued', NULL, NULL, '{"id":"01a2c2d8-7514-7035-8c99-2da1dd64dfdc","job_id":"01a2c2d8-7504-7a22-ba73-d062505a6949","job_version":1,"status":"queued","scheduled_at":"2026-12-29T17:28:15.380014061Z","node":"local","requested_by":{"kind":"person","name":"admin"}}
+INSERT INTO public.runs VALUES ('01a2c2e3-dff8-7e20-a118-90b7e8651c21', '01a2c2e3-dfdc-7f32-8437-8fc7af8d450c', 'queued', NULL, NULL, '{"id":"01a2c2e3-dff8-7e20-a118-90b7e8651c21","job_id":"01a2c2e3-dfdc-7f32-8437-8fc7af8d450c","job_version":1,"status":"queued","scheduled_at":"2026-12-29T17:40:43.640926267Z","node":"local","requested_by":{"kind":"person","name":"admin"}}
 ');
 
 
@@ -2533,33 +2532,33 @@ INSERT INTO public.slots VALUES (1023, 'local', 2);
 -- Data for Name: spool; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.spool OVERRIDING SYSTEM VALUE VALUES (1, 0, '\x0dff83020102ff840001ff800000637f0301010752656164696e6701ff800001070106446576696365010600010454696d6501ff8200010a5265636569766564417401ff82000103536571010600010648617353657101020001074f776e54696d6501020001064669656c6473010c00000010ff810501010454696d6501ff820000003bff8400010103010f010000000ee2c5e4af196d46d4ffff010f010000000ee2c5e4af196d46d4ffff04107b2273706f6f6c6564223a747275657d00');
+INSERT INTO public.spool OVERRIDING SYSTEM VALUE VALUES (1, 0, '\x0dff83020102ff840001ff800000637f0301010752656164696e6701ff800001070106446576696365010600010454696d6501ff8200010a5265636569766564417401ff82000103536571010600010648617353657101020001074f776e54696d6501020001064669656c6473010c00000010ff810501010454696d6501ff8200000039ff8400010103010f010000000ee2c5e79b2c8650c0ffff010f010000000ee2c5e79b2c8650c0ffff040e2273706f6f6c6564223a7472756500');
 
 
 --
 -- Data for Name: spool_sizes; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.spool_sizes VALUES (0, 191);
+INSERT INTO public.spool_sizes VALUES (0, 189);
 
 
 --
 -- Data for Name: traces; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.traces VALUES (6, '{"{\"at\":\"2026-12-29T17:27:46.359293588Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:43312 to node local\"}","{\"at\":\"2026-12-29T17:27:46.375897641Z\",\"kind\":\"flagged\",\"detail\":\"temperature is -127, and in no figure; send a number from -30 to 60\"}","{\"at\":\"2026-12-29T17:27:46.421010783Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}"}');
-INSERT INTO public.traces VALUES (0, '{"{\"at\":\"2026-12-29T17:27:46.21114685Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:43308 to node local\"}","{\"at\":\"2026-12-29T17:27:46.228360915Z\",\"kind\":\"flagged\",\"detail\":\"temperature is -127, and in no figure; send a number from -30 to 60\"}","{\"at\":\"2026-12-29T17:27:46.359114212Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}","{\"at\":\"2026-12-29T17:27:48.315582059Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:43316 to node local\"}","{\"at\":\"2026-12-29T17:27:48.323966901Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}"}');
-INSERT INTO public.traces VALUES (1, '{"{\"at\":\"2026-12-29T17:27:48.31592471Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:43320 to node local\"}","{\"at\":\"2026-12-29T17:27:48.324962415Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}","{\"at\":\"2026-12-29T17:27:54.043041297Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:58998 to node local\"}"}');
-INSERT INTO public.traces VALUES (2, '{"{\"at\":\"2026-12-29T17:27:54.044651172Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:59012 to node local\"}"}');
+INSERT INTO public.traces VALUES (6, '{"{\"at\":\"2026-12-29T17:40:13.807243432Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:41818 to node local\"}","{\"at\":\"2026-12-29T17:40:13.824621856Z\",\"kind\":\"flagged\",\"detail\":\"temperature is -127, and in no figure; send a number from -30 to 60\"}","{\"at\":\"2026-12-29T17:40:13.909045332Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}"}');
+INSERT INTO public.traces VALUES (0, '{"{\"at\":\"2026-12-29T17:40:13.69625546Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:41810 to node local\"}","{\"at\":\"2026-12-29T17:40:13.71389349Z\",\"kind\":\"flagged\",\"detail\":\"temperature is -127, and in no figure; send a number from -30 to 60\"}","{\"at\":\"2026-12-29T17:40:13.807287655Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}","{\"at\":\"2026-12-29T17:40:16.070388421Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:41824 to node local\"}","{\"at\":\"2026-12-29T17:40:16.115846999Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}"}');
+INSERT INTO public.traces VALUES (2, '{"{\"at\":\"2026-12-29T17:40:22.030443151Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:35910 to node local\"}"}');
+INSERT INTO public.traces VALUES (1, '{"{\"at\":\"2026-12-29T17:40:16.073245802Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:41838 to node local\"}","{\"at\":\"2026-12-29T17:40:16.123950565Z\",\"kind\":\"disconnected\",\"detail\":\"the connection broke\"}","{\"at\":\"2026-12-29T17:40:22.031592744Z\",\"kind\":\"connected\",\"detail\":\"from 127.0.0.1:35896 to node local\"}"}');
 
 
 --
 -- Data for Name: users; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-INSERT INTO public.users VALUES ('operator', '{"id":"e2845100-8f1d-43c3-80ac-285f9205243f","name":"operator","role":"operator","password_hash":"$argon2id$v=19$m=19456,t=2,p=1$z0xlQufsrEO3d+f7WQ9MNA$nwhFe9qlt9KWIYp5Gze226ofqLO6xs3mPaC0xUaT5Tg","created_at":"2026-12-29T17:27:46.096087072Z","signed_in_at":"2026-12-29T17:27:46.150219263Z","version":2}
+INSERT INTO public.users VALUES ('operator', '{"id":"70189bb3-4ee0-492e-bc0c-ba48302daec8","name":"operator","role":"operator","password_hash":"$argon2id$v=19$m=19456,t=2,p=1$NSJwyMIB7jWxq22+IVVuSw$fHKUa8GQrDNrD0pM+pc7E793UeiRsyYHvjL8Y5Ef/5c","created_at":"2026-12-29T17:40:13.218094898Z","signed_in_at":"2026-12-29T17:40:13.543559071Z","version":2}
 ');
-INSERT INTO public.users VALUES ('resident', '{"id":"421da0f0-3c0e-46ab-8338-22cd334dd05b","name":"resident","role":"resident","housing_unit":"elm-12","since":"2026-12-29T17:27:46.151946708Z","created_at":"2026-12-29T17:27:46.151946708Z","version":1}
+INSERT INTO public.users VALUES ('resident', '{"id":"935ea575-6237-4f57-afb0-6bdb77c4bde8","name":"resident","role":"resident","housing_unit":"elm-12","since":"2026-12-29T17:40:13.546975048Z","created_at":"2026-12-29T17:40:13.546975048Z","version":1}
 ');
 
 
@@ -2630,14 +2629,14 @@ SELECT pg_catalog.setval('public.provisioning_schema_versions_id_seq', 2, true);
 -- Name: reading_log_id_seq; Type: SEQUENCE SET; Schema: public; Owner: -
 --
 
-SELECT pg_catalog.setval('public.reading_log_id_seq', 12, true);
+SELECT pg_catalog.setval('public.reading_log_id_seq', 11, true);
 
 
 --
 -- Name: reading_marks_id_seq; Type: SEQUENCE SET; Schema: public; Owner: -
 --
 
-SELECT pg_catalog.setval('public.reading_marks_id_seq', 15, true);
+SELECT pg_catalog.setval('public.reading_marks_id_seq', 14, true);
 
 
 --
