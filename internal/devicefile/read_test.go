@@ -132,9 +132,9 @@ func TestAnyColumnMapsToAnyField(t *testing.T) {
 		HousingUnit: new("elm-1"), Exempt: new(true), Attributes: map[string]string{"row": "7"},
 	}}})
 	for want, mapping := range map[string]map[string]string{
-		"two columns are named id":          {"Device ID": "id"},
+		"two columns are named id":        {"Device ID": "id"},
 		`no column is titled "Life Supp"`: {"Life Supp": "exempt"},
-		`"exmept", which is no field`:       {"Life Support": "exmept"},
+		`"exmept", which is no field`:     {"Life Support": "exmept"},
 	} {
 		if _, err := read(mapping); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -255,6 +255,9 @@ func TestExemptDeviceIsNeverShed(t *testing.T) {
 	if got := d.obey(); got.Name != "cancel" {
 		t.Fatalf("got %s, want the running shed's cancel", got.Name)
 	}
+	if got := d.obey(); got.Name != "restore" {
+		t.Fatalf("got %s, want a release from the shed's return", got.Name)
+	}
 	s.wantCounts(s.send(shedToAll).ID, fleet.Counts{fleet.Exempt: 1})
 	s.wantNothingMore(s.listen(d.id, v311))
 }

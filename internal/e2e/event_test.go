@@ -159,9 +159,9 @@ func TestJobCreatesOneEventAcrossItsRetries(t *testing.T) {
 	startStreet(t, s, s.enroll(2))
 	job := s.addJob(`{"name":"peak","cron":"0 0 0 1 1 ?","retries":1,"retry_backoff":"1s","script":%q}`, `
 		elm := fleet.Neighborhood("elm").EndsAt(time.Now().Add(time.Hour))
+		first := len(fleet.OpenEvents()) == 0
 		event := elm.CreateEvent("peak", elm.PreviewEvent(1, nil).OfferedKW, Params{"ceiling_c": 28})
-		if !state.Bool("tried", false) {
-			state.Set("tried", true)
+		if first {
 			run.Fail("once")
 		}
 		return fleet.OpenEvents()[0].SetReduceKW(99).ID == event.ID`)

@@ -36,7 +36,7 @@ func (s *server) runUnits(ids ...string) {
 
 func (s *server) unitSays(id, field string) string {
 	readings := s.readings(id)
-	return strings.Trim(fmt.Sprintf("%s", readings[len(readings)-1][field]), `"`)
+	return strings.Trim(string(readings[len(readings)-1][field]), `"`)
 }
 
 func (s *server) awaitUnits(field, want string, ids ...string) {
