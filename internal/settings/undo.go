@@ -173,6 +173,9 @@ func (s Service) sort(ctx context.Context, undo *Undo, back groups[fleet.Setting
 			undo.Unreached++
 		}
 	}
+	if err := s.dropOvertaken(ctx, c, devices, trends); err != nil {
+		return err
+	}
 	earlier, err := s.earlierValues(ctx, c, devices)
 	for device := range roaring.Values(devices) {
 		switch own, now := earlier[device].value, trends[device]; {
@@ -187,20 +190,41 @@ func (s Service) sort(ctx context.Context, undo *Undo, back groups[fleet.Setting
 	return err
 }
 
-// spareChanged takes out the devices that a later command has changed. To impose the same value again changes nothing.
-func (s Service) spareChanged(ctx context.Context, undo *Undo, back groups[fleet.Setting]) error {
-	c := undo.Original
-	later := search{name: c.Name, below: present(), since: c.Place().At, had: func(other *fleet.Record) *roaring.Bitmap {
+// after is the search for the commands that came later than c, for the same setting.
+func after(c *fleet.Record) search {
+	return search{name: c.Name, below: present(), since: c.Place().At, had: func(other *fleet.Record) *roaring.Bitmap {
 		if other.Place().At.Equal(c.Place().At) && other.Seq <= c.Seq {
 			return roaring.New()
 		}
 		return reached(other)
 	}}
-	return s.last(ctx, later, roaring.FastOr(slices.Collect(maps.Values(back))...), func(other *fleet.Record, found *roaring.Bitmap) {
-		value := other.Setting()
-		if other.Imposed() && value == c.Setting() {
+}
+
+// repeats reports whether a later command imposes c's value again, as the undo of one between them does.
+func repeats(later, c *fleet.Record) bool { return later.Imposed() && later.Setting() == c.Setting() }
+
+// dropOvertaken forgets the trends of devices that have been sent c's value again since they last reported.
+func (s Service) dropOvertaken(ctx context.Context, c *fleet.Record, devices *roaring.Bitmap, trends map[fleet.DeviceNumber]trend) error {
+	return s.last(ctx, after(c), devices, func(later *fleet.Record, found *roaring.Bitmap) {
+		if !repeats(later, c) {
 			return
 		}
+		for device := range roaring.Values(found) {
+			if !trends[device].latest.follows(later) {
+				delete(trends, device)
+			}
+		}
+	})
+}
+
+// spareChanged takes out the devices that a later command has changed. To impose the same value again changes nothing.
+func (s Service) spareChanged(ctx context.Context, undo *Undo, back groups[fleet.Setting]) error {
+	c := undo.Original
+	return s.last(ctx, after(c), roaring.FastOr(slices.Collect(maps.Values(back))...), func(other *fleet.Record, found *roaring.Bitmap) {
+		if repeats(other, c) {
+			return
+		}
+		value := other.Setting()
 		for own, devices := range back {
 			if spared := int(devices.AndCardinality(found)); math.Abs(own.TargetC-value.TargetC) <= 0.05 && own.Mode == value.Mode {
 				undo.Already += spared

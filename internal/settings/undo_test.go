@@ -55,6 +55,17 @@ func TestUndo(t *testing.T) {
 			s.undo(slip)
 			s.want("cool 24, cool 24, cool 24, cool 24")
 		},
+		"takes back two slips in turn from a unit that is away": func(s *street) {
+			s.report(time.Minute, s.everyone()...)
+			first, second := s.send(degrees(31), feeder), s.send(degrees(28), feeder)
+			s.units["d"].away = true
+			s.undo(second)
+			s.atTheWall("a", degrees(20))
+			s.wantAccount(s.undo(first), "sent 3, already 0, changed 1, unreached 0, unknown []")
+			s.units["d"].away = false
+			s.deliver()
+			s.want("cool 20, cool 24, cool 24, cool 24")
+		},
 		"twice changes nothing, and can itself be undone": func(s *street) {
 			s.report(time.Minute, s.everyone()...)
 			slip := s.send(off, feeder)
