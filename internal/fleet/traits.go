@@ -105,10 +105,11 @@ func (c *Command) ReachesExempt() bool {
 // NeedsConsent reports whether a home's opt-out is against the command. An emergency is sent regardless.
 func (c *Command) NeedsConsent() bool { return !c.ReachesExempt() && c.StopsCooling() }
 
-// BelongsToHome reports whether a device drops the command on moving: it was
-// addressed to the old home, or judged by that home's limits.
+// BelongsToHome reports whether a device drops the command on moving: it was addressed
+// to the old home, is a setting that a person chose for that home, or was judged by its limits.
 func (c *Command) BelongsToHome() bool {
-	return c.Target.HousingUnit != nil && c.Trait() != Restores || c.Priority != Emergency && c.NeedsConsent()
+	chosen := c.Trait() == Lasting && c.SentBy.Kind == ByPerson && c.Target.OneHome()
+	return chosen || c.Target.HousingUnit != nil && c.Trait() != Restores || c.Priority != Emergency && c.NeedsConsent()
 }
 
 // A Place orders commands by the last of their times, and then by acceptance. Of two

@@ -68,12 +68,14 @@ var releasePromises = promises{
 		device.HousingUnit = "elm-12"
 		f.save(device)
 		residents, staffs := f.send(switchOff().to(fleet.Target{HousingUnit: new("elm-12")}), 0), f.send(plain(), 0)
+		forResident := f.send(switchOff().to(fleet.Target{Device: &device.ID}), 0)
 		_, err := f.store.AmendDevice(f.ctx, 0, f.now, func(d *fleet.Device) error {
 			d.Edit(fleet.ProfileEdit{HousingUnit: new("oak-3")}, f.now)
 			return nil
 		})
 		f.ok(err)
 		f.wantStates(residents, states{fleet.Canceled: {0}})
+		f.wantStates(forResident, states{fleet.Canceled: {0}})
 		f.wantRecipients(staffs, 0)
 	},
 
