@@ -125,6 +125,9 @@ func (s *session) offer(letter *mailbox.Letter, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.mail.Offer(&s.Box, letter)
+	if socket, ok := c.way.(*conn); ok && letter.Priority == fleet.Emergency {
+		socket.hurry(now)
+	}
 	c.prompt(now)
 }
 

@@ -19,6 +19,7 @@ import (
 // A conn is a client that speaks MQTT.
 type conn struct {
 	client
+	duties
 	socket  net.Conn
 	limits  *allowance
 	relayed bool
@@ -61,7 +62,7 @@ func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
 	c := &conn{socket: socket, spot: parking.SpotOf(socket), relayed: relayed}
 	c.in = bufio.NewReaderSize(c, deviceAllowance.readBuffer)
 	c.broker, c.way, c.roomMade.L = b, c, &c.mu
-	c.peek, c.resume = c.peekByte, func() { b.readers.Add(c) }
+	c.peek, c.resume = c.peekByte, func() { c.enlist(b.readers, &c.toRead) }
 	c.allow(&deviceAllowance)
 	c.stopWatchingShutdown = context.AfterFunc(ctx, func() { c.end(errShutdown) })
 	b.conns.Add(1)

@@ -50,7 +50,7 @@ func (c *conn) takes(size int) bool { return c.maxPacket == 0 || size <= int(c.m
 func (c *conn) wake() {
 	if !c.writing {
 		c.writing = true
-		c.broker.writers.Add(c)
+		c.enlist(c.broker.writers, &c.toWrite)
 	}
 }
 

@@ -3,7 +3,7 @@ package crew
 
 import "sync"
 
-// A Crew starts tasks in the order of their arrival.
+// A Crew starts tasks in the order of their arrival, but the urgent ones before all others.
 //
 // While a task is queued, one more goroutine always stands by, started but not yet
 // scheduled. It gets its turn when a core is free, which is when a worker waits. So
@@ -11,23 +11,27 @@ import "sync"
 type Crew[T any] struct {
 	do func(T)
 
-	mu         sync.Mutex
-	queue      []T
-	standingBy bool
+	mu              sync.Mutex
+	urgent, routine []T
+	standingBy      bool
 }
 
 func New[T any](do func(T)) *Crew[T] { return &Crew[T]{do: do} }
 
-// Add queues a task, and never waits. The caller bounds the queue, by adding no task again before it has started.
-func (c *Crew[T]) Add(task T) {
+// Add queues a task, and never waits. The caller bounds the queue.
+func (c *Crew[T]) Add(task T, urgent bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.queue = append(c.queue, task)
+	if urgent {
+		c.urgent = append(c.urgent, task)
+	} else {
+		c.routine = append(c.routine, task)
+	}
 	c.standBy()
 }
 
 func (c *Crew[T]) standBy() {
-	if len(c.queue) > 0 && !c.standingBy {
+	if len(c.urgent)+len(c.routine) > 0 && !c.standingBy {
 		c.standingBy = true
 		go c.work()
 	}
@@ -45,12 +49,16 @@ func (c *Crew[T]) work() {
 func (c *Crew[T]) take() (task T, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.queue) == 0 {
+	queue := &c.urgent
+	if len(*queue) == 0 {
+		queue = &c.routine
+	}
+	if len(*queue) == 0 {
 		return task, false
 	}
-	task = c.queue[0]
-	clear(c.queue[:1])
-	c.queue = c.queue[1:]
+	task = (*queue)[0]
+	clear((*queue)[:1])
+	*queue = (*queue)[1:]
 	c.standBy()
 	return task, true
 }

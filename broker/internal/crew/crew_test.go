@@ -14,7 +14,7 @@ func TestEachTaskIsDoneOnce(t *testing.T) {
 		for adder := range adders {
 			go func() {
 				for i := range each {
-					c.Add(adder*each + i)
+					c.Add(adder*each+i, i%2 == 0)
 				}
 			}()
 		}
@@ -32,13 +32,27 @@ func TestTasksThatWaitHoldUpNoOther(t *testing.T) {
 		c := New(func(task func()) { task() })
 		for range 2 { // the second time, all the workers are waiting already
 			for range 500 {
-				c.Add(func() { <-release })
+				c.Add(func() { <-release }, false)
 			}
 			done := false
-			c.Add(func() { done = true })
+			c.Add(func() { done = true }, false)
 			if synctest.Wait(); !done {
 				t.Fatal("a task is stuck behind those that wait")
 			}
 		}
 	})
+}
+
+func TestUrgentTasksStartFirstAndEachKindInItsOrder(t *testing.T) {
+	c := &Crew[int]{standingBy: true} // so that no worker starts
+	for task := range 6 {
+		c.Add(task, task%2 == 1)
+	}
+	var started []int
+	for task, ok := c.take(); ok; task, ok = c.take() {
+		started = append(started, task)
+	}
+	if want := []int{1, 3, 5, 0, 2, 4}; !slices.Equal(started, want) {
+		t.Errorf("the tasks started as %v, want %v", started, want)
+	}
 }
