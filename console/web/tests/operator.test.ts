@@ -32,6 +32,27 @@ scenario("the demo's link opens an overview that has a day of history", async (p
   await sees(page.getByRole("group", { name: "Indoor temperature", exact: true }), /^7\d\.\d\s°F$/);
 });
 
+// This comes before any other shed, whose homes an event would leave alone.
+scenario("an event is previewed, scheduled, changed and canceled", async (page) => {
+  await signIn(page, server, { role: "operator" });
+  await page.goto("/events/new");
+  await field(page, "Reduce load by (kW)").fill("5000");
+  await sees(page, "The fleet falls short of this by");
+  await field(page, "Reduce load by (kW)").fill("10");
+  await button(page, "Schedule the event").click();
+
+  await page.getByRole("group", { name: "Commands" }).getByRole("link").first().click();
+  await link(page, "Peak reduction").click(); // the command's sender
+
+  await button(page, "Change or extend").click();
+  await field(page, "Reduce load by (kW)").fill("12");
+  await button(page, "Save").click();
+  await sees(page.getByRole("group", { name: "Asked for" }), "12.0 kW");
+  await button(page, "Cancel the event").click();
+  await button(page, "Stop").click();
+  await sees(page, /^Canceled$/);
+});
+
 scenario("a broadcast goes once, is answered, and is changed, extended and canceled from any page", async (page) => {
   await server.call("PATCH /devices/ac-0002", { exempt: true });
   const late = await Device.enroll(server, { id: "late" });
@@ -242,26 +263,6 @@ scenario("a shed's page says what it gave", async (page) => {
   await page.goto(`/commands/${shed.id}`);
   await sees(page.getByRole("group", { name: "Delivered", exact: true }), /^2(\.0+)?\skW$/);
   await server.call("DELETE /devices/meter");
-});
-
-scenario("an event is previewed, scheduled, changed and canceled", async (page) => {
-  await signIn(page, server, { role: "operator" });
-  await page.goto("/events/new");
-  await field(page, "Reduce load by (kW)").fill("5000");
-  await sees(page, "The fleet falls short of this by");
-  await field(page, "Reduce load by (kW)").fill("10");
-  await button(page, "Schedule the event").click();
-
-  await page.getByRole("group", { name: "Commands" }).getByRole("link").first().click();
-  await link(page, "Peak reduction").click(); // the command's sender
-
-  await button(page, "Change or extend").click();
-  await field(page, "Reduce load by (kW)").fill("12");
-  await button(page, "Save").click();
-  await sees(page.getByRole("group", { name: "Asked for" }), "12.0 kW");
-  await button(page, "Cancel the event").click();
-  await button(page, "Stop").click();
-  await sees(page, /^Canceled$/);
 });
 
 scenario("an invited viewer chooses a password, signs in, and is offered no control", async (page) => {
