@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -27,7 +29,7 @@ func NewTurns() Turns { return Turns{semaphore.NewWeighted(1), semaphore.NewWeig
 // Take waits for the caller's turn, which lasts until it calls done.
 func (t Turns) Take(ctx context.Context) (done func(), err error) {
 	if IsUrgent(ctx) {
-		return acquire(ctx, t.writer)
+		return t.takeUrgently(ctx)
 	}
 	leaveGate, err := acquire(ctx, t.gate)
 	if err != nil {
@@ -45,7 +47,7 @@ func (t Turns) Take(ctx context.Context) (done func(), err error) {
 // ones that are here go first, but keeps no later one waiting, so there may be one of each kind at a time.
 func (t Turns) TakeBeside(ctx context.Context) (done func(), err error) {
 	if IsUrgent(ctx) {
-		return acquire(ctx, t.writer)
+		return t.takeUrgently(ctx)
 	}
 	if done, err = acquire(ctx, t.gate); err != nil {
 		return nil, err
@@ -57,6 +59,28 @@ func (t Turns) TakeBeside(ctx context.Context) (done func(), err error) {
 	}
 	leave()
 	return done, nil
+}
+
+// urgentWriters counts those that have a turn or wait for one. Like the cores, it belongs to the whole process.
+var urgentWriters atomic.Int32
+
+func (t Turns) takeUrgently(ctx context.Context) (done func(), err error) {
+	urgentWriters.Add(1)
+	leave, err := acquire(ctx, t.writer)
+	if err != nil {
+		urgentWriters.Add(-1)
+		return nil, err
+	}
+	return func() { leave(); urgentWriters.Add(-1) }, nil
+}
+
+// GiveWay lets upkeep that is heavy on the cores pause between its steps while urgent
+// writers are at work. The pause is bounded, so that a stream of them only slows it.
+func GiveWay() {
+	const step, longest = 2 * time.Millisecond, 100 * time.Millisecond
+	for paused := time.Duration(0); paused < longest && urgentWriters.Load() > 0; paused += step {
+		time.Sleep(step)
+	}
 }
 
 func acquire(ctx context.Context, room *semaphore.Weighted) (release func(), err error) {
