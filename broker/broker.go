@@ -139,7 +139,7 @@ func New(config Config) *Broker {
 		arriving:       budget.New(arrivingBytes, arrivingBytesOfUnit),
 		parsers:        newParsers(),
 		parsed:         budget.New(parsedBytes, parsedBytesOfUnit),
-		writers:        crew.New((*conn).writeIfDue),
+		writers:        crew.New((*conn).writeIfDue, store.GiveWay),
 		webSockets:     newHandoff(),
 		peerTransport:  newPeerTransport(),
 		requestPace:    newPacer[fleet.DeviceNumber](rate.Limit(deviceAllowance.messagesPerSecond), deviceAllowance.messagesPerSecond),
@@ -184,7 +184,7 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	committers.Go(func() { b.saveAlerts(committing) })
 	committers.Go(func() { b.sessions.Run(committing) })
 
-	b.readers = crew.New(func(c *conn) { c.readIfDue(ctx) })
+	b.readers = crew.New(func(c *conn) { c.readIfDue(ctx) }, store.GiveWay)
 	serving.Go(func() { b.follow(ctx) })
 	serving.Go(func() { b.fanOut(ctx) })
 	serving.Go(func() { b.patrol(ctx) })

@@ -9,7 +9,7 @@ import (
 )
 
 // hurryTime is how long a connection that is offered an emergency goes ahead of the others, for its reply too.
-const hurryTime = 5 * time.Second
+const hurryTime = 30 * time.Second
 
 // duties say which crews a connection waits for. One that is hurried meanwhile is queued twice, and the first turn counts.
 type duties struct {

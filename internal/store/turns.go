@@ -61,8 +61,11 @@ func (t Turns) TakeBeside(ctx context.Context) (done func(), err error) {
 	return done, nil
 }
 
-// urgentWriters counts those that have a turn or wait for one. Like the cores, it belongs to the whole process.
-var urgentWriters atomic.Int32
+// Like the cores, these belong to the whole process.
+var (
+	urgentWriters atomic.Int32 // that have a turn, or wait for one
+	gaveWayAt     atomic.Int64 // Unix nanoseconds
+)
 
 func (t Turns) takeUrgently(ctx context.Context) (done func(), err error) {
 	urgentWriters.Add(1)
@@ -74,13 +77,17 @@ func (t Turns) takeUrgently(ctx context.Context) (done func(), err error) {
 	return func() { leave(); urgentWriters.Add(-1) }, nil
 }
 
-// GiveWay lets upkeep that is heavy on the cores pause between its steps while urgent
-// writers are at work. The pause is bounded, so that a stream of them only slows it.
+// GiveWay pauses bulk work between its steps while urgent writers are at work. With every core busy, each of their
+// round trips would wait out a time slice. Some work is done between pauses, so a stream of them only slows it.
 func GiveWay() {
-	const step, longest = 2 * time.Millisecond, 100 * time.Millisecond
+	const step, work, longest = 2 * time.Millisecond, 5 * time.Millisecond, 100 * time.Millisecond
+	if urgentWriters.Load() == 0 || time.Since(time.Unix(0, gaveWayAt.Load())).Abs() < work {
+		return
+	}
 	for paused := time.Duration(0); paused < longest && urgentWriters.Load() > 0; paused += step {
 		time.Sleep(step)
 	}
+	gaveWayAt.Store(time.Now().UnixNano())
 }
 
 func acquire(ctx context.Context, room *semaphore.Weighted) (release func(), err error) {

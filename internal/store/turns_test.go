@@ -43,3 +43,24 @@ func TestUrgentWritersWaitForOneRoutineWriterAndStarveNone(t *testing.T) {
 		}
 	})
 }
+
+func TestBulkWorkPausesForAnUrgentWriterButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pause := func() time.Duration {
+			began := time.Now()
+			GiveWay()
+			return time.Since(began)
+		}
+		calm := pause()
+		done, err := NewTurns().Take(Urgent(t.Context()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		first, atOnce := pause(), pause()
+		time.Sleep(time.Second)
+		time.AfterFunc(9*time.Millisecond, done)
+		if last := pause(); calm != 0 || first != 100*time.Millisecond || atOnce != 0 || last != 10*time.Millisecond {
+			t.Errorf("the pauses were %v, %v, %v and %v", calm, first, atOnce, last)
+		}
+	})
+}

@@ -9,14 +9,19 @@ import "sync"
 // scheduled. It gets its turn when a core is free, which is when a worker waits. So
 // a burst of tasks that do not wait shares a goroutine for each core, and their grown stacks.
 type Crew[T any] struct {
-	do func(T)
+	do      func(T)
+	giveWay func()
 
 	mu              sync.Mutex
 	urgent, routine []T
 	standingBy      bool
 }
 
-func New[T any](do func(T)) *Crew[T] { return &Crew[T]{do: do} }
+// backlog is how many routine tasks make bulk work.
+const backlog = 64
+
+// New returns a crew that calls giveWay, which may pause, before each task of a routine backlog.
+func New[T any](do func(T), giveWay func()) *Crew[T] { return &Crew[T]{do: do, giveWay: giveWay} }
 
 // Add queues a task, and never waits. The caller bounds the queue.
 func (c *Crew[T]) Add(task T, urgent bool) {
@@ -49,6 +54,11 @@ func (c *Crew[T]) work() {
 func (c *Crew[T]) take() (task T, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if len(c.urgent) == 0 && len(c.routine) > backlog {
+		c.mu.Unlock()
+		c.giveWay()
+		c.mu.Lock()
+	}
 	queue := &c.urgent
 	if len(*queue) == 0 {
 		queue = &c.routine

@@ -10,7 +10,7 @@ func TestEachTaskIsDoneOnce(t *testing.T) {
 	const adders, each = 8, 1000
 	synctest.Test(t, func(t *testing.T) {
 		done := make([]int, adders*each)
-		c := New(func(task int) { done[task]++ })
+		c := New(func(task int) { done[task]++ }, func() {})
 		for adder := range adders {
 			go func() {
 				for i := range each {
@@ -29,7 +29,7 @@ func TestTasksThatWaitHoldUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
-		c := New(func(task func()) { task() })
+		c := New(func(task func()) { task() }, func() {})
 		for range 2 { // the second time, all the workers are waiting already
 			for range 500 {
 				c.Add(func() { <-release }, false)

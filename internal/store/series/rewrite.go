@@ -33,8 +33,6 @@ type rewrite struct {
 	catalog  catalog
 	folding  bool // into blocks of a whole day
 	unpacked buffer
-
-	gaveWayAt time.Time
 }
 
 func (u unit) rewrite(ctx context.Context, head Head) (*rewrite, error) {
@@ -57,15 +55,6 @@ func (w *rewrite) add(r row, fields []byte) {
 	}
 }
 
-// giveWay lets an emergency have the cores, once for each slice of work.
-func (w *rewrite) giveWay() {
-	const slice = 5 * time.Millisecond
-	if time.Since(w.gaveWayAt) > slice {
-		store.GiveWay()
-		w.gaveWayAt = time.Now()
-	}
-}
-
 // pack makes blocks of the readings that have been added.
 func (w *rewrite) pack() {
 	readings, period := tidy(w.unpacked.readings), time.Hour
@@ -85,7 +74,7 @@ func (w *rewrite) pack() {
 				w.catalog.add(dayOf(start.UnixNano()), band)
 			}
 			for len(run) > 0 {
-				w.giveWay()
+				store.GiveWay()
 				count, _ := leading(run, maxBlockReadings, maxBlockBytes)
 				w.Added, run = append(w.Added, newBlock(run[:count], hour)), run[count:]
 			}
@@ -96,7 +85,7 @@ func (w *rewrite) pack() {
 // take adds a piece's readings to the change. If the piece is damaged, its bytes are kept until
 // retention drops the present day, in a block that overlaps nothing and so is never read.
 func take[P piece[P]](w *rewrite, p P, data []byte, visit visitor) {
-	w.giveWay()
+	store.GiveWay()
 	if p.decode(data, newFilter(Everything, nil), visit) != nil {
 		w.unit.report(p)
 		today := dayOf(time.Now().UnixNano())
