@@ -90,11 +90,13 @@ func upload[T any](ctx context.Context, c *Client, path string, in Import) (answ
 		return nil
 	}})
 	query := url.Values{
-		"dry_run":        {strconv.FormatBool(in.DryRun)},
-		"progress":       {strconv.FormatBool(in.Progress != nil)},
-		"encoding":       {in.Encoding},
-		"end_exemptions": {strconv.FormatBool(in.EndExemptions)},
-		"column":         in.Columns,
+		"dry_run":  {strconv.FormatBool(in.DryRun)},
+		"progress": {strconv.FormatBool(in.Progress != nil)},
+		"encoding": {in.Encoding},
+		"column":   in.Columns,
+	}
+	if in.EndExemptions {
+		query.Set("end_exemptions", "true")
 	}
 	if in.Undo {
 		query.Set("undo", "true")
