@@ -24,7 +24,7 @@ const (
 )
 
 // roundedNumber is what a spreadsheet makes of a long serial number.
-var roundedNumber = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
+var roundedNumber = regexp.MustCompile(`^\d(([.,]\d+)?[eE]\+\d+|[.,]\d+[eE]\d\d)$`)
 
 // A File is an import file without a fault.
 type File struct {
@@ -179,7 +179,7 @@ func optionalText(cell string) *string {
 }
 
 func looksRounded(cell string) bool {
-	return strings.Contains(cell, "+") && roundedNumber.MatchString(cell)
+	return strings.ContainsAny(cell, "+.,") && roundedNumber.MatchString(cell)
 }
 
 // checkNotRounded keeps names that differed from becoming one, which would merge their homes or groups.

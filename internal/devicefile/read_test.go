@@ -100,6 +100,11 @@ func TestUnlikeHomesAreNeverReadAsOne(t *testing.T) {
 	const advice = ", a long number that a spreadsheet rounded; format the column as text and enter its values again"
 	equal(t, err.Error(), `devices.csv, row 2: housing_unit is "4.10022E+11"`+advice+"\n"+`devices.csv, row 3: feeder is "4,1E+11"`+advice)
 
+	for cell, lost := range map[string]bool{"4.10022E11": true, "########": true, "4E11": false, "#4": false} {
+		_, err := Read(source("id,housing_unit\nac-1," + cell))
+		equal(t, err != nil, lost)
+	}
+
 	file, err := Read(source("id,housing_unit\nac-1,N/A\nac-2,-\n"))
 	must(t, err)
 	equal(t, file.Enrollments, []fleet.Enrollment{{ID: "ac-1"}, {ID: "ac-2"}})

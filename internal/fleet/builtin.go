@@ -41,7 +41,7 @@ func between[T cmp.Ordered](low, high T) func(T) bool {
 var paramRules = map[string]paramRule{
 	"target_c":        ruleFor("a number of °C from 16 to 32", isSetPoint),
 	"offset_c":        ruleFor("a number of °C from 0.5 to 5", between(0.5, 5.0)),
-	"ceiling_c":       ruleFor("a number of °C from 16 to 40", between(16.0, 40.0)),
+	"ceiling_c":       ruleFor("a number of °C from 16 to the server's limit, 32 by default", between(16.0, 40.0)),
 	"duty_percent":    ruleFor("a number from 0 to 100", between(0.0, 100.0)),
 	"resume_within":   ruleFor(`a duration from "0s" to "4h"`, between(0, Duration(MaxReturn))),
 	"report_interval": ruleFor(`a duration from "1s" to "24h"`, between(Duration(time.Second), Duration(24*time.Hour))),

@@ -96,7 +96,7 @@ func (t *EventTerms) validate(now time.Time) error {
 	case !(t.ReduceKW > 0 && t.ReduceKW <= maxReduceKW): // also refuses NaN
 		return Invalidf("reduce_kw is %v; give a number of kilowatts above zero, such as 5000", t.ReduceKW)
 	case !between(16.0, 40.0)(t.CeilingC):
-		return Invalidf("ceiling_c is %v; give a number of °C from 16 to 40", t.CeilingC)
+		return Invalidf("ceiling_c is %v; give a number of °C from 16 to the server's limit, 32 by default", t.CeilingC)
 	case !between(0, Duration(maxPrecool))(t.Precool):
 		return Invalidf(`precool is %v; give a duration from "0s" to "4h"`, t.Precool)
 	case !between(0, Duration(maxRestore))(t.Restore):

@@ -259,5 +259,5 @@ func isFormulaError(cell string) bool {
 	case "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!":
 		return true
 	}
-	return false
+	return strings.HasPrefix(cell, "####") && strings.Trim(cell, "#") == "" // as shown in too narrow a column
 }

@@ -129,9 +129,10 @@ func report(tx Tx, s *store.Submission, record *fleet.Record, j judgment) error 
 	if record.Priority != fleet.Emergency || s.Audited || len(passed) == 0 && !j.partial() {
 		return nil
 	}
+	sender := fleet.Actor{Kind: record.SentBy.Kind, ID: record.SentBy.ID, Name: record.SentBy.Name}
 	entry := &fleet.AuditEntry{
 		At: record.CreatedAt, Action: "pass-program-limits", Request: "an emergency passed limits",
-		Details: map[string]json.RawMessage{"command": encode(record.ID), "sent_by": encode(record.SentBy), "devices": encode(passed)},
+		Details: map[string]json.RawMessage{"command": encode(record.ID), "sent_by": encode(sender), "devices": encode(passed)},
 	}
 	if record.SentBy.Kind == fleet.ByPerson {
 		entry.User = record.SentBy.Name
