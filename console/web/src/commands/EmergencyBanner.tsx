@@ -30,7 +30,10 @@ export function EmergencyBanner() {
       ))}
       {emergencies.length > mostShown && (
         <div class="banner emergency">
-          <a href="/commands?show=in_force">And {emergencies.length - mostShown} more in force</a>
+          <a href="/commands?show=in_force">
+            And {inForce.data?.next ? "over " : ""}
+            {emergencies.length - mostShown} more in force
+          </a>
         </div>
       )}
     </section>
