@@ -29,23 +29,23 @@ linters:
       rules:
         public-packages:
           list-mode: lax
-          files: ["**/device-agent/**", "**/ring/*.go", "**/ring/zookeeper/*.go", "**/scheduler/namespace/**", "**/internal/zksession/**", "**/firmware-sim/**", "!$test"]
+          files: ["**/device-agent/**", "**/ring/*.go", "**/ring/zookeeper/*.go", "**/scheduler/namespace/**", "**/internal/cluster/zksession/**", "**/firmware-sim/**", "!$test"]
           allow:
             - github.com/kingfleet/kingfleet/device-agent
             - github.com/kingfleet/kingfleet/ring
-            - github.com/kingfleet/kingfleet/internal/laxjson
-            - github.com/kingfleet/kingfleet/internal/zksession
+            - github.com/kingfleet/kingfleet/internal/format/laxjson
+            - github.com/kingfleet/kingfleet/internal/cluster/zksession
           deny:
             - {pkg: github.com/kingfleet/kingfleet/, desc: "a public package imports nothing of the server"}
         fleet:
           list-mode: lax
           files: ["**/internal/fleet/**", "!$test"]
-          allow: [github.com/kingfleet/kingfleet/internal/laxjson]
+          allow: [github.com/kingfleet/kingfleet/internal/format/laxjson]
           deny:
             - {pkg: github.com/kingfleet/kingfleet/, desc: "fleet is the bottom layer"}
         guard:
           list-mode: lax
-          files: ["**/internal/guard/*.go", "!$test"]
+          files: ["**/internal/fleet/guard/*.go", "!$test"]
           allow: [github.com/kingfleet/kingfleet/internal/fleet]
           deny:
             - {pkg: github.com/kingfleet/kingfleet/, desc: "the guard has no I/O"}
@@ -54,7 +54,7 @@ linters:
           files: ["**/internal/store/**", "**/internal/registry/**", "!$test"]
           allow:
             - github.com/kingfleet/kingfleet/internal/fleet
-            - github.com/kingfleet/kingfleet/internal/guard
+            - github.com/kingfleet/kingfleet/internal/fleet/guard
             - github.com/kingfleet/kingfleet/internal/store
           deny:
             - {pkg: github.com/kingfleet/kingfleet/, desc: "the store knows only fleet and the guard"}
@@ -64,8 +64,8 @@ linters:
             - &broker {pkg: github.com/kingfleet/kingfleet/broker, desc: "ask for an interface that node fills"}
             - &scheduler {pkg: github.com/kingfleet/kingfleet/scheduler, desc: "ask for an interface that node fills"}
             - &console {pkg: github.com/kingfleet/kingfleet/console, desc: "ask for an interface that node fills"}
-            - &demand {pkg: github.com/kingfleet/kingfleet/internal/demand, desc: "ask for an interface that node fills"}
-            - &node {pkg: github.com/kingfleet/kingfleet/internal/node, desc: "only cmd imports node"}
+            - &demand {pkg: github.com/kingfleet/kingfleet/internal/service/demand, desc: "ask for an interface that node fills"}
+            - &node {pkg: github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node, desc: "only cmd imports node"}
         below-control:
           files: ["**/internal/{api,cron,devicefile,guess,jobfile,migrate,ownership,people,retention,rollup,sheet}/*.go", "!**/script/internal/**", "!$test"]
           deny: [*broker, *scheduler, *console, *demand, *node, {pkg: github.com/kingfleet/kingfleet/internal/control, desc: "control stands above this"}]
@@ -73,7 +73,7 @@ linters:
           files: ["**/internal/{backup,settings}/**", "!$test"]
           deny: [*broker, *scheduler, *console, *demand, *node]
         demand:
-          files: ["**/internal/demand/**", "!$test"]
+          files: ["**/internal/service/demand/**", "!$test"]
           deny: [*broker, *scheduler, *console, *node]
         broker:
           files: ["**/broker/**", "!$test"]

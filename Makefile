@@ -18,7 +18,7 @@ demo: build ## Run a server with 1,000 simulated air conditioners
 
 cluster-demo: build ## Run ZooKeeper, PostgreSQL, three nodes and a simulated fleet
 	scripts/install-test-packages
-	go run ./internal/demo/cluster
+	go run ./cmd/kingfleet/internal/demo/cluster
 
 test-setup: build ## Install what the tests need
 	scripts/install-test-packages
@@ -33,8 +33,8 @@ test-web: build $(WEB_PACKAGES) ## Test the console in Chromium
 
 chaos: ## Put a cluster through every fault at length; SEED=N picks their order
 	scripts/install-test-packages
-	go test -tags chaos -v -count 1 -timeout 1h ./internal/e2e -run 'Chaos|ClusterDemo' -seed $(or $(SEED),1)
-	go test -tags chaos ./internal/migrate
+	go test -tags chaos -v -count 1 -timeout 1h ./test/e2e -run 'Chaos|ClusterDemo' -seed $(or $(SEED),1)
+	go test -tags chaos ./internal/store/migrate
 
 lint: $(LINTER) $(WEB_PACKAGES) ## Run go vet, golangci-lint, tsc, ESLint and Prettier
 	CGO_ENABLED=0 go vet -tags chaos ./...
@@ -61,17 +61,17 @@ $(LINTER):
 		GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 
 study: ## Measure demand-response events against simulated houses; WEATHER=FILE takes an EPW file
-	go run ./internal/demand/study -weather "$(WEATHER)"
+	go run ./internal/service/demand/study -weather "$(WEATHER)"
 
 backtest: ## Score the baseline on metered load; LOAD=FILE takes a CSV file of times and kW
-	go run ./internal/demand/backtest -load "$(LOAD)"
+	go run ./internal/service/demand/backtest -load "$(LOAD)"
 
 BENCH := go test -run '^$$' -timeout 0 -p 1
 HOUSES := 6600
 
 bench: build ## Measure 10,000 devices beside Mosquitto; RUN= names another benchmark
 	scripts/install-test-packages
-	go run ./internal/bench $(or $(RUN),peers)
+	go run ./test/bench $(or $(RUN),peers)
 
 bench-jobs: ## Measure the scheduler: start delay, idle cost and a trivial script
 	$(BENCH) ./scheduler -bench 'StartDelay|Idle' -benchtime 20x
@@ -87,10 +87,10 @@ $(NFPM):
 	GOBIN=$(abspath $(@D)) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
 soak: ## Keep a server busy, and fail if it grows; LENGTH=30m and SEED=1 by default
-	go test ./internal/e2e -run '^$$' -bench Soak -benchtime 1x -timeout 0 $(LENGTH:%=-soak.length=%) $(SEED:%=-soak.seed=%)
+	go test ./test/e2e -run '^$$' -bench Soak -benchtime 1x -timeout 0 $(LENGTH:%=-soak.length=%) $(SEED:%=-soak.seed=%)
 
 fuzz: ## Fuzz each parser for FUZZTIME; FUZZ=PATTERN picks targets by name
 	scripts/fuzz $(FUZZTIME) '$(FUZZ)'
 
 golden: ## Record additions to the REST API, the command line and the public Go API
-	go test ./console ./cmd/kingfleet ./internal/compat -run KeepsItsPromises -args -record
+	go test ./console ./cmd/kingfleet ./test/compat -run KeepsItsPromises -args -record

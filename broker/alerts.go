@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 )
 
 const (
@@ -15,9 +15,9 @@ const (
 )
 
 // alerts are incidents on their way to the store. Each is also in a trace or the log, so a burst may lose some.
-type alerts chan fleet.Alert
+type alerts chan alert.Alert
 
-func (a alerts) raise(incident fleet.Alert) {
+func (a alerts) raise(incident alert.Alert) {
 	select {
 	case a <- incident:
 	default:

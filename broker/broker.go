@@ -28,9 +28,14 @@ import (
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/broker/internal/sessions"
+	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/ownership"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -39,16 +44,16 @@ type commandStore interface {
 	store.Sessions
 	store.Spool
 	Changed() <-chan struct{}
-	LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error)
-	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
-	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) ([]fleet.Receipt, error)
-	RaiseAlert(ctx context.Context, incident fleet.Alert) error
-	AddFlags(ctx context.Context, counts []fleet.FlagCount) error
-	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error
+	LiveCommands(ctx context.Context) ([]*command.Record, fleet.Revision, error)
+	CommandChanges(ctx context.Context, after fleet.Revision) ([]*command.Record, fleet.Revision, error)
+	RecordReceipts(ctx context.Context, receipts []command.Receipt, now time.Time) ([]command.Receipt, error)
+	RaiseAlert(ctx context.Context, incident alert.Alert) error
+	AddFlags(ctx context.Context, counts []reading.FlagCount) error
+	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error
 }
 
 type readingStore interface {
-	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error
+	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error
 	Marks(ctx context.Context, unit fleet.ScaleUnit) (store.Marks, error)
 }
 
@@ -59,13 +64,13 @@ type Config struct {
 	Readings readingStore
 	Registry *registry.Registry
 	Control  *control.Control
-	Slots    *ownership.Slots
+	Slots    *cluster.Slots
 
 	// Peer returns the peer address of the other node that should own a slot, if there is one.
 	Peer func(fleet.Slot) (addr string, ok bool)
 
 	// Authenticate checks an API token, for the statistics topics.
-	Authenticate func(ctx context.Context, token string) (fleet.Actor, error)
+	Authenticate func(ctx context.Context, token string) (access.Actor, error)
 
 	// Advertised is the address at which devices reach this very node, if there is one.
 	Advertised string
@@ -88,7 +93,7 @@ type Broker struct {
 
 	letters *mailbox.Index
 	// serving is the slots for which letters is complete, as of its last read of the feed.
-	serving atomic.Pointer[ownership.Holdings]
+	serving atomic.Pointer[cluster.Holdings]
 
 	roster   *roster
 	spreads  spreads
@@ -146,7 +151,7 @@ func New(config Config) *Broker {
 		activationPace: newPacer[string](rate.Every(activationInterval-time.Second), 1), // a second's grace for the network
 		codesByNetwork: newPacer[netip.Prefix](codesPerSecondAndCaller, codesPerSecondAndCaller*codeBurstSeconds),
 		codes:          rate.NewLimiter(codesPerSecond, codesPerSecond*codeBurstSeconds),
-		searches:       rate.NewLimiter(searchedPerSecond, fleet.MaxImportRows),
+		searches:       rate.NewLimiter(searchedPerSecond, device.MaxImportRows),
 		strangers:      rate.NewLimiter(strangersPerSecond, strangersPerSecond),
 		readings:       readingLanes{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
 	}
@@ -154,7 +159,7 @@ func New(config Config) *Broker {
 	b.receipts = receiptLanes{urgent: b.newReceiptLane(store.Urgent), routine: b.newReceiptLane(store.Routine), urgentUntil: make(map[string]time.Time)}
 	meterLag(config.Metrics, readingsLane, b.readings.lag)
 	meterLag(config.Metrics, repliesLane, b.receipts.Lag)
-	b.serving.Store(&ownership.Holdings{})
+	b.serving.Store(&cluster.Holdings{})
 	config.Registry.OnChange(b.deviceChanged)
 	return b
 }

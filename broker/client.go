@@ -6,6 +6,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A client is whoever has logged in, by any way: a device, a gateway, or a watcher of the statistics.
@@ -14,8 +16,8 @@ type client struct {
 	way    way
 
 	// Set at login.
-	device *fleet.Device // as it was then; nil for a watcher
-	pass   fleet.Pass
+	device *device.Device // as it was then; nil for a watcher
+	pass   device.Pass
 	lease  fleet.Lease
 
 	sessions []*session // guarded by the roster's lock
@@ -48,14 +50,14 @@ func (c *client) join(from string) {
 	c.recheck()
 	c.endIfSlotMoved(time.Now())
 	if earlier == nil || !earlier.polls() || !c.polls() {
-		c.trace(fleet.TraceConnected, "from "+from+" to node "+b.config.Node)
+		c.trace(device.TraceConnected, "from "+from+" to node "+b.config.Node)
 	}
 }
 
 // leave takes a client that has ended off the roster.
 func (c *client) leave(why *cause) {
 	c.broker.roster.remove(c)
-	c.trace(fleet.TraceDisconnected, why.text)
+	c.trace(device.TraceDisconnected, why.text)
 }
 
 // end hangs up without waiting, and keeps the first cause given.
@@ -102,7 +104,7 @@ func (c *client) expireAt(until time.Time) {
 }
 
 // deviceChanged ends the clients that may no longer act for a device.
-func (b *Broker) deviceChanged(device *fleet.Device) {
+func (b *Broker) deviceChanged(device *device.Device) {
 	for _, c := range b.roster.loggedInAs(device.Number) {
 		c.recheck()
 	}
@@ -125,7 +127,7 @@ func (s *session) offer(letter *mailbox.Letter, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.mail.Offer(&s.Box, letter)
-	if socket, ok := c.way.(*conn); ok && letter.Priority == fleet.Emergency {
+	if socket, ok := c.way.(*conn); ok && letter.Priority == command.Emergency {
 		socket.hurry(now)
 	}
 	c.prompt(now)
@@ -157,7 +159,7 @@ func (c *client) maySend(now time.Time) bool {
 
 // delivered records a PUBACK, or its like.
 func (c *client) delivered(t mailbox.Transmission) {
-	receipt := fleet.Receipt{CommandID: t.Letter.ID, Device: t.Box.Device.Number, State: fleet.Delivered, Lease: c.lease}
+	receipt := command.Receipt{CommandID: t.Letter.ID, Device: t.Box.Device.Number, State: command.Delivered, Lease: c.lease}
 	c.broker.receipts.Add(pendingReceipt{receipt, c})
 }
 
@@ -170,7 +172,7 @@ func (c *client) gone() bool {
 	return c.ended != nil
 }
 
-func (c *client) trace(kind fleet.TraceKind, detail string) {
+func (c *client) trace(kind device.TraceKind, detail string) {
 	if c.device != nil {
 		c.broker.traces.add(c.device.Number, kind, detail)
 	}

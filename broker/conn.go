@@ -12,8 +12,8 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 	"golang.org/x/time/rate"
 
+	"github.com/kingfleet/kingfleet/broker/internal/parking"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
-	"github.com/kingfleet/kingfleet/internal/parking"
 )
 
 // A conn is a client that speaks MQTT.

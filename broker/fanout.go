@@ -9,6 +9,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // fanOutStep is how many devices are offered a letter before an emergency may cut in.
@@ -36,7 +37,7 @@ func (b *Broker) spread(arrivals []mailbox.Arrival) {
 			continue
 		}
 		queue := &s.others
-		if arrival.Letter.Priority == fleet.Emergency {
+		if arrival.Letter.Priority == command.Emergency {
 			queue = &s.emergencies
 		}
 		s.mu.Lock()

@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 // flags counts the messages that were not wholly understood, until the counts are saved.
 type flags struct {
 	mu      sync.Mutex
-	unsaved map[fleet.DeviceNumber]fleet.FlagCount
+	unsaved map[fleet.DeviceNumber]reading.FlagCount
 	news    bell
 
 	seed        maphash.Seed
@@ -35,14 +37,14 @@ type flags struct {
 }
 
 func newFlags() *flags {
-	return &flags{unsaved: make(map[fleet.DeviceNumber]fleet.FlagCount), news: newBell(), seed: maphash.MakeSeed()}
+	return &flags{unsaved: make(map[fleet.DeviceNumber]reading.FlagCount), news: newBell(), seed: maphash.MakeSeed()}
 }
 
 func (f *flags) count(device fleet.DeviceNumber) {
-	f.add(fleet.FlagCount{Device: device, Count: 1, LastAt: time.Now().UTC().Truncate(time.Millisecond)})
+	f.add(reading.FlagCount{Device: device, Count: 1, LastAt: time.Now().UTC().Truncate(time.Millisecond)})
 }
 
-func (f *flags) add(counts ...fleet.FlagCount) {
+func (f *flags) add(counts ...reading.FlagCount) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, more := range counts {
@@ -51,12 +53,12 @@ func (f *flags) add(counts ...fleet.FlagCount) {
 	f.news.ring()
 }
 
-func (f *flags) take() []fleet.FlagCount {
+func (f *flags) take() []reading.FlagCount {
 	f.mu.Lock()
 	counts := slices.Collect(maps.Values(f.unsaved))
 	clear(f.unsaved)
 	f.mu.Unlock()
-	slices.SortFunc(counts, func(a, b fleet.FlagCount) int { return cmp.Compare(a.Device, b.Device) })
+	slices.SortFunc(counts, func(a, b reading.FlagCount) int { return cmp.Compare(a.Device, b.Device) })
 	return counts
 }
 
@@ -75,20 +77,20 @@ func (f *flags) isNews(device fleet.DeviceNumber, why string) bool {
 
 // parseReadings returns what it understands of a message, and why it left out the rest. It shows staff both
 // what it left out and what it could not use.
-func (b *Broker) parseReadings(device *fleet.Device, payload []byte) ([]fleet.Reading, error) {
+func (b *Broker) parseReadings(dev *device.Device, payload []byte) ([]reading.Reading, error) {
 	arrived := time.Now()
 	done := b.parsers.enter(payload)
-	readings, flagged, err := fleet.ParseReadings(payload, device, arrived, b.config.Retention)
+	readings, flagged, err := reading.Parse(payload, dev, arrived, b.config.Retention)
 	done()
 	for _, why := range flagged {
-		if b.flags.isNews(device.Number, why) {
-			b.traces.add(device.Number, fleet.TraceFlagged, why)
+		if b.flags.isNews(dev.Number, why) {
+			b.traces.add(dev.Number, device.TraceFlagged, why)
 		}
 	}
 	if err != nil {
-		b.reportUnreadable(device.Number, err.Error())
+		b.reportUnreadable(dev.Number, err.Error())
 	} else if flagged != nil {
-		b.flags.count(device.Number)
+		b.flags.count(dev.Number)
 	}
 	return readings, err
 }

@@ -5,16 +5,16 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/ownership"
 )
 
 // follow keeps the mailboxes in step with the store's commands until ctx ends.
 func (b *Broker) follow(ctx context.Context) {
-	defer b.serving.Store(&ownership.Holdings{})
+	defer b.serving.Store(&cluster.Holdings{})
 	var revision fleet.Revision
 	failing := false
-	for poll := time.Tick(ownership.PollInterval); ctx.Err() == nil; {
+	for poll := time.Tick(cluster.PollInterval); ctx.Err() == nil; {
 		commandsChanged, slotsChanged := b.config.Store.Changed(), b.config.Slots.Changed()
 		err := b.catchUp(ctx, &revision)
 		if err != nil && !failing && ctx.Err() == nil {

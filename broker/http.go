@@ -12,6 +12,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // The paths that a node gives to its broker's Handler.
@@ -30,8 +31,8 @@ type request struct {
 	body    []byte
 
 	// Set by logIn.
-	device *fleet.Device
-	pass   fleet.Pass
+	device *device.Device
+	pass   device.Pass
 }
 
 type handler func(*request) error
@@ -110,13 +111,13 @@ func (r *request) credentials() []credential {
 	}
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		token = strings.TrimSpace(token)
-		return []credential{{fleet.TokenSubject(token), token}}
+		return []credential{{device.TokenSubject(token), token}}
 	}
 	return nil
 }
 
 // require refuses a gateway, which has no readings or commands of its own, and a token that lacks a scope.
-func (r *request) require(scope fleet.TokenScope) error {
+func (r *request) require(scope device.TokenScope) error {
 	switch {
 	case r.device.IsGateway:
 		return api.NewProblem(http.StatusForbidden, "a gateway acts for its devices over MQTT only")

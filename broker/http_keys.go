@@ -8,13 +8,14 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 func (b *Broker) issueToken(r *request) error {
 	asked := struct {
-		TTL   fleet.Duration   `json:"ttl"`
-		Scope fleet.TokenScope `json:"scope"`
-	}{TTL: fleet.Duration(fleet.DefaultTokenTTL)}
+		TTL   fleet.Duration    `json:"ttl"`
+		Scope device.TokenScope `json:"scope"`
+	}{TTL: fleet.Duration(device.DefaultTokenTTL)}
 	if err := r.withKey(&asked, `{"ttl":"20m","scope":"send"}`); err != nil {
 		return err
 	}
@@ -33,7 +34,7 @@ func (b *Broker) issueToken(r *request) error {
 func (b *Broker) rotateKey(r *request) error {
 	asked := struct {
 		Overlap fleet.Duration `json:"overlap"`
-	}{fleet.Duration(fleet.DefaultKeyOverlap)}
+	}{fleet.Duration(device.DefaultKeyOverlap)}
 	if err := r.withKey(&asked, `{"overlap":"1h"}`); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A post is a message over HTTP that waits for its commit.
@@ -21,7 +22,7 @@ func (p *post) settle()    { close(p.stored) }
 func (p *post) gone() bool { return p.ctx.Err() != nil || p.fenced != nil && p.fenced() }
 
 func (b *Broker) postReadings(r *request) error {
-	if err := r.require(fleet.ScopeSend); err != nil {
+	if err := r.require(device.ScopeSend); err != nil {
 		return err
 	}
 	readings := countReadings(r.body)
@@ -41,7 +42,7 @@ func (b *Broker) postReadings(r *request) error {
 }
 
 func (b *Broker) postReply(r *request) error {
-	if err := r.require(fleet.ScopeListen); err != nil {
+	if err := r.require(device.ScopeListen); err != nil {
 		return err
 	}
 	return b.atOwner(r, func(lease fleet.Lease) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A poller is a client for the length of one long poll. It then lingers, so
@@ -59,7 +60,7 @@ func parsePollQuery(query url.Values) (q pollQuery, err error) {
 }
 
 func (b *Broker) poll(r *request) error {
-	if err := r.require(fleet.ScopeListen); err != nil {
+	if err := r.require(device.ScopeListen); err != nil {
 		return err
 	}
 	asked, err := parsePollQuery(r.URL.Query())

@@ -11,9 +11,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
-// maxIDLength is that of the longest id that fleet.ValidateDeviceID accepts.
+// maxIDLength is that of the longest id that device.ValidateID accepts.
 const maxIDLength = 128
 
 // A credential is an id, and a key or token.
@@ -32,8 +33,8 @@ func basicCredentials(user, password string) (readings []credential) {
 }
 
 // lookUp returns the device or gateway with an id if it is wanted, and otherwise nil.
-func (b *Broker) lookUp(ctx context.Context, id string, wanted func(*fleet.Device) bool) (*fleet.Device, error) {
-	return b.findFresh(ctx, func() *fleet.Device {
+func (b *Broker) lookUp(ctx context.Context, id string, wanted func(*device.Device) bool) (*device.Device, error) {
+	return b.findFresh(ctx, func() *device.Device {
 		if device := b.config.Registry.Identity(id); device != nil && wanted(device) {
 			return device
 		}
@@ -42,7 +43,7 @@ func (b *Broker) lookUp(ctx context.Context, id string, wanted func(*fleet.Devic
 }
 
 // findFresh tries again after a miss, as another node may have enrolled or changed a device since our last poll.
-func (b *Broker) findFresh(ctx context.Context, find func() *fleet.Device) (*fleet.Device, error) {
+func (b *Broker) findFresh(ctx context.Context, find func() *device.Device) (*device.Device, error) {
 	if device := find(); device != nil || !b.strangers.Allow() {
 		return device, nil
 	}
@@ -55,8 +56,8 @@ func (b *Broker) findFresh(ctx context.Context, find func() *fleet.Device) (*fle
 }
 
 // authenticate checks the key or token of a device or gateway, whichever way it came.
-func (b *Broker) authenticate(ctx context.Context, shown []credential) (device *fleet.Device, pass fleet.Pass, refusal *cause) {
-	device, err := b.findFresh(ctx, func() *fleet.Device {
+func (b *Broker) authenticate(ctx context.Context, shown []credential) (dev *device.Device, pass device.Pass, refusal *cause) {
+	dev, err := b.findFresh(ctx, func() *device.Device {
 		for _, c := range shown {
 			if d := b.config.Registry.Identity(c.id); d != nil && d.Gateway == "" {
 				var ok bool
@@ -70,48 +71,48 @@ func (b *Broker) authenticate(ctx context.Context, shown []credential) (device *
 	switch {
 	case err != nil:
 		return nil, pass, errUnavailable
-	case device == nil:
+	case dev == nil:
 		return nil, pass, errBadLogin
-	case !device.KeyUnused:
-		return device, pass, nil
+	case !dev.KeyUnused:
+		return dev, pass, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	switch err := b.config.Control.ConfirmKey(ctx, device, pass); {
+	switch err := b.config.Control.ConfirmKey(ctx, dev, pass); {
 	case errors.Is(err, fleet.ErrConflict):
 		return nil, pass, errBadLogin
 	case err != nil:
 		return nil, pass, errUnavailable
 	}
-	return device, pass, nil
+	return dev, pass, nil
 }
 
 // traceBadLogin tells a device's keepers what its caller is not told.
 func (b *Broker) traceBadLogin(shown []credential, from string) {
-	if device, id := b.inOtherCase(shown); device != nil {
-		b.traces.add(device.Number, fleet.TraceRefused, fmt.Sprintf("login from %s with the right key, but as %q; letter case matters, so use %q", from, id, device.ID))
+	if dev, id := b.inOtherCase(shown); dev != nil {
+		b.traces.add(dev.Number, device.TraceRefused, fmt.Sprintf("login from %s with the right key, but as %q; letter case matters, so use %q", from, id, dev.ID))
 		return
 	}
 	for _, c := range shown {
-		device := b.config.Registry.Identity(c.id)
-		if device == nil {
+		dev := b.config.Registry.Identity(c.id)
+		if dev == nil {
 			continue
 		}
 		why := " with a wrong or revoked key, or an expired token"
 		switch {
-		case device.Deactivated:
+		case dev.Deactivated:
 			why = " while it is deactivated"
-		case device.Gateway != "":
-			why = ", but only gateway " + device.Gateway + " acts for it; clear its gateway to let it log in"
+		case dev.Gateway != "":
+			why = ", but only gateway " + dev.Gateway + " acts for it; clear its gateway to let it log in"
 		}
-		b.traces.add(device.Number, fleet.TraceRefused, "login from "+from+why)
+		b.traces.add(dev.Number, device.TraceRefused, "login from "+from+why)
 		return
 	}
 }
 
 // inOtherCase returns the device whose key was shown with its id in another letter case, and that spelling.
-func (b *Broker) inOtherCase(shown []credential) (found *fleet.Device, id string) {
-	try := func(device *fleet.Device) bool {
+func (b *Broker) inOtherCase(shown []credential) (found *device.Device, id string) {
+	try := func(device *device.Device) bool {
 		for _, c := range shown {
 			if device != nil && len(c.id) == len(device.ID) && c.id != device.ID && strings.EqualFold(c.id, device.ID) {
 				if _, ok := device.Admit(c.secret, time.Now()); ok {

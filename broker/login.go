@@ -11,6 +11,7 @@ import (
 	"github.com/kingfleet/kingfleet/broker/internal/sessions"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // login reads the CONNECT, and admits, refuses or relays the client.
@@ -83,7 +84,7 @@ func (c *conn) login(ctx context.Context) error {
 }
 
 // identify returns the device that is logging in, or nil for the bearer of an API token.
-func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *fleet.Device, pass fleet.Pass, refusal *cause) {
+func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *device.Device, pass device.Pass, refusal *cause) {
 	if connect.Properties.AuthenticationMethod != "" {
 		return nil, pass, errAuthMethod // [MQTT-4.12.0-1]
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 const readingsLane, repliesLane = "readings", "replies"
@@ -64,8 +64,8 @@ func newMetrics(registerer prometheus.Registerer, connected func() uint64) metri
 
 		readingCommits:   commits.WithLabelValues(readingsLane),
 		replyCommits:     commits.WithLabelValues(repliesLane),
-		normalLatency:    latency.WithLabelValues(string(fleet.Normal)),
-		emergencyLatency: latency.WithLabelValues(string(fleet.Emergency)),
+		normalLatency:    latency.WithLabelValues(string(command.Normal)),
+		emergencyLatency: latency.WithLabelValues(string(command.Emergency)),
 	}
 	// A series that starts at 1 shows no increase, so those that call for an alert start at 0.
 	for _, refusal := range []*cause{errBadLogin, errBadVersion, errUnavailable, errForbidden, errMalformed, errProtocol, errTooLarge} {
@@ -77,8 +77,8 @@ func newMetrics(registerer prometheus.Registerer, connected func() uint64) metri
 	return m
 }
 
-func (m *metrics) latencyOf(priority fleet.Priority) prometheus.Observer {
-	if priority == fleet.Emergency {
+func (m *metrics) latencyOf(priority command.Priority) prometheus.Observer {
+	if priority == command.Emergency {
 		return m.emergencyLatency
 	}
 	return m.normalLatency

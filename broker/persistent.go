@@ -12,6 +12,7 @@ import (
 	"github.com/kingfleet/kingfleet/broker/internal/sessions"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 )
 
 // hasSession is false for a watcher, and for a token that only sends, which must leave its device's session alone.
-func (c *client) hasSession() bool { return c.device != nil && c.pass.Allows(fleet.ScopeListen) }
+func (c *client) hasSession() bool { return c.device != nil && c.pass.Allows(device.ScopeListen) }
 
 // openSession returns the state of a persistent session, or nil if the client wants none.
 func (c *conn) openSession(ctx context.Context, connect *packets.Packet) (*sessions.State, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 const (
@@ -25,12 +26,12 @@ const (
 // traces collects events until they are saved. Its bell also rings for each change of presence.
 type traces struct {
 	mu      sync.Mutex
-	unsaved []fleet.TraceEvent
+	unsaved []device.TraceEvent
 	news    bell
 }
 
-func (t *traces) add(device fleet.DeviceNumber, kind fleet.TraceKind, detail string) {
-	event := fleet.TraceEvent{Device: device, At: time.Now().UTC(), Kind: kind, Detail: fleet.Printable(detail, maxTraceDetail)}
+func (t *traces) add(dev fleet.DeviceNumber, kind device.TraceKind, detail string) {
+	event := device.TraceEvent{Device: dev, At: time.Now().UTC(), Kind: kind, Detail: fleet.Printable(detail, maxTraceDetail)}
 	t.mu.Lock()
 	if len(t.unsaved) < maxUnsavedEvents {
 		t.unsaved = append(t.unsaved, event)
@@ -39,7 +40,7 @@ func (t *traces) add(device fleet.DeviceNumber, kind fleet.TraceKind, detail str
 	t.news.ring()
 }
 
-func (t *traces) take() []fleet.TraceEvent {
+func (t *traces) take() []device.TraceEvent {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	events := t.unsaved

@@ -12,7 +12,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/guess"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/service/lockout"
 )
 
 const (
@@ -43,7 +44,7 @@ type document struct {
 	ReportInterval fleet.Duration  `json:"report_interval"`
 }
 
-func (b *Broker) document(r *request, device fleet.Device, key string) document {
+func (b *Broker) document(r *request, device device.Device, key string) document {
 	d := document{
 		ID: device.ID, Key: key, Endpoints: b.config.Endpoints(r.Host),
 		ScaleUnit: device.ScaleUnit, ReportInterval: fleet.Duration(b.config.ReportInterval),
@@ -61,14 +62,14 @@ func (b *Broker) provision(r *request) error {
 	if json.Unmarshal(r.body, &claim) != nil || claim.ID == "" || claim.Secret == "" {
 		return fleet.Invalidf(`the body is not like {"id":"…","secret":"…"}; send both, as text`)
 	}
-	device, key, err := b.config.Control.Claim(r.Context(), claim.ID, claim.Secret, r.address())
+	dev, key, err := b.config.Control.Claim(r.Context(), claim.ID, claim.Secret, r.address())
 	if err != nil {
 		if holder := b.config.Registry.Find(claim.ID); holder != nil && errors.Is(err, fleet.ErrConflict) {
-			b.traces.add(holder.Number, fleet.TraceRefused, "claim from "+r.RemoteAddr+": "+err.Error())
+			b.traces.add(holder.Number, device.TraceRefused, "claim from "+r.RemoteAddr+": "+err.Error())
 		}
 		return err
 	}
-	return r.answer(http.StatusOK, b.document(r, device, key))
+	return r.answer(http.StatusOK, b.document(r, dev, key))
 }
 
 func (r *request) address() netip.Addr {
@@ -103,10 +104,10 @@ func (r *request) refuseGrant(code, description string) error {
 
 func (b *Broker) beginActivation(r *request) error {
 	id := r.grant().ClientID
-	if fleet.ValidateDeviceID(id) != nil {
+	if device.ValidateID(id) != nil {
 		return r.refuseGrant("invalid_request", "client_id must be the device's id: 1 to 128 of A-Z a-z 0-9 . _ : - beginning with a letter or digit")
 	}
-	if !b.codesByNetwork.allow(guess.Network(r.address())) || !b.codes.Allow() {
+	if !b.codesByNetwork.allow(lockout.Network(r.address())) || !b.codes.Allow() {
 		return fleet.OverLimitf("too many devices are asking for codes; try again in a moment")
 	}
 	activation, deviceCode, err := b.config.Control.BeginActivation(r.Context(), id, b.config.ActivationTTL)
@@ -115,12 +116,12 @@ func (b *Broker) beginActivation(r *request) error {
 	}
 	page := b.config.Endpoints(r.Host).HTTP + api.ActivationPath
 	return r.answer(http.StatusOK, struct {
-		DeviceCode   string         `json:"device_code"`
-		UserCode     fleet.UserCode `json:"user_code"`
-		Page         string         `json:"verification_uri"`
-		PageWithCode string         `json:"verification_uri_complete"`
-		ExpiresIn    int            `json:"expires_in"`
-		Interval     int            `json:"interval"`
+		DeviceCode   string          `json:"device_code"`
+		UserCode     device.UserCode `json:"user_code"`
+		Page         string          `json:"verification_uri"`
+		PageWithCode string          `json:"verification_uri_complete"`
+		ExpiresIn    int             `json:"expires_in"`
+		Interval     int             `json:"interval"`
 	}{
 		deviceCode, activation.Code, page, page + "?code=" + string(activation.Code),
 		int(b.config.ActivationTTL.Seconds()), int(activationInterval.Seconds()),
@@ -128,8 +129,8 @@ func (b *Broker) beginActivation(r *request) error {
 }
 
 // answerGrant sends the document in the answer of RFC 6749 §5.1, which a stock client requires.
-func (b *Broker) answerGrant(r *request, device fleet.Device, key string) error {
-	token, _, err := device.IssueToken(device.KeyPass(), fleet.DefaultTokenTTL, "", time.Now())
+func (b *Broker) answerGrant(r *request, dev device.Device, key string) error {
+	token, _, err := dev.IssueToken(dev.KeyPass(), device.DefaultTokenTTL, "", time.Now())
 	if err != nil {
 		return err
 	}
@@ -139,7 +140,7 @@ func (b *Broker) answerGrant(r *request, device fleet.Device, key string) error 
 		AccessToken string `json:"access_token"`
 		TokenType   string `json:"token_type"`
 		ExpiresIn   int    `json:"expires_in"`
-	}{b.document(r, device, key), token, "Bearer", int(fleet.DefaultTokenTTL.Seconds())})
+	}{b.document(r, dev, key), token, "Bearer", int(device.DefaultTokenTTL.Seconds())})
 }
 
 func (b *Broker) collectActivation(r *request) error {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // weightOf is about the most memory that a payload takes once it is parsed.
 func weightOf(payload []byte, readings int) int {
-	return len(payload) + readings*int(unsafe.Sizeof(fleet.Reading{}))
+	return len(payload) + readings*int(unsafe.Sizeof(reading.Reading{}))
 }
 
 // takePublish acknowledges even what it cannot understand, so that it stops coming. The trace has the cause.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // What a device may send, by all ways in together. Its credit is a backlog of 100,000 readings or 12.5 MiB.
@@ -23,8 +25,8 @@ const (
 	// acknowledgments, which hold no memory, and let its replies, its pings and a gateway's other devices pass.
 	maxDebt = 2 * time.Minute
 
-	alertSlowed fleet.AlertKind = "slowed"
-	traceSlowed fleet.TraceKind = "slowed"
+	alertSlowed alert.Kind       = "slowed"
+	traceSlowed device.TraceKind = "slowed"
 
 	retellAfter = time.Minute
 )
@@ -87,7 +89,7 @@ func (q *quotas) isNews(device fleet.DeviceNumber) bool {
 
 // spend charges a device once its debt is down to most, and returns that debt. It
 // fails at once if the wait would outlast ctx, and then returns how long the wait is.
-func (b *Broker) spend(ctx func() context.Context, device *fleet.Device, cost, most time.Duration) (time.Duration, error) {
+func (b *Broker) spend(ctx func() context.Context, device *device.Device, cost, most time.Duration) (time.Duration, error) {
 	for {
 		debt := b.quotas.charge(device.Number, cost, most)
 		if debt > 0 {
@@ -109,11 +111,11 @@ func (b *Broker) spend(ctx func() context.Context, device *fleet.Device, cost, m
 }
 
 // noteSlowed shows staff that a device sends over some amount a second.
-func (b *Broker) noteSlowed(device *fleet.Device, amount string) {
+func (b *Broker) noteSlowed(device *device.Device, amount string) {
 	b.metrics.slowed.Inc()
 	if b.quotas.isNews(device.Number) {
 		detail := "it sends over " + amount + " a second, and is being slowed; nothing is dropped"
 		b.traces.add(device.Number, traceSlowed, detail)
-		b.alerts.raise(fleet.Alert{Kind: alertSlowed, Device: device.ID}.Incident(time.Now(), "%s", detail))
+		b.alerts.raise(alert.Alert{Kind: alertSlowed, Device: device.ID}.Incident(time.Now(), "%s", detail))
 	}
 }

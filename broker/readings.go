@@ -12,10 +12,12 @@ import (
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 type pendingReadings struct {
-	readings []fleet.Reading
+	readings []reading.Reading
 	from     sender
 	room     budget.Grant
 }
@@ -35,7 +37,7 @@ func (p pendingReadings) abandon() bool {
 }
 
 func (p pendingReadings) size() int {
-	size := cap(p.readings) * int(unsafe.Sizeof(fleet.Reading{}))
+	size := cap(p.readings) * int(unsafe.Sizeof(reading.Reading{}))
 	for i := range p.readings {
 		size += len(p.readings[i].Fields)
 	}
@@ -68,7 +70,7 @@ func (l *readingLanes) lag() (longest time.Duration) {
 }
 
 // takeReadings settles with the sender once all that it understands is stored, and returns why it left out the rest.
-func (b *Broker) takeReadings(device *fleet.Device, payload []byte, room budget.Grant, from sender) error {
+func (b *Broker) takeReadings(device *device.Device, payload []byte, room budget.Grant, from sender) error {
 	readings, err := b.parseReadings(device, payload)
 	if pending := (pendingReadings{readings, from, room}); len(readings) == 0 {
 		pending.settle()
@@ -78,10 +80,10 @@ func (b *Broker) takeReadings(device *fleet.Device, payload []byte, room budget.
 	return err
 }
 
-func (b *Broker) reportUnreadable(device fleet.DeviceNumber, why string) {
+func (b *Broker) reportUnreadable(dev fleet.DeviceNumber, why string) {
 	b.metrics.unreadable.Inc()
-	b.flags.count(device)
-	b.traces.add(device, fleet.TraceUnreadable, why)
+	b.flags.count(dev)
+	b.traces.add(dev, device.TraceUnreadable, why)
 }
 
 func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
@@ -113,7 +115,7 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 }
 
 func (b *Broker) commitReadings(ctx context.Context, unit fleet.ScaleUnit, batch []pendingReadings) error {
-	readings := make([]fleet.Reading, 0, len(batch))
+	readings := make([]reading.Reading, 0, len(batch))
 	for _, pending := range batch {
 		readings = append(readings, pending.readings...)
 	}

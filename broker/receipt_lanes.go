@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 const (
@@ -41,11 +41,11 @@ func (l *receiptLanes) Add(p pendingReceipt) {
 }
 
 // expect takes in commands before they are sent.
-func (l *receiptLanes) expect(records []*fleet.Record, now time.Time) {
+func (l *receiptLanes) expect(records []*command.Record, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, record := range records {
-		if record.Priority == fleet.Emergency || record.Name == fleet.Restore {
+		if record.Priority == command.Emergency || record.Name == command.Restore {
 			l.urgentUntil[record.ID] = record.SendUntil(true)
 		}
 	}

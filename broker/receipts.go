@@ -10,6 +10,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -24,7 +26,7 @@ const (
 )
 
 type pendingReceipt struct {
-	fleet.Receipt
+	command.Receipt
 	from sender
 }
 
@@ -47,16 +49,16 @@ func (c *conn) takePuback(pk *packets.Packet) {
 	switch {
 	case !ok:
 	case pk.ReasonCode >= packets.ErrUnspecifiedError.Code:
-		c.broker.traces.add(t.Box.Device.Number, fleet.TraceRefused, fmt.Sprintf("the device refused command %s with code %#x", t.Letter.ID, pk.ReasonCode))
+		c.broker.traces.add(t.Box.Device.Number, device.TraceRefused, fmt.Sprintf("the device refused command %s with code %#x", t.Letter.ID, pk.ReasonCode))
 	default:
 		c.delivered(t)
 	}
 }
 
 // takeReply settles with the sender once the reply is stored, or at once if it returns why it cannot be.
-func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []byte, from sender) error {
+func (b *Broker) takeReply(device *device.Device, lease fleet.Lease, payload []byte, from sender) error {
 	done := b.parsers.enter(payload)
-	receipt, err := fleet.ParseReply(payload)
+	receipt, err := command.ParseReply(payload)
 	done()
 	if err != nil {
 		b.reportUnreadable(device.Number, err.Error())
@@ -70,7 +72,7 @@ func (b *Broker) takeReply(device *fleet.Device, lease fleet.Lease, payload []by
 
 // newReceiptLane returns a lane whose commits are marked by store.Urgent or store.Routine.
 func (b *Broker) newReceiptLane(mark func(context.Context) context.Context) *lane.Lane[pendingReceipt] {
-	var receipts []fleet.Receipt // for the next commit to reuse
+	var receipts []command.Receipt // for the next commit to reuse
 	return lane.New(lane.Config[pendingReceipt]{
 		Size:       pendingReceipt.size,
 		QueueBytes: receiptQueueBytes,
@@ -95,7 +97,7 @@ func (b *Broker) newReceiptLane(mark func(context.Context) context.Context) *lan
 	})
 }
 
-func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt, receipts []fleet.Receipt) error {
+func (b *Broker) commitReceipts(ctx context.Context, batch []pendingReceipt, receipts []command.Receipt) error {
 	strays, err := b.config.Store.RecordReceipts(ctx, receipts, time.Now())
 	if errors.Is(err, store.ErrFenced) {
 		b.config.Slots.Recheck(ctx) // or the rest of the batch would wait for the next poll
@@ -122,8 +124,8 @@ func (b *Broker) setReceiptAside(ctx context.Context, p pendingReceipt, cause er
 	if err := b.setAside(ctx, p.Device, what, cause); err != nil {
 		return err
 	}
-	p.Remark = fleet.Remark{Reason: "what the device said could not be stored; see the alerts"}
-	err := b.commitReceipts(ctx, []pendingReceipt{p}, []fleet.Receipt{p.Receipt})
+	p.Remark = command.Remark{Reason: "what the device said could not be stored; see the alerts"}
+	err := b.commitReceipts(ctx, []pendingReceipt{p}, []command.Receipt{p.Receipt})
 	if errors.Is(err, store.ErrUnstorable) {
 		p.from.settle()
 		return nil

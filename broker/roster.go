@@ -9,6 +9,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // The roster holds who is logged in, and each online device's one session.
@@ -26,7 +27,7 @@ type seat struct {
 	onlySends bool
 }
 
-func (c *client) seat() seat { return seat{c.device.Number, !c.pass.Allows(fleet.ScopeListen)} }
+func (c *client) seat() seat { return seat{c.device.Number, !c.pass.Allows(device.ScopeListen)} }
 
 func newRoster() *roster {
 	return &roster{clients: make(map[seat]*client), online: roaring.New()}
@@ -48,7 +49,7 @@ func (r *roster) add(c *client) (earlier *client) {
 }
 
 // attach returns a client's session for a device, and marks the device online.
-func (r *roster) attach(c *client, device *fleet.Device) *session {
+func (r *roster) attach(c *client, device *device.Device) *session {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.clients[c.seat()] != c { // taken over, and about to notice
@@ -57,7 +58,7 @@ func (r *roster) attach(c *client, device *fleet.Device) *session {
 	return r.attachLocked(c, device)
 }
 
-func (r *roster) attachLocked(c *client, device *fleet.Device) *session {
+func (r *roster) attachLocked(c *client, device *device.Device) *session {
 	if short := int(device.Number) + 1 - len(r.sessions); short > 0 {
 		r.sessions = append(r.sessions, make([]*session, short)...)
 	}

@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 )
 
 const (
-	alertUnstorable fleet.AlertKind = "unstorable"
+	alertUnstorable alert.Kind = "unstorable"
 
 	maxAlertExcerpt = 1024
 )
@@ -17,7 +18,7 @@ const (
 // acknowledged, or it would come again for ever, and hold up all that is behind it.
 func (b *Broker) setAside(ctx context.Context, device fleet.DeviceNumber, what string, cause error) error {
 	id := b.config.Registry.At(device).ID
-	incident := fleet.Alert{Kind: alertUnstorable, Device: id}.Incident(time.Now(), "a message was set aside, and is in the server's log (%s): %s",
+	incident := alert.Alert{Kind: alertUnstorable, Device: id}.Incident(time.Now(), "a message was set aside, and is in the server's log (%s): %s",
 		fleet.Printable(cause.Error(), maxAlertExcerpt), fleet.Printable(what, maxAlertExcerpt))
 	if err := b.config.Store.RaiseAlert(ctx, incident); err != nil {
 		return err

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -26,7 +28,7 @@ const (
 	drainInterval = time.Second
 	drainBytes    = 1 << 20 // at a time
 
-	alertSpooling fleet.AlertKind = "spooling"
+	alertSpooling alert.Kind = "spooling"
 )
 
 // A spool takes the readings of scale units that are down.
@@ -50,7 +52,7 @@ func (s *spool) health(unit fleet.ScaleUnit) *unitHealth {
 }
 
 // appendOrSpool stores readings in their unit, or else in the spool.
-func (b *Broker) appendOrSpool(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error {
+func (b *Broker) appendOrSpool(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error {
 	health := b.spool.health(unit)
 	if health.down.Load() && b.addToSpool(ctx, unit, readings) == nil {
 		return nil
@@ -71,13 +73,13 @@ func (b *Broker) appendOrSpool(ctx context.Context, unit fleet.ScaleUnit, readin
 	return nil
 }
 
-func (b *Broker) appendInTime(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error {
+func (b *Broker) appendInTime(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error {
 	ctx, cancel := context.WithTimeout(ctx, appendPatience)
 	defer cancel()
 	return b.config.Readings.AppendReadings(ctx, unit, readings)
 }
 
-func (b *Broker) addToSpool(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error {
+func (b *Broker) addToSpool(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error {
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(readings); err != nil {
 		return err
@@ -97,7 +99,7 @@ func (b *Broker) reportSpooling(unit fleet.ScaleUnit, failure, spoolFull error) 
 }
 
 func (b *Broker) alertOfSpool(unit fleet.ScaleUnit, message string) {
-	b.alerts.raise(fleet.Alert{Kind: alertSpooling, About: fmt.Sprint("scale unit ", unit)}.Incident(time.Now(), "%s", message))
+	b.alerts.raise(alert.Alert{Kind: alertSpooling, About: fmt.Sprint("scale unit ", unit)}.Incident(time.Now(), "%s", message))
 }
 
 // tendSpool probes the units that are down until ctx ends. The housekeeper also drains the spool into the others.
@@ -154,9 +156,9 @@ func (b *Broker) drainOnce(ctx context.Context, unit fleet.ScaleUnit) (moved boo
 		return false, err
 	}
 	var ids []int64
-	var readings []fleet.Reading
+	var readings []reading.Reading
 	for _, batch := range batches {
-		var some []fleet.Reading
+		var some []reading.Reading
 		if err := gob.NewDecoder(bytes.NewReader(batch.Data)).Decode(&some); err != nil {
 			b.config.Log.Error("set aside spooled readings that cannot be read", "scale_unit", unit, "data", batch.Data, "error", err)
 			b.alertOfSpool(unit, "some spooled readings cannot be read; they were set aside, and are in the server's log")
@@ -164,7 +166,7 @@ func (b *Broker) drainOnce(ctx context.Context, unit fleet.ScaleUnit) (moved boo
 		}
 		ids, readings = append(ids, batch.ID), append(readings, some...)
 	}
-	readings = slices.DeleteFunc(readings, func(r fleet.Reading) bool {
+	readings = slices.DeleteFunc(readings, func(r reading.Reading) bool {
 		device := b.config.Registry.At(r.Device)
 		return device != nil && device.Deleted
 	})
@@ -183,7 +185,7 @@ func (b *Broker) drainOnce(ctx context.Context, unit fleet.ScaleUnit) (moved boo
 }
 
 // appendStorable finds any reading that the store refuses by halving, and sets it aside.
-func (b *Broker) appendStorable(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error {
+func (b *Broker) appendStorable(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error {
 	switch err := b.appendInTime(ctx, unit, readings); {
 	case !errors.Is(err, store.ErrUnstorable):
 		return err

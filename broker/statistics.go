@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 const (
@@ -65,7 +66,7 @@ func (b *Broker) recheckWatchers(ctx context.Context) {
 }
 
 // PublishStatistics sends a neighborhood's rollup to those who watch it now.
-func (b *Broker) PublishStatistics(rollup fleet.Rollup) {
+func (b *Broker) PublishStatistics(rollup reading.Rollup) {
 	payload, err := json.Marshal(rollup)
 	if err != nil {
 		b.config.Log.Error("cannot publish a rollup", "neighborhood", rollup.Name, "error", err)

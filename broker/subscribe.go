@@ -11,7 +11,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/sessions"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // subscribeFailure is the only refusal that a 3.1.1 SUBACK has (§3.9.3).
@@ -74,7 +74,7 @@ func (c *conn) subscribe(ctx context.Context, pk *packets.Packet) error {
 }
 
 // attach marks a device online through this connection.
-func (c *conn) attach(device *fleet.Device) *session {
+func (c *conn) attach(device *device.Device) *session {
 	b := c.broker
 	s := b.roster.attach(&c.client, device)
 	if latest := b.config.Registry.At(device.Number); c.isGateway() && latest != device {
@@ -138,7 +138,7 @@ func (c *conn) unsubscribe(ctx context.Context, pk *packets.Packet) error {
 }
 
 // closeMailbox reports whether it was open.
-func (c *conn) closeMailbox(device *fleet.Device) bool {
+func (c *conn) closeMailbox(device *device.Device) bool {
 	s := c.broker.roster.session(device.Number)
 	if s == nil || s.client != &c.client {
 		return false

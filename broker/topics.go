@@ -7,7 +7,7 @@ import (
 
 	"github.com/mochi-mqtt/server/v2/packets"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A device's topics are devices/{id}/ and one of these levels.
@@ -23,7 +23,7 @@ const (
 func topicOf(id, level string) string { return devicesPrefix + id + "/" + level }
 
 // route returns the device and the last level of a topic, or "" if the client may not use it.
-func (c *conn) route(ctx context.Context, topic string) (device *fleet.Device, level string) {
+func (c *conn) route(ctx context.Context, topic string) (device *device.Device, level string) {
 	rest, ok := strings.CutPrefix(topic, devicesPrefix)
 	id, level, _ := strings.Cut(rest, "/")
 	switch {
@@ -41,9 +41,9 @@ func (c *conn) route(ctx context.Context, topic string) (device *fleet.Device, l
 func (c *client) mayUse(level string) bool {
 	switch level {
 	case telemetryTopic:
-		return c.pass.Allows(fleet.ScopeSend)
+		return c.pass.Allows(device.ScopeSend)
 	case commandsTopic, repliesTopic:
-		return c.pass.Allows(fleet.ScopeListen)
+		return c.pass.Allows(device.ScopeListen)
 	}
 	return true
 }
@@ -60,7 +60,7 @@ func (c *client) traceForbidden(deed, topic string, levels ...string) {
 	if !c.mayUse(topic[strings.LastIndex(topic, "/")+1:]) {
 		advice = "the token's scope does not allow it"
 	}
-	c.trace(fleet.TraceRefused, fmt.Sprintf("%s to %.200q; %s", deed, topic, advice))
+	c.trace(device.TraceRefused, fmt.Sprintf("%s to %.200q; %s", deed, topic, advice))
 }
 
 // publishOnce makes a PUBLISH at QoS 0.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // smallBuffer is the default of Arduino's PubSubClient, which drops a larger packet without a word.
@@ -38,4 +38,4 @@ func (b *Broker) traceSilence(t mailbox.Transmission, size int, what string) {
 	b.traces.add(t.Box.Device.Number, traceUnacknowledged, detail)
 }
 
-const traceUnacknowledged fleet.TraceKind = "unacknowledged"
+const traceUnacknowledged device.TraceKind = "unacknowledged"

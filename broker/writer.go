@@ -14,7 +14,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // writeBuffers are shared, so that an idle connection keeps none.
@@ -144,7 +144,7 @@ func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {
 		if size := out.Len() - start; !c.takes(size) { // [MQTT-3.1.2-25]
 			out.Truncate(start)
 			c.mail.Land(transmission.PacketID)
-			c.broker.traces.add(transmission.Box.Device.Number, fleet.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
+			c.broker.traces.add(transmission.Box.Device.Number, device.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
 		} else if transmission.PacketID == 0 && size > smallBuffer {
 			c.broker.expectReply(transmission, size)
 		}

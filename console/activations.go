@@ -10,7 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 func (s *server) activationRoutes() {
@@ -42,7 +42,7 @@ func (s *server) inspectActivation(ctx context.Context, in *typed[api.Activation
 }
 
 func (s *server) approveActivation(ctx context.Context, in *typed[api.ActivationApproval]) (api.Device, error) {
-	return s.showAfter(ctx, func() (fleet.Device, error) {
+	return s.showAfter(ctx, func() (device.Device, error) {
 		return s.Control.ApproveActivation(ctx, in.entry(ctx, in.Body.Code), in.Body.ProfileEdit)
 	})
 }

@@ -11,15 +11,16 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 type callerKey struct{}
 
 // caller returns who is calling a route that is not open to anyone.
-func caller(ctx context.Context) fleet.Caller { return ctx.Value(callerKey{}).(fleet.Caller) }
+func caller(ctx context.Context) access.Caller { return ctx.Value(callerKey{}).(access.Caller) }
 
 // actor returns the caller as their changes record them.
-func actor(ctx context.Context) fleet.Actor { return caller(ctx).Actor() }
+func actor(ctx context.Context) access.Actor { return caller(ctx).Actor() }
 
 // guard runs before any of the body is read.
 func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
@@ -37,9 +38,9 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 	next(huma.WithContext(ctx, audited(context.WithValue(ctx.Context(), callerKey{}, who), r, op)))
 }
 
-func (s *server) admit(r *http.Request, rule rule) (fleet.Caller, error) {
+func (s *server) admit(r *http.Request, rule rule) (access.Caller, error) {
 	if rule.public {
-		return fleet.Caller{}, checkOrigin(r) // or another site could sign a browser in as someone else
+		return access.Caller{}, checkOrigin(r) // or another site could sign a browser in as someone else
 	}
 	who, err := s.identify(r)
 	if err != nil {
@@ -49,20 +50,20 @@ func (s *server) admit(r *http.Request, rule rule) (fleet.Caller, error) {
 }
 
 // identify takes a token if the request has one, and the session cookie if not.
-func (s *server) identify(r *http.Request) (fleet.Caller, error) {
+func (s *server) identify(r *http.Request) (access.Caller, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if token = strings.TrimSpace(token); token != "" && strings.EqualFold(scheme, "Bearer") {
-		who, err := s.People.Identify(r.Context(), fleet.Token, token)
+		who, err := s.People.Identify(r.Context(), access.Token, token)
 		return who, unauthorized(err)
 	}
 	cookie, err := r.Cookie(sessionCookieName(r))
 	if err != nil {
-		return fleet.Caller{}, api.NewProblem(http.StatusUnauthorized, "the request has no token; send the header Authorization: Bearer TOKEN, or sign in")
+		return access.Caller{}, api.NewProblem(http.StatusUnauthorized, "the request has no token; send the header Authorization: Bearer TOKEN, or sign in")
 	}
 	if err := checkOrigin(r); err != nil {
-		return fleet.Caller{}, err
+		return access.Caller{}, err
 	}
-	who, err := s.People.Identify(r.Context(), fleet.Session, cookie.Value)
+	who, err := s.People.Identify(r.Context(), access.Session, cookie.Value)
 	return who, unauthorized(err)
 }
 

@@ -5,9 +5,9 @@ import (
 	"net/http"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/devicefile"
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/sheet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/format/devicefile"
+	"github.com/kingfleet/kingfleet/internal/format/sheet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -20,11 +20,11 @@ func (s *server) allowListRoutes() {
 	s.takesFile("/allow-list/import", "A CSV, TSV or XLSX file with the columns id and secret, alone or in a form.", api.FilePart)
 }
 
-func showAllowEntry(e fleet.AllowEntry) api.AllowEntry {
+func showAllowEntry(e device.AllowEntry) api.AllowEntry {
 	return api.AllowEntry{ID: e.ID, ProfileEdit: e.Profile, AddedAt: e.AddedAt, ClaimedAt: e.ClaimedAt}
 }
 
-func (s *server) addAllowEntry(ctx context.Context, in *struct{ Body fleet.Allowance }) (api.AllowEntry, error) {
+func (s *server) addAllowEntry(ctx context.Context, in *struct{ Body device.Allowance }) (api.AllowEntry, error) {
 	entry, err := s.Control.AllowOne(ctx, in.Body)
 	return showAllowEntry(entry), err
 }
@@ -65,6 +65,6 @@ func (s *server) importAllowList(ctx context.Context, in *Upload) (result api.Al
 	store.AuditOf(ctx).Note("rows", len(list.Allowances))
 	counts, err := s.Control.Allow(ctx, list.Allowances, in.options())
 	notes := append([]string{}, list.Notes...)
-	twins := s.Control.RemarkOnCase(idsOf(list.Allowances, func(a fleet.Allowance) string { return a.ID }))
+	twins := s.Control.RemarkOnCase(idsOf(list.Allowances, func(a device.Allowance) string { return a.ID }))
 	return api.AllowResult{DryRun: in.DryRun, AllowCounts: counts, Notes: append(notes, twins...), Columns: list.Columns}, err
 }

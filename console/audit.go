@@ -12,6 +12,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -41,7 +42,7 @@ func audited(ctx context.Context, r *http.Request, op *huma.Operation) context.C
 		return ctx
 	}
 	credential := caller(ctx).Credential
-	return store.WithAudit(ctx, fleet.AuditEntry{
+	return store.WithAudit(ctx, access.AuditEntry{
 		User:    credential.User,
 		Token:   credential.Name,
 		Address: addressOf(r).String(),
@@ -73,7 +74,7 @@ type auditQuery struct {
 	Paging
 }
 
-func (s *server) listAudit(ctx context.Context, in *auditQuery) (page api.Page[fleet.AuditEntry], err error) {
+func (s *server) listAudit(ctx context.Context, in *auditQuery) (page api.Page[access.AuditEntry], err error) {
 	before, err := in.position()
 	if err != nil {
 		return page, err
@@ -82,6 +83,6 @@ func (s *server) listAudit(ctx context.Context, in *auditQuery) (page api.Page[f
 	if len(entries) > in.Limit {
 		entries, page.Next = entries[:in.Limit], cursorAt(entries[in.Limit-1].Seq)
 	}
-	page.Items = append([]fleet.AuditEntry{}, entries...)
+	page.Items = append([]access.AuditEntry{}, entries...)
 	return page, err
 }

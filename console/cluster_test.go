@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/ring"
 	"github.com/kingfleet/kingfleet/ring/zookeeper"
 )
@@ -47,7 +48,7 @@ func TestClusterShowsWhatFallsInEachClaimedRange(t *testing.T) {
 	must(b.store.ClaimSlots(t.Context(), "a", rest))
 	b.check(b.store.SavePresence(t.Context(), "b", roaring.BitmapOf(0), nil))
 	for name, deleted := range map[string]bool{"ac-1": false, "ac-2": true} { // ids that fall in the devices' slots
-		b.check(b.store.SaveJob(t.Context(), fleet.Job{ID: name, Deleted: deleted, JobVersion: fleet.JobVersion{JobSpec: fleet.JobSpec{Name: name}}}))
+		b.check(b.store.SaveJob(t.Context(), job.Job{ID: name, Deleted: deleted, JobVersion: job.JobVersion{JobSpec: job.JobSpec{Name: name}}}))
 	}
 
 	nodes := must(b.Cluster(t.Context())).Nodes

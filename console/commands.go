@@ -8,6 +8,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -23,7 +24,7 @@ func (s *server) commandRoutes() {
 	route(s, "GET /devices/{id}/commands", http.StatusOK, "List a device's commands", s.deviceCommands)
 }
 
-func showTerms(c *fleet.Command) api.Terms {
+func showTerms(c *command.Command) api.Terms {
 	return api.Terms{
 		Name:       c.Name,
 		Params:     c.Params,
@@ -34,12 +35,12 @@ func showTerms(c *fleet.Command) api.Terms {
 		EndsAt:     optional(c.EndsAt.UTC()),
 		ExpiresAt:  c.ExpiresAt.UTC(),
 		ReplaceKey: c.ReplaceKey,
-		Lasting:    c.Trait() == fleet.Lasting,
+		Lasting:    c.Trait() == command.Lasting,
 		Rollout:    c.Rollout,
 	}
 }
 
-func showCommand(r *fleet.Record) api.Command {
+func showCommand(r *command.Record) api.Command {
 	counts := r.Ledger.Counts()
 	return api.Command{
 		ID:        r.ID,
@@ -59,7 +60,7 @@ func showCommand(r *fleet.Record) api.Command {
 	}
 }
 
-func commandAnswer(record *fleet.Record, err error) (api.Command, error) {
+func commandAnswer(record *command.Record, err error) (api.Command, error) {
 	if err != nil {
 		return api.Command{}, err
 	}
@@ -68,14 +69,14 @@ func commandAnswer(record *fleet.Record, err error) (api.Command, error) {
 
 type commandOrder struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat with the same key sends nothing and gets the first command."`
-	Body           fleet.CommandRequest
+	Body           command.CommandRequest
 }
 
 func (s *server) sendCommand(ctx context.Context, in *commandOrder) (api.Command, error) {
 	return commandAnswer(s.Control.Send(ctx, control.Order{Request: in.Body, By: actor(ctx), IdempotencyKey: in.IdempotencyKey}))
 }
 
-func (s *server) previewCommand(ctx context.Context, in *struct{ Body fleet.CommandRequest }) (api.Preview, error) {
+func (s *server) previewCommand(ctx context.Context, in *struct{ Body command.CommandRequest }) (api.Preview, error) {
 	p, err := s.Control.Preview(ctx, control.Order{Request: in.Body, By: actor(ctx)})
 	return api.Preview{
 		Terms: showTerms(&p.Command), Total: p.Total, Online: p.Online, Offline: p.Offline, Exempt: p.Exempt, Limited: p.Limited,
@@ -99,7 +100,7 @@ func (s *server) getLimits(context.Context, *struct{}) (api.Limits, error) {
 	limits := s.Control.Limits
 	return api.Limits{
 		PerDay: fleet.Duration(limits.PerDay), Emergency: fleet.Duration(limits.Emergency),
-		ResumeWithin: fleet.Duration(fleet.MaxReturn), CeilingC: limits.CeilingC,
+		ResumeWithin: fleet.Duration(command.MaxReturn), CeilingC: limits.CeilingC,
 	}, nil
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 const shedAll = `{"name":"shed","params":{"target_c":27},"target":{"all":true},"for":"2h"}`
@@ -40,7 +40,7 @@ func TestParamsAndResultsPassByteForByte(t *testing.T) {
 	const exact = `{"z":18446744073709551617,"a":[1.10,1e999,"<é\u00e9&>"]}`
 	b := newBench(t)
 	id := b.send(`{"name":"x","target":{"device":"000123"},"params":` + exact + `}`)
-	b.reply(id, 3, fleet.Succeeded, fleet.Remark{Result: json.RawMessage(exact)})
+	b.reply(id, 3, command.Succeeded, command.Remark{Result: json.RawMessage(exact)})
 	b.run([]scenario{
 		{request: "GET /commands/" + id, status: 200, has: has(`"params":`+exact, `"sent_by":{"kind":"person","name":"admin"}`)},
 		{request: "GET /commands/" + id + "/deliveries", status: 200, has: has(`"device":"000123"`, `"result":`+exact)},
@@ -60,7 +60,7 @@ func TestRepeatWithAnIdempotencyKeySendsNothing(t *testing.T) {
 func TestEveryDeviceOfACommandIsAccountedFor(t *testing.T) {
 	b := newBench(t)
 	id := b.send(shedAll)
-	b.reply(id, 0, fleet.Declined, fleet.Remark{Reason: "opted out"})
+	b.reply(id, 0, command.Declined, command.Remark{Reason: "opted out"})
 	command := "/commands/" + id
 	b.run([]scenario{
 		{request: "DELETE /devices/000123", status: 204},

@@ -12,9 +12,10 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/people"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
-	"github.com/kingfleet/kingfleet/internal/rollup"
+	"github.com/kingfleet/kingfleet/internal/service/people"
+	"github.com/kingfleet/kingfleet/internal/service/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -26,7 +27,7 @@ type consoleStore interface {
 	JobIDs(ctx context.Context) ([]string, error)
 	Claims(ctx context.Context) (*store.Claims, error)
 	Online(ctx context.Context) (*roaring.Bitmap, error)
-	Trace(ctx context.Context, device fleet.DeviceNumber) ([]fleet.TraceEvent, error)
+	Trace(ctx context.Context, device fleet.DeviceNumber) ([]device.TraceEvent, error)
 }
 
 // Config is what the console needs of its node. Every field but Backup is required.

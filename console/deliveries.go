@@ -7,22 +7,23 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 type deliveryQuery struct {
-	ID    string              `path:"id"`
-	State fleet.DeliveryState `query:"state"`
+	ID    string                `path:"id"`
+	State command.DeliveryState `query:"state"`
 	Paging
 }
 
 func (s *server) listDeliveries(ctx context.Context, in *deliveryQuery) (page api.Page[api.Delivery], err error) {
-	states := fleet.DeliveryStates
+	states := command.DeliveryStates
 	if in.State != "" {
 		if !slices.Contains(states, in.State) && in.State != api.CancelDeclined {
 			return page, fleet.Invalidf("state is %.40q; use one of %v, or %s", in.State, states, api.CancelDeclined)
 		}
-		states = []fleet.DeliveryState{in.State}
+		states = []command.DeliveryState{in.State}
 	}
 	record, err := s.Store.Command(ctx, in.ID)
 	if err != nil {
@@ -59,14 +60,14 @@ func (s *server) deviceCommands(ctx context.Context, in *pageByID) (page api.Pag
 		return page, err
 	}
 	query := store.CommandQuery{Device: &device.Number}
-	return commandPage(ctx, s, in.Paging, query, func(record *fleet.Record) (api.DeviceCommand, int, error) {
+	return commandPage(ctx, s, in.Paging, query, func(record *command.Record) (api.DeviceCommand, int, error) {
 		remarks, err := s.Store.Remarks(ctx, record.Seq, []fleet.DeviceNumber{device.Number})
 		said := remarks[device.Number]
 		return api.DeviceCommand{Command: showCommand(record), Outcome: showOutcome(record, device.Number, said)}, said.Size(), err
 	})
 }
 
-func showOutcome(record *fleet.Record, device fleet.DeviceNumber, remark fleet.Remark) api.Outcome {
+func showOutcome(record *command.Record, device fleet.DeviceNumber, remark command.Remark) api.Outcome {
 	state, _ := record.Ledger.StateOf(device)
 	return api.Outcome{State: state, Reason: cmp.Or(record.Ledger.ReasonFor(device), remark.Reason), Result: remark.Result}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/sheet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/format/sheet"
 )
 
 func (s *server) deliveryExportRoutes() {
@@ -21,8 +21,8 @@ func (s *server) deliveryExportRoutes() {
 }
 
 type deliveryExport struct {
-	ID    string              `path:"id"`
-	State fleet.DeliveryState `query:"state"`
+	ID    string                `path:"id"`
+	State command.DeliveryState `query:"state"`
 }
 
 func (s *server) exportDeliveries(ctx context.Context, in *deliveryExport) (*huma.StreamResponse, error) {

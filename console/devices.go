@@ -14,6 +14,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -46,7 +47,7 @@ func (s *server) whereabouts(ctx context.Context) (w whereabouts, err error) {
 	return w, err
 }
 
-func (w whereabouts) show(d *fleet.Device) api.Device {
+func (w whereabouts) show(d *device.Device) api.Device {
 	shown := api.Device{
 		ID:           d.ID,
 		HousingUnit:  d.HousingUnit,
@@ -72,7 +73,7 @@ func (w whereabouts) show(d *fleet.Device) api.Device {
 
 // showAfter shows the device that change returns. It reads first, so that no
 // failure after the commit can cost the caller a key.
-func (s *server) showAfter(ctx context.Context, change func() (fleet.Device, error)) (api.Device, error) {
+func (s *server) showAfter(ctx context.Context, change func() (device.Device, error)) (api.Device, error) {
 	w, err := s.whereabouts(ctx)
 	if err != nil {
 		return api.Device{}, err
@@ -81,8 +82,8 @@ func (s *server) showAfter(ctx context.Context, change func() (fleet.Device, err
 	return w.show(&device), err
 }
 
-func (s *server) enrollDevice(ctx context.Context, in *struct{ Body fleet.Enrollment }) (out api.KeyedDevice, err error) {
-	out.Device, err = s.showAfter(ctx, func() (device fleet.Device, err error) {
+func (s *server) enrollDevice(ctx context.Context, in *struct{ Body device.Enrollment }) (out api.KeyedDevice, err error) {
+	out.Device, err = s.showAfter(ctx, func() (device device.Device, err error) {
 		device, out.Key, err = s.Control.Enroll(ctx, in.Body)
 		return device, err
 	})
@@ -90,7 +91,7 @@ func (s *server) enrollDevice(ctx context.Context, in *struct{ Body fleet.Enroll
 }
 
 func (s *server) replaceKey(ctx context.Context, in *byID) (out api.KeyedDevice, err error) {
-	out.Device, err = s.showAfter(ctx, func() (device fleet.Device, err error) {
+	out.Device, err = s.showAfter(ctx, func() (device device.Device, err error) {
 		device, out.Key, err = s.Control.ReplaceKey(ctx, in.ID)
 		return device, err
 	})
@@ -103,11 +104,11 @@ type keyRotation struct {
 }
 
 func (s *server) rotateKey(ctx context.Context, in *keyRotation) (out api.KeyedDevice, err error) {
-	overlap := fleet.DefaultKeyOverlap
+	overlap := device.DefaultKeyOverlap
 	if in.Body != nil && in.Body.Overlap != nil {
 		overlap = time.Duration(*in.Body.Overlap)
 	}
-	out.Device, err = s.showAfter(ctx, func() (device fleet.Device, err error) {
+	out.Device, err = s.showAfter(ctx, func() (device device.Device, err error) {
 		device, out.Key, err = s.Control.OverlapKey(ctx, in.ID, overlap)
 		return device, err
 	})
@@ -115,26 +116,26 @@ func (s *server) rotateKey(ctx context.Context, in *keyRotation) (out api.KeyedD
 }
 
 func (s *server) revokeTokens(ctx context.Context, in *byID) (api.Device, error) {
-	return s.showAfter(ctx, func() (fleet.Device, error) { return s.Control.RevokeTokens(ctx, in.ID) })
+	return s.showAfter(ctx, func() (device.Device, error) { return s.Control.RevokeTokens(ctx, in.ID) })
 }
 
 func (s *server) setDeactivated(deactivated bool) func(context.Context, *byID) (api.Device, error) {
 	return func(ctx context.Context, in *byID) (api.Device, error) {
-		return s.showAfter(ctx, func() (fleet.Device, error) { return s.Control.SetDeactivated(ctx, in.ID, deactivated) })
+		return s.showAfter(ctx, func() (device.Device, error) { return s.Control.SetDeactivated(ctx, in.ID, deactivated) })
 	}
 }
 
 type deviceEdit struct {
 	ID   string `path:"id"`
-	Body fleet.ProfileEdit
+	Body device.ProfileEdit
 }
 
 func (s *server) editDevice(ctx context.Context, in *deviceEdit) (api.Device, error) {
-	return s.showAfter(ctx, func() (fleet.Device, error) { return s.Control.EditDevice(ctx, in.ID, in.Body) })
+	return s.showAfter(ctx, func() (device.Device, error) { return s.Control.EditDevice(ctx, in.ID, in.Body) })
 }
 
 func (s *server) revokeDevice(ctx context.Context, in *byID) (api.Device, error) {
-	return s.showAfter(ctx, func() (fleet.Device, error) { return s.Control.RevokeDevice(ctx, in.ID) })
+	return s.showAfter(ctx, func() (device.Device, error) { return s.Control.RevokeDevice(ctx, in.ID) })
 }
 
 func (s *server) deleteDevice(ctx context.Context, in *byID) (*struct{}, error) {
@@ -231,7 +232,7 @@ type pageByID struct {
 	Paging
 }
 
-func (s *server) deviceTrace(ctx context.Context, in *pageByID) (page api.Page[fleet.TraceEvent], err error) {
+func (s *server) deviceTrace(ctx context.Context, in *pageByID) (page api.Page[device.TraceEvent], err error) {
 	device, err := s.Control.Device(ctx, in.ID)
 	if err != nil {
 		return page, err
@@ -239,7 +240,7 @@ func (s *server) deviceTrace(ctx context.Context, in *pageByID) (page api.Page[f
 	return s.tracePage(ctx, device, in.Paging)
 }
 
-func (s *server) tracePage(ctx context.Context, device *fleet.Device, paging Paging) (page api.Page[fleet.TraceEvent], err error) {
+func (s *server) tracePage(ctx context.Context, device *device.Device, paging Paging) (page api.Page[device.TraceEvent], err error) {
 	events, err := s.Store.Trace(ctx, device.Number)
 	if err != nil {
 		return page, err

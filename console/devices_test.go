@@ -11,6 +11,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 func TestDeviceIsEnrolledEditedRekeyedAndDeleted(t *testing.T) {
@@ -33,8 +35,8 @@ func TestDeviceIsEnrolledEditedRekeyedAndDeleted(t *testing.T) {
 func TestDevicesAreFoundByEveryFilter(t *testing.T) {
 	b := newBench(t)
 	must(b.store.ClaimSlots(t.Context(), "east", []fleet.Lease{{Slot: fleet.SlotOf("ac-2")}}))
-	connected := fleet.TraceEvent{Device: 1, Kind: fleet.TraceConnected, At: time.Date(2026, 7, 23, 10, 0, 0, 0, time.FixedZone("", -5*3600))}
-	b.check(b.store.SavePresence(t.Context(), "east", roaring.BitmapOf(1), []fleet.TraceEvent{connected}))
+	connected := device.TraceEvent{Device: 1, Kind: device.TraceConnected, At: time.Date(2026, 7, 23, 10, 0, 0, 0, time.FixedZone("", -5*3600))}
+	b.check(b.store.SavePresence(t.Context(), "east", roaring.BitmapOf(1), []device.TraceEvent{connected}))
 
 	for filter, want := range map[api.DeviceFilter]string{
 		{}:                                    "ac-1 ac-2 AC-3 000123",
@@ -104,8 +106,8 @@ func TestReadingsComeAsSentOldestFirstForTheLastDay(t *testing.T) {
 	})
 }
 
-func (b *bench) report(device fleet.DeviceNumber, now time.Time, payload string) {
-	readings, _, err := fleet.ParseReadings([]byte(payload), &fleet.Device{Number: device}, now, fleet.DefaultReadingRetention)
+func (b *bench) report(dev fleet.DeviceNumber, now time.Time, payload string) {
+	readings, _, err := reading.Parse([]byte(payload), &device.Device{Number: dev}, now, reading.DefaultRetention)
 	b.check(err)
 	b.check(b.readings.AppendReadings(b.Context(), 0, readings))
 }

@@ -10,22 +10,22 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 type eventStore interface {
-	Event(ctx context.Context, id string) (fleet.Event, error)
-	ListEvents(ctx context.Context, query store.EventQuery) ([]fleet.Event, error)
+	Event(ctx context.Context, id string) (event.Event, error)
+	ListEvents(ctx context.Context, query store.EventQuery) ([]event.Event, error)
 }
 
 type eventService interface {
-	Preview(ctx context.Context, order control.EventOrder) (fleet.EventPreview, error)
-	Create(ctx context.Context, order control.EventOrder) (fleet.Event, error)
-	Edit(ctx context.Context, handle control.EventHandle, edit fleet.EventEdit) (fleet.Event, error)
-	Cancel(ctx context.Context, handle control.EventHandle) (fleet.Event, error)
-	Report(ctx context.Context, id string) (fleet.EventReport, error)
-	Measure(ctx context.Context, request fleet.MeasurementRequest) (fleet.Measurement, error)
+	Preview(ctx context.Context, order control.EventOrder) (event.EventPreview, error)
+	Create(ctx context.Context, order control.EventOrder) (event.Event, error)
+	Edit(ctx context.Context, handle control.EventHandle, edit event.EventEdit) (event.Event, error)
+	Cancel(ctx context.Context, handle control.EventHandle) (event.Event, error)
+	Report(ctx context.Context, id string) (event.EventReport, error)
+	Measure(ctx context.Context, request event.MeasurementRequest) (event.Measurement, error)
 }
 
 func (s *server) eventRoutes() {
@@ -43,8 +43,8 @@ func (s *server) eventRoutes() {
 	register(s, export, s.exportEventReport)
 }
 
-func showEvent(e fleet.Event) api.Event {
-	called := int(e.Called(fleet.CallToShed).GetCardinality())
+func showEvent(e event.Event) api.Event {
+	called := int(e.Called(event.CallToShed).GetCardinality())
 	shown := api.Event{
 		ID:         e.ID,
 		EventTerms: e.EventTerms,
@@ -61,7 +61,7 @@ func showEvent(e fleet.Event) api.Event {
 		OptOuts:    e.Declined.Count(),
 		Calls:      make([]api.EventCall, len(e.Calls)),
 	}
-	if shown.Phase == fleet.EventShedding {
+	if shown.Phase == event.EventShedding {
 		shown.EstimatedKW = optional(e.EstimatedKW)
 	}
 	for i, call := range e.Calls {
@@ -73,18 +73,18 @@ func showEvent(e fleet.Event) api.Event {
 	return shown
 }
 
-func eventAnswer(event fleet.Event, err error) (api.Event, error) { return showEvent(event), err }
+func eventAnswer(event event.Event, err error) (api.Event, error) { return showEvent(event), err }
 
 type eventOrder struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat with the same key creates nothing and gets the first event."`
-	Body           fleet.EventRequest
+	Body           event.EventRequest
 }
 
 func (s *server) createEvent(ctx context.Context, in *eventOrder) (api.Event, error) {
 	return eventAnswer(s.Events.Create(ctx, control.EventOrder{Request: in.Body, By: actor(ctx), IdempotencyKey: in.IdempotencyKey}))
 }
 
-func (s *server) previewEvent(ctx context.Context, in *struct{ Body fleet.EventRequest }) (fleet.EventPreview, error) {
+func (s *server) previewEvent(ctx context.Context, in *struct{ Body event.EventRequest }) (event.EventPreview, error) {
 	return s.Events.Preview(ctx, control.EventOrder{Request: in.Body, By: actor(ctx)})
 }
 
@@ -108,7 +108,7 @@ func (s *server) getEvent(ctx context.Context, in *byID) (api.Event, error) {
 
 type eventChange struct {
 	ID   string `path:"id"`
-	Body fleet.EventEdit
+	Body event.EventEdit
 }
 
 func (s *server) editEvent(ctx context.Context, in *eventChange) (api.Event, error) {
@@ -119,11 +119,11 @@ func (s *server) cancelEvent(ctx context.Context, in *byID) (api.Event, error) {
 	return eventAnswer(s.Events.Cancel(ctx, control.EventHandle{ID: in.ID, By: actor(ctx)}))
 }
 
-func (s *server) eventReport(ctx context.Context, in *byID) (fleet.EventReport, error) {
+func (s *server) eventReport(ctx context.Context, in *byID) (event.EventReport, error) {
 	return s.Events.Report(ctx, in.ID)
 }
 
-func (s *server) measure(ctx context.Context, in *struct{ Body fleet.MeasurementRequest }) (fleet.Measurement, error) {
+func (s *server) measure(ctx context.Context, in *struct{ Body event.MeasurementRequest }) (event.Measurement, error) {
 	return s.Events.Measure(ctx, in.Body)
 }
 

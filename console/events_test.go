@@ -9,16 +9,19 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/demand"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/demand"
 )
 
 // events takes requests, as on a node that does not run them.
 func (b *bench) events(devices *registry.Registry) *demand.Service {
 	return demand.New(demand.Config{
 		Events: b.store, Commands: b.store, Readings: b.readings, Registry: devices,
-		Control: control.New(b.store, devices, fleet.DefaultScaleUnitSize),
+		Control: control.New(b.store, devices, device.DefaultScaleUnitSize),
 		Limits:  demand.Limits{EventsPerSeason: 1, OptOutsPerSeason: 1},
 		Now:     time.Now, Seed: rand.Uint64,
 	})
@@ -58,7 +61,7 @@ func TestBadEventIsRefusedWithItsCause(t *testing.T) {
 
 func TestEventIsCreatedOnceChangedAndCanceled(t *testing.T) {
 	b := newBench(t)
-	request := fleet.EventRequest{Name: "first", Target: fleet.Target{All: true}, ReduceKW: 5, For: new(fleet.Duration(time.Hour))}
+	request := event.EventRequest{Name: "first", Target: fleet.Target{All: true}, ReduceKW: 5, For: new(fleet.Duration(time.Hour))}
 	id := must(b.CreateEvent(t.Context(), request, "key")).ID
 	if again := must(b.CreateEvent(t.Context(), request, "key")).ID; again != id {
 		t.Errorf("a repeat made event %s beside %s", again, id)
@@ -96,7 +99,7 @@ func TestMeasurementIsOfAnyPastWindowOrOfAShed(t *testing.T) {
 	}
 	of := func(command string) string { return fmt.Sprintf(`{"command":%q}`, command) }
 	shed := b.send(`{"name":"shed","params":{"duty_percent":0},"target":{"all":true},"for":"1h"}`)
-	b.reply(shed, 0, fleet.Succeeded, fleet.Remark{})
+	b.reply(shed, 0, command.Succeeded, command.Remark{})
 	const measure = "POST /measurements"
 	end := start.Add(time.Hour)
 	b.run([]scenario{

@@ -10,9 +10,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/devicefile"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/sheet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/format/devicefile"
+	"github.com/kingfleet/kingfleet/internal/format/sheet"
 )
 
 // An exportFormat is one kind of file to which devices are exported.
@@ -20,11 +21,11 @@ type exportFormat struct {
 	extension, name, mediaType string
 
 	maxDevices int
-	write      func(io.Writer, []*fleet.Device) error
+	write      func(io.Writer, []*device.Device) error
 }
 
 var exportFormats = []exportFormat{
-	{"csv", "CSV", "text/csv; charset=utf-8", fleet.MaxImportRows, devicefile.ExportCSV},
+	{"csv", "CSV", "text/csv; charset=utf-8", device.MaxImportRows, devicefile.ExportCSV},
 	{"xlsx", "XLSX", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", sheet.MaxWorksheetRows - 1, devicefile.ExportXLSX},
 }
 
@@ -57,7 +58,7 @@ func (s *server) exportDevices(ctx context.Context, filter api.DeviceFilter, for
 	if count > format.maxDevices {
 		return nil, fleet.Invalidf("%d devices match, and a file of %s holds %d; narrow the export, as by feeder", count, format.name, format.maxDevices)
 	}
-	devices := make([]*fleet.Device, 0, count)
+	devices := make([]*device.Device, 0, count)
 	for number := range roaring.Values(matches) {
 		devices = append(devices, s.Registry.At(number))
 	}

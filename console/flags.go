@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // narrowByFlags applies the filter "flagged", which reads the store only if it is given.
@@ -15,7 +16,7 @@ func (s *server) narrowByFlags(ctx context.Context, matches *roaring.Bitmap, wan
 	if wanted == "" {
 		return nil
 	}
-	flagged, err := s.Store.Flagged(ctx, time.Now().Add(-fleet.FlagLifetime))
+	flagged, err := s.Store.Flagged(ctx, time.Now().Add(-reading.FlagLifetime))
 	if err == nil {
 		narrow(matches, wanted, flagged)
 	}
@@ -24,8 +25,8 @@ func (s *server) narrowByFlags(ctx context.Context, matches *roaring.Bitmap, wan
 
 // showWithFlags shows some devices, each with its count of flagged messages.
 func (s *server) showWithFlags(ctx context.Context, w whereabouts, numbers ...fleet.DeviceNumber) (func(fleet.DeviceNumber) api.Device, error) {
-	counts, err := s.Store.FlagCounts(ctx, numbers, time.Now().Add(-fleet.FlagLifetime))
-	byDevice := make(map[fleet.DeviceNumber]fleet.FlagCount)
+	counts, err := s.Store.FlagCounts(ctx, numbers, time.Now().Add(-reading.FlagLifetime))
+	byDevice := make(map[fleet.DeviceNumber]reading.FlagCount)
 	for _, count := range counts {
 		byDevice[count.Device] = count
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 func (s *server) gatewayRoutes() {
@@ -18,7 +19,7 @@ func (s *server) gatewayRoutes() {
 	register(s, operation("DELETE /gateways/{id}", http.StatusNoContent, "Delete a gateway"), s.deleteGateway)
 }
 
-func (s *server) showGateway(w whereabouts, g *fleet.Device) api.Gateway {
+func (s *server) showGateway(w whereabouts, g *device.Device) api.Gateway {
 	return api.Gateway{
 		ID:         g.ID,
 		Devices:    int(s.Registry.Behind(g.ID).GetCardinality()),
@@ -31,7 +32,7 @@ func (s *server) showGateway(w whereabouts, g *fleet.Device) api.Gateway {
 }
 
 // showGatewayAfter is showAfter for a gateway.
-func (s *server) showGatewayAfter(ctx context.Context, change func() (fleet.Device, string, error)) (api.KeyedGateway, error) {
+func (s *server) showGatewayAfter(ctx context.Context, change func() (device.Device, string, error)) (api.KeyedGateway, error) {
 	w, err := s.whereabouts(ctx)
 	if err != nil {
 		return api.KeyedGateway{}, err
@@ -41,11 +42,11 @@ func (s *server) showGatewayAfter(ctx context.Context, change func() (fleet.Devi
 }
 
 func (s *server) enrollGateway(ctx context.Context, in *struct{ Body api.GatewayEnrollment }) (api.KeyedGateway, error) {
-	return s.showGatewayAfter(ctx, func() (fleet.Device, string, error) { return s.Control.EnrollGateway(ctx, in.Body.ID, in.Body.Key) })
+	return s.showGatewayAfter(ctx, func() (device.Device, string, error) { return s.Control.EnrollGateway(ctx, in.Body.ID, in.Body.Key) })
 }
 
 func (s *server) replaceGatewayKey(ctx context.Context, in *byID) (api.KeyedGateway, error) {
-	return s.showGatewayAfter(ctx, func() (fleet.Device, string, error) { return s.Control.ReplaceGatewayKey(ctx, in.ID) })
+	return s.showGatewayAfter(ctx, func() (device.Device, string, error) { return s.Control.ReplaceGatewayKey(ctx, in.ID) })
 }
 
 func (s *server) revokeGateway(ctx context.Context, in *byID) (api.Gateway, error) {
@@ -60,7 +61,7 @@ func (s *server) getGateway(ctx context.Context, in *byID) (api.Gateway, error) 
 	if err != nil {
 		return api.Gateway{}, err
 	}
-	shown, err := s.showGatewayAfter(ctx, func() (fleet.Device, string, error) { return *gateway, "", nil })
+	shown, err := s.showGatewayAfter(ctx, func() (device.Device, string, error) { return *gateway, "", nil })
 	return shown.Gateway, err
 }
 
@@ -73,7 +74,7 @@ func (s *server) listGateways(ctx context.Context, in *Paging) (page api.Page[ap
 	return pageOf(numbers, next, func(number fleet.DeviceNumber) api.Gateway { return s.showGateway(w, s.Registry.At(number)) }), err
 }
 
-func (s *server) gatewayTrace(ctx context.Context, in *pageByID) (page api.Page[fleet.TraceEvent], err error) {
+func (s *server) gatewayTrace(ctx context.Context, in *pageByID) (page api.Page[device.TraceEvent], err error) {
 	gateway, err := s.Control.Gateway(ctx, in.ID)
 	if err != nil {
 		return page, err

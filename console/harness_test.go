@@ -16,9 +16,11 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/people"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
-	"github.com/kingfleet/kingfleet/internal/rollup"
+	"github.com/kingfleet/kingfleet/internal/service/people"
+	"github.com/kingfleet/kingfleet/internal/service/rollup"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
@@ -51,7 +53,7 @@ func newBench(t testing.TB) *bench {
 	everyone := people.New(b.store)
 	must(everyone.SetUp(t.Context(), token))
 	server := httptest.NewServer(console.New(console.Config{
-		Control:  control.New(b.store, devices, fleet.DefaultScaleUnitSize),
+		Control:  control.New(b.store, devices, device.DefaultScaleUnitSize),
 		Registry: devices,
 		Store:    b.store,
 		Readings: b.readings,
@@ -92,9 +94,9 @@ func (b *bench) send(body string) string {
 	return must(api.Call[api.Command](b.Context(), b.Client, http.MethodPost, "/commands", json.RawMessage(body))).ID
 }
 
-func (b *bench) reply(command string, device fleet.DeviceNumber, state fleet.DeliveryState, remark fleet.Remark) {
-	receipt := fleet.Receipt{CommandID: command, Device: device, State: state, Remark: remark}
-	must(b.store.RecordReceipts(b.Context(), []fleet.Receipt{receipt}, time.Now()))
+func (b *bench) reply(cmd string, device fleet.DeviceNumber, state command.DeliveryState, remark command.Remark) {
+	receipt := command.Receipt{CommandID: cmd, Device: device, State: state, Remark: remark}
+	must(b.store.RecordReceipts(b.Context(), []command.Receipt{receipt}, time.Now()))
 }
 
 // A scenario is one request and what its answer must hold.

@@ -5,17 +5,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 func TestNewResidentSeesNothingOfTheLastTenant(t *testing.T) {
 	b := newBench(t)
-	viewer, neighbor := b.newUser("vi", callers['V']), b.newUser("ne", fleet.Access{Role: fleet.Resident, HousingUnit: "elm-2"})
+	viewer, neighbor := b.newUser("vi", callers['V']), b.newUser("ne", access.Access{Role: access.Resident, HousingUnit: "elm-2"})
 	before := time.Now()
 	b.arrive(0, before.Add(-2*time.Hour), "earlier: old")
 	b.arrive(0, before.Add(4*time.Minute), "earlier: from a fast clock")
-	b.reply(b.send(`{"name":"set_target","params":{"target_c":19.5},"target":{"device":"ac-1"}}`), 0, fleet.Succeeded, fleet.Remark{})
+	b.reply(b.send(`{"name":"set_target","params":{"target_c":19.5},"target":{"device":"ac-1"}}`), 0, command.Succeeded, command.Remark{})
 
 	invited, token := b.newUser("bo", callers['R']), bearer(b.newToken("app", callers['R']))
 	b.run([]scenario{
@@ -32,7 +33,7 @@ func TestNewResidentSeesNothingOfTheLastTenant(t *testing.T) {
 		})
 	}
 
-	given := b.newUser("cy", fleet.Access{Role: fleet.Resident, HousingUnit: "elm-1", Since: before.Add(-time.Hour)})
+	given := b.newUser("cy", access.Access{Role: access.Resident, HousingUnit: "elm-1", Since: before.Add(-time.Hour)})
 	b.run([]scenario{
 		{request: "PATCH /users/cy", body: `{"role":"resident","housing_unit":"elm-1","disabled":false}`, status: 200},
 		{request: readings, header: given, status: 200, has: has("earlier: late"), lacks: has("earlier: old")},

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // arrive stores a reading as if it had just come from a device.
@@ -51,11 +53,11 @@ func TestResidentOptsOutOfAShedButNotOfAnEmergency(t *testing.T) {
 
 func TestResidentSeesNothingFromBeforeADeviceMovedIn(t *testing.T) {
 	b := newBench(t)
-	former, present := b.newUser("bo", callers['R']), b.newUser("cy", fleet.Access{Role: fleet.Resident, HousingUnit: "oak-1"})
+	former, present := b.newUser("bo", callers['R']), b.newUser("cy", access.Access{Role: access.Resident, HousingUnit: "oak-1"})
 	before := time.Now()
 	b.arrive(0, before.Add(-time.Hour), "former: on time")
 	b.arrive(0, before.Add(4*time.Minute), "former: from a fast clock")
-	b.reply(b.send(`{"name":"set_target","params":{"target_c":19.5},"target":{"device":"ac-1"}}`), 0, fleet.Succeeded, fleet.Remark{})
+	b.reply(b.send(`{"name":"set_target","params":{"target_c":19.5},"target":{"device":"ac-1"}}`), 0, command.Succeeded, command.Remark{})
 	b.run([]scenario{
 		{request: "GET /home", header: former, status: 200, has: has(`"target_c":19.5`, "former")},
 		{request: "PATCH /devices/ac-1", body: `{"housing_unit":"oak-1"}`, status: 200},

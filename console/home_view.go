@@ -13,6 +13,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -29,7 +31,7 @@ func (s *server) getHome(ctx context.Context, _ *struct{}) (api.Home, error) {
 	if err != nil {
 		return home, err
 	}
-	timed := make(map[fleet.Seq]*fleet.Record)
+	timed := make(map[command.Seq]*command.Record)
 	for number := range roaring.Values(members) {
 		device := s.Registry.At(number)
 		history, err := s.Store.ListCommands(ctx, store.CommandQuery{Device: &number, Limit: homeHistory})
@@ -59,16 +61,16 @@ func (s *server) getHome(ctx context.Context, _ *struct{}) (api.Home, error) {
 }
 
 // returnOf returns the return that ends last, or nil.
-func returnOf(home *roaring.Bitmap, records []*fleet.Record) (last *api.HomeReturn) {
+func returnOf(home *roaring.Bitmap, records []*command.Record) (last *api.HomeReturn) {
 	now := time.Now()
 	for _, record := range records {
-		if record.Trait() != fleet.Curtails || record.Releases() {
+		if record.Trait() != command.Curtails || record.Releases() {
 			continue
 		}
 		if !record.Start().After(now) && record.ActsOn(now).Intersects(home) {
 			return nil
 		}
-		if by := record.ReturnsBy(home, now); record.Priority != fleet.Emergency && !by.IsZero() && (last == nil || by.After(last.By)) {
+		if by := record.ReturnsBy(home, now); record.Priority != command.Emergency && !by.IsZero() && (last == nil || by.After(last.By)) {
 			last = &api.HomeReturn{Shed: record.ID, By: by}
 		}
 	}
@@ -76,11 +78,11 @@ func returnOf(home *roaring.Bitmap, records []*fleet.Record) (last *api.HomeRetu
 }
 
 // optedOutUntil returns the zero time if no opt-out holds.
-func (s *server) optedOutUntil(home *roaring.Bitmap, records []*fleet.Record) (last time.Time) {
+func (s *server) optedOutUntil(home *roaring.Bitmap, records []*command.Record) (last time.Time) {
 	occupants := s.Registry.Occupants(home)
 	for _, record := range records {
 		for at, devices := range record.OptOuts() {
-			until := at.Add(fleet.OptOutLength)
+			until := at.Add(command.OptOutLength)
 			if until.After(last) && until.After(time.Now()) && s.Registry.Housemates(roaring.And(devices, occupants), record.CreatedAt).Intersects(home) {
 				last = until
 			}
@@ -89,7 +91,7 @@ func (s *server) optedOutUntil(home *roaring.Bitmap, records []*fleet.Record) (l
 	return last
 }
 
-func (s *server) addLatestReading(ctx context.Context, shown *api.HomeDevice, device *fleet.Device) error {
+func (s *server) addLatestReading(ctx context.Context, shown *api.HomeDevice, device *device.Device) error {
 	latest, err := s.Readings.LatestReading(ctx, device.ScaleUnit, device.Number)
 	if errors.Is(err, fleet.ErrNotFound) || err == nil && predates(latest, caller(ctx).SeesFrom(device)) {
 		return nil
@@ -99,16 +101,16 @@ func (s *server) addLatestReading(ctx context.Context, shown *api.HomeDevice, de
 }
 
 // addSettings reads a device's history, newest first, back to when it or the resident came to this home.
-func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device *fleet.Device, history []*fleet.Record) error {
+func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device *device.Device, history []*command.Record) error {
 	for _, record := range history {
 		if record.CreatedAt.Before(caller(ctx).SeesFrom(device)) {
 			break
 		}
 		state, _ := record.Ledger.StateOf(device.Number)
-		if record.Trait() != fleet.Lasting || state == fleet.Exempt || state == fleet.Limited || state == fleet.Held {
+		if record.Trait() != command.Lasting || state == command.Exempt || state == command.Limited || state == command.Held {
 			continue
 		}
-		if state == fleet.Succeeded {
+		if state == command.Succeeded {
 			var accepted struct {
 				TargetC *float64 `json:"target_c"`
 				Mode    *string  `json:"mode"`
@@ -129,34 +131,34 @@ func (s *server) addSettings(ctx context.Context, shown *api.HomeDevice, device 
 	return nil
 }
 
-func showHomeCommand(record *fleet.Record, device fleet.DeviceNumber, remark fleet.Remark) api.HomeCommand {
+func showHomeCommand(record *command.Record, device fleet.DeviceNumber, remark command.Remark) api.HomeCommand {
 	state, _ := record.Ledger.StateOf(device)
 	return api.HomeCommand{
 		ID: record.ID, Name: record.Name, Params: record.Params, CreatedAt: record.CreatedAt,
-		State: state, Reason: remark.Reason, Pending: fleet.Counts{state: 1}.Pending() > 0,
+		State: state, Reason: remark.Reason, Pending: command.Counts{state: 1}.Pending() > 0,
 	}
 }
 
 // shedsOn ranks a home's sheds as its devices do: an emergency first, then the latest.
-func (s *server) shedsOn(home *roaring.Bitmap, records []*fleet.Record) []api.HomeShed {
+func (s *server) shedsOn(home *roaring.Bitmap, records []*command.Record) []api.HomeShed {
 	now := time.Now()
-	slices.SortFunc(records, func(a, b *fleet.Record) int { return cmp.Compare(b.Seq, a.Seq) })
+	slices.SortFunc(records, func(a, b *command.Record) int { return cmp.Compare(b.Seq, a.Seq) })
 	sheds := []api.HomeShed{}
 	for _, record := range records {
-		if record.Trait() != fleet.Curtails || record.Releases() || !now.Before(record.EndsAt) {
+		if record.Trait() != command.Curtails || record.Releases() || !now.Before(record.EndsAt) {
 			continue
 		}
 		shed := api.HomeShed{
-			ID: record.ID, Params: record.Params, Emergency: record.Priority == fleet.Emergency,
+			ID: record.ID, Params: record.Params, Emergency: record.Priority == command.Emergency,
 			StartsAt: cmp.Or(record.StartsAt, record.CreatedAt), EndsAt: record.EndsAt, Devices: []string{},
 		}
 		acting := roaring.And(record.ActsOn(now), home)
-		acting.AndNot(record.Ledger.In(fleet.Held))
+		acting.AndNot(record.Ledger.In(command.Held))
 		for number := range roaring.Values(acting) {
 			shed.Devices = append(shed.Devices, s.Registry.At(number).ID)
 		}
 		shed.OptedOut = len(shed.Devices) == 0 && record.Ledger.OptedOut().Intersects(home)
-		replaced := slices.ContainsFunc(records, func(later *fleet.Record) bool { return later.Replaces.ID == record.ID })
+		replaced := slices.ContainsFunc(records, func(later *command.Record) bool { return later.Replaces.ID == record.ID })
 		if len(shed.Devices) > 0 || shed.OptedOut && !replaced {
 			sheds = append(sheds, shed)
 		}

@@ -10,9 +10,10 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/devicefile"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/sheet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/format/devicefile"
+	"github.com/kingfleet/kingfleet/internal/format/sheet"
 )
 
 func (s *server) importRoutes() {
@@ -49,7 +50,7 @@ func (s *server) importDevices(ctx context.Context, in *deviceUpload) (api.Impor
 		return api.ImportResult{}, err
 	}
 	fillKeys(file.Enrollments, keys)
-	twins := s.Control.RemarkOnCase(idsOf(file.Enrollments, func(e fleet.Enrollment) string { return e.ID }))
+	twins := s.Control.RemarkOnCase(idsOf(file.Enrollments, func(e device.Enrollment) string { return e.ID }))
 	result, err := s.Control.Import(ctx, file.Enrollments, in.options())
 	if fleet.IsRefusal(err) {
 		problem := s.problem(ctx, "", err)
@@ -78,7 +79,7 @@ func idsOf[T any](rows []T, id func(T) string) iter.Seq[string] {
 	}
 }
 
-func fillKeys(enrollments []fleet.Enrollment, keys []devicefile.Key) {
+func fillKeys(enrollments []device.Enrollment, keys []devicefile.Key) {
 	byID := make(map[string]string, len(keys))
 	for _, key := range keys {
 		byID[key.ID] = key.Key

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/devicefile"
+	"github.com/kingfleet/kingfleet/internal/format/devicefile"
 )
 
 func TestImportTakesAllRowsOrNone(t *testing.T) {

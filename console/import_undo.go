@@ -9,8 +9,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/devicefile"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/format/devicefile"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -26,9 +27,9 @@ func (s *server) importUndoRoutes() {
 
 // undoFile returns an import file that gives the devices their old values.
 func undoFile(updated []control.UpdatedDevice) string {
-	edits := make([]fleet.Enrollment, len(updated))
-	for i, device := range updated {
-		edits[i] = fleet.Enrollment{ID: device.ID, ProfileEdit: device.Old}
+	edits := make([]device.Enrollment, len(updated))
+	for i, dev := range updated {
+		edits[i] = device.Enrollment{ID: dev.ID, ProfileEdit: dev.Old}
 	}
 	var file strings.Builder
 	_ = devicefile.WriteEdits(&file, edits) // a Builder never fails

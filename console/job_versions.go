@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 func (s *server) jobVersionRoutes() {
@@ -14,13 +14,13 @@ func (s *server) jobVersionRoutes() {
 	route(s, "POST /jobs/{id}/versions/{version}/restore", http.StatusOK, "Restore a version of a job", s.restoreJob)
 }
 
-func (s *server) listJobVersions(ctx context.Context, in *pageByID) (page api.Page[fleet.JobVersion], err error) {
+func (s *server) listJobVersions(ctx context.Context, in *pageByID) (page api.Page[job.JobVersion], err error) {
 	before, err := in.position()
 	if err != nil {
 		return page, err
 	}
 	versions, err := s.Scheduling.Store.JobVersions(ctx, in.ID, int(before), in.Limit+1)
-	return keyedPage(in.Paging, versions, func(v fleet.JobVersion) string { return cursorAt(v.Version) }, asIs), err
+	return keyedPage(in.Paging, versions, func(v job.JobVersion) string { return cursorAt(v.Version) }, asIs), err
 }
 
 type versionPair struct {
@@ -29,7 +29,7 @@ type versionPair struct {
 	To   int    `query:"to" required:"true"`
 }
 
-func (s *server) compareJobVersions(ctx context.Context, in *versionPair) (page api.Page[fleet.FieldChange], err error) {
+func (s *server) compareJobVersions(ctx context.Context, in *versionPair) (page api.Page[job.FieldChange], err error) {
 	from, err := s.Scheduling.Jobs.Version(ctx, in.ID, in.From)
 	if err != nil {
 		return page, err
@@ -45,5 +45,5 @@ type jobRestore struct {
 }
 
 func (s *server) restoreJob(ctx context.Context, in *jobRestore) (api.Job, error) {
-	return jobAnswer(s.Scheduling.Jobs.Restore(ctx, in.ID, in.Body.Version, in.Version, actor(ctx)))
+	return jobAnswer(s.Scheduling.Jobs.Restore(ctx, in.ID, in.Body.Version, in.Version, caller(ctx)))
 }

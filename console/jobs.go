@@ -10,6 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -52,7 +53,7 @@ func jobAnswer(job store.StoredJob, err error) (api.Job, error) {
 }
 
 func (s *server) createJob(ctx context.Context, in *struct{ Body api.NewJob }) (api.Job, error) {
-	return jobAnswer(s.Scheduling.Jobs.Create(ctx, in.Body.JobSpec, in.Body.Paused, actor(ctx)))
+	return jobAnswer(s.Scheduling.Jobs.Create(ctx, in.Body.JobSpec, in.Body.Paused, caller(ctx)))
 }
 
 type jobCheck struct {
@@ -61,7 +62,7 @@ type jobCheck struct {
 }
 
 func (s *server) checkJob(ctx context.Context, in *jobCheck) (*struct{}, error) {
-	return nil, s.Scheduling.Jobs.Check(ctx, in.ID, in.Body.JobSpec, in.Body.Paused, actor(ctx))
+	return nil, s.Scheduling.Jobs.Check(ctx, in.ID, in.Body.JobSpec, in.Body.Paused, caller(ctx))
 }
 
 type jobQuery struct {
@@ -94,21 +95,21 @@ type jobEdit struct {
 }
 
 func (s *server) editJob(ctx context.Context, in *jobEdit) (api.Job, error) {
-	return jobAnswer(s.Scheduling.Jobs.Edit(ctx, in.ID, in.Body.Version, in.Body.JobSpec, actor(ctx)))
+	return jobAnswer(s.Scheduling.Jobs.Edit(ctx, in.ID, in.Body.Version, in.Body.JobSpec, caller(ctx)))
 }
 
 func (s *server) deleteJob(ctx context.Context, in *byID) (*struct{}, error) {
-	return nil, s.Scheduling.Jobs.Delete(ctx, in.ID, actor(ctx))
+	return nil, s.Scheduling.Jobs.Delete(ctx, in.ID, caller(ctx))
 }
 
 func (s *server) setJobPaused(paused bool) func(context.Context, *byID) (api.Job, error) {
 	return func(ctx context.Context, in *byID) (api.Job, error) {
-		return jobAnswer(s.Scheduling.Jobs.SetPaused(ctx, in.ID, paused, actor(ctx)))
+		return jobAnswer(s.Scheduling.Jobs.SetPaused(ctx, in.ID, paused, caller(ctx)))
 	}
 }
 
 func (s *server) freeJob(ctx context.Context, in *byID) (api.Job, error) {
-	return jobAnswer(s.Scheduling.Jobs.Free(ctx, in.ID, actor(ctx)))
+	return jobAnswer(s.Scheduling.Jobs.Free(ctx, in.ID, caller(ctx)))
 }
 
 func (s *server) listJobGroups(ctx context.Context, in *Paging) (api.Page[api.JobGroup], error) {
@@ -119,12 +120,12 @@ func (s *server) listJobGroups(ctx context.Context, in *Paging) (api.Page[api.Jo
 	return slicePage(*in, pageOf(groups, "", func(g store.JobGroup) api.JobGroup { return api.JobGroup(g) }).Items)
 }
 
-func (s *server) getJobSwitch(ctx context.Context, _ *struct{}) (fleet.JobSwitch, error) {
+func (s *server) getJobSwitch(ctx context.Context, _ *struct{}) (job.JobSwitch, error) {
 	return s.Scheduling.Store.JobSwitch(ctx)
 }
 
-func (s *server) setAllJobsPaused(paused bool) func(context.Context, *struct{}) (fleet.JobSwitch, error) {
-	return func(ctx context.Context, _ *struct{}) (fleet.JobSwitch, error) {
-		return s.Scheduling.Jobs.SetAllPaused(ctx, paused, actor(ctx))
+func (s *server) setAllJobsPaused(paused bool) func(context.Context, *struct{}) (job.JobSwitch, error) {
+	return func(ctx context.Context, _ *struct{}) (job.JobSwitch, error) {
+		return s.Scheduling.Jobs.SetAllPaused(ctx, paused, caller(ctx))
 	}
 }

@@ -4,12 +4,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 func TestOptOutShowsToStaffAndToItsHome(t *testing.T) {
 	b := newBench(t)
-	resident, neighbor := b.newUser("bo", callers['R']), b.newUser("ne", fleet.Access{Role: fleet.Resident, HousingUnit: "elm-2"})
+	resident, neighbor := b.newUser("bo", callers['R']), b.newUser("ne", access.Access{Role: access.Resident, HousingUnit: "elm-2"})
 	const shed = `"name":"shed","params":{"offset_c":2},"target":{"all":true},"for":"1h"`
 	tonight := time.Now().Add(5 * time.Hour).Format(time.RFC3339)
 	b.send(`{` + shed + `,"priority":"emergency","starts_at":"` + tonight + `"}`) // so that the home's release is itself a shed
@@ -34,11 +35,11 @@ func TestOptOutShowsToStaffAndToItsHome(t *testing.T) {
 func TestDeclinedCancelShowsOnTheOriginal(t *testing.T) {
 	b := newBench(t)
 	shed := b.send(`{"name":"shed","params":{"offset_c":2},"target":{"device":"ac-1"},"for":"1h"}`)
-	b.reply(shed, 0, fleet.Succeeded, fleet.Remark{})
+	b.reply(shed, 0, command.Succeeded, command.Remark{})
 	must(b.Cancel(t.Context(), shed))
 	for cancel := range b.Commands(t.Context(), false) {
-		if cancel.Name == fleet.Cancel {
-			b.reply(cancel.ID, 0, fleet.Declined, fleet.Remark{})
+		if cancel.Name == command.Cancel {
+			b.reply(cancel.ID, 0, command.Declined, command.Remark{})
 		}
 	}
 	b.run([]scenario{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -39,7 +40,7 @@ func (s *server) deviceMailbox(ctx context.Context, in *pageByID) (page api.Page
 			return page, err
 		}
 		size += record.Command.Size()
-		page.Items = append(page.Items, api.DeviceCommand{Command: showCommand(record), Outcome: showOutcome(record, device.Number, fleet.Remark{})})
+		page.Items = append(page.Items, api.DeviceCommand{Command: showCommand(record), Outcome: showOutcome(record, device.Number, command.Remark{})})
 	}
 	return page, nil
 }
@@ -51,7 +52,7 @@ func (s *server) waitingFor(ctx context.Context, device fleet.DeviceNumber) (ids
 		if err != nil {
 			return nil, err
 		}
-		if now.Sub(record.CreatedAt) > fleet.MaxLifetime {
+		if now.Sub(record.CreatedAt) > command.MaxLifetime {
 			break
 		}
 		state, _ := record.Ledger.StateOf(device)

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 func (s *server) namespaceRoutes() {
@@ -35,7 +35,7 @@ type instancePath struct {
 	Address string `path:"address" doc:"host:port"`
 }
 
-func (s *server) registerInstance(ctx context.Context, in *instancePath) (fleet.Instance, error) {
+func (s *server) registerInstance(ctx context.Context, in *instancePath) (job.Instance, error) {
 	return s.Scheduling.Namespaces.Register(ctx, in.Name, in.Address)
 }
 

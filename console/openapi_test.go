@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/compat"
+	"github.com/kingfleet/kingfleet/test/compat"
 )
 
 func TestRESTKeepsItsPromises(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // pagesOf reads a whole list, and requires that it takes several pages, each within the bound.
@@ -39,7 +40,7 @@ func TestLargeRepliesAreListedAndExportedWholeInBoundedPages(t *testing.T) {
 	id := b.send(`{"name":"report_state","target":{"all":true}}`)
 	resultOf := func(device int) string { return fmt.Sprintf(`"%d%s"`, device, strings.Repeat("x", 250_000)) }
 	for device := range devices {
-		b.reply(id, fleet.DeviceNumber(device), fleet.Succeeded, fleet.Remark{Result: json.RawMessage(resultOf(device))})
+		b.reply(id, fleet.DeviceNumber(device), command.Succeeded, command.Remark{Result: json.RawMessage(resultOf(device))})
 	}
 	deliveries := pagesOf[api.Delivery](b, "/commands/"+id+"/deliveries")
 	_, _, file := b.do(scenario{request: "GET /commands/" + id + "/deliveries.csv"})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -62,22 +63,22 @@ func (s *server) listScaleUnits(ctx context.Context, in *Paging) (api.Page[api.S
 }
 
 type latestQuery struct {
-	Scope fleet.Scope `query:"scope" enum:"fleet,neighborhood,feeder" default:"neighborhood"`
+	Scope reading.Scope `query:"scope" enum:"fleet,neighborhood,feeder" default:"neighborhood"`
 	Paging
 }
 
 // latestRollups sums the last closed window's parts, which costs one read however many groups there are.
-func (s *server) latestRollups(ctx context.Context, in *latestQuery) (page api.Page[fleet.Rollup], err error) {
-	recent, err := s.Readings.Rollups(ctx, store.RollupQuery{Scope: fleet.FleetScope, From: time.Now().Add(-latestHorizon), To: time.Now()})
+func (s *server) latestRollups(ctx context.Context, in *latestQuery) (page api.Page[reading.Rollup], err error) {
+	recent, err := s.Readings.Rollups(ctx, store.RollupQuery{Scope: reading.FleetScope, From: time.Now().Add(-latestHorizon), To: time.Now()})
 	if err != nil || len(recent) == 0 {
-		return api.Page[fleet.Rollup]{Items: []fleet.Rollup{}}, err
+		return api.Page[reading.Rollup]{Items: []reading.Rollup{}}, err
 	}
 	window := recent[len(recent)-1]
 	parts, err := s.Readings.RollupParts(ctx, window.Start)
 	if err != nil {
 		return page, err
 	}
-	var groups []fleet.Rollup
+	var groups []reading.Rollup
 	places := make(map[string]int)
 	for _, part := range parts {
 		for _, share := range part.Rollups {
@@ -92,6 +93,6 @@ func (s *server) latestRollups(ctx context.Context, in *latestQuery) (page api.P
 			}
 		}
 	}
-	slices.SortFunc(groups, func(a, b fleet.Rollup) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(groups, func(a, b reading.Rollup) int { return strings.Compare(a.Name, b.Name) })
 	return slicePage(in.Paging, groups)
 }

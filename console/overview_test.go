@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 func TestOverviewCountsTheFleetBeforeAnyReading(t *testing.T) {
@@ -45,7 +45,7 @@ func TestMailboxHoldsACommandUntilItsReply(t *testing.T) {
 	b := newBench(t)
 	answered := b.send(`{"name":"report_state","target":{"all":true}}`)
 	waiting := b.send(`{"name":"report_state","target":{"device":"ac-1"}}`)
-	b.reply(answered, 0, fleet.Succeeded, fleet.Remark{})
+	b.reply(answered, 0, command.Succeeded, command.Remark{})
 	b.run([]scenario{
 		{request: "GET /devices/ac-1/mailbox", status: 200, has: has(waiting), lacks: has(answered)},
 		{request: "GET /devices/ac-2/mailbox", status: 200, has: has(answered), lacks: has(waiting)},
@@ -56,7 +56,7 @@ func TestMailboxHoldsACommandUntilItsReply(t *testing.T) {
 func TestExportOfDeliveriesKeepsAReasonFromBeingAFormula(t *testing.T) {
 	b := newBench(t)
 	id := b.send(`{"name":"report_state","target":{"all":true}}`)
-	b.reply(id, 0, fleet.Failed, fleet.Remark{Reason: "=1+1"})
+	b.reply(id, 0, command.Failed, command.Remark{Reason: "=1+1"})
 	b.run([]scenario{
 		{request: "GET /commands/" + id + "/deliveries.csv", status: 200, has: has("device,state,reason,result", "ac-1,failed,'=1+1", "ac-2,queued")},
 		{request: "GET /commands/" + id + "/deliveries.csv?state=failed", status: 200, has: has("ac-1"), lacks: has("ac-2")},

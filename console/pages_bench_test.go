@@ -14,9 +14,12 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
-	"github.com/kingfleet/kingfleet/internal/rollup"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/internal/service/rollup"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 const city = 250_000
@@ -75,12 +78,12 @@ func (b *bench) connectCity() {
 // reportCity stores an hour of readings, one every ten minutes, and waits for their rollups.
 func (b *bench) reportCity() {
 	now := time.Now()
-	for unit := range fleet.ScaleUnit(city / fleet.DefaultScaleUnitSize) {
+	for unit := range fleet.ScaleUnit(city / device.DefaultScaleUnitSize) {
 		for age := time.Hour; age > 0; age -= 10 * time.Minute {
-			reading := []fleet.Reading{{Time: now.Add(-age), ReceivedAt: now.Add(-age), Fields: `"temperature":24.5,"state":"cooling","power_kw":3.6`}}
-			batch := slices.Repeat(reading, fleet.DefaultScaleUnitSize)
+			reading := []reading.Reading{{Time: now.Add(-age), ReceivedAt: now.Add(-age), Fields: `"temperature":24.5,"state":"cooling","power_kw":3.6`}}
+			batch := slices.Repeat(reading, device.DefaultScaleUnitSize)
 			for i := range batch {
-				batch[i].Device = fleet.DeviceNumber(int(unit)*fleet.DefaultScaleUnitSize + i)
+				batch[i].Device = fleet.DeviceNumber(int(unit)*device.DefaultScaleUnitSize + i)
 			}
 			b.check(b.readings.AppendReadings(b.Context(), unit, batch))
 		}
@@ -93,7 +96,7 @@ func (b *bench) reportCity() {
 	running.Go(func() {
 		_ = rollup.New(rollup.Config{
 			Store: b.readings, Device: devices.At, ScaleUnits: devices.ScaleUnits, Log: slog.New(slog.DiscardHandler),
-			Housekeeper: func() (fleet.Lease, bool) { return fleet.Lease{}, true }, Publish: func(fleet.Rollup) {},
+			Housekeeper: func() (fleet.Lease, bool) { return fleet.Lease{}, true }, Publish: func(reading.Rollup) {},
 		}).Run(ctx)
 	})
 	testbed.Eventually(b, "the rollups", func() bool {
@@ -107,13 +110,13 @@ func (b *bench) reportCity() {
 // broadcastToCity has one device in ten stay silent, and one in a hundred fail.
 func (b *bench) broadcastToCity() string {
 	id := b.send(`{"name":"report_state","target":{"all":true}}`)
-	var receipts []fleet.Receipt
+	var receipts []command.Receipt
 	for device := range fleet.DeviceNumber(city) {
 		switch {
 		case device%100 == 0:
-			receipts = append(receipts, fleet.Receipt{CommandID: id, Device: device, State: fleet.Failed, Remark: fleet.Remark{Reason: "the relay is stuck"}})
+			receipts = append(receipts, command.Receipt{CommandID: id, Device: device, State: command.Failed, Remark: command.Remark{Reason: "the relay is stuck"}})
 		case device%10 != 7:
-			receipts = append(receipts, fleet.Receipt{CommandID: id, Device: device, State: fleet.Succeeded})
+			receipts = append(receipts, command.Receipt{CommandID: id, Device: device, State: command.Succeeded})
 		}
 	}
 	must(b.store.RecordReceipts(b.Context(), receipts, time.Now()))

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 const adaSignsIn = `{"name":"ada","password":"four unrelated words"}`
@@ -101,7 +101,7 @@ func TestNullNeverWidensATarget(t *testing.T) {
 func TestAuditLogSaysWhoDidWhatAndHoldsNoSecret(t *testing.T) {
 	b := newBench(t)
 	ada := b.admitAda()
-	issued := must(b.NewToken(t.Context(), api.NewToken{Name: "billing", Access: fleet.Access{Role: fleet.Operator}}))
+	issued := must(b.NewToken(t.Context(), api.NewToken{Name: "billing", Access: access.Access{Role: access.Operator}}))
 	b.run([]scenario{
 		{request: "POST /devices", header: ada, body: `{"id":"ac-9","key":"a-key-from-the-factory","exempt":true}`, status: 201},
 		{request: "POST /devices", header: ada, body: `{"id":"ac-9","feeder":"refused"}`, status: 409},

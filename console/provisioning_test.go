@@ -5,7 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 func TestAllowListIsPagedAndNeverShowsASecret(t *testing.T) {
@@ -24,9 +25,9 @@ func TestAllowListIsPagedAndNeverShowsASecret(t *testing.T) {
 
 func TestResidentAddsADeviceToTheirOwnHomeByItsCode(t *testing.T) {
 	b := newBench(t)
-	resident := b.newUser("ann", fleet.Access{Role: fleet.Resident, HousingUnit: "oak-1"})
+	resident := b.newUser("ann", access.Access{Role: access.Resident, HousingUnit: "oak-1"})
 	codeOf := func(id string) string {
-		activation, _ := fleet.NewActivation(id, time.Now().Add(time.Hour))
+		activation, _ := device.NewActivation(id, time.Now().Add(time.Hour))
 		b.check(b.store.AddActivation(b.Context(), activation))
 		return `{"code":"` + string(activation.Code) + `"`
 	}

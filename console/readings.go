@@ -10,6 +10,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -19,10 +21,10 @@ func (s *server) readingRoutes() {
 	route(s, "GET /devices/{id}/readings", http.StatusOK, "List a device's readings", s.listReadings)
 }
 
-// A reading has the device's fields, not its own, so its schema is written out.
-type reading struct{ fleet.Reading }
+// A shownReading has the device's fields, not its own, so its schema is written out.
+type shownReading struct{ reading.Reading }
 
-func (reading) Schema(huma.Registry) *huma.Schema {
+func (shownReading) Schema(huma.Registry) *huma.Schema {
 	moment := &huma.Schema{Type: huma.TypeString, Format: "date-time"}
 	return &huma.Schema{
 		Type:        huma.TypeObject,
@@ -41,7 +43,7 @@ type readingQuery struct {
 	Paging
 }
 
-func (s *server) listReadings(ctx context.Context, in *readingQuery) (page api.Page[reading], err error) {
+func (s *server) listReadings(ctx context.Context, in *readingQuery) (page api.Page[shownReading], err error) {
 	device, err := s.Control.Device(ctx, in.ID)
 	if err != nil {
 		return page, err
@@ -49,7 +51,7 @@ func (s *server) listReadings(ctx context.Context, in *readingQuery) (page api.P
 	return s.readingsOf(ctx, device, in)
 }
 
-func (s *server) readingsOf(ctx context.Context, device *fleet.Device, in *readingQuery) (page api.Page[reading], err error) {
+func (s *server) readingsOf(ctx context.Context, device *device.Device, in *readingQuery) (page api.Page[shownReading], err error) {
 	from, to, err := boundsOf(in.Period)
 	if err != nil {
 		return page, err
@@ -57,7 +59,7 @@ func (s *server) readingsOf(ctx context.Context, device *fleet.Device, in *readi
 	readings, next, err := s.Readings.DeviceReadings(ctx, store.ReadingQuery{
 		Unit: device.ScaleUnit, Device: device.Number, From: from, To: to, Limit: in.Limit, Cursor: in.Cursor,
 	})
-	return pageOf(readings, next, func(r fleet.Reading) reading { return reading{r.Flagged(device.RatedKW)} }), err
+	return pageOf(readings, next, func(r reading.Reading) shownReading { return shownReading{r.Flagged(device.RatedKW)} }), err
 }
 
 // boundsOf fills in a period. A missing end is a little later than now, so
@@ -67,5 +69,5 @@ func boundsOf(p api.Period) (from, to time.Time, err error) {
 		return from, to, fleet.Invalidf("from is later than to; swap them")
 	}
 	now := time.Now()
-	return cmp.Or(p.From, cmp.Or(p.To, now).Add(-defaultPeriod)), cmp.Or(p.To, fleet.ReadingHorizon(now)), nil
+	return cmp.Or(p.From, cmp.Or(p.To, now).Add(-defaultPeriod)), cmp.Or(p.To, reading.Horizon(now)), nil
 }

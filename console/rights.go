@@ -7,24 +7,25 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 // A rule says who may call a route. The zero rule admits administrators only.
 type rule struct {
 	public    bool
-	staff     fleet.Role  // the least staff role
-	right     fleet.Right // needed as well, if set
-	residents bool        // the handler keeps them to caller(ctx).HousingUnit
+	staff     access.Role  // the least staff role
+	right     access.Right // needed as well, if set
+	residents bool         // the handler keeps them to caller(ctx).HousingUnit
 }
 
 var (
 	anyone                = rule{public: true}
-	signedIn              = rule{staff: fleet.Viewer, residents: true}
-	viewers               = rule{staff: fleet.Viewer}
-	operators             = rule{staff: fleet.Operator}
-	operatorsAndResidents = rule{staff: fleet.Operator, residents: true}
-	scriptWriters         = rule{staff: fleet.Operator, right: fleet.WriteScripts}
-	emergencySenders      = rule{staff: fleet.Operator, right: fleet.SendEmergencies}
+	signedIn              = rule{staff: access.Viewer, residents: true}
+	viewers               = rule{staff: access.Viewer}
+	operators             = rule{staff: access.Operator}
+	operatorsAndResidents = rule{staff: access.Operator, residents: true}
+	scriptWriters         = rule{staff: access.Operator, right: access.WriteScripts}
+	emergencySenders      = rule{staff: access.Operator, right: access.SendEmergencies}
 	residentsOnly         = rule{residents: true}
 )
 
@@ -162,31 +163,31 @@ func ruleFor(op *huma.Operation) rule {
 	return routeRules[op.Method+" "+strings.TrimPrefix(op.Path, api.Root)]
 }
 
-func (r rule) check(access fleet.Access) error {
+func (r rule) check(granted access.Access) error {
 	switch {
-	case access.Role == fleet.Resident && r.residents:
+	case granted.Role == access.Resident && r.residents:
 		return nil
-	case r == residentsOnly || !access.Role.AtLeast(r.leastStaff()):
-		return fleet.Forbiddenf("this is for %s, and your role is %s; ask an administrator if you need it", r, access.Role)
-	case r.right != "" && !access.Has(r.right):
-		return r.right.Refuse("this")
+	case r == residentsOnly || !granted.Role.AtLeast(r.leastStaff()):
+		return fleet.Forbiddenf("this is for %s, and your role is %s; ask an administrator if you need it", r, granted.Role)
+	case r.right != "" && !granted.Has(r.right):
+		return access.Caller{}.Need(r.right, "this")
 	}
 	return nil
 }
 
-func (r rule) leastStaff() fleet.Role {
+func (r rule) leastStaff() access.Role {
 	if r.staff == "" {
-		return fleet.Administrator
+		return access.Administrator
 	}
 	return r.staff
 }
 
 // String names those whom the rule admits.
 func (r rule) String() string {
-	who := map[fleet.Role]string{
-		fleet.Viewer:        "viewers, operators and administrators",
-		fleet.Operator:      "operators and administrators",
-		fleet.Administrator: "administrators",
+	who := map[access.Role]string{
+		access.Viewer:        "viewers, operators and administrators",
+		access.Operator:      "operators and administrators",
+		access.Administrator: "administrators",
 	}[r.leastStaff()]
 	switch {
 	case r.public:

@@ -3,7 +3,7 @@ package console_test
 import (
 	"testing"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 func TestOperatorWithNoRightsCannotDisturbAnEmergency(t *testing.T) {
@@ -43,7 +43,7 @@ func TestOperatorWithNoRightsCannotDisturbAnEmergency(t *testing.T) {
 func TestResumingALastingSettingTakesItsRight(t *testing.T) {
 	b := newBench(t)
 	without := b.newUser("o", callers['O'])
-	with := bearer(b.newToken("t", fleet.Access{Role: fleet.Operator, Rights: []fleet.Right{fleet.SendSettings}}))
+	with := bearer(b.newToken("t", access.Access{Role: access.Operator, Rights: []access.Right{access.SendSettings}}))
 	staged := func(target string) string {
 		return "POST /commands/" + b.send(`{"name":"set_mode","params":{"mode":"off"},"target":`+target+`,"rollout":{"waves":[1]}}`)
 	}

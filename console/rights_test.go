@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 // Each letter is one caller: A is an administrator, O an operator with no rights, S and E
@@ -24,13 +24,13 @@ const (
 	everybody = "AOSEVRN"
 )
 
-var callers = map[rune]fleet.Access{
-	'A': {Role: fleet.Administrator},
-	'O': {Role: fleet.Operator},
-	'S': {Role: fleet.Operator, Rights: []fleet.Right{fleet.WriteScripts}},
-	'E': {Role: fleet.Operator, Rights: []fleet.Right{fleet.SendEmergencies}},
-	'V': {Role: fleet.Viewer},
-	'R': {Role: fleet.Resident, HousingUnit: "elm-1"},
+var callers = map[rune]access.Access{
+	'A': {Role: access.Administrator},
+	'O': {Role: access.Operator},
+	'S': {Role: access.Operator, Rights: []access.Right{access.WriteScripts}},
+	'E': {Role: access.Operator, Rights: []access.Right{access.SendEmergencies}},
+	'V': {Role: access.Viewer},
+	'R': {Role: access.Resident, HousingUnit: "elm-1"},
 }
 
 // admitted says who gets past the door of each route. Every new route needs a line.
@@ -230,14 +230,14 @@ func (b *bench) documentedRoutes() (routes []string) {
 
 func bearer(secret string) http.Header { return http.Header{"Authorization": {"Bearer " + secret}} }
 
-func (b *bench) newToken(name string, access fleet.Access) string {
+func (b *bench) newToken(name string, access access.Access) string {
 	return must(api.Call[api.IssuedToken](b.Context(), b.Client, http.MethodPost, "/tokens", api.NewToken{Name: name, Access: access})).Secret
 }
 
 // newUser returns the headers of their browser.
-func (b *bench) newUser(name string, access fleet.Access) http.Header {
-	must(api.Call[api.InvitedUser](b.Context(), b.Client, http.MethodPost, "/users", api.NewUser{Name: name, Access: access}))
-	link := must(api.Call[api.OneTimeLink](b.Context(), b.Client, http.MethodPost, "/users/"+name+"/link", api.LinkRequest{Kind: fleet.SignInLink}))
+func (b *bench) newUser(name string, granted access.Access) http.Header {
+	must(api.Call[api.InvitedUser](b.Context(), b.Client, http.MethodPost, "/users", api.NewUser{Name: name, Access: granted}))
+	link := must(api.Call[api.OneTimeLink](b.Context(), b.Client, http.MethodPost, "/users/"+name+"/link", api.LinkRequest{Kind: access.SignInLink}))
 	return b.browser(scenario{request: "POST /links/redeem", body: `{"code":"` + link.Code + `"}`})
 }
 

@@ -8,10 +8,11 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// measure documents fleet.Measure as it is written, with its mean.
+// measure documents reading.Measure as it is written, with its mean.
 type measure struct {
 	Mean  float64 `json:"mean"`
 	Count int64   `json:"count" doc:"The devices that reported the quantity."`
@@ -21,34 +22,34 @@ type measure struct {
 }
 
 func (s *server) rollupRoutes() {
-	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[fleet.Measure](), reflect.TypeFor[measure]())
+	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[reading.Measure](), reflect.TypeFor[measure]())
 	route(s, "GET /rollups", http.StatusOK, "List a group's rollups", s.listRollups)
 	route(s, "GET /load", http.StatusOK, "Get a group's current load", s.currentLoad)
 }
 
-func scopeOf(g api.Group) (scope fleet.Scope, name string, err error) {
+func scopeOf(g api.Group) (scope reading.Scope, name string, err error) {
 	switch {
 	case g.Neighborhood != "" && g.Feeder != "":
 		return "", "", fleet.Invalidf("both neighborhood and feeder are given; keep one")
 	case g.Neighborhood != "":
-		return fleet.NeighborhoodScope, g.Neighborhood, nil
+		return reading.NeighborhoodScope, g.Neighborhood, nil
 	case g.Feeder != "":
-		return fleet.FeederScope, g.Feeder, nil
+		return reading.FeederScope, g.Feeder, nil
 	}
-	return fleet.FleetScope, "", nil
+	return reading.FleetScope, "", nil
 }
 
-func (s *server) currentLoad(ctx context.Context, in *api.Group) (fleet.Rollup, error) {
+func (s *server) currentLoad(ctx context.Context, in *api.Group) (reading.Rollup, error) {
 	scope, name, err := scopeOf(*in)
 	if err != nil {
-		return fleet.Rollup{}, err
+		return reading.Rollup{}, err
 	}
 	members, err := s.Registry.Select(fleet.Target{Neighborhood: optional(in.Neighborhood), Feeder: optional(in.Feeder)})
 	if err != nil {
-		return fleet.Rollup{}, err
+		return reading.Rollup{}, err
 	}
 	if name != "" && members.IsEmpty() { // a misspelled name must not read as no load
-		return fleet.Rollup{}, fleet.NotFoundf("no device is in %s %.128q; check the name against the list of devices", scope, name)
+		return reading.Rollup{}, fleet.NotFoundf("no device is in %s %.128q; check the name against the list of devices", scope, name)
 	}
 	return s.Rollups.Current(ctx, scope, name)
 }
@@ -59,7 +60,7 @@ type rollupQuery struct {
 	Paging
 }
 
-func (s *server) listRollups(ctx context.Context, in *rollupQuery) (page api.Page[fleet.Rollup], err error) {
+func (s *server) listRollups(ctx context.Context, in *rollupQuery) (page api.Page[reading.Rollup], err error) {
 	query := store.RollupQuery{Limit: in.Limit + 1}
 	if query.Scope, query.Name, err = scopeOf(in.Group); err != nil {
 		return page, err
@@ -76,6 +77,6 @@ func (s *server) listRollups(ctx context.Context, in *rollupQuery) (page api.Pag
 	if len(rollups) > in.Limit {
 		rollups, page.Next = rollups[:in.Limit], cursorAt(uint64(rollups[in.Limit].Start.UnixNano()))
 	}
-	page.Items = append([]fleet.Rollup{}, rollups...)
+	page.Items = append([]reading.Rollup{}, rollups...)
 	return page, err
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -27,12 +27,12 @@ func TestRollupsArePagedOldestFirst(t *testing.T) {
 	var batch store.RollupBatch
 	for i := range int64(3) {
 		start := time.Now().Truncate(time.Hour).Add(time.Duration(i-4) * time.Hour)
-		batch.Rollups = append(batch.Rollups, fleet.Rollup{
-			Scope: fleet.FeederScope, Name: "f1", Start: start, End: start.Add(time.Hour), Tally: fleet.Tally{Devices: 10 + i},
+		batch.Rollups = append(batch.Rollups, reading.Rollup{
+			Scope: reading.FeederScope, Name: "f1", Start: start, End: start.Add(time.Hour), Tally: reading.Tally{Devices: 10 + i},
 		})
 	}
 	b.check(b.readings.SaveRollups(t.Context(), batch))
-	first := must(api.Call[api.Page[fleet.Rollup]](t.Context(), b.Client, http.MethodGet, "/rollups?feeder=f1&limit=2", nil))
+	first := must(api.Call[api.Page[reading.Rollup]](t.Context(), b.Client, http.MethodGet, "/rollups?feeder=f1&limit=2", nil))
 	b.run([]scenario{
 		{request: "GET /rollups?feeder=f1&limit=2", status: 200, has: has(`"devices":10`, `"devices":11`), lacks: has(`"devices":12`)},
 		{request: "GET /rollups?feeder=f1&limit=2&cursor=" + first.Next, status: 200, has: has(`"devices":12`, `"next":""`), lacks: has(`"devices":11`)},

@@ -11,6 +11,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -24,7 +26,7 @@ func (s *server) runRoutes() {
 	route(s, "GET /alerts", http.StatusOK, "List alerts", s.listAlerts)
 }
 
-func showRunSummary(r fleet.Run) api.RunSummary {
+func showRunSummary(r job.Run) api.RunSummary {
 	shown := api.RunSummary{
 		ID: r.ID, JobID: r.JobID, JobVersion: r.JobVersion, Status: r.Status,
 		ScheduledAt: r.ScheduledAt, StartedAt: optional(r.StartedAt), FinishedAt: optional(r.FinishedAt),
@@ -37,19 +39,19 @@ func showRunSummary(r fleet.Run) api.RunSummary {
 	return shown
 }
 
-func durationOf(r fleet.Run) fleet.Duration {
+func durationOf(r job.Run) fleet.Duration {
 	return fleet.Duration(r.FinishedAt.Sub(r.StartedAt).Round(time.Millisecond))
 }
 
-func showRunOutput(r fleet.Run) api.RunOutput {
-	return api.RunOutput{Result: r.Result, Log: r.Log, Commands: append([]fleet.SentCommand{}, r.Commands...)}
+func showRunOutput(r job.Run) api.RunOutput {
+	return api.RunOutput{Result: r.Result, Log: r.Log, Commands: append([]job.SentCommand{}, r.Commands...)}
 }
 
-func showRun(r fleet.Run) api.Run {
+func showRun(r job.Run) api.Run {
 	return api.Run{RunSummary: showRunSummary(r), Params: r.Params, RunOutput: showRunOutput(r)}
 }
 
-func runAnswer(run fleet.Run, err error) (api.Run, error) { return showRun(run), err }
+func runAnswer(run job.Run, err error) (api.Run, error) { return showRun(run), err }
 
 type runOrder struct {
 	ID   string `path:"id"`
@@ -60,12 +62,12 @@ func (s *server) runJob(ctx context.Context, in *runOrder) (api.Run, error) {
 	if in.Body == nil {
 		in.Body = &api.RunParams{}
 	}
-	return runAnswer(s.Scheduling.Jobs.RunNow(ctx, in.ID, in.Body.Params, actor(ctx)))
+	return runAnswer(s.Scheduling.Jobs.RunNow(ctx, in.ID, in.Body.Params, caller(ctx)))
 }
 
 // RunFilter is exported because huma fills only exported embedded types.
 type RunFilter struct {
-	Status fleet.RunStatus `query:"status" doc:"Queued runs are listed only when asked for."`
+	Status job.RunStatus `query:"status" doc:"Queued runs are listed only when asked for."`
 	Paging
 }
 
@@ -85,15 +87,15 @@ func (s *server) listRuns(ctx context.Context, in *RunFilter) (api.Page[api.Run]
 	return s.runsOf(ctx, "", *in)
 }
 
-func (s *server) runsOf(ctx context.Context, job string, f RunFilter) (page api.Page[api.Run], err error) {
-	if f.Status != "" && !slices.Contains(fleet.RunStatuses, f.Status) {
-		return page, fleet.Invalidf("status is %.40q; use one of %v", f.Status, fleet.RunStatuses)
+func (s *server) runsOf(ctx context.Context, j string, f RunFilter) (page api.Page[api.Run], err error) {
+	if f.Status != "" && !slices.Contains(job.RunStatuses, f.Status) {
+		return page, fleet.Invalidf("status is %.40q; use one of %v", f.Status, job.RunStatuses)
 	}
 	if err := f.checkIDCursor(); err != nil {
 		return page, err
 	}
-	runs, err := s.Scheduling.Store.ListRuns(ctx, store.RunQuery{JobID: job, Status: f.Status, Before: f.Cursor, Limit: f.Limit + 1})
-	return keyedPage(f.Paging, runs, func(r fleet.Run) string { return r.ID }, showRun), err
+	runs, err := s.Scheduling.Store.ListRuns(ctx, store.RunQuery{JobID: j, Status: f.Status, Before: f.Cursor, Limit: f.Limit + 1})
+	return keyedPage(f.Paging, runs, func(r job.Run) string { return r.ID }, showRun), err
 }
 
 func (p Paging) checkIDCursor() error {
@@ -108,13 +110,13 @@ func (s *server) getRun(ctx context.Context, in *byID) (api.Run, error) {
 }
 
 func (s *server) cancelRun(ctx context.Context, in *byID) (api.Run, error) {
-	return runAnswer(s.Scheduling.Jobs.CancelRun(ctx, in.ID, actor(ctx)))
+	return runAnswer(s.Scheduling.Jobs.CancelRun(ctx, in.ID, caller(ctx)))
 }
 
 // testScript answers 200 even for a script that fails: the failure is the answer.
 func (s *server) testScript(ctx context.Context, in *struct{ Body api.ScriptTest }) (api.ScriptTrial, error) {
 	test := in.Body
-	spec := fleet.JobSpec{Name: "test", Script: test.Script, Params: test.Params, Timeout: test.Timeout}.WithDefaults()
+	spec := job.JobSpec{Name: "test", Script: test.Script, Params: test.Params, Timeout: test.Timeout}.WithDefaults()
 	if strings.TrimSpace(test.Script) == "" {
 		return api.ScriptTrial{}, fleet.Invalidf("script is empty; give the body of a Go function")
 	}
@@ -135,10 +137,10 @@ type alertQuery struct {
 	Paging
 }
 
-func (s *server) listAlerts(ctx context.Context, in *alertQuery) (page api.Page[fleet.Alert], err error) {
+func (s *server) listAlerts(ctx context.Context, in *alertQuery) (page api.Page[alert.Alert], err error) {
 	if err := in.checkIDCursor(); err != nil {
 		return page, err
 	}
 	alerts, err := s.Scheduling.Store.ListAlerts(ctx, store.AlertQuery{JobID: in.JobID, Before: in.Cursor, Limit: in.Limit + 1})
-	return keyedPage(in.Paging, alerts, func(a fleet.Alert) string { return a.ID }, asIs), err
+	return keyedPage(in.Paging, alerts, func(a alert.Alert) string { return a.ID }, asIs), err
 }

@@ -5,7 +5,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -23,18 +24,18 @@ type jobStore interface {
 	Job(ctx context.Context, id string) (store.StoredJob, error)
 	ListJobs(ctx context.Context, query store.JobQuery) ([]store.StoredJob, error)
 	JobGroups(ctx context.Context) ([]store.JobGroup, error)
-	JobVersions(ctx context.Context, id string, before, limit int) ([]fleet.JobVersion, error)
-	JobSwitch(ctx context.Context) (fleet.JobSwitch, error)
-	ListAlerts(ctx context.Context, query store.AlertQuery) ([]fleet.Alert, error)
+	JobVersions(ctx context.Context, id string, before, limit int) ([]job.JobVersion, error)
+	JobSwitch(ctx context.Context) (job.JobSwitch, error)
+	ListAlerts(ctx context.Context, query store.AlertQuery) ([]alert.Alert, error)
 }
 
 type scriptTester interface {
-	TestScript(ctx context.Context, spec fleet.JobSpec, jobID string) fleet.Run
+	TestScript(ctx context.Context, spec job.JobSpec, jobID string) job.Run
 }
 
 type namespaces interface {
-	Instances(ctx context.Context) ([]fleet.Instance, error)
-	Register(ctx context.Context, name, address string) (fleet.Instance, error)
+	Instances(ctx context.Context) ([]job.Instance, error)
+	Register(ctx context.Context, name, address string) (job.Instance, error)
 	Withdraw(ctx context.Context, name, address string) error
 }
 

@@ -12,7 +12,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/people"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/service/people"
 )
 
 const (
@@ -90,11 +91,11 @@ func (s *server) redeemLink(ctx context.Context, in *fromBrowser[api.Redemption]
 
 func (s *server) welcome(ctx context.Context, browser *Browser, session people.Grant) (api.Session, error) {
 	browser.setCookie(session.Secret, time.Until(session.ExpiresAt))
-	who, err := s.People.Identify(ctx, fleet.Session, session.Secret)
+	who, err := s.People.Identify(ctx, access.Session, session.Secret)
 	return showSession(who), err
 }
 
-func showSession(who fleet.Caller) api.Session {
+func showSession(who access.Caller) api.Session {
 	return api.Session{
 		Name:        who.Actor().Name,
 		Access:      who.Spelled(),

@@ -13,7 +13,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // A stream is a client's end of the websocket.
@@ -145,7 +146,7 @@ func TestStreamCoalescesARushOfReplies(t *testing.T) {
 	s := b.watch(bearer(token), "/commands/"+id)
 	s.await(http.StatusOK, id)
 	for device := range fleet.DeviceNumber(replies) {
-		b.reply(id, device, fleet.Succeeded, fleet.Remark{})
+		b.reply(id, device, command.Succeeded, command.Remark{})
 	}
 	updates := s.await(http.StatusOK, fmt.Sprintf(`"succeeded":%d`, replies))
 	if took := time.Since(began); float64(updates) > took.Seconds()*updatesPerSecond {

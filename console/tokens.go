@@ -7,6 +7,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 // maxTokenTTL is far enough off to be no limit, and near enough for every store to hold.
@@ -18,7 +19,7 @@ func (s *server) tokenRoutes() {
 	register(s, operation("DELETE /tokens/{id}", http.StatusNoContent, "Revoke an API token"), s.revokeToken)
 }
 
-func showToken(c fleet.Credential) api.Token {
+func showToken(c access.Credential) api.Token {
 	return api.Token{ID: c.ID, Name: c.Name, User: c.User, Access: c.Access.Spelled(), CreatedAt: c.CreatedAt, ExpiresAt: optional(c.ExpiresAt)}
 }
 

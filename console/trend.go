@@ -7,6 +7,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -29,28 +30,28 @@ func (s *server) trend(ctx context.Context, in *trendQuery) (trend api.Trend, er
 }
 
 // thin averages the rollups of each step, which it first rounds up to whole windows.
-func thin(rollups []fleet.Rollup, step time.Duration) api.Trend {
+func thin(rollups []reading.Rollup, step time.Duration) api.Trend {
 	if len(rollups) > 0 {
 		last := rollups[len(rollups)-1]
 		window := last.End.Sub(last.Start)
 		step = (step + window - 1) / window * window
 	}
 	trend := api.Trend{Step: fleet.Duration(step), Points: []api.TrendPoint{}}
-	var load, temperature fleet.Measure
+	var load, temperature reading.Measure
 	for i, rollup := range rollups {
 		if rollup.PowerKW.Count > 0 && rollup.MissingUnits == 0 { // or an outage would look like a shed
-			load.Merge(fleet.Measure{Count: 1, Sum: rollup.PowerKW.Sum})
+			load.Merge(reading.Measure{Count: 1, Sum: rollup.PowerKW.Sum})
 		}
 		temperature.Merge(rollup.Temperature)
 		if i+1 == len(rollups) || !rollups[i+1].Start.Truncate(step).Equal(rollup.Start.Truncate(step)) {
 			trend.Points = append(trend.Points, api.TrendPoint{Time: rollup.End.UTC(), LoadKW: meanOf(load), Temperature: meanOf(temperature)})
-			load, temperature = fleet.Measure{}, fleet.Measure{}
+			load, temperature = reading.Measure{}, reading.Measure{}
 		}
 	}
 	return trend
 }
 
-func meanOf(m fleet.Measure) *float64 {
+func meanOf(m reading.Measure) *float64 {
 	if m.Count == 0 {
 		return nil
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/settings"
+	"github.com/kingfleet/kingfleet/internal/service/settings"
 )
 
 type undoOrder struct {

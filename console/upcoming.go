@@ -8,7 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -50,7 +50,7 @@ type timingQuery struct {
 }
 
 func nextTimes(_ context.Context, in *timingQuery) (page api.Page[time.Time], err error) {
-	schedule, err := control.ScheduleOf(fleet.Timing(*in))
+	schedule, err := control.ScheduleOf(job.Timing(*in))
 	if err != nil {
 		return page, err
 	}

@@ -5,8 +5,8 @@ import (
 	"net/http"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/people"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/service/people"
 )
 
 func (s *server) userRoutes() {
@@ -18,7 +18,7 @@ func (s *server) userRoutes() {
 	route(s, "POST /users/{name}/link", http.StatusCreated, "Make a user a link", s.newLink)
 }
 
-func showUser(u fleet.User) api.User {
+func showUser(u access.User) api.User {
 	return api.User{
 		Name: u.Name, Access: u.Spelled(), Disabled: u.Disabled, HasPassword: u.PasswordHash != "",
 		CreatedAt: u.CreatedAt, SignedInAt: optional(u.SignedInAt),
@@ -56,7 +56,7 @@ func (s *server) getUser(ctx context.Context, in *userNamed) (api.User, error) {
 	return showUser(user), err
 }
 
-func (s *server) editUser(ctx context.Context, in *forUser[fleet.UserEdit]) (api.User, error) {
+func (s *server) editUser(ctx context.Context, in *forUser[access.UserEdit]) (api.User, error) {
 	user, err := s.People.EditUser(ctx, caller(ctx), in.Name, in.Body)
 	if err != nil {
 		return api.User{}, err

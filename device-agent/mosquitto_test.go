@@ -15,7 +15,7 @@ import (
 	"time"
 
 	agent "github.com/kingfleet/kingfleet/device-agent"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // TestMain lets the test binary be a device, so that a test can kill it.

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // A fleet is a simulation behind Mosquitto, seen from the server's side.

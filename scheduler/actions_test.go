@@ -15,8 +15,11 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/scheduler/namespace"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // A service records what it is sent, and answers with the given statuses and then 200.
@@ -77,7 +80,7 @@ func TestRunThatOutlastsItsTimeoutTimesOut(t *testing.T) {
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer silent.Close()
 	for name, action := range map[string]string{"call": `"http":{"url":"` + silent.URL + `"}`, "script": scripted("time.Sleep(time.Hour)")} {
-		s.equal(name, s.runToEnd(s.create(`"name":"`+name+`","timeout":"200ms"`, never, action), "").Status, fleet.RunTimedOut)
+		s.equal(name, s.runToEnd(s.create(`"name":"`+name+`","timeout":"200ms"`, never, action), "").Status, job.RunTimedOut)
 	}
 }
 
@@ -105,16 +108,16 @@ func TestNamespaceJoinsLeasedAndZooKeeperInstances(t *testing.T) {
 	}
 	awaitInstances(2)
 
-	job := s.create(never, `"http":{"url":"billing/flush","all":true}`)
-	s.contains(s.runToEnd(job, "").Error, "1 of 2 instances failed; the first was "+leased.addr()+": status 418")
-	s.equal("status", s.runToEnd(job, "").Status, fleet.RunSucceeded)
+	j := s.create(never, `"http":{"url":"billing/flush","all":true}`)
+	s.contains(s.runToEnd(j, "").Error, "1 of 2 instances failed; the first was "+leased.addr()+": status 418")
+	s.equal("status", s.runToEnd(j, "").Status, job.RunSucceeded)
 	s.equal("calls", []int{len(leased.received()), len(kept.received())}, []int{2, 2})
 
 	withdraw()
 	s.ok(<-withdrawn)
 	s.ok(a.Withdraw(t.Context(), "billing", leased.addr()))
 	awaitInstances(0)
-	s.contains(s.runToEnd(job, "").Error, `namespace "billing" has no instances`)
+	s.contains(s.runToEnd(j, "").Error, `namespace "billing" has no instances`)
 }
 
 func TestRetriedScriptStartsFromTheSameStateAndSendsNothingTwice(t *testing.T) {
@@ -163,7 +166,7 @@ func TestScriptSeesDevicesReadingsAndReplies(t *testing.T) {
 	s := newSite(t)
 	s.start("a")
 	now := time.Now()
-	s.ok(s.readings.AppendReadings(t.Context(), 0, []fleet.Reading{{Device: 1, Time: now, ReceivedAt: now, Fields: `"temperature":31`}}))
+	s.ok(s.readings.AppendReadings(t.Context(), 0, []reading.Reading{{Device: 1, Time: now, ReceivedAt: now, Fields: `"temperature":31`}}))
 	run := must(s.jobs.RunNow(t.Context(), s.create(never, scripted(`
 		sent := fleet.Device("ac-1").Send("blink", nil)
 		log.Info("waiting")
@@ -172,29 +175,29 @@ func TestScriptSeesDevicesReadingsAndReplies(t *testing.T) {
 		return []any{reply.Reason, third.ID,
 			fleet.Device("ac-1").Latest().Float("temperature"), len(fleet.Device("ac-0").Latest())}`)), nil, operator))
 
-	s.await(run.ID, func(run fleet.Run) bool { return len(run.Commands) == 1 && run.Log != "" }) // stored while it goes
-	s.reply(fleet.Declined, 1)
-	run = s.await(run.ID, func(run fleet.Run) bool { return !run.Status.Open() })
+	s.await(run.ID, func(run job.Run) bool { return len(run.Commands) == 1 && run.Log != "" }) // stored while it goes
+	s.reply(command.Declined, 1)
+	run = s.await(run.ID, func(run job.Run) bool { return !run.Status.Open() })
 	s.equal("outcome", run.Error+string(run.Result), `["because","ac-2",31,0]`)
 }
 
 func TestTestRunListsItsCommandsAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	a, job := s.start("a"), s.create(never, scripted(`state.Set("n", 1)`))
-	s.runToEnd(job, "")
+	a, j := s.start("a"), s.create(never, scripted(`state.Set("n", 1)`))
+	s.runToEnd(j, "")
 	run := a.TestScript(t.Context(), specOf(scripted(`
 		state.Set("n", state.Int("n")+1)
 		fleet.Broadcast().For("1h").Send("shed", Params{"target_c": 27})
-		return state.Int("n")`)), job)
+		return state.Int("n")`)), j)
 
 	s.equal("result", run.Error+string(run.Result), "2")
-	s.equal("commands", run.Commands, []fleet.SentCommand{{
+	s.equal("commands", run.Commands, []job.SentCommand{{
 		Name: "shed", Params: json.RawMessage(`{"target_c":27}`), Target: fleet.Target{All: true},
-		Priority: fleet.Normal, For: new(fleet.Duration(time.Hour)), Total: 3, Exempt: 1,
+		Priority: command.Normal, For: new(fleet.Duration(time.Hour)), Total: 3, Exempt: 1,
 	}})
 	s.equal("stored commands", len(s.commands()), 0)
-	s.equal("stored state", string(must(s.store.JobValue(t.Context(), job, "n"))), "1")
+	s.equal("stored state", string(must(s.store.JobValue(t.Context(), j, "n"))), "1")
 }
 
 func TestFullWorkerPoolHoldsUpNoFixedCommand(t *testing.T) {
@@ -204,11 +207,11 @@ func TestFullWorkerPoolHoldsUpNoFixedCommand(t *testing.T) {
 	s.start("a")
 	hog := s.create(`"name":"hog","overlap":"allow","timeout":"1h"`, never, scripted(`log.Info("in"); time.Sleep(time.Hour)`))
 	first := must(s.jobs.RunNow(t.Context(), hog, nil, operator))
-	s.await(first.ID, func(run fleet.Run) bool { return run.Log != "" })
+	s.await(first.ID, func(run job.Run) bool { return run.Log != "" })
 	must(s.jobs.RunNow(t.Context(), hog, nil, operator))
 
-	s.equal("status", s.runToEnd(s.create(never, ping), "").Status, fleet.RunSucceeded)
-	s.equal("the hog", s.runs(hog)[0].Status, fleet.RunRunning)
+	s.equal("status", s.runToEnd(s.create(never, ping), "").Status, job.RunSucceeded)
+	s.equal("the hog", s.runs(hog)[0].Status, job.RunRunning)
 	must(s.jobs.CancelRun(t.Context(), first.ID, operator))
-	s.await(first.ID, func(run fleet.Run) bool { return run.Status == fleet.RunCanceled })
+	s.await(first.ID, func(run job.Run) bool { return run.Status == job.RunCanceled })
 }

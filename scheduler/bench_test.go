@@ -12,9 +12,10 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 const benchJobs = 10_000
@@ -22,7 +23,7 @@ const benchJobs = 10_000
 // fill gives a site benchJobs jobs, paused together, each with a command for a device of its own.
 func (s *site) fill(cron func(i int) string) {
 	must(s.jobs.SetAllPaused(s.Context(), true, operator))
-	devices := make([]fleet.Enrollment, benchJobs)
+	devices := make([]device.Enrollment, benchJobs)
 	for i := range devices {
 		devices[i].ID = fmt.Sprint("unit-", i)
 	}
@@ -45,7 +46,7 @@ func benchmarkStartDelay(b *testing.B, s *site) {
 	s.fill(func(i int) string { return fmt.Sprintf(`"cron":"%d/10 * * * * ?"`, i%10) })
 	var mu sync.Mutex
 	var delays []time.Duration
-	s.taken = func(taken map[string][]fleet.Run) {
+	s.taken = func(taken map[string][]job.Run) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, runs := range taken {
@@ -97,16 +98,16 @@ func cpuTime(s *site) time.Duration {
 // BenchmarkScriptRun goes from a request to run a trivial script until its result is stored.
 func BenchmarkScriptRun(b *testing.B) {
 	s := newSite(b)
-	ended := make(chan fleet.Run, 1)
-	job := s.create(never, scripted("return 1"))
-	s.taken = func(taken map[string][]fleet.Run) {
-		if run := taken[job][0]; !run.Status.Open() {
+	ended := make(chan job.Run, 1)
+	j := s.create(never, scripted("return 1"))
+	s.taken = func(taken map[string][]job.Run) {
+		if run := taken[j][0]; !run.Status.Open() {
 			ended <- run
 		}
 	}
 	s.start("a")
 	for i := 0; b.Loop(); i++ {
-		s.ok(s.store.RequestRun(b.Context(), fleet.RunRequest{ID: fmt.Sprintf("%09d", i), JobID: job, By: operator, At: time.Now()}))
+		s.ok(s.store.RequestRun(b.Context(), job.RunRequest{ID: fmt.Sprintf("%09d", i), JobID: j, By: operator.Actor(), At: time.Now()}))
 		s.equal("result", string((<-ended).Result), "1")
 	}
 }

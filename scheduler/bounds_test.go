@@ -16,12 +16,15 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // largestBatch returns the most that any one transaction has held, by some measure of a run.
-func (s *site) largestBatch(measure func(fleet.Run) int) *atomic.Int64 {
+func (s *site) largestBatch(measure func(job.Run) int) *atomic.Int64 {
 	var largest atomic.Int64
-	s.taken = func(taken map[string][]fleet.Run) {
+	s.taken = func(taken map[string][]job.Run) {
 		total := 0
 		for _, runs := range taken {
 			for _, run := range runs {
@@ -36,7 +39,7 @@ func (s *site) largestBatch(measure func(fleet.Run) int) *atomic.Int64 {
 // longList returns a target's list of 210 KB, which names one device again and again.
 func (s *site) longList() string {
 	id := strings.Repeat("x", 102)
-	_, _, err := s.control.Enroll(s.Context(), fleet.Enrollment{ID: id})
+	_, _, err := s.control.Enroll(s.Context(), device.Enrollment{ID: id})
 	s.ok(err)
 	return string(must(json.Marshal(slices.Repeat([]string{id}, 2000))))
 }
@@ -45,10 +48,10 @@ func TestBacklogOfLargeCommandsTakesSeveralTransactionsAndLosesNone(t *testing.T
 	for _, overlap := range []string{"skip", "allow"} {
 		t.Run(overlap, func(t *testing.T) {
 			simulate(t, func(s *site) {
-				largest := s.largestBatch(func(run fleet.Run) int { return len(run.Commands) })
-				job := s.create(every10s, `"misfire":"catch_up","overlap":"`+overlap+`"`, `"command":{"name":"ping","target":{"devices":`+s.longList()+`}}`)
+				largest := s.largestBatch(func(run job.Run) int { return len(run.Commands) })
+				j := s.create(every10s, `"misfire":"catch_up","overlap":"`+overlap+`"`, `"command":{"name":"ping","target":{"devices":`+s.longList()+`}}`)
 				for range 6 {
-					s.ok(s.store.RequestRun(s.Context(), fleet.RunRequest{ID: uuid.Must(uuid.NewV7()).String(), JobID: job, By: operator, At: time.Now()}))
+					s.ok(s.store.RequestRun(s.Context(), job.RunRequest{ID: uuid.Must(uuid.NewV7()).String(), JobID: j, By: operator.Actor(), At: time.Now()}))
 				}
 				s.until(65)
 				s.start("a")
@@ -57,7 +60,7 @@ func TestBacklogOfLargeCommandsTakesSeveralTransactionsAndLosesNone(t *testing.T
 				for second := 10; second <= 60; second += 10 {
 					want = append(want, fmt.Sprint(second, " succeeded @65"))
 				}
-				s.wantRuns(job, want...)
+				s.wantRuns(j, want...)
 				s.equal("commands", len(s.commands()), 12)
 				s.equal("most commands in a transaction", largest.Load(), int64(5))
 			})
@@ -67,7 +70,7 @@ func TestBacklogOfLargeCommandsTakesSeveralTransactionsAndLosesNone(t *testing.T
 
 func TestLargeOutputOfManyRunsTakesSeveralTransactions(t *testing.T) {
 	simulate(t, func(s *site) {
-		largest := s.largestBatch(fleet.Run.Size)
+		largest := s.largestBatch(job.Run.Size)
 		job := s.create(`"cron":"* * * * * ?","overlap":"allow"`, `"command":{"name":"ping","wait":"1m","target":{"devices":`+s.longList()+`}}`)
 		a := s.start("a")
 		s.until(7.5)
@@ -84,7 +87,7 @@ func TestLargeOutputOfManyRunsTakesSeveralTransactions(t *testing.T) {
 func TestCountingALongOutageHoldsUpNoOtherJob(t *testing.T) {
 	simulate(t, func(s *site) {
 		var order []string
-		s.taken = func(taken map[string][]fleet.Run) {
+		s.taken = func(taken map[string][]job.Run) {
 			for job := range taken {
 				order = append(order, job)
 			}
@@ -111,7 +114,7 @@ func TestRunKeepsOnlyItsFirstLongListsOfDevices(t *testing.T) {
 		json.Unmarshal([]byte(` + strconv.Quote(s.longList()) + `), &ids)
 		for i := range 3 { fleet.Devices(ids...).Send("blink", Params{"i": i}) }
 		fleet.Devices("ac-1").Send("blink", nil)`)
-	for _, run := range []fleet.Run{s.runToEnd(s.create(never, source), ""), a.TestScript(t.Context(), specOf(source), "")} {
+	for _, run := range []job.Run{s.runToEnd(s.create(never, source), ""), a.TestScript(t.Context(), specOf(source), "")} {
 		var got []string
 		for _, c := range run.Commands {
 			got = append(got, c.Addressee())
@@ -130,7 +133,7 @@ func TestScriptIsRefusedAnAnswerOfManyMegabytes(t *testing.T) {
 	}
 	for i := range 130 {
 		enrollment := fmt.Appendf(nil, `{"id":"big-%d","feeder":"big","attributes":%s}`, i, must(json.Marshal(attributes)))
-		var e fleet.Enrollment
+		var e device.Enrollment
 		s.ok(json.Unmarshal(enrollment, &e))
 		_, _, err := s.control.Enroll(t.Context(), e)
 		s.ok(err)
@@ -141,12 +144,12 @@ func TestScriptIsRefusedAnAnswerOfManyMegabytes(t *testing.T) {
 
 	s.runToEnd(s.create(never, `"command":{"name":"ping","target":{"feeder":"big"}}`), "")
 	record := s.commands()[0]
-	remark := fleet.Remark{Result: must(json.Marshal(strings.Repeat("x", 100_000)))}
+	remark := command.Remark{Result: must(json.Marshal(strings.Repeat("x", 100_000)))}
 	lease, _ := a.slots.Lease(0)
 	reply := func(devices []uint32) {
-		var receipts []fleet.Receipt
+		var receipts []command.Receipt
 		for _, device := range devices {
-			receipts = append(receipts, fleet.Receipt{CommandID: record.ID, Device: device, State: fleet.Succeeded, Remark: remark, Lease: lease})
+			receipts = append(receipts, command.Receipt{CommandID: record.ID, Device: device, State: command.Succeeded, Remark: remark, Lease: lease})
 		}
 		must(s.store.RecordReceipts(t.Context(), receipts, time.Now()))
 	}
@@ -170,7 +173,7 @@ func TestHTTPJobKeepsTheStartOfALargeAnswer(t *testing.T) {
 		must(a.Register(t.Context(), "large", service.Listener.Addr().String()))
 	}
 	run := s.runToEnd(s.create(never, `"http":{"url":"large/x","all":true}`), "")
-	s.equal(run.Error, run.Status, fleet.RunSucceeded)
+	s.equal(run.Error, run.Status, job.RunSucceeded)
 	s.equal("bytes kept", strings.Count(string(run.Result), "x"), maxKeptBody/5*5)
 
 	run = a.TestScript(t.Context(), specOf(scripted(`http.Get("large/x").SendAll()`)), "")
@@ -181,7 +184,7 @@ func TestNamespaceHasABoundOnItsInstances(t *testing.T) {
 	simulate(t, func(s *site) {
 		a := s.start("a")
 		for port := range maxInstances {
-			s.ok(s.store.SaveInstance(s.Context(), fleet.Instance{Namespace: "svc", Address: fmt.Sprint("127.0.0.1:", port+1), ExpiresAt: time.Now().Add(time.Hour)}))
+			s.ok(s.store.SaveInstance(s.Context(), job.Instance{Namespace: "svc", Address: fmt.Sprint("127.0.0.1:", port+1), ExpiresAt: time.Now().Add(time.Hour)}))
 		}
 		must(a.Register(s.Context(), "svc", "127.0.0.1:1"))
 		_, err := a.Register(s.Context(), "svc", "127.0.0.2:1")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
 )
 
@@ -25,7 +26,7 @@ type answer struct {
 }
 
 // CheckCall refuses a call that could never be made.
-func (s *Scheduler) CheckCall(call fleet.JobCall) error {
+func (s *Scheduler) CheckCall(call job.JobCall) error {
 	if err := outbound.CheckURL(call.URL); err != nil {
 		return fleet.Invalidf("%v", err)
 	}

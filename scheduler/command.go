@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 const replyPoll = 100 * time.Millisecond
@@ -33,7 +33,7 @@ func (x *execution) command(ctx context.Context) (json.RawMessage, error) {
 }
 
 // awaitReplies fails only if the store is still failing when the wait is over.
-func (x *execution) awaitReplies(ctx context.Context, id string, wait time.Duration) (fleet.Counts, error) {
+func (x *execution) awaitReplies(ctx context.Context, id string, wait time.Duration) (command.Counts, error) {
 	for deadline := time.Now().Add(wait); ; {
 		counts, err := x.counts(ctx, id)
 		left := time.Until(deadline)
@@ -46,7 +46,7 @@ func (x *execution) awaitReplies(ctx context.Context, id string, wait time.Durat
 	}
 }
 
-func (s *Scheduler) counts(ctx context.Context, commandID string) (fleet.Counts, error) {
+func (s *Scheduler) counts(ctx context.Context, commandID string) (command.Counts, error) {
 	record, err := s.config.Store.Command(ctx, commandID)
 	if err != nil {
 		return nil, err

@@ -5,24 +5,25 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/cron"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/format/cron"
 )
 
 // An entry is what a node knows of one job. It knows the spec of every job, and
 // the rest for those in its own slots.
 type entry struct {
-	job      fleet.Job
+	job      job.Job
 	schedule *timetable
 	slot     fleet.Slot
 
 	// As stored.
 	through  time.Time
-	queued   []fleet.Run
-	requests []fleet.RunRequest
+	queued   []job.Run
+	requests []job.RunRequest
 
 	running map[string]*execution // by run id, until the run's end is stored
-	reports map[string]fleet.Run  // changes to running runs that are not yet stored
+	reports map[string]job.Run    // changes to running runs that are not yet stored
 
 	heldUntil time.Time // the hold that this node has raised an alert for
 
@@ -31,7 +32,7 @@ type entry struct {
 }
 
 func newEntry(id string) *entry {
-	return &entry{slot: fleet.SlotOf(id), running: map[string]*execution{}, reports: map[string]fleet.Run{}, index: -1}
+	return &entry{slot: fleet.SlotOf(id), running: map[string]*execution{}, reports: map[string]job.Run{}, index: -1}
 }
 
 func (e *entry) stopAll(why *interruption) {
@@ -52,7 +53,7 @@ func (e *entry) forgetReports(ids []string) {
 
 // next returns the first time that is not yet accounted for. It counts from the
 // last such time rather than the present, so a clock that steps back repeats nothing.
-func (e *entry) next(all fleet.JobSwitch) (time.Time, bool) {
+func (e *entry) next(all job.JobSwitch) (time.Time, bool) {
 	t, ok := e.schedule.next(later(e.through, e.job.Since))
 	return t, ok && !e.job.Paused && (!all.Paused || !t.After(all.PausedAt))
 }
@@ -74,7 +75,7 @@ func (t *timetable) next(after time.Time) (time.Time, bool) {
 
 // A reckoning sorts out a job's times, from the last one accounted for up to the present.
 type reckoning struct {
-	missed  fleet.Span
+	missed  job.Span
 	run     []time.Time
 	through time.Time
 
@@ -82,7 +83,7 @@ type reckoning struct {
 	unfinished bool // there are more times than maxCounted
 }
 
-func (e *entry) reckon(all fleet.JobSwitch, now time.Time) reckoning {
+func (e *entry) reckon(all job.JobSwitch, now time.Time) reckoning {
 	r := reckoning{through: e.job.Accounted(e.through, now)}
 	for _, stretch := range e.job.Owed {
 		schedule, _ := control.ScheduleOf(stretch.Timing) // it was checked when it was saved

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/jobfile"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/format/jobfile"
 )
 
 var (
@@ -27,7 +27,7 @@ func TestEveryExampleJobAndScriptWouldBeSaved(t *testing.T) {
 	s := newSite(t)
 	n := s.start("a")
 	pages := append(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../*.md"))...)
-	jobs := readJobs(s, "the demo", string(must(os.ReadFile("../internal/demo/jobs.yaml"))))
+	jobs := readJobs(s, "the demo", string(must(os.ReadFile("../cmd/kingfleet/internal/demo/jobs.yaml"))))
 	inDemo := len(jobs)
 	for _, page := range pages {
 		jobs = append(jobs, examplesIn(s, page)...)
@@ -51,20 +51,20 @@ func TestEveryExampleJobAndScriptWouldBeSaved(t *testing.T) {
 }
 
 // examplesIn returns a page's jobs, and a job for each of its scripts.
-func examplesIn(s *site, page string) (jobs []fleet.JobSpec) {
+func examplesIn(s *site, page string) (jobs []job.JobSpec) {
 	for i, block := range codeBlock.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
 		place := fmt.Sprint(filepath.Base(page), ", example ", i+1)
 		switch language, code := block[1], block[2]; {
 		case language == "yaml" && strings.Contains(code, "cron:"):
 			jobs = append(jobs, readJobs(s, place, code)...)
 		case language == "go" && (filepath.Base(page) == "scripts.md" || scriptCall.MatchString(code)):
-			jobs = append(jobs, fleet.JobSpec{Name: place, Timing: fleet.Timing{Cron: "@daily"}, Script: code}.WithDefaults())
+			jobs = append(jobs, job.JobSpec{Name: place, Timing: job.Timing{Cron: "@daily"}, Script: code}.WithDefaults())
 		}
 	}
 	return jobs
 }
 
-func readJobs(s *site, place, file string) (specs []fleet.JobSpec) {
+func readJobs(s *site, place, file string) (specs []job.JobSpec) {
 	jobs, err := jobfile.Read(strings.NewReader(file))
 	if err != nil {
 		s.Fatalf("%s: %v", place, err)

@@ -12,6 +12,9 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 
@@ -20,42 +23,42 @@ const progressInterval = time.Second
 
 // An interruption ends a run with a status other than failed.
 type interruption struct {
-	status fleet.RunStatus
+	status job.RunStatus
 	reason string
 }
 
 var (
-	jobDeleted  = &interruption{fleet.RunCanceled, "the job was deleted"}
-	nodeStopped = &interruption{fleet.RunLost, "its node was stopped"}
-	slotLost    = &interruption{fleet.RunLost, "its node lost the job's slot, or lost touch with the store"}
+	jobDeleted  = &interruption{job.RunCanceled, "the job was deleted"}
+	nodeStopped = &interruption{job.RunLost, "its node was stopped"}
+	slotLost    = &interruption{job.RunLost, "its node lost the job's slot, or lost touch with the store"}
 )
 
-func canceledBy(who fleet.Actor) *interruption {
-	return &interruption{fleet.RunCanceled, "canceled by " + who.Name}
+func canceledBy(who access.Actor) *interruption {
+	return &interruption{job.RunCanceled, "canceled by " + who.Name}
 }
 
 func (i *interruption) Error() string { return i.reason }
 
-func (i *interruption) end(run fleet.Run, now time.Time) fleet.Run {
+func (i *interruption) end(run job.Run, now time.Time) job.Run {
 	return run.End(i.status, i.reason, now)
 }
 
 // An execution carries out one run that is stored as running. It keeps the spec that it began with.
 type execution struct {
 	*Scheduler
-	spec  fleet.JobSpec
-	by    fleet.Actor
+	spec  job.JobSpec
+	by    access.Actor
 	lease fleet.Lease
 	state *scriptState
 	stop  context.CancelCauseFunc
 
 	mu      sync.Mutex
-	run     fleet.Run
-	lists   fleet.KeptLists
+	run     job.Run
+	lists   job.KeptLists
 	changed bool // since the last report
 }
 
-func (o *owner) execute(ctx context.Context, e *entry, run fleet.Run, lease fleet.Lease) *execution {
+func (o *owner) execute(ctx context.Context, e *entry, run job.Run, lease fleet.Lease) *execution {
 	spec, _ := e.job.WithParams(run.Params) // the plan has checked them
 	x := &execution{Scheduler: o.Scheduler, spec: spec, by: e.job.Actor(run), lease: lease, run: run}
 	x.state = &scriptState{store: o.config.Store, job: run.JobID, lease: lease, undoable: spec.Retries > 0, undo: map[string]json.RawMessage{}}
@@ -65,7 +68,7 @@ func (o *owner) execute(ctx context.Context, e *entry, run fleet.Run, lease flee
 }
 
 // supervise reports the run as it changes, and last of all its end.
-func (x *execution) supervise(ctx context.Context, report func(fleet.Run)) {
+func (x *execution) supervise(ctx context.Context, report func(job.Run)) {
 	defer x.stop(nil)
 	ended := make(chan struct{})
 	go func() {
@@ -76,7 +79,7 @@ func (x *execution) supervise(ctx context.Context, report func(fleet.Run)) {
 	for open := true; open; {
 		select {
 		case <-slow:
-			x.update(func(run *fleet.Run) { run.Slow = run.Status.Open() })
+			x.update(func(run *job.Run) { run.Slow = run.Status.Open() })
 		case <-progress:
 		case <-ended:
 		}
@@ -90,14 +93,14 @@ func (x *execution) supervise(ctx context.Context, report func(fleet.Run)) {
 	<-ended
 }
 
-func (x *execution) update(change func(*fleet.Run)) {
+func (x *execution) update(change func(*job.Run)) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	change(&x.run)
 	x.changed = true
 }
 
-func (x *execution) snapshot() fleet.Run {
+func (x *execution) snapshot() job.Run {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.run
@@ -109,21 +112,21 @@ func (x *execution) attemptAll(ctx context.Context) {
 		backoff := x.spec.Backoff(attempts)
 		x.log(fmt.Sprintf("attempt %d failed, and the next is in %v: %s\n", attempts, backoff, fleet.Printable(err.Error(), 200)))
 		if sleep(ctx, backoff) {
-			x.update(func(run *fleet.Run) { run.Attempts++ })
+			x.update(func(run *job.Run) { run.Attempts++ })
 			result, err = x.attempt(ctx)
 		}
 	}
 
-	status, reason := fleet.RunSucceeded, ""
+	status, reason := job.RunSucceeded, ""
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	if why, ok := errors.AsType[*interruption](err); ok {
 		status, reason = why.status, why.reason
 	} else if err != nil {
-		status, reason = fleet.RunFailed, err.Error()
+		status, reason = job.RunFailed, err.Error()
 	}
-	x.update(func(run *fleet.Run) {
+	x.update(func(run *job.Run) {
 		*run = run.End(status, reason, time.Now())
 		run.Result = result
 	})
@@ -133,7 +136,7 @@ func (x *execution) attempt(ctx context.Context) (result json.RawMessage, err er
 	if x.spec.Script != "" {
 		return x.runScript(ctx) // whose time counts from when it gets a worker
 	}
-	timedOut := &interruption{fleet.RunTimedOut, fmt.Sprintf("it was still going after %v; raise the job's timeout", x.spec.Timeout)}
+	timedOut := &interruption{job.RunTimedOut, fmt.Sprintf("it was still going after %v; raise the job's timeout", x.spec.Timeout)}
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(x.spec.Timeout), timedOut)
 	defer cancel()
 	if x.spec.HTTP != nil {
@@ -149,7 +152,7 @@ func (x *execution) attempt(ctx context.Context) (result json.RawMessage, err er
 
 // log adds to the run's log. Of a log that retries make too long, the end is kept.
 func (x *execution) log(text string) {
-	x.update(func(run *fleet.Run) {
+	x.update(func(run *job.Run) {
 		run.Log += text
 		if over := len(run.Log) - script.MaxLogBytes; over > 0 {
 			run.Log = strings.ToValidUTF8(run.Log[over:], "")
@@ -158,7 +161,7 @@ func (x *execution) log(text string) {
 }
 
 // send accepts a command under the run's lease, unless an earlier attempt has sent one with the same key.
-func (x *execution) send(ctx context.Context, key string, request fleet.CommandRequest) (*fleet.Record, error) {
+func (x *execution) send(ctx context.Context, key string, request command.CommandRequest) (*command.Record, error) {
 	record, err := x.config.Store.CommandByIdempotencyKey(ctx, key)
 	if errors.Is(err, fleet.ErrNotFound) {
 		record, err = x.config.Control.Send(ctx, control.Order{Request: request, By: x.by, IdempotencyKey: key, Lease: &x.lease})
@@ -166,10 +169,10 @@ func (x *execution) send(ctx context.Context, key string, request fleet.CommandR
 	if err != nil {
 		return nil, err
 	}
-	var sent fleet.SentCommand
-	x.update(func(run *fleet.Run) {
-		sent = record.Sent(&x.lists)
-		if !slices.ContainsFunc(run.Commands, func(earlier fleet.SentCommand) bool { return earlier.ID == record.ID }) {
+	var sent job.SentCommand
+	x.update(func(run *job.Run) {
+		sent = x.lists.Sent(record)
+		if !slices.ContainsFunc(run.Commands, func(earlier job.SentCommand) bool { return earlier.ID == record.ID }) {
 			run.Commands = append(run.Commands, sent)
 		}
 	})

@@ -18,14 +18,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/ownership"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
-	"github.com/kingfleet/kingfleet/internal/testbed"
 	"github.com/kingfleet/kingfleet/scheduler/script"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 const workerArg = "script-worker"
@@ -38,7 +42,10 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var operator = fleet.Actor{Kind: fleet.ByPerson, Name: "ada"}
+var operator = access.Caller{
+	Access: access.Access{Role: access.Operator, Rights: []access.Right{access.SendEmergencies, access.WriteScripts, access.SendSettings}},
+	User:   &access.User{Name: "ada"},
+}
 
 // A site is a store with three devices, on which tests start and stop nodes.
 type site struct {
@@ -52,7 +59,7 @@ type site struct {
 	zooKeeper string
 	opened    time.Time
 	simulated bool
-	taken     func(map[string][]fleet.Run) // sees each batch of steps as it commits
+	taken     func(map[string][]job.Run) // sees each batch of steps as it commits
 }
 
 // simulate runs a test on a fake clock that starts at midnight. Its nodes can run only command jobs.
@@ -74,10 +81,10 @@ func siteOn(t testing.TB, core interface {
 	s := &site{TB: t, store: core, readings: must(bolt.OpenReadings(t.TempDir())), registry: registry.New(core), opened: time.Now()}
 	t.Cleanup(func() { s.ok(errors.Join(core.Close(), s.readings.Close())) })
 	s.settings = Settings{WorkerArgs: []string{workerArg}, RunRetention: 90 * 24 * time.Hour}
-	s.control = control.New(core, s.registry, fleet.DefaultScaleUnitSize)
+	s.control = control.New(core, s.registry, device.DefaultScaleUnitSize)
 	s.jobs = s.control.Jobs(core, anyAction{})
 	for _, id := range []string{"ac-0", "ac-1", "ac-2"} {
-		_, _, err := s.control.Enroll(t.Context(), fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{Neighborhood: new("elm"), Exempt: new(id == "ac-2")}})
+		_, _, err := s.control.Enroll(t.Context(), device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{Neighborhood: new("elm"), Exempt: new(id == "ac-2")}})
 		s.ok(err)
 	}
 	return s
@@ -87,13 +94,13 @@ func siteOn(t testing.TB, core interface {
 type anyAction struct{}
 
 func (anyAction) CheckScript(context.Context, string) error { return nil }
-func (anyAction) CheckCall(fleet.JobCall) error             { return nil }
+func (anyAction) CheckCall(job.JobCall) error               { return nil }
 
 // A node is a scheduler and its claims.
 type node struct {
 	*Scheduler
 	link  *link
-	slots *ownership.Slots
+	slots *cluster.Slots
 	stop  func()
 }
 
@@ -107,7 +114,7 @@ func (s *site) start(name string) *node { return s.startWith(name, anySlot) }
 
 func (s *site) startWith(name string, slots func(fleet.Slot) bool) *node {
 	n := &node{link: &link{Core: s.store, taken: s.taken}}
-	n.slots = ownership.New(n.link, name)
+	n.slots = cluster.New(n.link, name)
 	config := Config{
 		Settings: s.settings, Node: name, Slots: n.slots, Store: n.link, Telemetry: s.readings,
 		Control: s.control, Registry: s.registry, Log: slog.New(slog.DiscardHandler), RetentionClock: time.Now,
@@ -149,7 +156,7 @@ type link struct {
 	mute     atomic.Bool // steps commit, but the node hears of a failure
 	blind    atomic.Bool // the node's claims seem to stand
 	lastSeen atomic.Pointer[store.Claims]
-	taken    func(map[string][]fleet.Run)
+	taken    func(map[string][]job.Run)
 }
 
 func (l *link) Claims(ctx context.Context) (*store.Claims, error) {
@@ -164,7 +171,7 @@ func (l *link) Claims(ctx context.Context) (*store.Claims, error) {
 	return claims, err
 }
 
-func (l *link) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (map[string][]fleet.Run, error) {
+func (l *link) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (map[string][]job.Run, error) {
 	if l.down.Load() {
 		return nil, errLink
 	}
@@ -214,7 +221,7 @@ const (
 	never    = `"cron":"0 0 0 1 1 ? 2099"`
 )
 
-func specOf(fields ...string) (spec fleet.JobSpec) {
+func specOf(fields ...string) (spec job.JobSpec) {
 	if err := json.Unmarshal([]byte(`{"name":"job",`+strings.Join(fields, ",")+`}`), &spec); err != nil {
 		panic(err)
 	}
@@ -234,12 +241,12 @@ func (s *site) until(seconds float64) {
 }
 
 // runs returns a job's runs, queued ones included, oldest first.
-func (s *site) runs(job string) []fleet.Run {
+func (s *site) runs(j string) []job.Run {
 	runs := slices.Concat(
-		must(s.store.ListRuns(s.Context(), store.RunQuery{JobID: job, Limit: 1000})),
-		must(s.store.ListRuns(s.Context(), store.RunQuery{JobID: job, Status: fleet.RunQueued, Limit: 1000})),
+		must(s.store.ListRuns(s.Context(), store.RunQuery{JobID: j, Limit: 1000})),
+		must(s.store.ListRuns(s.Context(), store.RunQuery{JobID: j, Status: job.RunQueued, Limit: 1000})),
 	)
-	slices.SortFunc(runs, func(a, b fleet.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
+	slices.SortFunc(runs, func(a, b job.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
 	return runs
 }
 
@@ -261,7 +268,7 @@ func (s *site) wantRuns(job string, want ...string) {
 	s.equal("runs", got, want)
 }
 
-func (s *site) commands() []*fleet.Record {
+func (s *site) commands() []*command.Record {
 	return must(s.store.ListCommands(s.Context(), store.CommandQuery{Limit: 1000}))
 }
 
@@ -275,11 +282,11 @@ func (s *site) wantAlerts(want ...string) {
 }
 
 // runToEnd runs a job now, on the real clock.
-func (s *site) runToEnd(job, params string) fleet.Run {
-	return s.await(must(s.jobs.RunNow(s.Context(), job, json.RawMessage(params), operator)).ID, func(run fleet.Run) bool { return !run.Status.Open() })
+func (s *site) runToEnd(j, params string) job.Run {
+	return s.await(must(s.jobs.RunNow(s.Context(), j, json.RawMessage(params), operator)).ID, func(run job.Run) bool { return !run.Status.Open() })
 }
 
-func (s *site) await(id string, done func(fleet.Run) bool) (run fleet.Run) {
+func (s *site) await(id string, done func(job.Run) bool) (run job.Run) {
 	s.Helper()
 	testbed.Eventually(s, "the run", func() bool {
 		run = must(s.store.Run(s.Context(), id))

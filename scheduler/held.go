@@ -4,7 +4,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // noteHold raises an alert for a job that a wrong clock holds up, once for each hold and owner.
@@ -14,7 +15,7 @@ func (p *plan) noteHold() {
 		return
 	}
 	if p.heldUntil = until; !until.Equal(p.entry.heldUntil) {
-		p.Alerts = append(p.Alerts, fleet.Alert{Kind: fleet.AlertHeld, JobID: p.JobID, Job: p.Title}.Incident(p.now,
+		p.Alerts = append(p.Alerts, alert.Alert{Kind: job.AlertHeld, JobID: p.JobID, Job: p.Title}.Incident(p.now,
 			"the job will not run until after %s, as a clock was ahead; check the clocks, and then free the job", until.UTC().Format(time.RFC3339)))
 	}
 }
@@ -22,7 +23,7 @@ func (p *plan) noteHold() {
 // watchClock has every job looked at if the clock has been set back, as none would wake by itself.
 func (o *owner) watchClock(now time.Time) {
 	now = now.Round(0) // by the wall clock
-	if fleet.Ahead(o.lastStep, now) {
+	if job.Ahead(o.lastStep, now) {
 		for _, e := range o.entries {
 			o.attend(e)
 		}

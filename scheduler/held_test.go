@@ -48,8 +48,8 @@ func TestJobThatAClockAheadHoldsUpAlertsAndRunsOnceFreed(t *testing.T) {
 func TestSwitchTurnedUnderAClockAheadIsTurnedAgainBeforeAJobIsFreed(t *testing.T) {
 	simulate(t, func(s *site) {
 		job := s.create(every10s, ping)
-		must(s.store.TurnJobSwitch(s.Context(), true, operator, s.opened))
-		must(s.store.TurnJobSwitch(s.Context(), false, operator, s.opened.Add(time.Hour)))
+		must(s.store.TurnJobSwitch(s.Context(), true, operator.Actor(), s.opened))
+		must(s.store.TurnJobSwitch(s.Context(), false, operator.Actor(), s.opened.Add(time.Hour)))
 		s.start("a")
 		s.until(25)
 		s.wantAlerts("held x1")

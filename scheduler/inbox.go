@@ -3,7 +3,7 @@ package scheduler
 import (
 	"sync"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // An inbox carries runs from their executions to the owner. It keeps only the
@@ -12,16 +12,16 @@ type inbox struct {
 	filled chan struct{}
 
 	mu   sync.Mutex
-	runs map[string]fleet.Run
+	runs map[string]job.Run
 }
 
 func newInbox() inbox { return inbox{filled: make(chan struct{}, 1)} }
 
-func (i *inbox) put(run fleet.Run) {
+func (i *inbox) put(run job.Run) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.runs == nil {
-		i.runs = map[string]fleet.Run{}
+		i.runs = map[string]job.Run{}
 	}
 	i.runs[run.ID] = run
 	select {
@@ -30,7 +30,7 @@ func (i *inbox) put(run fleet.Run) {
 	}
 }
 
-func (i *inbox) take() map[string]fleet.Run {
+func (i *inbox) take() map[string]job.Run {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	runs := i.runs

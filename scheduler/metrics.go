@@ -4,7 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 type metrics struct {
@@ -21,8 +21,8 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 		}),
 		ended: register.NewCounterVec(prometheus.CounterOpts{Name: "kingfleet_runs_total", Help: "Runs that ended, by status."}, []string{"status"}),
 	}
-	for _, status := range []fleet.RunStatus{
-		fleet.RunSucceeded, fleet.RunFailed, fleet.RunTimedOut, fleet.RunCanceled, fleet.RunSkipped, fleet.RunMissed, fleet.RunLost,
+	for _, status := range []job.RunStatus{
+		job.RunSucceeded, job.RunFailed, job.RunTimedOut, job.RunCanceled, job.RunSkipped, job.RunMissed, job.RunLost,
 	} {
 		m.ended.WithLabelValues(string(status)) // a series that starts at 1 shows no increase
 	}
@@ -30,7 +30,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 }
 
 // observe takes a run as a step has just stored it.
-func (m metrics) observe(p *plan, run fleet.Run) {
+func (m metrics) observe(p *plan, run job.Run) {
 	if run.Scheduled() && run.StartedAt.Equal(p.now) {
 		m.lateness.Observe(run.StartedAt.Sub(run.ScheduledAt).Seconds())
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/scheduler/internal/zkdirectory"
 	"github.com/kingfleet/kingfleet/scheduler/namespace"
@@ -33,36 +34,36 @@ func (d directory) Instances(ctx context.Context, name string) (addresses []stri
 }
 
 // Instances returns every registered instance, in order of namespace and address.
-func (s *Scheduler) Instances(ctx context.Context) ([]fleet.Instance, error) {
+func (s *Scheduler) Instances(ctx context.Context) ([]job.Instance, error) {
 	all, err := s.config.Store.Instances(ctx, "", time.Now())
 	if s.directory.zooKeeper != nil {
 		for name, addresses := range s.directory.zooKeeper.All() {
 			for _, address := range addresses {
-				all = append(all, fleet.Instance{Namespace: name, Address: address})
+				all = append(all, job.Instance{Namespace: name, Address: address})
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b fleet.Instance) int {
+	slices.SortStableFunc(all, func(a, b job.Instance) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Address, b.Address))
 	})
 	return all, err
 }
 
 // Register gives an instance a lease, or renews it, for all nodes.
-func (s *Scheduler) Register(ctx context.Context, name, address string) (fleet.Instance, error) {
+func (s *Scheduler) Register(ctx context.Context, name, address string) (job.Instance, error) {
 	if err := namespace.Check(name, address); err != nil {
-		return fleet.Instance{}, fleet.Invalidf("%v", err)
+		return job.Instance{}, fleet.Invalidf("%v", err)
 	}
 	leased, err := s.config.Store.Instances(ctx, name, time.Now())
 	if err != nil {
-		return fleet.Instance{}, err
+		return job.Instance{}, err
 	}
-	if slices.ContainsFunc(leased, func(i fleet.Instance) bool { return i.Address == address }) {
+	if slices.ContainsFunc(leased, func(i job.Instance) bool { return i.Address == address }) {
 		ctx = store.Unaudited(ctx) // renewals come every few seconds, and would drown the log
 	} else if len(leased) >= maxInstances {
-		return fleet.Instance{}, fleet.OverLimitf("namespace %q has %d instances, which is the most; withdraw one, or use another name", name, maxInstances)
+		return job.Instance{}, fleet.OverLimitf("namespace %q has %d instances, which is the most; withdraw one, or use another name", name, maxInstances)
 	}
-	instance := fleet.Instance{Namespace: name, Address: address, ExpiresAt: time.Now().Add(fleet.InstanceLease).UTC()}
+	instance := job.Instance{Namespace: name, Address: address, ExpiresAt: time.Now().Add(job.InstanceLease).UTC()}
 	return instance, s.config.Store.SaveInstance(ctx, instance)
 }
 

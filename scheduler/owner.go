@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -25,7 +26,7 @@ type owner struct {
 	parked  []*entry // due, but waiting for their lease to be confirmed
 
 	seen fleet.Revision
-	all  fleet.JobSwitch
+	all  job.JobSwitch
 
 	lastStep time.Time
 
@@ -122,7 +123,7 @@ func (o *owner) step(ctx context.Context) error {
 	return err
 }
 
-func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[string][]fleet.Run, error) {
+func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[string][]job.Run, error) {
 	steps := make([]store.Step, len(plans))
 	for i, p := range plans {
 		steps[i] = p.Step
@@ -131,7 +132,7 @@ func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[s
 }
 
 // apply brings an entry up to a step that the store has taken.
-func (o *owner) apply(ctx context.Context, p *plan, stored []fleet.Run) {
+func (o *owner) apply(ctx context.Context, p *plan, stored []job.Run) {
 	e := p.entry
 	e.through, e.queued, e.requests = p.Through, p.queued, e.requests[len(p.Requests):]
 	e.heldUntil = p.heldUntil

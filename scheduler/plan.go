@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -22,7 +23,7 @@ type plan struct {
 	now    time.Time
 
 	running int                      // once the step is taken
-	queued  []fleet.Run              // likewise
+	queued  []job.Run                // likewise
 	starts  []string                 // the runs to execute
 	stops   map[string]*interruption // the runs to interrupt
 
@@ -60,10 +61,10 @@ func (p *plan) empty() bool {
 }
 
 // advance adds all that the job's requests and its timing call for.
-func (p *plan) advance(all fleet.JobSwitch) {
-	job := &p.entry.job
-	if job.Paused || all.Paused {
-		p.unqueue(fleet.Run.Scheduled, &interruption{fleet.RunSkipped, "the job was paused before the run's turn came"})
+func (p *plan) advance(all job.JobSwitch) {
+	j := &p.entry.job
+	if j.Paused || all.Paused {
+		p.unqueue(job.Run.Scheduled, &interruption{job.RunSkipped, "the job was paused before the run's turn came"})
 	}
 	for _, request := range p.entry.requests {
 		if p.outOfRoom() {
@@ -71,7 +72,7 @@ func (p *plan) advance(all fleet.JobSwitch) {
 		}
 		p.answer(request)
 	}
-	if job.Deleted {
+	if j.Deleted {
 		p.endAll(jobDeleted, jobDeleted)
 		return
 	}
@@ -85,12 +86,12 @@ func (p *plan) advance(all fleet.JobSwitch) {
 	if due.missed.Count > 0 {
 		p.miss(due.missed)
 	}
-	overlap := job.Overlap
+	overlap := j.Overlap
 	if len(due.run) > 1 {
 		overlap = overlap.ForBacklog()
 	}
 	for i, t := range due.run {
-		if overlap.Admit(p.running, len(p.queued)) == fleet.StartRun && i > 0 && p.outOfRoom() {
+		if overlap.Admit(p.running, len(p.queued)) == job.StartRun && i > 0 && p.outOfRoom() {
 			p.Through = due.run[i-1]
 			return
 		}
@@ -106,12 +107,12 @@ func (p *plan) outOfRoom() bool {
 	return full
 }
 
-func (p *plan) newRun(scheduledAt time.Time) fleet.Run {
-	return fleet.Run{ID: uuid.Must(uuid.NewV7()).String(), JobID: p.JobID, Status: fleet.RunQueued, ScheduledAt: scheduledAt}
+func (p *plan) newRun(scheduledAt time.Time) job.Run {
+	return job.Run{ID: uuid.Must(uuid.NewV7()).String(), JobID: p.JobID, Status: job.RunQueued, ScheduledAt: scheduledAt}
 }
 
 // write enters a run in the step, in place of what the step had for it.
-func (p *plan) write(run fleet.Run, command *store.Submission) {
+func (p *plan) write(run job.Run, command *store.Submission) {
 	if run.StartedAt.IsZero() {
 		run.JobVersion, run.Node = p.entry.job.Version, p.config.Node
 	}
@@ -123,7 +124,7 @@ func (p *plan) write(run fleet.Run, command *store.Submission) {
 	}
 }
 
-func (p *plan) miss(span fleet.Span) {
+func (p *plan) miss(span job.Span) {
 	run := p.newRun(span.First)
 	run.MissedCount, run.MissedUntil = span.Count, span.Last
 	reason := "no node could start the run of " + span.First.Format(time.RFC3339) + " in time"
@@ -131,16 +132,16 @@ func (p *plan) miss(span fleet.Span) {
 		reason = fmt.Sprintf("no node could start the %d runs from %s to %s in time",
 			span.Count, span.First.Format(time.RFC3339), span.Last.Format(time.RFC3339))
 	}
-	p.write(run.End(fleet.RunMissed, reason, p.now), nil)
+	p.write(run.End(job.RunMissed, reason, p.now), nil)
 }
 
-func (p *plan) answer(request fleet.RunRequest) {
+func (p *plan) answer(request job.RunRequest) {
 	p.Requests, p.startBytes = append(p.Requests, request.ID), p.startBytes+len(request.Params)
 	waiting := p.entry.requests
-	switch undone := slices.IndexFunc(waiting, func(other fleet.RunRequest) bool { return other.Cancel == request.ID }); {
+	switch undone := slices.IndexFunc(waiting, func(other job.RunRequest) bool { return other.Cancel == request.ID }); {
 	case request.Cancel != "":
 		why := canceledBy(request.By)
-		p.unqueue(func(run fleet.Run) bool { return run.ID == request.Cancel }, why)
+		p.unqueue(func(run job.Run) bool { return run.ID == request.Cancel }, why)
 		p.stops[request.Cancel] = why
 	case p.entry.job.Deleted:
 		p.write(jobDeleted.end(request.Run(), p.now), nil)
@@ -152,29 +153,29 @@ func (p *plan) answer(request fleet.RunRequest) {
 }
 
 // offer starts, queues or skips a new run.
-func (p *plan) offer(run fleet.Run, overlap fleet.Overlap) {
+func (p *plan) offer(run job.Run, overlap job.Overlap) {
 	switch overlap.Admit(p.running, len(p.queued)) {
-	case fleet.StartRun:
+	case job.StartRun:
 		p.start(run)
-	case fleet.QueueRun:
+	case job.QueueRun:
 		p.enqueue(run)
-	case fleet.ReplaceRun:
+	case job.ReplaceRun:
 		const reason = "a newer run replaced it"
-		p.endAll(&interruption{fleet.RunSkipped, reason}, &interruption{fleet.RunCanceled, reason})
+		p.endAll(&interruption{job.RunSkipped, reason}, &interruption{job.RunCanceled, reason})
 		p.enqueue(run)
-	case fleet.SkipRun:
+	case job.SkipRun:
 		reason := fmt.Sprintf("the job had %d running and %d queued, and its overlap is %s", p.running, len(p.queued), overlap)
-		p.write(run.End(fleet.RunSkipped, reason, p.now), nil)
+		p.write(run.End(job.RunSkipped, reason, p.now), nil)
 	}
 }
 
-func (p *plan) enqueue(run fleet.Run) {
+func (p *plan) enqueue(run job.Run) {
 	p.queued = append(p.queued, run)
 	p.write(run, nil)
 }
 
-func (p *plan) unqueue(which func(fleet.Run) bool, why *interruption) {
-	p.queued = slices.DeleteFunc(p.queued, func(run fleet.Run) bool {
+func (p *plan) unqueue(which func(job.Run) bool, why *interruption) {
+	p.queued = slices.DeleteFunc(p.queued, func(run job.Run) bool {
 		if which(run) {
 			p.write(why.end(run, p.now), nil)
 		}
@@ -183,7 +184,7 @@ func (p *plan) unqueue(which func(fleet.Run) bool, why *interruption) {
 }
 
 func (p *plan) endAll(queued, running *interruption) {
-	p.unqueue(func(fleet.Run) bool { return true }, queued)
+	p.unqueue(func(job.Run) bool { return true }, queued)
 	for _, id := range slices.Concat(slices.Collect(maps.Keys(p.entry.running)), p.starts) {
 		p.stops[id] = running
 	}
@@ -191,7 +192,7 @@ func (p *plan) endAll(queued, running *interruption) {
 
 // promote starts the queued runs whose turn has come.
 func (p *plan) promote() {
-	for len(p.queued) > 0 && p.entry.job.Overlap.Admit(p.running, 0) == fleet.StartRun && !p.outOfRoom() {
+	for len(p.queued) > 0 && p.entry.job.Overlap.Admit(p.running, 0) == job.StartRun && !p.outOfRoom() {
 		p.start(p.queued[0])
 		p.queued = p.queued[1:]
 	}
@@ -199,27 +200,27 @@ func (p *plan) promote() {
 
 // start begins a run. A fixed command commits with it, and unless there are
 // replies to wait for or a retry to make, that is the whole run.
-func (p *plan) start(run fleet.Run) {
-	job := &p.entry.job
-	run.Status, run.StartedAt, run.Attempts = fleet.RunRunning, p.now, 1
-	run.JobVersion, run.Node = job.Version, p.config.Node
+func (p *plan) start(run job.Run) {
+	j := &p.entry.job
+	run.Status, run.StartedAt, run.Attempts = job.RunRunning, p.now, 1
+	run.JobVersion, run.Node = j.Version, p.config.Node
 
-	spec, err := job.WithParams(run.Params)
+	spec, err := j.WithParams(run.Params)
 	if err != nil { // the job has been edited since the request
-		p.write(run.End(fleet.RunFailed, err.Error(), p.now), nil)
+		p.write(run.End(job.RunFailed, err.Error(), p.now), nil)
 		return
 	}
 	var command *store.Submission
 	if spec.Command != nil {
 		// If this fails, so does the execution's own try, and it records why.
-		submission, err := p.config.Control.Prepare(control.Order{Request: spec.Command.CommandRequest, By: job.Actor(run)}, p.now)
+		submission, err := p.config.Control.Prepare(control.Order{Request: spec.Command.CommandRequest, By: j.Actor(run)}, p.now)
 		if err == nil {
 			command = &submission
 			p.startBytes += commandOverhead + submission.Command.Size() + int(submission.Audience.GetSizeInBytes())
 		}
 	}
 	if command != nil && spec.Command.Wait == 0 && spec.Retries == 0 {
-		p.write(run.End(fleet.RunSucceeded, "", p.now), command)
+		p.write(run.End(job.RunSucceeded, "", p.now), command)
 		return
 	}
 	p.write(run, command)

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 const (
@@ -15,67 +17,63 @@ const (
 	oneOff        = `"command":{"name":"set_mode","params":{"mode":"off"},"target":{"devices":["ac-0"]}}`
 )
 
-func lacking(rights ...fleet.Right) fleet.Actor {
+func lacking(rights ...access.Right) access.Caller {
 	by := operator
-	for _, right := range rights {
-		by.NoEmergencies = by.NoEmergencies || right == fleet.SendEmergencies
-		by.NoScripts = by.NoScripts || right == fleet.WriteScripts
-		by.NoSettings = by.NoSettings || right == fleet.SendSettings
-	}
+	by.Rights = slices.DeleteFunc(slices.Clone(by.Rights), func(right access.Right) bool { return slices.Contains(rights, right) })
 	return by
 }
 
 func errorOf[T any](_ T, err error) error { return err }
 
 // Each handling gets a paused job at version 2, whose version 1 differs only in its timing.
-var handlings = map[string]func(s *site, job fleet.Job, by fleet.Actor) error{
-	"create": func(s *site, job fleet.Job, by fleet.Actor) error {
+var handlings = map[string]func(s *site, job job.Job, by access.Caller) error{
+	"create": func(s *site, job job.Job, by access.Caller) error {
 		job.Name = "copy"
 		return errorOf(s.jobs.Create(s.Context(), job.JobSpec, true, by))
 	},
-	"check": func(s *site, job fleet.Job, by fleet.Actor) error {
+	"check": func(s *site, job job.Job, by access.Caller) error {
 		job.Retries = 1
 		return s.jobs.Check(s.Context(), job.ID, job.JobSpec, true, by)
 	},
-	"edit": func(s *site, job fleet.Job, by fleet.Actor) error {
+	"edit": func(s *site, job job.Job, by access.Caller) error {
 		job.Retries = 1
 		return errorOf(s.jobs.Edit(s.Context(), job.ID, 2, job.JobSpec, by))
 	},
-	"replace": func(s *site, job fleet.Job, by fleet.Actor) error {
+	"replace": func(s *site, job job.Job, by access.Caller) error {
 		return errorOf(s.jobs.Edit(s.Context(), job.ID, 2, specOf(never, ping), by))
 	},
-	"restore": func(s *site, job fleet.Job, by fleet.Actor) error {
+	"restore": func(s *site, job job.Job, by access.Caller) error {
 		return errorOf(s.jobs.Restore(s.Context(), job.ID, 2, 1, by))
 	},
-	"pause": func(s *site, job fleet.Job, by fleet.Actor) error {
+	"pause": func(s *site, job job.Job, by access.Caller) error {
 		return errorOf(s.jobs.SetPaused(s.Context(), job.ID, true, by))
 	},
-	"resume": func(s *site, job fleet.Job, by fleet.Actor) error {
+	"resume": func(s *site, job job.Job, by access.Caller) error {
 		return errorOf(s.jobs.SetPaused(s.Context(), job.ID, false, by))
 	},
-	"run": func(s *site, job fleet.Job, by fleet.Actor) error {
+	"run": func(s *site, job job.Job, by access.Caller) error {
 		return errorOf(s.jobs.RunNow(s.Context(), job.ID, nil, by))
 	},
-	"cancel": func(s *site, job fleet.Job, by fleet.Actor) error {
+	"cancel": func(s *site, job job.Job, by access.Caller) error {
 		queued := must(s.jobs.RunNow(s.Context(), job.ID, nil, operator))
 		return errorOf(s.jobs.CancelRun(s.Context(), queued.ID, by))
 	},
-	"delete": func(s *site, job fleet.Job, by fleet.Actor) error { return s.jobs.Delete(s.Context(), job.ID, by) },
+	"delete": func(s *site, job job.Job, by access.Caller) error { return s.jobs.Delete(s.Context(), job.ID, by) },
 }
 
 func TestEachWayToHandleAJobTakesItsRight(t *testing.T) {
-	everyRight := lacking(fleet.SendEmergencies, fleet.WriteScripts, fleet.SendSettings)
+	everyRight := lacking(access.SendEmergencies, access.WriteScripts, access.SendSettings)
 	for name, c := range map[string]struct {
 		action  string
-		by      fleet.Actor
+		by      access.Caller
 		refused []string
 	}{
-		"emergency": {emergencyShed, lacking(fleet.SendEmergencies),
+		"emergency": {emergencyShed, lacking(access.SendEmergencies),
 			[]string{"cancel", "check", "create", "delete", "edit", "pause", "replace", "restore", "resume", "run"}},
-		"script with an emergency": {scripted(`fleet.Broadcast().Emergency().Send("ping", nil)`), lacking(fleet.SendEmergencies),
+		"script with an emergency": {scripted(`fleet.Broadcast().Emergency().Send("ping", nil)`), lacking(access.SendEmergencies),
 			[]string{"cancel", "check", "delete", "edit", "pause", "replace", "restore", "resume", "run"}},
 		"script":                {scripted(`return 1`), everyRight, []string{"check", "create", "delete", "edit", "replace", "restore"}},
-		"setting for all homes": {allOff, lacking(fleet.SendSettings), []string{"check", "create", "edit", "restore", "resume", "run"}},
+		"setting for all homes": {allOff, lacking(access.SendSettings), []string{"check", "create", "edit", "restore", "resume", "run"}},
 		"setting for one home":  {oneOff, everyRight, nil},
 		"other command":         {ping, everyRight, nil},
 	} {
@@ -105,17 +103,17 @@ func TestEachWayToHandleAJobTakesItsRight(t *testing.T) {
 func TestRunLacksTheSettingsRightUntilAHolderSavesItsJob(t *testing.T) {
 	simulate(t, func(s *site) {
 		spec := specOf(never, scripted(`return 1`))
-		job := must(s.jobs.Create(s.Context(), spec, false, lacking(fleet.SendSettings)))
-		refuses := func(run fleet.Run) bool { return job.Actor(run).CheckSettings("this") != nil }
-		s.equal("saved without it", refuses(fleet.Run{}), true)
+		j := must(s.jobs.Create(s.Context(), spec, false, lacking(access.SendSettings)))
+		refuses := func(run job.Run) bool { return !j.Actor(run).Caller().Has(access.SendSettings) }
+		s.equal("saved without it", refuses(job.Run{}), true)
 
-		job = must(s.jobs.Edit(s.Context(), job.ID, 1, spec, operator))
-		s.equal("saved again with it", refuses(fleet.Run{}), false)
-		s.equal("started without it", refuses(must(s.jobs.RunNow(s.Context(), job.ID, nil, lacking(fleet.SendSettings)))), true)
+		j = must(s.jobs.Edit(s.Context(), j.ID, 1, spec, operator))
+		s.equal("saved again with it", refuses(job.Run{}), false)
+		s.equal("started without it", refuses(must(s.jobs.RunNow(s.Context(), j.ID, nil, lacking(access.SendSettings)))), true)
 
-		must(s.jobs.SetPaused(s.Context(), job.ID, true, operator))
-		must(s.jobs.SetPaused(s.Context(), job.ID, false, lacking(fleet.SendSettings)))
-		job = must(s.store.Job(s.Context(), job.ID))
-		s.equal("resumed without it", refuses(fleet.Run{}), true)
+		must(s.jobs.SetPaused(s.Context(), j.ID, true, operator))
+		must(s.jobs.SetPaused(s.Context(), j.ID, false, lacking(access.SendSettings)))
+		j = must(s.store.Job(s.Context(), j.ID))
+		s.equal("resumed without it", refuses(job.Run{}), true)
 	})
 }

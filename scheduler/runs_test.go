@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -30,24 +33,24 @@ func TestOverlapPolicyDecidesOnARunThatFindsAnotherGoing(t *testing.T) {
 func TestQueueIsBoundedAndAPauseEmptiesIt(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.start("a")
-		job := s.create(`"cron":"* * * * * ?","overlap":"queue","command":{"name":"ping","target":{"all":true},"wait":"1h"}`)
+		j := s.create(`"cron":"* * * * * ?","overlap":"queue","command":{"name":"ping","target":{"all":true},"wait":"1h"}`)
 		s.until(102.5)
-		s.equal("the 100th in the queue", s.runs(job)[100].Status, fleet.RunQueued)
-		s.equal("the next", s.runs(job)[101].Status, fleet.RunSkipped)
-		must(s.jobs.SetPaused(s.Context(), job, true, fleet.Actor{}))
+		s.equal("the 100th in the queue", s.runs(j)[100].Status, job.RunQueued)
+		s.equal("the next", s.runs(j)[101].Status, job.RunSkipped)
+		must(s.jobs.SetPaused(s.Context(), j, true, operator))
 		s.until(103)
-		s.equal("the running one", s.runs(job)[0].Status, fleet.RunRunning)
-		s.equal("the 100th in the queue", s.runs(job)[100].Status, fleet.RunSkipped)
+		s.equal("the running one", s.runs(j)[0].Status, job.RunRunning)
+		s.equal("the 100th in the queue", s.runs(j)[100].Status, job.RunSkipped)
 	})
 }
 
 func TestRunNowTakesParamsEvenWhilePaused(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.start("a")
-		job := s.create(every10s, `"command":{"name":"blink","params":{"color":"red","times":1},"target":{"device":"ac-0"}}`)
+		j := s.create(every10s, `"command":{"name":"blink","params":{"color":"red","times":1},"target":{"device":"ac-0"}}`)
 		must(s.jobs.SetAllPaused(s.Context(), true, operator))
-		run := must(s.jobs.RunNow(s.Context(), job, json.RawMessage(`{"times":3}`), operator))
-		s.equal("status", run.Status, fleet.RunSucceeded)
+		run := must(s.jobs.RunNow(s.Context(), j, json.RawMessage(`{"times":3}`), operator))
+		s.equal("status", run.Status, job.RunSucceeded)
 		s.equal("params", string(s.commands()[0].Params), `{"color":"red","times":3}`)
 	})
 }
@@ -81,16 +84,16 @@ func TestDeletingAJobCancelsItsRuns(t *testing.T) {
 		s.start("a")
 		job := s.create(every10s, ping25s, `"overlap":"queue"`)
 		s.until(21)
-		s.ok(s.jobs.Delete(s.Context(), job, fleet.Actor{}))
+		s.ok(s.jobs.Delete(s.Context(), job, operator))
 		s.until(60)
 		s.wantRuns(job, "10 canceled", "20 canceled")
 	})
 }
 
-func (s *site) reply(state fleet.DeliveryState, device fleet.DeviceNumber) {
+func (s *site) reply(state command.DeliveryState, device fleet.DeviceNumber) {
 	lease := fleet.Lease{Epoch: must(s.store.Claims(s.Context()))[0].Epoch}
-	receipt := fleet.Receipt{CommandID: s.commands()[0].ID, Device: device, State: state, Lease: lease, Remark: fleet.Remark{Reason: "because"}}
-	must(s.store.RecordReceipts(s.Context(), []fleet.Receipt{receipt}, time.Now()))
+	receipt := command.Receipt{CommandID: s.commands()[0].ID, Device: device, State: state, Lease: lease, Remark: command.Remark{Reason: "because"}}
+	must(s.store.RecordReceipts(s.Context(), []command.Receipt{receipt}, time.Now()))
 }
 
 func TestCommandJobFailsWhenTooManyDevicesDo(t *testing.T) {
@@ -100,8 +103,8 @@ func TestCommandJobFailsWhenTooManyDevicesDo(t *testing.T) {
 				s.start("a")
 				job := s.create(every10s, `"command":{"name":"ping","target":{"all":true},"wait":"1m","max_failed_percent":`+allowed+`}`)
 				s.until(11)
-				s.reply(fleet.Succeeded, 0)
-				s.reply(fleet.Failed, 1) // and the third is exempt
+				s.reply(command.Succeeded, 0)
+				s.reply(command.Failed, 1) // and the third is exempt
 				s.until(12)
 				s.wantRuns(job, want)
 				s.contains(string(s.runs(job)[0].Result), `"failed":1`)
@@ -113,10 +116,10 @@ func TestCommandJobFailsWhenTooManyDevicesDo(t *testing.T) {
 func TestRetriesBackOffAndNeverSendTwice(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.start("a")
-		job := s.create(`"cron":"10 0 0 * * ?","retries":2,"retry_backoff":"3s","command":{"name":"ping","target":{"all":true},"wait":"1s"}`)
+		j := s.create(`"cron":"10 0 0 * * ?","retries":2,"retry_backoff":"3s","command":{"name":"ping","target":{"all":true},"wait":"1s"}`)
 		s.until(30)
-		run := s.runs(job)[0]
-		s.equal("status", run.Status, fleet.RunFailed)
+		run := s.runs(j)[0]
+		s.equal("status", run.Status, job.RunFailed)
 		s.equal("attempts", run.Attempts, 3)
 		s.equal("duration", run.FinishedAt.Sub(run.StartedAt), (1+3+1+6+1)*time.Second)
 		s.equal("commands", len(s.commands()), 1)
@@ -130,7 +133,7 @@ func TestRetrySendsACommandThatWasRefusedAtFirst(t *testing.T) {
 		job := s.create(every10s, `"retries":1,"command":{"name":"ping","target":{"device":"ac-0"}}`)
 		s.ok(s.control.DeleteDevice(s.Context(), "ac-0"))
 		s.until(20.5)
-		_, _, err := s.control.Enroll(s.Context(), fleet.Enrollment{ID: "ac-0"})
+		_, _, err := s.control.Enroll(s.Context(), device.Enrollment{ID: "ac-0"})
 		s.ok(err)
 		s.until(22)
 		s.wantRuns(job, "10 failed", "20 succeeded")

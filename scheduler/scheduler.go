@@ -13,11 +13,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/zksession"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
 	"github.com/kingfleet/kingfleet/scheduler/internal/zkdirectory"
 	"github.com/kingfleet/kingfleet/scheduler/script"
@@ -41,8 +42,8 @@ type Store interface {
 
 // Telemetry is what scripts may read of what devices report.
 type Telemetry interface {
-	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (fleet.Reading, error)
-	Rollups(ctx context.Context, query store.RollupQuery) ([]fleet.Rollup, error)
+	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (reading.Reading, error)
+	Rollups(ctx context.Context, query store.RollupQuery) ([]reading.Rollup, error)
 }
 
 // Slots says which jobs are this node's.

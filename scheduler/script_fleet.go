@@ -8,6 +8,10 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
@@ -21,11 +25,11 @@ const (
 // scriptFleet is the devices as one script sees and commands them.
 type scriptFleet struct {
 	*Scheduler
-	by        fleet.Actor
+	by        access.Actor
 	execution *execution // nil in a test run, which never sends
 }
 
-func (f scriptFleet) Send(ctx context.Context, key string, request fleet.CommandRequest) (string, fleet.Counts, error) {
+func (f scriptFleet) Send(ctx context.Context, key string, request command.CommandRequest) (string, command.Counts, error) {
 	record, err := f.execution.send(ctx, key, request)
 	if err != nil {
 		return "", nil, err
@@ -33,12 +37,12 @@ func (f scriptFleet) Send(ctx context.Context, key string, request fleet.Command
 	return record.ID, record.Ledger.Counts(), nil
 }
 
-func (f scriptFleet) Preview(ctx context.Context, request fleet.CommandRequest) (fleet.Counts, error) {
+func (f scriptFleet) Preview(ctx context.Context, request command.CommandRequest) (command.Counts, error) {
 	preview, err := f.config.Control.Preview(ctx, control.Order{Request: request, By: f.by})
-	return fleet.Counts{fleet.Queued: preview.Online + preview.Offline, fleet.Exempt: preview.Exempt, fleet.Limited: preview.Limited}, err
+	return command.Counts{command.Queued: preview.Online + preview.Offline, command.Exempt: preview.Exempt, command.Limited: preview.Limited}, err
 }
 
-func (f scriptFleet) Counts(ctx context.Context, commandID string) (fleet.Counts, error) {
+func (f scriptFleet) Counts(ctx context.Context, commandID string) (command.Counts, error) {
 	return f.counts(ctx, commandID)
 }
 
@@ -89,7 +93,7 @@ func (f scriptFleet) Devices(ctx context.Context, target fleet.Target, limit int
 	return first, total, nil
 }
 
-func labelBytes(p fleet.Profile) (size int) {
+func labelBytes(p device.Profile) (size int) {
 	for _, tag := range p.Tags {
 		size += len(tag)
 	}
@@ -99,7 +103,7 @@ func labelBytes(p fleet.Profile) (size int) {
 	return size
 }
 
-func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*fleet.Reading, error) {
+func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*reading.Reading, error) {
 	device, err := f.config.Control.Device(ctx, deviceID)
 	if err != nil {
 		return nil, err
@@ -111,7 +115,7 @@ func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*fleet
 	return new(reading.Usable(device.RatedKW)), err
 }
 
-func (f scriptFleet) Rollups(ctx context.Context, scope fleet.Scope, name string, from, to time.Time) ([]fleet.Rollup, error) {
+func (f scriptFleet) Rollups(ctx context.Context, scope reading.Scope, name string, from, to time.Time) ([]reading.Rollup, error) {
 	rollups, err := f.config.Telemetry.Rollups(ctx, store.RollupQuery{Scope: scope, Name: name, From: from, To: to, Limit: maxRollups + 1})
 	if len(rollups) > maxRollups {
 		return nil, fleet.OverLimitf("the period has more than %d rollups; ask for a shorter one", maxRollups)

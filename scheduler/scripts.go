@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 
@@ -22,8 +25,8 @@ func (s *Scheduler) CheckScript(ctx context.Context, source string) error {
 
 // TestScript runs a spec's script so that it changes nothing, and returns a run
 // that is not stored. If jobID is not empty, the script sees that job's state.
-func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID string) fleet.Run {
-	by := fleet.Actor{Kind: fleet.ByJob, Name: spec.Title()}
+func (s *Scheduler) TestScript(ctx context.Context, spec job.JobSpec, jobID string) job.Run {
+	by := access.Actor{Kind: access.ByJob, Name: spec.Title()}
 	request := script.Request{
 		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,
 		Fleet:  scriptFleet{Scheduler: s, by: by},
@@ -32,12 +35,12 @@ func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID st
 	if jobID != "" {
 		request.State = &scriptState{store: s.config.Store, job: jobID}
 	}
-	run := fleet.Run{Node: s.config.Node, StartedAt: time.Now().UTC()}
+	run := job.Run{Node: s.config.Node, StartedAt: time.Now().UTC()}
 	outcome := s.scripts.Run(ctx, request)
 	run.Result, run.Log = outcome.Result, outcome.Log
 	for _, c := range outcome.Commands {
-		run.Commands = append(run.Commands, fleet.SentCommand{
-			Name: c.Name, Params: c.Params, Target: c.Target, Priority: cmp.Or(c.Priority, fleet.Normal), For: c.For,
+		run.Commands = append(run.Commands, job.SentCommand{
+			Name: c.Name, Params: c.Params, Target: c.Target, Priority: cmp.Or(c.Priority, command.Normal), For: c.For,
 			Total: c.Total, Exempt: c.Exempt, Limited: c.Limited, Abridged: c.Abridged,
 		})
 	}
@@ -45,7 +48,7 @@ func (s *Scheduler) TestScript(ctx context.Context, spec fleet.JobSpec, jobID st
 	if outcome.Error != nil {
 		reason = outcome.Error.Error()
 	}
-	return run.End(fleet.RunStatus(outcome.Status), reason, time.Now())
+	return run.End(job.RunStatus(outcome.Status), reason, time.Now())
 }
 
 func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
@@ -64,7 +67,7 @@ func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
 	case script.Succeeded:
 		return outcome.Result, nil
 	case script.TimedOut:
-		return nil, &interruption{fleet.RunTimedOut, outcome.Error.Error()}
+		return nil, &interruption{job.RunTimedOut, outcome.Error.Error()}
 	}
 	return nil, outcome.Error
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -118,7 +119,7 @@ func (o *owner) takeIn(news *store.JobNews) {
 		o.attend(e)
 	}
 
-	requests := map[*entry][]fleet.RunRequest{}
+	requests := map[*entry][]job.RunRequest{}
 	for _, request := range news.Requests {
 		if e := o.entries[request.JobID]; e != nil { // or else the job comes with the next news
 			requests[e] = append(requests[e], request)
@@ -169,10 +170,10 @@ func (e *entry) resume(progress store.JobProgress) {
 	e.through, e.queued = progress.Through, nil
 	for _, run := range progress.Open {
 		switch {
-		case run.Status == fleet.RunQueued:
+		case run.Status == job.RunQueued:
 			e.queued = append(e.queued, run)
 		case e.running[run.ID] == nil:
-			e.reports[run.ID] = run.End(fleet.RunLost, "node "+run.Node+" stopped, or lost the job's slot, while it ran", time.Now())
+			e.reports[run.ID] = run.End(job.RunLost, "node "+run.Node+" stopped, or lost the job's slot, while it ran", time.Now())
 		}
 	}
 }

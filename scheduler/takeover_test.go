@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func TestCutOffRunIsLostAndTheQueueGoesOn(t *testing.T) {
@@ -47,7 +48,7 @@ func TestDeletedJobIsForgottenOnceItsLastRunHasEnded(t *testing.T) {
 		running, requested, idle := s.create(every10s, ping25s), s.create(`"name":"requested"`, never, ping), s.create(`"name":"idle"`, never, ping)
 		s.until(12)
 		a.crash()
-		s.ok(s.store.RequestRun(s.Context(), fleet.RunRequest{ID: "1", JobID: requested, By: operator, At: time.Now()}))
+		s.ok(s.store.RequestRun(s.Context(), job.RunRequest{ID: "1", JobID: requested, By: operator.Actor(), At: time.Now()}))
 		wantEntries(3)
 		for _, job := range []string{running, requested, idle} {
 			s.ok(s.jobs.Delete(s.Context(), job, operator))
@@ -146,17 +147,17 @@ func (s *site) audit(jobs []string, liveNode string) {
 	s.Helper()
 	sent := 0
 	for _, id := range jobs {
-		job := must(s.store.Job(s.Context(), id))
-		last := job.CreatedAt.Truncate(time.Second)
+		j := must(s.store.Job(s.Context(), id))
+		last := j.CreatedAt.Truncate(time.Second)
 		for _, run := range s.runs(id) {
 			s.equal("the next time accounted for", run.ScheduledAt, last.Add(time.Second))
 			last = last.Add(time.Duration(max(run.MissedCount, 1)) * time.Second)
 			sent += len(run.Commands)
-			if run.Status == fleet.RunRunning && run.Node != liveNode {
+			if run.Status == job.RunRunning && run.Node != liveNode {
 				s.Fatalf("a run is left running on %s", run.Node)
 			}
 		}
-		s.equal("the last time accounted for", last, job.Through)
+		s.equal("the last time accounted for", last, j.Through)
 	}
 	s.equal("commands", len(s.commands()), sent)
 }
@@ -173,20 +174,20 @@ func TestNodesOnPostgresShareJobsAndOneTakesOverTheOthers(t *testing.T) {
 			s.ok(s.jobs.Delete(t.Context(), id, operator))
 		}
 	}
-	awaitRun := func(job, node string, status fleet.RunStatus) {
+	awaitRun := func(j, node string, status job.RunStatus) {
 		testbed.Eventually(t, fmt.Sprint("a run ", status, " on ", node), func() bool {
-			return slices.ContainsFunc(s.runs(job), func(run fleet.Run) bool { return run.Node == node && run.Status == status })
+			return slices.ContainsFunc(s.runs(j), func(run job.Run) bool { return run.Node == node && run.Status == status })
 		})
 	}
 	a := s.startWith("a", func(slot fleet.Slot) bool { return slot == fleet.SlotOf(jobs[0]) })
 	b := s.startWith("b", func(slot fleet.Slot) bool { return slot != fleet.SlotOf(jobs[0]) })
-	awaitRun(jobs[0], "a", fleet.RunRunning)
-	awaitRun(jobs[1], "b", fleet.RunRunning)
+	awaitRun(jobs[0], "a", job.RunRunning)
+	awaitRun(jobs[1], "b", job.RunRunning)
 
 	b.crash()
 	s.claim(a, anySlot)
-	awaitRun(jobs[1], "b", fleet.RunLost)
-	awaitRun(jobs[1], "a", fleet.RunRunning)
+	awaitRun(jobs[1], "b", job.RunLost)
+	awaitRun(jobs[1], "a", job.RunRunning)
 	a.stop()
 	s.audit(jobs, "a")
 }

@@ -6,20 +6,22 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 func TestEachScheduledTimeSendsOneCommandOnTheDot(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.start("a")
-		job := s.create(every10s, ping)
+		j := s.create(every10s, ping)
 		s.until(35)
-		s.wantRuns(job, "10 succeeded", "20 succeeded", "30 succeeded")
-		commands, last := s.commands(), s.runs(job)[2]
+		s.wantRuns(j, "10 succeeded", "20 succeeded", "30 succeeded")
+		commands, last := s.commands(), s.runs(j)[2]
 		s.equal("commands", len(commands), 3)
 		s.equal("start", last.StartedAt, last.ScheduledAt)
-		s.equal("sent", last.Commands, []fleet.SentCommand{
-			{ID: commands[0].ID, Name: "ping", Target: fleet.Target{All: true}, Priority: fleet.Normal, Total: 3, Exempt: 1},
+		s.equal("sent", last.Commands, []job.SentCommand{
+			{ID: commands[0].ID, Name: "ping", Target: fleet.Target{All: true}, Priority: command.Normal, Total: 3, Exempt: 1},
 		})
 		s.wantAlerts()
 	})
@@ -96,7 +98,7 @@ func TestClockThatStepsBackRepeatsNoTime(t *testing.T) {
 func TestPausedTimesAreNeitherRunNorMissed(t *testing.T) {
 	for name, setPaused := range map[string]func(s *site, job string, paused bool){
 		"one job": func(s *site, job string, paused bool) {
-			must(s.jobs.SetPaused(s.Context(), job, paused, fleet.Actor{}))
+			must(s.jobs.SetPaused(s.Context(), job, paused, operator))
 		},
 		"all jobs": func(s *site, _ string, paused bool) { must(s.jobs.SetAllPaused(s.Context(), paused, operator)) },
 	} {
@@ -125,9 +127,9 @@ func TestEditsWhileTheOwnerIsAwayHideNoMissedTime(t *testing.T) {
 		s.until(25)
 		must(s.jobs.Edit(s.Context(), job, 1, specOf(`"cron":"*/7 * * * * ?"`, ping), operator))
 		s.until(36)
-		must(s.jobs.SetPaused(s.Context(), job, true, fleet.Actor{}))
+		must(s.jobs.SetPaused(s.Context(), job, true, operator))
 		s.until(50)
-		must(s.jobs.SetPaused(s.Context(), job, false, fleet.Actor{}))
+		must(s.jobs.SetPaused(s.Context(), job, false, operator))
 		s.start("a")
 		s.until(57)
 		s.wantRuns(job, "10 missed x4", "56 succeeded") // 10 and 20, then 28 and 35

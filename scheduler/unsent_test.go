@@ -3,7 +3,7 @@ package scheduler
 import (
 	"testing"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 func TestCommandJobWhoseOnlyDeviceIsExemptFails(t *testing.T) {
@@ -25,15 +25,15 @@ func TestScriptSaysWhichCommandsReachedNobody(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.start("a")
-	job := s.create(never, scripted(`fleet.Device("ac-2").Send("ping", nil)
+	j := s.create(never, scripted(`fleet.Device("ac-2").Send("ping", nil)
 if params.Bool("more") { fleet.Device("ac-0").Send("ping", nil) }`))
 
-	run := s.runToEnd(job, `{"more":false}`)
-	s.equal("status", run.Status, fleet.RunFailed)
+	run := s.runToEnd(j, `{"more":false}`)
+	s.equal("status", run.Status, job.RunFailed)
 	s.contains(run.Error, "sent nothing")
 
-	run = s.runToEnd(job, `{"more":true}`)
-	s.equal("status", run.Status, fleet.RunSucceeded)
+	run = s.runToEnd(j, `{"more":true}`)
+	s.equal("status", run.Status, job.RunSucceeded)
 	s.contains(run.Log, `ping to device "ac-2" reached nobody`)
 }
 

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
 )
@@ -72,7 +73,7 @@ func (w *webhook) postDue(ctx context.Context, lease fleet.Lease) error {
 	}
 }
 
-func (w *webhook) deliver(ctx context.Context, alert fleet.Alert) fleet.Posting {
+func (w *webhook) deliver(ctx context.Context, alert alert.Alert) alert.Posting {
 	if alert.Stale(time.Now()) {
 		return alert.NotPosted("it was not posted within a day, and is no longer news", time.Now())
 	}
@@ -86,9 +87,9 @@ func (w *webhook) deliver(ctx context.Context, alert fleet.Alert) fleet.Posting 
 	return alert.NotPosted(err.Error(), time.Now())
 }
 
-func (w *webhook) post(ctx context.Context, alert fleet.Alert) error {
-	alert.Posting = fleet.Posting{}
-	body, err := json.Marshal(alert)
+func (w *webhook) post(ctx context.Context, a alert.Alert) error {
+	a.Posting = alert.Posting{}
+	body, err := json.Marshal(a)
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (w *webhook) post(ctx context.Context, alert fleet.Alert) error {
 	}
 	response, err := w.caller.Do(ctx, outbound.Request{
 		Method: http.MethodPost, URL: w.url, Header: header, Body: body, Timeout: postTimeout,
-		IdempotencyKey: fmt.Sprintf("%s:%d", alert.ID, alert.Count),
+		IdempotencyKey: fmt.Sprintf("%s:%d", a.ID, a.Count),
 	})
 	if err != nil {
 		return err

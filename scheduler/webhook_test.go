@@ -13,8 +13,9 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func TestAlertIsSignedRetriedAcrossARestartAndThenGrouped(t *testing.T) {
@@ -25,12 +26,12 @@ func TestAlertIsSignedRetriedAcrossARestartAndThenGrouped(t *testing.T) {
 	a := s.start("a")
 	job := s.create(never, `"alert_after":"1h","http":{"url":"nowhere/x"}`)
 	run := s.runToEnd(job, "")
-	s.awaitPosting(func(p fleet.Posting) bool { return p.Failures > 0 })
+	s.awaitPosting(func(p alert.Posting) bool { return p.Failures > 0 })
 	a.crash()
 
 	s.settings.AlertWebhook = hook.URL
 	b := s.start("b")
-	s.awaitPosting(func(p fleet.Posting) bool { return p.Count == 1 })
+	s.awaitPosting(func(p alert.Posting) bool { return p.Count == 1 })
 	for range 5 {
 		s.runToEnd(job, "")
 	}
@@ -40,7 +41,7 @@ func TestAlertIsSignedRetriedAcrossARestartAndThenGrouped(t *testing.T) {
 	s.equal("posts", len(hook.received()), 1)
 
 	post := hook.received()[0]
-	var alert fleet.Alert
+	var alert alert.Alert
 	s.ok(json.Unmarshal([]byte(post.body), &alert))
 	s.equal("alert", []string{alert.Job, alert.RunID, alert.Message}, []string{"job", run.ID, "a run failed: " + run.Error})
 	mac := hmac.New(sha256.New, []byte("hush"))
@@ -61,12 +62,12 @@ func TestWebhookIsNotPostedToADeniedNetwork(t *testing.T) {
 	s.settings.AlertWebhook = strings.Replace(hook.URL, "127.0.0.1", "localhost", 1)
 	s.start("a")
 	s.runToEnd(s.create(never, `"alert_after":"1h","http":{"url":"nowhere/x"}`), "")
-	s.contains(s.awaitPosting(func(p fleet.Posting) bool { return p.Failures > 0 }).Error, "denied network")
+	s.contains(s.awaitPosting(func(p alert.Posting) bool { return p.Failures > 0 }).Error, "denied network")
 	s.equal("posts", len(hook.received()), 0)
 }
 
 // awaitPosting follows the newest alert.
-func (s *site) awaitPosting(done func(fleet.Posting) bool) (posting fleet.Posting) {
+func (s *site) awaitPosting(done func(alert.Posting) bool) (posting alert.Posting) {
 	testbed.Eventually(s, "the post", func() bool {
 		posting = must(s.store.ListAlerts(s.Context(), store.AlertQuery{Limit: 1}))[0].Posting
 		return done(posting)

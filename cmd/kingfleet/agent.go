@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/linuxagent"
 	agent "github.com/kingfleet/kingfleet/device-agent"
-	"github.com/kingfleet/kingfleet/internal/programs"
 )
 
 type agentCommand struct {
@@ -40,9 +40,9 @@ func (c *agentCommand) Run(ctx context.Context) (err error) {
 	if config.TLS, err = c.tlsConfig(); err != nil {
 		return err
 	}
-	var table programs.Table
+	var table linuxagent.Table
 	if c.Programs != "" {
-		if table, err = programs.Read(c.Programs); err != nil {
+		if table, err = linuxagent.Read(c.Programs); err != nil {
 			return err
 		}
 	}
@@ -58,7 +58,7 @@ func (c *agentCommand) Run(ctx context.Context) (err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return device.Run(ctx) })
 	if c.Readings != "" {
-		group.Go(func() error { return programs.ForwardReadings(ctx, c.Readings, device, log) })
+		group.Go(func() error { return linuxagent.ForwardReadings(ctx, c.Readings, device, log) })
 	}
 	return group.Wait()
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 )
 
 type alertsCommand struct {
@@ -22,7 +22,7 @@ func (c *alertsCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.print(listing[fleet.Alert]{alerts}, func(t *table) {
+	return c.print(listing[alert.Alert]{alerts}, func(t *table) {
 		t.row("FIRST", "LAST", "ABOUT", "KIND", "COUNT", "WEBHOOK", "LATEST")
 		for _, a := range alerts {
 			t.row(a.FirstAt, a.LastAt, cmp.Or(a.Job, a.Device, a.Command, a.About), a.Kind, a.Count, describePosting(a.Posting), a.Message)
@@ -30,7 +30,7 @@ func (c *alertsCommand) Run(ctx context.Context) error {
 	})
 }
 
-func describePosting(p fleet.Posting) string {
+func describePosting(p alert.Posting) string {
 	switch {
 	case p.Failures > 0:
 		return "failed " + plural(p.Failures, "time")

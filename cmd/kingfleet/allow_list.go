@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 type allowListCommands struct {
@@ -55,7 +55,7 @@ func (c *allowListListCommand) Run(ctx context.Context) error {
 	return c.print(listing[api.AllowEntry]{entries}, func(t *table) {
 		t.row("ID", "HOUSING UNIT", "ADDED", "CLAIMED")
 		for _, entry := range entries {
-			profile, _ := entry.Apply(fleet.Profile{})
+			profile, _ := entry.Apply(device.Profile{})
 			claimed := "not yet"
 			if !entry.ClaimedAt.IsZero() {
 				claimed = timestamp(entry.ClaimedAt)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 type auditCommand struct {
@@ -27,7 +28,7 @@ func (c *auditCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.print(listing[fleet.AuditEntry]{entries}, func(t *table) {
+	return c.print(listing[access.AuditEntry]{entries}, func(t *table) {
 		t.row("SEQ", "TIME", "USER", "TOKEN", "FROM", "REQUEST", "DETAILS")
 		for _, e := range entries {
 			t.row(e.Seq, e.At, e.User, e.Token, e.Address, e.Request, describeDetails(e.Details))

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/backup"
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/node"
+	"github.com/kingfleet/kingfleet/internal/service/backup"
 )
 
 // backupCommands are the subcommands that take a backup and come back from one.

@@ -16,10 +16,12 @@ import (
 
 	"github.com/kingfleet/kingfleet/console"
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/people"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
-	"github.com/kingfleet/kingfleet/internal/rollup"
+	"github.com/kingfleet/kingfleet/internal/service/people"
+	"github.com/kingfleet/kingfleet/internal/service/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
@@ -77,7 +79,7 @@ func startScriptServer(env *testscript.Env) (err error) {
 		return err
 	}
 	s.console = console.New(console.Config{
-		Control:  control.New(s.store, s.devices, fleet.DefaultScaleUnitSize),
+		Control:  control.New(s.store, s.devices, device.DefaultScaleUnitSize),
 		Registry: s.devices,
 		Store:    s.store,
 		Readings: s.readings,
@@ -149,16 +151,16 @@ func (s *scriptServer) latest(ts *testscript.TestScript, args []string) {
 
 // reply is "reply DEVICE MEMBERS": the device answers command $ID.
 func (s *scriptServer) reply(ts *testscript.TestScript, args []string) {
-	receipt, err := fleet.ParseReply([]byte(`{"id":"` + ts.Getenv("ID") + `",` + args[1] + "}"))
+	receipt, err := command.ParseReply([]byte(`{"id":"` + ts.Getenv("ID") + `",` + args[1] + "}"))
 	ts.Check(err)
 	receipt.Device = s.devices.Find(args[0]).Number
-	_, err = s.store.RecordReceipts(context.Background(), []fleet.Receipt{receipt}, time.Now())
+	_, err = s.store.RecordReceipts(context.Background(), []command.Receipt{receipt}, time.Now())
 	ts.Check(err)
 }
 
 // report is "report DEVICE READING".
 func (s *scriptServer) report(ts *testscript.TestScript, args []string) {
-	readings, _, err := fleet.ParseReadings([]byte(args[1]), s.devices.Find(args[0]), time.Now(), fleet.DefaultReadingRetention)
+	readings, _, err := reading.Parse([]byte(args[1]), s.devices.Find(args[0]), time.Now(), reading.DefaultRetention)
 	ts.Check(err)
 	ts.Check(s.readings.AppendReadings(context.Background(), 0, readings))
 }

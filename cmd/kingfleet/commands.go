@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 type commandsCommands struct {
@@ -44,9 +45,9 @@ func (c *commandsListCommand) Run(ctx context.Context) error {
 }
 
 type commandsShowCommand struct {
-	ID    string                `arg:"" help:"The command's id."`
-	State []fleet.DeliveryState `default:"failed,declined" help:"List the devices in these states."`
-	Limit uint                  `default:"100" help:"The most devices to list in each state; 0 for all."`
+	ID    string                  `arg:"" help:"The command's id."`
+	State []command.DeliveryState `default:"failed,declined" help:"List the devices in these states."`
+	Limit uint                    `default:"100" help:"The most devices to list in each state; 0 for all."`
 	clientFlags
 }
 
@@ -102,8 +103,8 @@ func (c *commandsCancelCommand) Run(ctx context.Context) error {
 }
 
 // sender says what a name belongs to, unless it is a person's.
-func sender(by fleet.Actor) string {
-	if by.Kind == fleet.ByPerson && by.Name != "" {
+func sender(by access.Actor) string {
+	if by.Kind == access.ByPerson && by.Name != "" {
 		return by.Name
 	}
 	return strings.TrimSpace(string(by.Kind) + " " + by.Name)
@@ -147,15 +148,15 @@ func describeTerms(t *table, terms api.Terms) {
 }
 
 func describeName(terms api.Terms) string {
-	if terms.Priority == fleet.Emergency {
+	if terms.Priority == command.Emergency {
 		return terms.Name + " (emergency)"
 	}
 	return terms.Name
 }
 
-func describeCounts(counts fleet.Counts) string {
+func describeCounts(counts command.Counts) string {
 	var parts []string
-	for _, state := range fleet.DeliveryStates {
+	for _, state := range command.DeliveryStates {
 		if counts[state] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 		}
@@ -163,13 +164,13 @@ func describeCounts(counts fleet.Counts) string {
 	return strings.Join(parts, ", ")
 }
 
-var limitWords = map[fleet.Limit]string{
-	fleet.LimitOptOut: "opted out", fleet.LimitDay: "past the daily limit", fleet.LimitCrowded: "under too many sheds",
+var limitWords = map[command.Limit]string{
+	command.LimitOptOut: "opted out", command.LimitDay: "past the daily limit", command.LimitCrowded: "under too many sheds",
 }
 
-func describeLimits(counts map[fleet.Limit]int) string {
+func describeLimits(counts map[command.Limit]int) string {
 	var parts []string
-	for _, limit := range fleet.Limits {
+	for _, limit := range command.Limits {
 		if counts[limit] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[limit], limitWords[limit]))
 		}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/cron"
+	"github.com/kingfleet/kingfleet/internal/format/cron"
 )
 
 const maxCronCount = 100_000

@@ -6,8 +6,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/kingfleet/kingfleet/internal/demo"
-	"github.com/kingfleet/kingfleet/internal/node"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/demo"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 )
 
 type demoCommand struct {

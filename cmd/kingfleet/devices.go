@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 const recentCommands = 10
@@ -102,7 +102,7 @@ func (c *devicesShowCommand) Run(ctx context.Context) (err error) {
 	var shown struct {
 		api.Device
 		Commands []api.DeviceCommand `json:"commands"`
-		Trace    []fleet.TraceEvent  `json:"trace"`
+		Trace    []device.TraceEvent `json:"trace"`
 	}
 	if shown.Device, err = client.Device(ctx, c.ID); err != nil {
 		return err

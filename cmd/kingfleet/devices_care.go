@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // deviceCareCommands are the subcommands of devices that change one of them.
@@ -69,8 +70,8 @@ type homeFlags struct {
 	Feeder       *string `placeholder:"ID" help:"That home's feeder."`
 }
 
-func (f homeFlags) edit(housingUnit string) fleet.ProfileEdit {
-	return fleet.ProfileEdit{HousingUnit: &housingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder}
+func (f homeFlags) edit(housingUnit string) device.ProfileEdit {
+	return device.ProfileEdit{HousingUnit: &housingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder}
 }
 
 type devicesActivateCommand struct {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 type eventsCommands struct {
@@ -69,16 +71,16 @@ func (c *eventsCreateCommand) Run(ctx context.Context) error {
 	return c.printEvent(event, err)
 }
 
-func (c *eventsCreateCommand) request() (r fleet.EventRequest, err error) {
-	r = fleet.EventRequest{
+func (c *eventsCreateCommand) request() (r event.EventRequest, err error) {
+	r = event.EventRequest{
 		Name: c.Name, ReduceKW: c.ReduceKW, StartsAt: c.StartsAt, For: &c.For,
 		Precool: c.Precool, Restore: c.Restore, ControlPercent: c.ControlPercent, Zone: c.Zone,
 	}
 	if c.Emergency {
-		r.Priority = fleet.Emergency
+		r.Priority = command.Emergency
 	}
 	if c.Ceiling != "" {
-		_, text := inCelsius(fleet.Shed, "ceiling_c", c.Ceiling)
+		_, text := inCelsius(command.Shed, "ceiling_c", c.Ceiling)
 		celsius, err := strconv.ParseFloat(text, 64)
 		if err != nil {
 			return r, usagef("--ceiling is %q; give a temperature, such as 29 or 84F", c.Ceiling)
@@ -129,7 +131,7 @@ func (c *eventsChangeCommand) Run(ctx context.Context) error {
 	if c.ReduceKW == nil && c.EndsAt.IsZero() {
 		return usagef("there is nothing to change; give --reduce-kw or --ends-at")
 	}
-	return c.printEvent(c.client().EditEvent(ctx, c.ID, fleet.EventEdit{ReduceKW: c.ReduceKW, EndsAt: c.EndsAt}))
+	return c.printEvent(c.client().EditEvent(ctx, c.ID, event.EventEdit{ReduceKW: c.ReduceKW, EndsAt: c.EndsAt}))
 }
 
 type eventsCancelCommand struct{ oneEvent }
@@ -160,7 +162,7 @@ func (f outputFlag) printEvent(e api.Event, err error) error {
 	})
 }
 
-func describeEventTerms(t *table, terms fleet.EventTerms) {
+func describeEventTerms(t *table, terms event.EventTerms) {
 	t.row("Event", describeName(api.Terms{Name: terms.Name, Priority: terms.Priority}))
 	t.row("Asked", fmt.Sprintf("%s off %s", kilowatts(terms.ReduceKW), terms.Target))
 	if terms.Precool > 0 {
@@ -172,7 +174,7 @@ func describeEventTerms(t *table, terms fleet.EventTerms) {
 	t.row("Ceiling", bothScales(terms.CeilingC, freezingF))
 }
 
-func describeEventPreview(t *table, p fleet.EventPreview) {
+func describeEventPreview(t *table, p event.EventPreview) {
 	describeEventTerms(t, p.EventTerms)
 	t.row("Eligible", fmt.Sprintf("%d of %s, drawing %s", p.Eligible, plural(p.Total, "device"), kilowatts(p.LoadKW)))
 	t.row("Offer", describeOffer(p))
@@ -182,7 +184,7 @@ func describeEventPreview(t *table, p fleet.EventPreview) {
 	}
 }
 
-func describeOffer(p fleet.EventPreview) string {
+func describeOffer(p event.EventPreview) string {
 	offer := kilowatts(p.OfferedKW) + " on offer"
 	if p.ShortfallKW > 0 {
 		offer += ", which is " + kilowatts(p.ShortfallKW) + " short"

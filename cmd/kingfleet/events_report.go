@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 type eventsReportCommand struct {
@@ -48,7 +48,7 @@ func (c *eventsReportCommand) Run(ctx context.Context) error {
 	})
 }
 
-func summarizeReport(t *table, r fleet.EventReport) {
+func summarizeReport(t *table, r event.EventReport) {
 	t.row("Event", r.EventID)
 	t.row("As of", r.AsOf)
 	t.row("Final", r.Final)
@@ -72,7 +72,7 @@ func summarizeReport(t *table, r fleet.EventReport) {
 	}
 }
 
-func describeReduction(t *table, r fleet.Reduction) {
+func describeReduction(t *table, r event.Reduction) {
 	if r.DeliveredKW != nil {
 		t.row("Delivered (95% interval)", withInterval(r.DeliveredKW, r.LowKW, r.HighKW, " kW")+", "+withInterval(r.DeliveredKWh, r.LowKWh, r.HighKWh, " kWh"))
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/kingfleet/kingfleet/internal/compat"
+	"github.com/kingfleet/kingfleet/test/compat"
 )
 
 func TestCommandLineKeepsItsPromises(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // describeChanges keeps the server's order, which has exemptions first.
@@ -26,13 +26,13 @@ func describeChanges(t *table, updated []api.UpdatedDevice) {
 
 type fieldValue struct{ field, text string }
 
-func valuesOf(edit fleet.ProfileEdit) (values []fieldValue) {
+func valuesOf(edit device.ProfileEdit) (values []fieldValue) {
 	add := func(field string, set bool, text string) {
 		if set {
 			values = append(values, fieldValue{field, text})
 		}
 	}
-	p, _ := edit.Apply(fleet.Profile{})
+	p, _ := edit.Apply(device.Profile{})
 	add("exempt", edit.Exempt != nil, yesOrNo(p.Exempt))
 	add("housing_unit", edit.HousingUnit != nil, p.HousingUnit)
 	add("neighborhood", edit.Neighborhood != nil, p.Neighborhood)

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/jobfile"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/format/jobfile"
 )
 
 type jobsApplyCommand struct {
@@ -24,10 +24,10 @@ type jobsApplyCommand struct {
 
 // An application is what one job of a file means for the server.
 type application struct {
-	Job     string              `json:"job"`
-	ID      string              `json:"id,omitempty"`
-	Action  string              `json:"action"` // create, update or keep
-	Changes []fleet.FieldChange `json:"changes,omitempty"`
+	Job     string            `json:"job"`
+	ID      string            `json:"id,omitempty"`
+	Action  string            `json:"action"` // create, update or keep
+	Changes []job.FieldChange `json:"changes,omitempty"`
 
 	place  string // file and line
 	wanted api.NewJob
@@ -117,20 +117,20 @@ func checkLookalikes(plan []*application, stored map[string]api.Job) error {
 	return nil
 }
 
-func newApplication(job jobfile.Job, stored api.Job) *application {
+func newApplication(j jobfile.Job, stored api.Job) *application {
 	a := &application{
-		Job: job.Title(), ID: stored.ID, Action: "create",
-		wanted: api.NewJob{JobSpec: job.JobSpec, Paused: stored.Paused}, stored: stored,
+		Job: j.Title(), ID: stored.ID, Action: "create",
+		wanted: api.NewJob{JobSpec: j.JobSpec, Paused: stored.Paused}, stored: stored,
 	}
-	if job.Paused != nil {
-		a.wanted.Paused = *job.Paused
+	if j.Paused != nil {
+		a.wanted.Paused = *j.Paused
 	}
 	if stored.ID == "" {
 		return a
 	}
-	a.Action, a.Changes = "keep", stored.Diff(job.JobSpec)
+	a.Action, a.Changes = "keep", stored.Diff(j.JobSpec)
 	if a.wanted.Paused != stored.Paused {
-		a.Changes = append(a.Changes, fleet.FieldChange{Field: "paused", From: fmt.Append(nil, stored.Paused), To: fmt.Append(nil, a.wanted.Paused)})
+		a.Changes = append(a.Changes, job.FieldChange{Field: "paused", From: fmt.Append(nil, stored.Paused), To: fmt.Append(nil, a.wanted.Paused)})
 	}
 	if len(a.Changes) > 0 {
 		a.Action = "update"
@@ -165,7 +165,7 @@ func (a *application) carryOut(ctx context.Context, client *api.Client) (err err
 	return err
 }
 
-func changedFields(changes []fleet.FieldChange) string {
+func changedFields(changes []job.FieldChange) string {
 	fields := make([]string, len(changes))
 	for i, change := range changes {
 		fields[i] = change.Field

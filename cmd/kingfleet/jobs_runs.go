@@ -13,7 +13,8 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/jobfile"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/format/jobfile"
 )
 
 const runPoll = 100 * time.Millisecond
@@ -50,8 +51,8 @@ func (c *jobsRunCommand) Run(ctx context.Context) error {
 	return cmp.Or(c.print(run, func(t *table) { describeRun(t, run) }), failureOf(run.Status))
 }
 
-func failureOf(status fleet.RunStatus) error {
-	if status.Open() || status == fleet.RunSucceeded {
+func failureOf(status job.RunStatus) error {
+	if status.Open() || status == job.RunSucceeded {
 		return nil
 	}
 	return fmt.Errorf("the run ended as %s", status)
@@ -97,9 +98,9 @@ func readScript(r io.Reader) (string, error) {
 }
 
 type jobsRunsCommand struct {
-	Job    string          `arg:"" optional:"" help:"Only this job's, as NAME, GROUP/NAME or its id."`
-	Status fleet.RunStatus `help:"Only runs with this status. Queued ones are listed only this way."`
-	Limit  uint            `default:"20" help:"The most to list; 0 for all."`
+	Job    string        `arg:"" optional:"" help:"Only this job's, as NAME, GROUP/NAME or its id."`
+	Status job.RunStatus `help:"Only runs with this status. Queued ones are listed only this way."`
+	Limit  uint          `default:"20" help:"The most to list; 0 for all."`
 	clientFlags
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 type jobsVersionsCommand struct {
@@ -18,15 +18,15 @@ type jobsVersionsCommand struct {
 }
 
 func (c *jobsVersionsCommand) Run(ctx context.Context) error {
-	job, err := findJob(ctx, c.client(), c.Job)
+	j, err := findJob(ctx, c.client(), c.Job)
 	if err != nil {
 		return err
 	}
-	versions, err := api.Collect(c.client().JobVersions(ctx, job.ID), 0)
+	versions, err := api.Collect(c.client().JobVersions(ctx, j.ID), 0)
 	if err != nil {
 		return err
 	}
-	return c.print(listing[fleet.JobVersion]{versions}, func(t *table) {
+	return c.print(listing[job.JobVersion]{versions}, func(t *table) {
 		t.row("VERSION", "EDITED", "BY", "CHANGES")
 		for i, v := range versions {
 			changes := "created"
@@ -46,15 +46,15 @@ type jobsDiffCommand struct {
 }
 
 func (c *jobsDiffCommand) Run(ctx context.Context) error {
-	job, err := findJob(ctx, c.client(), c.Job)
+	j, err := findJob(ctx, c.client(), c.Job)
 	if err != nil {
 		return err
 	}
-	changes, err := c.client().JobChanges(ctx, job.ID, cmp.Or(c.From, max(job.Version-1, 1)), cmp.Or(c.To, job.Version))
+	changes, err := c.client().JobChanges(ctx, j.ID, cmp.Or(c.From, max(j.Version-1, 1)), cmp.Or(c.To, j.Version))
 	if err != nil {
 		return err
 	}
-	return c.print(listing[fleet.FieldChange]{changes}, func(t *table) {
+	return c.print(listing[job.FieldChange]{changes}, func(t *table) {
 		for _, change := range changes {
 			t.row(change.Field)
 			_, hunks, _ := strings.Cut(string(diff.Diff("", asLines(change.From), "", asLines(change.To))), "\n@@")

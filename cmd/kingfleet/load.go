@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 type loadCommand struct {
@@ -19,8 +19,8 @@ type loadCommand struct {
 func (c *loadCommand) Run(ctx context.Context) (err error) {
 	client, group := c.client(), api.Group{Neighborhood: c.Neighborhood, Feeder: c.Feeder}
 	var load struct {
-		Now     fleet.Rollup   `json:"now"`
-		Rollups []fleet.Rollup `json:"rollups"`
+		Now     reading.Rollup   `json:"now"`
+		Rollups []reading.Rollup `json:"rollups"`
 	}
 	if load.Now, err = client.Load(ctx, group); err != nil {
 		return err
@@ -29,11 +29,11 @@ func (c *loadCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	if load.Now.Devices == 0 {
-		notef("No device has reported in the last %.0f minutes.", fleet.ReadingHold.Minutes())
+		notef("No device has reported in the last %.0f minutes.", reading.ReadingHold.Minutes())
 	}
 	if now := load.Now; now.OfflineDevices > 0 {
 		notef("Offline: %d of the %d devices, with %.1f kW of the load now. Their last readings stand for %.0f minutes.",
-			now.OfflineDevices, now.Devices, now.OfflineKW, fleet.ReadingHold.Minutes())
+			now.OfflineDevices, now.Devices, now.OfflineKW, reading.ReadingHold.Minutes())
 	}
 	return c.print(load, func(t *table) {
 		t.row("TIME", "LOAD", "COOLING", "MEAN TEMPERATURE", "DEVICES", "STALE LOAD", "STALE DEVICES")
@@ -48,8 +48,8 @@ func (c *loadCommand) Run(ctx context.Context) (err error) {
 	})
 }
 
-func describeRollup(t *table, when string, tally fleet.Tally) {
-	ifReported := func(m fleet.Measure, text string) string {
+func describeRollup(t *table, when string, tally reading.Tally) {
+	ifReported := func(m reading.Measure, text string) string {
 		if m.Count == 0 {
 			return "-"
 		}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 type measureCommand struct {
@@ -24,7 +24,7 @@ func (c *measureCommand) Run(ctx context.Context) error {
 	if c.Shed == "" && (err != nil || c.StartsAt.IsZero() || c.EndsAt.IsZero()) {
 		return cmp.Or(err, usagef("give a shed's id, or a target with --starts-at and --ends-at"))
 	}
-	m, err := c.client().Measure(ctx, fleet.MeasurementRequest{Command: c.Shed, Target: target, StartsAt: c.StartsAt, EndsAt: c.EndsAt, Zone: c.Zone})
+	m, err := c.client().Measure(ctx, event.MeasurementRequest{Command: c.Shed, Target: target, StartsAt: c.StartsAt, EndsAt: c.EndsAt, Zone: c.Zone})
 	if err != nil {
 		return err
 	}

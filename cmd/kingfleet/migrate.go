@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/migrate"
+	"github.com/kingfleet/kingfleet/internal/store/migrate"
 )
 
 type migrateCommand struct {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 type rolloutFlags struct {
@@ -19,11 +20,11 @@ type rolloutFlags struct {
 	MaxFailed    *float64       `placeholder:"PERCENT" help:"Stop when more than this percentage fail."`
 }
 
-func (f rolloutFlags) plan() *fleet.RolloutPlan {
+func (f rolloutFlags) plan() *command.RolloutPlan {
 	if reflect.ValueOf(f).IsZero() {
 		return nil
 	}
-	return &fleet.RolloutPlan{Waves: f.Waves, PerSecond: f.PerSecond, Pause: f.WavePause, Deadline: f.WaveDeadline, MaxFailedPercent: f.MaxFailed}
+	return &command.RolloutPlan{Waves: f.Waves, PerSecond: f.PerSecond, Pause: f.WavePause, Deadline: f.WaveDeadline, MaxFailedPercent: f.MaxFailed}
 }
 
 // A steerCommand takes its action from its own name.
@@ -33,7 +34,7 @@ type steerCommand struct {
 }
 
 func (c *steerCommand) Run(ctx context.Context, line *kong.Context) error {
-	command, err := c.client().SteerRollout(ctx, c.ID, fleet.RolloutAction(line.Selected().Name))
+	command, err := c.client().SteerRollout(ctx, c.ID, command.RolloutAction(line.Selected().Name))
 	if err != nil {
 		return err
 	}

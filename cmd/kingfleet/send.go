@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // sendPatience is short, so that an operator soon learns that a command did not go out.
@@ -81,15 +82,15 @@ func (c *sendCommand) Run(ctx context.Context) error {
 	return errors.Join(c.print(command, func(t *table) { describeCommand(t, command) }), outcome)
 }
 
-func (c *sendCommand) request() (r fleet.CommandRequest, err error) {
-	r = fleet.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey, Rollout: c.plan()}
+func (c *sendCommand) request() (r command.CommandRequest, err error) {
+	r = command.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey, Rollout: c.plan()}
 	if c.Emergency {
-		r.Priority = fleet.Emergency
+		r.Priority = command.Emergency
 	}
 	if r.Target, err = c.target(); err != nil {
 		return r, err
 	}
-	if c.Name == fleet.Shed && c.For == nil {
+	if c.Name == command.Shed && c.For == nil {
 		return r, usagef("shed needs an end; add a length, such as --for 2h")
 	}
 	r.Params, err = encodeParams(c.Name, c.Param)

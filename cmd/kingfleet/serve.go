@@ -8,9 +8,9 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/node"
 )
 
 type serveCommand struct {

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/kingfleet/kingfleet/internal/node"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 )
 
 // check says what a server would do with the settings, so that one that is missed shows.

@@ -3,8 +3,8 @@ package main
 import (
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/demand"
-	"github.com/kingfleet/kingfleet/internal/guard"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
+	"github.com/kingfleet/kingfleet/internal/service/demand"
 )
 
 type limitFlags struct {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/node"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/node"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 )
 
 type waysInFlags struct {

@@ -4,8 +4,8 @@ import (
 	"os"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
-	"github.com/kingfleet/kingfleet/internal/devicefile"
-	"github.com/kingfleet/kingfleet/internal/sheet"
+	"github.com/kingfleet/kingfleet/internal/format/devicefile"
+	"github.com/kingfleet/kingfleet/internal/format/sheet"
 )
 
 // sheetFlags are for the commands that read files of devices themselves, with no server.

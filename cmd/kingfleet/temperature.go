@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 const (
@@ -29,8 +29,8 @@ var (
 )
 
 // takesTemperatures keeps us from reinterpreting the parameters of someone else's command.
-func takesTemperatures(command string) bool {
-	return command == fleet.Shed || command == fleet.SetTarget
+func takesTemperatures(cmd string) bool {
+	return cmd == command.Shed || cmd == command.SetTarget
 }
 
 // inCelsius rewrites target_c=80F and target_f=80 alike as target_c=26.67, and leaves any other parameter.

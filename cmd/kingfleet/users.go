@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 type usersCommands struct {
@@ -20,28 +20,28 @@ type usersCommands struct {
 
 // accessFlags say what a new user or token may do.
 type accessFlags struct {
-	Role        fleet.Role    `required:"" enum:"administrator,operator,viewer,resident" help:"One of ${enum}."`
-	Rights      []fleet.Right `placeholder:"RIGHT" help:"For an operator: any of emergencies, scripts and settings."`
-	HousingUnit string        `placeholder:"ID" help:"A resident's home."`
-	Since       time.Time     `type:"time" placeholder:"TIME" help:"The RFC 3339 time of the earliest reading that a resident sees; by default now."`
+	Role        access.Role    `required:"" enum:"administrator,operator,viewer,resident" help:"One of ${enum}."`
+	Rights      []access.Right `placeholder:"RIGHT" help:"For an operator: any of emergencies, scripts and settings."`
+	HousingUnit string         `placeholder:"ID" help:"A resident's home."`
+	Since       time.Time      `type:"time" placeholder:"TIME" help:"The RFC 3339 time of the earliest reading that a resident sees; by default now."`
 }
 
-func (f accessFlags) access() (fleet.Access, error) {
-	if err := fleet.Access(f).Validate(); err != nil {
-		return fleet.Access{}, usageError{err}
+func (f accessFlags) access() (access.Access, error) {
+	if err := access.Access(f).Validate(); err != nil {
+		return access.Access{}, usageError{err}
 	}
-	return fleet.Access(f), nil
+	return access.Access(f), nil
 }
 
-func describeAccess(a fleet.Access) string {
-	if a.Role == fleet.Resident {
+func describeAccess(a access.Access) string {
+	if a.Role == access.Resident {
 		if a.Since.IsZero() {
 			return "resident of " + a.HousingUnit
 		}
 		return "resident of " + a.HousingUnit + " since " + timestamp(a.Since)
 	}
 	words := string(a.Role)
-	if a.Role == fleet.Operator {
+	if a.Role == access.Operator {
 		for _, right := range a.Rights {
 			words += ", " + string(right)
 		}
@@ -113,23 +113,23 @@ func (t *table) users(users ...api.User) {
 
 type usersEditCommand struct {
 	userArgument
-	Role        *fleet.Role   `enum:"administrator,operator,viewer,resident" help:"One of ${enum}. A new role starts with no rights."`
-	Rights      []fleet.Right `xor:"rights" placeholder:"RIGHT" help:"All the rights that an operator is to have, of emergencies, scripts and settings."`
-	NoRights    bool          `xor:"rights" help:"Take an operator's rights away."`
-	HousingUnit *string       `placeholder:"ID" help:"A resident's home."`
-	Since       time.Time     `type:"time" placeholder:"TIME" help:"The RFC 3339 time of the earliest reading that a resident sees. A new home sets it to now."`
-	Disable     *bool         `negatable:"enable" help:"Shut the user and their tokens out, or let them in again."`
+	Role        *access.Role   `enum:"administrator,operator,viewer,resident" help:"One of ${enum}. A new role starts with no rights."`
+	Rights      []access.Right `xor:"rights" placeholder:"RIGHT" help:"All the rights that an operator is to have, of emergencies, scripts and settings."`
+	NoRights    bool           `xor:"rights" help:"Take an operator's rights away."`
+	HousingUnit *string        `placeholder:"ID" help:"A resident's home."`
+	Since       time.Time      `type:"time" placeholder:"TIME" help:"The RFC 3339 time of the earliest reading that a resident sees. A new home sets it to now."`
+	Disable     *bool          `negatable:"enable" help:"Shut the user and their tokens out, or let them in again."`
 }
 
 func (c *usersEditCommand) Run(ctx context.Context) error {
-	edit := fleet.UserEdit{Role: c.Role, HousingUnit: c.HousingUnit, Disabled: c.Disable}
+	edit := access.UserEdit{Role: c.Role, HousingUnit: c.HousingUnit, Disabled: c.Disable}
 	if len(c.Rights) > 0 || c.NoRights {
-		edit.Rights = new(append([]fleet.Right{}, c.Rights...))
+		edit.Rights = new(append([]access.Right{}, c.Rights...))
 	}
 	if !c.Since.IsZero() {
 		edit.Since = &c.Since
 	}
-	if edit == (fleet.UserEdit{}) {
+	if edit == (access.UserEdit{}) {
 		return usagef("there is nothing to change; give --role, --rights, --no-rights, --housing-unit, --since, --disable or --enable")
 	}
 	user, err := c.client().EditUser(ctx, c.Name, edit)
@@ -145,9 +145,9 @@ type usersLinkCommand struct {
 }
 
 func (c *usersLinkCommand) Run(ctx context.Context) error {
-	kind := fleet.InvitationLink
+	kind := access.InvitationLink
 	if c.SignIn {
-		kind = fleet.SignInLink
+		kind = access.SignInLink
 	}
 	link, err := c.client().NewLink(ctx, c.Name, kind)
 	if err != nil {

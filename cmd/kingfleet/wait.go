@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 const (
@@ -18,45 +18,45 @@ const (
 
 // await follows a command until no more is expected of it, and returns its last
 // known standing. The error says how it fell short. A timeout of 0 sets none.
-func await(ctx context.Context, client *api.Client, command api.Command, timeout time.Duration) (api.Command, error) {
+func await(ctx context.Context, client *api.Client, cmd api.Command, timeout time.Duration) (api.Command, error) {
 	if timeout > 0 {
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(ctx, timeout)
 		defer stop()
 	}
 	began := time.Now()
-	notef("Accepted as %s. Ctrl-C stops the wait, not the command.", command.ID)
+	notef("Accepted as %s. Ctrl-C stops the wait, not the command.", cmd.ID)
 
 	var status statusLine
-	for status.show(command); !settled(command) && !stopped(command); status.show(command) {
+	for status.show(cmd); !settled(cmd) && !stopped(cmd); status.show(cmd) {
 		pause(ctx, pollInterval)
-		latest, err := persist(ctx, restartPatience, func() (api.Command, error) { return client.Command(ctx, command.ID) })
+		latest, err := persist(ctx, restartPatience, func() (api.Command, error) { return client.Command(ctx, cmd.ID) })
 		if err != nil {
 			status.end()
 			if ctx.Err() != nil {
-				err = fmt.Errorf("%s had yet to answer", plural(command.Counts.Pending(), "device"))
+				err = fmt.Errorf("%s had yet to answer", plural(cmd.Counts.Pending(), "device"))
 			}
-			return command, fmt.Errorf("stopped waiting: %w\nThe command stands; follow it with `kingfleet commands show %s`", err, command.ID)
+			return cmd, fmt.Errorf("stopped waiting: %w\nThe command stands; follow it with `kingfleet commands show %s`", err, cmd.ID)
 		}
-		command = latest
+		cmd = latest
 	}
 	status.end()
 
-	if stopped(command) {
-		return command, fmt.Errorf("the rollout stopped: %s\nSee `kingfleet commands show %s`", command.Progress.Reason, command.ID)
+	if stopped(cmd) {
+		return cmd, fmt.Errorf("the rollout stopped: %s\nSee `kingfleet commands show %s`", cmd.Progress.Reason, cmd.ID)
 	}
-	counts := command.Counts
-	if counts[fleet.Succeeded] == 0 || counts[fleet.Succeeded]+counts[fleet.Declined] < counts.Asked() {
-		return command, fmt.Errorf("the command ended with %s; see `kingfleet commands show %s`", describeCounts(counts), command.ID)
+	counts := cmd.Counts
+	if counts[command.Succeeded] == 0 || counts[command.Succeeded]+counts[command.Declined] < counts.Asked() {
+		return cmd, fmt.Errorf("the command ended with %s; see `kingfleet commands show %s`", describeCounts(counts), cmd.ID)
 	}
 	notef("Done in %v: %s.", time.Since(began).Round(100*time.Millisecond), describeCounts(counts))
-	return command, nil
+	return cmd, nil
 }
 
 // settled gives up on a running device at expiry, since the server never does.
 func settled(c api.Command) bool {
 	pending := c.Counts.Pending()
-	return pending == 0 || pending == c.Counts[fleet.Running] && time.Now().After(c.ExpiresAt)
+	return pending == 0 || pending == c.Counts[command.Running] && time.Now().After(c.ExpiresAt)
 }
 
 // A statusLine is rewritten in place on a terminal. Elsewhere each change is a new line.

@@ -15,7 +15,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/plgd-dev/go-coap/v3/message"
 
-	"github.com/kingfleet/kingfleet/internal/laxjson"
+	"github.com/kingfleet/kingfleet/internal/format/laxjson"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/plgd-dev/go-coap/v3/message"
 
-	"github.com/kingfleet/kingfleet/internal/laxjson"
+	"github.com/kingfleet/kingfleet/internal/format/laxjson"
 )
 
 func TestReadingGetsOnlyTheTimeAndSeqThatItLacks(t *testing.T) {

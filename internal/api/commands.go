@@ -10,41 +10,43 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // Terms are what a command asks, of whom and when.
 type Terms struct {
-	Name       string          `json:"name"`
-	Params     json.RawMessage `json:"params"`
-	Target     fleet.Target    `json:"target"`
-	Priority   fleet.Priority  `json:"priority" enum:"normal,emergency"`
-	TTL        *fleet.Duration `json:"ttl"`
-	StartsAt   *time.Time      `json:"starts_at"`
-	EndsAt     *time.Time      `json:"ends_at"`
-	ExpiresAt  time.Time       `json:"expires_at"`
-	ReplaceKey string          `json:"replace_key"`
-	Lasting    bool            `json:"lasting" doc:"Whether it overwrites a setting, with no end. Only an undo takes that back."`
+	Name       string           `json:"name"`
+	Params     json.RawMessage  `json:"params"`
+	Target     fleet.Target     `json:"target"`
+	Priority   command.Priority `json:"priority" enum:"normal,emergency"`
+	TTL        *fleet.Duration  `json:"ttl"`
+	StartsAt   *time.Time       `json:"starts_at"`
+	EndsAt     *time.Time       `json:"ends_at"`
+	ExpiresAt  time.Time        `json:"expires_at"`
+	ReplaceKey string           `json:"replace_key"`
+	Lasting    bool             `json:"lasting" doc:"Whether it overwrites a setting, with no end. Only an undo takes that back."`
 
-	Rollout *fleet.RolloutPlan `json:"rollout,omitempty"`
+	Rollout *command.RolloutPlan `json:"rollout,omitempty"`
 }
 
 // A Command is an accepted command and what has become of it so far.
 type Command struct {
-	ID  string    `json:"id"`
-	Seq fleet.Seq `json:"seq"`
+	ID  string      `json:"id"`
+	Seq command.Seq `json:"seq"`
 	Terms
-	Replaces  string       `json:"replaces" doc:"The id of the command whose place this one took."`
-	SentBy    fleet.Actor  `json:"sent_by"`
-	CreatedAt time.Time    `json:"created_at"`
-	InForce   bool         `json:"in_force" doc:"Whether a timed command is acting, or is yet to, on any device."`
-	OnHold    bool         `json:"on_hold" doc:"Whether a restored server sends it to no one until it is released."`
-	Total     int          `json:"total"`
-	Counts    fleet.Counts `json:"counts" doc:"Devices by state. The counts sum to total."`
+	Replaces  string         `json:"replaces" doc:"The id of the command whose place this one took."`
+	SentBy    access.Actor   `json:"sent_by"`
+	CreatedAt time.Time      `json:"created_at"`
+	InForce   bool           `json:"in_force" doc:"Whether a timed command is acting, or is yet to, on any device."`
+	OnHold    bool           `json:"on_hold" doc:"Whether a restored server sends it to no one until it is released."`
+	Total     int            `json:"total"`
+	Counts    command.Counts `json:"counts" doc:"Devices by state. The counts sum to total."`
 
-	LimitedBy      map[fleet.Limit]int `json:"limited_by,omitempty" doc:"Divides the count of limited."`
-	CancelDeclined int                 `json:"cancel_declined,omitempty" doc:"The devices that declined its cancel, and may still act on it."`
+	LimitedBy      map[command.Limit]int `json:"limited_by,omitempty" doc:"Divides the count of limited."`
+	CancelDeclined int                   `json:"cancel_declined,omitempty" doc:"The devices that declined its cancel, and may still act on it."`
 
-	Progress *fleet.RolloutProgress `json:"progress,omitempty" doc:"Present if the command has a rollout."`
+	Progress *command.RolloutProgress `json:"progress,omitempty" doc:"Present if the command has a rollout."`
 
 	Note string `json:"note,omitempty" doc:"In the answer to a cancel, what that has not done."`
 }
@@ -66,16 +68,16 @@ type Preview struct {
 	Exempt  int `json:"exempt"`
 	Limited int `json:"limited"`
 
-	LimitedBy map[fleet.Limit]int `json:"limited_by" doc:"Divides limited: opted_out, hours_per_day, too_many_sheds."`
-	Passed    map[fleet.Limit]int `json:"passed" doc:"The devices that an emergency reaches in spite of each limit."`
-	ManyHomes bool                `json:"many_homes" doc:"Whether the devices are in more than one home."`
+	LimitedBy map[command.Limit]int `json:"limited_by" doc:"Divides limited: opted_out, hours_per_day, too_many_sheds."`
+	Passed    map[command.Limit]int `json:"passed" doc:"The devices that an emergency reaches in spite of each limit."`
+	ManyHomes bool                  `json:"many_homes" doc:"Whether the devices are in more than one home."`
 }
 
 // An Outcome is how far one command has come with one device.
 type Outcome struct {
-	State  fleet.DeliveryState `json:"state"`
-	Reason string              `json:"reason"`
-	Result json.RawMessage     `json:"result"`
+	State  command.DeliveryState `json:"state"`
+	Reason string                `json:"reason"`
+	Result json.RawMessage       `json:"result"`
 }
 
 // A Delivery is one row in the accounts of a command.
@@ -94,7 +96,7 @@ func commandPath(id string) string { return "/commands/" + url.PathEscape(id) }
 
 // Send submits a command. A repeat with the same idempotency key, if that is
 // not empty, sends nothing and returns the first command.
-func (c *Client) Send(ctx context.Context, request fleet.CommandRequest, idempotencyKey string) (Command, error) {
+func (c *Client) Send(ctx context.Context, request command.CommandRequest, idempotencyKey string) (Command, error) {
 	return postOnce[Command](ctx, c, "/commands", request, idempotencyKey)
 }
 
@@ -110,7 +112,7 @@ func postOnce[T any](ctx context.Context, c *Client, path string, body any, idem
 }
 
 // Preview checks a command and counts its audience. It sends nothing.
-func (c *Client) Preview(ctx context.Context, request fleet.CommandRequest) (Preview, error) {
+func (c *Client) Preview(ctx context.Context, request command.CommandRequest) (Preview, error) {
 	return Call[Preview](ctx, c, http.MethodPost, "/commands/preview", request)
 }
 
@@ -125,10 +127,10 @@ func (c *Client) Commands(ctx context.Context, onlyInForce bool) iter.Seq2[Comma
 }
 
 // CancelDeclined stands in for a state in Deliveries. It picks the devices that declined the cancel, whatever their state.
-const CancelDeclined fleet.DeliveryState = "cancel_declined"
+const CancelDeclined command.DeliveryState = "cancel_declined"
 
 // Deliveries yields a command's devices that are in a state, or all if state is empty.
-func (c *Client) Deliveries(ctx context.Context, id string, state fleet.DeliveryState) iter.Seq2[Delivery, error] {
+func (c *Client) Deliveries(ctx context.Context, id string, state command.DeliveryState) iter.Seq2[Delivery, error] {
 	return List[Delivery](ctx, c, commandPath(id)+"/deliveries", url.Values{"state": {string(state)}})
 }
 
@@ -138,6 +140,6 @@ func (c *Client) Cancel(ctx context.Context, id string) (Command, error) {
 }
 
 // SteerRollout pauses, resumes or aborts a command's rollout.
-func (c *Client) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction) (Command, error) {
+func (c *Client) SteerRollout(ctx context.Context, id string, action command.RolloutAction) (Command, error) {
 	return Call[Command](ctx, c, http.MethodPost, commandPath(id)+"/"+string(action), nil)
 }

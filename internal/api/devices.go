@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A Device is an enrolled unit as it stands now.
@@ -68,7 +69,7 @@ type DeviceFilter struct {
 func devicePath(id string) string { return "/devices/" + url.PathEscape(id) }
 
 // Enroll adds one device.
-func (c *Client) Enroll(ctx context.Context, enrollment fleet.Enrollment) (KeyedDevice, error) {
+func (c *Client) Enroll(ctx context.Context, enrollment device.Enrollment) (KeyedDevice, error) {
 	return Call[KeyedDevice](ctx, c, http.MethodPost, "/devices", enrollment)
 }
 
@@ -96,7 +97,7 @@ func (f DeviceFilter) query() url.Values {
 }
 
 // EditDevice changes the fields that edit sets.
-func (c *Client) EditDevice(ctx context.Context, id string, edit fleet.ProfileEdit) (Device, error) {
+func (c *Client) EditDevice(ctx context.Context, id string, edit device.ProfileEdit) (Device, error) {
 	return Call[Device](ctx, c, http.MethodPatch, devicePath(id), edit)
 }
 
@@ -112,8 +113,8 @@ func (c *Client) DeleteDevice(ctx context.Context, id string) error {
 }
 
 // Trace yields a device's latest events, oldest first.
-func (c *Client) Trace(ctx context.Context, id string) iter.Seq2[fleet.TraceEvent, error] {
-	return List[fleet.TraceEvent](ctx, c, devicePath(id)+"/trace", url.Values{})
+func (c *Client) Trace(ctx context.Context, id string) iter.Seq2[device.TraceEvent, error] {
+	return List[device.TraceEvent](ctx, c, devicePath(id)+"/trace", url.Values{})
 }
 
 // DeviceCommands yields the commands that address a device, newest first.

@@ -10,16 +10,17 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 // An Event is a demand-response event and its progress.
 type Event struct {
 	ID string `json:"id"`
-	fleet.EventTerms
-	Phase      fleet.EventPhase `json:"phase" enum:"scheduled,precooling,shedding,restoring,finished,canceled"`
+	event.EventTerms
+	Phase      event.EventPhase `json:"phase" enum:"scheduled,precooling,shedding,restoring,finished,canceled"`
 	OnHold     bool             `json:"on_hold" doc:"Whether a restored server keeps it from calling any home until it is released."`
-	CreatedBy  fleet.Actor      `json:"created_by"`
+	CreatedBy  access.Actor     `json:"created_by"`
 	CreatedAt  time.Time        `json:"created_at"`
 	PlannedAt  *time.Time       `json:"planned_at" doc:"When its devices were chosen."`
 	CanceledAt *time.Time       `json:"canceled_at"`
@@ -36,7 +37,7 @@ type Event struct {
 
 // An EventCall is one command that an event has sent.
 type EventCall struct {
-	Kind        fleet.CallKind `json:"kind" enum:"precool,shed,renew,release,spare"`
+	Kind        event.CallKind `json:"kind" enum:"precool,shed,renew,release,spare"`
 	CommandID   string         `json:"command_id"`
 	Devices     int            `json:"devices"`
 	From        time.Time      `json:"from"`
@@ -47,12 +48,12 @@ type EventCall struct {
 func eventPath(id string) string { return "/events/" + url.PathEscape(id) }
 
 // PreviewEvent says what an event would do. It stores nothing.
-func (c *Client) PreviewEvent(ctx context.Context, request fleet.EventRequest) (fleet.EventPreview, error) {
-	return Call[fleet.EventPreview](ctx, c, http.MethodPost, "/events/preview", request)
+func (c *Client) PreviewEvent(ctx context.Context, request event.EventRequest) (event.EventPreview, error) {
+	return Call[event.EventPreview](ctx, c, http.MethodPost, "/events/preview", request)
 }
 
 // CreateEvent schedules an event. With a key, it is safe to repeat.
-func (c *Client) CreateEvent(ctx context.Context, request fleet.EventRequest, idempotencyKey string) (Event, error) {
+func (c *Client) CreateEvent(ctx context.Context, request event.EventRequest, idempotencyKey string) (Event, error) {
 	return postOnce[Event](ctx, c, "/events", request, idempotencyKey)
 }
 
@@ -67,7 +68,7 @@ func (c *Client) Events(ctx context.Context, onlyOpen bool) iter.Seq2[Event, err
 }
 
 // EditEvent extends an event, or changes how much it asks for.
-func (c *Client) EditEvent(ctx context.Context, id string, edit fleet.EventEdit) (Event, error) {
+func (c *Client) EditEvent(ctx context.Context, id string, edit event.EventEdit) (Event, error) {
 	return Call[Event](ctx, c, http.MethodPatch, eventPath(id), edit)
 }
 
@@ -77,18 +78,18 @@ func (c *Client) CancelEvent(ctx context.Context, id string) (Event, error) {
 }
 
 // EventReport returns what an event has delivered.
-func (c *Client) EventReport(ctx context.Context, id string) (fleet.EventReport, error) {
-	return Call[fleet.EventReport](ctx, c, http.MethodGet, eventPath(id)+"/report", nil)
+func (c *Client) EventReport(ctx context.Context, id string) (event.EventReport, error) {
+	return Call[event.EventReport](ctx, c, http.MethodGet, eventPath(id)+"/report", nil)
 }
 
 // Measure sets some devices' load in a past window against their baseline. It stores nothing.
-func (c *Client) Measure(ctx context.Context, request fleet.MeasurementRequest) (fleet.Measurement, error) {
-	return Call[fleet.Measurement](ctx, c, http.MethodPost, "/measurements", request)
+func (c *Client) Measure(ctx context.Context, request event.MeasurementRequest) (event.Measurement, error) {
+	return Call[event.Measurement](ctx, c, http.MethodPost, "/measurements", request)
 }
 
 // WriteReportCSV writes a report's series. A missing figure is an empty cell. No
 // cell holds a user's text, so none needs guarding from a spreadsheet.
-func WriteReportCSV(out io.Writer, report fleet.EventReport) error {
+func WriteReportCSV(out io.Writer, report event.EventReport) error {
 	rows := [][]string{{
 		"start", "end", "phase", "load_kw", "control_kw", "baseline_kw",
 		"delivered_kw", "low_kw", "high_kw", "delivered_kwh", "low_kwh", "high_kwh",

@@ -4,7 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // A Home is all that a resident sees of the fleet.
@@ -19,25 +20,25 @@ type Home struct {
 
 // A HomeDevice is one of a resident's devices.
 type HomeDevice struct {
-	ID      string         `json:"id"`
-	Online  bool           `json:"online"`
-	Exempt  bool           `json:"exempt"`
-	Latest  *fleet.Reading `json:"latest,omitempty" doc:"Its last reading."`
-	TargetC *float64       `json:"target_c" doc:"The last set point that the device accepted."`
-	Mode    *string        `json:"mode" doc:"The last mode that the device accepted."`
+	ID      string           `json:"id"`
+	Online  bool             `json:"online"`
+	Exempt  bool             `json:"exempt"`
+	Latest  *reading.Reading `json:"latest,omitempty" doc:"Its last reading."`
+	TargetC *float64         `json:"target_c" doc:"The last set point that the device accepted."`
+	Mode    *string          `json:"mode" doc:"The last mode that the device accepted."`
 
 	Commands []HomeCommand `json:"commands" doc:"The latest set_target and set_mode, and what became of them."`
 }
 
 // A HomeCommand is a change of one device's set point or mode.
 type HomeCommand struct {
-	ID        string              `json:"id"`
-	Name      string              `json:"name"`
-	Params    json.RawMessage     `json:"params"`
-	CreatedAt time.Time           `json:"created_at"`
-	State     fleet.DeliveryState `json:"state"`
-	Reason    string              `json:"reason"`
-	Pending   bool                `json:"pending" doc:"Whether the device has yet to answer."`
+	ID        string                `json:"id"`
+	Name      string                `json:"name"`
+	Params    json.RawMessage       `json:"params"`
+	CreatedAt time.Time             `json:"created_at"`
+	State     command.DeliveryState `json:"state"`
+	Reason    string                `json:"reason"`
+	Pending   bool                  `json:"pending" doc:"Whether the device has yet to answer."`
 }
 
 // A HomeShed is a shed as one home sees it.

@@ -9,18 +9,19 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // A NewJob is a job to create.
 type NewJob struct {
-	fleet.JobSpec
+	job.JobSpec
 	Paused bool `json:"paused,omitempty"`
 }
 
 // A JobEdit is the whole of a job's next version.
 type JobEdit struct {
 	Version int `json:"version" doc:"The version that the edit is based on."`
-	fleet.JobSpec
+	job.JobSpec
 }
 
 // A JobBase says which version a restore is based on.
@@ -31,7 +32,7 @@ type JobBase struct {
 // A Job is the present version of a job, and how it stands.
 type Job struct {
 	ID string `json:"id"`
-	fleet.JobVersion
+	job.JobVersion
 	CreatedAt time.Time   `json:"created_at"`
 	Paused    bool        `json:"paused"`
 	Slot      fleet.Slot  `json:"slot"`
@@ -93,23 +94,23 @@ func (c *Client) FreeJob(ctx context.Context, id string) (Job, error) {
 }
 
 // JobSwitch says whether all jobs are paused.
-func (c *Client) JobSwitch(ctx context.Context) (fleet.JobSwitch, error) {
-	return Call[fleet.JobSwitch](ctx, c, http.MethodGet, "/scheduler", nil)
+func (c *Client) JobSwitch(ctx context.Context) (job.JobSwitch, error) {
+	return Call[job.JobSwitch](ctx, c, http.MethodGet, "/scheduler", nil)
 }
 
 // SetAllJobsPaused turns the switch for all jobs.
-func (c *Client) SetAllJobsPaused(ctx context.Context, paused bool) (fleet.JobSwitch, error) {
-	return Call[fleet.JobSwitch](ctx, c, http.MethodPost, "/scheduler"+pauseOrResume(paused), nil)
+func (c *Client) SetAllJobsPaused(ctx context.Context, paused bool) (job.JobSwitch, error) {
+	return Call[job.JobSwitch](ctx, c, http.MethodPost, "/scheduler"+pauseOrResume(paused), nil)
 }
 
 // JobVersions yields a job's versions, newest first.
-func (c *Client) JobVersions(ctx context.Context, id string) iter.Seq2[fleet.JobVersion, error] {
-	return List[fleet.JobVersion](ctx, c, jobPath(id)+"/versions", nil)
+func (c *Client) JobVersions(ctx context.Context, id string) iter.Seq2[job.JobVersion, error] {
+	return List[job.JobVersion](ctx, c, jobPath(id)+"/versions", nil)
 }
 
 // JobChanges compares two versions of a job.
-func (c *Client) JobChanges(ctx context.Context, id string, from, to int) ([]fleet.FieldChange, error) {
-	page, err := Call[Page[fleet.FieldChange]](ctx, c, http.MethodGet, fmt.Sprintf("%s/changes?from=%d&to=%d", jobPath(id), from, to), nil)
+func (c *Client) JobChanges(ctx context.Context, id string, from, to int) ([]job.FieldChange, error) {
+	page, err := Call[Page[job.FieldChange]](ctx, c, http.MethodGet, fmt.Sprintf("%s/changes?from=%d&to=%d", jobPath(id), from, to), nil)
 	return page.Items, err
 }
 

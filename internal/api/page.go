@@ -1,6 +1,6 @@
 // Package api holds the shapes of the REST API, which the server and its clients
 // share, and a typed client. Requests that package fleet already describes, such
-// as fleet.CommandRequest, go over the wire as they are.
+// as command.CommandRequest, go over the wire as they are.
 package api
 
 import "iter"

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 // LinkPath is where the web app opens a one-time link. After the #, its code stays out of logs.
@@ -16,7 +17,7 @@ const LinkPath = "/#/link/"
 // A User is a person who can sign in.
 type User struct {
 	Name string `json:"name"`
-	fleet.Access
+	access.Access
 	Disabled    bool       `json:"disabled"`
 	HasPassword bool       `json:"has_password"`
 	CreatedAt   time.Time  `json:"created_at"`
@@ -26,7 +27,7 @@ type User struct {
 // A NewUser asks for a user and their invitation.
 type NewUser struct {
 	Name string `json:"name" doc:"An email address, or letters, digits and . _ @ + ' -"`
-	fleet.Access
+	access.Access
 }
 
 // An InvitedUser comes with the link that lets them in.
@@ -44,7 +45,7 @@ type OneTimeLink struct {
 
 // A LinkRequest asks for a user's next link.
 type LinkRequest struct {
-	Kind fleet.CredentialKind `json:"kind" enum:"invitation,sign_in" doc:"An invitation sets a password, so it also resets one."`
+	Kind access.CredentialKind `json:"kind" enum:"invitation,sign_in" doc:"An invitation sets a password, so it also resets one."`
 }
 
 // A LinkCode is the last part of a link.
@@ -54,9 +55,9 @@ type LinkCode struct {
 
 // A LinkOffer says what a link would do.
 type LinkOffer struct {
-	Kind fleet.CredentialKind `json:"kind" enum:"setup,invitation,sign_in"`
-	Name string               `json:"name" doc:"Empty for a set-up link, whose user chooses one."`
-	fleet.Access
+	Kind access.CredentialKind `json:"kind" enum:"setup,invitation,sign_in"`
+	Name string                `json:"name" doc:"Empty for a set-up link, whose user chooses one."`
+	access.Access
 	NeedsPassword bool `json:"needs_password" doc:"A resident's invitation takes a password, but needs none."`
 }
 
@@ -82,7 +83,7 @@ type PasswordChange struct {
 // A Session says who is calling, by cookie or by token, and what they may do.
 type Session struct {
 	Name string `json:"name"`
-	fleet.Access
+	access.Access
 	Token       string     `json:"token" doc:"The token's name; empty for a browser."`
 	HasPassword bool       `json:"has_password"`
 	ExpiresAt   *time.Time `json:"expires_at"`
@@ -93,7 +94,7 @@ type Token struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	User string `json:"user" doc:"Whose it is. It never has more access than they have."`
-	fleet.Access
+	access.Access
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at"`
 }
@@ -101,7 +102,7 @@ type Token struct {
 // A NewToken asks for a token.
 type NewToken struct {
 	Name string `json:"name"`
-	fleet.Access
+	access.Access
 	TTL *fleet.Duration `json:"ttl,omitempty" doc:"Without it, the token lasts until it is revoked."`
 }
 
@@ -124,7 +125,7 @@ func (c *Client) Users(ctx context.Context) iter.Seq2[User, error] {
 }
 
 // EditUser changes the fields that edit sets.
-func (c *Client) EditUser(ctx context.Context, name string, edit fleet.UserEdit) (User, error) {
+func (c *Client) EditUser(ctx context.Context, name string, edit access.UserEdit) (User, error) {
 	return Call[User](ctx, c, http.MethodPatch, userPath(name), edit)
 }
 
@@ -135,7 +136,7 @@ func (c *Client) DeleteUser(ctx context.Context, name string) error {
 }
 
 // NewLink makes a user a link, in place of any earlier one.
-func (c *Client) NewLink(ctx context.Context, name string, kind fleet.CredentialKind) (OneTimeLink, error) {
+func (c *Client) NewLink(ctx context.Context, name string, kind access.CredentialKind) (OneTimeLink, error) {
 	return Call[OneTimeLink](ctx, c, http.MethodPost, userPath(name)+"/link", LinkRequest{Kind: kind})
 }
 
@@ -156,6 +157,6 @@ func (c *Client) RevokeToken(ctx context.Context, id string) error {
 }
 
 // Audit yields the audit log, newest first: all of it, or one user's entries.
-func (c *Client) Audit(ctx context.Context, user string) iter.Seq2[fleet.AuditEntry, error] {
-	return List[fleet.AuditEntry](ctx, c, "/audit", url.Values{"user": {user}})
+func (c *Client) Audit(ctx context.Context, user string) iter.Seq2[access.AuditEntry, error] {
+	return List[access.AuditEntry](ctx, c, "/audit", url.Values{"user": {user}})
 }

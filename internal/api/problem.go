@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"github.com/kingfleet/kingfleet/internal/sheet"
+	"github.com/kingfleet/kingfleet/internal/format/sheet"
 )
 
 // ProblemType is the media type of a Problem.

@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/devicefile"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/format/devicefile"
 )
 
 // ActivationPath is where a device sends the person who is to enter its code.
@@ -17,7 +17,7 @@ const ActivationPath = "/activate"
 // An AllowEntry is one entry of the allow list, less its secret.
 type AllowEntry struct {
 	ID string `json:"id"`
-	fleet.ProfileEdit
+	device.ProfileEdit
 	AddedAt   time.Time `json:"added_at"`
 	ClaimedAt time.Time `json:"claimed_at,omitzero" doc:"When a device first used the entry."`
 }
@@ -25,7 +25,7 @@ type AllowEntry struct {
 // An AllowResult says what a file changed on the allow list, or would change.
 type AllowResult struct {
 	DryRun bool `json:"dry_run"`
-	fleet.AllowCounts
+	device.AllowCounts
 	Notes []string `json:"notes" doc:"Which columns became attributes, and what was left out."`
 
 	Columns []devicefile.Column `json:"columns" doc:"What each of the file's columns was read as."`
@@ -39,7 +39,7 @@ type ActivationCode struct {
 // An ActivationApproval enrolls the device that shows a code. It needs a housing unit.
 type ActivationApproval struct {
 	ActivationCode
-	fleet.ProfileEdit
+	device.ProfileEdit
 }
 
 // A PendingActivation is a device that waits for its code to be entered.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // A Group is a neighborhood, a feeder or, with neither, the fleet.
@@ -21,13 +21,13 @@ func (g Group) query() url.Values {
 }
 
 // Load sums up a group at this moment, from each device's last stored readings.
-func (c *Client) Load(ctx context.Context, group Group) (fleet.Rollup, error) {
-	return Call[fleet.Rollup](ctx, c, http.MethodGet, "/load?"+group.query().Encode(), nil)
+func (c *Client) Load(ctx context.Context, group Group) (reading.Rollup, error) {
+	return Call[reading.Rollup](ctx, c, http.MethodGet, "/load?"+group.query().Encode(), nil)
 }
 
 // Rollups yields a group's closed windows that start in a period, oldest first.
-func (c *Client) Rollups(ctx context.Context, group Group, period Period) iter.Seq2[fleet.Rollup, error] {
+func (c *Client) Rollups(ctx context.Context, group Group, period Period) iter.Seq2[reading.Rollup, error] {
 	query := group.query()
 	maps.Copy(query, period.query())
-	return List[fleet.Rollup](ctx, c, "/rollups", query)
+	return List[reading.Rollup](ctx, c, "/rollups", query)
 }

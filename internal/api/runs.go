@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // A RunSummary is a run without what it left.
@@ -16,7 +19,7 @@ type RunSummary struct {
 	ID          string          `json:"id"`
 	JobID       string          `json:"job_id"`
 	JobVersion  int             `json:"job_version"`
-	Status      fleet.RunStatus `json:"status" enum:"queued,running,succeeded,failed,timed_out,canceled,skipped,missed,lost"`
+	Status      job.RunStatus   `json:"status" enum:"queued,running,succeeded,failed,timed_out,canceled,skipped,missed,lost"`
 	ScheduledAt time.Time       `json:"scheduled_at" doc:"For a run that was asked for, the time of the request."`
 	StartedAt   *time.Time      `json:"started_at"`
 	FinishedAt  *time.Time      `json:"finished_at"`
@@ -24,16 +27,16 @@ type RunSummary struct {
 	Node        string          `json:"node"`
 	Attempts    int             `json:"attempts"`
 	Error       string          `json:"error"`
-	RequestedBy *fleet.Actor    `json:"requested_by,omitempty"`
+	RequestedBy *access.Actor   `json:"requested_by,omitempty"`
 	MissedCount int             `json:"missed_count,omitempty" doc:"How many times were missed, from scheduled_at to missed_until."`
 	MissedUntil *time.Time      `json:"missed_until,omitempty"`
 }
 
 // RunOutput is what a run leaves.
 type RunOutput struct {
-	Result   json.RawMessage     `json:"result"`
-	Log      string              `json:"log"`
-	Commands []fleet.SentCommand `json:"commands"`
+	Result   json.RawMessage   `json:"result"`
+	Log      string            `json:"log"`
+	Commands []job.SentCommand `json:"commands"`
 }
 
 // A Run accounts for one scheduled time of a job, a span of missed ones, or a request to run now.
@@ -58,16 +61,16 @@ type ScriptTest struct {
 
 // A ScriptTrial is the outcome of a ScriptTest. Its commands are those that it would send.
 type ScriptTrial struct {
-	Status   fleet.RunStatus `json:"status"`
-	Error    string          `json:"error"`
-	Duration fleet.Duration  `json:"duration"`
+	Status   job.RunStatus  `json:"status"`
+	Error    string         `json:"error"`
+	Duration fleet.Duration `json:"duration"`
 	RunOutput
 }
 
 // A Namespace is a name under which at least one instance is registered.
 type Namespace struct {
-	Name      string           `json:"name"`
-	Instances []fleet.Instance `json:"instances"`
+	Name      string         `json:"name"`
+	Instances []job.Instance `json:"instances"`
 }
 
 func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
@@ -78,7 +81,7 @@ func (c *Client) RunJob(ctx context.Context, id string, params json.RawMessage) 
 }
 
 // Runs yields the runs of a job, or of all if id is empty, newest first. An empty status means all but queued.
-func (c *Client) Runs(ctx context.Context, id string, status fleet.RunStatus) iter.Seq2[Run, error] {
+func (c *Client) Runs(ctx context.Context, id string, status job.RunStatus) iter.Seq2[Run, error] {
 	path := "/runs"
 	if id != "" {
 		path = jobPath(id) + path
@@ -107,8 +110,8 @@ func (c *Client) TestScript(ctx context.Context, test ScriptTest) (ScriptTrial, 
 }
 
 // Alerts yields the alerts of a job, or of all if id is empty, newest first.
-func (c *Client) Alerts(ctx context.Context, id string) iter.Seq2[fleet.Alert, error] {
-	return List[fleet.Alert](ctx, c, "/alerts", url.Values{"job_id": {id}})
+func (c *Client) Alerts(ctx context.Context, id string) iter.Seq2[alert.Alert, error] {
+	return List[alert.Alert](ctx, c, "/alerts", url.Values{"job_id": {id}})
 }
 
 // Namespaces yields the namespaces in order of name.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -30,12 +31,12 @@ type CodeEntry struct {
 }
 
 // BeginActivation returns a request to join, and the secret with which the device polls.
-func (c *Control) BeginActivation(ctx context.Context, deviceID string, ttl time.Duration) (fleet.Activation, string, error) {
-	if err := fleet.ValidateDeviceID(deviceID); err != nil {
-		return fleet.Activation{}, "", err
+func (c *Control) BeginActivation(ctx context.Context, deviceID string, ttl time.Duration) (device.Activation, string, error) {
+	if err := device.ValidateID(deviceID); err != nil {
+		return device.Activation{}, "", err
 	}
 	for {
-		activation, deviceCode := fleet.NewActivation(deviceID, time.Now().Add(ttl))
+		activation, deviceCode := device.NewActivation(deviceID, time.Now().Add(ttl))
 		if err := c.store.AddActivation(ctx, activation); !errors.Is(err, store.ErrStale) {
 			return activation, deviceCode, err
 		}
@@ -43,14 +44,14 @@ func (c *Control) BeginActivation(ctx context.Context, deviceID string, ttl time
 }
 
 // PendingActivation returns the request that a code stands for, so that a person can check it.
-func (c *Control) PendingActivation(ctx context.Context, entry CodeEntry) (fleet.Activation, error) {
-	code, err := fleet.ParseUserCode(entry.Code)
+func (c *Control) PendingActivation(ctx context.Context, entry CodeEntry) (device.Activation, error) {
+	code, err := device.ParseUserCode(entry.Code)
 	if err != nil {
-		return fleet.Activation{}, err
+		return device.Activation{}, err
 	}
 	refund, err := c.codeGuesses.Take(entry.Who, entry.From, time.Now())
 	if err != nil {
-		return fleet.Activation{}, err
+		return device.Activation{}, err
 	}
 	activation, err := c.pending(ctx, code)
 	if !errors.Is(err, fleet.ErrNotFound) {
@@ -59,9 +60,9 @@ func (c *Control) PendingActivation(ctx context.Context, entry CodeEntry) (fleet
 	return activation, err
 }
 
-func (c *Control) pending(ctx context.Context, code fleet.UserCode) (fleet.Activation, error) {
+func (c *Control) pending(ctx context.Context, code device.UserCode) (device.Activation, error) {
 	activation, err := c.store.Activation(ctx, code)
-	if err == nil && (activation.State != fleet.ActivationPending || !time.Now().Before(activation.ExpiresAt)) {
+	if err == nil && (activation.State != device.ActivationPending || !time.Now().Before(activation.ExpiresAt)) {
 		err = fleet.NotFoundf("no device is waiting with the code %s; check its display, as codes expire and work once", code)
 	}
 	return activation, err
@@ -69,18 +70,18 @@ func (c *Control) pending(ctx context.Context, code fleet.UserCode) (fleet.Activ
 
 // ApproveActivation enrolls the device that shows a code. Anyone can ask for a code
 // under any id, so an id in use is refused, unless it has been revoked.
-func (c *Control) ApproveActivation(ctx context.Context, entry CodeEntry, edit fleet.ProfileEdit) (fleet.Device, error) {
+func (c *Control) ApproveActivation(ctx context.Context, entry CodeEntry, edit device.ProfileEdit) (device.Device, error) {
 	return c.approve(ctx, entry, edit, true)
 }
 
 // ActivateAtHome is ApproveActivation for a resident, who cannot undo a revocation.
-func (c *Control) ActivateAtHome(ctx context.Context, entry CodeEntry, housingUnit string) (fleet.Device, error) {
-	return c.approve(ctx, entry, fleet.ProfileEdit{HousingUnit: &housingUnit}, false)
+func (c *Control) ActivateAtHome(ctx context.Context, entry CodeEntry, housingUnit string) (device.Device, error) {
+	return c.approve(ctx, entry, device.ProfileEdit{HousingUnit: &housingUnit}, false)
 }
 
-func (c *Control) approve(ctx context.Context, entry CodeEntry, edit fleet.ProfileEdit, mayReplace bool) (fleet.Device, error) {
+func (c *Control) approve(ctx context.Context, entry CodeEntry, edit device.ProfileEdit, mayReplace bool) (device.Device, error) {
 	var writes store.Provisioned
-	err := c.decideActivation(ctx, entry, func(activation fleet.Activation) (store.Provisioned, error) {
+	err := c.decideActivation(ctx, entry, func(activation device.Activation) (store.Provisioned, error) {
 		id := activation.DeviceID
 		current := c.registry.Identity(id)
 		if err := c.checkActivatable(ctx, id, current, mayReplace); err != nil {
@@ -90,25 +91,25 @@ func (c *Control) approve(ctx context.Context, entry CodeEntry, edit fleet.Profi
 			return writes, fleet.Invalidf("housing_unit is missing; name the home that the device is in")
 		}
 		store.AuditOf(ctx).Note("device", id)
-		activation.State = fleet.ActivationApproved
+		activation.State = device.ActivationApproved
 		if least := time.Now().Add(collectionTime).UTC(); activation.ExpiresAt.Before(least) {
 			activation.ExpiresAt = least
 		}
-		device, err := c.provisioned(current, id, fleet.NewKey(), edit) // nobody has this key; the device's poll replaces it
+		dev, err := c.provisioned(current, id, fleet.NewKey(), edit) // nobody has this key; the device's poll replaces it
 		if current != nil {
-			device.RevokeTokens() // which also ends the code of the unit that had the id
+			dev.RevokeTokens() // which also ends the code of the unit that had the id
 		}
-		activation.TokenGeneration = device.Past().TokenGeneration
-		writes = store.Provisioned{Devices: []fleet.Device{device}, Activations: []fleet.Activation{activation}}
+		activation.TokenGeneration = dev.Past().TokenGeneration
+		writes = store.Provisioned{Devices: []device.Device{dev}, Activations: []device.Activation{activation}}
 		return writes, err
 	})
 	if err != nil {
-		return fleet.Device{}, err
+		return device.Device{}, err
 	}
 	return writes.Devices[0], nil
 }
 
-func (c *Control) checkActivatable(ctx context.Context, id string, current *fleet.Device, mayReplace bool) error {
+func (c *Control) checkActivatable(ctx context.Context, id string, current *device.Device, mayReplace bool) error {
 	if current != nil && (!mayReplace || !current.Revoked() || current.Deactivated) {
 		return fleet.Conflictf("the id %q is already enrolled; to give it to this device, an operator must revoke it and then enter the code", id)
 	}
@@ -121,14 +122,14 @@ func (c *Control) checkActivatable(ctx context.Context, id string, current *flee
 
 // DenyActivation turns away the device that shows a code.
 func (c *Control) DenyActivation(ctx context.Context, entry CodeEntry) error {
-	return c.decideActivation(ctx, entry, func(activation fleet.Activation) (store.Provisioned, error) {
+	return c.decideActivation(ctx, entry, func(activation device.Activation) (store.Provisioned, error) {
 		store.AuditOf(ctx).Note("device", activation.DeviceID)
-		activation.State = fleet.ActivationDenied
-		return store.Provisioned{Activations: []fleet.Activation{activation}}, nil
+		activation.State = device.ActivationDenied
+		return store.Provisioned{Activations: []device.Activation{activation}}, nil
 	})
 }
 
-func (c *Control) decideActivation(ctx context.Context, entry CodeEntry, decide func(fleet.Activation) (store.Provisioned, error)) error {
+func (c *Control) decideActivation(ctx context.Context, entry CodeEntry, decide func(device.Activation) (store.Provisioned, error)) error {
 	found, err := c.PendingActivation(ctx, entry)
 	if err != nil {
 		return err
@@ -148,28 +149,28 @@ func (c *Control) decideActivation(ctx context.Context, entry CodeEntry, decide 
 }
 
 // CollectActivation answers a device's poll with a key, once it is approved and until it has used one.
-func (c *Control) CollectActivation(ctx context.Context, deviceID, deviceCode string) (device fleet.Device, key string, err error) {
-	code, err := fleet.UserCodeOf(deviceCode)
+func (c *Control) CollectActivation(ctx context.Context, deviceID, deviceCode string) (dev device.Device, key string, err error) {
+	code, err := device.UserCodeOf(deviceCode)
 	if err != nil {
-		return device, "", ErrActivationExpired
+		return dev, "", ErrActivationExpired
 	}
 	switch activation, err := c.store.Activation(ctx, code); {
 	case err != nil:
-		return device, "", err
+		return dev, "", err
 	case !activation.DeviceCodeHash.Matches(deviceCode) || activation.DeviceID != deviceID || !time.Now().Before(activation.ExpiresAt):
-		return device, "", ErrActivationExpired
-	case activation.State == fleet.ActivationPending:
-		return device, "", ErrActivationPending
-	case activation.State == fleet.ActivationDenied:
-		return device, "", ErrActivationDenied
+		return dev, "", ErrActivationExpired
+	case activation.State == device.ActivationPending:
+		return dev, "", ErrActivationPending
+	case activation.State == device.ActivationDenied:
+		return dev, "", ErrActivationDenied
 	default:
 		key = fleet.NewKey()
-		device, err = c.runErrand(ctx, deviceID, func(current *fleet.Device, _ *fleet.AllowEntry) (fleet.Device, error) {
+		dev, err = c.runErrand(ctx, deviceID, func(current *device.Device, _ *device.AllowEntry) (device.Device, error) {
 			if !current.MayAskAgain(activation.Device) || current.Past().TokenGeneration != activation.TokenGeneration {
-				return fleet.Device{}, ErrActivationExpired
+				return device.Device{}, ErrActivationExpired
 			}
-			return c.provisioned(current, deviceID, key, fleet.ProfileEdit{})
+			return c.provisioned(current, deviceID, key, device.ProfileEdit{})
 		})
-		return device, key, err
+		return dev, key, err
 	}
 }

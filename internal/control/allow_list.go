@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -26,7 +27,7 @@ var (
 
 // Allow puts devices with different ids on the allow list. It checks them all
 // before it stores any; if it fails after that, it is safe to repeat.
-func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, options ImportOptions) (counts fleet.AllowCounts, err error) {
+func (c *Control) Allow(ctx context.Context, allowances []device.Allowance, options ImportOptions) (counts device.AllowCounts, err error) {
 	if _, err := c.registry.Sync(ctx); err != nil {
 		return counts, err
 	}
@@ -40,15 +41,15 @@ func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, optio
 			return counts, err
 		}
 	}
-	slices.SortFunc(allowances, func(a, b fleet.Allowance) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortFunc(allowances, func(a, b device.Allowance) int { return strings.Compare(a.ID, b.ID) })
 	done := 0
-	for batch := range store.Batches(allowances, allowBatch, (*fleet.Allowance).Size) {
+	for batch := range store.Batches(allowances, allowBatch, (*device.Allowance).Size) {
 		changed, err := c.compareAllowances(ctx, batch, &counts)
 		if err == nil && len(changed) > 0 && !options.DryRun {
 			err = c.store.SaveAllowEntries(ctx, changed)
 		}
 		if err != nil {
-			return fleet.AllowCounts{}, err
+			return device.AllowCounts{}, err
 		}
 		if done += len(batch); options.Progress != nil {
 			options.Progress(done, len(allowances))
@@ -58,29 +59,29 @@ func (c *Control) Allow(ctx context.Context, allowances []fleet.Allowance, optio
 }
 
 // AllowOne adds an entry, or overwrites one that no device has used.
-func (c *Control) AllowOne(ctx context.Context, allowance fleet.Allowance) (fleet.AllowEntry, error) {
-	switch counts, err := c.Allow(ctx, []fleet.Allowance{allowance}, ImportOptions{EndExemptions: true}); {
+func (c *Control) AllowOne(ctx context.Context, allowance device.Allowance) (device.AllowEntry, error) {
+	switch counts, err := c.Allow(ctx, []device.Allowance{allowance}, ImportOptions{EndExemptions: true}); {
 	case err != nil:
-		return fleet.AllowEntry{}, err
+		return device.AllowEntry{}, err
 	case counts.Claimed > 0:
-		return fleet.AllowEntry{}, errSpent
+		return device.AllowEntry{}, errSpent
 	}
 	return c.AllowEntry(ctx, allowance.ID)
 }
 
-func (c *Control) checkAllowance(allowance fleet.Allowance) error {
+func (c *Control) checkAllowance(allowance device.Allowance) error {
 	if err := allowance.Validate(); err != nil {
 		return err
 	}
 	if holder := c.registry.Identity(allowance.ID); holder != nil && holder.IsGateway {
 		return c.checkFree(holder.ID)
 	}
-	profile, _ := allowance.Apply(fleet.Profile{})
+	profile, _ := allowance.Apply(device.Profile{})
 	return c.checkGateway(profile)
 }
 
 // checkAllowedExemptions keeps a stale file from taking the exemption out of an entry that waits.
-func (c *Control) checkAllowedExemptions(ctx context.Context, allowances []fleet.Allowance) error {
+func (c *Control) checkAllowedExemptions(ctx context.Context, allowances []device.Allowance) error {
 	var denied, endings []string
 	for _, allowance := range allowances {
 		if allowance.Exempt != nil && !*allowance.Exempt {
@@ -101,7 +102,7 @@ func (c *Control) checkAllowedExemptions(ctx context.Context, allowances []fleet
 	return refuseEndings(endings)
 }
 
-func (c *Control) compareAllowances(ctx context.Context, batch []fleet.Allowance, result *fleet.AllowCounts) (changed []fleet.AllowEntry, err error) {
+func (c *Control) compareAllowances(ctx context.Context, batch []device.Allowance, result *device.AllowCounts) (changed []device.AllowEntry, err error) {
 	ids := make([]string, len(batch))
 	for i := range batch {
 		ids[i] = batch[i].ID
@@ -131,18 +132,18 @@ func (c *Control) compareAllowances(ctx context.Context, batch []fleet.Allowance
 }
 
 // AllowEntry returns one entry of the allow list.
-func (c *Control) AllowEntry(ctx context.Context, id string) (fleet.AllowEntry, error) {
-	if fleet.ValidateDeviceID(id) == nil {
+func (c *Control) AllowEntry(ctx context.Context, id string) (device.AllowEntry, error) {
+	if device.ValidateID(id) == nil {
 		entries, err := c.store.AllowEntries(ctx, []string{id})
 		if entry, ok := entries[id]; ok || err != nil {
 			return entry, err
 		}
 	}
-	return fleet.AllowEntry{}, fleet.NotFoundf("%.128q is not on the allow list; check the id", id)
+	return device.AllowEntry{}, fleet.NotFoundf("%.128q is not on the allow list; check the id", id)
 }
 
 // AllowList returns the entries whose ids come after one.
-func (c *Control) AllowList(ctx context.Context, after string, limit int) ([]fleet.AllowEntry, error) {
+func (c *Control) AllowList(ctx context.Context, after string, limit int) ([]device.AllowEntry, error) {
 	return c.store.ListAllowEntries(ctx, after, limit)
 }
 
@@ -155,31 +156,31 @@ func (c *Control) Disallow(ctx context.Context, id string) error {
 }
 
 // Claim enrolls a device that shows its factory secret, and returns it with its key.
-func (c *Control) Claim(ctx context.Context, id, secret string, from netip.Addr) (device fleet.Device, key string, err error) {
+func (c *Control) Claim(ctx context.Context, id, secret string, from netip.Addr) (dev device.Device, key string, err error) {
 	entry, err := c.AllowEntry(ctx, id)
 	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
-		return device, "", err
+		return dev, "", err
 	}
 	refund, err := c.secretGuesses.Take(id, from, time.Now())
 	if err != nil {
-		return device, "", err
+		return dev, "", err
 	}
 	if !entry.Matches(secret) {
-		return device, "", errWrongSecret
+		return dev, "", errWrongSecret
 	}
 	refund()
 
 	key = fleet.NewKey()
-	device, err = c.runErrand(ctx, id, func(current *fleet.Device, entry *fleet.AllowEntry) (fleet.Device, error) {
+	dev, err = c.runErrand(ctx, id, func(current *device.Device, entry *device.AllowEntry) (device.Device, error) {
 		switch {
 		case !entry.Matches(secret):
-			return fleet.Device{}, errWrongSecret
+			return device.Device{}, errWrongSecret
 		case entry.Claimed() && current.MayAskAgain(entry.Device):
-			return c.provisioned(current, id, key, fleet.ProfileEdit{})
+			return c.provisioned(current, id, key, device.ProfileEdit{})
 		case entry.Claimed():
-			return fleet.Device{}, errSpent
+			return device.Device{}, errSpent
 		case current != nil && (current.Revoked() || current.Deactivated):
-			return fleet.Device{}, fleet.Conflictf("device %q is revoked or deactivated; replace its key or reactivate it first", id)
+			return device.Device{}, fleet.Conflictf("device %q is revoked or deactivated; replace its key or reactivate it first", id)
 		}
 		entry.ClaimedAt = time.Now().UTC()
 		return c.provisioned(current, id, key, entry.EditFor(current))
@@ -187,10 +188,10 @@ func (c *Control) Claim(ctx context.Context, id, secret string, from netip.Addr)
 	if errors.Is(err, errSpent) {
 		// Charged as a wrong guess, so that a device in a loop cannot keep the store busy.
 		if _, limited := c.secretGuesses.Take(id, from, time.Now()); limited == nil {
-			if failed := c.store.RaiseAlert(ctx, fleet.SecondClaim(id, from.String(), time.Now())); failed != nil {
+			if failed := c.store.RaiseAlert(ctx, device.SecondClaim(id, from.String(), time.Now())); failed != nil {
 				err = failed
 			}
 		}
 	}
-	return device, key, err
+	return dev, key, err
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -24,8 +26,8 @@ const (
 
 // An Order is a command request and the circumstances in which it is made.
 type Order struct {
-	Request fleet.CommandRequest
-	By      fleet.Actor
+	Request command.CommandRequest
+	By      access.Actor
 
 	// IdempotencyKey makes a repeat of the order return the first one's command.
 	IdempotencyKey string
@@ -38,7 +40,7 @@ type Order struct {
 }
 
 // Send accepts a command. Its audience is fixed from then on.
-func (c *Control) Send(ctx context.Context, order Order) (*fleet.Record, error) {
+func (c *Control) Send(ctx context.Context, order Order) (*command.Record, error) {
 	submission, err := c.prepareNow(ctx, order)
 	if err == nil {
 		return c.accept(ctx, submission)
@@ -82,14 +84,14 @@ func (c *Control) Prepare(order Order, now time.Time) (s store.Submission, err e
 	}
 	s.Deactivated = roaring.And(picked, c.registry.Deactivated())
 	s.Audience = roaring.AndNot(picked, s.Deactivated)
-	if s.Audience.IsEmpty() && s.Command.Trait() != fleet.Restores { // which may be for devices that have left the group
+	if s.Audience.IsEmpty() && s.Command.Trait() != command.Restores { // which may be for devices that have left the group
 		return s, s.Command.Target.PicksNobody(!s.Deactivated.IsEmpty())
 	}
 	return s, nil
 }
 
 // Cancel withdraws a command from everyone.
-func (c *Control) Cancel(ctx context.Context, id string, by fleet.Actor) (*fleet.Record, error) {
+func (c *Control) Cancel(ctx context.Context, id string, by access.Actor) (*command.Record, error) {
 	if err := c.checkHandler(ctx, id, by, "canceling an emergency"); err != nil {
 		return nil, err
 	}
@@ -97,7 +99,7 @@ func (c *Control) Cancel(ctx context.Context, id string, by fleet.Actor) (*fleet
 }
 
 // checkHandler needs no transaction, as a command's priority never changes.
-func (c *Control) checkHandler(ctx context.Context, id string, by fleet.Actor, doing string) error {
+func (c *Control) checkHandler(ctx context.Context, id string, by access.Actor, doing string) error {
 	if !by.NoEmergencies {
 		return nil
 	}
@@ -105,12 +107,12 @@ func (c *Control) checkHandler(ctx context.Context, id string, by fleet.Actor, d
 	if err != nil {
 		return err
 	}
-	return by.CheckPriority(record.Priority, doing)
+	return record.Priority.Allow(by, doing)
 }
 
 // ownKey keeps one person's idempotency key from finding what another, a job or an event sent.
-func ownKey(by fleet.Actor, key string) string {
-	if by.Kind != fleet.ByPerson || key == "" {
+func ownKey(by access.Actor, key string) string {
+	if by.Kind != access.ByPerson || key == "" {
 		return key
 	}
 	return "person/" + by.ID + "/" + key

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -19,10 +22,10 @@ func TestAudienceIsTheFleetAtAcceptanceWhicheverNodeEnrolledIt(t *testing.T) {
 		c.enroll(onFeeder("first", "f1"), onFeeder("elsewhere", "f2"))
 		_, _, err := c.b.Enroll(t.Context(), onFeeder("just-now", "f1"))
 		must(t, err)
-		command := c.send(shed(fleet.Target{Feeder: new("f1")}))
+		cmd := c.send(shed(fleet.Target{Feeder: new("f1")}))
 		c.enroll(onFeeder("late", "f1"))
-		for id, want := range map[string]fleet.DeliveryState{"first": fleet.Queued, "just-now": fleet.Queued, "elsewhere": "", "late": ""} {
-			equal(t, c.stateOf(command, id), want)
+		for id, want := range map[string]command.DeliveryState{"first": command.Queued, "just-now": command.Queued, "elsewhere": "", "late": ""} {
+			equal(t, c.stateOf(cmd, id), want)
 		}
 	})
 }
@@ -45,13 +48,13 @@ func TestExemptDeviceHearsOnlyAPersonWhoAddressesItsHome(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(exempt("ac"))
 	one, all := fleet.Target{Device: new("ac")}, fleet.Target{All: true}
-	setMode := func(by fleet.ActorKind, target fleet.Target) Order {
-		return Order{By: fleet.Actor{Kind: by}, Request: fleet.CommandRequest{Name: fleet.SetMode, Params: json.RawMessage(`{"mode":"off"}`), Target: target}}
+	setMode := func(by access.ActorKind, target fleet.Target) Order {
+		return Order{By: access.Actor{Kind: by}, Request: command.CommandRequest{Name: command.SetMode, Params: json.RawMessage(`{"mode":"off"}`), Target: target}}
 	}
-	equal(t, c.stateOf(c.send(setMode(fleet.ByPerson, one)), "ac"), fleet.Queued)
+	equal(t, c.stateOf(c.send(setMode(access.ByPerson, one)), "ac"), command.Queued)
 	listOfOne := fleet.Target{Devices: []string{"ac"}}
-	for _, order := range []Order{shed(one), shed(all), setMode(fleet.ByPerson, all), setMode(fleet.ByPerson, listOfOne), setMode(fleet.ByJob, one)} {
-		equal(t, c.stateOf(c.send(order), "ac"), fleet.Exempt)
+	for _, order := range []Order{shed(one), shed(all), setMode(access.ByPerson, all), setMode(access.ByPerson, listOfOne), setMode(access.ByJob, one)} {
+		equal(t, c.stateOf(c.send(order), "ac"), command.Exempt)
 	}
 }
 
@@ -65,7 +68,7 @@ func TestRepeatedOrderGetsItsFirstAnswerEvenOnceItIsInvalid(t *testing.T) {
 	must(t, c.a.DeleteDevice(t.Context(), "ac"))
 	equal(t, c.send(order).ID, first.ID)
 
-	order.Request.Priority = fleet.Emergency
+	order.Request.Priority = command.Emergency
 	_, err := c.b.Send(t.Context(), order)
 	refused(t, err, fleet.ErrConflict, "")
 	order.IdempotencyKey = strings.Repeat("k", maxIdempotencyKeyLength+1)
@@ -96,16 +99,16 @@ func TestPreviewCountsTheAudienceAndStoresNothing(t *testing.T) {
 func TestAnyNodeCanCancel(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(onFeeder("ac", "f1"))
-	command := c.send(shed(fleet.Target{All: true}))
-	_, err := c.b.Cancel(t.Context(), command.ID, fleet.Actor{})
+	cmd := c.send(shed(fleet.Target{All: true}))
+	_, err := c.b.Cancel(t.Context(), cmd.ID, access.Actor{})
 	must(t, err)
-	equal(t, c.stateOf(command, "ac"), fleet.Canceled)
+	equal(t, c.stateOf(cmd, "ac"), command.Canceled)
 }
 
 // A slowFeed takes as long over every read as it would over a large import.
 type slowFeed struct{ store.Devices }
 
-func (f slowFeed) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {
+func (f slowFeed) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]device.Device)) (fleet.Revision, error) {
 	select {
 	case <-time.After(time.Minute):
 		return f.Devices.DeviceChanges(ctx, after, yield)
@@ -123,8 +126,8 @@ func TestSlowRegistryNeitherHoldsUpNorWronglyRefusesACommand(t *testing.T) {
 		must(t, err)
 
 		began := time.Now()
-		equal(t, c.stateOf(c.send(shed(fleet.Target{All: true})), "known"), fleet.Queued)
+		equal(t, c.stateOf(c.send(shed(fleet.Target{All: true})), "known"), command.Queued)
 		equal(t, time.Since(began), syncPatience)
-		equal(t, c.stateOf(c.send(shed(fleet.Target{Device: new("new")})), "new"), fleet.Queued)
+		equal(t, c.stateOf(c.send(shed(fleet.Target{Device: new("new")})), "new"), command.Queued)
 	})
 }

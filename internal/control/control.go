@@ -11,9 +11,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/guard"
-	"github.com/kingfleet/kingfleet/internal/guess"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/lockout"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -21,14 +22,14 @@ type controlStore interface {
 	store.Devices
 	holdStore
 	store.Provisioning
-	AcceptCommand(ctx context.Context, submission store.Submission) (*fleet.Record, error)
-	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)
-	SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error)
+	AcceptCommand(ctx context.Context, submission store.Submission) (*command.Record, error)
+	CancelCommand(ctx context.Context, id string, now time.Time) (*command.Record, error)
+	SteerRollout(ctx context.Context, id string, action command.RolloutAction, now time.Time) (*command.Record, error)
 	OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error
-	Command(ctx context.Context, id string) (*fleet.Record, error)
-	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
-	CommandsByTrait(ctx context.Context, query store.TraitQuery) ([]*fleet.Record, error)
-	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
+	Command(ctx context.Context, id string) (*command.Record, error)
+	CommandByIdempotencyKey(ctx context.Context, key string) (*command.Record, error)
+	CommandsByTrait(ctx context.Context, query store.TraitQuery) ([]*command.Record, error)
+	CommandChanges(ctx context.Context, after fleet.Revision) ([]*command.Record, fleet.Revision, error)
 	PruneCommands(ctx context.Context, before time.Time) error
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 }
@@ -47,7 +48,7 @@ type Control struct {
 	editing sync.Mutex
 	errands errands
 
-	secretGuesses, codeGuesses *guess.Limit
+	secretGuesses, codeGuesses *lockout.Limit
 }
 
 // New returns a Control that puts scaleUnitSize devices in each scale unit.
@@ -55,6 +56,6 @@ func New(store controlStore, registry *registry.Registry, scaleUnitSize int) *Co
 	return &Control{
 		Limits: guard.DefaultLimits, Now: time.Now,
 		store: store, registry: registry, scaleUnitSize: scaleUnitSize,
-		secretGuesses: guess.NewLimit("secrets"), codeGuesses: guess.NewLimit("codes"),
+		secretGuesses: lockout.NewLimit("secrets"), codeGuesses: lockout.NewLimit("codes"),
 	}
 }

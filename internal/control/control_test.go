@@ -11,6 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
@@ -37,7 +40,7 @@ func newCluster(tb testing.TB) *cluster {
 }
 
 // enroll imports through node a.
-func (c *cluster) enroll(enrollments ...fleet.Enrollment) ImportResult {
+func (c *cluster) enroll(enrollments ...device.Enrollment) ImportResult {
 	c.tb.Helper()
 	result, err := c.a.Import(c.tb.Context(), enrollments, ImportOptions{})
 	must(c.tb, err)
@@ -45,7 +48,7 @@ func (c *cluster) enroll(enrollments ...fleet.Enrollment) ImportResult {
 }
 
 // device reads through node b.
-func (c *cluster) device(id string) *fleet.Device {
+func (c *cluster) device(id string) *device.Device {
 	c.tb.Helper()
 	device, err := c.b.Device(c.tb.Context(), id)
 	must(c.tb, err)
@@ -66,14 +69,14 @@ func (c *cluster) revision() fleet.Revision {
 }
 
 // send sends through node a.
-func (c *cluster) send(order Order) *fleet.Record {
+func (c *cluster) send(order Order) *command.Record {
 	c.tb.Helper()
 	record, err := c.a.Send(c.tb.Context(), order)
 	must(c.tb, err)
 	return record
 }
 
-func (c *cluster) stateOf(command *fleet.Record, id string) fleet.DeliveryState {
+func (c *cluster) stateOf(command *command.Record, id string) command.DeliveryState {
 	c.tb.Helper()
 	record, err := c.store.Command(c.tb.Context(), command.ID)
 	must(c.tb, err)
@@ -81,18 +84,18 @@ func (c *cluster) stateOf(command *fleet.Record, id string) fleet.DeliveryState 
 	return state
 }
 
-func onFeeder(id, feeder string) fleet.Enrollment {
-	return fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{Feeder: &feeder}}
+func onFeeder(id, feeder string) device.Enrollment {
+	return device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{Feeder: &feeder}}
 }
 
-func exempt(id string) fleet.Enrollment {
-	return fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{Exempt: new(true)}}
+func exempt(id string) device.Enrollment {
+	return device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{Exempt: new(true)}}
 }
 
-func homes(count int) []fleet.Enrollment {
-	enrollments := make([]fleet.Enrollment, count)
+func homes(count int) []device.Enrollment {
+	enrollments := make([]device.Enrollment, count)
 	for i := range enrollments {
-		enrollments[i] = fleet.Enrollment{ID: fmt.Sprintf("ac-%07d", i), ProfileEdit: fleet.ProfileEdit{
+		enrollments[i] = device.Enrollment{ID: fmt.Sprintf("ac-%07d", i), ProfileEdit: device.ProfileEdit{
 			HousingUnit: new(fmt.Sprintf("home-%07d", i)), Neighborhood: new(fmt.Sprintf("area-%d", i/500)),
 			Feeder: new(fmt.Sprintf("feeder-%d", i/2000)), RatedKW: new(3.6),
 		}}
@@ -101,8 +104,8 @@ func homes(count int) []fleet.Enrollment {
 }
 
 func shed(target fleet.Target) Order {
-	return Order{By: fleet.Actor{Kind: fleet.ByPerson}, Request: fleet.CommandRequest{
-		Name: fleet.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: target, For: new(fleet.Duration(time.Hour)),
+	return Order{By: access.Actor{Kind: access.ByPerson}, Request: command.CommandRequest{
+		Name: command.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: target, For: new(fleet.Duration(time.Hour)),
 	}}
 }
 

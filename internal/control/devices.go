@@ -7,18 +7,19 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // Device returns an enrolled device, as of the call.
-func (c *Control) Device(ctx context.Context, id string) (*fleet.Device, error) {
+func (c *Control) Device(ctx context.Context, id string) (*device.Device, error) {
 	if _, err := c.registry.Sync(ctx); err != nil {
 		return nil, err
 	}
 	return c.enrolled(id)
 }
 
-func (c *Control) enrolled(id string) (*fleet.Device, error) {
+func (c *Control) enrolled(id string) (*device.Device, error) {
 	if device := c.registry.Find(id); device != nil {
 		return device, nil
 	}
@@ -26,20 +27,20 @@ func (c *Control) enrolled(id string) (*fleet.Device, error) {
 }
 
 // Enroll adds a device, and returns it with its key, which is not kept.
-func (c *Control) Enroll(ctx context.Context, enrollment fleet.Enrollment) (device fleet.Device, key string, err error) {
+func (c *Control) Enroll(ctx context.Context, enrollment device.Enrollment) (device device.Device, key string, err error) {
 	return c.enroll(ctx, enrollment, false)
 }
 
-func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGateway bool) (device fleet.Device, key string, err error) {
+func (c *Control) enroll(ctx context.Context, enrollment device.Enrollment, isGateway bool) (dev device.Device, key string, err error) {
 	if err := enrollment.Validate(); err != nil {
-		return fleet.Device{}, "", err
+		return device.Device{}, "", err
 	}
 	now := c.Now()
-	device, key = newDevice(enrollment, now)
-	device.IsGateway = isGateway
-	numbered, written := false, []fleet.Device{device}
+	dev, key = newDevice(enrollment, now)
+	dev.IsGateway = isGateway
+	numbered, written := false, []device.Device{dev}
 	err = c.editDevices(ctx, func(base fleet.Revision) error {
-		if err := cmp.Or(c.checkFree(device.ID), c.checkGateway(device.Profile)); err != nil {
+		if err := cmp.Or(c.checkFree(dev.ID), c.checkGateway(dev.Profile)); err != nil {
 			return err
 		}
 		if !numbered {
@@ -47,18 +48,18 @@ func (c *Control) enroll(ctx context.Context, enrollment fleet.Enrollment, isGat
 			if err != nil {
 				return err
 			}
-			c.place(&device, number)
+			c.place(&dev, number)
 			numbered = true
 		}
-		written[0] = device
+		written[0] = dev
 		return c.store.SaveDevices(ctx, base, append(written, c.settleHomes(written, verdicts{})...), now)
 	})
 	return written[0], key, err
 }
 
 // EditDevice changes a device's profile. Its exemption is that of its whole home.
-func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileEdit) (fleet.Device, error) {
-	apply := func(device *fleet.Device) error {
+func (c *Control) EditDevice(ctx context.Context, id string, edit device.ProfileEdit) (device.Device, error) {
+	apply := func(device *device.Device) error {
 		device.Edit(edit, c.Now())
 		return device.Validate()
 	}
@@ -70,7 +71,7 @@ func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileE
 			defer c.hasten(ctx, known.Home())()
 		}
 	}
-	written := make([]fleet.Device, 1)
+	written := make([]device.Device, 1)
 	err := c.editDevices(ctx, func(base fleet.Revision) error {
 		current, err := c.enrolled(id)
 		if err != nil {
@@ -88,19 +89,19 @@ func (c *Control) EditDevice(ctx context.Context, id string, edit fleet.ProfileE
 }
 
 // RevokeDevice ends a device's key and its connection. It stays in the fleet.
-func (c *Control) RevokeDevice(ctx context.Context, id string) (fleet.Device, error) {
+func (c *Control) RevokeDevice(ctx context.Context, id string) (device.Device, error) {
 	return c.amend(ctx, c.enrolled, id, setKey(fleet.KeyHash{}))
 }
 
 // ReplaceKey gives a device a new key in place of one that is lost or revoked.
-func (c *Control) ReplaceKey(ctx context.Context, id string) (device fleet.Device, key string, err error) {
+func (c *Control) ReplaceKey(ctx context.Context, id string) (device device.Device, key string, err error) {
 	key = fleet.NewKey()
 	device, err = c.amend(ctx, c.enrolled, id, setKey(fleet.HashKey(key)))
 	return device, key, err
 }
 
-func setKey(key fleet.KeyHash) func(*fleet.Device) error {
-	return func(device *fleet.Device) error {
+func setKey(key fleet.KeyHash) func(*device.Device) error {
+	return func(device *device.Device) error {
 		device.SetKey(key)
 		return nil
 	}
@@ -108,7 +109,7 @@ func setKey(key fleet.KeyHash) func(*fleet.Device) error {
 
 // DeleteDevice removes a device from the fleet, and frees its id. EraseDeleted removes its data.
 func (c *Control) DeleteDevice(ctx context.Context, id string) error {
-	_, err := c.amend(ctx, c.enrolled, id, func(d *fleet.Device) error {
+	_, err := c.amend(ctx, c.enrolled, id, func(d *device.Device) error {
 		d.Delete(c.Now())
 		return nil
 	})
@@ -116,9 +117,9 @@ func (c *Control) DeleteDevice(ctx context.Context, id string) error {
 }
 
 // amend is change for what depends on no other device. It need not wait for the registry to load an import.
-func (c *Control) amend(ctx context.Context, find func(id string) (*fleet.Device, error), id string, change func(*fleet.Device) error) (fleet.Device, error) {
+func (c *Control) amend(ctx context.Context, find func(id string) (*device.Device, error), id string, change func(*device.Device) error) (device.Device, error) {
 	if known, err := find(id); err == nil {
-		device, err := c.store.AmendDevice(ctx, known.Number, c.Now(), func(device *fleet.Device) error {
+		device, err := c.store.AmendDevice(ctx, known.Number, c.Now(), func(device *device.Device) error {
 			if device.Deleted {
 				return store.ErrStale
 			}
@@ -134,19 +135,19 @@ func (c *Control) amend(ctx context.Context, find func(id string) (*fleet.Device
 	return c.change(ctx, find, id, change) // another node may have enrolled the id a moment ago
 }
 
-func (c *Control) change(ctx context.Context, find func(id string) (*fleet.Device, error), id string, change func(*fleet.Device) error) (device fleet.Device, err error) {
+func (c *Control) change(ctx context.Context, find func(id string) (*device.Device, error), id string, change func(*device.Device) error) (dev device.Device, err error) {
 	err = c.editDevices(ctx, func(base fleet.Revision) error {
 		current, err := find(id)
 		if err != nil {
 			return err
 		}
-		device = *current
-		if err := change(&device); err != nil {
+		dev = *current
+		if err := change(&dev); err != nil {
 			return err
 		}
-		return c.store.SaveDevices(ctx, base, []fleet.Device{device}, c.Now())
+		return c.store.SaveDevices(ctx, base, []device.Device{dev}, c.Now())
 	})
-	return device, err
+	return dev, err
 }
 
 // editDevices calls write with the registry up to date, and again whenever
@@ -170,17 +171,17 @@ func (c *Control) editDevices(ctx context.Context, write func(base fleet.Revisio
 	}
 }
 
-func newDevice(enrollment fleet.Enrollment, now time.Time) (device fleet.Device, key string) {
+func newDevice(enrollment device.Enrollment, now time.Time) (dev device.Device, key string) {
 	if key = enrollment.Key; key == "" {
 		key = fleet.NewKey()
 	}
-	device = fleet.Device{ID: enrollment.ID, KeyHash: fleet.HashKey(key), EnrolledAt: now.UTC()}
-	device.Edit(enrollment.ProfileEdit, now)
-	return device, key
+	dev = device.Device{ID: enrollment.ID, KeyHash: fleet.HashKey(key), EnrolledAt: now.UTC()}
+	dev.Edit(enrollment.ProfileEdit, now)
+	return dev, key
 }
 
 // place fills the scale units in turn.
-func (c *Control) place(device *fleet.Device, number fleet.DeviceNumber) {
+func (c *Control) place(device *device.Device, number fleet.DeviceNumber) {
 	device.Number = number
 	device.ScaleUnit = fleet.ScaleUnit(int(number) / c.scaleUnitSize)
 }

@@ -8,13 +8,15 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 func TestEnrolledDeviceIsKnownToEveryNodeByItsKey(t *testing.T) {
 	c := newCluster(t)
 	for i, unit := range []fleet.ScaleUnit{0, 0, 1} {
 		id := fmt.Sprint("ac-", i)
-		_, key, err := c.a.Enroll(t.Context(), fleet.Enrollment{ID: id})
+		_, key, err := c.a.Enroll(t.Context(), device.Enrollment{ID: id})
 		must(t, err)
 		d := c.device(id)
 		equal(t, []any{int(d.Number), d.ScaleUnit, d.Slot, d.KeyHash.Matches(key)}, []any{i, unit, fleet.SlotOf(id), true})
@@ -29,7 +31,7 @@ func TestIDIsEnrolledOnceWhenNodesRace(t *testing.T) {
 		var racers sync.WaitGroup
 		for _, node := range []*Control{c.a, c.b} {
 			racers.Go(func() {
-				if _, _, err := node.Enroll(t.Context(), fleet.Enrollment{ID: id}); err == nil {
+				if _, _, err := node.Enroll(t.Context(), device.Enrollment{ID: id}); err == nil {
 					winners.Add(1)
 				} else if !errors.Is(err, fleet.ErrConflict) {
 					t.Error(err)
@@ -43,11 +45,11 @@ func TestIDIsEnrolledOnceWhenNodesRace(t *testing.T) {
 
 func TestEditsFromTwoNodesAreAllKept(t *testing.T) {
 	c := newCluster(t)
-	c.enroll(fleet.Enrollment{ID: "ac"})
+	c.enroll(device.Enrollment{ID: "ac"})
 	var editors sync.WaitGroup
 	for i := range 20 {
 		editors.Go(func() {
-			edit := fleet.ProfileEdit{Attributes: map[string]string{fmt.Sprint(i): "set"}}
+			edit := device.ProfileEdit{Attributes: map[string]string{fmt.Sprint(i): "set"}}
 			if _, err := []*Control{c.a, c.b}[i%2].EditDevice(t.Context(), "ac", edit); err != nil {
 				t.Error(err)
 			}
@@ -59,11 +61,11 @@ func TestEditsFromTwoNodesAreAllKept(t *testing.T) {
 
 func TestRefusedChangeStoresNothing(t *testing.T) {
 	c := newCluster(t)
-	c.enroll(fleet.Enrollment{ID: "ac"})
+	c.enroll(device.Enrollment{ID: "ac"})
 	before := c.revision()
-	_, _, err := c.a.Enroll(t.Context(), fleet.Enrollment{ID: "a/b"})
+	_, _, err := c.a.Enroll(t.Context(), device.Enrollment{ID: "a/b"})
 	refused(t, err, fleet.ErrInvalid, "a/b")
-	_, err = c.a.EditDevice(t.Context(), "ac", fleet.ProfileEdit{Feeder: new("f1"), RatedKW: new(-1.0)})
+	_, err = c.a.EditDevice(t.Context(), "ac", device.ProfileEdit{Feeder: new("f1"), RatedKW: new(-1.0)})
 	refused(t, err, fleet.ErrInvalid, "rated_kw")
 	_, err = c.a.RevokeDevice(t.Context(), "nobody")
 	refused(t, err, fleet.ErrNotFound, "nobody")
@@ -73,7 +75,7 @@ func TestRefusedChangeStoresNothing(t *testing.T) {
 
 func TestRevokedKeyStaysDeadAfterItIsReplaced(t *testing.T) {
 	c := newCluster(t)
-	first := c.enroll(fleet.Enrollment{ID: "ac"}).Created[0].Key
+	first := c.enroll(device.Enrollment{ID: "ac"}).Created[0].Key
 	_, err := c.a.RevokeDevice(t.Context(), "ac")
 	must(t, err)
 	equal(t, c.device("ac").Revoked(), true)
@@ -89,20 +91,20 @@ func TestDeletedDeviceLeavesItsIDButNotItsNumberOrCommands(t *testing.T) {
 	command := c.send(shed(fleet.Target{All: true}))
 	must(t, c.b.DeleteDevice(t.Context(), "ac"))
 	c.lacks("ac")
-	c.enroll(fleet.Enrollment{ID: "ac"})
+	c.enroll(device.Enrollment{ID: "ac"})
 	equal(t, c.device("ac").Number, 1)
-	equal(t, c.device("ac").Profile, fleet.Profile{})
+	equal(t, c.device("ac").Profile, device.Profile{})
 	equal(t, c.stateOf(command, "ac"), "")
 }
 
 func TestExemptionWithdrawsAShedByEditOrByImport(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(onFeeder("edited", "f1"), onFeeder("imported", "f1"), onFeeder("other", "f1"))
-	command := c.send(shed(fleet.Target{All: true}))
-	_, err := c.b.EditDevice(t.Context(), "edited", fleet.ProfileEdit{Exempt: new(true)})
+	cmd := c.send(shed(fleet.Target{All: true}))
+	_, err := c.b.EditDevice(t.Context(), "edited", device.ProfileEdit{Exempt: new(true)})
 	must(t, err)
 	c.enroll(exempt("imported"))
-	equal(t, c.stateOf(command, "edited"), fleet.Canceled)
-	equal(t, c.stateOf(command, "imported"), fleet.Canceled)
-	equal(t, c.stateOf(command, "other"), fleet.Queued)
+	equal(t, c.stateOf(cmd, "edited"), command.Canceled)
+	equal(t, c.stateOf(cmd, "imported"), command.Canceled)
+	equal(t, c.stateOf(cmd, "other"), command.Queued)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -21,7 +22,7 @@ type readingEraser interface {
 // EraseDeleted removes the readings, traces, remarks and allow-list entries of the devices
 // that were deleted before a time. A device stays due until all are gone, whatever fails.
 func (c *Control) EraseDeleted(ctx context.Context, readings readingEraser, before time.Time) (err error) {
-	due := make(map[fleet.ScaleUnit][]fleet.Device)
+	due := make(map[fleet.ScaleUnit][]device.Device)
 	for number := range roaring.Values(c.registry.Unerased()) {
 		if device := c.registry.At(number); device.Past().DeletedAt.Before(before) {
 			due[device.ScaleUnit] = append(due[device.ScaleUnit], *device)
@@ -40,7 +41,7 @@ func (c *Control) EraseDeleted(ctx context.Context, readings readingEraser, befo
 	return err
 }
 
-func (c *Control) finishErasing(ctx context.Context, devices []fleet.Device) error {
+func (c *Control) finishErasing(ctx context.Context, devices []device.Device) error {
 	for batch := range slices.Chunk(devices, erasureBatch) {
 		numbers := store.ChangeOf(batch).All
 		if err := errors.Join(c.store.EraseTraces(ctx, numbers), c.store.EraseRemarks(ctx, numbers), c.eraseAllowEntries(ctx, batch)); err != nil {
@@ -61,7 +62,7 @@ func (c *Control) finishErasing(ctx context.Context, devices []fleet.Device) err
 }
 
 // eraseAllowEntries spares an entry that has been added anew for the same id.
-func (c *Control) eraseAllowEntries(ctx context.Context, devices []fleet.Device) error {
+func (c *Control) eraseAllowEntries(ctx context.Context, devices []device.Device) error {
 	for _, device := range devices {
 		entries, err := c.store.AllowEntries(ctx, []string{device.ID})
 		if entry := entries[device.ID]; entry.Claimed() && entry.Device == device.Number {

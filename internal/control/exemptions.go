@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -34,7 +35,7 @@ func (c *Control) HousingUnit(ctx context.Context, id string) (HousingUnit, erro
 }
 
 func (c *Control) housingUnit(id string) (HousingUnit, error) {
-	home := fleet.Home{HousingUnit: id}
+	home := device.Home{HousingUnit: id}
 	unit := HousingUnit{Exempt: c.registry.HomeExempt(home), Devices: c.registry.Members(home)}
 	if !unit.Exempt && unit.Devices.IsEmpty() {
 		return unit, fleet.NotFoundf("no device is in the housing unit %.128q; check its name, in which letter case matters", id)
@@ -44,7 +45,7 @@ func (c *Control) housingUnit(id string) (HousingUnit, error) {
 
 // SetExempt begins or ends the exemption of a housing unit.
 func (c *Control) SetExempt(ctx context.Context, id string, exempt bool) (unit HousingUnit, err error) {
-	home := fleet.Home{HousingUnit: id}
+	home := device.Home{HousingUnit: id}
 	if exempt {
 		defer c.hasten(ctx, home)()
 	}
@@ -61,13 +62,13 @@ func (c *Control) SetExempt(ctx context.Context, id string, exempt bool) (unit H
 
 // hasten covers for an exemption that is kept waiting while the registry loads an import: it
 // exempts the devices that are known to be in the home. Call done when the write has ended.
-func (c *Control) hasten(ctx context.Context, home fleet.Home) (done func()) {
+func (c *Control) hasten(ctx context.Context, home device.Home) (done func()) {
 	finished := make(chan struct{})
 	timer := time.AfterFunc(exemptionPatience, func() {
 		defer close(finished)
 		for number := range roaring.Values(c.registry.Members(home)) {
 			// The write that is waiting does the whole job, and reports any failure.
-			device, err := c.store.AmendDevice(store.Unaudited(ctx), number, c.Now(), func(device *fleet.Device) error {
+			device, err := c.store.AmendDevice(store.Unaudited(ctx), number, c.Now(), func(device *device.Device) error {
 				if device.Deleted || device.Exempt || device.Home() != home {
 					return errNothingToDo
 				}
@@ -96,7 +97,7 @@ func (c *Control) SpreadExemptions(ctx context.Context) error {
 	for len(missed()) > 0 {
 		err := c.editDevices(ctx, func(base fleet.Revision) error {
 			numbers := missed()
-			devices := make([]fleet.Device, min(len(numbers), spreadBatch))
+			devices := make([]device.Device, min(len(numbers), spreadBatch))
 			for i := range devices {
 				devices[i] = *c.registry.At(numbers[i])
 				devices[i].Exempt = true
@@ -111,12 +112,12 @@ func (c *Control) SpreadExemptions(ctx context.Context) error {
 }
 
 // verdicts say of some homes whether they are to be exempt.
-type verdicts map[fleet.Home]bool
+type verdicts map[device.Home]bool
 
 // hear notes what an edit, which took a device from one version to the next, says of its home.
 // A yes outweighs a no, and so does an exempt device that moves in. A device that moves
 // ends nothing in its new home: its no only leaves its own exemption behind.
-func (v verdicts) hear(before, after *fleet.Device, edit fleet.ProfileEdit) {
+func (v verdicts) hear(before, after *device.Device, edit device.ProfileEdit) {
 	switch home := after.Home(); {
 	case after.Exempt && (edit.Exempt != nil || before.Home() != home):
 		v[home] = true
@@ -128,8 +129,8 @@ func (v verdicts) hear(before, after *fleet.Device, edit fleet.ProfileEdit) {
 // settleHomes gives devices, which are about to be written, the exemptions of their homes,
 // and returns the other devices that the same write must change. A home with no
 // verdict is exempt if it was, or if one of the devices is.
-func (c *Control) settleHomes(devices []fleet.Device, v verdicts) (others []fleet.Device) {
-	w := rewrite{at: c.registry.At, devices: devices, others: map[fleet.DeviceNumber]*fleet.Device{}}
+func (c *Control) settleHomes(devices []device.Device, v verdicts) (others []device.Device) {
+	w := rewrite{at: c.registry.At, devices: devices, others: map[fleet.DeviceNumber]*device.Device{}}
 	for i := range devices {
 		device := &devices[i]
 		if device.Revision == 0 && !device.IsGateway {
@@ -151,12 +152,12 @@ func (c *Control) settleHomes(devices []fleet.Device, v verdicts) (others []flee
 	for home, exempt := range v {
 		for number := range roaring.Values(c.registry.Members(home)) {
 			if c.registry.At(number).Exempt != exempt {
-				w.change(number, func(member *fleet.Device) { member.Exempt = exempt })
+				w.change(number, func(member *device.Device) { member.Exempt = exempt })
 			}
 		}
 		if !exempt {
 			for _, number := range c.registry.Keepers(home) {
-				w.change(number, func(keeper *fleet.Device) { keeper.Release(home) })
+				w.change(number, func(keeper *device.Device) { keeper.Release(home) })
 			}
 		}
 	}
@@ -164,10 +165,10 @@ func (c *Control) settleHomes(devices []fleet.Device, v verdicts) (others []flee
 }
 
 // inherit takes over from an exempt device that had the id of a new one, and was deleted.
-func (c *Control) inherit(heir *fleet.Device, w *rewrite) {
-	alone := fleet.Home{Device: heir.ID}
+func (c *Control) inherit(heir *device.Device, w *rewrite) {
+	alone := device.Home{Device: heir.ID}
 	for _, number := range c.registry.Keepers(alone) {
-		w.change(number, func(deleted *fleet.Device) {
+		w.change(number, func(deleted *device.Device) {
 			heir.Exempt = heir.Exempt || deleted.Bequeaths(heir)
 			deleted.Release(alone)
 		})
@@ -176,13 +177,13 @@ func (c *Control) inherit(heir *fleet.Device, w *rewrite) {
 
 // A rewrite collects changes to stored devices, other than those that are being written anyway.
 type rewrite struct {
-	at      func(fleet.DeviceNumber) *fleet.Device
-	devices []fleet.Device
+	at      func(fleet.DeviceNumber) *device.Device
+	devices []device.Device
 	written *roaring.Bitmap // of devices, once it is needed
-	others  map[fleet.DeviceNumber]*fleet.Device
+	others  map[fleet.DeviceNumber]*device.Device
 }
 
-func (w *rewrite) change(number fleet.DeviceNumber, change func(*fleet.Device)) {
+func (w *rewrite) change(number fleet.DeviceNumber, change func(*device.Device)) {
 	if w.written == nil {
 		w.written = roaring.New()
 		for i := range w.devices {
@@ -200,7 +201,7 @@ func (w *rewrite) change(number fleet.DeviceNumber, change func(*fleet.Device)) 
 	change(w.others[number])
 }
 
-func (w *rewrite) result() (others []fleet.Device) {
+func (w *rewrite) result() (others []device.Device) {
 	for _, number := range slices.Sorted(maps.Keys(w.others)) {
 		others = append(others, *w.others[number])
 	}

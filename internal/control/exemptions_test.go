@@ -11,12 +11,14 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
 )
 
 // in returns a row for a device in a housing unit, which says nothing of exemption unless told.
-func in(unit, id string, exempt ...bool) fleet.Enrollment {
-	row := fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{HousingUnit: &unit}}
+func in(unit, id string, exempt ...bool) device.Enrollment {
+	row := device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{HousingUnit: &unit}}
 	if len(exempt) > 0 {
 		row.Exempt = &exempt[0]
 	}
@@ -36,7 +38,7 @@ func (c *cluster) wantExempt(ids ...string) {
 	equal(c.tb, got, ids)
 }
 
-func (c *cluster) edit(row fleet.Enrollment) {
+func (c *cluster) edit(row device.Enrollment) {
 	c.tb.Helper()
 	_, err := c.b.EditDevice(c.tb.Context(), row.ID, row.ProfileEdit)
 	must(c.tb, err)
@@ -53,7 +55,7 @@ func (c *cluster) erase(id string) {
 	must(c.tb, c.b.EraseDeleted(c.tb.Context(), noReadings{}, time.Now().Add(time.Hour)))
 }
 
-func (c *cluster) activate(row fleet.Enrollment) fleet.Device {
+func (c *cluster) activate(row device.Enrollment) device.Device {
 	c.tb.Helper()
 	activation, _, err := c.a.BeginActivation(c.tb.Context(), row.ID, time.Hour)
 	must(c.tb, err)
@@ -62,9 +64,9 @@ func (c *cluster) activate(row fleet.Enrollment) fleet.Device {
 	return device
 }
 
-func (c *cluster) claim(row fleet.Enrollment) fleet.Device {
+func (c *cluster) claim(row device.Enrollment) device.Device {
 	c.tb.Helper()
-	_, err := c.a.AllowOne(c.tb.Context(), fleet.Allowance{ID: row.ID, Secret: "s", ProfileEdit: row.ProfileEdit})
+	_, err := c.a.AllowOne(c.tb.Context(), device.Allowance{ID: row.ID, Secret: "s", ProfileEdit: row.ProfileEdit})
 	must(c.tb, err)
 	device, _, err := c.a.Claim(c.tb.Context(), row.ID, "s", netip.IPv6Loopback())
 	must(c.tb, err)
@@ -72,19 +74,19 @@ func (c *cluster) claim(row fleet.Enrollment) fleet.Device {
 }
 
 func TestDeviceJoinsAnExemptHomeByEveryPath(t *testing.T) {
-	for name, join := range map[string]func(*cluster, fleet.Enrollment) fleet.Device{
+	for name, join := range map[string]func(*cluster, device.Enrollment) device.Device{
 		"activation": (*cluster).activate,
 		"claim":      (*cluster).claim,
-		"enrollment": func(c *cluster, row fleet.Enrollment) fleet.Device {
+		"enrollment": func(c *cluster, row device.Enrollment) device.Device {
 			device, _, err := c.a.Enroll(c.tb.Context(), row)
 			must(c.tb, err)
 			return device
 		},
-		"import": func(c *cluster, row fleet.Enrollment) fleet.Device {
+		"import": func(c *cluster, row device.Enrollment) device.Device {
 			c.enroll(row)
 			return *c.device(row.ID)
 		},
-		"move": func(c *cluster, row fleet.Enrollment) fleet.Device {
+		"move": func(c *cluster, row device.Enrollment) device.Device {
 			c.enroll(in("elsewhere", row.ID))
 			c.edit(row)
 			return *c.device(row.ID)
@@ -104,18 +106,18 @@ func TestDeviceJoinsAnExemptHomeByEveryPath(t *testing.T) {
 }
 
 func TestActivationAndClaimClearNothing(t *testing.T) {
-	blank := fleet.ProfileEdit{HousingUnit: new(""), Feeder: new(""), RatedKW: new(0.0), Exempt: new(false), Tags: &[]string{}}
+	blank := device.ProfileEdit{HousingUnit: new(""), Feeder: new(""), RatedKW: new(0.0), Exempt: new(false), Tags: &[]string{}}
 	c := newCluster(t)
 	for _, id := range []string{"activated", "claimed"} {
-		c.enroll(fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{
+		c.enroll(device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{
 			HousingUnit: new("h"), Feeder: new("f"), RatedKW: new(3.6), Exempt: new(true), Tags: &[]string{"pool"},
 		}})
 	}
 	want := c.device("claimed").Profile
 	_, err := c.a.RevokeDevice(t.Context(), "activated")
 	must(t, err)
-	equal(t, c.activate(fleet.Enrollment{ID: "activated", ProfileEdit: blank}).Profile, want)
-	equal(t, c.claim(fleet.Enrollment{ID: "claimed", ProfileEdit: blank}).Profile, want)
+	equal(t, c.activate(device.Enrollment{ID: "activated", ProfileEdit: blank}).Profile, want)
+	equal(t, c.claim(device.Enrollment{ID: "claimed", ProfileEdit: blank}).Profile, want)
 }
 
 func TestDeletingAndImportingAgainEndsNoExemption(t *testing.T) {
@@ -136,11 +138,11 @@ func TestDeletingAndImportingAgainEndsNoExemption(t *testing.T) {
 func TestImportEndsAnExemptionOnlyWhenToldTo(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(in("h", "a", true), in("h", "b"), in("", "alone", true), in("g", "mover", true))
-	stale := []fleet.Enrollment{in("h", "a", false), in("", "alone", false), in("new", "mover", false)}
+	stale := []device.Enrollment{in("h", "a", false), in("", "alone", false), in("new", "mover", false)}
 	_, err := c.a.Import(t.Context(), stale, ImportOptions{})
 	refused(t, err, fleet.ErrConflict, "a in h, alone, mover in g, b in h")
 
-	for _, rows := range [][]fleet.Enrollment{{stale[0], in("h", "b", true)}, {in("h", "b", true), stale[0]}} {
+	for _, rows := range [][]device.Enrollment{{stale[0], in("h", "b", true)}, {in("h", "b", true), stale[0]}} {
 		result, err := c.a.Import(t.Context(), rows, ImportOptions{EndExemptions: true})
 		must(t, err)
 		equal(t, result, ImportResult{Unchanged: 2, Overruled: []string{"a"}})
@@ -154,7 +156,7 @@ func TestImportEndsAnExemptionOnlyWhenToldTo(t *testing.T) {
 
 func TestImportNeitherUndoesNorMissesWhatHappensInAHomeMeanwhile(t *testing.T) {
 	for name, test := range map[string]struct {
-		before, row fleet.Enrollment
+		before, row device.Enrollment
 		meanwhile   func(*cluster)
 	}{
 		"exempted": {in("h", "a"), in("h", "new"), func(c *cluster) { c.edit(exempt("a")) }},
@@ -168,7 +170,7 @@ func TestImportNeitherUndoesNorMissesWhatHappensInAHomeMeanwhile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)
 			c.enroll(test.before)
-			_, err := c.a.Import(t.Context(), []fleet.Enrollment{test.row}, ImportOptions{Progress: func(int, int) { test.meanwhile(c) }})
+			_, err := c.a.Import(t.Context(), []device.Enrollment{test.row}, ImportOptions{Progress: func(int, int) { test.meanwhile(c) }})
 			refused(t, err, fleet.ErrConflict, "while the import ran")
 		})
 	}
@@ -177,14 +179,14 @@ func TestImportNeitherUndoesNorMissesWhatHappensInAHomeMeanwhile(t *testing.T) {
 func TestExemptionTakesHoldWhileOtherWritersWait(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(in("h", "a"), in("h", "b"))
-	command := c.send(shed(fleet.Target{All: true}))
+	cmd := c.send(shed(fleet.Target{All: true}))
 	c.a.editing.Lock() // as by an enrollment that waits for an import to load
 	answered := make(chan error)
 	go func() {
 		_, err := c.a.SetExempt(t.Context(), "h", true)
 		answered <- err
 	}()
-	for deadline := time.Now().Add(time.Minute); c.stateOf(command, "b") == fleet.Queued; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); c.stateOf(cmd, "b") == command.Queued; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the shed was not withdrawn")
 		}
@@ -197,7 +199,7 @@ func TestExemptionTakesHoldWhileOtherWritersWait(t *testing.T) {
 func TestHomeWithOneExemptDeviceIsMadeWhollyExempt(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(in("h", "a"), in("h", "b"), in("g", "c"), in("g", "d"))
-	_, err := c.store.AmendDevice(t.Context(), 1, time.Now(), func(d *fleet.Device) error { d.Exempt = true; return nil })
+	_, err := c.store.AmendDevice(t.Context(), 1, time.Now(), func(d *device.Device) error { d.Exempt = true; return nil })
 	must(t, err)
 	c.revision()
 	must(t, c.b.SpreadExemptions(t.Context()))
@@ -229,11 +231,11 @@ func TestExemptionsFollowASimpleModel(t *testing.T) {
 		}
 		c.revision()
 		for unit, want := range exempt {
-			equal(t, c.b.registry.HomeExempt(fleet.Home{HousingUnit: unit}), want)
+			equal(t, c.b.registry.HomeExempt(device.Home{HousingUnit: unit}), want)
 		}
 		for id, unit := range units {
 			equal(t, c.device(id).Exempt, exempt[unit])
-			members := c.b.registry.Members(fleet.Home{HousingUnit: unit})
+			members := c.b.registry.Members(device.Home{HousingUnit: unit})
 			equal(t, c.b.registry.WholeHomes(roaring.BitmapOf(c.device(id).Number)).ToArray(), members.ToArray())
 		}
 		if t.Failed() {

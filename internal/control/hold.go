@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -15,15 +18,15 @@ type holdStore interface {
 	store.CommandHistory
 	store.Events
 	store.JobFeed
-	JobSwitch(ctx context.Context) (fleet.JobSwitch, error)
-	TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, now time.Time) (fleet.JobSwitch, error)
-	RequestRun(ctx context.Context, request fleet.RunRequest) error
+	JobSwitch(ctx context.Context) (job.JobSwitch, error)
+	TurnJobSwitch(ctx context.Context, paused bool, by access.Actor, now time.Time) (job.JobSwitch, error)
+	RequestRun(ctx context.Context, request job.RunRequest) error
 }
 
 // A Hold is what a restored server keeps back, since it may have been canceled after the backup.
 type Hold struct {
 	Commands int
-	Events   []fleet.Event
+	Events   []event.Event
 	Jobs     bool
 }
 
@@ -33,7 +36,7 @@ func (h Hold) Empty() bool { return h.Commands == 0 && len(h.Events) == 0 && !h.
 // BeginHold makes a store that came from a backup safe to serve from. No node may
 // be serving from it yet. If it fails partway, it can be done again.
 func BeginHold(ctx context.Context, s holdStore, now time.Time) (Hold, error) {
-	if err := s.SkipSeqs(ctx, fleet.SeqAfterRestore(now)); err != nil {
+	if err := s.SkipSeqs(ctx, command.SeqAfterRestore(now)); err != nil {
 		return Hold{}, err
 	}
 	live, _, err := s.LiveCommands(ctx)
@@ -62,7 +65,7 @@ func BeginHold(ctx context.Context, s holdStore, now time.Time) (Hold, error) {
 func (c *Control) Hold(ctx context.Context) (Hold, error) { return readHold(ctx, c.store) }
 
 // ReleaseHold lets all that is kept back go on, and returns what that was.
-func (c *Control) ReleaseHold(ctx context.Context, by fleet.Actor) (Hold, error) {
+func (c *Control) ReleaseHold(ctx context.Context, by access.Actor) (Hold, error) {
 	hold, err := c.Hold(ctx)
 	if err != nil {
 		return hold, err
@@ -91,7 +94,7 @@ func (c *Control) ReleaseHold(ctx context.Context, by fleet.Actor) (Hold, error)
 }
 
 // Release lets one command go on. Doing so twice changes nothing.
-func (c *Control) Release(ctx context.Context, id string, by fleet.Actor) (*fleet.Record, error) {
+func (c *Control) Release(ctx context.Context, id string, by access.Actor) (*command.Record, error) {
 	if err := c.checkHandler(ctx, id, by, "releasing an emergency"); err != nil {
 		return nil, err
 	}
@@ -112,9 +115,9 @@ func readHold(ctx context.Context, s holdStore) (hold Hold, err error) {
 	if err != nil {
 		return hold, err
 	}
-	hold.Events = slices.DeleteFunc(open, func(e fleet.Event) bool { return !e.OnHold || e.Over(time.Now()) })
+	hold.Events = slices.DeleteFunc(open, func(e event.Event) bool { return !e.OnHold || e.Over(time.Now()) })
 	all, err := s.JobSwitch(ctx)
-	hold.Jobs = all.Paused && all.By == fleet.Restorer
+	hold.Jobs = all.Paused && all.By == command.Restorer
 	return hold, err
 }
 
@@ -130,7 +133,7 @@ func inBatches(ctx context.Context, ids []string, change func(context.Context, [
 func setEventsOnHold(ctx context.Context, s holdStore, onHold bool) error {
 	for {
 		open, err := s.ListEvents(ctx, store.EventQuery{Open: true})
-		i := slices.IndexFunc(open, func(e fleet.Event) bool { return e.OnHold != onHold && !e.Over(time.Now()) })
+		i := slices.IndexFunc(open, func(e event.Event) bool { return e.OnHold != onHold && !e.Over(time.Now()) })
 		if i < 0 {
 			return err
 		}
@@ -161,7 +164,7 @@ func holdJobs(ctx context.Context, s holdStore, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	var runs []fleet.Run
+	var runs []job.Run
 	for _, job := range progress {
 		runs = append(runs, job.Open...)
 	}
@@ -171,14 +174,14 @@ func holdJobs(ctx context.Context, s holdStore, now time.Time) error {
 		}
 	}
 	for _, run := range runs {
-		if run.Status == fleet.RunQueued && !run.Scheduled() {
-			request := newRunRequest(run.JobID, fleet.Restorer)
+		if run.Status == job.RunQueued && !run.Scheduled() {
+			request := newRunRequest(run.JobID, command.Restorer)
 			request.Cancel = run.ID
 			if err := s.RequestRun(ctx, request); err != nil {
 				return err
 			}
 		}
 	}
-	_, err = s.TurnJobSwitch(ctx, true, fleet.Restorer, now)
+	_, err = s.TurnJobSwitch(ctx, true, command.Restorer, now)
 	return err
 }

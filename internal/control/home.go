@@ -9,6 +9,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // settingTTL lets a resident's choice wait out a night without a connection.
@@ -23,7 +26,7 @@ func (c *Control) Home(ctx context.Context, housingUnit string) (*roaring.Bitmap
 }
 
 // HomeDevice says the same of a neighbor's device as of one that does not exist.
-func (c *Control) HomeDevice(ctx context.Context, housingUnit, id string) (*fleet.Device, error) {
+func (c *Control) HomeDevice(ctx context.Context, housingUnit, id string) (*device.Device, error) {
 	device, err := c.Device(ctx, id)
 	if fleet.IsRefusal(err) || err == nil && device.HousingUnit != housingUnit {
 		return nil, fleet.NotFoundf("there is no device %.128q in your home; check its id, or add it by its code", id)
@@ -33,12 +36,12 @@ func (c *Control) HomeDevice(ctx context.Context, housingUnit, id string) (*flee
 
 // Adjust sends a resident's set_target or set_mode. It takes the place of the
 // last one, so that a device that was away gets only the latest.
-func (c *Control) Adjust(ctx context.Context, housingUnit, id, name string, params json.RawMessage, by fleet.Actor) (*fleet.Record, *fleet.Device, error) {
+func (c *Control) Adjust(ctx context.Context, housingUnit, id, name string, params json.RawMessage, by access.Actor) (*command.Record, *device.Device, error) {
 	device, err := c.HomeDevice(ctx, housingUnit, id)
 	if err != nil {
 		return nil, nil, err
 	}
-	record, err := c.Send(ctx, Order{By: by, Request: fleet.CommandRequest{
+	record, err := c.Send(ctx, Order{By: by, Request: command.CommandRequest{
 		Name:       name,
 		Params:     params,
 		Target:     fleet.Target{Device: &id, HousingUnit: &housingUnit},

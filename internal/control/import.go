@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -59,15 +60,15 @@ type CreatedDevice struct {
 
 // An UpdatedDevice has the old and the new values of the fields that changed.
 type UpdatedDevice struct {
-	ID     string            `json:"id"`
-	Fields []string          `json:"fields"`
-	Old    fleet.ProfileEdit `json:"old"`
-	New    fleet.ProfileEdit `json:"new"`
+	ID     string             `json:"id"`
+	Fields []string           `json:"fields"`
+	Old    device.ProfileEdit `json:"old"`
+	New    device.ProfileEdit `json:"new"`
 }
 
 // Import enrolls the devices that are new and edits the others: all of them, or none.
 // It is a conflict if someone else enrolls or changes one of those while it runs.
-func (c *Control) Import(ctx context.Context, enrollments []fleet.Enrollment, options ImportOptions) (ImportResult, error) {
+func (c *Control) Import(ctx context.Context, enrollments []device.Enrollment, options ImportOptions) (ImportResult, error) {
 	if err := validateImport(enrollments); err != nil {
 		return ImportResult{}, err
 	}
@@ -84,9 +85,9 @@ func (c *Control) Import(ctx context.Context, enrollments []fleet.Enrollment, op
 	return plan.result, nil
 }
 
-func validateImport(enrollments []fleet.Enrollment) error {
-	if len(enrollments) > fleet.MaxImportRows {
-		return fleet.Invalidf("the import has %d devices; the most is %d, so split it", len(enrollments), fleet.MaxImportRows)
+func validateImport(enrollments []device.Enrollment) error {
+	if len(enrollments) > device.MaxImportRows {
+		return fleet.Invalidf("the import has %d devices; the most is %d, so split it", len(enrollments), device.MaxImportRows)
 	}
 	positions := make(map[string]int, len(enrollments))
 	for i, enrollment := range enrollments {
@@ -107,7 +108,7 @@ func (c *Control) storeImport(ctx context.Context, plan *importPlan, progress fu
 	if err := c.placeNewDevices(ctx, plan.devices); err != nil {
 		return err
 	}
-	slices.SortFunc(plan.devices, func(a, b fleet.Device) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortFunc(plan.devices, func(a, b device.Device) int { return cmp.Compare(a.Number, b.Number) })
 	id, err := c.store.StageImport(store.Unaudited(ctx), plan.devices, c.Now(), func(done int) {
 		if progress != nil {
 			progress(done, len(plan.devices))
@@ -129,7 +130,7 @@ func (c *Control) publish(ctx context.Context, plan *importPlan, id store.Import
 	planned, checked := plan.dependencies(), plan.revision
 	catchUp := func() (err error) {
 		var conflict error
-		checked, err = c.store.DeviceChanges(ctx, checked, func(changed []fleet.Device) {
+		checked, err = c.store.DeviceChanges(ctx, checked, func(changed []device.Device) {
 			for i := range changed {
 				conflict = cmp.Or(conflict, planned.check(&changed[i]))
 			}
@@ -152,7 +153,7 @@ func (c *Control) publish(ctx context.Context, plan *importPlan, id store.Import
 }
 
 // placeNewDevices numbers those that have never been stored.
-func (c *Control) placeNewDevices(ctx context.Context, devices []fleet.Device) error {
+func (c *Control) placeNewDevices(ctx context.Context, devices []device.Device) error {
 	count := 0
 	for i := range devices {
 		if devices[i].Revision == 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // maxEndingsListed bounds the message of a refusal.
@@ -23,25 +24,25 @@ type importPlan struct {
 
 	// devices are those to write. An edited one still has the revision that it was
 	// read at; a new one has neither a revision nor a number yet.
-	devices []fleet.Device
+	devices []device.Device
 
 	verdicts verdicts
 	keepers  *roaring.Bitmap // of the homes in verdicts
 	endings  []string        // the devices that would stop being exempt, with their homes
 }
 
-func (c *Control) planImport(ctx context.Context, enrollments []fleet.Enrollment, dryRun bool) (*importPlan, error) {
+func (c *Control) planImport(ctx context.Context, enrollments []device.Enrollment, dryRun bool) (*importPlan, error) {
 	revision, err := c.registry.Sync(ctx)
 	if err != nil {
 		return nil, err
 	}
 	plan := &importPlan{revision: revision, verdicts: verdicts{}, keepers: roaring.New()}
-	rows := make([]fleet.Device, len(enrollments))
-	before := make([]*fleet.Device, len(enrollments)) // nil for a new device
+	rows := make([]device.Device, len(enrollments))
+	before := make([]*device.Device, len(enrollments)) // nil for a new device
 	now := c.Now()
 	for i, enrollment := range enrollments {
 		if enrollment.Gateway != nil {
-			if err := c.checkGateway(fleet.Profile{Gateway: *enrollment.Gateway}); err != nil {
+			if err := c.checkGateway(device.Profile{Gateway: *enrollment.Gateway}); err != nil {
 				return nil, fleet.Invalidf("device %q: %v", enrollment.ID, err)
 			}
 		}
@@ -83,7 +84,7 @@ func (c *Control) planImport(ctx context.Context, enrollments []fleet.Enrollment
 	return plan, nil
 }
 
-func (p *importPlan) create(enrollment fleet.Enrollment, dryRun bool, now time.Time) fleet.Device {
+func (p *importPlan) create(enrollment device.Enrollment, dryRun bool, now time.Time) device.Device {
 	device, key := newDevice(enrollment, now)
 	if dryRun || enrollment.Key != "" {
 		key = ""
@@ -95,7 +96,7 @@ func (p *importPlan) create(enrollment fleet.Enrollment, dryRun bool, now time.T
 	return device
 }
 
-func (p *importPlan) edit(current *fleet.Device, enrollment fleet.Enrollment, now time.Time) (fleet.Device, error) {
+func (p *importPlan) edit(current *device.Device, enrollment device.Enrollment, now time.Time) (device.Device, error) {
 	if enrollment.Key != "" && !current.KeyHash.Matches(enrollment.Key) {
 		p.result.KeysIgnored = append(p.result.KeysIgnored, current.ID)
 	}
@@ -110,7 +111,7 @@ func (p *importPlan) edit(current *fleet.Device, enrollment fleet.Enrollment, no
 }
 
 // compare enters in the result how two versions of a profile differ, and reports whether they do.
-func (p *importPlan) compare(before, after *fleet.Device) bool {
+func (p *importPlan) compare(before, after *device.Device) bool {
 	edit := before.EditTo(&after.Profile)
 	_, fields := edit.Apply(before.Profile)
 	if len(fields) == 0 {
@@ -155,7 +156,7 @@ type dependencies struct {
 	*importPlan
 	readAt   map[string]fleet.Revision // by the id of each device that it writes
 	gateways map[string]bool
-	homes    func() map[fleet.Home]bool // those that it writes a device in
+	homes    func() map[device.Home]bool // those that it writes a device in
 }
 
 func (p *importPlan) dependencies() dependencies {
@@ -167,8 +168,8 @@ func (p *importPlan) dependencies() dependencies {
 			d.readAt[device.ID], d.gateways[device.Gateway] = device.Revision, true
 		}
 	}
-	d.homes = sync.OnceValue(func() map[fleet.Home]bool { // large, and seldom needed
-		homes := make(map[fleet.Home]bool)
+	d.homes = sync.OnceValue(func() map[device.Home]bool { // large, and seldom needed
+		homes := make(map[device.Home]bool)
 		for i := range p.devices {
 			homes[p.devices[i].Home()] = !p.devices[i].Deleted
 		}
@@ -178,7 +179,7 @@ func (p *importPlan) dependencies() dependencies {
 }
 
 // check keeps an import from undoing or missing a change that was made after it read the fleet.
-func (d dependencies) check(changed *fleet.Device) error {
+func (d dependencies) check(changed *device.Device) error {
 	readAt, written := d.readAt[changed.ID]
 	switch {
 	case changed.Revision <= max(readAt, d.revision):
@@ -190,14 +191,14 @@ func (d dependencies) check(changed *fleet.Device) error {
 		return fleet.Conflictf("gateway %q was deleted while the import ran, so nothing was imported; check its devices' rows and import again", changed.ID)
 	}
 	if d.keepers.Contains(changed.Number) || !changed.Deleted && d.contradicts(changed.Home(), changed.Exempt) ||
-		slices.ContainsFunc(changed.KeptHomes(), func(home fleet.Home) bool { return d.contradicts(home, true) }) {
+		slices.ContainsFunc(changed.KeptHomes(), func(home device.Home) bool { return d.contradicts(home, true) }) {
 		return fleet.Conflictf("the home of device %q or its exemption changed while the import ran, so nothing was imported; import again", changed.ID)
 	}
 	return nil
 }
 
 // contradicts reports whether the import would leave a home otherwise than it is.
-func (d dependencies) contradicts(home fleet.Home, exempt bool) bool {
+func (d dependencies) contradicts(home device.Home, exempt bool) bool {
 	if verdict, decided := d.verdicts[home]; decided {
 		return verdict != exempt
 	}

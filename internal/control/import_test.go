@@ -10,12 +10,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 func TestImportNumbersNewDevicesInFileOrder(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(onFeeder("old", "f1"))
-	result := c.enroll(fleet.Enrollment{ID: "z"}, onFeeder("old", "f2"), fleet.Enrollment{ID: "a", Key: "from the factory"})
+	result := c.enroll(device.Enrollment{ID: "z"}, onFeeder("old", "f2"), device.Enrollment{ID: "a", Key: "from the factory"})
 
 	z, a := c.device("z"), c.device("a")
 	equal(t, []fleet.DeviceNumber{c.device("old").Number, z.Number, a.Number}, []fleet.DeviceNumber{0, 1, 2})
@@ -26,18 +28,18 @@ func TestImportNumbersNewDevicesInFileOrder(t *testing.T) {
 
 func TestImportingAgainKeepsKeysExemptionsAndRevocations(t *testing.T) {
 	c := newCluster(t)
-	key := c.enroll(exempt("moved"), fleet.Enrollment{ID: "same", Key: "k"}, fleet.Enrollment{ID: "revoked", Key: "k"}).Created[0].Key
+	key := c.enroll(exempt("moved"), device.Enrollment{ID: "same", Key: "k"}, device.Enrollment{ID: "revoked", Key: "k"}).Created[0].Key
 	_, err := c.b.RevokeDevice(t.Context(), "revoked")
 	must(t, err)
 
 	moved := onFeeder("moved", "f2")
 	moved.Key = "another"
-	rows := []fleet.Enrollment{moved, {ID: "same", Key: "k"}, {ID: "revoked", Key: "k"}}
+	rows := []device.Enrollment{moved, {ID: "same", Key: "k"}, {ID: "revoked", Key: "k"}}
 	equal(t, c.enroll(rows...), ImportResult{
-		Updated:   []UpdatedDevice{{"moved", []string{"feeder"}, fleet.ProfileEdit{Feeder: new("")}, moved.ProfileEdit}},
+		Updated:   []UpdatedDevice{{"moved", []string{"feeder"}, device.ProfileEdit{Feeder: new("")}, moved.ProfileEdit}},
 		Unchanged: 2, KeysIgnored: []string{"moved", "revoked"},
 	})
-	equal(t, c.device("moved").Profile, fleet.Profile{Feeder: "f2", Exempt: true})
+	equal(t, c.device("moved").Profile, device.Profile{Feeder: "f2", Exempt: true})
 	equal(t, c.device("moved").KeyHash.Matches(key) && c.device("revoked").Revoked(), true)
 
 	before := c.revision()
@@ -49,29 +51,29 @@ func TestDryRunShowsTheChangesAndMakesNone(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(onFeeder("old", "f1"))
 	before := c.revision()
-	result, err := c.a.Import(t.Context(), []fleet.Enrollment{exempt("old"), {ID: "new"}}, ImportOptions{DryRun: true})
+	result, err := c.a.Import(t.Context(), []device.Enrollment{exempt("old"), {ID: "new"}}, ImportOptions{DryRun: true})
 	must(t, err)
 	equal(t, result, ImportResult{Created: []CreatedDevice{{ID: "new"}}, Updated: []UpdatedDevice{
-		{"old", []string{"exempt"}, fleet.ProfileEdit{Exempt: new(false)}, fleet.ProfileEdit{Exempt: new(true)}},
+		{"old", []string{"exempt"}, device.ProfileEdit{Exempt: new(false)}, device.ProfileEdit{Exempt: new(true)}},
 	}})
 	equal(t, c.revision(), before)
-	c.enroll(fleet.Enrollment{ID: "next"})
+	c.enroll(device.Enrollment{ID: "next"})
 	equal(t, c.device("next").Number, 1)
 }
 
 func TestOneBadRowImportsNothing(t *testing.T) {
 	c := newCluster(t)
-	full := fleet.Enrollment{ID: "full", ProfileEdit: fleet.ProfileEdit{Attributes: map[string]string{}}}
+	full := device.Enrollment{ID: "full", ProfileEdit: device.ProfileEdit{Attributes: map[string]string{}}}
 	for i := range 64 {
 		full.Attributes[fmt.Sprint(i)] = "set"
 	}
 	c.enroll(full)
-	for mention, bad := range map[string]fleet.Enrollment{
+	for mention, bad := range map[string]device.Enrollment{
 		"device 2 of":     {ID: "a b"},
 		"devices 1 and 2": {ID: "good"},
-		"65 attributes":   {ID: "full", ProfileEdit: fleet.ProfileEdit{Attributes: map[string]string{"one": "more"}}},
+		"65 attributes":   {ID: "full", ProfileEdit: device.ProfileEdit{Attributes: map[string]string{"one": "more"}}},
 	} {
-		_, err := c.a.Import(t.Context(), []fleet.Enrollment{{ID: "good"}, bad}, ImportOptions{})
+		_, err := c.a.Import(t.Context(), []device.Enrollment{{ID: "good"}, bad}, ImportOptions{})
 		refused(t, err, fleet.ErrInvalid, mention)
 		c.lacks("good")
 	}
@@ -98,7 +100,7 @@ func TestInterruptedImportLeavesNothingAndCanBeRunAgain(t *testing.T) {
 func TestImportNeverUndoesAChangeMadeWhileItRan(t *testing.T) {
 	changes := map[string]func(context.Context, *Control) error{
 		"exemption": func(ctx context.Context, c *Control) error {
-			_, err := c.EditDevice(ctx, "old", fleet.ProfileEdit{Exempt: new(true)})
+			_, err := c.EditDevice(ctx, "old", device.ProfileEdit{Exempt: new(true)})
 			return err
 		},
 		"revocation": func(ctx context.Context, c *Control) error {
@@ -107,7 +109,7 @@ func TestImportNeverUndoesAChangeMadeWhileItRan(t *testing.T) {
 		},
 		"deletion": func(ctx context.Context, c *Control) error { return c.DeleteDevice(ctx, "old") },
 		"enrollment": func(ctx context.Context, c *Control) error {
-			_, _, err := c.Enroll(ctx, fleet.Enrollment{ID: "new"})
+			_, _, err := c.Enroll(ctx, device.Enrollment{ID: "new"})
 			return err
 		},
 	}
@@ -118,7 +120,7 @@ func TestImportNeverUndoesAChangeMadeWhileItRan(t *testing.T) {
 				c.enroll(onFeeder("old", "f1"))
 				node := map[string]*Control{"here": c.a, "elsewhere": c.b}[where]
 				var changed fleet.Revision
-				_, err := c.a.Import(t.Context(), []fleet.Enrollment{onFeeder("old", "f2"), {ID: "new"}}, ImportOptions{Progress: func(int, int) {
+				_, err := c.a.Import(t.Context(), []device.Enrollment{onFeeder("old", "f2"), {ID: "new"}}, ImportOptions{Progress: func(int, int) {
 					must(t, change(t.Context(), node))
 					changed = c.revision()
 				}})
@@ -132,9 +134,9 @@ func TestImportNeverUndoesAChangeMadeWhileItRan(t *testing.T) {
 func TestImportGoesOnPastChangesToDevicesThatItDoesNotWrite(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(onFeeder("same", "f1"), onFeeder("moved", "f1"))
-	rows := []fleet.Enrollment{onFeeder("same", "f1"), onFeeder("moved", "f2"), {ID: "new"}}
+	rows := []device.Enrollment{onFeeder("same", "f1"), onFeeder("moved", "f2"), {ID: "new"}}
 	_, err := c.a.Import(t.Context(), rows, ImportOptions{Progress: func(int, int) {
-		_, err := c.b.EditDevice(t.Context(), "same", fleet.ProfileEdit{Exempt: new(true)})
+		_, err := c.b.EditDevice(t.Context(), "same", device.ProfileEdit{Exempt: new(true)})
 		must(t, err)
 	}})
 	must(t, err)
@@ -147,7 +149,7 @@ func BenchmarkImport(b *testing.B) {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			rows := homes(count)
 			order := shed(fleet.Target{All: true})
-			order.Request.Priority = fleet.Emergency // or the lone bystander's mailbox would fill
+			order.Request.Priority = command.Emergency // or the lone bystander's mailbox would fill
 			var slowestCommand, slowestEdit time.Duration
 			for b.Loop() {
 				c := newCluster(b)

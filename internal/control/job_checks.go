@@ -6,12 +6,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/cron"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/format/cron"
 )
 
 // ScheduleOf reads a job's timing.
-func ScheduleOf(t fleet.Timing) (cron.Schedule, error) {
+func ScheduleOf(t job.Timing) (cron.Schedule, error) {
 	schedule, err := cron.Parse(t.Cron, t.Zone)
 	if err == nil {
 		schedule, err = schedule.Within(cron.Dates{First: t.FirstDate, Last: t.LastDate, Excluded: t.ExcludedDates})
@@ -23,16 +26,16 @@ func ScheduleOf(t fleet.Timing) (cron.Schedule, error) {
 }
 
 // NextTime returns the first time of a valid timing that is later than all of after.
-func NextTime(t fleet.Timing, after ...time.Time) (time.Time, bool) {
+func NextTime(t job.Timing, after ...time.Time) (time.Time, bool) {
 	schedule, _ := ScheduleOf(t) // the zero schedule has no times
 	return schedule.Next(slices.MaxFunc(after, time.Time.Compare))
 }
 
-func rescheduled(old, spec fleet.JobSpec) bool { return !old.Equal(spec.Timing) }
+func rescheduled(old, spec job.JobSpec) bool { return !old.Equal(spec.Timing) }
 
 // check looks at the calendar and the fleet only for what has changed since
 // old, so that a job stays editable once its last time or its devices are gone.
-func (j *Jobs) check(ctx context.Context, old, spec fleet.JobSpec, paused bool) error {
+func (j *Jobs) check(ctx context.Context, old, spec job.JobSpec, paused bool) error {
 	now := time.Now()
 	if err := spec.Validate(now); err != nil {
 		return err
@@ -56,12 +59,12 @@ func (j *Jobs) check(ctx context.Context, old, spec fleet.JobSpec, paused bool) 
 	return nil
 }
 
-func (j *Jobs) checkCommand(ctx context.Context, old fleet.JobSpec, request fleet.CommandRequest, now time.Time) error {
-	var was fleet.CommandRequest
+func (j *Jobs) checkCommand(ctx context.Context, old job.JobSpec, request command.CommandRequest, now time.Time) error {
+	var was command.CommandRequest
 	if old.Command != nil {
 		was = old.Command.CommandRequest
 	}
-	order := Order{Request: request, By: fleet.Actor{Kind: fleet.ByJob}}
+	order := Order{Request: request, By: access.Actor{Kind: access.ByJob}}
 	if fingerprint(was) != fingerprint(request) {
 		command, err := request.Command(order.By, now)
 		if err := cmp.Or(err, j.control.Limits.Check(&command)); err != nil {

@@ -7,22 +7,24 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // HeldUntil reports whether a job will pass over times that are yet to come, and
 // up to when. It will if it ran, or was saved, while a clock was ahead.
-func HeldUntil(job fleet.Job, through, now time.Time) (time.Time, bool) {
-	until := slices.MaxFunc([]time.Time{job.Accounted(through, now), job.Since}, time.Time.Compare)
-	if job.Paused || job.Deleted || !fleet.Ahead(until, now) {
+func HeldUntil(j job.Job, through, now time.Time) (time.Time, bool) {
+	until := slices.MaxFunc([]time.Time{j.Accounted(through, now), j.Since}, time.Time.Compare)
+	if j.Paused || j.Deleted || !job.Ahead(until, now) {
 		return time.Time{}, false
 	}
-	next, ok := NextTime(job.Timing, now)
+	next, ok := NextTime(j.Timing, now)
 	return until, ok && !next.After(until)
 }
 
 // Free lets a job that is held up run from now on, and so again at the times that the wrong clock ran.
-func (j *Jobs) Free(ctx context.Context, id string, by fleet.Actor) (store.StoredJob, error) {
+func (j *Jobs) Free(ctx context.Context, id string, by access.Caller) (store.StoredJob, error) {
 	for {
 		job, err := j.store.Job(ctx, id)
 		if err != nil {
@@ -39,16 +41,16 @@ func (j *Jobs) Free(ctx context.Context, id string, by fleet.Actor) (store.Store
 	}
 }
 
-func (j *Jobs) checkFree(ctx context.Context, job store.StoredJob, by fleet.Actor) error {
-	if err := job.CheckHandler(by); err != nil {
+func (j *Jobs) checkFree(ctx context.Context, jb store.StoredJob, by access.Caller) error {
+	if err := jb.CheckHandler(by); err != nil {
 		return err
 	}
 	now := time.Now()
-	if _, held := HeldUntil(job.Job, job.Through, now); !held {
-		return fleet.Conflictf("job %q is not held up, so there is nothing to free", job.Title())
+	if _, held := HeldUntil(jb.Job, jb.Through, now); !held {
+		return fleet.Conflictf("job %q is not held up, so there is nothing to free", jb.Title())
 	}
 	all, err := j.store.JobSwitch(ctx)
-	if fleet.Ahead(all.PausedAt, now) || fleet.Ahead(all.ResumedAt, now) {
+	if job.Ahead(all.PausedAt, now) || job.Ahead(all.ResumedAt, now) {
 		return fleet.Conflictf("the switch for all jobs was turned while the clock was ahead, and would hold the job up again; first pause or resume all jobs once more")
 	}
 	return err

@@ -7,17 +7,19 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
-func inHome(id, home string) fleet.Enrollment {
-	return fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{HousingUnit: &home}}
+func inHome(id, home string) device.Enrollment {
+	return device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{HousingUnit: &home}}
 }
 
 func TestCeilingIsRefusedAboveTheLimitAndFilledInBelowFirmwares(t *testing.T) {
 	c := newCluster(t)
 	c.enroll(homes(1)...)
 	hot := shed(fleet.Target{All: true})
-	hot.Request.Params, hot.Request.Priority = json.RawMessage(`{"duty_percent":0,"ceiling_c":33}`), fleet.Emergency
+	hot.Request.Params, hot.Request.Priority = json.RawMessage(`{"duty_percent":0,"ceiling_c":33}`), command.Emergency
 	_, err := c.a.Send(t.Context(), hot)
 	refused(t, err, fleet.ErrInvalid, "32 °C")
 
@@ -37,8 +39,8 @@ func TestOptOutBindsTheWholeHomeAndOutlastsAShortRetention(t *testing.T) {
 
 	preview, err := c.a.Preview(t.Context(), shed(fleet.Target{All: true}))
 	must(t, err)
-	equal(t, []int{preview.Total, preview.Offline, preview.Limited, preview.LimitedBy[fleet.LimitOptOut]}, []int{4, 1, 3, 3})
-	equal(t, c.stateOf(c.send(shed(fleet.Target{All: true})), "added"), fleet.Limited)
+	equal(t, []int{preview.Total, preview.Offline, preview.Limited, preview.LimitedBy[command.LimitOptOut]}, []int{4, 1, 3, 3})
+	equal(t, c.stateOf(c.send(shed(fleet.Target{All: true})), "added"), command.Limited)
 }
 
 func TestRestoreEndsAShedOfADeviceThatHasSinceChangedFeederOrBeenDeactivated(t *testing.T) {
@@ -47,13 +49,13 @@ func TestRestoreEndsAShedOfADeviceThatHasSinceChangedFeederOrBeenDeactivated(t *
 	order := shed(fleet.Target{Feeder: new("f1")})
 	sent := c.send(order)
 	c.enroll(onFeeder("moved", "f2"))
-	_, err := c.a.amend(t.Context(), c.a.enrolled, "retired", func(d *fleet.Device) error { d.Deactivated = true; return nil })
+	_, err := c.a.amend(t.Context(), c.a.enrolled, "retired", func(d *device.Device) error { d.Deactivated = true; return nil })
 	must(t, err)
 
-	order.Request = fleet.CommandRequest{Name: fleet.Restore, Target: order.Request.Target}
+	order.Request = command.CommandRequest{Name: command.Restore, Target: order.Request.Target}
 	restore := c.send(order)
 	for _, id := range []string{"moved", "retired"} {
-		equal(t, []fleet.DeliveryState{c.stateOf(sent, id), c.stateOf(restore, id)}, []fleet.DeliveryState{fleet.Canceled, fleet.Queued})
+		equal(t, []command.DeliveryState{c.stateOf(sent, id), c.stateOf(restore, id)}, []command.DeliveryState{command.Canceled, command.Queued})
 	}
 	_, err = c.a.Send(t.Context(), order)
 	refused(t, err, fleet.ErrInvalid, "no device is in")
@@ -78,7 +80,7 @@ func BenchmarkEmergency(b *testing.B) {
 			must(b, c.a.OptOut(b.Context(), home, earlier.ID))
 		}
 	}
-	for _, priority := range []fleet.Priority{fleet.Normal, fleet.Emergency} {
+	for _, priority := range []command.Priority{command.Normal, command.Emergency} {
 		b.Run(string(priority), func(b *testing.B) {
 			order.Request.Priority, order.Request.ReplaceKey = priority, string(priority)
 			for b.Loop() {

@@ -3,21 +3,21 @@ package control
 import (
 	"context"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // A Preview says whom a command would reach.
 type Preview struct {
-	Command fleet.Command // without an id or a seq
-	Total   int           // the sum of the next four
+	Command command.Command // without an id or a seq
+	Total   int             // the sum of the next four
 	Online  int
 	Offline int
 	Exempt  int
 	Limited int
 
 	// LimitedBy divides Limited. Passed counts the devices that an emergency reaches in spite of each limit.
-	LimitedBy, Passed map[fleet.Limit]int
+	LimitedBy, Passed map[command.Limit]int
 
 	ManyHomes bool
 }
@@ -28,7 +28,7 @@ func (c *Control) Preview(ctx context.Context, order Order) (Preview, error) {
 	if err != nil {
 		return Preview{}, err
 	}
-	if submission.Command.Trait() == fleet.Restores || submission.Command.Priority == fleet.Emergency {
+	if submission.Command.Trait() == command.Restores || submission.Command.Priority == command.Emergency {
 		ctx = store.Urgent(ctx) // the console sends neither before it has the preview
 	}
 	asked := submission.Case()
@@ -47,8 +47,8 @@ func (c *Control) Preview(ctx context.Context, order Order) (Preview, error) {
 	counts, reached := ledger.Counts(), ledger.Addressees()
 	connected := int(reached.AndCardinality(online))
 	return Preview{
-		Command: submission.Command, Total: counts.Total(), Online: connected, Offline: counts[fleet.Queued] - connected,
-		Exempt: counts[fleet.Exempt], Limited: counts[fleet.Limited],
+		Command: submission.Command, Total: counts.Total(), Online: connected, Offline: counts[command.Queued] - connected,
+		Exempt: counts[command.Exempt], Limited: counts[command.Limited],
 		LimitedBy: ledger.LimitedBy(), Passed: verdict.Passed(reached), ManyHomes: asked.ManyHomes(),
 	}, nil
 }

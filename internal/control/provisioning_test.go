@@ -11,15 +11,18 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
 var somewhere = netip.MustParseAddr("192.0.2.1")
 
-func (c *cluster) allow(id string, profile fleet.ProfileEdit) {
+func (c *cluster) allow(id string, profile device.ProfileEdit) {
 	c.tb.Helper()
-	_, err := c.a.AllowOne(c.tb.Context(), fleet.Allowance{ID: id, Secret: "secret", ProfileEdit: profile})
+	_, err := c.a.AllowOne(c.tb.Context(), device.Allowance{ID: id, Secret: "secret", ProfileEdit: profile})
 	must(c.tb, err)
 }
 
@@ -30,7 +33,7 @@ func (c *cluster) logIn(id, key string) bool {
 	return ok && c.b.ConfirmKey(c.tb.Context(), device, pass) == nil
 }
 
-func (c *cluster) alerts() []fleet.Alert {
+func (c *cluster) alerts() []alert.Alert {
 	alerts, err := c.store.ListAlerts(c.tb.Context(), store.AlertQuery{Limit: 10})
 	must(c.tb, err)
 	return alerts
@@ -38,7 +41,7 @@ func (c *cluster) alerts() []fleet.Alert {
 
 func TestDeviceMayClaimAgainOnlyUntilItUsesItsKey(t *testing.T) {
 	c := newCluster(t)
-	c.allow("ac", fleet.ProfileEdit{Feeder: new("f1")})
+	c.allow("ac", device.ProfileEdit{Feeder: new("f1")})
 	_, lost, err := c.a.Claim(t.Context(), "ac", "secret", somewhere)
 	must(t, err)
 	device, key, err := c.b.Claim(t.Context(), "ac", "secret", somewhere)
@@ -52,11 +55,11 @@ func TestDeviceMayClaimAgainOnlyUntilItUsesItsKey(t *testing.T) {
 
 func TestClaimCannotUndoARevocation(t *testing.T) {
 	c := newCluster(t)
-	c.enroll(fleet.Enrollment{ID: "imported"})
-	c.allow("claimed", fleet.ProfileEdit{})
+	c.enroll(device.Enrollment{ID: "imported"})
+	c.allow("claimed", device.ProfileEdit{})
 	_, _, err := c.a.Claim(t.Context(), "claimed", "secret", somewhere)
 	must(t, err)
-	c.allow("imported", fleet.ProfileEdit{})
+	c.allow("imported", device.ProfileEdit{})
 	for id, why := range map[string]string{"claimed": "has been used", "imported": "revoked"} {
 		_, err := c.b.RevokeDevice(t.Context(), id)
 		must(t, err)
@@ -67,7 +70,7 @@ func TestClaimCannotUndoARevocation(t *testing.T) {
 
 func TestRotationCannotUndoARevocation(t *testing.T) {
 	c := newCluster(t)
-	c.enroll(fleet.Enrollment{ID: "ac"})
+	c.enroll(device.Enrollment{ID: "ac"})
 	_, err := c.a.RevokeDevice(t.Context(), "ac")
 	must(t, err)
 	_, _, err = c.b.OverlapKey(t.Context(), "ac", time.Hour)
@@ -76,9 +79,9 @@ func TestRotationCannotUndoARevocation(t *testing.T) {
 
 func TestClaimEndsNoExemptionAndUndoesNoLaterMove(t *testing.T) {
 	c := newCluster(t)
-	c.enroll(fleet.Enrollment{ID: "ac"})
-	c.allow("ac", fleet.ProfileEdit{HousingUnit: new("elm-1"), Exempt: new(false), RatedKW: new(3.6)})
-	_, err := c.a.EditDevice(t.Context(), "ac", fleet.ProfileEdit{HousingUnit: new("oak-2"), Exempt: new(true)})
+	c.enroll(device.Enrollment{ID: "ac"})
+	c.allow("ac", device.ProfileEdit{HousingUnit: new("elm-1"), Exempt: new(false), RatedKW: new(3.6)})
+	_, err := c.a.EditDevice(t.Context(), "ac", device.ProfileEdit{HousingUnit: new("oak-2"), Exempt: new(true)})
 	must(t, err)
 	device, _, err := c.b.Claim(t.Context(), "ac", "secret", somewhere)
 	must(t, err)
@@ -87,7 +90,7 @@ func TestClaimEndsNoExemptionAndUndoesNoLaterMove(t *testing.T) {
 
 func TestOneKeyWorksWhenClaimsRaceOnTwoNodes(t *testing.T) {
 	c := newCluster(t)
-	c.allow("ac", fleet.ProfileEdit{})
+	c.allow("ac", device.ProfileEdit{})
 	var claims sync.WaitGroup
 	keys := make([]string, 4)
 	for i := range keys {
@@ -105,7 +108,7 @@ func TestOneKeyWorksWhenClaimsRaceOnTwoNodes(t *testing.T) {
 
 func TestWrongSecretsAndCodesAreSlowed(t *testing.T) {
 	c := newCluster(t)
-	c.allow("ac", fleet.ProfileEdit{})
+	c.allow("ac", device.ProfileEdit{})
 	for _, guess := range []func() error{
 		func() error {
 			_, _, err := c.a.Claim(t.Context(), "ac", "wrong", somewhere)
@@ -127,16 +130,16 @@ func TestWrongSecretsAndCodesAreSlowed(t *testing.T) {
 
 func TestLoadingTheAllowListAgainKeepsClaimsAndExemptions(t *testing.T) {
 	c := newCluster(t)
-	c.allow("claimed", fleet.ProfileEdit{})
-	c.allow("exempt", fleet.ProfileEdit{Exempt: new(true)})
-	c.allow("same", fleet.ProfileEdit{})
+	c.allow("claimed", device.ProfileEdit{})
+	c.allow("exempt", device.ProfileEdit{Exempt: new(true)})
+	c.allow("same", device.ProfileEdit{})
 	_, _, err := c.a.Claim(t.Context(), "claimed", "secret", somewhere)
 	must(t, err)
-	rows := []fleet.Allowance{{ID: "claimed", Secret: "new"}, {ID: "exempt", Secret: "new"}, {ID: "same", Secret: "secret"}, {ID: "new", Secret: "new"}}
+	rows := []device.Allowance{{ID: "claimed", Secret: "new"}, {ID: "exempt", Secret: "new"}, {ID: "same", Secret: "secret"}, {ID: "new", Secret: "new"}}
 	for _, dryRun := range []bool{true, false} {
 		counts, err := c.b.Allow(t.Context(), rows, ImportOptions{DryRun: dryRun})
 		must(t, err)
-		equal(t, counts, fleet.AllowCounts{Added: 1, Updated: 1, Unchanged: 1, Claimed: 1})
+		equal(t, counts, device.AllowCounts{Added: 1, Updated: 1, Unchanged: 1, Claimed: 1})
 	}
 	device, _, err := c.a.Claim(t.Context(), "exempt", "new", somewhere)
 	must(t, err)
@@ -186,9 +189,9 @@ func TestCodeWorksOnceAndOnlyForItsDevice(t *testing.T) {
 
 func TestCodeTakesOverAnIDOnlyIfAnOperatorHasRevokedIt(t *testing.T) {
 	c := newCluster(t)
-	c.enroll(fleet.Enrollment{ID: "ac"})
-	c.allow("listed", fleet.ProfileEdit{})
-	home := fleet.ProfileEdit{HousingUnit: new("elm-1")}
+	c.enroll(device.Enrollment{ID: "ac"})
+	c.allow("listed", device.ProfileEdit{})
+	home := device.ProfileEdit{HousingUnit: new("elm-1")}
 	entry, _ := c.askForCode("listed", time.Hour)
 	_, err := c.a.ApproveActivation(t.Context(), entry, home)
 	refused(t, err, fleet.ErrConflict, "allow list")
@@ -209,7 +212,7 @@ func TestRevokedUnitCannotCollectItsSuccessorsKey(t *testing.T) {
 	c := newCluster(t)
 	approve := func() (deviceCode string) {
 		entry, deviceCode := c.askForCode("ac", time.Hour)
-		_, err := c.a.ApproveActivation(t.Context(), entry, fleet.ProfileEdit{HousingUnit: new("elm-1")})
+		_, err := c.a.ApproveActivation(t.Context(), entry, device.ProfileEdit{HousingUnit: new("elm-1")})
 		must(t, err)
 		return deviceCode
 	}
@@ -231,11 +234,11 @@ func TestDeletedDevicesDataIsErasedOnceItIsDue(t *testing.T) {
 	defer readings.Close()
 	now := time.Now()
 	for number, id := range []string{"gone", "kept"} {
-		c.allow(id, fleet.ProfileEdit{})
+		c.allow(id, device.ProfileEdit{})
 		_, _, err := c.a.Claim(t.Context(), id, "secret", somewhere)
 		must(t, err)
-		must(t, readings.AppendReadings(t.Context(), 0, []fleet.Reading{{Device: uint32(number), Time: now, ReceivedAt: now}}))
-		must(t, c.store.SavePresence(t.Context(), "a", roaring.New(), []fleet.TraceEvent{{Device: uint32(number)}}))
+		must(t, readings.AppendReadings(t.Context(), 0, []reading.Reading{{Device: uint32(number), Time: now, ReceivedAt: now}}))
+		must(t, c.store.SavePresence(t.Context(), "a", roaring.New(), []device.TraceEvent{{Device: uint32(number)}}))
 	}
 	stored := func(number fleet.DeviceNumber, id string) []bool {
 		_, noReading := readings.LatestReading(t.Context(), 0, number)

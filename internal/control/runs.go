@@ -8,6 +8,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 const (
@@ -18,54 +20,54 @@ const (
 
 // RunNow asks for one run, even of a paused job. The job's overlap policy
 // applies. If the owner is away, the run is returned as queued and starts later.
-func (j *Jobs) RunNow(ctx context.Context, id string, params json.RawMessage, by fleet.Actor) (fleet.Run, error) {
-	job, err := j.store.Job(ctx, id)
+func (j *Jobs) RunNow(ctx context.Context, id string, params json.RawMessage, by access.Caller) (job.Run, error) {
+	jb, err := j.store.Job(ctx, id)
 	if err != nil {
-		return fleet.Run{}, err
+		return job.Run{}, err
 	}
-	if err := job.CheckHandler(by); err != nil {
-		return fleet.Run{}, err
+	if err := jb.CheckHandler(by); err != nil {
+		return job.Run{}, err
 	}
-	spec, err := job.WithParams(params)
+	spec, err := jb.WithParams(params)
 	if err != nil {
-		return fleet.Run{}, err
+		return job.Run{}, err
 	}
 	if err := spec.Validate(time.Now()); err != nil {
-		return fleet.Run{}, err
+		return job.Run{}, err
 	}
 	if err := j.checkStarter(ctx, spec, by); err != nil {
-		return fleet.Run{}, err
+		return job.Run{}, err
 	}
-	request := newRunRequest(id, by)
+	request := newRunRequest(id, by.Actor())
 	request.Params = params
-	return j.request(ctx, request, request.Run(), func(run fleet.Run) bool { return run.Node != "" })
+	return j.request(ctx, request, request.Run(), func(run job.Run) bool { return run.Node != "" })
 }
 
 // CancelRun ends a run that is queued or running. What it has sent stays sent.
-func (j *Jobs) CancelRun(ctx context.Context, id string, by fleet.Actor) (fleet.Run, error) {
+func (j *Jobs) CancelRun(ctx context.Context, id string, by access.Caller) (job.Run, error) {
 	run, err := j.store.Run(ctx, id)
 	switch {
-	case err != nil, run.Status == fleet.RunCanceled:
+	case err != nil, run.Status == job.RunCanceled:
 		return run, err
 	case !run.Status.Open():
 		return run, fleet.Conflictf("the run has already ended, as %s; there is nothing to cancel", run.Status)
 	}
 	if err := j.checkCanceler(ctx, run, by); err != nil {
-		return fleet.Run{}, err
+		return job.Run{}, err
 	}
-	request := newRunRequest(run.JobID, by)
+	request := newRunRequest(run.JobID, by.Actor())
 	request.Cancel = id
-	return j.request(ctx, request, run, func(run fleet.Run) bool { return !run.Status.Open() })
+	return j.request(ctx, request, run, func(run job.Run) bool { return !run.Status.Open() })
 }
 
-func newRunRequest(job string, by fleet.Actor) fleet.RunRequest {
-	return fleet.RunRequest{ID: uuid.Must(uuid.NewV7()).String(), JobID: job, By: by, At: time.Now().UTC()}
+func newRunRequest(j string, by access.Actor) job.RunRequest {
+	return job.RunRequest{ID: uuid.Must(uuid.NewV7()).String(), JobID: j, By: by, At: time.Now().UTC()}
 }
 
 // request stores a request, and returns its run once that is answered or patience runs out.
-func (j *Jobs) request(ctx context.Context, request fleet.RunRequest, run fleet.Run, answered func(fleet.Run) bool) (fleet.Run, error) {
+func (j *Jobs) request(ctx context.Context, request job.RunRequest, run job.Run, answered func(job.Run) bool) (job.Run, error) {
 	if err := j.store.RequestRun(ctx, request); err != nil {
-		return fleet.Run{}, err
+		return job.Run{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, ownerPatience)
 	defer cancel()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -27,11 +28,11 @@ type errand struct {
 
 	// decide returns the next version of the identity with the id, which is nil if
 	// there is none. It may mark the id's allow-list entry claimed.
-	decide func(current *fleet.Device, entry *fleet.AllowEntry) (fleet.Device, error)
+	decide func(current *device.Device, entry *device.AllowEntry) (device.Device, error)
 
 	abandoned <-chan struct{}
 	done      chan struct{}
-	device    fleet.Device
+	device    device.Device
 	err       error
 }
 
@@ -41,15 +42,15 @@ type errands struct {
 	running bool
 }
 
-func (c *Control) runErrand(ctx context.Context, id string, decide func(*fleet.Device, *fleet.AllowEntry) (fleet.Device, error)) (fleet.Device, error) {
+func (c *Control) runErrand(ctx context.Context, id string, decide func(*device.Device, *device.AllowEntry) (device.Device, error)) (device.Device, error) {
 	e := &errand{id: id, decide: decide, abandoned: ctx.Done(), done: make(chan struct{})}
 	if err := c.queueErrand(e); err != nil {
-		return fleet.Device{}, err
+		return device.Device{}, err
 	}
 	select {
 	case <-e.done:
 	case <-ctx.Done():
-		return fleet.Device{}, ctx.Err()
+		return device.Device{}, ctx.Err()
 	}
 	if errors.Is(e.err, errNothingToDo) {
 		return e.device, nil

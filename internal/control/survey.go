@@ -7,15 +7,15 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/guard"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
 // accept stores a submission. The guard's reading comes first, so that no other writer waits for it.
-func (c *Control) accept(ctx context.Context, s store.Submission) (*fleet.Record, error) {
-	if s.Command.Priority != fleet.Emergency || s.Command.Trait() == fleet.Restores {
+func (c *Control) accept(ctx context.Context, s store.Submission) (*command.Record, error) {
+	if s.Command.Priority != command.Emergency || s.Command.Trait() == command.Restores {
 		if err := c.Survey(ctx, &s); err != nil {
 			return nil, err
 		}
@@ -28,7 +28,7 @@ func (c *Control) Survey(ctx context.Context, s *store.Submission) error {
 	if !s.Case().NeedsHistory() {
 		return nil
 	}
-	if s.Command.Trait() == fleet.Restores {
+	if s.Command.Trait() == command.Restores {
 		ctx = store.Urgent(ctx) // it may end an emergency
 	}
 	_, latest, err := c.store.CommandChanges(ctx, math.MaxInt64)
@@ -48,7 +48,7 @@ func (c *Control) Judge(ctx context.Context, asked guard.Case) (*guard.Verdict, 
 // PruneCommands forgets the commands that finished longer ago than a retention. A short one
 // is stretched while there are sheds that the guard must remember.
 func (c *Control) PruneCommands(ctx context.Context, now time.Time, retention time.Duration) error {
-	recent, err := c.store.CommandsByTrait(ctx, store.TraitQuery{Trait: fleet.Curtails, Since: now.Add(-guard.Memory), Limit: 1})
+	recent, err := c.store.CommandsByTrait(ctx, store.TraitQuery{Trait: command.Curtails, Since: now.Add(-guard.Memory), Limit: 1})
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ type history struct {
 	store controlStore
 }
 
-func (h history) ByTrait(query store.TraitQuery) ([]*fleet.Record, error) {
+func (h history) ByTrait(query store.TraitQuery) ([]*command.Record, error) {
 	return h.store.CommandsByTrait(h.ctx, query)
 }
 

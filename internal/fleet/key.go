@@ -10,7 +10,7 @@ import (
 	"unicode"
 )
 
-const maxKeyLength = 256
+const MaxKeyLength = 256
 
 // NewKey returns 256 random bits. They are hexadecimal so that no shell or
 // spreadsheet takes a key for a flag or a formula.
@@ -23,12 +23,12 @@ func NewKey() string {
 // ValidateKey checks a key that a device already has from its factory.
 func ValidateKey(key string) error {
 	switch {
-	case len(key) > maxKeyLength:
-		return Invalidf("key has %d bytes; the most is %d", len(key), maxKeyLength)
+	case len(key) > MaxKeyLength:
+		return Invalidf("key has %d bytes; the most is %d", len(key), MaxKeyLength)
 	case strings.ContainsFunc(key, unicode.IsControl): // validateText would quote the secret
 		return Invalidf("key has a line break or control character; remove it")
 	}
-	return validateText("key", key, maxKeyLength)
+	return ValidateText("key", key, MaxKeyLength)
 }
 
 // A KeyHash is all that is kept of a device key or an API token. The zero value matches no key.

@@ -3,7 +3,6 @@ package fleet
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 )
 
@@ -18,16 +17,5 @@ func TestRefusalKeepsItsKindWhenWrapped(t *testing.T) {
 	}
 	if IsRefusal(errors.New("disk full")) {
 		t.Error("the server's own error passed for a refusal")
-	}
-}
-
-// wantVerdict wants an ErrInvalid that says advice or, if advice is empty, no error.
-func wantVerdict(t *testing.T, input string, err error, advice string) {
-	t.Helper()
-	if advice == "" && err != nil {
-		t.Errorf("%.80s: refused with %q", input, err)
-	}
-	if advice != "" && (!errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), advice)) {
-		t.Errorf("%.80s: got %v, want a refusal that says %q", input, err, advice)
 	}
 }

@@ -8,14 +8,16 @@ import (
 )
 
 const (
-	maxNameLength = 128
+	// MaxNameLength bounds a name, and maxReasonLength the words of a device or another server.
+	MaxNameLength   = 128
+	MaxReasonLength = 1024
 
 	// MaxJSONDepth bounds the nesting of any JSON that we accept.
 	MaxJSONDepth = 32
 )
 
-// validateText refuses what no store, page or log line could keep as it is.
-func validateText(field, text string, limit int) error {
+// ValidateText refuses what no store, page or log line could keep as it is.
+func ValidateText(field, text string, limit int) error {
 	switch {
 	case !utf8.ValidString(text):
 		return Invalidf("%s is not valid UTF-8; save it as UTF-8", field)

@@ -10,7 +10,7 @@ import (
 func TestPrintableTextIsAlwaysValid(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := Printable(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")), 5)
-		if err := validateText("text", text, 5); err != nil {
+		if err := ValidateText("text", text, 5); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A group is the devices that share a name in one field.
@@ -23,13 +24,13 @@ const (
 	feeder
 	tag
 	gateway
-	keptHousingUnit // the devices that keep a home exempt: see fleet.Device.KeptHomes
+	keptHousingUnit // the devices that keep a home exempt: see device.Device.KeptHomes
 	keptDevice
-	leftHousingUnit // the devices that lately left a home: see fleet.Departure
+	leftHousingUnit // the devices that lately left a home: see device.Departure
 	leftDevice
 )
 
-func groupsOf(d *fleet.Device) iter.Seq[group] {
+func groupsOf(d *device.Device) iter.Seq[group] {
 	return func(yield func(group) bool) {
 		for _, g := range [...]group{{housingUnit, d.HousingUnit}, {neighborhood, d.Neighborhood}, {feeder, d.Feeder}, {gateway, d.Gateway}} {
 			if g.name != "" && !yield(g) {
@@ -71,7 +72,7 @@ func (m members) bitmap() *roaring.Bitmap {
 // groups holds no group that is empty.
 type groups map[group]members
 
-func (gs groups) join(d *fleet.Device) {
+func (gs groups) join(d *device.Device) {
 	for g := range groupsOf(d) {
 		switch m, exists := gs[g]; {
 		case !exists:
@@ -85,7 +86,7 @@ func (gs groups) join(d *fleet.Device) {
 	}
 }
 
-func (gs groups) leave(d *fleet.Device) {
+func (gs groups) leave(d *device.Device) {
 	for g := range groupsOf(d) {
 		if m := gs[g]; m.many == nil && m.only == d.Number || m.many != nil && m.many.CheckedRemove(d.Number) && m.many.IsEmpty() {
 			delete(gs, g)

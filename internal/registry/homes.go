@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // WholeHomes returns some devices together with every other device of their homes.
@@ -61,14 +62,14 @@ func (r *Registry) Occupants(devices *roaring.Bitmap) *roaring.Bitmap {
 }
 
 // Members returns the numbers of the devices in a home.
-func (r *Registry) Members(home fleet.Home) *roaring.Bitmap {
+func (r *Registry) Members(home device.Home) *roaring.Bitmap {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.index.members(home).Clone()
 }
 
 // Keepers returns the numbers of the devices that have left a home, and keep it exempt.
-func (r *Registry) Keepers(home fleet.Home) []fleet.DeviceNumber {
+func (r *Registry) Keepers(home device.Home) []fleet.DeviceNumber {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if keepers, ok := r.index.groups[keepersOf(home)]; ok {
@@ -78,7 +79,7 @@ func (r *Registry) Keepers(home fleet.Home) []fleet.DeviceNumber {
 }
 
 // HomeExempt reports whether a home is exempt, which an empty one may be.
-func (r *Registry) HomeExempt(home fleet.Home) bool {
+func (r *Registry) HomeExempt(home device.Home) bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	_, kept := r.index.groups[keepersOf(home)]
@@ -88,7 +89,7 @@ func (r *Registry) HomeExempt(home fleet.Home) bool {
 // nobody is never changed.
 var nobody = roaring.New()
 
-func (x *index) members(home fleet.Home) *roaring.Bitmap {
+func (x *index) members(home device.Home) *roaring.Bitmap {
 	if members, ok := x.groups[group{housingUnit, home.HousingUnit}]; ok {
 		return members.bitmap()
 	}
@@ -98,14 +99,14 @@ func (x *index) members(home fleet.Home) *roaring.Bitmap {
 	return nobody
 }
 
-func keepersOf(home fleet.Home) group {
+func keepersOf(home device.Home) group {
 	if home.HousingUnit == "" {
 		return group{keptDevice, home.Device}
 	}
 	return group{keptHousingUnit, home.HousingUnit}
 }
 
-func leaversOf(home fleet.Home) group {
+func leaversOf(home device.Home) group {
 	if home.HousingUnit == "" {
 		return group{leftDevice, home.Device}
 	}

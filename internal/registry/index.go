@@ -7,11 +7,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // An index is the fleet at one revision.
 type index struct {
-	byNumber    []*fleet.Device // nil where a number went unused
+	byNumber    []*device.Device // nil where a number went unused
 	byID        map[string]fleet.DeviceNumber
 	enrolled    *roaring.Bitmap
 	exempt      *roaring.Bitmap
@@ -54,7 +55,7 @@ func (x *index) clone() *index {
 	}
 }
 
-func (x *index) at(number fleet.DeviceNumber) *fleet.Device {
+func (x *index) at(number fleet.DeviceNumber) *device.Device {
 	if int(number) < len(x.byNumber) {
 		return x.byNumber[number]
 	}
@@ -62,7 +63,7 @@ func (x *index) at(number fleet.DeviceNumber) *fleet.Device {
 }
 
 // update takes in the versions that are news, and returns those that replaced another.
-func (x *index) update(changes []*fleet.Device) (edited []*fleet.Device) {
+func (x *index) update(changes []*device.Device) (edited []*device.Device) {
 	for _, device := range changes {
 		for int(device.Number) >= len(x.byNumber) {
 			x.byNumber = append(x.byNumber, nil)
@@ -79,7 +80,7 @@ func (x *index) update(changes []*fleet.Device) (edited []*fleet.Device) {
 	return edited
 }
 
-func (x *index) add(d *fleet.Device) {
+func (x *index) add(d *device.Device) {
 	x.byNumber[d.Number] = d
 	x.scaleUnits = max(x.scaleUnits, int(d.ScaleUnit)+1)
 	x.groups.join(d)
@@ -109,7 +110,7 @@ func (x *index) add(d *fleet.Device) {
 	}
 }
 
-func (x *index) remove(d *fleet.Device) {
+func (x *index) remove(d *device.Device) {
 	if x.byID[d.ID] == d.Number { // a later device may have taken the id
 		delete(x.byID, d.ID)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // Loading a large import takes many seconds, which a revocation must not wait. So a
@@ -21,8 +22,8 @@ const (
 )
 
 // Learn shows a version that the caller has just stored, without waiting for an import to load.
-func (r *Registry) Learn(ctx context.Context, device fleet.Device) {
-	r.overtake([]fleet.Device{device})
+func (r *Registry) Learn(ctx context.Context, dev device.Device) {
+	r.overtake([]device.Device{dev})
 	if !r.loading.Load() {
 		ctx, cancel := context.WithTimeout(ctx, learnPatience)
 		defer cancel()
@@ -38,7 +39,7 @@ func (r *Registry) followPast(ctx context.Context, after fleet.Revision) {
 	defer giveUp()
 	for poll := time.Tick(overtakePoll); ; {
 		count := 0
-		latest, err := r.feed.DeviceChanges(reading, after, func(batch []fleet.Device) {
+		latest, err := r.feed.DeviceChanges(reading, after, func(batch []device.Device) {
 			r.overtake(batch)
 			if count += len(batch); count > maxInPlace {
 				giveUp()
@@ -56,8 +57,8 @@ func (r *Registry) followPast(ctx context.Context, after fleet.Revision) {
 }
 
 // overtakeBefore is for the changes that were stored just before an import, and are being fetched with it.
-func (r *Registry) overtakeBefore(imported fleet.Revision, fetched []*fleet.Device) {
-	var earlier []fleet.Device
+func (r *Registry) overtakeBefore(imported fleet.Revision, fetched []*device.Device) {
+	var earlier []device.Device
 	for _, device := range fetched {
 		if device.Revision < imported && len(earlier) < maxInPlace {
 			earlier = append(earlier, *device)
@@ -66,8 +67,8 @@ func (r *Registry) overtakeBefore(imported fleet.Revision, fetched []*fleet.Devi
 	r.overtake(earlier)
 }
 
-func (r *Registry) overtake(devices []fleet.Device) {
-	var edited []*fleet.Device
+func (r *Registry) overtake(devices []device.Device) {
+	var edited []*device.Device
 	r.mu.Lock()
 	for _, device := range devices {
 		if known := cmp.Or(r.ahead[device.Number], r.index.at(device.Number)); known == nil || known.Revision < device.Revision {
@@ -80,7 +81,7 @@ func (r *Registry) overtake(devices []fleet.Device) {
 }
 
 // newest returns nil for a device that is not in the index. The caller holds mu.
-func (r *Registry) newest(number fleet.DeviceNumber) *fleet.Device {
+func (r *Registry) newest(number fleet.DeviceNumber) *device.Device {
 	indexed := r.index.at(number)
 	if ahead := r.ahead[number]; ahead != nil && indexed != nil {
 		return ahead
@@ -90,7 +91,7 @@ func (r *Registry) newest(number fleet.DeviceNumber) *fleet.Device {
 
 // forgetOvertakers drops the versions that the index has reached. The caller holds mu.
 func (r *Registry) forgetOvertakers() {
-	maps.DeleteFunc(r.ahead, func(number fleet.DeviceNumber, ahead *fleet.Device) bool {
+	maps.DeleteFunc(r.ahead, func(number fleet.DeviceNumber, ahead *device.Device) bool {
 		indexed := r.index.at(number)
 		return indexed != nil && indexed.Revision >= ahead.Revision
 	})

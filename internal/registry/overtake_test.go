@@ -5,7 +5,8 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // A stallingFeed halts after the second batch of a read, as if the rest took long, until it is released.
@@ -14,9 +15,9 @@ type stallingFeed struct {
 	stalled, released chan struct{}
 }
 
-func (s stallingFeed) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {
+func (s stallingFeed) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]device.Device)) (fleet.Revision, error) {
 	batches := 0
-	return s.deviceFeed.DeviceChanges(ctx, after, func(batch []fleet.Device) {
+	return s.deviceFeed.DeviceChanges(ctx, after, func(batch []device.Device) {
 		yield(batch)
 		if batches++; batches == 2 {
 			close(s.stalled)
@@ -33,7 +34,7 @@ func TestRevocationsOvertakeTheLoadingOfAnImport(t *testing.T) {
 	f.save(early, late)
 	f.sync()
 	observed := make(chan string, 10)
-	f.OnChange(func(d *fleet.Device) { observed <- d.ID })
+	f.OnChange(func(d *device.Device) { observed <- d.ID })
 
 	early.SetKey(fleet.KeyHash{})
 	f.save(early)

@@ -11,10 +11,11 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 type deviceFeed interface {
-	DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error)
+	DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]device.Device)) (fleet.Revision, error)
 }
 
 // A Registry is safe for concurrent use. The devices that it returns are shared
@@ -26,26 +27,26 @@ type Registry struct {
 	loading  atomic.Bool    // whether that Sync has an import to take in
 
 	mu        sync.RWMutex
-	index     *index                               // only Sync changes it, so Sync may read it without mu
-	ahead     map[fleet.DeviceNumber]*fleet.Device // versions that have overtaken the index
-	observers []func(*fleet.Device)
+	index     *index                                // only Sync changes it, so Sync may read it without mu
+	ahead     map[fleet.DeviceNumber]*device.Device // versions that have overtaken the index
+	observers []func(*device.Device)
 }
 
 // New returns an empty registry. Sync fills it.
 func New(feed deviceFeed) *Registry {
-	return &Registry{feed: feed, syncing: make(chan struct{}, 1), index: newIndex(), ahead: make(map[fleet.DeviceNumber]*fleet.Device)}
+	return &Registry{feed: feed, syncing: make(chan struct{}, 1), index: newIndex(), ahead: make(map[fleet.DeviceNumber]*device.Device)}
 }
 
 // OnChange has observe called with the new version of each device that is
 // edited or deleted, before the Sync that finds it returns. A version may come twice.
-func (r *Registry) OnChange(observe func(*fleet.Device)) {
+func (r *Registry) OnChange(observe func(*device.Device)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.observers = append(r.observers, observe)
 }
 
 // Find returns the enrolled device with an id, or nil.
-func (r *Registry) Find(id string) *fleet.Device {
+func (r *Registry) Find(id string) *device.Device {
 	if device := r.Identity(id); device != nil && !device.IsGateway {
 		return device
 	}
@@ -53,7 +54,7 @@ func (r *Registry) Find(id string) *fleet.Device {
 }
 
 // Identity returns the device or the gateway with an id, or nil.
-func (r *Registry) Identity(id string) *fleet.Device {
+func (r *Registry) Identity(id string) *device.Device {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if number, ok := r.index.byID[id]; ok {
@@ -65,7 +66,7 @@ func (r *Registry) Identity(id string) *fleet.Device {
 }
 
 // At returns the device with a number, even a deleted one, or nil.
-func (r *Registry) At(number fleet.DeviceNumber) *fleet.Device {
+func (r *Registry) At(number fleet.DeviceNumber) *device.Device {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.newest(number)

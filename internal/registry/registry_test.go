@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
@@ -39,7 +40,7 @@ func must(tb testing.TB, err error) {
 }
 
 // save stores devices as one change.
-func (f *fixture) save(devices ...fleet.Device) {
+func (f *fixture) save(devices ...device.Device) {
 	f.tb.Helper()
 	id, err := f.store.StageImport(f.tb.Context(), devices, time.Now(), func(int) {})
 	must(f.tb, err)
@@ -70,13 +71,13 @@ func (f *fixture) onFeeder(name string) int {
 	return int(audience.GetCardinality())
 }
 
-func device(number fleet.DeviceNumber, profile fleet.Profile) fleet.Device {
-	return fleet.Device{Number: number, ID: fmt.Sprintf("ac-%d", number), Profile: profile}
+func enrolled(number fleet.DeviceNumber, profile device.Profile) device.Device {
+	return device.Device{Number: number, ID: fmt.Sprintf("ac-%d", number), Profile: profile}
 }
 
-func homes(count int, feeder string) (devices []fleet.Device) {
+func homes(count int, feeder string) (devices []device.Device) {
 	for i := range fleet.DeviceNumber(count) {
-		devices = append(devices, device(i, fleet.Profile{
+		devices = append(devices, enrolled(i, device.Profile{
 			HousingUnit: fmt.Sprintf("home-%07d", i), Neighborhood: fmt.Sprintf("area-%d", i/500),
 			Feeder: feeder, RatedKW: 3.6, Tags: []string{"residential"},
 		}))
@@ -90,8 +91,8 @@ type tappedFeed struct {
 	afterBatch func()
 }
 
-func (f tappedFeed) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {
-	return f.deviceFeed.DeviceChanges(ctx, after, func(batch []fleet.Device) {
+func (f tappedFeed) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]device.Device)) (fleet.Revision, error) {
+	return f.deviceFeed.DeviceChanges(ctx, after, func(batch []device.Device) {
 		yield(batch)
 		f.afterBatch()
 	})
@@ -100,9 +101,9 @@ func (f tappedFeed) DeviceChanges(ctx context.Context, after fleet.Revision, yie
 func TestDeviceMustMatchEveryFieldOfATarget(t *testing.T) {
 	f := newFixture(t)
 	f.save(
-		device(0, fleet.Profile{HousingUnit: "elm", Neighborhood: "north", Feeder: "f1", Tags: []string{"pool"}}),
-		device(1, fleet.Profile{HousingUnit: "elm", Neighborhood: "north", Feeder: "f2"}),
-		device(2, fleet.Profile{HousingUnit: "north", Neighborhood: "south", Feeder: "f2", Tags: []string{"pool"}}),
+		enrolled(0, device.Profile{HousingUnit: "elm", Neighborhood: "north", Feeder: "f1", Tags: []string{"pool"}}),
+		enrolled(1, device.Profile{HousingUnit: "elm", Neighborhood: "north", Feeder: "f2"}),
+		enrolled(2, device.Profile{HousingUnit: "north", Neighborhood: "south", Feeder: "f2", Tags: []string{"pool"}}),
 	)
 	f.sync()
 	f.selects(fleet.Target{All: true}, 0, 1, 2)
@@ -120,7 +121,7 @@ func TestDeviceMustMatchEveryFieldOfATarget(t *testing.T) {
 
 func TestReturnedSetsBelongToTheCaller(t *testing.T) {
 	f := newFixture(t)
-	f.save(device(0, fleet.Profile{Exempt: true}))
+	f.save(enrolled(0, device.Profile{Exempt: true}))
 	f.sync()
 	audience, err := f.Select(fleet.Target{All: true})
 	must(t, err)
@@ -135,11 +136,11 @@ func TestReturnedSetsBelongToTheCaller(t *testing.T) {
 func TestEditMovesADeviceBetweenGroupsAndIsObserved(t *testing.T) {
 	f := newFixture(t)
 	var observed []string
-	f.OnChange(func(d *fleet.Device) { observed = append(observed, f.Find(d.ID).HousingUnit) })
-	f.save(device(0, fleet.Profile{HousingUnit: "elm", Feeder: "f1", Exempt: true}), device(1, fleet.Profile{HousingUnit: "oak", Feeder: "f1"}))
+	f.OnChange(func(d *device.Device) { observed = append(observed, f.Find(d.ID).HousingUnit) })
+	f.save(enrolled(0, device.Profile{HousingUnit: "elm", Feeder: "f1", Exempt: true}), enrolled(1, device.Profile{HousingUnit: "oak", Feeder: "f1"}))
 	f.sync()
 	before := f.Find("ac-0")
-	f.save(device(0, fleet.Profile{HousingUnit: "oak"}))
+	f.save(enrolled(0, device.Profile{HousingUnit: "oak"}))
 	f.sync()
 	f.sync()
 
@@ -154,10 +155,10 @@ func TestEditMovesADeviceBetweenGroupsAndIsObserved(t *testing.T) {
 func TestDeletedDevicesIDCanPassToAnother(t *testing.T) {
 	for _, heir := range []fleet.DeviceNumber{1, 9} {
 		f := newFixture(t)
-		f.save(fleet.Device{Number: 5, ID: "ac", ScaleUnit: 2})
+		f.save(device.Device{Number: 5, ID: "ac", ScaleUnit: 2})
 		f.sync()
-		f.save(fleet.Device{Number: 5, ID: "ac", ScaleUnit: 2, Deleted: true})
-		f.save(fleet.Device{Number: heir, ID: "ac"})
+		f.save(device.Device{Number: 5, ID: "ac", ScaleUnit: 2, Deleted: true})
+		f.save(device.Device{Number: heir, ID: "ac"})
 		f.sync()
 		f.selects(fleet.Target{Device: new("ac")}, heir)
 		f.selects(fleet.Target{All: true}, heir)

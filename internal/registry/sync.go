@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // maxInPlace is the most changes that are made under the lock, in about a
@@ -44,12 +45,12 @@ func (r *Registry) Sync(ctx context.Context) (fleet.Revision, error) {
 // fetch returns whole changes, oldest first. The feed may yield the beginning of
 // one past the revision that it returns, and is then asked for the rest.
 // fetch calls foundImport once, with the revision of the first large change, if there is one.
-func (r *Registry) fetch(ctx context.Context, foundImport func(fleet.Revision)) (changes []*fleet.Device, latest fleet.Revision, err error) {
+func (r *Registry) fetch(ctx context.Context, foundImport func(fleet.Revision)) (changes []*device.Device, latest fleet.Revision, err error) {
 	latest = r.revision
 	var newest fleet.Revision
 	sizes, found := make(map[fleet.Revision]int), r.revision == 0 // nobody is logged in during the first load
 	for whole := false; !whole; whole = newest <= latest {
-		latest, err = r.feed.DeviceChanges(ctx, latest, func(batch []fleet.Device) {
+		latest, err = r.feed.DeviceChanges(ctx, latest, func(batch []device.Device) {
 			for _, device := range batch {
 				// Thousands of devices share each of these names.
 				device.Neighborhood = unique.Make(device.Neighborhood).Value()
@@ -71,12 +72,12 @@ func (r *Registry) fetch(ctx context.Context, foundImport func(fleet.Revision)) 
 		}
 	}
 	// An id may pass from a deleted device to a new one, so order matters across devices too.
-	slices.SortStableFunc(changes, func(a, b *fleet.Device) int { return cmp.Compare(a.Revision, b.Revision) })
+	slices.SortStableFunc(changes, func(a, b *device.Device) int { return cmp.Compare(a.Revision, b.Revision) })
 	return changes, latest, nil
 }
 
-func (r *Registry) apply(changes []*fleet.Device) {
-	var edited []*fleet.Device
+func (r *Registry) apply(changes []*device.Device) {
+	var edited []*device.Device
 	if len(changes) <= maxInPlace {
 		r.mu.Lock()
 		edited = r.index.update(changes)
@@ -91,7 +92,7 @@ func (r *Registry) apply(changes []*fleet.Device) {
 	r.announce(edited)
 }
 
-func (r *Registry) announce(edited []*fleet.Device) {
+func (r *Registry) announce(edited []*device.Device) {
 	r.mu.RLock()
 	observers := r.observers
 	r.mu.RUnlock()

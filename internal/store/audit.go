@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 // AuditLog keeps the audit log. A change writes its own entry: see WithAudit.
@@ -15,7 +15,7 @@ type AuditLog interface {
 	// WriteAudit stores the entry that waits in ctx, for an act that changes nothing in the store.
 	WriteAudit(ctx context.Context) error
 
-	ListAudit(ctx context.Context, query AuditQuery) ([]fleet.AuditEntry, error)
+	ListAudit(ctx context.Context, query AuditQuery) ([]access.AuditEntry, error)
 	PruneAudit(ctx context.Context, before time.Time) error
 }
 
@@ -29,7 +29,7 @@ type AuditQuery struct {
 // An Audit is an entry that waits for its change. A nil one ignores every call.
 type Audit struct {
 	mu      sync.Mutex
-	entry   fleet.AuditEntry
+	entry   access.AuditEntry
 	written bool
 }
 
@@ -38,7 +38,7 @@ type auditKey struct{}
 // WithAudit makes the first write that commits under the context store entry in
 // the same transaction. Each store does that in the one function through which it
 // writes, so a new kind of change is audited without a line of its own.
-func WithAudit(ctx context.Context, entry fleet.AuditEntry) context.Context {
+func WithAudit(ctx context.Context, entry access.AuditEntry) context.Context {
 	entry.Details = map[string]json.RawMessage{}
 	return context.WithValue(ctx, auditKey{}, &Audit{entry: entry})
 }
@@ -71,7 +71,7 @@ func (a *Audit) Note(name string, value any) {
 func (a *Audit) Attribute(user string) { a.edit(func() { a.entry.User = user }) }
 
 // Entry returns what a store must add to its transaction, or nil.
-func (a *Audit) Entry() (entry *fleet.AuditEntry) {
+func (a *Audit) Entry() (entry *access.AuditEntry) {
 	a.edit(func() {
 		if !a.written {
 			entry = new(a.entry)

@@ -9,7 +9,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/guard"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 )
 
 // RemarkBytes bounds a call of FirstRemarks.
@@ -17,7 +18,7 @@ const RemarkBytes = 1 << 20
 
 // A Submission is a checked command on its way into the store.
 type Submission struct {
-	Command  fleet.Command // without its id and seq
+	Command  command.Command // without its id and seq
 	Audience *roaring.Bitmap
 
 	// These complete the guard's Case. Without them it holds each device, by itself, to the default limits.
@@ -57,13 +58,13 @@ func (s *Submission) Case() guard.Case {
 // Commands changes commands. Package commandtx has the rules.
 type Commands interface {
 	// AcceptCommand stores a command, along with all that it replaces or withdraws.
-	AcceptCommand(ctx context.Context, submission Submission) (*fleet.Record, error)
+	AcceptCommand(ctx context.Context, submission Submission) (*command.Record, error)
 
 	// CancelCommand withdraws a command from everyone. Doing so twice changes nothing.
-	CancelCommand(ctx context.Context, id string, now time.Time) (*fleet.Record, error)
+	CancelCommand(ctx context.Context, id string, now time.Time) (*command.Record, error)
 
 	// SteerRollout pauses, resumes or aborts a command's rollout.
-	SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error)
+	SteerRollout(ctx context.Context, id string, action command.RolloutAction, now time.Time) (*command.Record, error)
 
 	// OptOut frees one home's devices from a shed, and from all else that would curtail them within a day.
 	OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error
@@ -75,7 +76,7 @@ type Commands interface {
 	// RecordReceipts enters PUBACKs and replies, in order for each command. After an error, such
 	// as ErrFenced, those of some commands may be entered; entering them again does no harm.
 	// It returns the replies that name no command addressed to their device.
-	RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) (strays []fleet.Receipt, err error)
+	RecordReceipts(ctx context.Context, receipts []command.Receipt, now time.Time) (strays []command.Receipt, err error)
 
 	// ExpireCommands closes the deliveries and commands whose time has run out,
 	// and takes the steps of rollouts that are due.
@@ -87,7 +88,7 @@ type Commands interface {
 
 // A CommandQuery selects one page of commands, newest first.
 type CommandQuery struct {
-	Before fleet.Seq // 0 starts at the newest
+	Before command.Seq // 0 starts at the newest
 	Limit  int
 
 	// At most one of these is set.
@@ -100,9 +101,9 @@ type CommandQuery struct {
 // A TraitQuery selects one page of the commands that curtail, or of the lasting settings,
 // latest Place first. It leaves out those that the guard let reach nobody.
 type TraitQuery struct {
-	Trait fleet.Trait
-	Since time.Time   // the earliest Place
-	Below fleet.Place // the zero Place starts at the latest
+	Trait command.Trait
+	Since time.Time     // the earliest Place
+	Below command.Place // the zero Place starts at the latest
 	Limit int
 
 	// Near, if not nil, leaves out the commands with a narrow audience that has none of these devices.
@@ -110,36 +111,36 @@ type TraitQuery struct {
 }
 
 // CommandHistory reads commands. No method scans the finished ones: there are millions.
-// Those that return many may leave out long lists of devices; see fleet.Record.Abridged.
+// Those that return many may leave out long lists of devices; see command.Record.Abridged.
 type CommandHistory interface {
-	Command(ctx context.Context, id string) (*fleet.Record, error)
-	CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error)
-	ListCommands(ctx context.Context, query CommandQuery) ([]*fleet.Record, error)
-	CommandsByTrait(ctx context.Context, query TraitQuery) ([]*fleet.Record, error)
+	Command(ctx context.Context, id string) (*command.Record, error)
+	CommandByIdempotencyKey(ctx context.Context, key string) (*command.Record, error)
+	ListCommands(ctx context.Context, query CommandQuery) ([]*command.Record, error)
+	CommandsByTrait(ctx context.Context, query TraitQuery) ([]*command.Record, error)
 
 	// Remarks returns what these devices said in their last reply, where they said anything.
-	Remarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error)
+	Remarks(ctx context.Context, command command.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]command.Remark, error)
 
 	// FirstRemarks is Remarks for a list of any length. It returns one for each device, empty or
 	// not, in order, and ends with the one that takes them to RemarkBytes.
-	FirstRemarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) ([]fleet.Remark, error)
+	FirstRemarks(ctx context.Context, command command.Seq, devices []fleet.DeviceNumber) ([]command.Remark, error)
 
 	// CountHeld counts the commands that a query for Held finds.
 	CountHeld(ctx context.Context) (int, error)
 
 	// LiveCommands returns, from one snapshot, all live commands and the latest revision.
-	LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error)
+	LiveCommands(ctx context.Context) ([]*command.Record, fleet.Revision, error)
 
 	// CommandChanges returns, from one snapshot, the commands that were accepted or
 	// withdrawn after a revision, in that order, and the latest revision.
-	CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error)
+	CommandChanges(ctx context.Context, after fleet.Revision) ([]*command.Record, fleet.Revision, error)
 }
 
 // Floor returns the seq below which nothing can join a page, given some commands
 // that the query matches. It is 0 unless they fill the page.
-func (q CommandQuery) Floor(found []*fleet.Record) fleet.Seq {
+func (q CommandQuery) Floor(found []*command.Record) command.Seq {
 	if len(found) == 0 || len(found) < q.Limit {
 		return 0
 	}
-	return slices.MinFunc(found, func(a, b *fleet.Record) int { return cmp.Compare(a.Seq, b.Seq) }).Seq
+	return slices.MinFunc(found, func(a, b *command.Record) int { return cmp.Compare(a.Seq, b.Seq) }).Seq
 }

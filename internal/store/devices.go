@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // ErrNoSuchNumber refuses to amend a device that was never stored.
@@ -26,11 +27,11 @@ type Devices interface {
 	ReserveNumbers(ctx context.Context, count int) (fleet.DeviceNumber, error)
 
 	// SaveDevices adds or overwrites a few devices.
-	SaveDevices(ctx context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error
+	SaveDevices(ctx context.Context, base fleet.Revision, devices []device.Device, now time.Time) error
 
 	// AmendDevice saves what amend makes of a device's newest version, and returns that. It
 	// needs no base, so it suits a change that depends on no other device. amend must not wait.
-	AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*fleet.Device) error) (fleet.Device, error)
+	AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*device.Device) error) (device.Device, error)
 
 	// EraseTraces removes the traces and MQTT sessions of deleted devices.
 	EraseTraces(ctx context.Context, devices *roaring.Bitmap) error
@@ -40,7 +41,7 @@ type Devices interface {
 
 	// StageImport writes many devices, sorted by number, in transactions so short
 	// that no command waits. It calls staged with the count written so far.
-	StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (ImportID, error)
+	StageImport(ctx context.Context, devices []device.Device, now time.Time, staged func(int)) (ImportID, error)
 
 	// PublishImport makes all the devices of an import visible at once.
 	PublishImport(ctx context.Context, base fleet.Revision, id ImportID, now time.Time) error
@@ -51,7 +52,7 @@ type Devices interface {
 	// DeviceChanges yields, in batches, the devices that changed after a revision,
 	// and returns the revision up to which it has yielded everything. After 0 is
 	// the whole fleet. It may also yield older and newer versions of a device.
-	DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error)
+	DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]device.Device)) (fleet.Revision, error)
 
 	// PruneDeviceChanges forgets which devices changed in all but the last keep
 	// revisions. A reader that is further behind is given the whole fleet.

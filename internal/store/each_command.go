@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // commandsAtOnce bounds one read. A command with its ledger may take a megabyte.
@@ -12,8 +12,8 @@ const commandsAtOnce = 128
 
 // EachCommand yields all that a query selects, newest first, or an error as its last.
 // The query's Limit only says how many the caller expects to want.
-func EachCommand(ctx context.Context, history CommandHistory, query CommandQuery) iter.Seq2[*fleet.Record, error] {
-	return func(yield func(*fleet.Record, error) bool) {
+func EachCommand(ctx context.Context, history CommandHistory, query CommandQuery) iter.Seq2[*command.Record, error] {
+	return func(yield func(*command.Record, error) bool) {
 		if query.Limit == 0 || query.Limit > commandsAtOnce {
 			query.Limit = commandsAtOnce
 		}

@@ -7,11 +7,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 // An EventChange is a new version of an event, and all that commits with it.
 type EventChange struct {
-	Event fleet.Event  // with the Version that was read
+	Event event.Event  // with the Version that was read
 	Lease *fleet.Lease // fences a change by the event's owner, or by a job
 
 	// Sends are the commands of the event's last calls, in order.
@@ -21,7 +22,7 @@ type EventChange struct {
 	Withdraw *roaring.Bitmap
 
 	// Report is the final one.
-	Report *fleet.EventReport
+	Report *event.EventReport
 }
 
 // An EventQuery selects events, newest first.
@@ -37,16 +38,16 @@ type Events interface {
 	// CreateEvent gives an event its id and stores it. One with the idempotency key of
 	// an earlier one gets that one, if their fingerprints agree, and a fleet.ErrConflict if not.
 	// A lease, if given, fences the write.
-	CreateEvent(ctx context.Context, event fleet.Event, lease *fleet.Lease) (fleet.Event, error)
+	CreateEvent(ctx context.Context, event event.Event, lease *fleet.Lease) (event.Event, error)
 
 	// ChangeEvent commits all of a change or none, and returns the event as stored.
 	// It fails with ErrStale if the event has changed since it was read.
-	ChangeEvent(ctx context.Context, change EventChange, now time.Time) (fleet.Event, error)
+	ChangeEvent(ctx context.Context, change EventChange, now time.Time) (event.Event, error)
 
-	Event(ctx context.Context, id string) (fleet.Event, error)
-	EventByIdempotencyKey(ctx context.Context, key string) (fleet.Event, error)
-	ListEvents(ctx context.Context, query EventQuery) ([]fleet.Event, error)
+	Event(ctx context.Context, id string) (event.Event, error)
+	EventByIdempotencyKey(ctx context.Context, key string) (event.Event, error)
+	ListEvents(ctx context.Context, query EventQuery) ([]event.Event, error)
 
 	// EventReport returns the final report of a finished event.
-	EventReport(ctx context.Context, id string) (fleet.EventReport, error)
+	EventReport(ctx context.Context, id string) (event.EventReport, error)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // HoldBatch is the most commands to give to one call of Holds.
@@ -16,5 +16,5 @@ type Holds interface {
 	ReleaseCommands(ctx context.Context, ids []string, now time.Time) error
 
 	// SkipSeqs makes the seqs of later commands higher than through.
-	SkipSeqs(ctx context.Context, through fleet.Seq) error
+	SkipSeqs(ctx context.Context, through command.Seq) error
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // ErrImportDiscarded refuses to stage or publish an import that is no longer open.
@@ -13,7 +14,7 @@ var ErrImportDiscarded = fleet.Conflictf("the import took so long that it was di
 type DeviceChange struct{ All, Exempt, Moved *roaring.Bitmap }
 
 // ChangeOf describes the write of some devices, which have the revisions that they were read at.
-func ChangeOf(devices []fleet.Device) DeviceChange {
+func ChangeOf(devices []device.Device) DeviceChange {
 	change := DeviceChange{roaring.New(), roaring.New(), roaring.New()}
 	for i := range devices {
 		device := &devices[i]

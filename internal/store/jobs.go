@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // Scheduling is all the state of the scheduler. Core's Changed also hints at
@@ -22,9 +24,9 @@ type Scheduling interface {
 
 // A StoredJob is a job and how far its runs have come.
 type StoredJob struct {
-	fleet.Job
-	Through time.Time  // the last scheduled time that is accounted for
-	LastRun *fleet.Run // the newest, without its log, result and commands
+	job.Job
+	Through time.Time // the last scheduled time that is accounted for
+	LastRun *job.Run  // the newest, without its log, result and commands
 }
 
 // A JobQuery selects one page of jobs, in order of group and then name.
@@ -46,7 +48,7 @@ type Jobs interface {
 	// SaveJob stores a job, and keeps its version. It fails with ErrStale unless
 	// job.Revision is the stored one, or 0 for a new job, and with a
 	// fleet.ErrConflict if the name is taken. Of a deleted job only the runs stay.
-	SaveJob(ctx context.Context, job fleet.Job) error
+	SaveJob(ctx context.Context, job job.Job) error
 
 	Job(ctx context.Context, id string) (StoredJob, error)
 	ListJobs(ctx context.Context, query JobQuery) ([]StoredJob, error)
@@ -54,29 +56,29 @@ type Jobs interface {
 	JobIDs(ctx context.Context) ([]string, error)
 
 	// JobVersions returns a job's versions below before, newest first. A before of 0 starts at the newest.
-	JobVersions(ctx context.Context, id string, before, limit int) ([]fleet.JobVersion, error)
+	JobVersions(ctx context.Context, id string, before, limit int) ([]job.JobVersion, error)
 
-	JobSwitch(ctx context.Context) (fleet.JobSwitch, error)
-	TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, now time.Time) (fleet.JobSwitch, error)
+	JobSwitch(ctx context.Context) (job.JobSwitch, error)
+	TurnJobSwitch(ctx context.Context, paused bool, by access.Actor, now time.Time) (job.JobSwitch, error)
 
 	// RequestRun keeps a request until the job's owner takes it. A deleted job gets
 	// none: a run is refused, and a cancel is dropped, as the deletion cancels every run.
-	RequestRun(ctx context.Context, request fleet.RunRequest) error
+	RequestRun(ctx context.Context, request job.RunRequest) error
 }
 
 // JobNews is what has changed since a revision. A job that changes again while
 // the news is read may be left for the next.
 type JobNews struct {
 	Revision fleet.Revision
-	Switch   fleet.JobSwitch
-	Jobs     []fleet.Job        // deleted ones too
-	Requests []fleet.RunRequest // all that wait, however old, in order of id
+	Switch   job.JobSwitch
+	Jobs     []job.Job        // deleted ones too
+	Requests []job.RunRequest // all that wait, however old, in order of id
 }
 
 // JobProgress is where an owner takes up a job.
 type JobProgress struct {
 	Through time.Time
-	Open    []fleet.Run // in order of id
+	Open    []job.Run // in order of id
 }
 
 // JobFeed tells owners what to run.

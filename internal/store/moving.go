@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // These types carry state that no other interface shows from one store to
@@ -12,19 +15,19 @@ import (
 
 // Standing is what a store has exactly one of.
 type Standing struct {
-	CommandSeq      fleet.Seq
+	CommandSeq      command.Seq
 	DeviceNumbers   uint64
 	CommandRevision fleet.Revision
 	DeviceRevision  fleet.Revision
 	JobRevision     fleet.Revision
 	SwitchRevision  fleet.Revision
-	Switch          fleet.JobSwitch
+	Switch          job.JobSwitch
 	Exempt          []fleet.DeviceNumber
 	Owed            []fleet.DeviceNumber
 }
 
 // A WholeRecord is a record whose JSON includes its ledger.
-type WholeRecord struct{ *fleet.Record }
+type WholeRecord struct{ *command.Record }
 
 func (r WholeRecord) MarshalJSON() ([]byte, error) {
 	ledger, err := r.Ledger.MarshalBinary()
@@ -36,27 +39,27 @@ func (r WholeRecord) MarshalJSON() ([]byte, error) {
 
 // A CommandRemark is what one device said of one command.
 type CommandRemark struct {
-	Command fleet.Seq
+	Command command.Seq
 	Device  fleet.DeviceNumber
-	Remark  fleet.Remark
+	Remark  command.Remark
 }
 
 // A DeviceTrace is one device's events.
 type DeviceTrace struct {
 	Device fleet.DeviceNumber
-	Events []fleet.TraceEvent
+	Events []device.TraceEvent
 }
 
 // A JobAndProgress is a job, even a deleted one, and its last scheduled time that is accounted for.
 type JobAndProgress struct {
-	Job     fleet.Job
+	Job     job.Job
 	Through time.Time
 }
 
 // A PastVersion is one version of a job.
 type PastVersion struct {
 	Job     string
-	Version fleet.JobVersion
+	Version job.JobVersion
 }
 
 // A JobValue is one value that a job's script saved.

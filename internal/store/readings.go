@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // ErrDamaged says that something stored fails its checksum, or makes no sense.
@@ -60,21 +61,21 @@ type Bookmark struct {
 // it. Only FollowReadings may return a reading that repeats another.
 type Readings interface {
 	// AppendReadings stores all of a batch or none, and keeps no reference to it.
-	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error
+	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error
 
 	// DeviceReadings returns a page, and the cursor of the next if there is one.
-	DeviceReadings(ctx context.Context, query ReadingQuery) (page []fleet.Reading, next string, err error)
+	DeviceReadings(ctx context.Context, query ReadingQuery) (page []reading.Reading, next string, err error)
 
 	// LatestReading returns the device's reading with the latest time that is not in the future.
-	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (fleet.Reading, error)
+	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (reading.Reading, error)
 
 	// ScanReadings yields readings in order of device, and each one's oldest first. A call has those of one
 	// device, and all of them unless they take many megabytes. No transaction is open during the call.
-	ScanReadings(ctx context.Context, scan ReadingScan, yield func([]fleet.Reading) error) error
+	ScanReadings(ctx context.Context, scan ReadingScan, yield func([]reading.Reading) error) error
 
 	// FollowReadings yields each new reading at least once, in no set order, and perhaps
 	// older ones too. yield must not keep the slice. After an error the bookmark is unmoved.
-	FollowReadings(ctx context.Context, follow ReadingFollow, yield func([]fleet.Reading)) (Bookmark, error)
+	FollowReadings(ctx context.Context, follow ReadingFollow, yield func([]reading.Reading)) (Bookmark, error)
 
 	// ReadingDays returns the start of each UTC day in which a unit has readings,
 	// in order.
@@ -96,7 +97,7 @@ type ReadingUpkeep interface {
 	Damage() <-chan Damage
 
 	// Marks returns the times for which a unit's rollups are out of date. An
-	// append marks fleet.ReadingHold from each reading's time, as it commits.
+	// append marks reading.ReadingHold from each reading's time, as it commits.
 	Marks(ctx context.Context, unit fleet.ScaleUnit) (Marks, error)
 
 	// SettleMarks puts what is left of their Seconds in place of the marks that

@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // A RollupQuery selects one group's rollups by their start, oldest first. For
 // the next page, ask again from the End of the last.
 type RollupQuery struct {
-	Scope    fleet.Scope
+	Scope    reading.Scope
 	Name     string    // empty for the fleet
 	From, To time.Time // To is left out; a zero time sets no bound
 	Limit    int       // 0 sets none
@@ -18,11 +19,11 @@ type RollupQuery struct {
 
 // Rollups reads the rollups of closed windows.
 type Rollups interface {
-	Rollups(ctx context.Context, query RollupQuery) ([]fleet.Rollup, error)
+	Rollups(ctx context.Context, query RollupQuery) ([]reading.Rollup, error)
 
 	// RollupChanges returns the rollups saved after a revision, in that order, and
 	// the latest revision. Only the last RollupFeedLength saves are remembered.
-	RollupChanges(ctx context.Context, after fleet.Revision) ([]fleet.Rollup, fleet.Revision, error)
+	RollupChanges(ctx context.Context, after fleet.Revision) ([]reading.Rollup, fleet.Revision, error)
 
 	// WalkRollups yields every rollup and every part, in batches that SaveRollups takes.
 	WalkRollups(ctx context.Context, yield func(RollupBatch) error) error
@@ -36,13 +37,13 @@ const RollupFeedLength = 1024
 type RollupPart struct {
 	Unit    fleet.ScaleUnit
 	Start   time.Time
-	Rollups []fleet.Rollup
+	Rollups []reading.Rollup
 }
 
 // A RollupBatch is saved whole or not at all.
 type RollupBatch struct {
 	Parts   []RollupPart
-	Rollups []fleet.Rollup
+	Rollups []reading.Rollup
 
 	// Lease fences a housekeeper's save, in a store that several nodes share.
 	Lease *fleet.Lease

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // A Step is all that an owner changes about one job at one moment. It is stored whole or not at all.
@@ -19,13 +21,13 @@ type Step struct {
 	From, Through time.Time
 
 	Runs     []RunWrite
-	Alerts   []fleet.Alert // beside those that the runs cause
+	Alerts   []alert.Alert // beside those that the runs cause
 	Requests []string      // the ids of those that the step answers
 }
 
 // A RunWrite adds a run or changes an open one. One that has ended stays as it is.
 type RunWrite struct {
-	Run fleet.Run
+	Run job.Run
 
 	// Command is accepted in the same transaction, and entered in the run. If it
 	// is refused, a run that was to end as succeeded fails instead.
@@ -41,7 +43,7 @@ type Runs interface {
 	//
 	// It stores nothing and fails with ErrFenced if a lease has ended, or with
 	// ErrStale if a step's From is wrong or a request is already answered.
-	TakeSteps(ctx context.Context, seen fleet.Revision, steps []Step, now time.Time) (map[string][]fleet.Run, error)
+	TakeSteps(ctx context.Context, seen fleet.Revision, steps []Step, now time.Time) (map[string][]job.Run, error)
 
 	// PruneRuns forgets the runs that ended before a time.
 	PruneRuns(ctx context.Context, before time.Time) error
@@ -49,17 +51,17 @@ type Runs interface {
 
 // A RunQuery selects one page of runs, newest first.
 type RunQuery struct {
-	JobID  string          // empty for all jobs
-	Status fleet.RunStatus // empty for all but queued
-	Before string          // a run's id; empty starts at the newest
+	JobID  string        // empty for all jobs
+	Status job.RunStatus // empty for all but queued
+	Before string        // a run's id; empty starts at the newest
 	Limit  int
 }
 
 // RunHistory reads runs.
 type RunHistory interface {
 	// Run also finds a run that is only requested so far.
-	Run(ctx context.Context, id string) (fleet.Run, error)
-	ListRuns(ctx context.Context, query RunQuery) ([]fleet.Run, error)
+	Run(ctx context.Context, id string) (job.Run, error)
+	ListRuns(ctx context.Context, query RunQuery) ([]job.Run, error)
 }
 
 // An AlertQuery selects one page of alerts, newest first.
@@ -71,13 +73,13 @@ type AlertQuery struct {
 
 // Alerts keeps the alerts that TakeSteps raises.
 type Alerts interface {
-	ListAlerts(ctx context.Context, query AlertQuery) ([]fleet.Alert, error)
+	ListAlerts(ctx context.Context, query AlertQuery) ([]alert.Alert, error)
 
 	// AlertsToPost returns those whose PostAt has come, longest due first.
-	AlertsToPost(ctx context.Context, now time.Time, limit int) ([]fleet.Alert, error)
+	AlertsToPost(ctx context.Context, now time.Time, limit int) ([]alert.Alert, error)
 
 	// SavePosting changes nothing else of the alert, which may have grown meanwhile.
-	SavePosting(ctx context.Context, lease fleet.Lease, alert string, posting fleet.Posting) error
+	SavePosting(ctx context.Context, lease fleet.Lease, alert string, posting alert.Posting) error
 
 	// PruneAlerts forgets the alerts whose last incident came before a time.
 	PruneAlerts(ctx context.Context, before time.Time) error
@@ -86,11 +88,11 @@ type Alerts interface {
 // Instances keeps the services that registered by a REST lease.
 type Instances interface {
 	// SaveInstance adds or renews one.
-	SaveInstance(ctx context.Context, instance fleet.Instance) error
+	SaveInstance(ctx context.Context, instance job.Instance) error
 	DeleteInstance(ctx context.Context, namespace, address string) error
 
 	// Instances returns the unexpired ones of a namespace, or of all if it is
 	// empty, in order of namespace and address.
-	Instances(ctx context.Context, namespace string, now time.Time) ([]fleet.Instance, error)
+	Instances(ctx context.Context, namespace string, now time.Time) ([]job.Instance, error)
 	PruneInstances(ctx context.Context, now time.Time) error
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A Claim says who last took a slot. One that was never taken has epoch 0.
@@ -30,12 +31,12 @@ type Slots interface {
 // behind the events, and never holds up a command.
 type Presence interface {
 	// SavePresence replaces the set of devices connected to a node, and adds
-	// events to their devices' traces, which keep the last fleet.TraceLength.
-	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error
+	// events to their devices' traces, which keep the last device.TraceLength.
+	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error
 
 	// Online returns the devices connected to any node that has a slot.
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 
 	// Trace returns a device's events, oldest first.
-	Trace(ctx context.Context, device fleet.DeviceNumber) ([]fleet.TraceEvent, error)
+	Trace(ctx context.Context, device fleet.DeviceNumber) ([]device.TraceEvent, error)
 }

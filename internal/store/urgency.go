@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // ToAccept makes ctx urgent for an emergency, and for a restore while any emergency is in force.
 func ToAccept(ctx context.Context, history CommandHistory, s Submission) context.Context {
-	if s.Command.Name == fleet.Restore && !isEmergency(s) {
+	if s.Command.Name == command.Restore && !isEmergency(s) {
 		// If this read fails, so will the write, which says why.
 		if live, _ := history.ListCommands(Urgent(ctx), CommandQuery{Emergencies: true, Limit: 1}); len(live) > 0 {
 			return Urgent(ctx)
@@ -38,10 +38,10 @@ func ToStep(ctx context.Context, steps []Step) context.Context {
 
 // ToChange makes ctx urgent if a command is an emergency.
 func ToChange(ctx context.Context, history CommandHistory, id string) context.Context {
-	if record, err := history.Command(Urgent(ctx), id); err == nil && record.Priority == fleet.Emergency {
+	if record, err := history.Command(Urgent(ctx), id); err == nil && record.Priority == command.Emergency {
 		return Urgent(ctx)
 	}
 	return ctx
 }
 
-func isEmergency(s Submission) bool { return s.Command.Priority == fleet.Emergency }
+func isEmergency(s Submission) bool { return s.Command.Priority == command.Emergency }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 )
 
 // attend does a member's work for one session. After every change it reads the cluster and makes

@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/kingfleet/kingfleet/internal/testbed"
 	"github.com/kingfleet/kingfleet/ring/zookeeper"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // Sessions are short where a test waits for an expiry, and long where one would spoil it.

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 	"github.com/kingfleet/kingfleet/ring"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/kingfleet/kingfleet/internal/testbed"
 	"github.com/kingfleet/kingfleet/ring/zookeeper"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func TestMembersFollowKingsWorkedExample(t *testing.T) {

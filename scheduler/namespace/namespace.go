@@ -10,7 +10,7 @@ import (
 	"net/netip"
 	"regexp"
 
-	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 )
 
 // A name is the first part of a relative URL, so it holds no colon or slash.

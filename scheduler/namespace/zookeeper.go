@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 )
 
 // ZooKeeper registers an instance as an ephemeral znode, /king/client/<name>/c_N, that holds its address.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func TestDatabases(t *testing.T) {

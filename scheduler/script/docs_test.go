@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/testbed"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func TestEveryExampleInTheManualRuns(t *testing.T) {

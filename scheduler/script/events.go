@@ -7,40 +7,41 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
 // Events are the demand-response events, as one run may see and change them.
 // A test run never calls Create, Edit or Cancel.
 type Events interface {
-	Preview(ctx context.Context, request fleet.EventRequest) (fleet.EventPreview, error)
+	Preview(ctx context.Context, request event.EventRequest) (event.EventPreview, error)
 	// Create schedules an event. If key was used before, it must return that
 	// event, even if the request's times and length differ.
-	Create(ctx context.Context, key string, request fleet.EventRequest) (fleet.Event, error)
-	Edit(ctx context.Context, id string, edit fleet.EventEdit) (fleet.Event, error)
-	Cancel(ctx context.Context, id string) (fleet.Event, error)
+	Create(ctx context.Context, key string, request event.EventRequest) (event.Event, error)
+	Edit(ctx context.Context, id string, edit event.EventEdit) (event.Event, error)
+	Cancel(ctx context.Context, id string) (event.Event, error)
 
-	Event(ctx context.Context, id string) (fleet.Event, error)
+	Event(ctx context.Context, id string) (event.Event, error)
 	// Open returns the events that have not finished, newest first.
-	Open(ctx context.Context) ([]fleet.Event, error)
-	Report(ctx context.Context, id string) (fleet.EventReport, error)
+	Open(ctx context.Context) ([]event.Event, error)
+	Report(ctx context.Context, id string) (event.EventReport, error)
 }
 
-func showEvent(e fleet.Event) wire.Event {
+func showEvent(e event.Event) wire.Event {
 	return wire.Event{
-		ID: e.ID, Name: e.Name, Phase: string(e.Phase(time.Now())), Emergency: e.Priority == fleet.Emergency,
+		ID: e.ID, Name: e.Name, Phase: string(e.Phase(time.Now())), Emergency: e.Priority == command.Emergency,
 		StartsAt: e.StartsAt, EndsAt: e.EndsAt, ReduceKW: e.ReduceKW, EstimatedKW: e.EstimatedKW,
-		Called: int(e.Called(fleet.CallToShed).GetCardinality()), OptOuts: e.Declined.Count(),
+		Called: int(e.Called(event.CallToShed).GetCardinality()), OptOuts: e.Declined.Count(),
 	}
 }
 
-func (h *host) PreviewEvent(request fleet.EventRequest, preview *fleet.EventPreview) (err error) {
+func (h *host) PreviewEvent(request event.EventRequest, preview *event.EventPreview) (err error) {
 	*preview, err = h.req.Events.Preview(h.ctx, request)
 	return err
 }
 
-func (h *host) CreateEvent(request fleet.EventRequest, shown *wire.Event) error {
+func (h *host) CreateEvent(request event.EventRequest, shown *wire.Event) error {
 	if err := h.countSend(); err != nil {
 		return err
 	}
@@ -52,15 +53,15 @@ func (h *host) CreateEvent(request fleet.EventRequest, shown *wire.Event) error 
 	return err
 }
 
-func (h *host) createEvent(request fleet.EventRequest) (fleet.Event, error) {
+func (h *host) createEvent(request event.EventRequest) (event.Event, error) {
 	if h.req.Test {
 		preview, err := h.req.Events.Preview(h.ctx, request)
-		return fleet.Event{EventTerms: preview.EventTerms}, err
+		return event.Event{EventTerms: preview.EventTerms}, err
 	}
 	// A retry sees another clock and another offer, and must still find its event.
 	key, err := h.idempotencyKey("event", request.Name, request.Target, request.Priority)
 	if err != nil {
-		return fleet.Event{}, err
+		return event.Event{}, err
 	}
 	return h.req.Events.Create(h.ctx, key, request)
 }
@@ -72,7 +73,7 @@ func (h *host) EditEvent(change wire.EventEdit, shown *wire.Event) (err error) {
 	return err
 }
 
-func (h *host) editEvent(held wire.Event, edit fleet.EventEdit) (wire.Event, error) {
+func (h *host) editEvent(held wire.Event, edit event.EventEdit) (wire.Event, error) {
 	if h.req.Test {
 		held.ReduceKW, held.EndsAt = *cmp.Or(edit.ReduceKW, &held.ReduceKW), cmp.Or(edit.EndsAt, held.EndsAt)
 		return held, nil
@@ -83,7 +84,7 @@ func (h *host) editEvent(held wire.Event, edit fleet.EventEdit) (wire.Event, err
 
 func (h *host) CancelEvent(held wire.Event, shown *wire.Event) error {
 	*shown = held
-	shown.Phase = string(fleet.EventCanceled)
+	shown.Phase = string(event.EventCanceled)
 	if !h.req.Test {
 		if _, err := h.req.Events.Cancel(h.ctx, held.ID); err != nil {
 			return err

@@ -9,53 +9,54 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 // A memoryEvents checks events by the real rules. It has 6 kW on offer, and no figure in any report.
-type memoryEvents struct{ events []fleet.Event }
+type memoryEvents struct{ events []event.Event }
 
-func (m *memoryEvents) Preview(_ context.Context, request fleet.EventRequest) (fleet.EventPreview, error) {
+func (m *memoryEvents) Preview(_ context.Context, request event.EventRequest) (event.EventPreview, error) {
 	terms, err := request.Terms(time.Now())
-	return fleet.EventPreview{EventTerms: terms, OfferedKW: 6, ShortfallKW: max(0, terms.ReduceKW-6)}, err
+	return event.EventPreview{EventTerms: terms, OfferedKW: 6, ShortfallKW: max(0, terms.ReduceKW-6)}, err
 }
 
-func (m *memoryEvents) Create(_ context.Context, key string, request fleet.EventRequest) (fleet.Event, error) {
-	if i := slices.IndexFunc(m.events, func(e fleet.Event) bool { return e.IdempotencyKey == key }); i >= 0 {
+func (m *memoryEvents) Create(_ context.Context, key string, request event.EventRequest) (event.Event, error) {
+	if i := slices.IndexFunc(m.events, func(e event.Event) bool { return e.IdempotencyKey == key }); i >= 0 {
 		return m.events[i], nil
 	}
 	terms, err := request.Terms(time.Now())
-	event := fleet.Event{ID: strconv.Itoa(len(m.events)), EventTerms: terms, IdempotencyKey: key}
+	event := event.Event{ID: strconv.Itoa(len(m.events)), EventTerms: terms, IdempotencyKey: key}
 	if err == nil {
 		m.events = append(m.events, event)
 	}
 	return event, err
 }
 
-func (m *memoryEvents) with(id string, use func(*fleet.Event) error) (fleet.Event, error) {
-	i := slices.IndexFunc(m.events, func(e fleet.Event) bool { return e.ID == id })
+func (m *memoryEvents) with(id string, use func(*event.Event) error) (event.Event, error) {
+	i := slices.IndexFunc(m.events, func(e event.Event) bool { return e.ID == id })
 	if i < 0 {
-		return fleet.Event{}, fleet.NoSuchEvent(id)
+		return event.Event{}, event.NoSuchEvent(id)
 	}
 	err := use(&m.events[i])
 	return m.events[i], err
 }
 
-func (m *memoryEvents) Edit(_ context.Context, id string, edit fleet.EventEdit) (fleet.Event, error) {
-	return m.with(id, func(e *fleet.Event) error { return e.Edit(edit, time.Now()) })
+func (m *memoryEvents) Edit(_ context.Context, id string, edit event.EventEdit) (event.Event, error) {
+	return m.with(id, func(e *event.Event) error { return e.Edit(edit, time.Now()) })
 }
 
-func (m *memoryEvents) Cancel(_ context.Context, id string) (fleet.Event, error) {
-	return m.with(id, func(e *fleet.Event) error { return e.Cancel(time.Now()) })
+func (m *memoryEvents) Cancel(_ context.Context, id string) (event.Event, error) {
+	return m.with(id, func(e *event.Event) error { return e.Cancel(time.Now()) })
 }
 
-func (m *memoryEvents) Event(_ context.Context, id string) (fleet.Event, error) {
-	return m.with(id, func(*fleet.Event) error { return nil })
+func (m *memoryEvents) Event(_ context.Context, id string) (event.Event, error) {
+	return m.with(id, func(*event.Event) error { return nil })
 }
 
-func (m *memoryEvents) Open(context.Context) ([]fleet.Event, error) { return m.events, nil }
+func (m *memoryEvents) Open(context.Context) ([]event.Event, error) { return m.events, nil }
 
-func (m *memoryEvents) Report(_ context.Context, id string) (fleet.EventReport, error) {
-	return fleet.EventReport{EventID: id}, nil
+func (m *memoryEvents) Report(_ context.Context, id string) (event.EventReport, error) {
+	return event.EventReport{EventID: id}, nil
 }
 
 const eventsLife = `

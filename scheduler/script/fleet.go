@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -22,12 +24,12 @@ const (
 type Fleet interface {
 	// Send accepts a command. If key was used before, it must send nothing and
 	// return that command, even if the request's times and durations differ.
-	Send(ctx context.Context, key string, request fleet.CommandRequest) (id string, counts fleet.Counts, err error)
+	Send(ctx context.Context, key string, request command.CommandRequest) (id string, counts command.Counts, err error)
 	// Preview checks a request as Send would, and counts its audience as queued
 	// or exempt. A test run calls it in place of Send, Counts and Replies.
-	Preview(ctx context.Context, request fleet.CommandRequest) (fleet.Counts, error)
+	Preview(ctx context.Context, request command.CommandRequest) (command.Counts, error)
 	// Counts returns how far a command has come.
-	Counts(ctx context.Context, commandID string) (fleet.Counts, error)
+	Counts(ctx context.Context, commandID string) (command.Counts, error)
 	// Replies returns a command's standing with each of its devices, of which
 	// there are at most 10,000.
 	Replies(ctx context.Context, commandID string) ([]Reply, error)
@@ -36,10 +38,10 @@ type Fleet interface {
 	Devices(ctx context.Context, target fleet.Target, limit int) (first []Device, total int, err error)
 	// LatestReading returns nil for a device that has no reading, and an error
 	// for an id that names no device.
-	LatestReading(ctx context.Context, deviceID string) (*fleet.Reading, error)
+	LatestReading(ctx context.Context, deviceID string) (*reading.Reading, error)
 	// Rollups returns the windows that start from from until before to, oldest
 	// first. The name is empty for the whole fleet.
-	Rollups(ctx context.Context, scope fleet.Scope, name string, from, to time.Time) ([]fleet.Rollup, error)
+	Rollups(ctx context.Context, scope reading.Scope, name string, from, to time.Time) ([]reading.Rollup, error)
 }
 
 // A Reply is one device's standing with a command: Device (its id), State and Remark.
@@ -58,7 +60,7 @@ func (h *host) countSend() error {
 	return nil
 }
 
-func (h *host) Send(request fleet.CommandRequest, sent *wire.Sent) (err error) {
+func (h *host) Send(request command.CommandRequest, sent *wire.Sent) (err error) {
 	if err := h.countSend(); err != nil {
 		return err
 	}
@@ -76,13 +78,13 @@ func (h *host) Send(request fleet.CommandRequest, sent *wire.Sent) (err error) {
 	abridged := h.lists.Abridge(&request.Target)
 	h.commands = append(h.commands, Command{
 		ID: sent.ID, CommandRequest: h.pool.mask.request(request), Abridged: abridged,
-		Total: sent.Counts.Total(), Exempt: sent.Counts[fleet.Exempt],
-		Limited: sent.Counts.Total() - sent.Counts.Asked() - sent.Counts[fleet.Exempt],
+		Total: sent.Counts.Total(), Exempt: sent.Counts[command.Exempt],
+		Limited: sent.Counts.Total() - sent.Counts.Asked() - sent.Counts[command.Exempt],
 	})
 	return nil
 }
 
-func (h *host) send(request fleet.CommandRequest) (string, fleet.Counts, error) {
+func (h *host) send(request command.CommandRequest) (string, command.Counts, error) {
 	// Scripts work their times out from the clock, so a retry has other ones.
 	timeless := request
 	timeless.StartsAt, timeless.EndsAt, timeless.For, timeless.TTL = time.Time{}, time.Time{}, nil, nil
@@ -93,7 +95,7 @@ func (h *host) send(request fleet.CommandRequest) (string, fleet.Counts, error) 
 	return h.req.Fleet.Send(h.ctx, key, request)
 }
 
-func (h *host) Wait(wait wire.Wait, counts *fleet.Counts) (err error) {
+func (h *host) Wait(wait wire.Wait, counts *command.Counts) (err error) {
 	deadline := time.Now().Add(wait.Timeout)
 	for {
 		*counts, err = h.req.Fleet.Counts(h.ctx, wait.ID)
@@ -150,7 +152,7 @@ func (h *host) LatestReading(deviceID string, value *wire.Value) error {
 	return err
 }
 
-func (h *host) Rollups(query wire.RollupQuery, rollups *[]fleet.Rollup) error {
+func (h *host) Rollups(query wire.RollupQuery, rollups *[]reading.Rollup) error {
 	if span := query.To.Sub(query.From); span <= 0 || span > maxRollupSpan {
 		return fmt.Errorf("rollups from %s to %s were asked for; give a start before the end, and at most %d days before it",
 			query.From.Format(time.RFC3339), query.To.Format(time.RFC3339), maxRollupSpan/(24*time.Hour))

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -32,7 +32,7 @@ type host struct {
 	occurrences map[[sha256.Size]byte]int
 	sends       int
 	commands    []Command
-	lists       fleet.KeptLists
+	lists       job.KeptLists
 	written     map[string]json.RawMessage // state; with values only in a test run
 }
 

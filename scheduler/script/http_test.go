@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kingfleet/kingfleet/internal/testbed"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // An echo is a service that answers with what it was asked.

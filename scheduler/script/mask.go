@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 const (
@@ -88,7 +88,7 @@ func (m masker) json(document json.RawMessage) json.RawMessage {
 }
 
 // request masks the parts of a command that are free text.
-func (m masker) request(r fleet.CommandRequest) fleet.CommandRequest {
+func (m masker) request(r command.CommandRequest) command.CommandRequest {
 	r.Name, r.Params, r.ReplaceKey = m.text(r.Name), m.json(r.Params), m.text(r.ReplaceKey)
 	return r
 }

@@ -9,6 +9,10 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // A memoryFleet has three devices. It checks commands by the real rules, and a
@@ -22,15 +26,15 @@ type memoryFleet struct {
 
 type sentCommand struct {
 	key     string
-	request fleet.CommandRequest
+	request command.CommandRequest
 	replies []Reply
 }
 
 func newMemoryFleet() *memoryFleet {
 	return &memoryFleet{devices: []Device{
-		{ID: "ac-17", Online: true, Profile: fleet.Profile{HousingUnit: "elm-12", Neighborhood: "elm", Feeder: "f-1", RatedKW: 3.6, Tags: []string{"pilot"}}},
-		{ID: "ac-18", Profile: fleet.Profile{HousingUnit: "elm-12", Neighborhood: "elm", Feeder: "f-2", RatedKW: 2.4}},
-		{ID: "ac-19", Profile: fleet.Profile{HousingUnit: "oak-1", Neighborhood: "oak", Feeder: "f-2", Exempt: true}},
+		{ID: "ac-17", Online: true, Profile: device.Profile{HousingUnit: "elm-12", Neighborhood: "elm", Feeder: "f-1", RatedKW: 3.6, Tags: []string{"pilot"}}},
+		{ID: "ac-18", Profile: device.Profile{HousingUnit: "elm-12", Neighborhood: "elm", Feeder: "f-2", RatedKW: 2.4}},
+		{ID: "ac-19", Profile: device.Profile{HousingUnit: "oak-1", Neighborhood: "oak", Feeder: "f-2", Exempt: true}},
 	}}
 }
 
@@ -43,15 +47,15 @@ func (f *memoryFleet) match(t fleet.Target) []Device {
 	})
 }
 
-func (f *memoryFleet) address(request fleet.CommandRequest) (replies []Reply, err error) {
-	command, err := request.Command(fleet.Actor{}, time.Now())
+func (f *memoryFleet) address(request command.CommandRequest) (replies []Reply, err error) {
+	cmd, err := request.Command(access.Actor{}, time.Now())
 	if err != nil {
 		return nil, err
 	}
 	for _, device := range f.match(request.Target) {
-		state := fleet.Queued
-		if device.Exempt && !command.ReachesExempt() {
-			state = fleet.Exempt
+		state := command.Queued
+		if device.Exempt && !cmd.ReachesExempt() {
+			state = command.Exempt
 		}
 		replies = append(replies, Reply{Device: device.ID, State: state})
 	}
@@ -61,20 +65,20 @@ func (f *memoryFleet) address(request fleet.CommandRequest) (replies []Reply, er
 	return replies, nil
 }
 
-func count(replies []Reply) fleet.Counts {
-	counts := fleet.Counts{}
+func count(replies []Reply) command.Counts {
+	counts := command.Counts{}
 	for _, reply := range replies {
 		counts[reply.State]++
 	}
 	return counts
 }
 
-func (f *memoryFleet) Preview(_ context.Context, request fleet.CommandRequest) (fleet.Counts, error) {
+func (f *memoryFleet) Preview(_ context.Context, request command.CommandRequest) (command.Counts, error) {
 	replies, err := f.address(request)
 	return count(replies), err
 }
 
-func (f *memoryFleet) Send(_ context.Context, key string, request fleet.CommandRequest) (string, fleet.Counts, error) {
+func (f *memoryFleet) Send(_ context.Context, key string, request command.CommandRequest) (string, command.Counts, error) {
 	replies, err := f.address(request)
 	if err != nil {
 		return "", nil, err
@@ -98,16 +102,16 @@ func (f *memoryFleet) command(id string) *sentCommand {
 
 // Counts lets one more device answer: ac-17 succeeds, ac-18 declines, and
 // ac-19 never does.
-func (f *memoryFleet) Counts(_ context.Context, id string) (fleet.Counts, error) {
+func (f *memoryFleet) Counts(_ context.Context, id string) (command.Counts, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	replies := f.command(id).replies
-	if i := slices.IndexFunc(replies, func(r Reply) bool { return r.State == fleet.Queued }); i >= 0 {
+	if i := slices.IndexFunc(replies, func(r Reply) bool { return r.State == command.Queued }); i >= 0 {
 		switch r := &replies[i]; r.Device {
 		case "ac-17":
-			r.State, r.Result = fleet.Succeeded, json.RawMessage(`{"target_c":24}`)
+			r.State, r.Result = command.Succeeded, json.RawMessage(`{"target_c":24}`)
 		case "ac-18":
-			r.State, r.Reason, r.Result = fleet.Declined, "opted out", json.RawMessage(`7`)
+			r.State, r.Reason, r.Result = command.Declined, "opted out", json.RawMessage(`7`)
 		}
 	}
 	return count(replies), nil
@@ -124,7 +128,7 @@ func (f *memoryFleet) Devices(_ context.Context, target fleet.Target, limit int)
 	return devices[:min(limit, len(devices))], len(devices), nil
 }
 
-func (f *memoryFleet) LatestReading(_ context.Context, id string) (*fleet.Reading, error) {
+func (f *memoryFleet) LatestReading(_ context.Context, id string) (*reading.Reading, error) {
 	text, ok := map[string]string{
 		"ac-17": `{"temperature":31.5,"state":"cooling"}`,
 		"ac-19": `{"iccid":12123731000000000123,"count":9007199254740993,"kw":3}`,
@@ -132,12 +136,12 @@ func (f *memoryFleet) LatestReading(_ context.Context, id string) (*fleet.Readin
 	if !ok {
 		return nil, nil
 	}
-	readings, _, err := fleet.ParseReadings([]byte(text), new(fleet.Device), time.Now(), time.Hour)
+	readings, _, err := reading.Parse([]byte(text), new(device.Device), time.Now(), time.Hour)
 	return &readings[0], err
 }
 
-func (f *memoryFleet) Rollups(_ context.Context, scope fleet.Scope, name string, from, to time.Time) ([]fleet.Rollup, error) {
-	return []fleet.Rollup{{Scope: scope, Name: name, Start: from, End: to, Tally: fleet.Tally{
-		Devices: 2, Temperature: fleet.Measure{Count: 2, Sum: 61, Min: 29.5, Max: 31.5}, PowerKW: fleet.Measure{Count: 2, Sum: 6},
+func (f *memoryFleet) Rollups(_ context.Context, scope reading.Scope, name string, from, to time.Time) ([]reading.Rollup, error) {
+	return []reading.Rollup{{Scope: scope, Name: name, Start: from, End: to, Tally: reading.Tally{
+		Devices: 2, Temperature: reading.Measure{Count: 2, Sum: 61, Min: 29.5, Max: 31.5}, PowerKW: reading.Measure{Count: 2, Sum: 6},
 	}}}, nil
 }

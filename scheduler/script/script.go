@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/worker"
 )
 
@@ -75,7 +75,7 @@ type Outcome struct {
 // A Command is one that a run sent or, in a test, would send.
 type Command struct {
 	ID string `json:"id,omitempty"` // empty in a test run
-	fleet.CommandRequest
+	command.CommandRequest
 	Total   int `json:"total"`            // devices addressed
 	Exempt  int `json:"exempt,omitempty"` // of those, the ones that are spared
 	Limited int `json:"limited,omitempty"`

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 var seeds = flag.Int("seeds", 4, "how many towns to play on each store")
@@ -46,7 +47,7 @@ func TestNoExemptHomeIsCurtailedAndNoHomePassesItsLimits(t *testing.T) {
 			for seed := range *seeds {
 				t.Run(fmt.Sprint(seed), func(t *testing.T) { newTown(t, create(t), uint64(seed), seen).play() })
 			}
-			for _, what := range []string{"shed", "emergency after an opt-out", "exempt", "near the limit", string(fleet.LimitDay), string(fleet.LimitOptOut)} {
+			for _, what := range []string{"shed", "emergency after an opt-out", "exempt", "near the limit", string(command.LimitDay), string(command.LimitOptOut)} {
 				if seen[what] == 0 {
 					t.Errorf("no town showed %q, so the rules held for nothing; they showed %v", what, seen)
 				}
@@ -60,7 +61,7 @@ type town struct {
 	server
 	lots  *rand.Rand
 	units []*unit
-	sent  []*fleet.Record
+	sent  []*command.Record
 	diary []string
 	seen  map[string]int
 
@@ -79,7 +80,7 @@ func newTown(t *testing.T, open func() (closingStore, error), seed uint64, seen 
 	}
 	town.restart()
 	t.Cleanup(func() { town.must(town.store.Close()) })
-	absent := make([]fleet.Enrollment, absentDevices)
+	absent := make([]device.Enrollment, absentDevices)
 	for i := range absent {
 		absent[i].ID = fmt.Sprint("absent-", i)
 	}
@@ -125,11 +126,11 @@ func (t *town) broken(u *unit, promise string) {
 
 func (t *town) judgeOrder(u *unit, o *order) {
 	t.note("    %s gets %s %d %v", u.id, o.Name, o.Seq, o.Params.ResumeWithin)
-	if o.Name == fleet.Restore && u.held() && o.ends(u.acting) && u.share == 1 && u.acting.releaseAt.After(u.freeBy.Add(2*time.Second)) {
+	if o.Name == command.Restore && u.held() && o.ends(u.acting) && u.share == 1 && u.acting.releaseAt.After(u.freeBy.Add(2*time.Second)) {
 		t.broken(u, "is held longer for a restore")
 	}
-	if u.held() && o.ends(u.acting) && o.Name == fleet.Restore && u.wasInEmergency {
-		u.acting.Priority = fleet.Emergency // whose cancel may have come first, but whose return this is
+	if u.held() && o.ends(u.acting) && o.Name == command.Restore && u.wasInEmergency {
+		u.acting.Priority = command.Emergency // whose cancel may have come first, but whose return this is
 	}
 	t.judgeSettings(u, t.now)
 }
@@ -147,8 +148,8 @@ func (t *town) judgeSettings(u *unit, now time.Time) {
 	u.obeyed = nil
 }
 
-func (t *town) record(o *order) *fleet.Record {
-	return t.sent[slices.IndexFunc(t.sent, func(r *fleet.Record) bool { return r.ID == o.ID })]
+func (t *town) record(o *order) *command.Record {
+	return t.sent[slices.IndexFunc(t.sent, func(r *command.Record) bool { return r.ID == o.ID })]
 }
 
 func (t *town) judgeMinute(now time.Time) {
@@ -161,11 +162,11 @@ func (t *town) judgeMinute(now time.Time) {
 			t.broken(u, "is curtailed though exempt")
 		case t.exempted[home]:
 			t.seen["exempt"]++
-		case optedOut && u.heldBy(fleet.Normal):
+		case optedOut && u.heldBy(command.Normal):
 			t.broken(u, "is curtailed though it opted out")
 		case optedOut && u.held():
 			t.seen["emergency after an opt-out"]++
-		case u.heldBy(fleet.Normal):
+		case u.heldBy(command.Normal):
 			t.seen["shed"]++
 			t.judgeHours(u, now)
 		}

@@ -8,6 +8,9 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // moves are what people and networks do, the likelier ones listed more than once.
@@ -37,9 +40,9 @@ func (t *town) anyTarget() fleet.Target {
 func (t *town) anyReturn() string { return oneOf(t, "0s", "10m", "30m", "1h", "3h") }
 
 // send lets the server refuse, as it should some of what is drawn.
-func (t *town) send(request fleet.CommandRequest, params string, args ...any) *fleet.Record {
+func (t *town) send(request command.CommandRequest, params string, args ...any) *command.Record {
 	request.Params, request.Target = json.RawMessage(fmt.Sprintf(params, args...)), t.anyTarget()
-	by := fleet.Actor{Kind: oneOf(t, fleet.ByPerson, fleet.ByJob)}
+	by := access.Actor{Kind: oneOf(t, access.ByPerson, access.ByJob)}
 	record, err := t.Send(t.Context(), control.Order{Request: request, By: by})
 	asked, _ := json.Marshal(request)
 	if fleet.IsRefusal(err) {
@@ -55,34 +58,34 @@ func (t *town) send(request fleet.CommandRequest, params string, args ...any) *f
 	return record
 }
 
-func (t *town) anyShed(priority fleet.Priority) fleet.CommandRequest {
-	return fleet.CommandRequest{
-		Name: fleet.Shed, Priority: priority, For: minutes(oneOf(t, 20, 60, 120, 180, 300, 400)), ReplaceKey: oneOf(t, "", "", "a", "b"),
+func (t *town) anyShed(priority command.Priority) command.CommandRequest {
+	return command.CommandRequest{
+		Name: command.Shed, Priority: priority, For: minutes(oneOf(t, 20, 60, 120, 180, 300, 400)), ReplaceKey: oneOf(t, "", "", "a", "b"),
 		StartsAt: oneOf(t, time.Time{}, time.Time{}, t.now.Add(time.Hour), t.now.Add(20*time.Hour)),
 	}
 }
 
 func (t *town) shed() {
-	t.send(t.anyShed(fleet.Normal), `{"duty_percent":0,"resume_within":%q}`, t.anyReturn())
+	t.send(t.anyShed(command.Normal), `{"duty_percent":0,"resume_within":%q}`, t.anyReturn())
 }
 
 func (t *town) emergency() {
-	t.send(t.anyShed(fleet.Emergency), `{"duty_percent":0,"resume_within":%q}`, t.anyReturn())
+	t.send(t.anyShed(command.Emergency), `{"duty_percent":0,"resume_within":%q}`, t.anyReturn())
 }
 
 func (t *town) switchOff() {
-	t.send(fleet.CommandRequest{Name: fleet.SetMode, TTL: minutes(600), StartsAt: oneOf(t, time.Time{}, t.now.Add(2*time.Hour))}, `{"mode":"off"}`)
+	t.send(command.CommandRequest{Name: command.SetMode, TTL: minutes(600), StartsAt: oneOf(t, time.Time{}, t.now.Add(2*time.Hour))}, `{"mode":"off"}`)
 }
 
 func (t *town) restore() {
-	t.send(fleet.CommandRequest{Name: fleet.Restore, Priority: oneOf(t, fleet.Normal, fleet.Emergency)}, `{"resume_within":%q}`, t.anyReturn())
+	t.send(command.CommandRequest{Name: command.Restore, Priority: oneOf(t, command.Normal, command.Emergency)}, `{"resume_within":%q}`, t.anyReturn())
 }
 
 func (t *town) cancel() {
 	if len(t.sent) > 0 {
 		record := oneOf(t, t.sent[max(0, len(t.sent)-4):]...)
 		t.note("cancel %d", record.Seq)
-		_, err := t.Cancel(t.Context(), record.ID, fleet.Actor{Kind: fleet.ByPerson})
+		_, err := t.Cancel(t.Context(), record.ID, access.Actor{Kind: access.ByPerson})
 		t.must(err)
 	}
 }
@@ -91,7 +94,7 @@ func (t *town) cancel() {
 func (t *town) optOut() {
 	u := t.anyUnit()
 	for _, o := range u.orders {
-		if home := t.homeOf[u]; o.Name == fleet.Shed && o.Priority == fleet.Normal && !o.withdrawn && t.now.Before(o.EndsAt) && !u.behind && u.online {
+		if home := t.homeOf[u]; o.Name == command.Shed && o.Priority == command.Normal && !o.withdrawn && t.now.Before(o.EndsAt) && !u.behind && u.online {
 			t.note("%s opts out of %d", home, o.Seq)
 			t.must(t.OptOut(t.Context(), home, o.ID))
 			t.optedOutAt[home] = t.now
@@ -113,7 +116,7 @@ func (t *town) exempt() {
 	if t.lots.IntN(2) == 0 {
 		_, err = t.SetExempt(t.Context(), home, exempt)
 	} else {
-		_, err = t.EditDevice(t.Context(), u.id, fleet.ProfileEdit{Exempt: &exempt})
+		_, err = t.EditDevice(t.Context(), u.id, device.ProfileEdit{Exempt: &exempt})
 	}
 	t.must(err)
 	t.exempted[home] = exempt
@@ -123,12 +126,12 @@ func (t *town) exempt() {
 func (t *town) move() {
 	u, home, feeder := t.anyUnit(), t.anyHome(), t.anyFeeder()
 	t.note("%s moves to %s on %s", u.id, home, feeder)
-	edit := fleet.ProfileEdit{HousingUnit: &home, Feeder: &feeder}
+	edit := device.ProfileEdit{HousingUnit: &home, Feeder: &feeder}
 	var err error
 	if t.lots.IntN(2) == 0 {
 		_, err = t.EditDevice(t.Context(), u.id, edit)
 	} else {
-		_, err = t.Import(t.Context(), []fleet.Enrollment{{ID: u.id, ProfileEdit: edit}}, control.ImportOptions{})
+		_, err = t.Import(t.Context(), []device.Enrollment{{ID: u.id, ProfileEdit: edit}}, control.ImportOptions{})
 	}
 	t.must(err)
 	t.exempted[home] = t.exempted[home] || t.exempted[t.homeOf[u]]
@@ -139,9 +142,9 @@ func (t *town) move() {
 // importFile is of a stale file, which says that nobody is exempt, but for one unit.
 func (t *town) importFile() {
 	medical := t.anyUnit()
-	var rows []fleet.Enrollment
+	var rows []device.Enrollment
 	for _, u := range t.units {
-		rows = append(rows, fleet.Enrollment{ID: u.id, ProfileEdit: fleet.ProfileEdit{Exempt: new(u == medical)}})
+		rows = append(rows, device.Enrollment{ID: u.id, ProfileEdit: device.ProfileEdit{Exempt: new(u == medical)}})
 	}
 	options := control.ImportOptions{EndExemptions: t.lots.IntN(2) == 0}
 	_, err := t.Import(t.Context(), rows, options)
@@ -167,7 +170,7 @@ func (t *town) replace() {
 }
 
 func (t *town) install(id, home string) {
-	device, _, err := t.Enroll(t.Context(), fleet.Enrollment{ID: id, ProfileEdit: fleet.ProfileEdit{
+	device, _, err := t.Enroll(t.Context(), device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{
 		HousingUnit: &home, Feeder: new(t.anyFeeder()), Exempt: new(false),
 	}})
 	t.must(err)

@@ -9,6 +9,8 @@ import (
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -45,7 +47,7 @@ func (s *server) restart() {
 	}
 	s.store, err = s.open()
 	s.must(err)
-	s.Control = control.New(s.store, registry.New(s.store), fleet.DefaultScaleUnitSize)
+	s.Control = control.New(s.store, registry.New(s.store), device.DefaultScaleUnitSize)
 	s.Now = func() time.Time { return s.now }
 	s.must(s.SpreadExemptions(s.Context()))
 
@@ -74,11 +76,11 @@ func (s *server) serve(units []*unit, received func(*unit, *order)) {
 		s.must(err)
 		s.read = read
 
-		var replies []fleet.Receipt
+		var replies []command.Receipt
 		for _, u := range units {
 			for _, o := range s.deliver(u) {
 				received(u, o)
-				replies = append(replies, fleet.Receipt{CommandID: o.ID, Device: u.device.Number, State: fleet.Succeeded})
+				replies = append(replies, command.Receipt{CommandID: o.ID, Device: u.device.Number, State: command.Succeeded})
 			}
 		}
 		if replies == nil {

@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A unit is firmware that does what the device protocol says, and no more.
 type unit struct {
 	id     string
-	device *fleet.Device
+	device *device.Device
 	share  float64 // of each resume_within
 	online bool
 
@@ -31,9 +33,9 @@ type unit struct {
 // An order is a command as a device gets it, and what has become of it there.
 type order struct {
 	ID       string
-	Seq      fleet.Seq
+	Seq      command.Seq
 	Name     string
-	Priority fleet.Priority
+	Priority command.Priority
 	Replaces string
 	StartsAt time.Time `json:"starts_at"`
 	EndsAt   time.Time `json:"ends_at"`
@@ -49,7 +51,7 @@ type order struct {
 }
 
 func (o *order) ends(other *order) bool {
-	return o.Replaces == other.ID || o.Params.ID == other.ID || o.Name == fleet.Restore && other.Name == fleet.Shed && other.Seq < o.Seq
+	return o.Replaces == other.ID || o.Params.ID == other.ID || o.Name == command.Restore && other.Name == command.Shed && other.Seq < o.Seq
 }
 
 func (u *unit) delay(o *order) time.Duration {
@@ -72,7 +74,7 @@ func (u *unit) receive(payload []byte, now time.Time) (*order, error) {
 		o.withdrawn = o.withdrawn || old.ends(o)
 		switch {
 		case !o.ends(old):
-		case o.Name == fleet.Restore:
+		case o.Name == command.Restore:
 			old.withdrawn, old.releaseAt = true, now.Add(u.delay(o))
 		case !old.withdrawn && (now.Before(old.EndsAt) || old.EndsAt.IsZero()):
 			old.withdrawn, old.releaseAt = true, now.Add(max(2*time.Second, u.delay(old)))
@@ -90,9 +92,9 @@ func (u *unit) run(now time.Time) {
 	for _, o := range u.orders {
 		switch {
 		case o.withdrawn || now.Before(o.StartsAt):
-		case o.Name == fleet.SetMode && !o.obeyed:
+		case o.Name == command.SetMode && !o.obeyed:
 			u.obeyed, o.obeyed = append(u.obeyed, o), true
-		case o.Name == fleet.Shed && now.Before(o.EndsAt) && (due == nil || o.Priority == fleet.Emergency || due.Priority != fleet.Emergency):
+		case o.Name == command.Shed && now.Before(o.EndsAt) && (due == nil || o.Priority == command.Emergency || due.Priority != command.Emergency):
 			due = o
 		}
 	}
@@ -103,9 +105,9 @@ func (u *unit) run(now time.Time) {
 
 // foresee notes when the sheds that have begun will all have let the unit go.
 func (u *unit) foresee(now time.Time) {
-	u.freeBy, u.wasInEmergency = now, u.heldBy(fleet.Emergency)
+	u.freeBy, u.wasInEmergency = now, u.heldBy(command.Emergency)
 	for _, o := range u.orders {
-		if o.Name == fleet.Shed && (o == u.acting || !o.withdrawn && !now.Before(o.StartsAt)) && o.releaseAt.After(u.freeBy) {
+		if o.Name == command.Shed && (o == u.acting || !o.withdrawn && !now.Before(o.StartsAt)) && o.releaseAt.After(u.freeBy) {
 			u.freeBy = o.releaseAt
 		}
 	}
@@ -114,10 +116,12 @@ func (u *unit) foresee(now time.Time) {
 // emergencies returns those that the unit is under, or is waiting to begin.
 func (u *unit) emergencies(now time.Time) []*order {
 	return slices.DeleteFunc(slices.Clone(u.orders), func(o *order) bool {
-		return o.Name != fleet.Shed || o.Priority != fleet.Emergency || o.withdrawn || !now.Before(o.EndsAt)
+		return o.Name != command.Shed || o.Priority != command.Emergency || o.withdrawn || !now.Before(o.EndsAt)
 	})
 }
 
 func (u *unit) held() bool { return u.acting != nil && u.acting.Params.DutyPercent < 100 }
 
-func (u *unit) heldBy(priority fleet.Priority) bool { return u.held() && u.acting.Priority == priority }
+func (u *unit) heldBy(priority command.Priority) bool {
+	return u.held() && u.acting.Priority == priority
+}

@@ -3,7 +3,7 @@ package mailbox
 import (
 	"slices"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // MaxWindow is the most commands that await one device's PUBACK.
@@ -12,7 +12,7 @@ const MaxWindow = 16
 // A Box is one device's mailbox, in the care of one Carrier. A node may have
 // millions, so whatever they can share is in the carrier.
 type Box struct {
-	Device *fleet.Device
+	Device *device.Device
 
 	queue    []*Letter
 	version  uint64 // of the index when the box was opened; it has all letters up to then

@@ -10,6 +10,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 const resendAfter = 20 * time.Second
@@ -22,7 +24,7 @@ type rig struct {
 	index   *Index
 	carrier Carrier
 	boxes   map[fleet.DeviceNumber]*Box
-	seq     fleet.Seq
+	seq     command.Seq
 	now     time.Time
 }
 
@@ -33,22 +35,22 @@ func newRig(t *testing.T, window int) *rig {
 }
 
 func (r *rig) subscribe(devices ...fleet.DeviceNumber) {
-	for _, device := range devices {
-		if r.boxes[device] == nil {
-			r.boxes[device] = &Box{Device: &fleet.Device{Number: device}}
+	for _, dev := range devices {
+		if r.boxes[dev] == nil {
+			r.boxes[dev] = &Box{Device: &device.Device{Number: dev}}
 		}
-		r.carrier.Open(r.boxes[device], true)
+		r.carrier.Open(r.boxes[dev], true)
 	}
 }
 
 // accept makes a record that expires in an hour.
-func (r *rig) accept(c fleet.Command, devices ...fleet.DeviceNumber) *fleet.Record {
+func (r *rig) accept(c command.Command, devices ...fleet.DeviceNumber) *command.Record {
 	r.seq++
 	c.ID, c.Seq, c.ExpiresAt = strconv.Itoa(int(r.seq)), r.seq, r.now.Add(time.Hour)
-	return &fleet.Record{Command: c, Ledger: fleet.NewLedger(roaring.BitmapOf(devices...), roaring.New())}
+	return &command.Record{Command: c, Ledger: command.NewLedger(roaring.BitmapOf(devices...), roaring.New())}
 }
 
-func (r *rig) apply(records ...*fleet.Record) []Arrival {
+func (r *rig) apply(records ...*command.Record) []Arrival {
 	r.Helper()
 	arrivals, err := r.index.Apply(records)
 	if err != nil {
@@ -67,7 +69,7 @@ func (r *rig) offer(arrivals []Arrival) {
 	}
 }
 
-func (r *rig) send(c fleet.Command, devices ...fleet.DeviceNumber) *fleet.Record {
+func (r *rig) send(c command.Command, devices ...fleet.DeviceNumber) *command.Record {
 	record := r.accept(c, devices...)
 	r.offer(r.apply(record))
 	return record
@@ -101,14 +103,14 @@ func (r *rig) land(sent ...Transmission) {
 }
 
 var (
-	ordinary  = fleet.Command{Priority: fleet.Normal}
-	emergency = fleet.Command{Priority: fleet.Emergency}
-	timed     = fleet.Command{Priority: fleet.Normal, EndsAt: noon.Add(3 * time.Hour)}
+	ordinary  = command.Command{Priority: command.Normal}
+	emergency = command.Command{Priority: command.Emergency}
+	timed     = command.Command{Priority: command.Normal, EndsAt: noon.Add(3 * time.Hour)}
 )
 
 func TestEmergenciesGoFirstAndTheRestInOrder(t *testing.T) {
 	r := newRig(t, MaxWindow)
-	for _, c := range []fleet.Command{ordinary, emergency, ordinary, emergency} {
+	for _, c := range []command.Command{ordinary, emergency, ordinary, emergency} {
 		r.send(c, 0)
 	}
 	r.subscribe(0)
@@ -147,9 +149,9 @@ func TestSilentDeviceBehindAGatewayTakesOnlyItsOwnWindow(t *testing.T) {
 }
 
 func TestNothingExpiredOrWithdrawnLeavesAQueueOrIsRepeated(t *testing.T) {
-	for name, end := range map[string]func(*rig, *fleet.Record){
-		"expired": func(r *rig, record *fleet.Record) { r.now = record.ExpiresAt },
-		"withdrawn": func(r *rig, record *fleet.Record) {
+	for name, end := range map[string]func(*rig, *command.Record){
+		"expired": func(r *rig, record *command.Record) { r.now = record.ExpiresAt },
+		"withdrawn": func(r *rig, record *command.Record) {
 			record.Withdraw(record.Ledger.Audience(), r.now)
 			r.apply(record)
 			r.now = r.now.Add(resendAfter)
@@ -194,9 +196,9 @@ func TestOnlyADeviceThatAcceptedIsRemindedPastTheExpiry(t *testing.T) {
 	for _, restarted := range []bool{false, true} {
 		r := newRig(t, MaxWindow)
 		record := r.send(timed, 0, 1, 2, 3)
-		for device, state := range []fleet.DeliveryState{fleet.Succeeded, fleet.Declined, fleet.Delivered} {
+		for device, state := range []command.DeliveryState{command.Succeeded, command.Declined, command.Delivered} {
 			record.Ledger.Apply(fleet.DeviceNumber(device), state)
-			r.index.Answered([]fleet.Receipt{{CommandID: record.ID, Device: fleet.DeviceNumber(device), State: state}})
+			r.index.Answered([]command.Receipt{{CommandID: record.ID, Device: fleet.DeviceNumber(device), State: state}})
 		}
 		if restarted {
 			r = newRig(t, MaxWindow)

@@ -12,6 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // maxFiled is the most recipients under which a letter is filed one by one.
@@ -43,14 +44,14 @@ type Arrival struct {
 
 // Apply takes in accepted and withdrawn commands, all at once, so that no device
 // sees a replacement while its predecessor still stands.
-func (x *Index) Apply(records []*fleet.Record) ([]Arrival, error) {
+func (x *Index) Apply(records []*command.Record) ([]Arrival, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.apply(records)
 }
 
 // Reload is Apply for a list of all live commands: it also drops any others.
-func (x *Index) Reload(records []*fleet.Record) ([]Arrival, error) {
+func (x *Index) Reload(records []*command.Record) ([]Arrival, error) {
 	live := make(map[string]bool, len(records))
 	for _, record := range records {
 		live[record.ID] = true
@@ -65,7 +66,7 @@ func (x *Index) Reload(records []*fleet.Record) ([]Arrival, error) {
 	return x.apply(records)
 }
 
-func (x *Index) apply(records []*fleet.Record) (arrivals []Arrival, err error) {
+func (x *Index) apply(records []*command.Record) (arrivals []Arrival, err error) {
 	x.version++
 	for _, record := range records {
 		recipients := record.Recipients()
@@ -95,10 +96,10 @@ func (x *Index) apply(records []*fleet.Record) (arrivals []Arrival, err error) {
 
 // update returns the devices that a known letter has gained. Only a rollout adds
 // any, and only queued ones: the record may have been read before a reply that we know of.
-func (x *Index) update(letter *Letter, record *fleet.Record, recipients *roaring.Bitmap) (added *roaring.Bitmap) {
+func (x *Index) update(letter *Letter, record *command.Record, recipients *roaring.Bitmap) (added *roaring.Bitmap) {
 	added = roaring.New()
 	if record.Rollout != nil {
-		added = roaring.AndNot(roaring.And(recipients, record.Ledger.In(fleet.Queued)), letter.recipients)
+		added = roaring.AndNot(roaring.And(recipients, record.Ledger.In(command.Queued)), letter.recipients)
 	}
 	letter.noteAccepted(record.Ledger)
 	letter.recipients.And(recipients)
@@ -111,7 +112,7 @@ func (x *Index) update(letter *Letter, record *fleet.Record, recipients *roaring
 }
 
 // Answered takes in stored receipts. A reply takes its letter out of the mailbox, unless it accepts a timed one.
-func (x *Index) Answered(receipts []fleet.Receipt) {
+func (x *Index) Answered(receipts []command.Receipt) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for i := range receipts {

@@ -10,11 +10,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // A Letter is a live command, ready to be sent to any of its recipients.
 type Letter struct {
-	fleet.Command
+	command.Command
 
 	opening    []byte        // the payload up to the value of expires_at
 	expiry     []byte        // that value
@@ -27,17 +28,17 @@ type Letter struct {
 
 // payload is a command as a device sees it, less expires_at and sent_at.
 type payload struct {
-	ID       string          `json:"id"`
-	Seq      fleet.Seq       `json:"seq"`
-	Name     string          `json:"name"`
-	Params   json.RawMessage `json:"params"`
-	Priority fleet.Priority  `json:"priority"`
-	StartsAt time.Time       `json:"starts_at,omitzero"`
-	EndsAt   time.Time       `json:"ends_at,omitzero"`
-	Replaces string          `json:"replaces,omitempty"`
+	ID       string           `json:"id"`
+	Seq      command.Seq      `json:"seq"`
+	Name     string           `json:"name"`
+	Params   json.RawMessage  `json:"params"`
+	Priority command.Priority `json:"priority"`
+	StartsAt time.Time        `json:"starts_at,omitzero"`
+	EndsAt   time.Time        `json:"ends_at,omitzero"`
+	Replaces string           `json:"replaces,omitempty"`
 }
 
-func newLetter(record *fleet.Record, recipients *roaring.Bitmap) (*Letter, error) {
+func newLetter(record *command.Record, recipients *roaring.Bitmap) (*Letter, error) {
 	c := record.Command
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -72,13 +73,13 @@ func (t Transmission) AppendPayload(out []byte, sentAt time.Time) []byte {
 func appendTime(out []byte, t time.Time) []byte { return t.UTC().AppendFormat(out, time.RFC3339Nano) }
 
 // noteAccepted takes in the acceptances that the store holds.
-func (l *Letter) noteAccepted(ledger *fleet.Ledger) {
+func (l *Letter) noteAccepted(ledger *command.Ledger) {
 	if l.Timed() {
-		l.accepted.Or(ledger.In(fleet.Running, fleet.Succeeded))
+		l.accepted.Or(ledger.In(command.Running, command.Succeeded))
 	}
 }
 
-func (l *Letter) emergency() bool { return l.Priority == fleet.Emergency }
+func (l *Letter) emergency() bool { return l.Priority == command.Emergency }
 
 // inSendingOrder puts emergencies first, and the rest in the order of acceptance.
 func inSendingOrder(a, b *Letter) int {

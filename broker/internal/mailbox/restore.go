@@ -8,16 +8,17 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // dropRestored takes out at once the sheds that a restore ends, though the store withdraws them a few at a time.
-func (x *Index) dropRestored(restore *fleet.Record) {
+func (x *Index) dropRestored(restore *command.Record) {
 	if restore.Sweep == nil {
 		return
 	}
 	devices := restore.Unswept()
 	for _, letter := range x.byID {
-		if letter.Seq < restore.Seq && letter.Trait() == fleet.Curtails {
+		if letter.Seq < restore.Seq && letter.Trait() == command.Curtails {
 			letter.recipients.AndNot(devices)
 			x.dropIfDone(letter)
 		}
@@ -31,7 +32,7 @@ type deadline struct {
 	cutFrom, end time.Time
 }
 
-func deadlinesOf(record *fleet.Record) (deadlines []deadline) {
+func deadlinesOf(record *command.Record) (deadlines []deadline) {
 	for at, devices := range record.Ledger.ReturnDeadlines() {
 		deadlines = append(deadlines, deadline{devices.Clone(), at.Add(-record.Return()), at})
 	}

@@ -7,21 +7,21 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 var (
-	shed    = fleet.Command{Name: fleet.Shed, Priority: fleet.Normal, EndsAt: noon.Add(time.Hour)}
-	restore = fleet.Command{Name: fleet.Restore, Priority: fleet.Normal, Params: json.RawMessage(`{"resume_within":"1h"}`)}
+	shed    = command.Command{Name: command.Shed, Priority: command.Normal, EndsAt: noon.Add(time.Hour)}
+	restore = command.Command{Name: command.Restore, Priority: command.Normal, Params: json.RawMessage(`{"resume_within":"1h"}`)}
 )
 
 func TestRestoreEndsShedsThatTheStoreHasYetToWithdraw(t *testing.T) {
-	for name, take := range map[string]func(*Index, []*fleet.Record) ([]Arrival, error){"news": (*Index).Apply, "restart": (*Index).Reload} {
+	for name, take := range map[string]func(*Index, []*command.Record) ([]Arrival, error){"news": (*Index).Apply, "restart": (*Index).Reload} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, MaxWindow)
 			earlier, other, ending, later := r.accept(shed, 1, 2), r.accept(timed, 1), r.accept(restore, 1), r.accept(shed, 1)
 			ending.BeginSweep(roaring.BitmapOf(1), noon)
-			if _, err := take(r.index, []*fleet.Record{ending, later, earlier, other}); err != nil {
+			if _, err := take(r.index, []*command.Record{ending, later, earlier, other}); err != nil {
 				t.Fatal(err)
 			}
 			r.subscribe(1)

@@ -7,28 +7,28 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 )
 
 // A Tx is the part of a transaction that raises alerts.
 type Tx interface {
 	// LatestAlerts returns, for each of these subjects, the newest alert of each of these kinds, and perhaps of others.
-	LatestAlerts(subjects []string, kinds []fleet.AlertKind) ([]fleet.Alert, error)
-	SaveAlerts(alerts []fleet.Alert) error
+	LatestAlerts(subjects []string, kinds []alert.Kind) ([]alert.Alert, error)
+	SaveAlerts(alerts []alert.Alert) error
 }
 
 type subject struct {
 	name string
-	kind fleet.AlertKind
+	kind alert.Kind
 }
 
 // Raise adds each incident to the latest alert on its subject, or begins a new one.
-func Raise(tx Tx, incidents []fleet.Alert) error {
+func Raise(tx Tx, incidents []alert.Alert) error {
 	if len(incidents) == 0 {
 		return nil
 	}
 	subjects := make([]string, len(incidents))
-	kinds := make(map[fleet.AlertKind]bool)
+	kinds := make(map[alert.Kind]bool)
 	for i, incident := range incidents {
 		subjects[i], kinds[incident.Kind] = incident.Subject(), true
 	}
@@ -36,12 +36,12 @@ func Raise(tx Tx, incidents []fleet.Alert) error {
 	if err != nil {
 		return err
 	}
-	latest := map[subject]fleet.Alert{}
+	latest := map[subject]alert.Alert{}
 	for _, alert := range stored {
 		latest[subject{alert.Subject(), alert.Kind}] = alert
 	}
 
-	changed := map[string]fleet.Alert{}
+	changed := map[string]alert.Alert{}
 	for _, incident := range incidents {
 		about := subject{incident.Subject(), incident.Kind}
 		alert, known := latest[about]

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -14,11 +14,11 @@ var (
 	auditByUserBucket = []byte("audit_by_user") // user, 0, seq: nothing
 )
 
-func auditUserKey(entry *fleet.AuditEntry) []byte {
+func auditUserKey(entry *access.AuditEntry) []byte {
 	return append(pairKey(entry.User, ""), key64(entry.Seq)...)
 }
 
-func (tx *commandTx) Audit(entry *fleet.AuditEntry) (err error) {
+func (tx *commandTx) Audit(entry *access.AuditEntry) (err error) {
 	if entry == nil {
 		return nil
 	}
@@ -33,14 +33,14 @@ func (s *Store) WriteAudit(ctx context.Context) error {
 	return s.write(ctx, func(*commandTx) error { return nil })
 }
 
-func (s *Store) ListAudit(_ context.Context, query store.AuditQuery) ([]fleet.AuditEntry, error) {
-	return read(s, func(tx *commandTx) (entries []fleet.AuditEntry, err error) {
+func (s *Store) ListAudit(_ context.Context, query store.AuditQuery) ([]access.AuditEntry, error) {
+	return read(s, func(tx *commandTx) (entries []access.AuditEntry, err error) {
 		seqs := descending(tx.Bucket(auditBucket), nil, query.Before)
 		if query.User != "" {
 			seqs = descending(tx.Bucket(auditByUserBucket), pairKey(query.User, ""), query.Before)
 		}
 		for seq := range seqs {
-			var entry fleet.AuditEntry
+			var entry access.AuditEntry
 			if _, err := getJSON(tx.Bucket(auditBucket), key64(seq), &entry); err != nil {
 				return nil, err
 			}
@@ -54,10 +54,10 @@ func (s *Store) ListAudit(_ context.Context, query store.AuditQuery) ([]fleet.Au
 
 func (s *Store) PruneAudit(ctx context.Context, before time.Time) error {
 	return pruneValues(ctx, s, auditBucket,
-		func(entry fleet.AuditEntry) (expired, last bool) {
+		func(entry access.AuditEntry) (expired, last bool) {
 			return entry.At.Before(before), !entry.At.Before(before)
 		},
-		func(tx *commandTx, entry fleet.AuditEntry) error {
+		func(tx *commandTx, entry access.AuditEntry) error {
 			return errors.Join(tx.Bucket(auditBucket).Delete(key64(entry.Seq)), tx.Bucket(auditByUserBucket).Delete(auditUserKey(&entry)))
 		})
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
@@ -43,7 +43,7 @@ func (i index) text(term string) []byte {
 	return slices.Concat(i.prefix(key32(uint32(len(term)))...), []byte(term))
 }
 
-func fixedEntries(r *fleet.Record) [][]byte {
+func fixedEntries(r *command.Record) [][]byte {
 	entries := append(traitEntries(r), byID.text(r.ID))
 	if r.IdempotencyKey != "" {
 		entries = append(entries, byIdempotencyKey.text(r.IdempotencyKey))
@@ -58,7 +58,7 @@ func fixedEntries(r *fleet.Record) [][]byte {
 	return entries
 }
 
-func changingEntries(r *fleet.Record) [][]byte {
+func changingEntries(r *command.Record) [][]byte {
 	entries := [][]byte{byRevision.prefix(key64(r.Revision)...)}
 	if !r.Live() {
 		return append(entries, byFinish.prefix(timeKey(r.FinishedAt)...))
@@ -74,7 +74,7 @@ func changingEntries(r *fleet.Record) [][]byte {
 	if facets.Timed {
 		entries = append(entries, liveTimed.prefix())
 	}
-	if facets.Timed && r.Priority == fleet.Emergency {
+	if facets.Timed && r.Priority == command.Emergency {
 		entries = append(entries, liveEmergencies.prefix())
 	}
 	if facets.Held {
@@ -84,7 +84,7 @@ func changingEntries(r *fleet.Record) [][]byte {
 }
 
 // reindex changes a command's entries from one set to another.
-func (tx *commandTx) reindex(seq fleet.Seq, from, to [][]byte) error {
+func (tx *commandTx) reindex(seq command.Seq, from, to [][]byte) error {
 	b := tx.Bucket(commandIndexBucket)
 	for _, entry := range without(from, to) {
 		if err := b.Delete(slices.Concat(entry, key64(seq))); err != nil {
@@ -106,7 +106,7 @@ func without(entries, others [][]byte) [][]byte {
 }
 
 // find returns the commands whose entries begin with prefix, in the index's order.
-func (tx *commandTx) find(prefix []byte) ([]*fleet.Record, error) {
+func (tx *commandTx) find(prefix []byte) ([]*command.Record, error) {
 	return tx.loadAll(tx.seqs(prefix))
 }
 
@@ -118,15 +118,15 @@ func (tx *commandTx) seqs(prefix []byte) (seqs []uint64) {
 }
 
 // findOne returns nil if no command has the entry.
-func (tx *commandTx) findOne(entry []byte) (*fleet.Record, error) {
+func (tx *commandTx) findOne(entry []byte) (*command.Record, error) {
 	for key := range ascending(tx.Bucket(commandIndexBucket), entry) {
-		return tx.loadWhole(fleet.Seq(last64(key)))
+		return tx.loadWhole(command.Seq(last64(key)))
 	}
 	return nil, nil
 }
 
 // findBelow returns the first commands of an index whose terms sort before end.
-func (tx *commandTx) findBelow(i index, end []byte, limit int) ([]*fleet.Record, error) {
+func (tx *commandTx) findBelow(i index, end []byte, limit int) ([]*command.Record, error) {
 	var seqs []uint64
 	for key := range ascending(tx.Bucket(commandIndexBucket), i.prefix()) {
 		if len(seqs) == limit || bytes.Compare(key[1:], end) >= 0 {

@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
@@ -34,19 +35,19 @@ type commandTx struct {
 
 var _ commandtx.Tx = (*commandTx)(nil)
 
-func (tx *commandTx) ByID(id string) (*fleet.Record, error) { return tx.findOne(byID.text(id)) }
+func (tx *commandTx) ByID(id string) (*command.Record, error) { return tx.findOne(byID.text(id)) }
 
-func (tx *commandTx) ByIdempotencyKey(key string) (*fleet.Record, error) {
+func (tx *commandTx) ByIdempotencyKey(key string) (*command.Record, error) {
 	return tx.findOne(byIdempotencyKey.text(key))
 }
 
-func (tx *commandTx) ByReplaceKey(key string) (*fleet.Record, error) {
+func (tx *commandTx) ByReplaceKey(key string) (*command.Record, error) {
 	return tx.findOne(byReplaceKey.text(key))
 }
 
 func (*commandTx) Preload([]string) error { return nil }
 
-func (tx *commandTx) Live(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
+func (tx *commandTx) Live(near []fleet.DeviceNumber) ([]*command.Record, error) {
 	live := tx.seqs(byDueTime.prefix())
 	if near != nil {
 		candidates := tx.seqs(wideCommands.prefix())
@@ -63,7 +64,7 @@ func (tx *commandTx) Live(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
 	return tx.loadAll(live)
 }
 
-func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {
+func (tx *commandTx) Due(now time.Time, limit int) ([]*command.Record, error) {
 	return tx.findBelow(byDueTime, timeKey(now.Add(time.Nanosecond)), limit)
 }
 
@@ -74,14 +75,14 @@ func (tx *commandTx) CountWaiting(device fleet.DeviceNumber) (count int, err err
 	return count, nil
 }
 
-func (tx *commandTx) Insert(record *fleet.Record) error {
+func (tx *commandTx) Insert(record *command.Record) error {
 	if err := tx.reindex(record.Seq, nil, slices.Concat(fixedEntries(record), changingEntries(record))); err != nil {
 		return err
 	}
 	return tx.put(record)
 }
 
-func (tx *commandTx) Update(record *fleet.Record) error {
+func (tx *commandTx) Update(record *command.Record) error {
 	stored, err := tx.load(record.Seq)
 	if err != nil {
 		return err
@@ -92,7 +93,7 @@ func (tx *commandTx) Update(record *fleet.Record) error {
 	return tx.put(record)
 }
 
-func (tx *commandTx) SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumber]fleet.Remark) (err error) {
+func (tx *commandTx) SaveRemarks(command command.Seq, remarks map[fleet.DeviceNumber]command.Remark) (err error) {
 	b := tx.Bucket(remarksBucket)
 	for _, device := range slices.Sorted(maps.Keys(remarks)) {
 		if remark := remarks[device]; remark.Empty() {
@@ -107,13 +108,13 @@ func (tx *commandTx) SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumb
 	return nil
 }
 
-func remarkKey(command fleet.Seq, device fleet.DeviceNumber) []byte {
+func remarkKey(command command.Seq, device fleet.DeviceNumber) []byte {
 	return slices.Concat(key64(command), key32(device))
 }
 
-func (tx *commandTx) NextSeq() (fleet.Seq, error) {
+func (tx *commandTx) NextSeq() (command.Seq, error) {
 	seq, err := tx.Bucket(commandsBucket).NextSequence()
-	return fleet.Seq(seq), err
+	return command.Seq(seq), err
 }
 
 func (tx *commandTx) NextRevision() (fleet.Revision, error) {
@@ -138,7 +139,7 @@ func (tx *commandTx) SaveOwed(devices *roaring.Bitmap) error {
 	return putBitmap(tx.Bucket(metaBucket), owedDevicesKey, devices)
 }
 
-func (tx *commandTx) put(record *fleet.Record) error {
+func (tx *commandTx) put(record *command.Record) error {
 	ledger, err := record.Ledger.MarshalBinary()
 	if err != nil {
 		return err
@@ -156,20 +157,20 @@ func (tx *commandTx) put(record *fleet.Record) error {
 }
 
 // load returns a command abridged.
-func (tx *commandTx) load(seq fleet.Seq) (*fleet.Record, error) {
+func (tx *commandTx) load(seq command.Seq) (*command.Record, error) {
 	head, _ := cutList(tx.Bucket(commandsBucket).Get(key64(seq)))
 	return tx.decode(seq, head)
 }
 
-func (tx *commandTx) loadWhole(seq fleet.Seq) (*fleet.Record, error) {
+func (tx *commandTx) loadWhole(seq command.Seq) (*command.Record, error) {
 	return tx.decode(seq, tx.Bucket(commandsBucket).Get(key64(seq)))
 }
 
-func (tx *commandTx) decode(seq fleet.Seq, encoded []byte) (*fleet.Record, error) {
+func (tx *commandTx) decode(seq command.Seq, encoded []byte) (*command.Record, error) {
 	if encoded == nil {
 		return nil, fmt.Errorf("command %d is in the index but not in the store", seq)
 	}
-	value := &commandValue{Record: fleet.Record{Ledger: new(fleet.Ledger)}}
+	value := &commandValue{Record: command.Record{Ledger: new(command.Ledger)}}
 	if err := json.Unmarshal(encoded, value); err != nil {
 		return nil, fmt.Errorf("command %d: %w", seq, err)
 	}
@@ -177,10 +178,10 @@ func (tx *commandTx) decode(seq fleet.Seq, encoded []byte) (*fleet.Record, error
 	return record, record.Ledger.UnmarshalBinary(tx.Bucket(ledgersBucket).Get(key64(seq)))
 }
 
-func (tx *commandTx) loadAll(seqs []uint64) (records []*fleet.Record, err error) {
-	records = make([]*fleet.Record, len(seqs))
+func (tx *commandTx) loadAll(seqs []uint64) (records []*command.Record, err error) {
+	records = make([]*command.Record, len(seqs))
 	for i, seq := range seqs {
-		if records[i], err = tx.load(fleet.Seq(seq)); err != nil {
+		if records[i], err = tx.load(command.Seq(seq)); err != nil {
 			return nil, err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // indexedKey, in commandIndexBucket, says that it has the indexes of format 2.
@@ -24,7 +24,7 @@ func (s *Store) completeIndexes() error {
 	return s.writeWhileMore(context.Background(), func(tx *commandTx) (more bool, err error) {
 		done := 0
 		for before = range descending(tx.Bucket(commandsBucket), nil, before) {
-			if err := tx.upgradeEntries(fleet.Seq(before)); err != nil {
+			if err := tx.upgradeEntries(command.Seq(before)); err != nil {
 				return false, err
 			}
 			if done++; done == pruneBatch {
@@ -40,7 +40,7 @@ func (s *Store) completeIndexes() error {
 	})
 }
 
-func (tx *commandTx) upgradeEntries(seq fleet.Seq) error {
+func (tx *commandTx) upgradeEntries(seq command.Seq) error {
 	record, err := tx.load(seq)
 	switch {
 	case err != nil:

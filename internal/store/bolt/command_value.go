@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // maxInlineList is the longest list of devices that stays in its command's target.
@@ -14,13 +14,13 @@ const maxInlineList = 64
 // A commandValue is a record as it is stored. A long list of devices comes last, on a line
 // of its own, so that the rest can be read and changed without decoding it.
 type commandValue struct {
-	fleet.Record
+	command.Record
 	Listed []string `json:"listed"`
 }
 
 const listOpening = "\n,\"listed\":"
 
-func (v *commandValue) whole() *fleet.Record {
+func (v *commandValue) whole() *command.Record {
 	if v.Listed != nil {
 		v.Target.Devices = v.Listed
 	}
@@ -36,7 +36,7 @@ func cutList(value []byte) (head, list []byte) {
 }
 
 // encodeCommand takes the list of an abridged record from its stored value.
-func encodeCommand(record fleet.Record, stored []byte) ([]byte, error) {
+func encodeCommand(record command.Record, stored []byte) ([]byte, error) {
 	var list []byte
 	if record.Abridged() {
 		_, list = cutList(stored)

@@ -6,12 +6,12 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
-func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *fleet.Record, err error) {
+func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *command.Record, err error) {
 	err = s.write(store.ToAccept(ctx, s, submission), func(tx *commandTx) error {
 		if record, err = commandtx.Accept(tx, submission); err == nil {
 			store.AuditOf(ctx).Note("command", record.ID)
@@ -26,7 +26,7 @@ func (s *Store) Transact(ctx context.Context, change func(commandtx.Tx) error) e
 	return s.write(ctx, func(tx *commandTx) error { return change(tx) })
 }
 
-func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *fleet.Record, err error) {
+func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *command.Record, err error) {
 	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
 		record, err = commandtx.Cancel(tx, id, now)
 		return err
@@ -34,7 +34,7 @@ func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (re
 	return record, err
 }
 
-func (s *Store) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (record *fleet.Record, err error) {
+func (s *Store) SteerRollout(ctx context.Context, id string, action command.RolloutAction, now time.Time) (record *command.Record, err error) {
 	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
 		record, err = commandtx.SteerRollout(tx, id, action, now)
 		return err
@@ -54,7 +54,7 @@ func (s *Store) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
 
 func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
 	// Looking first spares an idle server the fsync of an empty transaction.
-	due, err := read(s, func(tx *commandTx) ([]*fleet.Record, error) { return tx.Due(now, 1) })
+	due, err := read(s, func(tx *commandTx) ([]*command.Record, error) { return tx.Due(now, 1) })
 	if len(due) == 0 {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
@@ -42,11 +44,11 @@ func (s *Store) ReserveNumbers(ctx context.Context, count int) (first fleet.Devi
 	return first, err
 }
 
-func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
+func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []device.Device, now time.Time) error {
 	return s.write(ctx, func(tx *commandTx) error { return tx.saveDevices(base, devices, now) })
 }
 
-func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, now time.Time) error {
+func (tx *commandTx) saveDevices(base fleet.Revision, devices []device.Device, now time.Time) error {
 	revision, err := tx.logDeviceChange(base, store.ChangeOf(devices), now)
 	if err != nil {
 		return err
@@ -63,22 +65,22 @@ func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, no
 	return nil
 }
 
-func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*fleet.Device) error) (device fleet.Device, err error) {
+func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*device.Device) error) (dev device.Device, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
 		versions, err := tx.versions(number)
 		if err != nil || len(versions) == 0 {
 			return cmp.Or(err, store.ErrNoSuchNumber)
 		}
-		device = versions[0].Device
-		if err := amend(&device); err != nil {
+		dev = versions[0].Device
+		if err := amend(&dev); err != nil {
 			return err
 		}
 		base := fleet.Revision(tx.Bucket(deviceChangesBucket).Sequence())
-		err = tx.saveDevices(base, []fleet.Device{device}, now)
-		device.Revision = base + 1
+		err = tx.saveDevices(base, []device.Device{dev}, now)
+		dev.Revision = base + 1
 		return err
 	})
-	return device, err
+	return dev, err
 }
 
 func (s *Store) EraseTraces(_ context.Context, devices *roaring.Bitmap) error {
@@ -119,7 +121,7 @@ func (tx *commandTx) findRemarks(devices *roaring.Bitmap, from []byte) (keys [][
 	key, remark := c.Seek(from)
 	for room := pruneBytes; key != nil && room > 0; {
 		room -= max(len(remark), pruneBytes/pruneBatch)
-		command, device := fleet.Seq(binary.BigEndian.Uint64(key)), binary.BigEndian.Uint32(key[8:])
+		command, device := command.Seq(binary.BigEndian.Uint64(key)), binary.BigEndian.Uint32(key[8:])
 		switch wanted := devices.NextValue(device); wanted {
 		case int64(device):
 			keys = append(keys, slices.Clone(key))
@@ -153,7 +155,7 @@ func (s *Store) PruneDeviceChanges(ctx context.Context, keep fleet.Revision) err
 	return ctx.Err()
 }
 
-func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {
+func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]device.Device)) (fleet.Revision, error) {
 	changed := roaring.New()
 	latest, err := read(s, func(tx *commandTx) (fleet.Revision, error) {
 		changes := tx.Bucket(deviceChangesBucket)
@@ -178,11 +180,11 @@ func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield f
 	// Decoding is most of a large fleet's start-up, so every core takes a batch.
 	batches := slices.Collect(slices.Chunk(changed.ToArray(), deviceBatch))
 	for group := range slices.Chunk(batches, runtime.GOMAXPROCS(0)) {
-		devices := make([][]fleet.Device, len(group))
+		devices := make([][]device.Device, len(group))
 		var reading errgroup.Group
 		for i, numbers := range group {
 			reading.Go(func() (err error) {
-				devices[i], err = read(s, func(tx *commandTx) ([]fleet.Device, error) { return tx.newestOf(numbers) })
+				devices[i], err = read(s, func(tx *commandTx) ([]device.Device, error) { return tx.newestOf(numbers) })
 				return err
 			})
 		}
@@ -196,8 +198,8 @@ func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield f
 	return latest, nil
 }
 
-func (tx *commandTx) newestOf(numbers []fleet.DeviceNumber) ([]fleet.Device, error) {
-	devices := make([]fleet.Device, 0, len(numbers))
+func (tx *commandTx) newestOf(numbers []fleet.DeviceNumber) ([]device.Device, error) {
+	devices := make([]device.Device, 0, len(numbers))
 	for _, number := range numbers {
 		versions, err := tx.versions(number)
 		if err != nil {
@@ -228,7 +230,7 @@ func (tx *commandTx) logDeviceChange(base fleet.Revision, change store.DeviceCha
 }
 
 type deviceVersion struct {
-	fleet.Device
+	device.Device
 	writtenBy store.ImportID
 }
 

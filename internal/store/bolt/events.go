@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/eventtx"
 )
@@ -17,7 +18,7 @@ var (
 	eventReportsBucket = []byte("event_reports") // id: report
 )
 
-func (s *Store) CreateEvent(ctx context.Context, event fleet.Event, lease *fleet.Lease) (stored fleet.Event, err error) {
+func (s *Store) CreateEvent(ctx context.Context, event event.Event, lease *fleet.Lease) (stored event.Event, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
 		stored, err = eventtx.Create(tx, event, lease)
 		store.AuditOf(ctx).Note("event", stored.ID)
@@ -26,7 +27,7 @@ func (s *Store) CreateEvent(ctx context.Context, event fleet.Event, lease *fleet
 	return stored, err
 }
 
-func (s *Store) ChangeEvent(ctx context.Context, change store.EventChange, now time.Time) (stored fleet.Event, err error) {
+func (s *Store) ChangeEvent(ctx context.Context, change store.EventChange, now time.Time) (stored event.Event, err error) {
 	err = s.write(store.ToSend(ctx, change.Sends...), func(tx *commandTx) error {
 		stored, err = eventtx.Change(tx, change, now)
 		return err
@@ -34,39 +35,39 @@ func (s *Store) ChangeEvent(ctx context.Context, change store.EventChange, now t
 	return stored, err
 }
 
-func (s *Store) Event(_ context.Context, id string) (fleet.Event, error) {
-	return readOfEvent[fleet.Event](s, eventsBucket, id)
+func (s *Store) Event(_ context.Context, id string) (event.Event, error) {
+	return readOfEvent[event.Event](s, eventsBucket, id)
 }
 
-func (s *Store) EventByIdempotencyKey(ctx context.Context, key string) (fleet.Event, error) {
+func (s *Store) EventByIdempotencyKey(ctx context.Context, key string) (event.Event, error) {
 	id, err := read(s, func(tx *commandTx) (string, error) { return string(tx.Bucket(eventKeysBucket).Get([]byte(key))), nil })
 	if err != nil {
-		return fleet.Event{}, err
+		return event.Event{}, err
 	}
 	return s.Event(ctx, id)
 }
 
-func (s *Store) EventReport(_ context.Context, id string) (fleet.EventReport, error) {
-	return readOfEvent[fleet.EventReport](s, eventReportsBucket, id)
+func (s *Store) EventReport(_ context.Context, id string) (event.EventReport, error) {
+	return readOfEvent[event.EventReport](s, eventReportsBucket, id)
 }
 
 func readOfEvent[T any](s *Store, bucket []byte, id string) (T, error) {
 	return read(s, func(tx *commandTx) (value T, err error) {
 		found, err := getJSON(tx.Bucket(bucket), []byte(id), &value)
 		if !found {
-			err = fleet.NoSuchEvent(id)
+			err = event.NoSuchEvent(id)
 		}
 		return value, err
 	})
 }
 
-func (s *Store) ListEvents(_ context.Context, q store.EventQuery) ([]fleet.Event, error) {
-	return read(s, func(tx *commandTx) (page []fleet.Event, err error) {
-		events := newestFirst[fleet.Event](tx.Bucket(eventsBucket), q.Before)
+func (s *Store) ListEvents(_ context.Context, q store.EventQuery) ([]event.Event, error) {
+	return read(s, func(tx *commandTx) (page []event.Event, err error) {
+		events := newestFirst[event.Event](tx.Bucket(eventsBucket), q.Before)
 		if q.Open {
-			events = func(yield func(fleet.Event, error) bool) {
+			events = func(yield func(event.Event, error) bool) {
 				for id, err := range newestFirst[string](tx.Bucket(openEventsBucket), q.Before) {
-					var event fleet.Event
+					var event event.Event
 					_, getErr := getJSON(tx.Bucket(eventsBucket), []byte(id), &event)
 					if !yield(event, errors.Join(err, getErr)) {
 						return
@@ -86,12 +87,12 @@ func (s *Store) ListEvents(_ context.Context, q store.EventQuery) ([]fleet.Event
 	})
 }
 
-func (tx *commandTx) EventByID(id string) (event *fleet.Event, err error) {
+func (tx *commandTx) EventByID(id string) (event *event.Event, err error) {
 	_, err = getJSON(tx.Bucket(eventsBucket), []byte(id), &event)
 	return event, err
 }
 
-func (tx *commandTx) EventByIdempotencyKey(key string) (*fleet.Event, error) {
+func (tx *commandTx) EventByIdempotencyKey(key string) (*event.Event, error) {
 	return tx.EventByID(string(tx.Bucket(eventKeysBucket).Get([]byte(key))))
 }
 
@@ -99,7 +100,7 @@ func (tx *commandTx) CountOpenEvents() (int, error) {
 	return tx.Bucket(openEventsBucket).Stats().KeyN, nil
 }
 
-func (tx *commandTx) PutEvent(event fleet.Event) error {
+func (tx *commandTx) PutEvent(event event.Event) error {
 	id := []byte(event.ID)
 	err := putJSON(tx.Bucket(eventsBucket), id, event)
 	if event.IdempotencyKey != "" {
@@ -111,6 +112,6 @@ func (tx *commandTx) PutEvent(event fleet.Event) error {
 	return errors.Join(err, tx.Bucket(openEventsBucket).Delete(id))
 }
 
-func (tx *commandTx) PutEventReport(report fleet.EventReport) error {
+func (tx *commandTx) PutEventReport(report event.EventReport) error {
 	return putJSON(tx.Bucket(eventReportsBucket), []byte(report.EventID), report)
 }

@@ -10,18 +10,19 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 var flagsBucket = []byte("flags") // device: count, time of the last
 
-func decodeFlags(key, value []byte) fleet.FlagCount {
+func decodeFlags(key, value []byte) reading.FlagCount {
 	if value == nil {
-		return fleet.FlagCount{}
+		return reading.FlagCount{}
 	}
-	return fleet.FlagCount{Device: binary.BigEndian.Uint32(key), Count: int64At(value, 0), LastAt: time.Unix(0, int64At(value, 8)).UTC()}
+	return reading.FlagCount{Device: binary.BigEndian.Uint32(key), Count: int64At(value, 0), LastAt: time.Unix(0, int64At(value, 8)).UTC()}
 }
 
-func (s *Store) AddFlags(_ context.Context, counts []fleet.FlagCount) error {
+func (s *Store) AddFlags(_ context.Context, counts []reading.FlagCount) error {
 	return s.presence.Update(func(tx *bbolt.Tx) error {
 		flags := tx.Bucket(flagsBucket)
 		for _, more := range counts {
@@ -37,7 +38,7 @@ func (s *Store) AddFlags(_ context.Context, counts []fleet.FlagCount) error {
 
 func (s *Store) Flagged(ctx context.Context, after time.Time) (*roaring.Bitmap, error) {
 	flagged := roaring.New()
-	return flagged, s.WalkFlags(ctx, func(c fleet.FlagCount) error {
+	return flagged, s.WalkFlags(ctx, func(c reading.FlagCount) error {
 		if c.LastAt.After(after) {
 			flagged.Add(c.Device)
 		}
@@ -45,7 +46,7 @@ func (s *Store) Flagged(ctx context.Context, after time.Time) (*roaring.Bitmap, 
 	})
 }
 
-func (s *Store) FlagCounts(_ context.Context, devices []fleet.DeviceNumber, after time.Time) (counts []fleet.FlagCount, err error) {
+func (s *Store) FlagCounts(_ context.Context, devices []fleet.DeviceNumber, after time.Time) (counts []reading.FlagCount, err error) {
 	err = s.presence.View(func(tx *bbolt.Tx) error {
 		for _, device := range devices {
 			key := key32(device)
@@ -58,7 +59,7 @@ func (s *Store) FlagCounts(_ context.Context, devices []fleet.DeviceNumber, afte
 	return counts, err
 }
 
-func (s *Store) WalkFlags(_ context.Context, yield func(fleet.FlagCount) error) error {
+func (s *Store) WalkFlags(_ context.Context, yield func(reading.FlagCount) error) error {
 	return s.presence.View(func(tx *bbolt.Tx) error {
 		return tx.Bucket(flagsBucket).ForEach(func(key, value []byte) error { return yield(decodeFlags(key, value)) })
 	})

@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -24,7 +25,7 @@ var (
 	publishedKey = []byte("published") // the revision
 )
 
-func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (id store.ImportID, err error) {
+func (s *Store) StageImport(ctx context.Context, devices []device.Device, now time.Time, staged func(int)) (id store.ImportID, err error) {
 	change := store.ChangeOf(devices)
 	err = s.write(ctx, func(tx *commandTx) error {
 		next, err := tx.Bucket(importsBucket).NextSequence()
@@ -44,7 +45,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 	}
 
 	done := 0
-	for batch := range store.Batches(devices, deviceBatch, (*fleet.Device).Size) {
+	for batch := range store.Batches(devices, deviceBatch, (*device.Device).Size) {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
@@ -57,7 +58,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 	return id, nil
 }
 
-func (tx *commandTx) stage(id store.ImportID, batch []fleet.Device) error {
+func (tx *commandTx) stage(id store.ImportID, batch []device.Device) error {
 	if tx.openImport(id) == nil {
 		return store.ErrImportDiscarded
 	}

@@ -9,6 +9,8 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -19,7 +21,7 @@ var (
 )
 
 type storedSwitch struct {
-	fleet.JobSwitch
+	job.JobSwitch
 	Revision fleet.Revision `json:"revision"`
 }
 
@@ -34,12 +36,12 @@ func (tx *commandTx) jobSwitch() (stored storedSwitch, err error) {
 	return stored, err
 }
 
-func (s *Store) JobSwitch(context.Context) (fleet.JobSwitch, error) {
+func (s *Store) JobSwitch(context.Context) (job.JobSwitch, error) {
 	stored, err := read(s, (*commandTx).jobSwitch)
 	return stored.JobSwitch, err
 }
 
-func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, now time.Time) (fleet.JobSwitch, error) {
+func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by access.Actor, now time.Time) (job.JobSwitch, error) {
 	var stored storedSwitch
 	err := s.write(ctx, func(tx *commandTx) (err error) {
 		if stored, err = tx.jobSwitch(); err != nil {
@@ -54,7 +56,7 @@ func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, 
 	return stored.JobSwitch, err
 }
 
-func (s *Store) RequestRun(ctx context.Context, request fleet.RunRequest) error {
+func (s *Store) RequestRun(ctx context.Context, request job.RunRequest) error {
 	return s.write(ctx, func(tx *commandTx) error {
 		switch _, err := tx.storedJob(request.JobID); {
 		case errors.Is(err, fleet.ErrNotFound) && request.Cancel != "":
@@ -63,8 +65,8 @@ func (s *Store) RequestRun(ctx context.Context, request fleet.RunRequest) error 
 			return err
 		}
 		b := tx.Bucket(runRequestsBucket)
-		if b.Stats().KeyN >= fleet.MaxRunRequests {
-			return fleet.TooManyRunRequests()
+		if b.Stats().KeyN >= job.MaxRunRequests {
+			return job.TooManyRunRequests()
 		}
 		if _, err := tx.nextJobRevision(); err != nil {
 			return err
@@ -86,13 +88,13 @@ func (s *Store) JobChanges(_ context.Context, after fleet.Revision) (*store.JobN
 		news := &store.JobNews{Revision: latest, Switch: stored.JobSwitch}
 		c := tx.Bucket(jobChangesBucket).Cursor()
 		for key, id := c.Seek(key64(after + 1)); key != nil; key, id = c.Next() {
-			var job fleet.Job
+			var job job.Job
 			if _, err := getJSON(tx.Bucket(jobsBucket), id, &job); err != nil {
 				return nil, err
 			}
 			news.Jobs = append(news.Jobs, job)
 		}
-		news.Requests, err = decodeAll[fleet.RunRequest](tx.Bucket(runRequestsBucket), nil)
+		news.Requests, err = decodeAll[job.RunRequest](tx.Bucket(runRequestsBucket), nil)
 		return news, err
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -24,7 +25,7 @@ var (
 // pairKey sorts by first and then by second. Neither holds a zero byte.
 func pairKey(first, second string) []byte { return []byte(first + "\x00" + second) }
 
-func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
+func (s *Store) SaveJob(ctx context.Context, job job.Job) error {
 	if err := s.saveJob(ctx, job); err != nil || !job.Deleted {
 		return err
 	}
@@ -34,38 +35,38 @@ func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
 	})
 }
 
-func (s *Store) saveJob(ctx context.Context, job fleet.Job) error {
+func (s *Store) saveJob(ctx context.Context, j job.Job) error {
 	return s.write(ctx, func(tx *commandTx) (err error) {
-		id, names, changes := []byte(job.ID), tx.Bucket(jobNamesBucket), tx.Bucket(jobChangesBucket)
-		var old fleet.Job
+		id, names, changes := []byte(j.ID), tx.Bucket(jobNamesBucket), tx.Bucket(jobChangesBucket)
+		var old job.Job
 		if _, err := getJSON(tx.Bucket(jobsBucket), id, &old); err != nil {
 			return err
 		}
-		if old.Revision != job.Revision {
+		if old.Revision != j.Revision {
 			return store.ErrStale
 		}
 		if err := errors.Join(names.Delete(pairKey(old.Group, old.Name)), changes.Delete(key64(old.Revision))); err != nil {
 			return err
 		}
 		switch {
-		case job.Deleted:
-		case names.Get(pairKey(job.Group, job.Name)) != nil:
-			err = fleet.JobNameTaken(job.JobSpec)
+		case j.Deleted:
+		case names.Get(pairKey(j.Group, j.Name)) != nil:
+			err = job.JobNameTaken(j.JobSpec)
 		default:
 			err = errors.Join(
-				names.Put(pairKey(job.Group, job.Name), id),
-				putJSON(tx.Bucket(jobVersionsBucket), slices.Concat(id, key64(job.Version)), job.JobVersion),
+				names.Put(pairKey(j.Group, j.Name), id),
+				putJSON(tx.Bucket(jobVersionsBucket), slices.Concat(id, key64(j.Version)), j.JobVersion),
 			)
 		}
 		if err != nil {
 			return err
 		}
-		if job.Revision, err = tx.nextJobRevision(); err != nil {
+		if j.Revision, err = tx.nextJobRevision(); err != nil {
 			return err
 		}
-		head, _ := tx.jobHead(job.ID)
-		head.Revision = job.Revision
-		return errors.Join(changes.Put(key64(job.Revision), id), putJSON(tx.Bucket(jobsBucket), id, job), tx.putJobHead(job.ID, head))
+		head, _ := tx.jobHead(j.ID)
+		head.Revision = j.Revision
+		return errors.Join(changes.Put(key64(j.Revision), id), putJSON(tx.Bucket(jobsBucket), id, j), tx.putJobHead(j.ID, head))
 	})
 }
 
@@ -73,22 +74,22 @@ func (s *Store) Job(_ context.Context, id string) (store.StoredJob, error) {
 	return read(s, func(tx *commandTx) (store.StoredJob, error) { return tx.storedJob(id) })
 }
 
-func (tx *commandTx) storedJob(id string) (job store.StoredJob, err error) {
-	found, err := getJSON(tx.Bucket(jobsBucket), []byte(id), &job.Job)
+func (tx *commandTx) storedJob(id string) (j store.StoredJob, err error) {
+	found, err := getJSON(tx.Bucket(jobsBucket), []byte(id), &j.Job)
 	if err != nil {
-		return job, err
+		return j, err
 	}
-	if !found || job.Deleted {
-		return store.StoredJob{}, fleet.NoSuchJob(id)
+	if !found || j.Deleted {
+		return store.StoredJob{}, job.NoSuchJob(id)
 	}
 	head, _ := tx.jobHead(id)
-	job.Through = head.Through
+	j.Through = head.Through
 	last, found, err := tx.linkedRun(head.lastRun)
 	if found {
 		last.Log, last.Result, last.Commands = "", nil, nil
-		job.LastRun = &last.Run
+		j.LastRun = &last.Run
 	}
-	return job, err
+	return j, err
 }
 
 func (s *Store) ListJobs(_ context.Context, q store.JobQuery) ([]store.StoredJob, error) {
@@ -132,8 +133,8 @@ func (s *Store) JobIDs(context.Context) ([]string, error) {
 	})
 }
 
-func (s *Store) JobVersions(_ context.Context, id string, before, limit int) ([]fleet.JobVersion, error) {
-	return read(s, func(tx *commandTx) (page []fleet.JobVersion, err error) {
+func (s *Store) JobVersions(_ context.Context, id string, before, limit int) ([]job.JobVersion, error) {
+	return read(s, func(tx *commandTx) (page []job.JobVersion, err error) {
 		if _, err := tx.storedJob(id); err != nil {
 			return nil, err
 		}
@@ -142,7 +143,7 @@ func (s *Store) JobVersions(_ context.Context, id string, before, limit int) ([]
 			if len(page) == limit {
 				break
 			}
-			var version fleet.JobVersion
+			var version job.JobVersion
 			if _, err := getJSON(b, slices.Concat([]byte(id), key64(number)), &version); err != nil {
 				return nil, err
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -23,9 +24,9 @@ var (
 
 func holderPrefix(user string) []byte { return []byte("u" + user + "\x00") }
 
-func credentialIndexKeys(c fleet.Credential) [][]byte {
+func credentialIndexKeys(c access.Credential) [][]byte {
 	keys := [][]byte{append(holderPrefix(c.User), c.ID...)}
-	if c.Kind == fleet.Token {
+	if c.Kind == access.Token {
 		keys = append(keys, slices.Concat(allTokensPrefix, []byte(c.ID)))
 	}
 	if !c.ExpiresAt.IsZero() {
@@ -52,9 +53,9 @@ func (s *Store) ChangePeople(ctx context.Context, change store.PeopleChange) err
 	})
 }
 
-func (tx *commandTx) saveUser(user fleet.User, remove bool) error {
+func (tx *commandTx) saveUser(user access.User, remove bool) error {
 	users, key := tx.Bucket(usersBucket), []byte(user.Name)
-	var stored fleet.User
+	var stored access.User
 	switch _, err := getJSON(users, key, &stored); {
 	case err != nil:
 		return err
@@ -77,21 +78,21 @@ func (tx *commandTx) revoke(id string) error {
 	return errors.Join(err, tx.Bucket(credentialsBucket).Delete([]byte(id)))
 }
 
-func (s *Store) User(_ context.Context, name string) (fleet.User, error) {
-	return read(s, func(tx *commandTx) (user fleet.User, err error) {
+func (s *Store) User(_ context.Context, name string) (access.User, error) {
+	return read(s, func(tx *commandTx) (user access.User, err error) {
 		found, err := getJSON(tx.Bucket(usersBucket), []byte(name), &user)
 		if !found {
-			return user, fleet.NoSuchUser(name)
+			return user, access.NoSuchUser(name)
 		}
 		return user, err
 	})
 }
 
-func (s *Store) ListUsers(_ context.Context, after string, limit int) ([]fleet.User, error) {
-	return read(s, func(tx *commandTx) (users []fleet.User, err error) {
+func (s *Store) ListUsers(_ context.Context, after string, limit int) ([]access.User, error) {
+	return read(s, func(tx *commandTx) (users []access.User, err error) {
 		c := tx.Bucket(usersBucket).Cursor()
 		for key, encoded := c.Seek([]byte(after + "\x00")); key != nil && len(users) < limit; key, encoded = c.Next() {
-			var user fleet.User
+			var user access.User
 			if err := json.Unmarshal(encoded, &user); err != nil {
 				return nil, err
 			}
@@ -101,28 +102,28 @@ func (s *Store) ListUsers(_ context.Context, after string, limit int) ([]fleet.U
 	})
 }
 
-func (s *Store) Credential(_ context.Context, id string) (fleet.Credential, error) {
-	return read(s, func(tx *commandTx) (fleet.Credential, error) { return tx.credential(id) })
+func (s *Store) Credential(_ context.Context, id string) (access.Credential, error) {
+	return read(s, func(tx *commandTx) (access.Credential, error) { return tx.credential(id) })
 }
 
-func (tx *commandTx) credential(id string) (c fleet.Credential, err error) {
+func (tx *commandTx) credential(id string) (c access.Credential, err error) {
 	found, err := getJSON(tx.Bucket(credentialsBucket), []byte(id), &c)
 	if !found {
-		return c, fleet.NoSuchToken(id)
+		return c, access.NoSuchToken(id)
 	}
 	return c, err
 }
 
-func (s *Store) CredentialsOf(_ context.Context, user string) ([]fleet.Credential, error) {
+func (s *Store) CredentialsOf(_ context.Context, user string) ([]access.Credential, error) {
 	return s.credentialsUnder(holderPrefix(user))
 }
 
-func (s *Store) Tokens(context.Context) ([]fleet.Credential, error) {
+func (s *Store) Tokens(context.Context) ([]access.Credential, error) {
 	return s.credentialsUnder(allTokensPrefix)
 }
 
-func (s *Store) credentialsUnder(prefix []byte) ([]fleet.Credential, error) {
-	return read(s, func(tx *commandTx) (all []fleet.Credential, err error) {
+func (s *Store) credentialsUnder(prefix []byte) ([]access.Credential, error) {
+	return read(s, func(tx *commandTx) (all []access.Credential, err error) {
 		for _, id := range ascending(tx.Bucket(credentialIndexBucket), prefix) {
 			c, err := tx.credential(string(id))
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 var (
@@ -16,20 +17,20 @@ var (
 	tracesBucket = []byte("traces") // device: events
 )
 
-func (s *Store) SavePresence(_ context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error {
+func (s *Store) SavePresence(_ context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error {
 	// bbolt inserts sorted keys far faster.
-	events = slices.SortedStableFunc(slices.Values(events), func(a, b fleet.TraceEvent) int {
+	events = slices.SortedStableFunc(slices.Values(events), func(a, b device.TraceEvent) int {
 		return cmp.Compare(a.Device, b.Device)
 	})
 	return s.presence.Update(func(tx *bbolt.Tx) error {
 		traces := tx.Bucket(tracesBucket)
 		for _, event := range events {
-			var trace []fleet.TraceEvent
+			var trace []device.TraceEvent
 			if _, err := getJSON(traces, key32(event.Device), &trace); err != nil {
 				return err
 			}
 			trace = append(trace, event)
-			if err := putJSON(traces, key32(event.Device), trace[max(0, len(trace)-fleet.TraceLength):]); err != nil {
+			if err := putJSON(traces, key32(event.Device), trace[max(0, len(trace)-device.TraceLength):]); err != nil {
 				return err
 			}
 		}
@@ -57,7 +58,7 @@ func (tx *commandTx) Online() (*roaring.Bitmap, error) {
 	})
 }
 
-func (s *Store) Trace(_ context.Context, device fleet.DeviceNumber) (trace []fleet.TraceEvent, err error) {
+func (s *Store) Trace(_ context.Context, device fleet.DeviceNumber) (trace []device.TraceEvent, err error) {
 	err = s.presence.View(func(tx *bbolt.Tx) error {
 		_, err := getJSON(tx.Bucket(tracesBucket), key32(device), &trace)
 		return err

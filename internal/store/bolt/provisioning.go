@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 )
@@ -16,11 +18,11 @@ var (
 	activationsBucket = []byte("activations") // user code: activation
 )
 
-func (s *Store) SaveAllowEntries(ctx context.Context, entries []fleet.AllowEntry) error {
+func (s *Store) SaveAllowEntries(ctx context.Context, entries []device.AllowEntry) error {
 	return s.write(ctx, func(tx *commandTx) error {
 		list := tx.Bucket(allowListBucket)
 		for _, entry := range entries {
-			var stored fleet.AllowEntry
+			var stored device.AllowEntry
 			_, err := getJSON(list, []byte(entry.ID), &stored)
 			if err == nil && !stored.Claimed() {
 				err = putJSON(list, []byte(entry.ID), entry)
@@ -33,11 +35,11 @@ func (s *Store) SaveAllowEntries(ctx context.Context, entries []fleet.AllowEntry
 	})
 }
 
-func (s *Store) AllowEntries(_ context.Context, ids []string) (map[string]fleet.AllowEntry, error) {
-	return read(s, func(tx *commandTx) (map[string]fleet.AllowEntry, error) {
-		entries := make(map[string]fleet.AllowEntry)
+func (s *Store) AllowEntries(_ context.Context, ids []string) (map[string]device.AllowEntry, error) {
+	return read(s, func(tx *commandTx) (map[string]device.AllowEntry, error) {
+		entries := make(map[string]device.AllowEntry)
 		for _, id := range ids {
-			var entry fleet.AllowEntry
+			var entry device.AllowEntry
 			if found, err := getJSON(tx.Bucket(allowListBucket), []byte(id), &entry); err != nil {
 				return nil, err
 			} else if found {
@@ -48,11 +50,11 @@ func (s *Store) AllowEntries(_ context.Context, ids []string) (map[string]fleet.
 	})
 }
 
-func (s *Store) ListAllowEntries(_ context.Context, after string, limit int) ([]fleet.AllowEntry, error) {
-	return read(s, func(tx *commandTx) (entries []fleet.AllowEntry, err error) {
+func (s *Store) ListAllowEntries(_ context.Context, after string, limit int) ([]device.AllowEntry, error) {
+	return read(s, func(tx *commandTx) (entries []device.AllowEntry, err error) {
 		c := tx.Bucket(allowListBucket).Cursor()
 		for id, encoded := c.Seek([]byte(after + "\x00")); id != nil && len(entries) < limit; id, encoded = c.Next() {
-			var entry fleet.AllowEntry
+			var entry device.AllowEntry
 			if err := json.Unmarshal(encoded, &entry); err != nil {
 				return nil, err
 			}
@@ -66,7 +68,7 @@ func (s *Store) DeleteAllowEntry(ctx context.Context, id string) error {
 	return s.write(ctx, func(tx *commandTx) error { return tx.Bucket(allowListBucket).Delete([]byte(id)) })
 }
 
-func (s *Store) AddActivation(ctx context.Context, activation fleet.Activation) error {
+func (s *Store) AddActivation(ctx context.Context, activation device.Activation) error {
 	return s.write(ctx, func(tx *commandTx) error {
 		activations, code := tx.Bucket(activationsBucket), []byte(activation.Code)
 		if activations.Get(code) != nil {
@@ -76,8 +78,8 @@ func (s *Store) AddActivation(ctx context.Context, activation fleet.Activation) 
 	})
 }
 
-func (s *Store) Activation(_ context.Context, code fleet.UserCode) (fleet.Activation, error) {
-	return read(s, func(tx *commandTx) (activation fleet.Activation, err error) {
+func (s *Store) Activation(_ context.Context, code device.UserCode) (device.Activation, error) {
+	return read(s, func(tx *commandTx) (activation device.Activation, err error) {
 		_, err = getJSON(tx.Bucket(activationsBucket), []byte(code), &activation)
 		return activation, err
 	})
@@ -85,8 +87,8 @@ func (s *Store) Activation(_ context.Context, code fleet.UserCode) (fleet.Activa
 
 func (s *Store) PruneActivations(ctx context.Context, before time.Time) error {
 	return pruneValues(ctx, s, activationsBucket,
-		func(a fleet.Activation) (expired, last bool) { return a.ExpiresAt.Before(before), false },
-		func(tx *commandTx, a fleet.Activation) error {
+		func(a device.Activation) (expired, last bool) { return a.ExpiresAt.Before(before), false },
+		func(tx *commandTx, a device.Activation) error {
 			return tx.Bucket(activationsBucket).Delete([]byte(a.Code))
 		})
 }
@@ -104,14 +106,14 @@ func (s *Store) SaveProvisioned(ctx context.Context, base fleet.Revision, p stor
 	})
 }
 
-func (s *Store) RaiseAlert(ctx context.Context, incident fleet.Alert) error {
-	return s.write(ctx, func(tx *commandTx) error { return alerttx.Raise(tx, []fleet.Alert{incident}) })
+func (s *Store) RaiseAlert(ctx context.Context, incident alert.Alert) error {
+	return s.write(ctx, func(tx *commandTx) error { return alerttx.Raise(tx, []alert.Alert{incident}) })
 }
 
-func (s *Store) WalkAllowList(ctx context.Context, yield func(fleet.AllowEntry) error) error {
+func (s *Store) WalkAllowList(ctx context.Context, yield func(device.AllowEntry) error) error {
 	return walkValues(ctx, s, allowListBucket, yield)
 }
 
-func (s *Store) WalkActivations(ctx context.Context, yield func(fleet.Activation) error) error {
+func (s *Store) WalkActivations(ctx context.Context, yield func(device.Activation) error) error {
 	return walkValues(ctx, s, activationsBucket, yield)
 }

@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/storetest"
 )
@@ -38,7 +39,7 @@ func (r openedReadings) must(err error) {
 }
 
 func (r openedReadings) appendOne(unit fleet.ScaleUnit) error {
-	return r.AppendReadings(r.t.Context(), unit, []fleet.Reading{{Time: time.Now(), ReceivedAt: time.Now()}})
+	return r.AppendReadings(r.t.Context(), unit, []reading.Reading{{Time: time.Now(), ReceivedAt: time.Now()}})
 }
 
 func (r openedReadings) seal() {

@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/series"
 )
@@ -23,12 +24,12 @@ var (
 // walkSize is how many values WalkRollups reads in one transaction.
 const walkSize = 256
 
-func groupKey(scope fleet.Scope, name string) []byte { return []byte(string(scope) + "/" + name) }
+func groupKey(scope reading.Scope, name string) []byte { return []byte(string(scope) + "/" + name) }
 
 // boundKey is timeKey for any time at all.
 func boundKey(t time.Time) []byte { return key64(uint64(series.Between(t, time.Time{}).First)) }
 
-func (r *Readings) Rollups(_ context.Context, query store.RollupQuery) (rollups []fleet.Rollup, err error) {
+func (r *Readings) Rollups(_ context.Context, query store.RollupQuery) (rollups []reading.Rollup, err error) {
 	span := series.Between(query.From, query.To)
 	err = r.rollups.view(func(tx *bbolt.Tx) error {
 		group := tx.Bucket(rollupsBucket).Bucket(groupKey(query.Scope, query.Name))
@@ -46,7 +47,7 @@ func (r *Readings) Rollups(_ context.Context, query store.RollupQuery) (rollups 
 	return rollups, err
 }
 
-func (r *Readings) RollupChanges(_ context.Context, after fleet.Revision) (rollups []fleet.Rollup, latest fleet.Revision, err error) {
+func (r *Readings) RollupChanges(_ context.Context, after fleet.Revision) (rollups []reading.Rollup, latest fleet.Revision, err error) {
 	err = r.rollups.view(func(tx *bbolt.Tx) error {
 		feed := tx.Bucket(rollupFeedBucket)
 		latest = fleet.Revision(feed.Sequence())
@@ -69,7 +70,7 @@ func (r *Readings) RollupParts(_ context.Context, start time.Time) (parts []stor
 	return parts, err
 }
 
-func partAt(key []byte, rollups []fleet.Rollup) store.RollupPart {
+func partAt(key []byte, rollups []reading.Rollup) store.RollupPart {
 	return store.RollupPart{Unit: fleet.ScaleUnit(binary.BigEndian.Uint32(key[8:])), Start: time.Unix(0, int64At(key, 0)).UTC(), Rollups: rollups}
 }
 
@@ -97,7 +98,7 @@ func (r *Readings) SaveRollups(_ context.Context, batch store.RollupBatch) error
 	})
 }
 
-func putRollup(groups *bbolt.Bucket, rollup fleet.Rollup) error {
+func putRollup(groups *bbolt.Bucket, rollup reading.Rollup) error {
 	group, err := groups.CreateBucketIfNotExists(groupKey(rollup.Scope, rollup.Name))
 	switch {
 	case err != nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/jobtx"
 )
@@ -23,7 +24,7 @@ var (
 )
 
 type linkedRun struct {
-	fleet.Run
+	job.Run
 	Previous string `json:"previous,omitempty"`
 }
 
@@ -41,7 +42,7 @@ type stepsTx struct {
 	exempt   *roaring.Bitmap
 }
 
-func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]fleet.Run, err error) {
+func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]job.Run, err error) {
 	err = s.write(store.ToStep(ctx, steps), func(raw *commandTx) error {
 		tx := &stepsTx{
 			commandTx: raw,
@@ -109,8 +110,8 @@ func (tx *stepsTx) SaveThrough(through map[string]time.Time) error {
 	return nil
 }
 
-func (tx *stepsTx) StoredRuns(ids []string) (map[string]fleet.Run, error) {
-	runs := map[string]fleet.Run{}
+func (tx *stepsTx) StoredRuns(ids []string) (map[string]job.Run, error) {
+	runs := map[string]job.Run{}
 	for _, id := range ids {
 		if tx.Bucket(runsBucket).Get([]byte(id)) == nil { // as most are new
 			continue
@@ -124,7 +125,7 @@ func (tx *stepsTx) StoredRuns(ids []string) (map[string]fleet.Run, error) {
 	return runs, nil
 }
 
-func (tx *stepsTx) SaveRuns(runs []fleet.Run) (err error) {
+func (tx *stepsTx) SaveRuns(runs []job.Run) (err error) {
 	all, open := tx.Bucket(runsBucket), tx.Bucket(openRunsBucket)
 	all.FillPercent = 0.9 // nearly all are appended
 	for _, run := range runs {

@@ -12,7 +12,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -21,26 +21,26 @@ const (
 	searchTimeout = 10 * time.Second
 )
 
-func (s *Store) Run(_ context.Context, id string) (fleet.Run, error) {
-	return read(s, func(tx *commandTx) (fleet.Run, error) {
+func (s *Store) Run(_ context.Context, id string) (job.Run, error) {
+	return read(s, func(tx *commandTx) (job.Run, error) {
 		run, found, err := tx.linkedRun(id)
 		if err != nil || found {
 			return run.Run, err
 		}
-		var request fleet.RunRequest
+		var request job.RunRequest
 		found, err = getJSON(tx.Bucket(runRequestsBucket), []byte(id), &request)
 		if err != nil || !found || request.Cancel != "" {
-			return fleet.Run{}, cmp.Or(err, fleet.NoSuchRun(id))
+			return job.Run{}, cmp.Or(err, job.NoSuchRun(id))
 		}
 		return request.Run(), nil
 	})
 }
 
-func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]fleet.Run, error) {
-	if q.Status != "" && !q.Status.Open() && (q.JobID == "" || q.Status != fleet.RunSucceeded) {
+func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, error) {
+	if q.Status != "" && !q.Status.Open() && (q.JobID == "" || q.Status != job.RunSucceeded) {
 		return s.searchRuns(ctx, q)
 	}
-	return read(s, func(tx *commandTx) (page []fleet.Run, err error) {
+	return read(s, func(tx *commandTx) (page []job.Run, err error) {
 		runs := newestFirst[linkedRun](tx.Bucket(runsBucket), q.Before)
 		if q.Status.Open() {
 			runs = tx.openRuns(q.JobID, q.Before)
@@ -51,7 +51,7 @@ func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]fleet.Run, er
 			if err != nil || len(page) == q.Limit || ctx.Err() != nil {
 				return page, cmp.Or(err, ctx.Err())
 			}
-			if run.Status == q.Status || q.Status == "" && run.Status != fleet.RunQueued {
+			if run.Status == q.Status || q.Status == "" && run.Status != job.RunQueued {
 				page = append(page, run.Run)
 			}
 		}
@@ -61,10 +61,10 @@ func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]fleet.Run, er
 
 // searchRuns looks through the history for a status that may be rare. It decodes only the runs
 // whose text may match, and reads in parts, as a long read would keep the file from growing.
-func (s *Store) searchRuns(ctx context.Context, q store.RunQuery) (page []fleet.Run, err error) {
+func (s *Store) searchRuns(ctx context.Context, q store.RunQuery) (page []job.Run, err error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	status, job := []byte(`"status":"`+q.Status+`"`), []byte(q.JobID)
+	status, j := []byte(`"status":"`+q.Status+`"`), []byte(q.JobID)
 	for more := true; more && err == nil; {
 		if err := ctx.Err(); err != nil {
 			return nil, fmt.Errorf("searching the runs; keep fewer, with --run-retention: %w", err)
@@ -72,8 +72,8 @@ func (s *Store) searchRuns(ctx context.Context, q store.RunQuery) (page []fleet.
 		more, err = read(s, func(tx *commandTx) (bool, error) {
 			room := searchBytes
 			for id, encoded := range below(tx.Bucket(runsBucket), q.Before) {
-				var run fleet.Run
-				if bytes.Contains(encoded, status) && bytes.Contains(encoded, job) {
+				var run job.Run
+				if bytes.Contains(encoded, status) && bytes.Contains(encoded, j) {
 					if err := json.Unmarshal(encoded, &run); err != nil {
 						return false, err
 					}
@@ -158,9 +158,9 @@ func below(b *bbolt.Bucket, before string) iter.Seq2[[]byte, []byte] {
 // it and ended sooner go with it, at a later call.
 func (s *Store) PruneRuns(ctx context.Context, before time.Time) error {
 	return pruneValues(ctx, s, runsBucket,
-		func(run fleet.Run) (expired, last bool) {
+		func(run job.Run) (expired, last bool) {
 			early := run.FinishedAt.Before(before) // as an open run is, whose FinishedAt is zero
 			return early && !run.Status.Open(), !early
 		},
-		func(tx *commandTx, run fleet.Run) error { return tx.Bucket(runsBucket).Delete([]byte(run.ID)) })
+		func(tx *commandTx, run job.Run) error { return tx.Bucket(runsBucket).Delete([]byte(run.ID)) })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
@@ -19,7 +20,7 @@ var everyCommand, everyWide = []byte{'a'}, []byte{'w'}
 
 func everyFor(device fleet.DeviceNumber) []byte { return append([]byte{'d'}, key32(device)...) }
 
-func traitEntries(r *fleet.Record) (entries [][]byte) {
+func traitEntries(r *command.Record) (entries [][]byte) {
 	trait := commandtx.IndexedTrait(r)
 	if trait == "" {
 		return nil
@@ -37,11 +38,11 @@ func traitEntries(r *fleet.Record) (entries [][]byte) {
 	return entries
 }
 
-func (s *Store) CommandsByTrait(_ context.Context, q store.TraitQuery) ([]*fleet.Record, error) {
-	return read(s, func(tx *commandTx) ([]*fleet.Record, error) { return tx.ByTrait(q) })
+func (s *Store) CommandsByTrait(_ context.Context, q store.TraitQuery) ([]*command.Record, error) {
+	return read(s, func(tx *commandTx) ([]*command.Record, error) { return tx.ByTrait(q) })
 }
 
-func (tx *commandTx) ByTrait(q store.TraitQuery) ([]*fleet.Record, error) {
+func (tx *commandTx) ByTrait(q store.TraitQuery) ([]*command.Record, error) {
 	scopes := [][]byte{everyCommand}
 	if q.Near != nil {
 		scopes = [][]byte{everyWide}

@@ -9,6 +9,12 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -48,7 +54,7 @@ func (s *Store) WalkStanding(_ context.Context, yield func(store.Standing) error
 		}
 		turned, err := tx.jobSwitch()
 		return store.Standing{
-			CommandSeq:      fleet.Seq(tx.Bucket(commandsBucket).Sequence()),
+			CommandSeq:      command.Seq(tx.Bucket(commandsBucket).Sequence()),
 			DeviceNumbers:   tx.Bucket(devicesBucket).Sequence(),
 			CommandRevision: fleet.Revision(tx.Bucket(commandIndexBucket).Sequence()),
 			DeviceRevision:  fleet.Revision(tx.Bucket(deviceChangesBucket).Sequence()),
@@ -66,7 +72,7 @@ func (s *Store) WalkStanding(_ context.Context, yield func(store.Standing) error
 }
 
 func (s *Store) WalkTraces(ctx context.Context, yield func(store.DeviceTrace) error) error {
-	return walkBucket(ctx, s.presence, tracesBucket, func(_ *commandTx, key []byte, events []fleet.TraceEvent) error {
+	return walkBucket(ctx, s.presence, tracesBucket, func(_ *commandTx, key []byte, events []device.TraceEvent) error {
 		return yield(store.DeviceTrace{Device: binary.BigEndian.Uint32(key), Events: events})
 	})
 }
@@ -74,7 +80,7 @@ func (s *Store) WalkTraces(ctx context.Context, yield func(store.DeviceTrace) er
 func (s *Store) WalkCommands(ctx context.Context, yield func(store.WholeRecord) error) error {
 	return walkBucket(ctx, s.db, commandsBucket, func(tx *commandTx, key []byte, value commandValue) error {
 		record := value.whole()
-		record.Ledger = new(fleet.Ledger)
+		record.Ledger = new(command.Ledger)
 		if err := record.Ledger.UnmarshalBinary(tx.Bucket(ledgersBucket).Get(key)); err != nil {
 			return err
 		}
@@ -83,20 +89,20 @@ func (s *Store) WalkCommands(ctx context.Context, yield func(store.WholeRecord) 
 }
 
 func (s *Store) WalkRemarks(ctx context.Context, yield func(store.CommandRemark) error) error {
-	return walkBucket(ctx, s.db, remarksBucket, func(_ *commandTx, key []byte, remark fleet.Remark) error {
-		return yield(store.CommandRemark{Command: fleet.Seq(binary.BigEndian.Uint64(key)), Device: binary.BigEndian.Uint32(key[8:]), Remark: remark})
+	return walkBucket(ctx, s.db, remarksBucket, func(_ *commandTx, key []byte, remark command.Remark) error {
+		return yield(store.CommandRemark{Command: command.Seq(binary.BigEndian.Uint64(key)), Device: binary.BigEndian.Uint32(key[8:]), Remark: remark})
 	})
 }
 
 func (s *Store) WalkJobs(ctx context.Context, yield func(store.JobAndProgress) error) error {
-	return walkBucket(ctx, s.db, jobsBucket, func(tx *commandTx, _ []byte, job fleet.Job) error {
+	return walkBucket(ctx, s.db, jobsBucket, func(tx *commandTx, _ []byte, job job.Job) error {
 		head, _ := tx.jobHead(job.ID)
 		return yield(store.JobAndProgress{Job: job, Through: head.Through})
 	})
 }
 
 func (s *Store) WalkJobVersions(ctx context.Context, yield func(store.PastVersion) error) error {
-	return walkBucket(ctx, s.db, jobVersionsBucket, func(_ *commandTx, key []byte, version fleet.JobVersion) error {
+	return walkBucket(ctx, s.db, jobVersionsBucket, func(_ *commandTx, key []byte, version job.JobVersion) error {
 		return yield(store.PastVersion{Job: string(key[:len(key)-8]), Version: version})
 	})
 }
@@ -108,34 +114,34 @@ func (s *Store) WalkJobValues(ctx context.Context, yield func(store.JobValue) er
 	})
 }
 
-func (s *Store) WalkRuns(ctx context.Context, yield func(fleet.Run) error) error {
+func (s *Store) WalkRuns(ctx context.Context, yield func(job.Run) error) error {
 	return walkValues(ctx, s, runsBucket, yield)
 }
 
-func (s *Store) WalkRunRequests(ctx context.Context, yield func(fleet.RunRequest) error) error {
+func (s *Store) WalkRunRequests(ctx context.Context, yield func(job.RunRequest) error) error {
 	return walkValues(ctx, s, runRequestsBucket, yield)
 }
 
-func (s *Store) WalkAlerts(ctx context.Context, yield func(fleet.Alert) error) error {
+func (s *Store) WalkAlerts(ctx context.Context, yield func(alert.Alert) error) error {
 	return walkValues(ctx, s, alertsBucket, yield)
 }
 
-func (s *Store) WalkEvents(ctx context.Context, yield func(fleet.Event) error) error {
+func (s *Store) WalkEvents(ctx context.Context, yield func(event.Event) error) error {
 	return walkValues(ctx, s, eventsBucket, yield)
 }
 
-func (s *Store) WalkEventReports(ctx context.Context, yield func(fleet.EventReport) error) error {
+func (s *Store) WalkEventReports(ctx context.Context, yield func(event.EventReport) error) error {
 	return walkValues(ctx, s, eventReportsBucket, yield)
 }
 
-func (s *Store) WalkUsers(ctx context.Context, yield func(fleet.User) error) error {
+func (s *Store) WalkUsers(ctx context.Context, yield func(access.User) error) error {
 	return walkValues(ctx, s, usersBucket, yield)
 }
 
-func (s *Store) WalkCredentials(ctx context.Context, yield func(fleet.Credential) error) error {
+func (s *Store) WalkCredentials(ctx context.Context, yield func(access.Credential) error) error {
 	return walkValues(ctx, s, credentialsBucket, yield)
 }
 
-func (s *Store) WalkAudit(ctx context.Context, yield func(fleet.AuditEntry) error) error {
+func (s *Store) WalkAudit(ctx context.Context, yield func(access.AuditEntry) error) error {
 	return walkValues(ctx, s, auditBucket, yield)
 }

@@ -7,12 +7,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // Accept passes a command through the guard and stores it, along with all that it replaces or
 // withdraws. It refuses before it writes, so the transaction may go on after a fleet.Refusal.
-func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
+func Accept(tx Tx, s store.Submission) (*command.Record, error) {
 	if s.Lease != nil {
 		if err := tx.CheckLeases([]fleet.Lease{*s.Lease}); err != nil {
 			return nil, err
@@ -38,7 +39,7 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 			return nil, err
 		}
 	}
-	record := &fleet.Record{Command: s.Command, IdempotencyKey: s.IdempotencyKey, Fingerprint: s.Fingerprint}
+	record := &command.Record{Command: s.Command, IdempotencyKey: s.IdempotencyKey, Fingerprint: s.Fingerprint}
 	if record.Ledger, err = s.Case().Admit(verdict.Verdict, exempt); err != nil {
 		return nil, err
 	}
@@ -76,11 +77,11 @@ func Accept(tx Tx, s store.Submission) (*fleet.Record, error) {
 	if err := report(tx, &s, record, verdict); err != nil {
 		return nil, err
 	}
-	return record, takeEffect(tx, record, record.Ledger.In(fleet.Queued), now)
+	return record, takeEffect(tx, record, record.Ledger.In(command.Queued), now)
 }
 
 // replacedBy returns the live command that has next's replace key, or nil.
-func replacedBy(tx Tx, next *fleet.Record) (*fleet.Record, error) {
+func replacedBy(tx Tx, next *command.Record) (*command.Record, error) {
 	if next.ReplaceKey == "" {
 		return nil, nil
 	}
@@ -88,16 +89,16 @@ func replacedBy(tx Tx, next *fleet.Record) (*fleet.Record, error) {
 }
 
 // checkReplacement keeps a sender who may send no emergency from ending one.
-func checkReplacement(record, older *fleet.Record) error {
+func checkReplacement(record, older *command.Record) error {
 	if older == nil {
 		return nil
 	}
-	return record.SentBy.CheckPriority(older.Priority, "replacing an emergency")
+	return older.Priority.Allow(record.SentBy, "replacing an emergency")
 }
 
-func checkMailboxRoom(tx Tx, record, older *fleet.Record) error {
+func checkMailboxRoom(tx Tx, record, older *command.Record) error {
 	device := FacetsOf(record).WaitingFor
-	if device == nil || record.Priority == fleet.Emergency {
+	if device == nil || record.Priority == command.Emergency {
 		return nil
 	}
 	if older != nil {
@@ -106,14 +107,14 @@ func checkMailboxRoom(tx Tx, record, older *fleet.Record) error {
 		}
 	}
 	waiting, err := tx.CountWaiting(*device)
-	if err == nil && waiting >= fleet.MaxWaiting {
+	if err == nil && waiting >= command.MaxWaiting {
 		return fleet.OverLimitf("%d commands already wait for this device; cancel some, or wait until it answers", waiting)
 	}
 	return err
 }
 
 // supersede puts next in the place of older, if there is one.
-func supersede(tx Tx, older, next *fleet.Record, now time.Time) ([]fleet.Recall, error) {
+func supersede(tx Tx, older, next *command.Record, now time.Time) ([]command.Recall, error) {
 	if older == nil {
 		return nil, nil
 	}
@@ -122,7 +123,7 @@ func supersede(tx Tx, older, next *fleet.Record, now time.Time) ([]fleet.Recall,
 	return recalls, announce(tx, older, now)
 }
 
-func insert(tx Tx, record *fleet.Record, now time.Time) (err error) {
+func insert(tx Tx, record *command.Record, now time.Time) (err error) {
 	// Version 7 ids rise with time, which keeps their index compact.
 	record.ID = uuid.Must(uuid.NewV7()).String()
 	if record.Seq, err = tx.NextSeq(); err != nil {

@@ -5,26 +5,27 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 )
 
 // AlertCancelDeclined is raised when devices will not give up a command that was withdrawn.
-const AlertCancelDeclined fleet.AlertKind = "cancel_declined"
+const AlertCancelDeclined alert.Kind = "cancel_declined"
 
 // answers are the devices that a batch of receipts has heard from, about a command that has consequences beyond itself.
 type answers struct {
-	to       *fleet.Record
-	receipts []*fleet.Receipt
+	to       *command.Record
+	receipts []*command.Receipt
 }
 
 // consequential reports whether receipts for a command may change more than its own ledger.
-func consequential(r *fleet.Record) bool {
-	return r.Name == fleet.Cancel || !r.Replaces.HeldUntil.IsZero() || r.Releases() || r.Trait() == fleet.Lasting && r.Imposed()
+func consequential(r *command.Record) bool {
+	return r.Name == command.Cancel || !r.Replaces.HeldUntil.IsZero() || r.Releases() || r.Trait() == command.Lasting && r.Imposed()
 }
 
 // from returns the devices that gave any of some receipts.
-func (a answers) from(states ...fleet.DeliveryState) *roaring.Bitmap {
+func (a answers) from(states ...command.DeliveryState) *roaring.Bitmap {
 	devices := roaring.New()
 	for _, receipt := range a.receipts {
 		for _, state := range states {
@@ -64,9 +65,9 @@ func followAnswers(tx Tx, all []answers, now time.Time) error {
 func followAcceptances(tx Tx, a answers, now time.Time) error {
 	switch record := a.to; {
 	case record.Releases() && record.Live(): // it has taken the others' place, which is all that it is for
-		return withdraw(tx, record, a.from(fleet.Running, fleet.Succeeded), now, 0)
-	case record.Trait() == fleet.Lasting:
-		late := roaring.And(a.from(fleet.Succeeded), record.Ledger.Withdrawn())
+		return withdraw(tx, record, a.from(command.Running, command.Succeeded), now, 0)
+	case record.Trait() == command.Lasting:
+		late := roaring.And(a.from(command.Succeeded), record.Ledger.Withdrawn())
 		if late.IsEmpty() {
 			return nil
 		}
@@ -90,16 +91,16 @@ func followWithdrawal(tx Tx, a answers, now time.Time) error {
 		return err
 	}
 	insisting := roaring.New()
-	if a.to.Name == fleet.Cancel {
-		insisting = original.Insist(a.from(fleet.Failed, fleet.Declined))
+	if a.to.Name == command.Cancel {
+		insisting = original.Insist(a.from(command.Failed, command.Declined))
 	}
-	heard := original.Heard(a.from(fleet.Delivered, fleet.Running, fleet.Succeeded, fleet.Failed, fleet.Declined), a.to.CreatedAt, now)
+	heard := original.Heard(a.from(command.Delivered, command.Running, command.Succeeded, command.Failed, command.Declined), a.to.CreatedAt, now)
 	if !heard && insisting.IsEmpty() {
 		return nil
 	}
 	if err := tx.Update(original); err != nil || insisting.IsEmpty() {
 		return err
 	}
-	return alerttx.Raise(tx, []fleet.Alert{fleet.Alert{Kind: AlertCancelDeclined, Command: id, About: "Cancel of " + original.Name}.Incident(now,
+	return alerttx.Raise(tx, []alert.Alert{alert.Alert{Kind: AlertCancelDeclined, Command: id, About: "Cancel of " + original.Name}.Incident(now,
 		"%d of its devices declined the cancel, and may still act on the command; its deliveries say which", original.Ledger.Insisting().GetCardinality())})
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -15,10 +15,10 @@ func FollowDevices(tx Tx, change store.DeviceChange, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	if err := drop(tx, spared, now, func(c *fleet.Command) bool { return !c.ReachesExempt() }); err != nil {
+	if err := drop(tx, spared, now, func(c *command.Command) bool { return !c.ReachesExempt() }); err != nil {
 		return err
 	}
-	if err := drop(tx, change.Moved, now, (*fleet.Command).BelongsToHome); err != nil {
+	if err := drop(tx, change.Moved, now, (*command.Command).BelongsToHome); err != nil {
 		return err
 	}
 	return owe(tx, spared)
@@ -37,8 +37,8 @@ func setExemptions(tx Tx, change store.DeviceChange) (spared *roaring.Bitmap, er
 	return roaring.AndNot(after, before), err
 }
 
-func drop(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet.Command) bool) error {
-	return free(tx, devices, now, unwanted, func(record *fleet.Record) error { return withdraw(tx, record, devices, now, 0) })
+func drop(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*command.Command) bool) error {
+	return free(tx, devices, now, unwanted, func(record *command.Record) error { return withdraw(tx, record, devices, now, 0) })
 }
 
 // owe lists exempt devices to be given back their settings. That takes their readings, so it is done later.
@@ -70,7 +70,7 @@ func SettleOwed(tx Tx, devices *roaring.Bitmap, now time.Time) error {
 			bound.Or(roaring.AndNot(record.Ledger.Addressees(), record.Ledger.Withdrawn()))
 		}
 	}
-	if err := drop(tx, roaring.FastAnd(bound, devices, exempt), now, func(c *fleet.Command) bool { return !c.ReachesExempt() }); err != nil {
+	if err := drop(tx, roaring.FastAnd(bound, devices, exempt), now, func(c *command.Command) bool { return !c.ReachesExempt() }); err != nil {
 		return err
 	}
 	owed, err := tx.Owed()

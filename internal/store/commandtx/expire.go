@@ -3,7 +3,8 @@ package commandtx
 import (
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 )
 
@@ -17,7 +18,7 @@ func Expire(tx Tx, now time.Time) (more bool, err error) {
 		return false, err
 	}
 	for i, record := range due {
-		swept := record.Sweep != nil || record.Trait() == fleet.Restores && record.Rollout != nil
+		swept := record.Sweep != nil || record.Trait() == command.Restores && record.Rollout != nil
 		if err := settle(tx, record, now); err != nil {
 			return false, err
 		}
@@ -28,7 +29,7 @@ func Expire(tx Tx, now time.Time) (more bool, err error) {
 	return len(due) == expireBatch, nil
 }
 
-func settle(tx Tx, record *fleet.Record, now time.Time) error {
+func settle(tx Tx, record *command.Record, now time.Time) error {
 	if record.Sweep != nil {
 		return sweep(tx, record, now)
 	}
@@ -45,8 +46,8 @@ func settle(tx Tx, record *fleet.Record, now time.Time) error {
 		}
 		return sendRecalls(tx, recalls, now)
 	}
-	if record.Progress.Status == fleet.RolloutStopped {
-		if err := alerttx.Raise(tx, []fleet.Alert{record.StopAlert(now)}); err != nil {
+	if record.Progress.Status == command.RolloutStopped {
+		if err := alerttx.Raise(tx, []alert.Alert{record.StopAlert(now)}); err != nil {
 			return err
 		}
 	}

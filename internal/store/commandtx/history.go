@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -19,7 +20,7 @@ const (
 
 // History is what the guard reads, inside a transaction or ahead of one.
 type History interface {
-	ByTrait(query store.TraitQuery) ([]*fleet.Record, error)
+	ByTrait(query store.TraitQuery) ([]*command.Record, error)
 
 	// Online returns the devices that are connected, as their nodes last said.
 	Online() (*roaring.Bitmap, error)
@@ -29,9 +30,9 @@ type History interface {
 func Near(devices *roaring.Bitmap) []fleet.DeviceNumber { return listed(devices, MaxNear) }
 
 // Search yields all that a query selects, a page at a time. It ends early if it sets *failed.
-func Search(h History, query store.TraitQuery, failed *error) iter.Seq[*fleet.Record] {
+func Search(h History, query store.TraitQuery, failed *error) iter.Seq[*command.Record] {
 	query.Limit = historyPage
-	return func(yield func(*fleet.Record) bool) {
+	return func(yield func(*command.Record) bool) {
 		for {
 			page, err := h.ByTrait(query)
 			if err != nil {

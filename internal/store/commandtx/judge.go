@@ -9,14 +9,16 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/guard"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 )
 
 // AlertCoolingStopped is raised when a setting with no end stops the cooling of more than one home.
-const AlertCoolingStopped fleet.AlertKind = "cooling_stopped"
+const AlertCoolingStopped alert.Kind = "cooling_stopped"
 
 // An emergency is judged only for the audit log, and must not wait for
 // that. It looks at this many sheds, a wide one counting for several.
@@ -33,17 +35,17 @@ type judgment struct {
 
 // Judge returns the guard's verdict on a case, as of some history.
 func Judge(h History, c guard.Case) (*guard.Verdict, error) {
-	return judgeBy(h, c, func(*fleet.Record) bool { return true })
+	return judgeBy(h, c, func(*command.Record) bool { return true })
 }
 
 // judgeBy weighs the sheds, latest first, for as long as it can afford them.
-func judgeBy(h History, c guard.Case, afford func(*fleet.Record) bool) (*guard.Verdict, error) {
+func judgeBy(h History, c guard.Case, afford func(*command.Record) bool) (*guard.Verdict, error) {
 	if !c.NeedsHistory() {
 		return guard.NewVerdict(), nil
 	}
 	var failed error
-	query := store.TraitQuery{Trait: fleet.Curtails, Near: Near(c.Concerned(MaxNear)), Since: c.Since()}
-	verdict, err := weigh(h, c, func(yield func(*fleet.Record) bool) {
+	query := store.TraitQuery{Trait: command.Curtails, Near: Near(c.Concerned(MaxNear)), Since: c.Since()}
+	verdict, err := weigh(h, c, func(yield func(*command.Record) bool) {
 		for shed := range Search(h, query, &failed) {
 			if !afford(shed) || !yield(shed) {
 				return
@@ -53,7 +55,7 @@ func judgeBy(h History, c guard.Case, afford func(*fleet.Record) bool) (*guard.V
 	return verdict, cmp.Or(failed, err)
 }
 
-func weigh(h History, c guard.Case, sheds iter.Seq[*fleet.Record]) (verdict *guard.Verdict, err error) {
+func weigh(h History, c guard.Case, sheds iter.Seq[*command.Record]) (verdict *guard.Verdict, err error) {
 	// Few cases turn on who is online, and that is a large set to read.
 	online := sync.OnceValue(func() *roaring.Bitmap {
 		online, failed := h.Online()
@@ -72,7 +74,7 @@ func judge(tx Tx, s *store.Submission) (j judgment, err error) {
 	switch {
 	case s.Survey != nil:
 		j.Verdict, err = catchUp(tx, c, s.Survey)
-	case c.Command.Priority == fleet.Emergency && c.Command.Trait() != fleet.Restores:
+	case c.Command.Priority == command.Emergency && c.Command.Trait() != command.Restores:
 		if c.Audience.GetCardinality() > MaxNear {
 			c.Homes = guard.Apart{}
 		}
@@ -86,12 +88,12 @@ func judge(tx Tx, s *store.Submission) (j judgment, err error) {
 // catchUp adds to a survey the sheds that were accepted or declined since, and mostly finds none.
 func catchUp(tx Tx, c guard.Case, survey *store.Survey) (*guard.Verdict, error) {
 	changed, err := tx.ChangedAfter(survey.Through)
-	sheds := slices.DeleteFunc(changed, func(r *fleet.Record) bool { return IndexedTrait(r) != fleet.Curtails })
+	sheds := slices.DeleteFunc(changed, func(r *command.Record) bool { return IndexedTrait(r) != command.Curtails })
 	if len(sheds) == 0 {
 		return survey.Verdict, err
 	}
 	var later *guard.Verdict
-	if c.Command.Trait() == fleet.Restores {
+	if c.Command.Trait() == command.Restores {
 		later, err = weigh(tx, c, slices.Values(sheds))
 	} else {
 		touched := roaring.New()
@@ -105,7 +107,7 @@ func catchUp(tx Tx, c guard.Case, survey *store.Survey) (*guard.Verdict, error) 
 	return survey.Verdict, err
 }
 
-func (j *judgment) afford(shed *fleet.Record) bool {
+func (j *judgment) afford(shed *command.Record) bool {
 	if j.spent++; shed.Ledger.Counts().Total() > maxNarrowAudience {
 		j.spent += wideCost
 	}
@@ -115,26 +117,26 @@ func (j *judgment) afford(shed *fleet.Record) bool {
 func (j *judgment) partial() bool { return j.spent > emergencyBudget }
 
 // report tells people of an accepted command that stops cooling for good, or passes limits.
-func report(tx Tx, s *store.Submission, record *fleet.Record, j judgment) error {
+func report(tx Tx, s *store.Submission, record *command.Record, j judgment) error {
 	reached := record.Ledger.Addressees()
-	if record.Trait() == fleet.Lasting && record.StopsCooling() && !reached.IsEmpty() && s.Case().ManyHomes() {
-		alert := fleet.Alert{Kind: AlertCoolingStopped, Command: record.ID, About: record.Name}.Incident(record.CreatedAt,
+	if record.Trait() == command.Lasting && record.StopsCooling() && !reached.IsEmpty() && s.Case().ManyHomes() {
+		a := alert.Alert{Kind: AlertCoolingStopped, Command: record.ID, About: record.Name}.Incident(record.CreatedAt,
 			"%s gave %d devices %s, which stops their cooling and has no end; to take it back, undo the command",
 			record.SentBy.Name, reached.GetCardinality(), record.Setting())
-		if err := alerttx.Raise(tx, []fleet.Alert{alert}); err != nil {
+		if err := alerttx.Raise(tx, []alert.Alert{a}); err != nil {
 			return err
 		}
 	}
 	passed := j.Passed(reached)
-	if record.Priority != fleet.Emergency || s.Audited || len(passed) == 0 && !j.partial() {
+	if record.Priority != command.Emergency || s.Audited || len(passed) == 0 && !j.partial() {
 		return nil
 	}
-	sender := fleet.Actor{Kind: record.SentBy.Kind, ID: record.SentBy.ID, Name: record.SentBy.Name}
-	entry := &fleet.AuditEntry{
+	sender := access.Actor{Kind: record.SentBy.Kind, ID: record.SentBy.ID, Name: record.SentBy.Name}
+	entry := &access.AuditEntry{
 		At: record.CreatedAt, Action: "pass-program-limits", Request: "an emergency passed limits",
 		Details: map[string]json.RawMessage{"command": encode(record.ID), "sent_by": encode(sender), "devices": encode(passed)},
 	}
-	if record.SentBy.Kind == fleet.ByPerson {
+	if record.SentBy.Kind == access.ByPerson {
 		entry.User = record.SentBy.Name
 	}
 	if j.partial() {

@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // OptOut declines a shed for one home's devices, and with it every ordinary command
@@ -16,7 +17,7 @@ func OptOut(tx Tx, id string, home *roaring.Bitmap, now time.Time) error {
 	case err != nil:
 		return err
 	case named == nil:
-		return fleet.NoSuchShed(id)
+		return command.NoSuchShed(id)
 	}
 	if done, err := named.CheckOptOut(home, now); done || err != nil {
 		return err
@@ -28,13 +29,13 @@ func OptOut(tx Tx, id string, home *roaring.Bitmap, now time.Time) error {
 		}
 	}
 	return free(tx, home, now,
-		func(c *fleet.Command) bool {
-			return c.ID == id || c.Priority != fleet.Emergency && c.YieldsToOptOut(now)
+		func(c *command.Command) bool {
+			return c.ID == id || c.Priority != command.Emergency && c.YieldsToOptOut(now)
 		},
-		func(record *fleet.Record) error { return decline(tx, record, home, now) })
+		func(record *command.Record) error { return decline(tx, record, home, now) })
 }
 
-func decline(tx Tx, record *fleet.Record, home *roaring.Bitmap, now time.Time) error {
+func decline(tx Tx, record *command.Record, home *roaring.Bitmap, now time.Time) error {
 	overdue := record.Expire(now)
 	declined, recalls := record.OptOut(home, now)
 	if declined.IsEmpty() {
@@ -49,13 +50,13 @@ func decline(tx Tx, record *fleet.Record, home *roaring.Bitmap, now time.Time) e
 	return sendRecalls(tx, append(overdue, recalls...), now)
 }
 
-func explainOptOuts(tx Tx, record *fleet.Record, devices *roaring.Bitmap) error {
+func explainOptOuts(tx Tx, record *command.Record, devices *roaring.Bitmap) error {
 	if devices.IsEmpty() {
 		return nil
 	}
-	remarks := make(map[fleet.DeviceNumber]fleet.Remark)
+	remarks := make(map[fleet.DeviceNumber]command.Remark)
 	for device := range roaring.Values(devices) {
-		remarks[device] = fleet.Remark{Reason: fleet.OptOutReason}
+		remarks[device] = command.Remark{Reason: command.OptOutReason}
 	}
 	return tx.SaveRemarks(record.Seq, remarks)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // One transaction enters the receipts of so many commands, or fewer if those are large.
@@ -18,16 +19,16 @@ const (
 // Receipts enters a batch of receipts in short transactions, with one write for each command.
 type Receipts struct {
 	// Strays are the replies so far that name no command addressed to their device.
-	Strays []fleet.Receipt
+	Strays []command.Receipt
 
 	leases    []fleet.Lease
 	ids       []string // of the commands that are left
-	byCommand map[string][]*fleet.Receipt
+	byCommand map[string][]*command.Receipt
 }
 
-func NewReceipts(receipts []fleet.Receipt) *Receipts {
+func NewReceipts(receipts []command.Receipt) *Receipts {
 	leases := make(map[fleet.Lease]bool)
-	byCommand := make(map[string][]*fleet.Receipt)
+	byCommand := make(map[string][]*command.Receipt)
 	for i := range receipts {
 		receipt := &receipts[i]
 		leases[receipt.Lease] = true
@@ -71,9 +72,9 @@ func (r *Receipts) Enter(tx Tx, now time.Time) (more bool, err error) {
 	return len(r.ids) > 0, followAnswers(tx, answered, now)
 }
 
-func enter(tx Tx, record *fleet.Record, receipts []*fleet.Receipt, now time.Time) error {
+func enter(tx Tx, record *command.Record, receipts []*command.Receipt, now time.Time) error {
 	changed := false
-	remarks := make(map[fleet.DeviceNumber]fleet.Remark)
+	remarks := make(map[fleet.DeviceNumber]command.Remark)
 	for _, receipt := range receipts {
 		before, _ := record.Ledger.StateOf(receipt.Device)
 		if !record.Ledger.Apply(receipt.Device, receipt.State) {

@@ -6,12 +6,12 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // free has takeBack withdraw from some devices each live command that is unwanted, and then lets them cool at once.
-func free(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet.Command) bool, takeBack func(*fleet.Record) error) error {
+func free(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*command.Command) bool, takeBack func(*command.Record) error) error {
 	if devices.IsEmpty() {
 		return nil
 	}
@@ -30,13 +30,13 @@ func free(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet.Co
 }
 
 // release spares devices the return from unwanted sheds, those that have lately ended included.
-func release(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet.Command) bool) (err error) {
+func release(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*command.Command) bool) (err error) {
 	var (
 		held, bound, overruled = roaring.New(), roaring.New(), roaring.New()
 		until                  time.Time
-		priority               fleet.Priority
+		priority               command.Priority
 	)
-	for shed := range Search(tx, store.TraitQuery{Trait: fleet.Curtails, Near: Near(devices), Since: now.Add(-fleet.MaxReturn)}, &err) {
+	for shed := range Search(tx, store.TraitQuery{Trait: command.Curtails, Near: Near(devices), Since: now.Add(-command.MaxReturn)}, &err) {
 		period, addressed := shed.Period(), roaring.And(devices, shed.Ledger.Addressees())
 		switch {
 		case shed.Releases() || addressed.IsEmpty() || !period.Until.After(now):
@@ -44,13 +44,13 @@ func release(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet
 			if held.Or(addressed); period.Until.After(until) {
 				until = period.Until
 			}
-			if shed.Priority == fleet.Emergency {
-				priority = fleet.Emergency
+			if shed.Priority == command.Emergency {
+				priority = command.Emergency
 			}
 		default:
 			standing := roaring.And(devices, shed.ActsOn(now))
-			if bound.Or(standing); shed.Priority == fleet.Emergency && !period.From.After(now) {
-				overruled.Or(roaring.And(standing, shed.Ledger.In(fleet.Running, fleet.Succeeded)))
+			if bound.Or(standing); shed.Priority == command.Emergency && !period.From.After(now) {
+				overruled.Or(roaring.And(standing, shed.Ledger.In(command.Running, command.Succeeded)))
 			}
 		}
 	}
@@ -58,8 +58,8 @@ func release(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*fleet
 		return err
 	}
 	held.AndNot(overruled) // an emergency has them, and its return is theirs
-	if err := issue(tx, fleet.FullRelease(cmp.Or(priority, fleet.Normal), now, until), roaring.AndNot(held, bound)); err != nil {
+	if err := issue(tx, command.FullRelease(cmp.Or(priority, command.Normal), now, until), roaring.AndNot(held, bound)); err != nil {
 		return err
 	}
-	return issue(tx, fleet.PartialRelease(now, until), roaring.And(held, bound))
+	return issue(tx, command.PartialRelease(now, until), roaring.And(held, bound))
 }

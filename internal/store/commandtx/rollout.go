@@ -3,17 +3,17 @@ package commandtx
 import (
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // SteerRollout pauses, resumes or aborts a command's rollout.
-func SteerRollout(tx Tx, id string, action fleet.RolloutAction, now time.Time) (*fleet.Record, error) {
+func SteerRollout(tx Tx, id string, action command.RolloutAction, now time.Time) (*command.Record, error) {
 	record, err := tx.ByID(id)
 	if err != nil {
 		return nil, err
 	}
 	if record == nil {
-		return nil, fleet.NoSuchCommand(id)
+		return nil, command.NoSuchCommand(id)
 	}
 	recalls, err := record.SteerRollout(action, now)
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -13,8 +13,8 @@ import (
 const sweepBatch = 128
 
 // takeEffect does what a command does in the store once it is released to some devices.
-func takeEffect(tx Tx, record *fleet.Record, released *roaring.Bitmap, now time.Time) error {
-	if record.Trait() != fleet.Restores {
+func takeEffect(tx Tx, record *command.Record, released *roaring.Bitmap, now time.Time) error {
+	if record.Trait() != command.Restores {
 		return nil
 	}
 	record.BeginSweep(released, now)
@@ -22,9 +22,9 @@ func takeEffect(tx Tx, record *fleet.Record, released *roaring.Bitmap, now time.
 }
 
 // sweep withdraws the next of the sheds that a restore ends.
-func sweep(tx Tx, restore *fleet.Record, now time.Time) error {
+func sweep(tx Tx, restore *command.Record, now time.Time) error {
 	unswept := restore.Unswept()
-	query := store.TraitQuery{Trait: fleet.Curtails, Since: now.Add(-fleet.MaxReturn), Below: restore.Sweep.Below, Limit: sweepBatch}
+	query := store.TraitQuery{Trait: command.Curtails, Since: now.Add(-command.MaxReturn), Below: restore.Sweep.Below, Limit: sweepBatch}
 	if !restore.Target.MayLoseDevices() {
 		query.Near = Near(unswept)
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 )
 
@@ -19,30 +21,30 @@ type Tx interface {
 	History
 
 	// These return nil if there is no such command.
-	ByID(id string) (*fleet.Record, error)
-	ByIdempotencyKey(key string) (*fleet.Record, error)
-	ByReplaceKey(key string) (*fleet.Record, error)
+	ByID(id string) (*command.Record, error)
+	ByIdempotencyKey(key string) (*command.Record, error)
+	ByReplaceKey(key string) (*command.Record, error)
 
 	// ChangedAfter returns the commands that were accepted or withdrawn after a revision.
-	ChangedAfter(revision fleet.Revision) ([]*fleet.Record, error)
+	ChangedAfter(revision fleet.Revision) ([]*command.Record, error)
 
 	// Preload tells a store across a network that ByID is about to be asked for these.
 	Preload(ids []string) error
 
 	// These find commands by their Facets. Given some devices, Live leaves
 	// out the commands whose NarrowAudience has none of them.
-	Live(near []fleet.DeviceNumber) ([]*fleet.Record, error)
-	Due(now time.Time, limit int) ([]*fleet.Record, error)
+	Live(near []fleet.DeviceNumber) ([]*command.Record, error)
+	Due(now time.Time, limit int) ([]*command.Record, error)
 	CountWaiting(device fleet.DeviceNumber) (int, error)
 
 	// Insert and Update store a record and index it by its Facets.
-	Insert(record *fleet.Record) error
-	Update(record *fleet.Record) error
+	Insert(record *command.Record) error
+	Update(record *command.Record) error
 
 	// SaveRemarks overwrites what devices said. An empty remark removes the last one.
-	SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumber]fleet.Remark) error
+	SaveRemarks(command command.Seq, remarks map[fleet.DeviceNumber]command.Remark) error
 
-	NextSeq() (fleet.Seq, error)
+	NextSeq() (command.Seq, error)
 	NextRevision() (fleet.Revision, error)
 
 	Exempt() (*roaring.Bitmap, error)
@@ -52,7 +54,7 @@ type Tx interface {
 	SaveOwed(devices *roaring.Bitmap) error
 
 	// Audit adds an entry to the audit log.
-	Audit(entry *fleet.AuditEntry) error
+	Audit(entry *access.AuditEntry) error
 
 	// CheckLeases returns store.ErrFenced unless all are current, and keeps them
 	// so until the transaction ends.
@@ -76,7 +78,7 @@ type Facets struct {
 }
 
 // FacetsOf returns the present facets of a record.
-func FacetsOf(r *fleet.Record) Facets {
+func FacetsOf(r *command.Record) Facets {
 	if !r.Live() {
 		return Facets{}
 	}
@@ -89,7 +91,7 @@ func FacetsOf(r *fleet.Record) Facets {
 
 // NarrowAudience lists the devices under which a store indexes a record for their
 // history. It is nil for a wide command; those are few, and are searched in turn.
-func NarrowAudience(r *fleet.Record) []fleet.DeviceNumber {
+func NarrowAudience(r *command.Record) []fleet.DeviceNumber {
 	return listed(r.Ledger.Audience(), maxNarrowAudience)
 }
 
@@ -102,8 +104,8 @@ func listed(devices *roaring.Bitmap, most uint64) []fleet.DeviceNumber {
 }
 
 // IndexedTrait is the trait under which a TraitQuery finds a record, or "". It never changes.
-func IndexedTrait(r *fleet.Record) fleet.Trait {
-	if trait := r.Trait(); (trait == fleet.Curtails || trait == fleet.Lasting) && !r.Ledger.Addressees().IsEmpty() {
+func IndexedTrait(r *command.Record) command.Trait {
+	if trait := r.Trait(); (trait == command.Curtails || trait == command.Lasting) && !r.Ledger.Addressees().IsEmpty() {
 		return trait
 	}
 	return ""

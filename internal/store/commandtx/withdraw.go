@@ -6,17 +6,18 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // Cancel withdraws a command from everyone.
-func Cancel(tx Tx, id string, now time.Time) (*fleet.Record, error) {
+func Cancel(tx Tx, id string, now time.Time) (*command.Record, error) {
 	record, err := tx.ByID(id)
 	switch {
 	case err != nil:
 		return nil, err
 	case record == nil:
-		return nil, fleet.NoSuchCommand(id)
-	case record.Name == fleet.Cancel:
+		return nil, command.NoSuchCommand(id)
+	case record.Name == command.Cancel:
 		return nil, fleet.Conflictf("a cancel cannot be withdrawn; send the original command again")
 	case !record.Live():
 		return record, nil
@@ -38,7 +39,7 @@ func CancelFor(tx Tx, id string, devices, relieved *roaring.Bitmap, now time.Tim
 }
 
 // withdraw cancels a command for some devices, which then resume within a time.
-func withdraw(tx Tx, record *fleet.Record, devices *roaring.Bitmap, now time.Time, within time.Duration) error {
+func withdraw(tx Tx, record *command.Record, devices *roaring.Bitmap, now time.Time, within time.Duration) error {
 	overdue := record.Expire(now) // what ran out first was not canceled
 	recalls, changed := record.WithdrawWithin(devices, now, within)
 	if !changed && len(overdue) == 0 {
@@ -51,7 +52,7 @@ func withdraw(tx Tx, record *fleet.Record, devices *roaring.Bitmap, now time.Tim
 }
 
 // announce stores a change that every node must hear of.
-func announce(tx Tx, record *fleet.Record, now time.Time) (err error) {
+func announce(tx Tx, record *command.Record, now time.Time) (err error) {
 	if record.Revision, err = tx.NextRevision(); err != nil {
 		return err
 	}
@@ -59,7 +60,7 @@ func announce(tx Tx, record *fleet.Record, now time.Time) (err error) {
 	return tx.Update(record)
 }
 
-func sendRecalls(tx Tx, recalls []fleet.Recall, now time.Time) error {
+func sendRecalls(tx Tx, recalls []command.Recall, now time.Time) error {
 	for _, recall := range recalls {
 		if err := issue(tx, recall.Command(now), recall.Devices); err != nil {
 			return err
@@ -69,9 +70,9 @@ func sendRecalls(tx Tx, recalls []fleet.Recall, now time.Time) error {
 }
 
 // issue stores one of the server's own commands, which only free devices, unless there are none to send it to.
-func issue(tx Tx, command fleet.Command, devices *roaring.Bitmap) error {
+func issue(tx Tx, cmd command.Command, devices *roaring.Bitmap) error {
 	if devices.IsEmpty() {
 		return nil
 	}
-	return insert(tx, &fleet.Record{Command: command, Ledger: fleet.NewLedger(devices, roaring.New())}, command.CreatedAt)
+	return insert(tx, &command.Record{Command: cmd, Ledger: command.NewLedger(devices, roaring.New())}, cmd.CreatedAt)
 }

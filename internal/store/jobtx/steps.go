@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/alerttx"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
@@ -27,15 +29,15 @@ type Tx interface {
 	SaveThrough(through map[string]time.Time) error
 
 	// StoredRuns leaves out the ids that it does not know.
-	StoredRuns(ids []string) (map[string]fleet.Run, error)
-	SaveRuns(runs []fleet.Run) error
+	StoredRuns(ids []string) (map[string]job.Run, error)
+	SaveRuns(runs []job.Run) error
 
 	// DeleteRequests returns how many of them there were.
 	DeleteRequests(ids []string) (int, error)
 }
 
 // TakeSteps does as store.Runs describes.
-func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (map[string][]fleet.Run, error) {
+func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (map[string][]job.Run, error) {
 	steps, err := advance(tx, seen, steps)
 	if err != nil {
 		return nil, err
@@ -51,11 +53,11 @@ func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (m
 		return nil, err
 	}
 
-	taken := make(map[string][]fleet.Run, len(steps))
-	changed := make([]fleet.Run, 0, len(ids))
-	var incidents []fleet.Alert
+	taken := make(map[string][]job.Run, len(steps))
+	changed := make([]job.Run, 0, len(ids))
+	var incidents []alert.Alert
 	for _, step := range steps {
-		runs := make([]fleet.Run, len(step.Runs))
+		runs := make([]job.Run, len(step.Runs))
 		for i, write := range step.Runs {
 			before, known := stored[write.Run.ID]
 			if known && !before.Status.Open() {
@@ -66,7 +68,7 @@ func TakeSteps(tx Tx, seen fleet.Revision, steps []store.Step, now time.Time) (m
 				return nil, err
 			}
 			changed = append(changed, runs[i])
-			incidents = append(incidents, fleet.Incidents(step.Title, before, runs[i], now)...)
+			incidents = append(incidents, job.Incidents(step.Title, before, runs[i], now)...)
 		}
 		taken[step.JobID], incidents = runs, append(incidents, step.Alerts...)
 	}
@@ -119,7 +121,7 @@ func advance(tx Tx, seen fleet.Revision, steps []store.Step) (current []store.St
 }
 
 // send accepts the write's command, if it has one, and returns the run to store.
-func send(tx Tx, write store.RunWrite, now time.Time) (fleet.Run, error) {
+func send(tx Tx, write store.RunWrite, now time.Time) (job.Run, error) {
 	run := write.Run
 	if write.Command == nil {
 		return run, nil
@@ -127,14 +129,14 @@ func send(tx Tx, write store.RunWrite, now time.Time) (fleet.Run, error) {
 	record, err := commandtx.Accept(tx, *write.Command)
 	switch {
 	case err == nil:
-		run.Commands = []fleet.SentCommand{record.Sent(new(fleet.KeptLists))}
+		run.Commands = []job.SentCommand{new(job.KeptLists).Sent(record)}
 		if !run.Status.Open() {
 			run = run.End(run.Status, run.Error, run.FinishedAt) // it may have reached nobody
 		}
 	case !fleet.IsRefusal(err):
 		return run, err
 	case !run.Status.Open():
-		run = run.End(fleet.RunFailed, err.Error(), now)
+		run = run.End(job.RunFailed, err.Error(), now)
 	}
 	return run, nil
 }

@@ -7,17 +7,18 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (tx *commandTx) LatestAlerts(subjects []string, kinds []fleet.AlertKind) ([]fleet.Alert, error) {
+func (tx *commandTx) LatestAlerts(subjects []string, kinds []alert.Kind) ([]alert.Alert, error) {
 	return collectIn(tx, tx.queue(`
 		SELECT document FROM unnest($1::text[]) j (job), unnest($2::text[]) k (kind),
 		LATERAL (SELECT document FROM alerts WHERE job = j.job COLLATE "C" AND kind = k.kind ORDER BY id DESC LIMIT 1) latest`,
-		subjects, kinds), pgx.RowTo[fleet.Alert])
+		subjects, kinds), pgx.RowTo[alert.Alert])
 }
 
-func (tx *commandTx) SaveAlerts(alerts []fleet.Alert) error {
+func (tx *commandTx) SaveAlerts(alerts []alert.Alert) error {
 	for _, alert := range alerts {
 		postAt, pending := alert.PostAt()
 		if !pending {
@@ -31,25 +32,25 @@ func (tx *commandTx) SaveAlerts(alerts []fleet.Alert) error {
 	return nil
 }
 
-func (s *Store) ListAlerts(ctx context.Context, q store.AlertQuery) ([]fleet.Alert, error) {
+func (s *Store) ListAlerts(ctx context.Context, q store.AlertQuery) ([]alert.Alert, error) {
 	where, args := `id < $1`, []any{below(q.Before), q.Limit}
 	if q.JobID != "" {
 		where, args = where+` AND job = $3`, append(args, searchable(q.JobID))
 	}
-	return selectAll(ctx, s.pool, pgx.RowTo[fleet.Alert], `SELECT document FROM alerts WHERE `+where+` ORDER BY id DESC LIMIT $2`, args...)
+	return selectAll(ctx, s.pool, pgx.RowTo[alert.Alert], `SELECT document FROM alerts WHERE `+where+` ORDER BY id DESC LIMIT $2`, args...)
 }
 
-func (s *Store) AlertsToPost(ctx context.Context, now time.Time, limit int) ([]fleet.Alert, error) {
-	return selectAll(ctx, s.pool, pgx.RowTo[fleet.Alert],
+func (s *Store) AlertsToPost(ctx context.Context, now time.Time, limit int) ([]alert.Alert, error) {
+	return selectAll(ctx, s.pool, pgx.RowTo[alert.Alert],
 		`SELECT document FROM alerts WHERE post_ns <= $1 ORDER BY post_ns, id LIMIT $2`, nanoTime(now), limit)
 }
 
-func (s *Store) SavePosting(ctx context.Context, lease fleet.Lease, id string, posting fleet.Posting) error {
+func (s *Store) SavePosting(ctx context.Context, lease fleet.Lease, id string, posting alert.Posting) error {
 	return s.write(ctx, func(tx *commandTx) error {
 		if err := tx.CheckLeases([]fleet.Lease{lease}); err != nil {
 			return err
 		}
-		alerts, err := collectIn(tx, tx.queue(`SELECT document FROM alerts WHERE id = $1`, id), pgx.RowTo[fleet.Alert])
+		alerts, err := collectIn(tx, tx.queue(`SELECT document FROM alerts WHERE id = $1`, id), pgx.RowTo[alert.Alert])
 		if len(alerts) == 0 {
 			return err
 		}

@@ -8,17 +8,17 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func queueAudit(batch *pgx.Batch, entry *fleet.AuditEntry) {
+func queueAudit(batch *pgx.Batch, entry *access.AuditEntry) {
 	if entry != nil {
 		batch.Queue(`INSERT INTO audit (at_ns, user_name, document) VALUES ($1, $2, $3::text::json)`, nanoTime(entry.At), entry.User, document{entry})
 	}
 }
 
-func (tx *commandTx) Audit(entry *fleet.AuditEntry) error {
+func (tx *commandTx) Audit(entry *access.AuditEntry) error {
 	queueAudit(&tx.queued, entry)
 	return nil
 }
@@ -27,7 +27,7 @@ func (s *Store) WriteAudit(ctx context.Context) error {
 	return s.write(ctx, func(*commandTx) error { return nil })
 }
 
-func (s *Store) ListAudit(ctx context.Context, query store.AuditQuery) ([]fleet.AuditEntry, error) {
+func (s *Store) ListAudit(ctx context.Context, query store.AuditQuery) ([]access.AuditEntry, error) {
 	where, args := `seq < $1`, []any{cmp.Or(query.Before, math.MaxInt64), query.Limit}
 	if query.User != "" {
 		where, args = where+` AND user_name = $3`, append(args, searchable(query.User))
@@ -35,7 +35,7 @@ func (s *Store) ListAudit(ctx context.Context, query store.AuditQuery) ([]fleet.
 	return selectAll(ctx, s.pool, scanAuditEntry, `SELECT document, seq FROM audit WHERE `+where+` ORDER BY seq DESC LIMIT $2`, args...)
 }
 
-func scanAuditEntry(row pgx.CollectableRow) (entry fleet.AuditEntry, err error) {
+func scanAuditEntry(row pgx.CollectableRow) (entry access.AuditEntry, err error) {
 	err = row.Scan(&entry, &entry.Seq)
 	return entry, err
 }

@@ -11,9 +11,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // TestCluster holds what takes more than one node to show.
@@ -73,7 +76,7 @@ func nodesShareOneOrder(t *testing.T, url string) {
 		})
 	}
 	var after fleet.Revision
-	next := fleet.Seq(1)
+	next := command.Seq(1)
 	waitUntil(t, "the feed has every command", func() bool {
 		records, latest, err := reader.CommandChanges(t.Context(), after)
 		noError(t, err)
@@ -146,7 +149,7 @@ func feedIsReadWhileWritesAreStuck(t *testing.T, url string) {
 	var writes errgroup.Group
 	for range 2 * s.pool.Stat().MaxConns() {
 		writes.Go(func() error {
-			return s.SaveInstance(t.Context(), fleet.Instance{Namespace: "stuck", ExpiresAt: time.Now()})
+			return s.SaveInstance(t.Context(), job.Instance{Namespace: "stuck", ExpiresAt: time.Now()})
 		})
 		writes.Go(func() error { _, err := s.AcceptCommand(t.Context(), blink(1)); return err })
 	}
@@ -158,7 +161,7 @@ func feedIsReadWhileWritesAreStuck(t *testing.T, url string) {
 
 func deadVersionsAreRemoved(t *testing.T, url string) {
 	s, ctx, now := openCore(t, url), t.Context(), time.Now()
-	devices := []fleet.Device{{ID: "ac-0"}}
+	devices := []device.Device{{ID: "ac-0"}}
 	wantRows := func(want int) {
 		t.Helper()
 		var got int
@@ -182,7 +185,7 @@ func deadVersionsAreRemoved(t *testing.T, url string) {
 func blink(audience ...fleet.DeviceNumber) store.Submission {
 	now := time.Now().UTC()
 	return store.Submission{
-		Command:  fleet.Command{Name: "blink", Params: []byte("{}"), Priority: fleet.Normal, CreatedAt: now, ExpiresAt: now.Add(time.Hour)},
+		Command:  command.Command{Name: "blink", Params: []byte("{}"), Priority: command.Normal, CreatedAt: now, ExpiresAt: now.Add(time.Hour)},
 		Audience: roaring.BitmapOf(audience...),
 	}
 }
@@ -190,7 +193,7 @@ func blink(audience ...fleet.DeviceNumber) store.Submission {
 func readAsAnOwner(ctx context.Context, s *Store) error {
 	_, claimsErr := s.Claims(ctx)
 	_, _, commandsErr := s.CommandChanges(ctx, 0)
-	_, devicesErr := s.DeviceChanges(ctx, 0, func([]fleet.Device) {})
+	_, devicesErr := s.DeviceChanges(ctx, 0, func([]device.Device) {})
 	return errors.Join(claimsErr, commandsErr, devicesErr)
 }
 

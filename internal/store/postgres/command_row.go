@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
@@ -26,8 +27,8 @@ const (
 // selectAbridged leaves out a long list of devices. Asking for a value's size does not read it.
 var selectAbridged = strings.Replace(selectCommands, " target,", ` CASE WHEN pg_column_size(target) > 2048 THEN '{"devices":[]}' ELSE target END,`, 1)
 
-func scanCommand(row pgx.CollectableRow) (*fleet.Record, error) {
-	r := &fleet.Record{Ledger: new(fleet.Ledger)}
+func scanCommand(row pgx.CollectableRow) (*command.Record, error) {
+	r := &command.Record{Ledger: new(command.Ledger)}
 	var ledger []byte
 	err := row.Scan(
 		&r.Seq, &r.ID, &r.Name, (*[]byte)(&r.Params), &r.Target, &r.Priority, &r.SentBy.Kind, &r.SentBy.Name,
@@ -64,7 +65,7 @@ const (
 			unnest($31::boolean[]), unnest($32::json[]), unnest($33::text[]), unnest($34::bigint[])` + insertTail
 )
 
-func (tx *commandTx) Insert(r *fleet.Record) error {
+func (tx *commandTx) Insert(r *command.Record) error {
 	facets := commandtx.FacetsOf(r)
 	changing, err := changingValues(r, facets)
 	if err != nil {
@@ -116,7 +117,7 @@ func arrayText(devices []fleet.DeviceNumber) pgtype.Text {
 	return pgtype.Text{String: "{" + strings.Join(numbers, ",") + "}", Valid: devices != nil}
 }
 
-func (tx *commandTx) Update(r *fleet.Record) error {
+func (tx *commandTx) Update(r *command.Record) error {
 	changing, err := changingValues(r, commandtx.FacetsOf(r))
 	if err != nil {
 		return err
@@ -127,7 +128,7 @@ func (tx *commandTx) Update(r *fleet.Record) error {
 	return nil
 }
 
-func changingValues(r *fleet.Record, facets commandtx.Facets) ([]any, error) {
+func changingValues(r *command.Record, facets commandtx.Facets) ([]any, error) {
 	ledger, err := r.Ledger.MarshalBinary()
 	return []any{
 		int64(r.Revision), nanoTime(r.FinishedAt), ledger, r.Progress,

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
@@ -22,7 +23,7 @@ const (
 
 const selectOwed = `SELECT owed FROM exemptions`
 
-func (tx *commandTx) ByID(id string) (*fleet.Record, error) {
+func (tx *commandTx) ByID(id string) (*command.Record, error) {
 	if record, ok := tx.preloaded[id]; ok {
 		delete(tx.preloaded, id)
 		return record, nil
@@ -30,19 +31,19 @@ func (tx *commandTx) ByID(id string) (*fleet.Record, error) {
 	return tx.findOne(whereID, id)
 }
 
-func (tx *commandTx) ByIdempotencyKey(key string) (*fleet.Record, error) {
+func (tx *commandTx) ByIdempotencyKey(key string) (*command.Record, error) {
 	return tx.findOne(whereIdempotencyKey, key)
 }
 
-func (tx *commandTx) ByReplaceKey(key string) (*fleet.Record, error) {
+func (tx *commandTx) ByReplaceKey(key string) (*command.Record, error) {
 	return tx.findOne(whereReplaceKey, key)
 }
 
-func (tx *commandTx) ChangedAfter(revision fleet.Revision) ([]*fleet.Record, error) {
+func (tx *commandTx) ChangedAfter(revision fleet.Revision) ([]*command.Record, error) {
 	return tx.find(`WHERE revision > $1 ORDER BY revision`, revision)
 }
 
-func (tx *commandTx) Live(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
+func (tx *commandTx) Live(near []fleet.DeviceNumber) ([]*command.Record, error) {
 	if near == nil {
 		return tx.find(`WHERE due_ns IS NOT NULL ORDER BY seq`)
 	}
@@ -53,7 +54,7 @@ func (tx *commandTx) Live(near []fleet.DeviceNumber) ([]*fleet.Record, error) {
 		ORDER BY seq`, near)
 }
 
-func (tx *commandTx) Due(now time.Time, limit int) ([]*fleet.Record, error) {
+func (tx *commandTx) Due(now time.Time, limit int) ([]*command.Record, error) {
 	return tx.find(`WHERE due_ns <= $1 ORDER BY due_ns, seq LIMIT $2`, nanoTime(now), limit)
 }
 
@@ -83,7 +84,7 @@ func (tx *commandTx) preloadWaiting(devices []fleet.DeviceNumber) {
 		})
 }
 
-func (tx *commandTx) SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumber]fleet.Remark) error {
+func (tx *commandTx) SaveRemarks(command command.Seq, remarks map[fleet.DeviceNumber]command.Remark) error {
 	var (
 		silent, speaking []fleet.DeviceNumber
 		reasons          []string
@@ -109,7 +110,7 @@ func (tx *commandTx) SaveRemarks(command fleet.Seq, remarks map[fleet.DeviceNumb
 	return nil
 }
 
-func (tx *commandTx) NextSeq() (fleet.Seq, error) {
+func (tx *commandTx) NextSeq() (command.Seq, error) {
 	if err := tx.readCounters(); err != nil {
 		return 0, err
 	}
@@ -155,7 +156,7 @@ func (tx *commandTx) SaveOwed(devices *roaring.Bitmap) error {
 
 // Preload answers the next ByID for each of many ids from one query.
 func (tx *commandTx) Preload(ids []string) error {
-	tx.preloaded = make(map[string]*fleet.Record)
+	tx.preloaded = make(map[string]*command.Record)
 	var wanted []string
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		tx.preloaded[id] = nil
@@ -171,12 +172,12 @@ func (tx *commandTx) Preload(ids []string) error {
 }
 
 // find returns commands abridged.
-func (tx *commandTx) find(where string, args ...any) ([]*fleet.Record, error) {
+func (tx *commandTx) find(where string, args ...any) ([]*command.Record, error) {
 	return collectIn(tx, tx.queue(selectAbridged+where, args...), scanCommand)
 }
 
 // findOne returns nil if no command has the key.
-func (tx *commandTx) findOne(where, key string) (*fleet.Record, error) {
+func (tx *commandTx) findOne(where, key string) (*command.Record, error) {
 	if !fitsText(key) {
 		return nil, nil
 	}

@@ -7,12 +7,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
-func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *fleet.Record, err error) {
+func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *command.Record, err error) {
 	err = s.writeInReserve(store.ToAccept(ctx, s, submission), func(tx *commandTx) error {
 		if record, err = commandtx.Accept(tx, submission); err == nil {
 			store.AuditOf(ctx).Note("command", record.ID)
@@ -27,7 +27,7 @@ func (s *Store) Transact(ctx context.Context, change func(commandtx.Tx) error) e
 	return s.write(ctx, func(tx *commandTx) error { return change(tx) })
 }
 
-func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *fleet.Record, err error) {
+func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *command.Record, err error) {
 	err = s.writeInReserve(store.ToChange(ctx, s, id), func(tx *commandTx) error {
 		record, err = commandtx.Cancel(tx, id, now)
 		return err
@@ -35,7 +35,7 @@ func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (re
 	return record, err
 }
 
-func (s *Store) SteerRollout(ctx context.Context, id string, action fleet.RolloutAction, now time.Time) (record *fleet.Record, err error) {
+func (s *Store) SteerRollout(ctx context.Context, id string, action command.RolloutAction, now time.Time) (record *command.Record, err error) {
 	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
 		record, err = commandtx.SteerRollout(tx, id, action, now)
 		return err

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // The test server never syncs to disk, so a real one adds an fsync to each transaction.
@@ -39,12 +41,12 @@ func BenchmarkRecordReceiptsOfABroadcast(b *testing.B) {
 	submission.Audience.AddRange(0, devices)
 	sent, err := s.AcceptCommand(b.Context(), submission)
 	noError(b, err)
-	receipts, heard := make([]fleet.Receipt, 1000), 0
+	receipts, heard := make([]command.Receipt, 1000), 0
 	for b.Loop() {
 		for i := range receipts {
 			heard++
 			device := fleet.DeviceNumber(heard * 7919 % devices) // scattered, as a bitmap likes least
-			receipts[i] = fleet.Receipt{CommandID: sent.ID, Device: device, State: fleet.Succeeded}
+			receipts[i] = command.Receipt{CommandID: sent.ID, Device: device, State: command.Succeeded}
 		}
 		_, err := s.RecordReceipts(b.Context(), receipts, time.Now())
 		noError(b, err)
@@ -54,18 +56,18 @@ func BenchmarkRecordReceiptsOfABroadcast(b *testing.B) {
 
 func BenchmarkImportAndLoad(b *testing.B) {
 	s, ctx := openCore(b, testbed.Postgres(b).NewDatabase(b)), b.Context()
-	devices := make([]fleet.Device, 50_000)
+	devices := make([]device.Device, 50_000)
 	var revision fleet.Revision
 	for b.Loop() {
 		first, err := s.ReserveNumbers(ctx, len(devices))
 		noError(b, err)
 		for i := range devices {
-			devices[i] = fleet.Device{Number: first + fleet.DeviceNumber(i), ID: fmt.Sprint("ac-", int(first)+i)}
+			devices[i] = device.Device{Number: first + fleet.DeviceNumber(i), ID: fmt.Sprint("ac-", int(first)+i)}
 		}
 		id, err := s.StageImport(ctx, devices, time.Now(), func(int) {})
 		noError(b, err)
 		noError(b, s.PublishImport(ctx, revision, id, time.Now()))
-		revision, err = s.DeviceChanges(ctx, revision, func([]fleet.Device) {})
+		revision, err = s.DeviceChanges(ctx, revision, func([]device.Device) {})
 		noError(b, err)
 	}
 	b.ReportMetric(float64(b.N*len(devices))/b.Elapsed().Seconds(), "devices/s")

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
@@ -25,7 +26,7 @@ var deviceColumns = []string{
 	"gateway", "is_gateway", "deactivated", "key_unused", "past",
 }
 
-func deviceValues(d *fleet.Device) []any {
+func deviceValues(d *device.Device) []any {
 	return []any{
 		d.Number, d.ID, d.HousingUnit, d.Neighborhood, d.Feeder, d.RatedKW, d.Exempt, d.Tags, d.Attributes,
 		d.Slot, d.ScaleUnit, d.KeyHash[:], nanoTime(d.EnrolledAt), d.Deleted,
@@ -33,7 +34,7 @@ func deviceValues(d *fleet.Device) []any {
 	}
 }
 
-func scanDevice(row pgx.CollectableRow) (d fleet.Device, err error) {
+func scanDevice(row pgx.CollectableRow) (d device.Device, err error) {
 	err = row.Scan(
 		&d.Number, &d.ID, &d.HousingUnit, &d.Neighborhood, &d.Feeder, &d.RatedKW, &d.Exempt, &d.Tags, &d.Attributes,
 		&d.Slot, &d.ScaleUnit, hashColumn{&d.KeyHash}, (*nanoTime)(&d.EnrolledAt), &d.Deleted,
@@ -60,11 +61,11 @@ func (s *Store) ReserveNumbers(ctx context.Context, count int) (first fleet.Devi
 	return first, err
 }
 
-func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []fleet.Device, now time.Time) error {
+func (s *Store) SaveDevices(ctx context.Context, base fleet.Revision, devices []device.Device, now time.Time) error {
 	return s.write(ctx, func(tx *commandTx) error { return tx.saveDevices(base, devices, now) })
 }
 
-func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, now time.Time) error {
+func (tx *commandTx) saveDevices(base fleet.Revision, devices []device.Device, now time.Time) error {
 	revision, err := tx.logDeviceChange(base, store.ChangeOf(devices), now)
 	if err != nil {
 		return err
@@ -76,22 +77,22 @@ func (tx *commandTx) saveDevices(base fleet.Revision, devices []fleet.Device, no
 	return nil
 }
 
-func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*fleet.Device) error) (device fleet.Device, err error) {
+func (s *Store) AmendDevice(ctx context.Context, number fleet.DeviceNumber, now time.Time, amend func(*device.Device) error) (dev device.Device, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
 		found, err := collectIn(tx, tx.queue(selectNewestDevices, []fleet.DeviceNumber{number}), scanDevice)
 		if err != nil || len(found) == 0 {
 			return cmp.Or(err, store.ErrNoSuchNumber)
 		}
-		device = found[0]
-		if err := amend(&device); err != nil {
+		dev = found[0]
+		if err := amend(&dev); err != nil {
 			return err
 		}
 		base := tx.counters.deviceRevision
-		err = tx.saveDevices(base, []fleet.Device{device}, now)
-		device.Revision = base + 1
+		err = tx.saveDevices(base, []device.Device{dev}, now)
+		dev.Revision = base + 1
 		return err
 	})
-	return device, err
+	return dev, err
 }
 
 func (s *Store) EraseTraces(ctx context.Context, devices *roaring.Bitmap) error {
@@ -134,7 +135,7 @@ func (tx *commandTx) logDeviceChange(base fleet.Revision, change store.DeviceCha
 	return tx.counters.deviceRevision, commandtx.FollowDevices(tx, change, now)
 }
 
-func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]fleet.Device)) (fleet.Revision, error) {
+func (s *Store) DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]device.Device)) (fleet.Revision, error) {
 	changed, latest, err := s.changedNumbers(ctx, after)
 	if err != nil {
 		return 0, err

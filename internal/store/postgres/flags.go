@@ -8,16 +8,17 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 const selectFlags = `SELECT device, count, last_at FROM flags`
 
-func (s *Store) AddFlags(ctx context.Context, counts []fleet.FlagCount) error {
+func (s *Store) AddFlags(ctx context.Context, counts []reading.FlagCount) error {
 	return s.execute(ctx, `
 		INSERT INTO flags SELECT * FROM json_populate_recordset(NULL::flags, $1)
 		ON CONFLICT (device) DO UPDATE SET last_at = excluded.last_at,
 			count = excluded.count + CASE WHEN excluded.last_at - flags.last_at < $2 THEN flags.count ELSE 0 END`,
-		counts, fleet.FlagLifetime)
+		counts, reading.FlagLifetime)
 }
 
 func (s *Store) Flagged(ctx context.Context, after time.Time) (*roaring.Bitmap, error) {
@@ -25,15 +26,15 @@ func (s *Store) Flagged(ctx context.Context, after time.Time) (*roaring.Bitmap, 
 	return roaring.BitmapOf(devices...), err
 }
 
-func (s *Store) FlagCounts(ctx context.Context, devices []fleet.DeviceNumber, after time.Time) ([]fleet.FlagCount, error) {
+func (s *Store) FlagCounts(ctx context.Context, devices []fleet.DeviceNumber, after time.Time) ([]reading.FlagCount, error) {
 	return selectAll(ctx, s.pool, scanFlags, selectFlags+` WHERE device = ANY($1) AND last_at > $2 ORDER BY device`, devices, after)
 }
 
-func (s *Store) WalkFlags(ctx context.Context, yield func(fleet.FlagCount) error) error {
+func (s *Store) WalkFlags(ctx context.Context, yield func(reading.FlagCount) error) error {
 	return walk(ctx, s, yield, scanFlags, selectFlags)
 }
 
-func scanFlags(row pgx.CollectableRow) (c fleet.FlagCount, err error) {
+func scanFlags(row pgx.CollectableRow) (c reading.FlagCount, err error) {
 	err = row.Scan(&c.Device, &c.Count, &c.LastAt)
 	c.LastAt = c.LastAt.UTC()
 	return c, err

@@ -10,21 +10,22 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // widePage bounds the wide commands, with their large ledgers, that one query reads.
 const widePage = 64
 
-func (s *Store) Command(ctx context.Context, id string) (*fleet.Record, error) {
-	return s.command(ctx, whereID, id, fleet.NoSuchCommand(id))
+func (s *Store) Command(ctx context.Context, id string) (*command.Record, error) {
+	return s.command(ctx, whereID, id, command.NoSuchCommand(id))
 }
 
-func (s *Store) CommandByIdempotencyKey(ctx context.Context, key string) (*fleet.Record, error) {
+func (s *Store) CommandByIdempotencyKey(ctx context.Context, key string) (*command.Record, error) {
 	return s.command(ctx, whereIdempotencyKey, key, fleet.ErrNotFound)
 }
 
-func (s *Store) command(ctx context.Context, where, key string, missing error) (*fleet.Record, error) {
+func (s *Store) command(ctx context.Context, where, key string, missing error) (*command.Record, error) {
 	if !fitsText(key) {
 		return nil, missing
 	}
@@ -35,11 +36,11 @@ func (s *Store) command(ctx context.Context, where, key string, missing error) (
 	return records[0], nil
 }
 
-func (s *Store) commands(ctx context.Context, where string, args ...any) ([]*fleet.Record, error) {
+func (s *Store) commands(ctx context.Context, where string, args ...any) ([]*command.Record, error) {
 	return selectAll(ctx, s.readers(ctx), scanCommand, selectAbridged+where, args...)
 }
 
-func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*fleet.Record, error) {
+func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*command.Record, error) {
 	before := min(cmp.Or(q.Before, math.MaxInt64), math.MaxInt64)
 	switch {
 	case q.Timed:
@@ -63,7 +64,7 @@ func (s *Store) ListCommands(ctx context.Context, q store.CommandQuery) ([]*flee
 		return nil, err
 	}
 	both := append(narrow, wide...)
-	slices.SortFunc(both, func(a, b *fleet.Record) int { return cmp.Compare(b.Seq, a.Seq) })
+	slices.SortFunc(both, func(a, b *command.Record) int { return cmp.Compare(b.Seq, a.Seq) })
 	return both[:min(q.Limit, len(both))], nil
 }
 
@@ -76,15 +77,15 @@ func (s *Store) CountHeld(ctx context.Context) (int, error) {
 }
 
 // wideCommands searches back until it has limit that address the device, or reaches floor. It reads only the ledgers of the rest.
-func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, floor, before fleet.Seq, limit int) ([]*fleet.Record, error) {
-	var found []fleet.Seq
+func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, floor, before command.Seq, limit int) ([]*command.Record, error) {
+	var found []command.Seq
 	for more := true; more && len(found) < limit; {
-		page, err := selectAll(ctx, s.pool, func(row pgx.CollectableRow) (r fleet.Record, err error) {
+		page, err := selectAll(ctx, s.pool, func(row pgx.CollectableRow) (r command.Record, err error) {
 			var ledger []byte
 			if err := row.Scan(&r.Seq, &ledger); err != nil {
 				return r, err
 			}
-			r.Ledger = new(fleet.Ledger)
+			r.Ledger = new(command.Ledger)
 			return r, r.Ledger.UnmarshalBinary(ledger)
 		}, `SELECT seq, ledger FROM commands WHERE narrow_audience IS NULL AND seq > $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`, floor, before, widePage)
 		if err != nil {
@@ -103,29 +104,29 @@ func (s *Store) wideCommands(ctx context.Context, device fleet.DeviceNumber, flo
 	return s.commands(ctx, `WHERE seq = ANY($1)`, found[:min(limit, len(found))])
 }
 
-func (s *Store) Remarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]fleet.Remark, error) {
-	deliveries, err := selectAll(ctx, s.pool, func(row pgx.CollectableRow) (d fleet.Delivery, err error) {
+func (s *Store) Remarks(ctx context.Context, cmd command.Seq, devices []fleet.DeviceNumber) (map[fleet.DeviceNumber]command.Remark, error) {
+	deliveries, err := selectAll(ctx, s.pool, func(row pgx.CollectableRow) (d command.Delivery, err error) {
 		err = row.Scan(&d.Device, &d.Remark.Reason, (*[]byte)(&d.Remark.Result))
 		return d, err
-	}, `SELECT device, reason, result FROM remarks WHERE seq = $1 AND device = ANY($2)`, command, devices)
-	remarks := make(map[fleet.DeviceNumber]fleet.Remark, len(deliveries))
+	}, `SELECT device, reason, result FROM remarks WHERE seq = $1 AND device = ANY($2)`, cmd, devices)
+	remarks := make(map[fleet.DeviceNumber]command.Remark, len(deliveries))
 	for _, delivery := range deliveries {
 		remarks[delivery.Device] = delivery.Remark
 	}
 	return remarks, err
 }
 
-func (s *Store) LiveCommands(ctx context.Context) ([]*fleet.Record, fleet.Revision, error) {
+func (s *Store) LiveCommands(ctx context.Context) ([]*command.Record, fleet.Revision, error) {
 	return s.snapshot(ctx, `WHERE due_ns IS NOT NULL`)
 }
 
-func (s *Store) CommandChanges(ctx context.Context, after fleet.Revision) ([]*fleet.Record, fleet.Revision, error) {
+func (s *Store) CommandChanges(ctx context.Context, after fleet.Revision) ([]*command.Record, fleet.Revision, error) {
 	return s.snapshot(ctx, `WHERE revision > $1 ORDER BY revision`, after)
 }
 
 // snapshot reads commands along with the latest revision, in one round trip.
 // There may be very many, so it times out on silence rather than on the whole.
-func (s *Store) snapshot(ctx context.Context, where string, args ...any) (records []*fleet.Record, latest fleet.Revision, err error) {
+func (s *Store) snapshot(ctx context.Context, where string, args ...any) (records []*command.Record, latest fleet.Revision, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(callTimeout, func() { cancel(context.DeadlineExceeded) })
@@ -135,7 +136,7 @@ func (s *Store) snapshot(ctx context.Context, where string, args ...any) (record
 	batch.Queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
 	batch.Queue(`SELECT command_revision FROM counters`).QueryRow(func(row pgx.Row) error { return row.Scan(&latest) })
 	batch.Queue(selectAbridged+where, args...).Query(func(rows pgx.Rows) (err error) {
-		records, err = pgx.AppendRows(records, rows, func(row pgx.CollectableRow) (*fleet.Record, error) {
+		records, err = pgx.AppendRows(records, rows, func(row pgx.CollectableRow) (*command.Record, error) {
 			silence.Reset(callTimeout)
 			return scanCommand(row)
 		})

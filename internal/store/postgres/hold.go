@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
@@ -16,7 +16,7 @@ func (s *Store) ReleaseCommands(ctx context.Context, ids []string, now time.Time
 	return s.write(ctx, func(tx *commandTx) error { return commandtx.Release(tx, ids, now) })
 }
 
-func (s *Store) SkipSeqs(ctx context.Context, through fleet.Seq) error {
+func (s *Store) SkipSeqs(ctx context.Context, through command.Seq) error {
 	return s.write(ctx, func(tx *commandTx) error {
 		err := tx.readCounters()
 		tx.counters.commandSeq = max(tx.counters.commandSeq, through)

@@ -10,10 +10,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now time.Time, staged func(int)) (store.ImportID, error) {
+func (s *Store) StageImport(ctx context.Context, devices []device.Device, now time.Time, staged func(int)) (store.ImportID, error) {
 	change := store.ChangeOf(devices)
 	ids, err := selectAll(ctx, s.pool, pgx.RowTo[store.ImportID],
 		`INSERT INTO imports (began_ns, numbers, exempt, moved) VALUES ($1, $2, $3, $4) RETURNING id`,
@@ -22,7 +23,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 		return 0, err
 	}
 	id, done := ids[0], 0
-	for batch := range store.Batches(devices, deviceBatch, (*fleet.Device).Size) {
+	for batch := range store.Batches(devices, deviceBatch, (*device.Device).Size) {
 		if err := s.stage(ctx, id, batch); err != nil {
 			return 0, err
 		}
@@ -32,7 +33,7 @@ func (s *Store) StageImport(ctx context.Context, devices []fleet.Device, now tim
 	return id, nil
 }
 
-func (s *Store) stage(ctx context.Context, id store.ImportID, batch []fleet.Device) error {
+func (s *Store) stage(ctx context.Context, id store.ImportID, batch []device.Device) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	numbers := store.ChangeOf(batch).All

@@ -7,6 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -24,12 +26,12 @@ func (s *Store) jobFeed(ctx context.Context) (news store.JobNews, err error) {
 	return news, err
 }
 
-func (s *Store) JobSwitch(ctx context.Context) (fleet.JobSwitch, error) {
+func (s *Store) JobSwitch(ctx context.Context) (job.JobSwitch, error) {
 	news, err := s.jobFeed(ctx)
 	return news.Switch, err
 }
 
-func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, now time.Time) (turned fleet.JobSwitch, err error) {
+func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by access.Actor, now time.Time) (turned job.JobSwitch, err error) {
 	err = s.write(ctx, func(tx *commandTx) error {
 		if err := tx.scan(tx.queue(`SELECT switch FROM job_feed`), &turned); err != nil {
 			return err
@@ -42,7 +44,7 @@ func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by fleet.Actor, 
 	return turned, err
 }
 
-func (s *Store) RequestRun(ctx context.Context, request fleet.RunRequest) error {
+func (s *Store) RequestRun(ctx context.Context, request job.RunRequest) error {
 	return s.write(ctx, func(tx *commandTx) error {
 		var waiting int
 		var exists bool
@@ -52,9 +54,9 @@ func (s *Store) RequestRun(ctx context.Context, request fleet.RunRequest) error 
 		case err != nil || !exists && request.Cancel != "":
 			return err
 		case !exists:
-			return fleet.NoSuchJob(request.JobID)
-		case waiting >= fleet.MaxRunRequests:
-			return fleet.TooManyRunRequests()
+			return job.NoSuchJob(request.JobID)
+		case waiting >= job.MaxRunRequests:
+			return job.TooManyRunRequests()
 		}
 		tx.queue(`INSERT INTO run_requests VALUES ($1, $2::text::json)`, request.ID, document{request})
 		_, err = tx.nextJobRevision()
@@ -67,12 +69,12 @@ func (s *Store) JobChanges(ctx context.Context, after fleet.Revision) (*store.Jo
 	if err != nil || news.Revision == after {
 		return nil, err
 	}
-	news.Jobs, err = selectAll(ctx, s.feed, pgx.RowTo[fleet.Job],
+	news.Jobs, err = selectAll(ctx, s.feed, pgx.RowTo[job.Job],
 		`SELECT document FROM jobs WHERE revision > $1 AND revision <= $2 ORDER BY revision`, after, news.Revision)
 	if err != nil {
 		return nil, err
 	}
-	news.Requests, err = selectAll(ctx, s.feed, pgx.RowTo[fleet.RunRequest], `SELECT document FROM run_requests ORDER BY id`)
+	news.Requests, err = selectAll(ctx, s.feed, pgx.RowTo[job.RunRequest], `SELECT document FROM run_requests ORDER BY id`)
 	return &news, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -25,7 +26,7 @@ func scanStoredJob(row pgx.CollectableRow) (job store.StoredJob, err error) {
 	return job, err
 }
 
-func (s *Store) SaveJob(ctx context.Context, job fleet.Job) error {
+func (s *Store) SaveJob(ctx context.Context, job job.Job) error {
 	if err := s.saveJob(ctx, job); err != nil || !job.Deleted {
 		return err
 	}
@@ -52,33 +53,33 @@ func (s *Store) deleteInParts(ctx context.Context, table, column, where string, 
 	}
 }
 
-func (s *Store) saveJob(ctx context.Context, job fleet.Job) error {
+func (s *Store) saveJob(ctx context.Context, j job.Job) error {
 	return s.write(ctx, func(tx *commandTx) (err error) {
 		var stored fleet.Revision
 		var taken bool
 		err = tx.scan(tx.queue(`
 			SELECT coalesce((SELECT revision FROM jobs WHERE id = $1), 0),
 				EXISTS (SELECT FROM jobs WHERE group_name = $2 AND name = $3 AND NOT deleted AND id <> $1)`,
-			job.ID, job.Group, job.Name), &stored, &taken)
+			j.ID, j.Group, j.Name), &stored, &taken)
 		switch {
 		case err != nil:
 			return err
-		case stored != job.Revision:
+		case stored != j.Revision:
 			return store.ErrStale
-		case job.Deleted:
+		case j.Deleted:
 		case taken:
-			return fleet.JobNameTaken(job.JobSpec)
+			return job.JobNameTaken(j.JobSpec)
 		default:
-			tx.queue(`INSERT INTO job_progress (job) VALUES ($1) ON CONFLICT DO NOTHING`, job.ID)
-			tx.queue(`INSERT INTO job_versions VALUES ($1, $2, $3::text::json) ON CONFLICT DO NOTHING`, job.ID, job.Version, document{job.JobVersion})
+			tx.queue(`INSERT INTO job_progress (job) VALUES ($1) ON CONFLICT DO NOTHING`, j.ID)
+			tx.queue(`INSERT INTO job_versions VALUES ($1, $2, $3::text::json) ON CONFLICT DO NOTHING`, j.ID, j.Version, document{j.JobVersion})
 		}
-		if job.Revision, err = tx.nextJobRevision(); err != nil {
+		if j.Revision, err = tx.nextJobRevision(); err != nil {
 			return err
 		}
 		tx.queue(`
 			INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6::text::json)
 			ON CONFLICT (id) DO UPDATE SET group_name = $2, name = $3, deleted = $4, revision = $5, document = excluded.document`,
-			job.ID, job.Group, job.Name, job.Deleted, job.Revision, document{job})
+			j.ID, j.Group, j.Name, j.Deleted, j.Revision, document{j})
 		return nil
 	})
 }
@@ -86,7 +87,7 @@ func (s *Store) saveJob(ctx context.Context, job fleet.Job) error {
 func (s *Store) Job(ctx context.Context, id string) (store.StoredJob, error) {
 	jobs, err := selectAll(ctx, s.pool, scanStoredJob, selectJobs+`j.id = $1`, searchable(id))
 	if len(jobs) == 0 {
-		return store.StoredJob{}, cmp.Or(err, fleet.NoSuchJob(id))
+		return store.StoredJob{}, cmp.Or(err, job.NoSuchJob(id))
 	}
 	return jobs[0], err
 }
@@ -108,11 +109,11 @@ func (s *Store) JobIDs(ctx context.Context) ([]string, error) {
 	return selectAll(ctx, s.pool, pgx.RowTo[string], `SELECT id FROM jobs WHERE NOT deleted`)
 }
 
-func (s *Store) JobVersions(ctx context.Context, id string, before, limit int) ([]fleet.JobVersion, error) {
+func (s *Store) JobVersions(ctx context.Context, id string, before, limit int) ([]job.JobVersion, error) {
 	if _, err := s.Job(ctx, id); err != nil {
 		return nil, err
 	}
-	return selectAll(ctx, s.pool, pgx.RowTo[fleet.JobVersion],
+	return selectAll(ctx, s.pool, pgx.RowTo[job.JobVersion],
 		`SELECT document FROM job_versions WHERE job = $1 AND version < $2 ORDER BY version DESC LIMIT $3`,
 		id, cmp.Or(before, math.MaxInt), limit)
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func ok(t *testing.T, err error) {
@@ -36,7 +37,7 @@ func TestNeighbors(t *testing.T) {
 	noon := time.Date(2020, time.July, 1, 12, 0, 0, 0, time.UTC)
 	fold := func(t *testing.T, r *Readings, at time.Time) {
 		t.Helper()
-		ok(t, r.AppendReadings(t.Context(), 0, []fleet.Reading{{Time: at, ReceivedAt: at}}))
+		ok(t, r.AppendReadings(t.Context(), 0, []reading.Reading{{Time: at, ReceivedAt: at}}))
 		ok(t, r.SealReadings(t.Context(), 0, at.AddDate(0, 0, 2)))
 	}
 

@@ -10,7 +10,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func TestAllResumesAfterPostgreSQLRestarts(t *testing.T) {
@@ -50,7 +51,7 @@ func TestNoCallHangsOnABlackHole(t *testing.T) {
 		"AcceptCommand":  func() error { _, err := s.AcceptCommand(ctx, blink(1)); return err },
 		"Claims":         func() error { _, err := s.Claims(ctx); return err },
 		"CommandChanges": func() error { _, _, err := s.CommandChanges(ctx, 0); return err },
-		"DeviceChanges":  func() error { _, err := s.DeviceChanges(ctx, 0, func([]fleet.Device) {}); return err },
+		"DeviceChanges":  func() error { _, err := s.DeviceChanges(ctx, 0, func([]device.Device) {}); return err },
 		"SavePresence":   func() error { return s.SavePresence(ctx, "a", roaring.New(), nil) },
 		"Open": func() error {
 			opened, err := Open(ctx, cutOffURL)

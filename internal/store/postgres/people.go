@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -36,9 +36,9 @@ func (s *Store) ChangePeople(ctx context.Context, change store.PeopleChange) err
 	})
 }
 
-func (tx *commandTx) saveUser(user fleet.User, remove bool) error {
-	found, err := collectIn(tx, tx.queue(`SELECT document FROM users WHERE name = $1`, user.Name), pgx.RowTo[fleet.User])
-	switch stored := append(found, fleet.User{})[0]; {
+func (tx *commandTx) saveUser(user access.User, remove bool) error {
+	found, err := collectIn(tx, tx.queue(`SELECT document FROM users WHERE name = $1`, user.Name), pgx.RowTo[access.User])
+	switch stored := append(found, access.User{})[0]; {
 	case err != nil:
 		return err
 	case !user.Follows(stored):
@@ -51,16 +51,16 @@ func (tx *commandTx) saveUser(user fleet.User, remove bool) error {
 	return nil
 }
 
-func (tx *commandTx) putUser(user fleet.User) {
+func (tx *commandTx) putUser(user access.User) {
 	tx.queue(`INSERT INTO users VALUES ($1, $2::text::json) ON CONFLICT (name) DO UPDATE SET document = excluded.document`, user.Name, document{user})
 }
 
-func (s *Store) User(ctx context.Context, name string) (fleet.User, error) {
-	return selectDocument[fleet.User](ctx, s, fleet.NoSuchUser(name), `SELECT document FROM users WHERE name = $1`, name)
+func (s *Store) User(ctx context.Context, name string) (access.User, error) {
+	return selectDocument[access.User](ctx, s, access.NoSuchUser(name), `SELECT document FROM users WHERE name = $1`, name)
 }
 
-func (s *Store) Credential(ctx context.Context, id string) (fleet.Credential, error) {
-	return selectDocument[fleet.Credential](ctx, s, fleet.NoSuchToken(id), `SELECT document FROM credentials WHERE id = $1`, id)
+func (s *Store) Credential(ctx context.Context, id string) (access.Credential, error) {
+	return selectDocument[access.Credential](ctx, s, access.NoSuchToken(id), `SELECT document FROM credentials WHERE id = $1`, id)
 }
 
 // selectDocument uses the feed's pool, so that slow reads of history keep nobody from sending an emergency.
@@ -73,16 +73,16 @@ func selectDocument[T any](ctx context.Context, s *Store, missing error, query, 
 	return document, err
 }
 
-func (s *Store) ListUsers(ctx context.Context, after string, limit int) ([]fleet.User, error) {
-	return selectAll(ctx, s.pool, pgx.RowTo[fleet.User], `SELECT document FROM users WHERE name > $1 ORDER BY name LIMIT $2`, searchable(after), limit)
+func (s *Store) ListUsers(ctx context.Context, after string, limit int) ([]access.User, error) {
+	return selectAll(ctx, s.pool, pgx.RowTo[access.User], `SELECT document FROM users WHERE name > $1 ORDER BY name LIMIT $2`, searchable(after), limit)
 }
 
-func (s *Store) CredentialsOf(ctx context.Context, user string) ([]fleet.Credential, error) {
-	return selectAll(ctx, s.pool, pgx.RowTo[fleet.Credential], `SELECT document FROM credentials WHERE holder = $1`, searchable(user))
+func (s *Store) CredentialsOf(ctx context.Context, user string) ([]access.Credential, error) {
+	return selectAll(ctx, s.pool, pgx.RowTo[access.Credential], `SELECT document FROM credentials WHERE holder = $1`, searchable(user))
 }
 
-func (s *Store) Tokens(ctx context.Context) ([]fleet.Credential, error) {
-	return selectAll(ctx, s.pool, pgx.RowTo[fleet.Credential], `SELECT document FROM credentials WHERE kind = 'token'`)
+func (s *Store) Tokens(ctx context.Context) ([]access.Credential, error) {
+	return selectAll(ctx, s.pool, pgx.RowTo[access.Credential], `SELECT document FROM credentials WHERE kind = 'token'`)
 }
 
 func (s *Store) PruneCredentials(ctx context.Context, now time.Time) error {

@@ -7,10 +7,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // SavePresence locks traces in the order of their devices, so two nodes never deadlock.
-func (s *Store) SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []fleet.TraceEvent) error {
+func (s *Store) SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error {
 	devices := make([]fleet.DeviceNumber, len(events))
 	for i := range events {
 		devices[i] = events[i].Device
@@ -25,7 +26,7 @@ func (s *Store) SavePresence(ctx context.Context, node string, online *roaring.B
 		GROUP BY device ORDER BY device
 		ON CONFLICT (device) DO UPDATE
 		SET events = (traces.events || excluded.events)[cardinality(traces.events) + cardinality(excluded.events) - $5 + 1:]`,
-		node, bitmapColumn{online}, devices, events, fleet.TraceLength)
+		node, bitmapColumn{online}, devices, events, device.TraceLength)
 }
 
 const selectOnline = `SELECT online FROM presence WHERE node IN (SELECT node FROM slots)`
@@ -45,10 +46,10 @@ func (tx *commandTx) Online() (*roaring.Bitmap, error) {
 	return roaring.FastOr(sets...), err
 }
 
-func (s *Store) Trace(ctx context.Context, device fleet.DeviceNumber) ([]fleet.TraceEvent, error) {
-	return selectAll(ctx, s.pool, func(row pgx.CollectableRow) (event fleet.TraceEvent, err error) {
+func (s *Store) Trace(ctx context.Context, dev fleet.DeviceNumber) ([]device.TraceEvent, error) {
+	return selectAll(ctx, s.pool, func(row pgx.CollectableRow) (event device.TraceEvent, err error) {
 		err = row.Scan(&event)
-		event.Device = device
+		event.Device = dev
 		return event, err
-	}, `SELECT unnest(events) FROM traces WHERE device = $1`, device)
+	}, `SELECT unnest(events) FROM traces WHERE device = $1`, dev)
 }

@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/storetest"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func openReadings(t testing.TB, url string, unitURLs map[fleet.ScaleUnit]string) *Readings {
@@ -30,7 +31,7 @@ func TestUnitWhoseDatabaseIsDownFailsAloneAndResumes(t *testing.T) {
 	placed := map[fleet.ScaleUnit]string{1: other.NewDatabase(t)}
 	other.Stop()
 	r := openReadings(t, main.NewDatabase(t), placed)
-	batch := []fleet.Reading{{Device: 7, Time: time.Now(), ReceivedAt: time.Now()}}
+	batch := []reading.Reading{{Device: 7, Time: time.Now(), ReceivedAt: time.Now()}}
 
 	if err := r.AppendReadings(t.Context(), 1, batch); err == nil {
 		t.Error("a reading was acknowledged with its database down")

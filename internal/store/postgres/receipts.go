@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
@@ -18,7 +19,7 @@ import (
 // dataFaults are the classes of SQLSTATE that blame a value: data exception, and program limit exceeded.
 var dataFaults = []string{"22", "54"}
 
-func (s *Store) RecordReceipts(ctx context.Context, receipts []fleet.Receipt, now time.Time) ([]fleet.Receipt, error) {
+func (s *Store) RecordReceipts(ctx context.Context, receipts []command.Receipt, now time.Time) ([]command.Receipt, error) {
 	batch := commandtx.NewReceipts(receipts)
 	err := s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return batch.Enter(tx, now) })
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains(dataFaults, refusal.Code[:2]) {
@@ -28,8 +29,8 @@ func (s *Store) RecordReceipts(ctx context.Context, receipts []fleet.Receipt, no
 }
 
 // FirstRemarks goes device by device, so that PostgreSQL unpacks no result past the last.
-func (s *Store) FirstRemarks(ctx context.Context, command fleet.Seq, devices []fleet.DeviceNumber) ([]fleet.Remark, error) {
-	return selectAll(ctx, s.pool, func(row pgx.CollectableRow) (remark fleet.Remark, err error) {
+func (s *Store) FirstRemarks(ctx context.Context, cmd command.Seq, devices []fleet.DeviceNumber) ([]command.Remark, error) {
+	return selectAll(ctx, s.pool, func(row pgx.CollectableRow) (remark command.Remark, err error) {
 		err = row.Scan(&remark.Reason, (*[]byte)(&remark.Result))
 		return remark, err
 	}, `
@@ -40,5 +41,5 @@ func (s *Store) FirstRemarks(ctx context.Context, command fleet.Seq, devices []f
 			FROM page LEFT JOIN LATERAL (
 				SELECT reason, result::text FROM remarks WHERE seq = $1 AND device = ($2::bigint[])[place + 1] LIMIT 1) r ON true
 			WHERE place < cardinality($2::bigint[]) AND size < $3)
-		SELECT coalesce(reason, ''), result FROM page WHERE place > 0 ORDER BY place`, command, devices, store.RemarkBytes)
+		SELECT coalesce(reason, ''), result FROM page WHERE place > 0 ORDER BY place`, cmd, devices, store.RemarkBytes)
 }

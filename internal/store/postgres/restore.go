@@ -5,7 +5,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -41,8 +45,8 @@ func (s *Store) RestoreStanding(ctx context.Context, batch []store.Standing) err
 	})
 }
 
-func (s *Store) RestoreDevices(ctx context.Context, batch []fleet.Device) error {
-	return restore(ctx, s, batch, func(tx *commandTx, d fleet.Device) {
+func (s *Store) RestoreDevices(ctx context.Context, batch []device.Device) error {
+	return restore(ctx, s, batch, func(tx *commandTx, d device.Device) {
 		tx.queue(insertDevice, append(deviceValues(&d), d.Revision)...)
 	})
 }
@@ -83,39 +87,39 @@ func (s *Store) RestoreJobValues(ctx context.Context, batch []store.JobValue) er
 	})
 }
 
-func (s *Store) RestoreRuns(ctx context.Context, batch []fleet.Run) error {
+func (s *Store) RestoreRuns(ctx context.Context, batch []job.Run) error {
 	return s.write(ctx, func(tx *commandTx) error { return tx.SaveRuns(batch) })
 }
 
-func (s *Store) RestoreRunRequests(ctx context.Context, batch []fleet.RunRequest) error {
-	return restore(ctx, s, batch, func(tx *commandTx, r fleet.RunRequest) {
+func (s *Store) RestoreRunRequests(ctx context.Context, batch []job.RunRequest) error {
+	return restore(ctx, s, batch, func(tx *commandTx, r job.RunRequest) {
 		tx.queue(`INSERT INTO run_requests VALUES ($1, $2::text::json)`, r.ID, document{r})
 	})
 }
 
-func (s *Store) RestoreAlerts(ctx context.Context, batch []fleet.Alert) error {
+func (s *Store) RestoreAlerts(ctx context.Context, batch []alert.Alert) error {
 	return s.write(ctx, func(tx *commandTx) error { return tx.SaveAlerts(batch) })
 }
 
-func (s *Store) RestoreEvents(ctx context.Context, batch []fleet.Event) error {
+func (s *Store) RestoreEvents(ctx context.Context, batch []event.Event) error {
 	return restoreBy(ctx, s, batch, (*commandTx).PutEvent)
 }
 
-func (s *Store) RestoreEventReports(ctx context.Context, batch []fleet.EventReport) error {
+func (s *Store) RestoreEventReports(ctx context.Context, batch []event.EventReport) error {
 	return restoreBy(ctx, s, batch, (*commandTx).PutEventReport)
 }
 
-func (s *Store) RestoreUsers(ctx context.Context, batch []fleet.User) error {
+func (s *Store) RestoreUsers(ctx context.Context, batch []access.User) error {
 	return restore(ctx, s, batch, (*commandTx).putUser)
 }
 
-func (s *Store) RestoreCredentials(ctx context.Context, batch []fleet.Credential) error {
+func (s *Store) RestoreCredentials(ctx context.Context, batch []access.Credential) error {
 	return s.ChangePeople(ctx, store.PeopleChange{Issue: batch})
 }
 
 // RestoreAudit takes entries in the order of their seqs.
-func (s *Store) RestoreAudit(ctx context.Context, batch []fleet.AuditEntry) error {
-	return restore(ctx, s, batch, func(tx *commandTx, entry fleet.AuditEntry) {
+func (s *Store) RestoreAudit(ctx context.Context, batch []access.AuditEntry) error {
+	return restore(ctx, s, batch, func(tx *commandTx, entry access.AuditEntry) {
 		tx.queue(`INSERT INTO audit VALUES (setval(pg_get_serial_sequence('audit', 'seq'), $1), $2, $3, $4::text::json)`,
 			entry.Seq, nanoTime(entry.At), entry.User, document{entry})
 	})

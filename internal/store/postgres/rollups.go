@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/series"
 )
@@ -16,7 +17,7 @@ import (
 const rollupWalkSize = 256
 
 // intoRollups decodes the one column of a query.
-func (r *Readings) intoRollups(query *pgx.QueuedQuery, rollups *[]fleet.Rollup) {
+func (r *Readings) intoRollups(query *pgx.QueuedQuery, rollups *[]reading.Rollup) {
 	var data []byte
 	forEachRow(query, []any{&data}, func() error {
 		*rollups = r.AppendSoundRollups(*rollups, data)
@@ -24,7 +25,7 @@ func (r *Readings) intoRollups(query *pgx.QueuedQuery, rollups *[]fleet.Rollup) 
 	})
 }
 
-func (r *Readings) Rollups(ctx context.Context, query store.RollupQuery) (rollups []fleet.Rollup, err error) {
+func (r *Readings) Rollups(ctx context.Context, query store.RollupQuery) (rollups []reading.Rollup, err error) {
 	if !fitsText(query.Name) || !fitsText(string(query.Scope)) {
 		return nil, nil
 	}
@@ -38,7 +39,7 @@ func (r *Readings) Rollups(ctx context.Context, query store.RollupQuery) (rollup
 	return rollups, err
 }
 
-func (r *Readings) RollupChanges(ctx context.Context, after fleet.Revision) (rollups []fleet.Rollup, latest fleet.Revision, err error) {
+func (r *Readings) RollupChanges(ctx context.Context, after fleet.Revision) (rollups []reading.Rollup, latest fleet.Revision, err error) {
 	err = r.main.snapshot(ctx, func(batch *pgx.Batch) {
 		r.intoRollups(batch.Queue(`SELECT data FROM rollup_feed WHERE revision > $1 ORDER BY revision`, min(after, math.MaxInt64)), &rollups)
 		batch.Queue(`SELECT coalesce(max(revision), 0) FROM rollup_feed`).QueryRow(func(row pgx.Row) error { return row.Scan(&latest) })
@@ -97,8 +98,8 @@ func (r *Readings) PruneRollups(ctx context.Context, partsBefore, rollupsBefore 
 
 func (r *Readings) WalkRollups(ctx context.Context, yield func(store.RollupBatch) error) error {
 	epoch := time.Unix(0, -1)
-	for last := (fleet.Rollup{Start: epoch}); ; {
-		var rollups []fleet.Rollup
+	for last := (reading.Rollup{Start: epoch}); ; {
+		var rollups []reading.Rollup
 		err := r.main.send(ctx, func(batch *pgx.Batch) {
 			r.intoRollups(batch.Queue(`
 				SELECT data FROM rollups WHERE (scope, name, start_ns) > ($1, $2, $3) ORDER BY scope, name, start_ns LIMIT $4`,

@@ -8,13 +8,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/jobtx"
 )
 
 var _ jobtx.Tx = (*commandTx)(nil)
 
-func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]fleet.Run, err error) {
+func (s *Store) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (taken map[string][]job.Run, err error) {
 	err = s.write(store.ToStep(ctx, steps), func(tx *commandTx) error {
 		tx.preloadWaiting(soleAddressees(steps))
 		taken, err = jobtx.TakeSteps(tx, seen, steps, now)
@@ -61,16 +62,16 @@ func (tx *commandTx) SaveThrough(through map[string]time.Time) error {
 	return nil
 }
 
-func (tx *commandTx) StoredRuns(ids []string) (map[string]fleet.Run, error) {
-	found, err := collectIn(tx, tx.queue(`SELECT document FROM runs WHERE id = ANY($1)`, ids), pgx.RowTo[fleet.Run])
-	runs := make(map[string]fleet.Run, len(found))
+func (tx *commandTx) StoredRuns(ids []string) (map[string]job.Run, error) {
+	found, err := collectIn(tx, tx.queue(`SELECT document FROM runs WHERE id = ANY($1)`, ids), pgx.RowTo[job.Run])
+	runs := make(map[string]job.Run, len(found))
 	for _, run := range found {
 		runs[run.ID] = run
 	}
 	return runs, err
 }
 
-func (tx *commandTx) SaveRuns(runs []fleet.Run) error {
+func (tx *commandTx) SaveRuns(runs []job.Run) error {
 	n := len(runs)
 	ids, jobs, statuses := make([]string, n), make([]string, n), make([]string, n)
 	scheduled, finished, documents := make([]nanoTime, n), make([]nanoTime, n), make([]document, n)
@@ -93,32 +94,32 @@ func (tx *commandTx) DeleteRequests(ids []string) (int, error) {
 }
 
 // Run looks among the requests first, as that is the way in which a run moves.
-func (s *Store) Run(ctx context.Context, id string) (fleet.Run, error) {
-	requests, err := selectAll(ctx, s.pool, pgx.RowTo[fleet.RunRequest], `SELECT document FROM run_requests WHERE id = $1`, searchable(id))
+func (s *Store) Run(ctx context.Context, id string) (job.Run, error) {
+	requests, err := selectAll(ctx, s.pool, pgx.RowTo[job.RunRequest], `SELECT document FROM run_requests WHERE id = $1`, searchable(id))
 	if err != nil {
-		return fleet.Run{}, err
+		return job.Run{}, err
 	}
 	if len(requests) > 0 && requests[0].Cancel == "" {
 		return requests[0].Run(), nil
 	}
-	runs, err := selectAll(ctx, s.pool, pgx.RowTo[fleet.Run], `SELECT document FROM runs WHERE id = $1`, searchable(id))
+	runs, err := selectAll(ctx, s.pool, pgx.RowTo[job.Run], `SELECT document FROM runs WHERE id = $1`, searchable(id))
 	if len(runs) == 0 {
-		return fleet.Run{}, cmp.Or(err, fleet.NoSuchRun(id))
+		return job.Run{}, cmp.Or(err, job.NoSuchRun(id))
 	}
 	return runs[0], err
 }
 
-func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]fleet.Run, error) {
+func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, error) {
 	where, args := `id < $1 AND (status = $2 OR $2 = '' AND status <> 'queued')`, []any{below(q.Before), q.Status, q.Limit}
 	if q.JobID != "" {
 		where, args = where+` AND job = $4`, append(args, searchable(q.JobID))
 	}
 	if q.Status.Open() {
 		where += ` AND finished_ns IS NULL`
-	} else if q.Status != "" && q.Status != fleet.RunSucceeded { // as the indexes of unusual runs are
+	} else if q.Status != "" && q.Status != job.RunSucceeded { // as the indexes of unusual runs are
 		where += ` AND status = $2 AND status NOT IN ('queued', 'running', 'succeeded')`
 	}
-	return selectAll(ctx, s.pool, pgx.RowTo[fleet.Run], `SELECT document FROM runs WHERE `+where+` ORDER BY id DESC LIMIT $3`, args...)
+	return selectAll(ctx, s.pool, pgx.RowTo[job.Run], `SELECT document FROM runs WHERE `+where+` ORDER BY id DESC LIMIT $3`, args...)
 }
 
 // PruneRuns needs no change lock, as nothing else writes a run that has ended.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/storetest"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func TestCore(t *testing.T) {

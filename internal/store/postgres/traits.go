@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -18,12 +18,12 @@ const (
 		UNION ALL (SELECT seq FROM commands WHERE narrow_audience IS NULL AND` + withTrait + lastFirst + `)))` + lastFirst
 )
 
-func (s *Store) CommandsByTrait(ctx context.Context, q store.TraitQuery) ([]*fleet.Record, error) {
+func (s *Store) CommandsByTrait(ctx context.Context, q store.TraitQuery) ([]*command.Record, error) {
 	where, args := byTrait(q)
 	return s.commands(ctx, where, args...)
 }
 
-func (tx *commandTx) ByTrait(q store.TraitQuery) ([]*fleet.Record, error) {
+func (tx *commandTx) ByTrait(q store.TraitQuery) ([]*command.Record, error) {
 	where, args := byTrait(q)
 	return tx.find(where, args...)
 }

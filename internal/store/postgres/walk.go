@@ -6,7 +6,11 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -44,7 +48,7 @@ func (s *Store) WalkTraces(ctx context.Context, yield func(store.DeviceTrace) er
 }
 
 func (s *Store) WalkCommands(ctx context.Context, yield func(store.WholeRecord) error) error {
-	return walk(ctx, s, func(r *fleet.Record) error { return yield(store.WholeRecord{Record: r}) }, scanCommand, selectCommands)
+	return walk(ctx, s, func(r *command.Record) error { return yield(store.WholeRecord{Record: r}) }, scanCommand, selectCommands)
 }
 
 func (s *Store) WalkRemarks(ctx context.Context, yield func(store.CommandRemark) error) error {
@@ -69,34 +73,34 @@ func (s *Store) WalkJobValues(ctx context.Context, yield func(store.JobValue) er
 	return walk(ctx, s, yield, pgx.RowToStructByPos[store.JobValue], `SELECT job, key, value FROM job_values`)
 }
 
-func (s *Store) WalkRuns(ctx context.Context, yield func(fleet.Run) error) error {
-	return walk(ctx, s, yield, pgx.RowTo[fleet.Run], `SELECT document FROM runs`)
+func (s *Store) WalkRuns(ctx context.Context, yield func(job.Run) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[job.Run], `SELECT document FROM runs`)
 }
 
-func (s *Store) WalkRunRequests(ctx context.Context, yield func(fleet.RunRequest) error) error {
-	return walk(ctx, s, yield, pgx.RowTo[fleet.RunRequest], `SELECT document FROM run_requests`)
+func (s *Store) WalkRunRequests(ctx context.Context, yield func(job.RunRequest) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[job.RunRequest], `SELECT document FROM run_requests`)
 }
 
-func (s *Store) WalkAlerts(ctx context.Context, yield func(fleet.Alert) error) error {
-	return walk(ctx, s, yield, pgx.RowTo[fleet.Alert], `SELECT document FROM alerts`)
+func (s *Store) WalkAlerts(ctx context.Context, yield func(alert.Alert) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[alert.Alert], `SELECT document FROM alerts`)
 }
 
-func (s *Store) WalkEvents(ctx context.Context, yield func(fleet.Event) error) error {
-	return walk(ctx, s, yield, pgx.RowTo[fleet.Event], `SELECT event FROM events`)
+func (s *Store) WalkEvents(ctx context.Context, yield func(event.Event) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[event.Event], `SELECT event FROM events`)
 }
 
-func (s *Store) WalkEventReports(ctx context.Context, yield func(fleet.EventReport) error) error {
-	return walk(ctx, s, yield, pgx.RowTo[fleet.EventReport], `SELECT report FROM events WHERE report IS NOT NULL`)
+func (s *Store) WalkEventReports(ctx context.Context, yield func(event.EventReport) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[event.EventReport], `SELECT report FROM events WHERE report IS NOT NULL`)
 }
 
-func (s *Store) WalkUsers(ctx context.Context, yield func(fleet.User) error) error {
-	return walk(ctx, s, yield, pgx.RowTo[fleet.User], `SELECT document FROM users`)
+func (s *Store) WalkUsers(ctx context.Context, yield func(access.User) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[access.User], `SELECT document FROM users`)
 }
 
-func (s *Store) WalkCredentials(ctx context.Context, yield func(fleet.Credential) error) error {
-	return walk(ctx, s, yield, pgx.RowTo[fleet.Credential], `SELECT document FROM credentials`)
+func (s *Store) WalkCredentials(ctx context.Context, yield func(access.Credential) error) error {
+	return walk(ctx, s, yield, pgx.RowTo[access.Credential], `SELECT document FROM credentials`)
 }
 
-func (s *Store) WalkAudit(ctx context.Context, yield func(fleet.AuditEntry) error) error {
+func (s *Store) WalkAudit(ctx context.Context, yield func(access.AuditEntry) error) error {
 	return walk(ctx, s, yield, scanAuditEntry, `SELECT document, seq FROM audit`)
 }

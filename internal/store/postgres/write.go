@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -35,12 +36,12 @@ type commandTx struct {
 	counters, storedCounters counters
 	exempt                   *roaring.Bitmap
 	held                     map[fleet.Lease]bool
-	preloaded                map[string]*fleet.Record
+	preloaded                map[string]*command.Record
 	waiting                  map[fleet.DeviceNumber]int
 }
 
 type counters struct {
-	commandSeq      fleet.Seq
+	commandSeq      command.Seq
 	commandRevision fleet.Revision
 	deviceRevision  fleet.Revision
 	deviceNumbers   int64

@@ -7,16 +7,17 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (s *Store) AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []fleet.Reading) error {
+func (s *Store) AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error {
 	if len(readings) == 0 {
 		return nil
 	}
 	seconds := roaring.New()
-	for second := range runs(readings, func(r *fleet.Reading) uint64 { return uint64(r.Time.Unix()) }) {
-		seconds.AddRange(second, second+uint64(fleet.ReadingHold/time.Second)+1)
+	for second := range runs(readings, func(r *reading.Reading) uint64 { return uint64(r.Time.Unix()) }) {
+		seconds.AddRange(second, second+uint64(reading.ReadingHold/time.Second)+1)
 	}
 	mark, err := encodeMark(seconds)
 	if err != nil {
@@ -37,7 +38,7 @@ func (s *Store) Marks(ctx context.Context, unit fleet.ScaleUnit) (store.Marks, e
 			s.unit(unit).report("a note of which rollups are due, in whose place the last day's are computed again,")
 			now := time.Now()
 			seconds = roaring.New()
-			seconds.AddRange(uint64(now.Add(-dayLength).Unix()), uint64(now.Add(fleet.ReadingHold).Unix()))
+			seconds.AddRange(uint64(now.Add(-dayLength).Unix()), uint64(now.Add(reading.ReadingHold).Unix()))
 		}
 		marks.IDs = append(marks.IDs, id)
 		marks.Seconds.Or(seconds)

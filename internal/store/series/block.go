@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // A block's data is one zstd frame of varints:
@@ -30,13 +31,13 @@ type blockEncoder struct {
 }
 
 // newBlock packs tidy readings of one band and one hour, or one WholeDay.
-func newBlock(readings []fleet.Reading, hour uint8) Block {
+func newBlock(readings []reading.Reading, hour uint8) Block {
 	e := extentOf(readings)
 	return Block{Day: dayOf(e.First), Hour: hour, Band: e.FirstBand, First: e.First, Last: e.Last, Data: encodeBlock(readings, e.First)}
 }
 
 // encodeBlock measures times from first, the earliest of them.
-func encodeBlock(readings []fleet.Reading, first int64) []byte {
+func encodeBlock(readings []reading.Reading, first int64) []byte {
 	e := blockEncoder{timeTick: int64(time.Second), arrivalTick: int64(time.Second), wordIndex: make(map[string]uint64)}
 	for i := range readings {
 		e.timeTick = tickFor(readings[i].Time, e.timeTick)
@@ -63,7 +64,7 @@ func tickFor(t time.Time, tick int64) int64 {
 	return tick
 }
 
-func (e *blockEncoder) appendRows(out writer, readings []fleet.Reading, first int64) writer {
+func (e *blockEncoder) appendRows(out writer, readings []reading.Reading, first int64) writer {
 	previous := row{at: first}
 	var history columns
 	for i := range readings {

@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -20,7 +20,7 @@ var anyValue = rapid.OneOf(
 	rapid.SampledFrom([]string{`"on"`, `"a,\":"`, `null`, `[1, 2]`, `{}`, `99999999999`, `-9999999999`, `0.000001`, `-0.0`}),
 )
 
-var anyReading = rapid.Custom(func(t *rapid.T) fleet.Reading {
+var anyReading = rapid.Custom(func(t *rapid.T) reading.Reading {
 	anyTime := func() time.Time {
 		tick := rapid.SampledFrom([]time.Duration{1, time.Millisecond, time.Second}).Draw(t, "tick")
 		return time.Unix(0, rapid.Int64Range(0, math.MaxInt64/2).Draw(t, "time")).Truncate(tick).UTC()
@@ -29,21 +29,21 @@ var anyReading = rapid.Custom(func(t *rapid.T) fleet.Reading {
 	for i, value := range rapid.SliceOfN(anyValue, 0, 4).Draw(t, "values") {
 		fields = append(fields, fmt.Sprintf(`"%s":%s`, strings.Repeat("n", i), value))
 	}
-	return fleet.Reading{
+	return reading.Reading{
 		Device: bandSize + rapid.Uint32Range(0, 2).Draw(t, "device"), Time: anyTime(), ReceivedAt: anyTime(),
 		Seq: rapid.Uint64().Draw(t, "seq"), HasSeq: rapid.Bool().Draw(t, "has seq"), OwnTime: rapid.Bool().Draw(t, "own time"),
-		Fields: fleet.Fields(strings.Join(fields, ",")),
+		Fields: reading.Fields(strings.Join(fields, ",")),
 	}
 })
 
-func decodeBothWays(entry Entry, block Block) (_, _ []fleet.Reading, logErr, sealErr error) {
+func decodeBothWays(entry Entry, block Block) (_, _ []reading.Reading, logErr, sealErr error) {
 	var logged, sealed buffer
 	logErr = entry.decode(entry.Data, newFilter(Everything, nil), logged.add)
 	sealErr = block.decode(block.Data, newFilter(Everything, nil), sealed.add)
 	return logged.readings, sealed.readings, logErr, sealErr
 }
 
-func encodeBothWays(readings []fleet.Reading) (Entry, Block) {
+func encodeBothWays(readings []reading.Reading) (Entry, Block) {
 	return newEntry(readings), newBlock(readings, WholeDay)
 }
 
@@ -58,7 +58,7 @@ func TestEncodingsKeepEveryReadingToTheByte(t *testing.T) {
 }
 
 func TestDamageIsReportedAndNeverDecoded(t *testing.T) {
-	entry, block := encodeBothWays([]fleet.Reading{anyReading.Example(1)})
+	entry, block := encodeBothWays([]reading.Reading{anyReading.Example(1)})
 	entry.Data[len(entry.Data)/2] ^= 1
 	block.Data[len(block.Data)/2] ^= 1
 	if _, _, logErr, sealErr := decodeBothWays(entry, block); !errors.Is(logErr, store.ErrDamaged) || !errors.Is(sealErr, store.ErrDamaged) {

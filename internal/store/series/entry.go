@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 const (
@@ -13,7 +14,7 @@ const (
 	flagsMask = 1<<flagBits - 1
 )
 
-func flagsOf(r *fleet.Reading) (flags uint64) {
+func flagsOf(r *reading.Reading) (flags uint64) {
 	if r.HasSeq {
 		flags |= hasSeqFlag
 	}
@@ -30,24 +31,24 @@ type row struct {
 	at, received int64
 }
 
-func (r row) reading(fields []byte) fleet.Reading {
-	return fleet.Reading{
+func (r row) reading(fields []byte) reading.Reading {
+	return reading.Reading{
 		Device:     r.device,
 		Time:       time.Unix(0, r.at).UTC(),
 		ReceivedAt: time.Unix(0, r.received).UTC(),
 		Seq:        r.seq,
 		HasSeq:     r.flags&hasSeqFlag != 0,
 		OwnTime:    r.flags&ownTimeFlag != 0,
-		Fields:     fleet.Fields(fields),
+		Fields:     reading.Fields(fields),
 	}
 }
 
-func rowOf(r *fleet.Reading) row {
+func rowOf(r *reading.Reading) row {
 	return row{device: r.Device, flags: flagsOf(r), seq: r.Seq, at: r.Time.UnixNano(), received: r.ReceivedAt.UnixNano()}
 }
 
 // newEntry does as little as it can, since every acknowledgment waits for it.
-func newEntry(readings []fleet.Reading) Entry {
+func newEntry(readings []reading.Reading) Entry {
 	const mostNumberBytes = 40
 	size := 0
 	for i := range readings {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // bandSize weighs the size of a sealed reading against the cost of finding one
@@ -86,7 +87,7 @@ func (e Extent) ofBands(first, last Band) Extent { return Extent{first, last, e.
 func (e Extent) holds(unixNano int64) bool { return e.First <= unixNano && unixNano <= e.Last }
 
 // extentOf returns the least extent that covers some readings.
-func extentOf(readings []fleet.Reading) Extent {
+func extentOf(readings []reading.Reading) Extent {
 	e := Extent{FirstBand: math.MaxUint32, First: math.MaxInt64}
 	for i := range readings {
 		band, at := bandOf(readings[i].Device), readings[i].Time.UnixNano()

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (s *Store) FollowReadings(ctx context.Context, follow store.ReadingFollow, yield func([]fleet.Reading)) (next store.Bookmark, err error) {
+func (s *Store) FollowReadings(ctx context.Context, follow store.ReadingFollow, yield func([]reading.Reading)) (next store.Bookmark, err error) {
 	u, f := s.unit(follow.Unit), newFilter(Between(follow.From, time.Time{}), nil)
 	var some buffer
 	visit := func(r row, fields []byte) {

@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // tidy returns readings in order of device, time, seq and arrival, with only the
 // first of each set of repeats. Those that are equal in all four keep their order.
-func tidy(readings []fleet.Reading) []fleet.Reading {
+func tidy(readings []reading.Reading) []reading.Reading {
 	// Sorting these small keys is several times quicker than a stable sort of the readings.
 	type key struct {
 		device fleet.DeviceNumber
@@ -28,7 +29,7 @@ func tidy(readings []fleet.Reading) []fleet.Reading {
 		return cmp.Or(rowOf(&readings[a.index]).compare(rowOf(&readings[b.index])), cmp.Compare(a.index, b.index))
 	})
 
-	sorted := make([]fleet.Reading, 0, len(readings))
+	sorted := make([]reading.Reading, 0, len(readings))
 	for _, k := range keys {
 		if r := &readings[k.index]; len(sorted) == 0 || !r.Repeats(&sorted[len(sorted)-1]) {
 			sorted = append(sorted, *r)
@@ -48,7 +49,7 @@ func (r row) compare(other row) int {
 	return cmp.Or(cmp.Compare(r.seq, other.seq), cmp.Compare(r.flags, other.flags), cmp.Compare(r.received, other.received))
 }
 
-// repeats is fleet.Reading.Repeats.
+// repeats is reading.Reading.Repeats.
 func (r row) repeats(other row) bool {
 	r.received = other.received
 	return r.flags == hasSeqFlag|ownTimeFlag && r == other
@@ -70,8 +71,8 @@ func runs[T any, K comparable](items []T, key func(*T) K) iter.Seq2[K, []T] {
 	}
 }
 
-func byDevice(readings []fleet.Reading) iter.Seq2[fleet.DeviceNumber, []fleet.Reading] {
-	return runs(readings, func(r *fleet.Reading) fleet.DeviceNumber { return r.Device })
+func byDevice(readings []reading.Reading) iter.Seq2[fleet.DeviceNumber, []reading.Reading] {
+	return runs(readings, func(r *reading.Reading) fleet.DeviceNumber { return r.Device })
 }
 
 // inOrder sorts blocks by band, and each band's oldest first.

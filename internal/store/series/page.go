@@ -5,15 +5,15 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // readingBytes is what a reading takes in memory beside its fields.
-const readingBytes = int(unsafe.Sizeof(fleet.Reading{}))
+const readingBytes = int(unsafe.Sizeof(reading.Reading{}))
 
 // A buffer holds decoded readings, and knows their weight in memory.
 type buffer struct {
-	readings []fleet.Reading
+	readings []reading.Reading
 	bytes    int
 }
 
@@ -23,7 +23,7 @@ func (b *buffer) add(r row, fields []byte) {
 }
 
 // leading returns how many of the first readings fit a count and a weight, and what they weigh. That is at least one.
-func leading(readings []fleet.Reading, most, mostBytes int) (count, bytes int) {
+func leading(readings []reading.Reading, most, mostBytes int) (count, bytes int) {
 	for ; count < min(len(readings), most); count++ {
 		weight := readingBytes + len(readings[count].Fields)
 		if count > 0 && bytes+weight > mostBytes {
@@ -41,7 +41,7 @@ type position struct {
 }
 
 // after returns the position that follows some readings, which followed p.
-func (p position) after(readings []fleet.Reading) position {
+func (p position) after(readings []reading.Reading) position {
 	next := position{row: rowOf(&readings[len(readings)-1])}
 	if next.row == p.row {
 		next.passed = p.passed

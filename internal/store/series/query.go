@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -34,7 +35,7 @@ func (s *Store) query(ctx context.Context, work func(context.Context) error) err
 	return err
 }
 
-func (s *Store) DeviceReadings(ctx context.Context, query store.ReadingQuery) (readings []fleet.Reading, next string, err error) {
+func (s *Store) DeviceReadings(ctx context.Context, query store.ReadingQuery) (readings []reading.Reading, next string, err error) {
 	from := position{row: row{device: query.Device}}
 	if query.Cursor != "" {
 		if _, err := fmt.Sscanf(query.Cursor, cursorFormat, &from.at, &from.seq, &from.flags, &from.received, &from.passed); err != nil {
@@ -56,12 +57,12 @@ func (s *Store) DeviceReadings(ctx context.Context, query store.ReadingQuery) (r
 	return readings, next, err
 }
 
-func (s *Store) LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (fleet.Reading, error) {
+func (s *Store) LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (reading.Reading, error) {
 	var latest position
 	var fields []byte
 	err := s.query(ctx, func(ctx context.Context) error {
 		return reread(func() error {
-			f := newFilter(Between(time.Time{}, fleet.ReadingHorizon(time.Now())), nil).of(device, device)
+			f := newFilter(Between(time.Time{}, reading.Horizon(time.Now())), nil).of(device, device)
 			latest = position{}
 			return s.unit(unit).view(ctx, f, latestFirst, func(r row, its []byte) {
 				if later := r.compare(latest.row) >= 0; later != r.repeats(latest.row) { // of repeats, the first counts
@@ -76,7 +77,7 @@ func (s *Store) LatestReading(ctx context.Context, unit fleet.ScaleUnit, device 
 	return latest.reading(fields), err
 }
 
-func (s *Store) ScanReadings(ctx context.Context, scan store.ReadingScan, yield func([]fleet.Reading) error) error {
+func (s *Store) ScanReadings(ctx context.Context, scan store.ReadingScan, yield func([]reading.Reading) error) error {
 	u, all := s.unit(scan.Unit), newFilter(Between(scan.From, scan.To), scan.Devices)
 	u.strict = scan.Strict
 	var from position
@@ -95,7 +96,7 @@ func (s *Store) ScanReadings(ctx context.Context, scan store.ReadingScan, yield 
 
 // scanPage yields whole devices, unless one has more than a page by itself. That one is then read alone,
 // since only so can its blocks be passed over by their times.
-func (u unit) scanPage(ctx context.Context, all *filter, from position, yield func([]fleet.Reading) error) (next position, done bool, err error) {
+func (u unit) scanPage(ctx context.Context, all *filter, from position, yield func([]reading.Reading) error) (next position, done bool, err error) {
 	f := all.of(from.device, math.MaxUint32)
 	if from.passed > 0 {
 		f = all.of(from.device, from.device)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -62,9 +62,9 @@ func (w *rewrite) pack() {
 	if w.folding {
 		period = dayLength
 	}
-	for band, own := range runs(readings, func(r *fleet.Reading) Band { return bandOf(r.Device) }) {
-		periods := make(map[time.Time][]fleet.Reading)
-		for start, run := range runs(own, func(r *fleet.Reading) time.Time { return r.Time.Truncate(period) }) {
+	for band, own := range runs(readings, func(r *reading.Reading) Band { return bandOf(r.Device) }) {
+		periods := make(map[time.Time][]reading.Reading)
+		for start, run := range runs(own, func(r *reading.Reading) time.Time { return r.Time.Truncate(period) }) {
 			periods[start] = append(periods[start], run...)
 		}
 		for start, run := range periods {

@@ -3,13 +3,13 @@ package series
 import (
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // figures is most of a rollup, at a fixed size.
 type figures struct {
 	Start, End, Devices, Readings           int64
-	Temperature, Humidity, Cooling, PowerKW fleet.Measure
+	Temperature, Humidity, Cooling, PowerKW reading.Measure
 }
 
 // doubts follow all of a value's figures, once for each. Values of format 1 end before them.
@@ -19,7 +19,7 @@ type doubts struct {
 }
 
 // EncodeRollups packs any number of rollups into one value.
-func EncodeRollups(rollups ...fleet.Rollup) []byte {
+func EncodeRollups(rollups ...reading.Rollup) []byte {
 	var out writer
 	out.uint(uint64(len(rollups)))
 	for _, r := range rollups {
@@ -34,7 +34,7 @@ func EncodeRollups(rollups ...fleet.Rollup) []byte {
 }
 
 // AppendRollups adds the rollups that EncodeRollups packed.
-func AppendRollups(earlier []fleet.Rollup, data []byte) (_ []fleet.Rollup, err error) {
+func AppendRollups(earlier []reading.Rollup, data []byte) (_ []reading.Rollup, err error) {
 	defer recoverDamage(&err)
 	in, err := decompress(data)
 	if err != nil {
@@ -42,11 +42,11 @@ func AppendRollups(earlier []fleet.Rollup, data []byte) (_ []fleet.Rollup, err e
 	}
 	rollups := earlier
 	for range in.uint() {
-		r := fleet.Rollup{Scope: fleet.Scope(in.bytes()), Name: string(in.bytes())}
+		r := reading.Rollup{Scope: reading.Scope(in.bytes()), Name: string(in.bytes())}
 		var f figures
 		in.fixed(&f)
 		r.Start, r.End = time.Unix(0, f.Start).UTC(), time.Unix(0, f.End).UTC()
-		r.Tally = fleet.Tally{Devices: f.Devices, Readings: f.Readings, Temperature: f.Temperature, Humidity: f.Humidity, Cooling: f.Cooling, PowerKW: f.PowerKW}
+		r.Tally = reading.Tally{Devices: f.Devices, Readings: f.Readings, Temperature: f.Temperature, Humidity: f.Humidity, Cooling: f.Cooling, PowerKW: f.PowerKW}
 		rollups = append(rollups, r)
 	}
 	for i := len(earlier); len(in) > 0; i++ {
@@ -58,7 +58,7 @@ func AppendRollups(earlier []fleet.Rollup, data []byte) (_ []fleet.Rollup, err e
 }
 
 // AppendSoundRollups is AppendRollups that reports a damaged value, and leaves it out.
-func (s *Store) AppendSoundRollups(earlier []fleet.Rollup, data []byte) []fleet.Rollup {
+func (s *Store) AppendSoundRollups(earlier []reading.Rollup, data []byte) []reading.Rollup {
 	rollups, err := AppendRollups(earlier, data)
 	if err != nil {
 		s.report("rollups", "a stored rollup")

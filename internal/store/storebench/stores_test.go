@@ -11,10 +11,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
-	"github.com/kingfleet/kingfleet/internal/testbed"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 // A subject is a store under measurement.
@@ -79,7 +80,7 @@ const bulk, live = 1 << 16, 8
 
 // record appends the town's readings for some time, in batches of a size, and returns their number.
 func (s subject) record(b *testing.B, t *town, span time.Duration, batchSize int) (count int) {
-	pending := make(map[fleet.ScaleUnit][]fleet.Reading)
+	pending := make(map[fleet.ScaleUnit][]reading.Reading)
 	for range span / stride {
 		for unit, readings := range t.step() {
 			pending[unit] = append(pending[unit], readings...)

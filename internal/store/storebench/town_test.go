@@ -9,6 +9,8 @@ import (
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 const (
@@ -23,7 +25,7 @@ type town struct {
 	now    time.Time
 	homes  []home
 	random *rand.Rand
-	fields map[sim.Reading]fleet.Fields // spares a long fill most of its parsing
+	fields map[sim.Reading]reading.Fields // spares a long fill most of its parsing
 }
 
 type home struct {
@@ -34,7 +36,7 @@ type home struct {
 }
 
 func newTown(b *testing.B, houses int, start time.Time) *town {
-	t := &town{b: b, now: start, random: rand.New(rand.NewPCG(1, 1)), fields: make(map[sim.Reading]fleet.Fields)}
+	t := &town{b: b, now: start, random: rand.New(rand.NewPCG(1, 1)), fields: make(map[sim.Reading]reading.Fields)}
 	weather := sim.HeatWave()
 	t.homes = make([]home, houses)
 	for i := range t.homes {
@@ -44,8 +46,8 @@ func newTown(b *testing.B, houses int, start time.Time) *town {
 }
 
 // step lets a stride pass, and returns the readings of each scale unit.
-func (t *town) step() map[fleet.ScaleUnit][]fleet.Reading {
-	readings := make(map[fleet.ScaleUnit][]fleet.Reading)
+func (t *town) step() map[fleet.ScaleUnit][]reading.Reading {
+	readings := make(map[fleet.ScaleUnit][]reading.Reading)
 	began, outdoorC := t.now, sim.Weather{}.At(t.now)
 	t.now = t.now.Add(stride)
 	for i := range t.homes {
@@ -62,7 +64,7 @@ func (t *town) step() map[fleet.ScaleUnit][]fleet.Reading {
 		}
 		measured := h.Reading()
 		h.seq, h.state = h.seq+1, measured.State
-		readings[unitOf(i)] = append(readings[unitOf(i)], fleet.Reading{
+		readings[unitOf(i)] = append(readings[unitOf(i)], reading.Reading{
 			Device: fleet.DeviceNumber(i), Time: at, ReceivedAt: at.Add(t.within(200 * time.Millisecond)),
 			Seq: h.seq, HasSeq: true, OwnTime: true, Fields: t.fieldsOf(measured),
 		})
@@ -70,7 +72,7 @@ func (t *town) step() map[fleet.ScaleUnit][]fleet.Reading {
 	return readings
 }
 
-func unitOf(device int) fleet.ScaleUnit { return fleet.ScaleUnit(device / fleet.DefaultScaleUnitSize) }
+func unitOf(dev int) fleet.ScaleUnit { return fleet.ScaleUnit(dev / device.DefaultScaleUnitSize) }
 
 func (t *town) units() fleet.ScaleUnit { return unitOf(len(t.homes)-1) + 1 }
 
@@ -79,12 +81,12 @@ func (t *town) within(limit time.Duration) time.Duration {
 	return time.Duration(t.random.Int64N(limit.Milliseconds())) * time.Millisecond
 }
 
-func (t *town) fieldsOf(measured sim.Reading) fleet.Fields {
+func (t *town) fieldsOf(measured sim.Reading) reading.Fields {
 	fields, known := t.fields[measured]
 	if !known {
 		payload, err := json.Marshal(measured)
 		check(t.b, err)
-		parsed, _, err := fleet.ParseReadings(payload, new(fleet.Device), t.now, day)
+		parsed, _, err := reading.Parse(payload, new(device.Device), t.now, day)
 		check(t.b, err)
 		fields = parsed[0].Fields
 		t.fields[measured] = fields

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -20,10 +21,10 @@ var acceptancePromises = promises{
 
 		want := submission.Command
 		want.ID, want.Seq = sent.ID, 2
-		want.Replaces = fleet.Predecessor{ID: older.ID, Priority: fleet.Normal, HeldUntil: older.EndsAt}
+		want.Replaces = command.Predecessor{ID: older.ID, Priority: command.Normal, HeldUntil: older.EndsAt}
 		f.equal("command", sent.Command, want)
 		f.equal("stored record", f.stored(sent), sent)
-		f.wantStates(sent, states{fleet.Queued: {1, 4_000_000_000}})
+		f.wantStates(sent, states{command.Queued: {1, 4_000_000_000}})
 	},
 
 	"ParamsAndResultsAreKeptByteForByte": func(f *fixture) {
@@ -33,16 +34,16 @@ var acceptancePromises = promises{
 		} {
 			sent := f.send(plain().params(text), 1)
 			f.equal("params", string(f.stored(sent).Params), text)
-			f.record(fleet.Receipt{CommandID: sent.ID, Device: 1, State: fleet.Succeeded, Remark: fleet.Remark{Result: []byte(text)}})
+			f.record(command.Receipt{CommandID: sent.ID, Device: 1, State: command.Succeeded, Remark: command.Remark{Result: []byte(text)}})
 			f.equal("result", string(f.remarks(sent, 1)[1].Result), text)
 		}
 	},
 
 	"BroadcastAccountsForEveryDevice": func(f *fixture) {
 		sent := f.send(plain(), firstNumbers(250_000)...)
-		f.hear(sent, fleet.Succeeded, 0, 70_000, 249_999)
+		f.hear(sent, command.Succeeded, 0, 70_000, 249_999)
 		counts := f.stored(sent).Ledger.Counts()
-		f.equal("total, queued and succeeded", []int{counts.Total(), counts[fleet.Queued], counts[fleet.Succeeded]}, []int{250_000, 249_997, 3})
+		f.equal("total, queued and succeeded", []int{counts.Total(), counts[command.Queued], counts[command.Succeeded]}, []int{250_000, 249_997, 3})
 	},
 
 	"RepeatOfAnIdempotencyKeyGetsTheFirstCommand": func(f *fixture) {
@@ -79,7 +80,7 @@ var acceptancePromises = promises{
 		first := f.send(plain(), 1)
 		f.send(plain().keyed("own"), 1)
 		f.send(plain().keyed("shared"), 1, 2)
-		for range fleet.MaxWaiting - 2 {
+		for range command.MaxWaiting - 2 {
 			f.send(plain(), 1)
 		}
 		wantFull := func(r request) {
@@ -93,9 +94,9 @@ var acceptancePromises = promises{
 		f.send(plain(), 1, 2)
 		f.send(plain().keyed("own"), 1)
 
-		f.hear(first, fleet.Delivered, 1)
+		f.hear(first, command.Delivered, 1)
 		wantFull(plain())
-		f.hear(first, fleet.Succeeded, 1)
+		f.hear(first, command.Succeeded, 1)
 		f.send(plain(), 1)
 		wantFull(plain())
 		f.send(plain().emergency(), 1)

@@ -9,6 +9,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -26,7 +28,7 @@ var devicePromises = promises{
 	"DeviceComesBackWhole": func(f *fixture) {
 		devices := f.newDevices(3)
 		devices[1] = f.withEveryField(devices[1])
-		devices[2] = fleet.Device{Number: 2, ID: "000123", Deleted: true}
+		devices[2] = device.Device{Number: 2, ID: "000123", Deleted: true}
 		f.save(devices...)
 		f.wantDevices(0, atRevision(1, devices...))
 	},
@@ -43,15 +45,15 @@ var devicePromises = promises{
 	},
 
 	"StaleSaveIsRefusedAndChangesNothing": func(f *fixture) {
-		device := f.newDevices(1)[0]
-		f.save(device)
+		dev := f.newDevices(1)[0]
+		f.save(dev)
 		running := f.send(shed(), 0)
-		edited := device
+		edited := dev
 		edited.Exempt = true
 		for _, base := range []fleet.Revision{0, 2} {
-			f.refused(f.store.SaveDevices(f.ctx, base, []fleet.Device{edited}, f.now), store.ErrStale)
+			f.refused(f.store.SaveDevices(f.ctx, base, []device.Device{edited}, f.now), store.ErrStale)
 		}
-		f.wantDevices(0, atRevision(1, device))
+		f.wantDevices(0, atRevision(1, dev))
 		f.wantRecipients(running, 0)
 	},
 
@@ -67,7 +69,7 @@ var devicePromises = promises{
 		f.save(devices[0])
 		running := f.send(shed(), 0)
 		f.ok(errors.Join(together(8, func(int) error {
-			_, err := f.store.AmendDevice(f.ctx, 0, f.now, func(d *fleet.Device) error {
+			_, err := f.store.AmendDevice(f.ctx, 0, f.now, func(d *device.Device) error {
 				d.RatedKW, d.Exempt = d.RatedKW+1, true
 				return nil
 			})
@@ -76,7 +78,7 @@ var devicePromises = promises{
 		devices[0].RatedKW, devices[0].Exempt = 8, true
 		f.wantRecipients(running)
 
-		refuse := func(*fleet.Device) error { return fleet.ErrInvalid }
+		refuse := func(*device.Device) error { return fleet.ErrInvalid }
 		_, err := f.store.AmendDevice(f.ctx, 0, f.now, refuse)
 		f.refused(err, fleet.ErrInvalid)
 		_, err = f.store.AmendDevice(f.ctx, 1, f.now, refuse)
@@ -86,7 +88,7 @@ var devicePromises = promises{
 
 	"ReaderBehindThePrunedChangesGetsTheWholeFleet": func(f *fixture) {
 		devices := f.newDevices(4)
-		var stored []fleet.Device
+		var stored []device.Device
 		for i, device := range devices {
 			f.save(device)
 			stored = append(stored, atRevision(fleet.Revision(i+1), device)...)
@@ -100,7 +102,7 @@ var devicePromises = promises{
 	},
 
 	"ErasedTraceIsGoneAndOthersStay": func(f *fixture) {
-		f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), []fleet.TraceEvent{{Device: 0, At: f.now}, {Device: 1, At: f.now}}))
+		f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), []device.TraceEvent{{Device: 0, At: f.now}, {Device: 1, At: f.now}}))
 		f.ok(f.store.EraseTraces(f.ctx, roaring.BitmapOf(0, 7)))
 		for device := range fleet.DeviceNumber(2) {
 			trace, err := f.store.Trace(f.ctx, device)
@@ -111,19 +113,19 @@ var devicePromises = promises{
 
 	"ErasedRemarksAreGoneAndOthersStay": func(f *fixture) {
 		everyone := firstNumbers(1500) // more remarks than one transaction removes
-		answered := func(devices ...fleet.DeviceNumber) *fleet.Record {
+		answered := func(devices ...fleet.DeviceNumber) *command.Record {
 			sent := f.send(plain(), devices...)
-			var replies []fleet.Receipt
+			var replies []command.Receipt
 			for _, device := range devices {
-				replies = append(replies, fleet.Receipt{CommandID: sent.ID, Device: device, State: fleet.Failed, Remark: fleet.Remark{Reason: "no"}})
+				replies = append(replies, command.Receipt{CommandID: sent.ID, Device: device, State: command.Failed, Remark: command.Remark{Reason: "no"}})
 			}
 			f.record(replies...)
 			return sent
 		}
 		wide, narrow := answered(everyone...), answered(0, 1, 1499)
 		f.ok(f.store.EraseRemarks(f.ctx, roaring.BitmapOf(everyone[1:1499]...)))
-		for _, sent := range []*fleet.Record{wide, narrow} {
-			f.equal("remarks", f.remarks(sent, everyone...), map[fleet.DeviceNumber]fleet.Remark{0: {Reason: "no"}, 1499: {Reason: "no"}})
+		for _, sent := range []*command.Record{wide, narrow} {
+			f.equal("remarks", f.remarks(sent, everyone...), map[fleet.DeviceNumber]command.Remark{0: {Reason: "no"}, 1499: {Reason: "no"}})
 		}
 	},
 
@@ -134,20 +136,20 @@ var devicePromises = promises{
 }
 
 // newDevices numbers some devices, and stores none.
-func (f *fixture) newDevices(count int) []fleet.Device {
+func (f *fixture) newDevices(count int) []device.Device {
 	f.Helper()
 	first, err := f.store.ReserveNumbers(f.ctx, count)
 	f.ok(err)
-	devices := make([]fleet.Device, count)
+	devices := make([]device.Device, count)
 	for i := range devices {
 		number := first + fleet.DeviceNumber(i)
-		devices[i] = fleet.Device{Number: number, ID: fmt.Sprint("ac-", number)}
+		devices[i] = device.Device{Number: number, ID: fmt.Sprint("ac-", number)}
 	}
 	return devices
 }
 
-func (f *fixture) withEveryField(d fleet.Device) fleet.Device {
-	d.Profile = fleet.Profile{
+func (f *fixture) withEveryField(d device.Device) device.Device {
+	d.Profile = device.Profile{
 		HousingUnit: "élm <12>", Neighborhood: `o'hare\`, Feeder: "007", RatedKW: 0.1 + 3.5, Exempt: true,
 		Tags:       []string{"NULL", `a,"b"`, "{c}"},
 		Attributes: map[string]string{"model": `\u0000`, "größe": "1.50"},
@@ -156,17 +158,17 @@ func (f *fixture) withEveryField(d fleet.Device) fleet.Device {
 	return d
 }
 
-func (f *fixture) save(devices ...fleet.Device) {
+func (f *fixture) save(devices ...device.Device) {
 	f.Helper()
 	_, base := f.deviceChanges(0)
 	f.ok(f.store.SaveDevices(f.ctx, base, devices, f.now))
 }
 
 // deviceChanges returns the newest version of each device yielded, by number.
-func (f *fixture) deviceChanges(after fleet.Revision) (devices []fleet.Device, latest fleet.Revision) {
+func (f *fixture) deviceChanges(after fleet.Revision) (devices []device.Device, latest fleet.Revision) {
 	f.Helper()
-	newest := make(map[fleet.DeviceNumber]fleet.Device)
-	latest, err := f.store.DeviceChanges(f.ctx, after, func(batch []fleet.Device) {
+	newest := make(map[fleet.DeviceNumber]device.Device)
+	latest, err := f.store.DeviceChanges(f.ctx, after, func(batch []device.Device) {
 		for _, device := range batch {
 			if device.Revision >= newest[device.Number].Revision {
 				newest[device.Number] = device
@@ -180,7 +182,7 @@ func (f *fixture) deviceChanges(after fleet.Revision) (devices []fleet.Device, l
 	return devices, latest
 }
 
-func (f *fixture) wantDevices(after fleet.Revision, want []fleet.Device) {
+func (f *fixture) wantDevices(after fleet.Revision, want []device.Device) {
 	f.Helper()
 	got, latest := f.deviceChanges(after)
 	f.equal("devices", got, want)
@@ -190,7 +192,7 @@ func (f *fixture) wantDevices(after fleet.Revision, want []fleet.Device) {
 	f.equal("device revision", latest, after)
 }
 
-func atRevision(revision fleet.Revision, devices ...fleet.Device) []fleet.Device {
+func atRevision(revision fleet.Revision, devices ...device.Device) []device.Device {
 	devices = slices.Clone(devices)
 	for i := range devices {
 		devices[i].Revision = revision

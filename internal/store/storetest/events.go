@@ -7,29 +7,31 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 var eventPromises = promises{
 	"EventCommitsWithItsCommands": func(f *fixture) {
-		event, command := f.callShed(f.createEvent(""), 1, 2)
-		f.wantStates(command, states{fleet.Queued: {1, 2}})
+		event, cmd := f.callShed(f.createEvent(""), 1, 2)
+		f.wantStates(cmd, states{command.Queued: {1, 2}})
 		f.equal("event", f.storedEvent(event.ID), event)
 	},
 
 	"OutdatedOrFencedEventChangeSendsNothing": func(f *fixture) {
-		event := f.createEvent("")
+		e := f.createEvent("")
 		former := f.claim("a", lease(0, 0))[0]
 		f.claim("b", former)
-		change := f.shedChange(event, 1)
+		change := f.shedChange(e, 1)
 		change.Lease = &former
 		_, err := f.store.ChangeEvent(f.ctx, change, f.now)
 		f.refused(err, store.ErrFenced)
-		_, err = f.store.CreateEvent(f.ctx, fleet.Event{CreatedAt: f.now}, &former)
+		_, err = f.store.CreateEvent(f.ctx, event.Event{CreatedAt: f.now}, &former)
 		f.refused(err, store.ErrFenced)
 
-		f.changeEvent(store.EventChange{Event: event})
-		_, err = f.store.ChangeEvent(f.ctx, f.shedChange(event, 1), f.now)
+		f.changeEvent(store.EventChange{Event: e})
+		_, err = f.store.ChangeEvent(f.ctx, f.shedChange(e, 1), f.now)
 		f.refused(err, store.ErrStale)
 		f.wantLive()
 	},
@@ -49,7 +51,7 @@ var eventPromises = promises{
 		event, first := f.callShed(f.createEvent(""), 1, 2)
 		change := f.shedChange(event, 1)
 		change.Withdraw = roaring.BitmapOf(1)
-		second := &fleet.Record{Command: fleet.Command{ID: f.changeEvent(change).Calls[1].CommandID}}
+		second := &command.Record{Command: command.Command{ID: f.changeEvent(change).Calls[1].CommandID}}
 		f.wantRecipients(other, 1)
 		f.wantRecipients(first, 2)
 		f.wantRecipients(second, 1)
@@ -58,14 +60,14 @@ var eventPromises = promises{
 
 	"EventsCallLeavesOutTheDevicesThatTheGuardDoes": func(f *fixture) {
 		f.ok(f.store.OptOut(f.ctx, f.send(shed(), 1).ID, roaring.BitmapOf(1), f.now))
-		event := f.changeEvent(f.shedChange(f.createEvent(""), 1, 2))
-		f.equal("called", event.Called(fleet.CallToShed).ToArray(), []uint32{2})
+		e := f.changeEvent(f.shedChange(f.createEvent(""), 1, 2))
+		f.equal("called", e.Called(event.CallToShed).ToArray(), []uint32{2})
 	},
 
 	"RepeatedEventIsStoredOnce": func(f *fixture) {
 		first := f.createEvent("key")
 		f.equal("repeat", f.createEvent("key"), first)
-		_, err := f.store.CreateEvent(f.ctx, fleet.Event{IdempotencyKey: "key", Fingerprint: "another"}, nil)
+		_, err := f.store.CreateEvent(f.ctx, event.Event{IdempotencyKey: "key", Fingerprint: "another"}, nil)
 		f.refused(err, fleet.ErrConflict)
 
 		found, err := f.store.EventByIdempotencyKey(f.ctx, "key")
@@ -80,7 +82,7 @@ var eventPromises = promises{
 		third := f.createEvent("")
 		second.FinishedAt = f.now
 		second = f.changeEvent(store.EventChange{Event: second})
-		for query, want := range map[store.EventQuery][]fleet.Event{
+		for query, want := range map[store.EventQuery][]event.Event{
 			{}:                               {third, second, first},
 			{Limit: 1, Before: third.ID}:     {second},
 			{Open: true}:                     {third, first},
@@ -94,61 +96,61 @@ var eventPromises = promises{
 	},
 
 	"FinalReportIsKept": func(f *fixture) {
-		event := f.createEvent("")
-		for _, id := range append(unstorableText, event.ID) {
+		e := f.createEvent("")
+		for _, id := range append(unstorableText, e.ID) {
 			_, err := f.store.EventReport(f.ctx, id)
 			f.refused(err, fleet.ErrNotFound)
 		}
-		report := fleet.EventReport{EventID: event.ID, AsOf: f.now, Reduction: fleet.Reduction{DeliveredKW: new(12.5)}}
-		f.changeEvent(store.EventChange{Event: event, Report: &report})
-		got, err := f.store.EventReport(f.ctx, event.ID)
+		report := event.EventReport{EventID: e.ID, AsOf: f.now, Reduction: event.Reduction{DeliveredKW: new(12.5)}}
+		f.changeEvent(store.EventChange{Event: e, Report: &report})
+		got, err := f.store.EventReport(f.ctx, e.ID)
 		f.ok(err)
 		f.equal("report", got, report)
 	},
 
 	"OnlyAnEmergencyPassesTheLimitOnOpenEvents": func(f *fixture) {
-		for range fleet.MaxOpenEvents {
+		for range event.MaxOpenEvents {
 			f.createEvent("")
 		}
-		event := fleet.Event{CreatedAt: f.now}
+		event := event.Event{CreatedAt: f.now}
 		_, err := f.store.CreateEvent(f.ctx, event, nil)
 		f.refused(err, fleet.ErrOverLimit)
-		event.Priority = fleet.Emergency
+		event.Priority = command.Emergency
 		_, err = f.store.CreateEvent(f.ctx, event, nil)
 		f.ok(err)
 	},
 }
 
-func (f *fixture) createEvent(idempotencyKey string) fleet.Event {
+func (f *fixture) createEvent(idempotencyKey string) event.Event {
 	f.Helper()
 	f.wait(time.Second)
-	event, err := f.store.CreateEvent(f.ctx, fleet.Event{
-		EventTerms: fleet.EventTerms{Name: "<peak>"}, CreatedAt: f.now, Seed: 1<<64 - 1, IdempotencyKey: idempotencyKey,
+	event, err := f.store.CreateEvent(f.ctx, event.Event{
+		EventTerms: event.EventTerms{Name: "<peak>"}, CreatedAt: f.now, Seed: 1<<64 - 1, IdempotencyKey: idempotencyKey,
 	}, nil)
 	f.ok(err)
 	return event
 }
 
-func (f *fixture) storedEvent(id string) fleet.Event {
+func (f *fixture) storedEvent(id string) event.Event {
 	f.Helper()
 	event, err := f.store.Event(f.ctx, id)
 	f.ok(err)
 	return event
 }
 
-func (f *fixture) changeEvent(change store.EventChange) fleet.Event {
+func (f *fixture) changeEvent(change store.EventChange) event.Event {
 	f.Helper()
 	event, err := f.store.ChangeEvent(f.ctx, change, f.now)
 	f.ok(err)
 	return event
 }
 
-func (f *fixture) shedChange(event fleet.Event, devices ...fleet.DeviceNumber) store.EventChange {
-	event.Calls = append(event.Calls, fleet.Call{Kind: fleet.CallToShed, Devices: fleet.SetOf(roaring.BitmapOf(devices...))})
-	return store.EventChange{Event: event, Sends: []store.Submission{f.submission(shed(), devices...)}}
+func (f *fixture) shedChange(e event.Event, devices ...fleet.DeviceNumber) store.EventChange {
+	e.Calls = append(e.Calls, event.Call{Kind: event.CallToShed, Devices: event.SetOf(roaring.BitmapOf(devices...))})
+	return store.EventChange{Event: e, Sends: []store.Submission{f.submission(shed(), devices...)}}
 }
 
-func (f *fixture) callShed(event fleet.Event, devices ...fleet.DeviceNumber) (fleet.Event, *fleet.Record) {
+func (f *fixture) callShed(event event.Event, devices ...fleet.DeviceNumber) (event.Event, *command.Record) {
 	f.Helper()
 	event = f.changeEvent(f.shedChange(event, devices...))
 	command, err := f.store.Command(f.ctx, event.Calls[len(event.Calls)-1].CommandID)

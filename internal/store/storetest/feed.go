@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 var feedPromises = promises{
@@ -19,10 +20,10 @@ var feedPromises = promises{
 		c := f.send(plain(), 1)
 		a = f.cancel(a)
 		changes, latest := f.changes(start)
-		f.equal("changes", changes, []*fleet.Record{c, a})
+		f.equal("changes", changes, []*command.Record{c, a})
 		f.equal("revision", latest, a.Revision)
 
-		f.hear(b, fleet.Succeeded, 1)
+		f.hear(b, command.Succeeded, 1)
 		f.wait(time.Hour)
 		f.expire()
 		changes, still := f.changes(latest)
@@ -34,7 +35,7 @@ var feedPromises = promises{
 		sent := f.send(shed(), 0, 1)
 		f.exempt(f.newDevices(1)...) // which also frees it from the return
 		changes, _ := f.changes(sent.Revision)
-		f.equal("changes", seqsOf(changes...), []fleet.Seq{sent.Seq, sent.Seq + 1, sent.Seq + 2})
+		f.equal("changes", seqsOf(changes...), []command.Seq{sent.Seq, sent.Seq + 1, sent.Seq + 2})
 		f.equal("recipients", changes[0].Recipients().ToArray(), numbers{1})
 	},
 
@@ -75,9 +76,9 @@ var feedPromises = promises{
 }
 
 // follow reads the feed as a node does, and wants every seq up to last, in order.
-func (f *fixture) follow(last fleet.Seq) error {
+func (f *fixture) follow(last command.Seq) error {
 	var after fleet.Revision
-	for next := fleet.Seq(1); ; {
+	for next := command.Seq(1); ; {
 		changed := f.store.Changed()
 		records, latest, err := f.store.CommandChanges(f.ctx, after)
 		if err != nil {

@@ -11,6 +11,13 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
@@ -53,7 +60,7 @@ func EveryField(t *testing.T, from Stores, move func() Stores) {
 }
 
 // transient are the types that a store returns, but does not keep as they are.
-var transient = []reflect.Type{reflect.TypeFor[fleet.Lease](), reflect.TypeFor[fleet.Receipt]()}
+var transient = []reflect.Type{reflect.TypeFor[fleet.Lease](), reflect.TypeFor[command.Receipt]()}
 
 // recordsOf returns the structs of package fleet that the interfaces' methods return.
 func recordsOf(interfaces ...reflect.Type) map[reflect.Type]bool {
@@ -85,19 +92,19 @@ func got[T any](value T, err error) func(*fixture) T {
 // A keeper overwrites only the fields that the store assigns, or that would hide the record.
 var keepers = map[string]keeper{
 	"Device": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		device := filled[fleet.Device](fill)
-		device.Number, device.ScaleUnit, device.Revision = got(s.Core.ReserveNumbers(f.ctx, 2))(f), 1, 1
-		imported := filled[fleet.Device](fill)
-		imported.Number, imported.ScaleUnit, imported.Revision = device.Number+1, 1, 2
-		f.ok(s.Core.SaveDevices(f.ctx, 0, []fleet.Device{device}, f.now))
-		f.ok(s.Core.PublishImport(f.ctx, 1, got(s.Core.StageImport(f.ctx, []fleet.Device{imported}, f.now, func(int) {}))(f), f.now))
-		return func(f *fixture, _ Stores) { f.wantDevices(0, []fleet.Device{device, imported}) }
+		dev := filled[device.Device](fill)
+		dev.Number, dev.ScaleUnit, dev.Revision = got(s.Core.ReserveNumbers(f.ctx, 2))(f), 1, 1
+		imported := filled[device.Device](fill)
+		imported.Number, imported.ScaleUnit, imported.Revision = dev.Number+1, 1, 2
+		f.ok(s.Core.SaveDevices(f.ctx, 0, []device.Device{dev}, f.now))
+		f.ok(s.Core.PublishImport(f.ctx, 1, got(s.Core.StageImport(f.ctx, []device.Device{imported}, f.now, func(int) {}))(f), f.now))
+		return func(f *fixture, _ Stores) { f.wantDevices(0, []device.Device{dev, imported}) }
 	},
 	"Command": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
 		// One is inserted alone and two together, and the last comes by its fields in an update.
-		records, remark := filled[[3]*fleet.Record](fill), filled[fleet.Remark](fill)
+		records, remark := filled[[3]*command.Record](fill), filled[command.Remark](fill)
 		last := records[2]
-		insert := func(records ...*fleet.Record) {
+		insert := func(records ...*command.Record) {
 			f.ok(s.Core.Transact(f.ctx, func(tx commandtx.Tx) error {
 				for _, record := range records {
 					record.Seq, record.Revision = got(tx.NextSeq())(f), got(tx.NextRevision())(f)
@@ -106,13 +113,13 @@ var keepers = map[string]keeper{
 				return nil
 			}))
 		}
-		bare := &fleet.Record{Command: last.Command, Ledger: last.Ledger, IdempotencyKey: last.IdempotencyKey, Fingerprint: last.Fingerprint}
+		bare := &command.Record{Command: last.Command, Ledger: last.Ledger, IdempotencyKey: last.IdempotencyKey, Fingerprint: last.Fingerprint}
 		insert(records[0])
 		insert(records[1], bare)
 		f.ok(s.Core.Transact(f.ctx, func(tx commandtx.Tx) error {
 			last.Seq, last.Revision = got(tx.ByID(last.ID))(f).Seq, got(tx.NextRevision())(f)
 			f.ok(tx.Update(last))
-			return tx.SaveRemarks(last.Seq, map[fleet.DeviceNumber]fleet.Remark{0: remark})
+			return tx.SaveRemarks(last.Seq, map[fleet.DeviceNumber]command.Remark{0: remark})
 		}))
 		return func(f *fixture, _ Stores) {
 			for _, record := range records {
@@ -122,16 +129,16 @@ var keepers = map[string]keeper{
 		}
 	},
 	"Trace": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		event := filled[fleet.TraceEvent](fill)
-		f.ok(s.Core.SavePresence(f.ctx, "a", roaring.New(), []fleet.TraceEvent{event}))
-		return func(f *fixture, _ Stores) { f.equal("trace", f.trace(event.Device), []fleet.TraceEvent{event}) }
+		event := filled[device.TraceEvent](fill)
+		f.ok(s.Core.SavePresence(f.ctx, "a", roaring.New(), []device.TraceEvent{event}))
+		return func(f *fixture, _ Stores) { f.equal("trace", f.trace(event.Device), []device.TraceEvent{event}) }
 	},
 	"FlagCount": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		count := filled[fleet.FlagCount](fill)
+		count := filled[reading.FlagCount](fill)
 		count.LastAt = count.LastAt.Truncate(time.Millisecond) // as the broker counts
-		f.ok(s.Core.AddFlags(f.ctx, []fleet.FlagCount{count}))
+		f.ok(s.Core.AddFlags(f.ctx, []reading.FlagCount{count}))
 		return func(f *fixture, s Stores) {
-			f.equal("counts", got(s.Core.FlagCounts(f.ctx, []fleet.DeviceNumber{count.Device}, f.now))(f), []fleet.FlagCount{count})
+			f.equal("counts", got(s.Core.FlagCounts(f.ctx, []fleet.DeviceNumber{count.Device}, f.now))(f), []reading.FlagCount{count})
 		}
 	},
 	"Session": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
@@ -150,30 +157,30 @@ var keepers = map[string]keeper{
 		}
 	},
 	"AllowEntry": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		entry := filled[fleet.AllowEntry](fill)
-		f.ok(s.Core.SaveAllowEntries(f.ctx, []fleet.AllowEntry{entry}))
+		entry := filled[device.AllowEntry](fill)
+		f.ok(s.Core.SaveAllowEntries(f.ctx, []device.AllowEntry{entry}))
 		return func(f *fixture, s Stores) {
 			f.equal("entry", got(s.Core.AllowEntries(f.ctx, []string{entry.ID}))(f)[entry.ID], entry)
 		}
 	},
 	"Activation": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		activation := filled[fleet.Activation](fill)
+		activation := filled[device.Activation](fill)
 		f.ok(s.Core.AddActivation(f.ctx, activation))
 		return func(f *fixture, s Stores) {
 			f.equal("activation", got(s.Core.Activation(f.ctx, activation.Code))(f), activation)
 		}
 	},
 	"People": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		user, credential := filled[fleet.User](fill), filled[fleet.Credential](fill)
+		user, credential := filled[access.User](fill), filled[access.Credential](fill)
 		user.Version = 1
-		f.ok(s.Core.ChangePeople(f.ctx, store.PeopleChange{User: &user, Issue: []fleet.Credential{credential}}))
+		f.ok(s.Core.ChangePeople(f.ctx, store.PeopleChange{User: &user, Issue: []access.Credential{credential}}))
 		return func(f *fixture, s Stores) {
 			f.equal("user", got(s.Core.User(f.ctx, user.Name))(f), user)
 			f.equal("credential", got(s.Core.Credential(f.ctx, credential.ID))(f), credential)
 		}
 	},
 	"AuditEntry": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		entry := filled[fleet.AuditEntry](fill)
+		entry := filled[access.AuditEntry](fill)
 		audited := store.WithAudit(f.ctx, entry)
 		store.AuditOf(audited).Note("n", 1)
 		entry.Details = store.AuditOf(audited).Entry().Details
@@ -181,11 +188,11 @@ var keepers = map[string]keeper{
 		query := store.AuditQuery{User: entry.User, Limit: 1}
 		entry.Seq, entry.At = 1, got(s.Core.ListAudit(f.ctx, query))(f)[0].At
 		return func(f *fixture, s Stores) {
-			f.equal("entries", got(s.Core.ListAudit(f.ctx, query))(f), []fleet.AuditEntry{entry})
+			f.equal("entries", got(s.Core.ListAudit(f.ctx, query))(f), []access.AuditEntry{entry})
 		}
 	},
 	"Event": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		event, report := filled[fleet.Event](fill), filled[fleet.EventReport](fill)
+		event, report := filled[event.Event](fill), filled[event.EventReport](fill)
 		created := got(s.Core.CreateEvent(f.ctx, event, nil))(f)
 		event.ID, report.EventID = created.ID, created.ID
 		event.Version = got(s.Core.ChangeEvent(f.ctx, store.EventChange{Event: created, Report: &report}, f.now))(f).Version
@@ -195,43 +202,43 @@ var keepers = map[string]keeper{
 		}
 	},
 	"Job": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		job, run, request := filled[fleet.Job](fill), filled[fleet.Run](fill), filled[fleet.RunRequest](fill)
-		job.ID, job.Deleted, job.Revision = risingID(), false, 0
-		run.ID, run.JobID, run.Status, request.JobID = risingID(), job.ID, fleet.RunSucceeded, job.ID
-		f.ok(s.Core.SaveJob(f.ctx, job))
-		job.Revision = f.storedJob(job.ID).Revision
+		j, run, request := filled[job.Job](fill), filled[job.Run](fill), filled[job.RunRequest](fill)
+		j.ID, j.Deleted, j.Revision = risingID(), false, 0
+		run.ID, run.JobID, run.Status, request.JobID = risingID(), j.ID, job.RunSucceeded, j.ID
+		f.ok(s.Core.SaveJob(f.ctx, j))
+		j.Revision = f.storedJob(j.ID).Revision
 		f.rewrite(run)
 		f.ok(s.Core.RequestRun(f.ctx, request))
-		filled[fleet.JobSwitch](fill) // the store makes it, from these
-		by := filled[fleet.Actor](fill)
+		filled[job.JobSwitch](fill) // the store makes it, from these
+		by := filled[access.Actor](fill)
 		got(s.Core.TurnJobSwitch(f.ctx, true, by, f.now))(f)
 		turned := got(s.Core.TurnJobSwitch(f.ctx, false, by, f.now.Add(time.Second)))(f)
 		return func(f *fixture, s Stores) {
-			f.equal("job", f.storedJob(job.ID).Job, job)
-			f.equal("versions", got(s.Core.JobVersions(f.ctx, job.ID, 0, 1))(f), []fleet.JobVersion{job.JobVersion})
+			f.equal("job", f.storedJob(j.ID).Job, j)
+			f.equal("versions", got(s.Core.JobVersions(f.ctx, j.ID, 0, 1))(f), []job.JobVersion{j.JobVersion})
 			f.equal("run", got(s.Core.Run(f.ctx, run.ID))(f), run)
-			f.equal("requests", f.jobNews(0).Requests, []fleet.RunRequest{request})
+			f.equal("requests", f.jobNews(0).Requests, []job.RunRequest{request})
 			f.equal("switch", got(s.Core.JobSwitch(f.ctx))(f), turned)
 		}
 	},
 	"Alert": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		alert, query := filled[fleet.Alert](fill), store.AlertQuery{Limit: 100}
-		f.ok(s.Core.RaiseAlert(f.ctx, alert))
-		alert.ID = got(s.Core.ListAlerts(f.ctx, query))(f)[0].ID
+		al, query := filled[alert.Alert](fill), store.AlertQuery{Limit: 100}
+		f.ok(s.Core.RaiseAlert(f.ctx, al))
+		al.ID = got(s.Core.ListAlerts(f.ctx, query))(f)[0].ID
 		return func(f *fixture, s Stores) {
 			alerts := got(s.Core.ListAlerts(f.ctx, query))(f)
-			f.equal("alerts", slices.DeleteFunc(alerts, func(a fleet.Alert) bool { return a.ID != alert.ID }), []fleet.Alert{alert})
+			f.equal("alerts", slices.DeleteFunc(alerts, func(a alert.Alert) bool { return a.ID != al.ID }), []alert.Alert{al})
 		}
 	},
 	"Instance": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		instance := filled[fleet.Instance](fill)
+		instance := filled[job.Instance](fill)
 		f.ok(s.Core.SaveInstance(f.ctx, instance))
 		return func(f *fixture, s Stores) {
-			f.equal("instances", got(s.Core.Instances(f.ctx, "", f.now))(f), []fleet.Instance{instance})
+			f.equal("instances", got(s.Core.Instances(f.ctx, "", f.now))(f), []job.Instance{instance})
 		}
 	},
 	"Reading": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		readings := filled[[2]fleet.Reading](fill) // one is sealed, and one stays in the log
+		readings := filled[[2]reading.Reading](fill) // one is sealed, and one stays in the log
 		for i := range readings {
 			readings[i].Time = readings[i].Time.AddDate(-10, 0, 0) // one far ahead of the clock is never the latest
 		}
@@ -245,10 +252,10 @@ var keepers = map[string]keeper{
 		}
 	},
 	"Rollup": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		rollup, part := filled[fleet.Rollup](fill), filled[store.RollupPart](fill)
-		f.ok(s.Telemetry.SaveRollups(f.ctx, store.RollupBatch{Rollups: []fleet.Rollup{rollup}, Parts: []store.RollupPart{part}}))
+		rollup, part := filled[reading.Rollup](fill), filled[store.RollupPart](fill)
+		f.ok(s.Telemetry.SaveRollups(f.ctx, store.RollupBatch{Rollups: []reading.Rollup{rollup}, Parts: []store.RollupPart{part}}))
 		return func(f *fixture, s Stores) {
-			f.equal("rollups", got(s.Telemetry.Rollups(f.ctx, store.RollupQuery{Scope: rollup.Scope, Name: rollup.Name}))(f), []fleet.Rollup{rollup})
+			f.equal("rollups", got(s.Telemetry.Rollups(f.ctx, store.RollupQuery{Scope: rollup.Scope, Name: rollup.Name}))(f), []reading.Rollup{rollup})
 			f.equal("parts", got(s.Telemetry.RollupParts(f.ctx, part.Start))(f), []store.RollupPart{part})
 		}
 	},

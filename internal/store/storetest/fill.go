@@ -9,7 +9,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // unstored names the fields that no store keeps, by design. A filler leaves them empty.
@@ -35,14 +37,14 @@ func (f *filler) sample(t reflect.Type) any {
 		return openingTime.Add(time.Duration(n) * time.Second)
 	case reflect.TypeFor[json.RawMessage]():
 		return json.RawMessage(fmt.Sprintf(`{"n":%d,"a":"<&>"}`, n))
-	case reflect.TypeFor[fleet.Fields]():
-		return fleet.Fields(fmt.Sprintf(`"n":%d`, n))
-	case reflect.TypeFor[fleet.DeviceSet]():
-		return fleet.SetOf(roaring.BitmapOf(uint32(n)))
+	case reflect.TypeFor[reading.Fields]():
+		return reading.Fields(fmt.Sprintf(`"n":%d`, n))
+	case reflect.TypeFor[event.DeviceSet]():
+		return event.SetOf(roaring.BitmapOf(uint32(n)))
 	case reflect.TypeFor[*roaring.Bitmap]():
 		return roaring.BitmapOf(uint32(n))
-	case reflect.TypeFor[*fleet.Ledger]():
-		return fleet.NewLedger(roaring.BitmapOf(0, 1, 2), roaring.BitmapOf(1))
+	case reflect.TypeFor[*command.Ledger]():
+		return command.NewLedger(roaring.BitmapOf(0, 1, 2), roaring.BitmapOf(1))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -47,7 +48,7 @@ func (f *fixture) refused(err, want error) {
 
 func (f *fixture) equal(what string, got, want any) {
 	f.Helper()
-	byCounts := cmp.Transformer("Counts", (*fleet.Ledger).Counts)
+	byCounts := cmp.Transformer("Counts", (*command.Ledger).Counts)
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), byCounts); diff != "" {
 		f.Fatalf("%s (-want +got):\n%s", what, diff)
 	}

@@ -9,54 +9,56 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // A request is a broadcast from a person, until its methods say otherwise.
 type request struct {
-	fleet.CommandRequest
-	by fleet.ActorKind
+	command.CommandRequest
+	by access.ActorKind
 }
 
 func named(name string) request {
-	return request{fleet.CommandRequest{Name: name, Target: fleet.Target{All: true}}, fleet.ByPerson}
+	return request{command.CommandRequest{Name: name, Target: fleet.Target{All: true}}, access.ByPerson}
 }
 
 // plain is an untimed command, which expires in an hour.
 func plain() request { return named("blink") }
 
 // shed lasts two hours.
-func shed() request { return named(fleet.Shed).params(`{"target_c":27}`).lasting(2 * time.Hour) }
+func shed() request { return named(command.Shed).params(`{"target_c":27}`).lasting(2 * time.Hour) }
 
 func (r request) params(text string) request      { r.Params = json.RawMessage(text); return r }
 func (r request) lasting(d time.Duration) request { r.For = new(fleet.Duration(d)); return r }
 func (r request) ttl(d time.Duration) request     { r.TTL = new(fleet.Duration(d)); return r }
 func (r request) starting(t time.Time) request    { r.StartsAt = t; return r }
 func (r request) keyed(key string) request        { r.ReplaceKey = key; return r }
-func (r request) emergency() request              { r.Priority = fleet.Emergency; return r }
+func (r request) emergency() request              { r.Priority = command.Emergency; return r }
 func (r request) to(target fleet.Target) request  { r.Target = target; return r }
-func (r request) fromJob() request                { r.by = fleet.ByJob; return r }
+func (r request) fromJob() request                { r.by = access.ByJob; return r }
 
 func (f *fixture) submission(r request, audience ...fleet.DeviceNumber) store.Submission {
 	f.Helper()
-	command, err := r.Command(fleet.Actor{Kind: r.by, Name: "tester"}, f.now)
+	command, err := r.Command(access.Actor{Kind: r.by, Name: "tester"}, f.now)
 	f.ok(err)
 	return store.Submission{Command: command, Audience: roaring.BitmapOf(audience...)}
 }
 
-func (f *fixture) accept(s store.Submission) *fleet.Record {
+func (f *fixture) accept(s store.Submission) *command.Record {
 	f.Helper()
 	record, err := f.store.AcceptCommand(f.ctx, s)
 	f.ok(err)
 	return record
 }
 
-func (f *fixture) send(r request, audience ...fleet.DeviceNumber) *fleet.Record {
+func (f *fixture) send(r request, audience ...fleet.DeviceNumber) *command.Record {
 	f.Helper()
 	return f.accept(f.submission(r, audience...))
 }
 
-func (f *fixture) cancel(r *fleet.Record) *fleet.Record {
+func (f *fixture) cancel(r *command.Record) *command.Record {
 	f.Helper()
 	canceled, err := f.store.CancelCommand(f.ctx, r.ID, f.now)
 	f.ok(err)
@@ -68,7 +70,7 @@ func (f *fixture) expire() {
 	f.ok(f.store.ExpireCommands(f.ctx, f.now))
 }
 
-func (f *fixture) record(receipts ...fleet.Receipt) (strays []fleet.Receipt) {
+func (f *fixture) record(receipts ...command.Receipt) (strays []command.Receipt) {
 	f.Helper()
 	strays, err := f.store.RecordReceipts(f.ctx, receipts, f.now)
 	f.ok(err)
@@ -76,37 +78,37 @@ func (f *fixture) record(receipts ...fleet.Receipt) (strays []fleet.Receipt) {
 }
 
 // hear records the same receipt from each device, under the lease of a slot that nobody has claimed.
-func (f *fixture) hear(r *fleet.Record, state fleet.DeliveryState, devices ...fleet.DeviceNumber) {
+func (f *fixture) hear(r *command.Record, state command.DeliveryState, devices ...fleet.DeviceNumber) {
 	f.Helper()
-	var receipts []fleet.Receipt
+	var receipts []command.Receipt
 	for _, device := range devices {
-		receipts = append(receipts, fleet.Receipt{CommandID: r.ID, Device: device, State: state})
+		receipts = append(receipts, command.Receipt{CommandID: r.ID, Device: device, State: state})
 	}
 	f.equal("strays", len(f.record(receipts...)), 0)
 }
 
-func (f *fixture) stored(r *fleet.Record) *fleet.Record {
+func (f *fixture) stored(r *command.Record) *command.Record {
 	f.Helper()
 	stored, err := f.store.Command(f.ctx, r.ID)
 	f.ok(err)
 	return stored
 }
 
-func (f *fixture) list(query store.CommandQuery) []*fleet.Record {
+func (f *fixture) list(query store.CommandQuery) []*command.Record {
 	f.Helper()
 	page, err := f.store.ListCommands(f.ctx, query)
 	f.ok(err)
 	return page
 }
 
-func (f *fixture) remarks(r *fleet.Record, devices ...fleet.DeviceNumber) map[fleet.DeviceNumber]fleet.Remark {
+func (f *fixture) remarks(r *command.Record, devices ...fleet.DeviceNumber) map[fleet.DeviceNumber]command.Remark {
 	f.Helper()
 	remarks, err := f.store.Remarks(f.ctx, r.Seq, devices)
 	f.ok(err)
 	return remarks
 }
 
-func (f *fixture) changes(after fleet.Revision) ([]*fleet.Record, fleet.Revision) {
+func (f *fixture) changes(after fleet.Revision) ([]*command.Record, fleet.Revision) {
 	f.Helper()
 	records, latest, err := f.store.CommandChanges(f.ctx, after)
 	f.ok(err)
@@ -114,41 +116,41 @@ func (f *fixture) changes(after fleet.Revision) ([]*fleet.Record, fleet.Revision
 }
 
 // states accounts for every device of a command.
-type states map[fleet.DeliveryState]numbers
+type states map[command.DeliveryState]numbers
 
-func (f *fixture) wantStates(r *fleet.Record, want states) {
+func (f *fixture) wantStates(r *command.Record, want states) {
 	f.Helper()
 	got, ledger := states{}, f.stored(r).Ledger
-	for _, state := range fleet.DeliveryStates {
+	for _, state := range command.DeliveryStates {
 		got[state] = ledger.In(state).ToArray()
 	}
-	maps.DeleteFunc(got, func(_ fleet.DeliveryState, devices numbers) bool { return len(devices) == 0 })
+	maps.DeleteFunc(got, func(_ command.DeliveryState, devices numbers) bool { return len(devices) == 0 })
 	f.equal("states of "+r.Name, got, want)
 }
 
-func (f *fixture) wantRecipients(r *fleet.Record, want ...fleet.DeviceNumber) {
+func (f *fixture) wantRecipients(r *command.Record, want ...fleet.DeviceNumber) {
 	f.Helper()
 	f.equal("recipients of "+r.Name, f.stored(r).Recipients().ToArray(), want)
 }
 
 // wantLive checks that exactly these are live, leaving aside cancels.
-func (f *fixture) wantLive(want ...*fleet.Record) {
+func (f *fixture) wantLive(want ...*command.Record) {
 	f.Helper()
 	live, _, err := f.store.LiveCommands(f.ctx)
 	f.ok(err)
-	live = slices.DeleteFunc(live, func(r *fleet.Record) bool { return r.Name == fleet.Cancel })
+	live = slices.DeleteFunc(live, func(r *command.Record) bool { return r.Name == command.Cancel })
 	f.equal("live commands", slices.Sorted(slices.Values(seqsOf(live...))), seqsOf(want...))
 }
 
 // A recall is a cancel that the server sent.
 type recall struct {
 	ID       string
-	Priority fleet.Priority
+	Priority command.Priority
 	Until    time.Time
 	To       numbers
 }
 
-func recallOf(r *fleet.Record, to ...fleet.DeviceNumber) recall {
+func recallOf(r *command.Record, to ...fleet.DeviceNumber) recall {
 	return recall{r.ID, r.Priority, r.HeldUntil(), to}
 }
 
@@ -157,8 +159,8 @@ func (f *fixture) wantRecalls(want ...recall) {
 	f.Helper()
 	var got []recall
 	for _, r := range slices.Backward(f.list(store.CommandQuery{Limit: 1000})) {
-		if r.Name == fleet.Cancel {
-			sent := recall{Priority: r.Priority, Until: r.ExpiresAt, To: r.Ledger.In(fleet.Queued).ToArray()}
+		if r.Name == command.Cancel {
+			sent := recall{Priority: r.Priority, Until: r.ExpiresAt, To: r.Ledger.In(command.Queued).ToArray()}
 			f.ok(json.Unmarshal(r.Params, &sent))
 			got = append(got, sent)
 		}
@@ -166,7 +168,7 @@ func (f *fixture) wantRecalls(want ...recall) {
 	f.equal("cancels", got, want)
 }
 
-func seqsOf(records ...*fleet.Record) (seqs []fleet.Seq) {
+func seqsOf(records ...*command.Record) (seqs []command.Seq) {
 	for _, record := range records {
 		seqs = append(seqs, record.Seq)
 	}

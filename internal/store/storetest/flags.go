@@ -6,23 +6,24 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 var flagPromises = promises{
 	"FlagsAddUpUntilTheyLapseOrAreErased": func(f *fixture) {
 		f.now = f.now.Truncate(time.Millisecond) // as the broker counts
-		soon, late := f.now.Add(time.Hour), f.now.Add(fleet.FlagLifetime)
-		f.ok(f.store.AddFlags(f.ctx, []fleet.FlagCount{
+		soon, late := f.now.Add(time.Hour), f.now.Add(reading.FlagLifetime)
+		f.ok(f.store.AddFlags(f.ctx, []reading.FlagCount{
 			{Device: 1, Count: 2, LastAt: f.now}, {Device: 2, Count: 5, LastAt: f.now}, {Device: 3, Count: 1, LastAt: f.now},
 		}))
-		f.ok(f.store.AddFlags(f.ctx, []fleet.FlagCount{
+		f.ok(f.store.AddFlags(f.ctx, []reading.FlagCount{
 			{Device: 1, Count: 3, LastAt: soon}, {Device: 2, Count: 1, LastAt: late}, {Device: 4, Count: 1, LastAt: late},
 		}))
 		f.ok(f.store.EraseTraces(f.ctx, roaring.BitmapOf(4)))
 
 		counts, err := f.store.FlagCounts(f.ctx, firstNumbers(5), f.now)
 		f.ok(err)
-		f.equal("counts", counts, []fleet.FlagCount{{Device: 1, Count: 5, LastAt: soon}, {Device: 2, Count: 1, LastAt: late}})
+		f.equal("counts", counts, []reading.FlagCount{{Device: 1, Count: 5, LastAt: soon}, {Device: 2, Count: 1, LastAt: late}})
 		flagged, err := f.store.Flagged(f.ctx, f.now)
 		f.ok(err)
 		f.equal("flagged", flagged.ToArray(), []fleet.DeviceNumber{1, 2})

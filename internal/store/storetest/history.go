@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -26,8 +27,8 @@ var historyPromises = promises{
 		for range 5 {
 			f.send(plain(), 1)
 		}
-		f.equal("pages", f.pages(store.CommandQuery{Limit: 2}), [][]fleet.Seq{{5, 4}, {3, 2}, {1}})
-		f.equal("pages from any cursor", f.pages(store.CommandQuery{Limit: 9, Before: math.MaxUint64}), [][]fleet.Seq{{5, 4, 3, 2, 1}})
+		f.equal("pages", f.pages(store.CommandQuery{Limit: 2}), [][]command.Seq{{5, 4}, {3, 2}, {1}})
+		f.equal("pages from any cursor", f.pages(store.CommandQuery{Limit: 9, Before: math.MaxUint64}), [][]command.Seq{{5, 4, 3, 2, 1}})
 	},
 
 	"DevicesHistoryHasItsNarrowAndWideCommandsAndNoOthers": func(f *fixture) {
@@ -41,7 +42,7 @@ var historyPromises = promises{
 			f.send(plain(), everyone[500:]...)
 		}
 		f.send(plain(), 7)
-		f.equal("pages", f.pages(store.CommandQuery{Limit: 2, Device: new(everyone[7])}), [][]fleet.Seq{{76, 5}, {4, 2}, {1}})
+		f.equal("pages", f.pages(store.CommandQuery{Limit: 2, Device: new(everyone[7])}), [][]command.Seq{{76, 5}, {4, 2}, {1}})
 	},
 
 	"FullPageOfNarrowCommandsMakesRoomForWideOnesAmongThem": func(f *fixture) {
@@ -51,7 +52,7 @@ var historyPromises = promises{
 			f.send(plain(), 7)
 			f.send(plain(), 7)
 		}
-		f.equal("pages", f.pages(store.CommandQuery{Limit: 3, Device: new(everyone[7])}), [][]fleet.Seq{{6, 5, 4}, {3, 2, 1}})
+		f.equal("pages", f.pages(store.CommandQuery{Limit: 3, Device: new(everyone[7])}), [][]command.Seq{{6, 5, 4}, {3, 2, 1}})
 	},
 
 	"TimedListHasOnlyLiveTimedCommands": func(f *fixture) {
@@ -62,7 +63,7 @@ var historyPromises = promises{
 		f.cancel(f.send(shed(), 1))
 		f.wait(time.Minute)
 		f.expire()
-		f.equal("pages", f.pages(store.CommandQuery{Limit: 1, Timed: true}), [][]fleet.Seq{{3}, {1}})
+		f.equal("pages", f.pages(store.CommandQuery{Limit: 1, Timed: true}), [][]command.Seq{{3}, {1}})
 	},
 
 	"PruningForgetsAllOfWhatFinishedBeforeATime": func(f *fixture) {
@@ -73,9 +74,9 @@ var historyPromises = promises{
 
 		devices := firstNumbers(2500) // more remarks than one transaction removes
 		wide := f.send(plain(), devices...)
-		var replies []fleet.Receipt
+		var replies []command.Receipt
 		for _, device := range devices {
-			replies = append(replies, fleet.Receipt{CommandID: wide.ID, Device: device, State: fleet.Failed, Remark: fleet.Remark{Reason: "no"}})
+			replies = append(replies, command.Receipt{CommandID: wide.ID, Device: device, State: command.Failed, Remark: command.Remark{Reason: "no"}})
 		}
 		f.record(replies...)
 		f.wait(time.Nanosecond)
@@ -85,7 +86,7 @@ var historyPromises = promises{
 		f.equal("remarks", len(f.remarks(wide, devices...)), len(devices))
 		f.ok(f.store.PruneCommands(f.ctx, f.now))
 		f.equal("remarks left", len(f.remarks(wide, devices...)), 0)
-		f.equal("history", f.pages(store.CommandQuery{Limit: 1, Device: new(devices[1])}), [][]fleet.Seq{{recent.Seq}, {live.Seq}})
+		f.equal("history", f.pages(store.CommandQuery{Limit: 1, Device: new(devices[1])}), [][]command.Seq{{recent.Seq}, {live.Seq}})
 		_, err := f.store.Command(f.ctx, narrow.ID)
 		f.refused(err, fleet.ErrNotFound)
 		f.equal("seq under the freed key", f.accept(submission).Seq, recent.Seq+1)
@@ -101,7 +102,7 @@ var historyPromises = promises{
 	},
 }
 
-func (f *fixture) pages(query store.CommandQuery) (pages [][]fleet.Seq) {
+func (f *fixture) pages(query store.CommandQuery) (pages [][]command.Seq) {
 	f.Helper()
 	for {
 		page := seqsOf(f.list(query)...)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -15,7 +16,7 @@ var importPromises = promises{
 	"ImportIsInvisibleUntilPublished": func(f *fixture) {
 		devices := f.newDevices(3)
 		f.save(devices[0])
-		imported := []fleet.Device{f.withEveryField(devices[0]), devices[2]}
+		imported := []device.Device{f.withEveryField(devices[0]), devices[2]}
 		id := f.stage(imported...)
 		f.wantDevices(0, atRevision(1, devices[0]))
 		f.publish(id)
@@ -49,8 +50,8 @@ var importPromises = promises{
 	},
 
 	"LastToBePublishedOrSavedHolds": func(f *fixture) {
-		device := f.newDevices(1)[0]
-		on := func(feeder string) fleet.Device { device.Feeder = feeder; return device }
+		dev := f.newDevices(1)[0]
+		on := func(feeder string) device.Device { dev.Feeder = feeder; return dev }
 		first, second := f.stage(on("first")), f.stage(on("second"))
 		f.save(on("saved"))
 		f.publish(second)
@@ -89,7 +90,7 @@ var importPromises = promises{
 	},
 }
 
-func (f *fixture) stage(devices ...fleet.Device) store.ImportID {
+func (f *fixture) stage(devices ...device.Device) store.ImportID {
 	f.Helper()
 	id, err := f.store.StageImport(f.ctx, devices, f.now, func(int) {})
 	f.ok(err)

@@ -7,27 +7,29 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-var operator = fleet.Actor{Kind: fleet.ByPerson, Name: "tester"}
+var operator = access.Actor{Kind: access.ByPerson, Name: "tester"}
 
 func risingID() string { return uuid.Must(uuid.NewV7()).String() }
 
-func (f *fixture) draftJob(group, name string) fleet.Job {
-	spec := fleet.JobSpec{Group: group, Name: name, Script: "return \"\x00\"", Params: json.RawMessage(`{"z":"<b>","a":1e400}`)}
-	return fleet.Job{ID: risingID(), JobVersion: fleet.JobVersion{Version: 1, JobSpec: spec, EditedAt: f.now, EditedBy: operator}, Since: f.now}
+func (f *fixture) draftJob(group, name string) job.Job {
+	spec := job.JobSpec{Group: group, Name: name, Script: "return \"\x00\"", Params: json.RawMessage(`{"z":"<b>","a":1e400}`)}
+	return job.Job{ID: risingID(), JobVersion: job.JobVersion{Version: 1, JobSpec: spec, EditedAt: f.now, EditedBy: operator}, Since: f.now}
 }
 
 // saveJob returns the job with its new revision.
-func (f *fixture) saveJob(job fleet.Job) fleet.Job {
+func (f *fixture) saveJob(job job.Job) job.Job {
 	f.Helper()
 	f.ok(f.store.SaveJob(f.ctx, job))
 	job.Revision = f.jobNews(0).Revision
 	return job
 }
 
-func (f *fixture) addJob(name string) fleet.Job { return f.saveJob(f.draftJob("", name)) }
+func (f *fixture) addJob(name string) job.Job { return f.saveJob(f.draftJob("", name)) }
 
 func (f *fixture) jobNews(after fleet.Revision) *store.JobNews {
 	f.Helper()
@@ -54,7 +56,7 @@ func (f *fixture) wantTitles(query store.JobQuery, want ...string) {
 	f.equal("jobs", titles, want)
 }
 
-func (f *fixture) wantJobValue(job fleet.Job, key, want string) {
+func (f *fixture) wantJobValue(job job.Job, key, want string) {
 	f.Helper()
 	value, err := f.store.JobValue(f.ctx, job.ID, key)
 	f.ok(err)
@@ -122,7 +124,7 @@ var jobPromises = promises{
 		second = f.saveJob(second)
 		second.Paused = true
 		f.saveJob(second)
-		for before, want := range map[int][]fleet.JobVersion{0: {second.JobVersion, first.JobVersion}, 2: {first.JobVersion}} {
+		for before, want := range map[int][]job.JobVersion{0: {second.JobVersion, first.JobVersion}, 2: {first.JobVersion}} {
 			versions, err := f.store.JobVersions(f.ctx, first.ID, before, 9)
 			f.ok(err)
 			f.equal("versions", versions, want)
@@ -141,11 +143,11 @@ var jobPromises = promises{
 		<-changed
 		_, err := f.store.TurnJobSwitch(f.ctx, true, operator, f.now)
 		f.ok(err)
-		request := fleet.RunRequest{ID: risingID(), JobID: kept.ID, By: operator, At: f.now}
+		request := job.RunRequest{ID: risingID(), JobID: kept.ID, By: operator, At: f.now}
 		f.ok(f.store.RequestRun(f.ctx, request))
 		f.equal("news", f.jobNews(seen), &store.JobNews{
-			Revision: seen + 3, Jobs: []fleet.Job{doomed}, Requests: []fleet.RunRequest{request},
-			Switch: fleet.JobSwitch{Paused: true, PausedAt: f.now, By: operator},
+			Revision: seen + 3, Jobs: []job.Job{doomed}, Requests: []job.RunRequest{request},
+			Switch: job.JobSwitch{Paused: true, PausedAt: f.now, By: operator},
 		})
 	},
 
@@ -172,12 +174,12 @@ var jobPromises = promises{
 
 var instancePromises = promises{
 	"InstanceLastsUntilItExpiresOrWithdraws": func(f *fixture) {
-		lease := func(namespace, address string, d time.Duration) fleet.Instance {
-			instance := fleet.Instance{Namespace: namespace, Address: address, ExpiresAt: f.now.Add(d)}
+		lease := func(namespace, address string, d time.Duration) job.Instance {
+			instance := job.Instance{Namespace: namespace, Address: address, ExpiresAt: f.now.Add(d)}
 			f.ok(f.store.SaveInstance(f.ctx, instance))
 			return instance
 		}
-		want := func(namespace string, at time.Time, instances ...fleet.Instance) {
+		want := func(namespace string, at time.Time, instances ...job.Instance) {
 			f.Helper()
 			got, err := f.store.Instances(f.ctx, namespace, at)
 			f.ok(err)

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/guard"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -14,7 +15,7 @@ func brief(length time.Duration) request {
 	return shed().params(`{"duty_percent":0,"resume_within":"0s"}`).lasting(length)
 }
 
-func switchOff() request { return named(fleet.SetMode).params(`{"mode":"off"}`) }
+func switchOff() request { return named(command.SetMode).params(`{"mode":"off"}`) }
 
 var limitPromises = promises{
 	"ShedThatNoHomeCouldServeIsRefused": func(f *fixture) {
@@ -30,7 +31,7 @@ var limitPromises = promises{
 		f.send(shed().lasting(4*time.Hour), 1, 2)
 		f.send(shed().lasting(4*time.Hour), 1)
 		f.wait(10 * time.Hour)
-		f.wantStates(f.send(brief(91*time.Minute), 1, 3), states{fleet.Limited: {1}, fleet.Queued: {3}})
+		f.wantStates(f.send(brief(91*time.Minute), 1, 3), states{command.Limited: {1}, command.Queued: {3}})
 		f.wantRecipients(f.send(brief(89*time.Minute), 1), 1)
 		f.wait(19 * time.Hour)
 		f.wantRecipients(f.send(brief(6*time.Hour), 2), 2)
@@ -38,17 +39,17 @@ var limitPromises = promises{
 
 	"ScheduledShedsCountAgainstEarlierOnes": func(f *fixture) {
 		f.send(brief(5*time.Hour).starting(f.now.Add(12*time.Hour)), 1)
-		f.wantStates(f.send(brief(2*time.Hour), 1), states{fleet.Limited: {1}})
+		f.wantStates(f.send(brief(2*time.Hour), 1), states{command.Limited: {1}})
 	},
 
 	"RenewalCountsOnlyItsAddedTime": func(f *fixture) {
-		f.hear(f.send(brief(4*time.Hour).keyed("k"), 1), fleet.Succeeded, 1)
+		f.hear(f.send(brief(4*time.Hour).keyed("k"), 1), command.Succeeded, 1)
 		f.wait(3 * time.Hour)
 		renewal := f.send(brief(3*time.Hour).keyed("k"), 1)
 		f.wantRecipients(renewal, 1)
-		f.hear(renewal, fleet.Succeeded, 1)
+		f.hear(renewal, command.Succeeded, 1)
 		f.wait(2 * time.Hour)
-		f.wantStates(f.send(brief(2*time.Hour), 1), states{fleet.Limited: {1}})
+		f.wantStates(f.send(brief(2*time.Hour), 1), states{command.Limited: {1}})
 	},
 
 	"ShorteningPassesEveryLimit": func(f *fixture) {
@@ -60,12 +61,12 @@ var limitPromises = promises{
 
 	"CanceledShedGivesItsHoursBackOnceTheDeviceHasHeard": func(f *fixture) {
 		sent := f.send(brief(6*time.Hour), 1, 2)
-		f.hear(sent, fleet.Succeeded, 1, 2)
+		f.hear(sent, command.Succeeded, 1, 2)
 		f.wait(time.Hour)
 		f.cancel(sent)
-		f.hear(f.list(store.CommandQuery{Limit: 1})[0], fleet.Succeeded, 1)
+		f.hear(f.list(store.CommandQuery{Limit: 1})[0], command.Succeeded, 1)
 		f.wait(6 * time.Hour)
-		f.wantStates(f.send(brief(4*time.Hour), 1, 2), states{fleet.Queued: {1}, fleet.Limited: {2}})
+		f.wantStates(f.send(brief(4*time.Hour), 1, 2), states{command.Queued: {1}, command.Limited: {2}})
 	},
 
 	"OptOutHoldsForADayAgainstAllButAnEmergency": func(f *fixture) {
@@ -75,8 +76,8 @@ var limitPromises = promises{
 		f.wait(23 * time.Hour)
 		for _, r := range []request{shed(), switchOff().fromJob()} {
 			sent := f.send(r, 1, 2)
-			f.wantStates(sent, states{fleet.Limited: {1}, fleet.Queued: {2}})
-			f.equal("limits", sent.Ledger.LimitedBy(), map[fleet.Limit]int{fleet.LimitOptOut: 1})
+			f.wantStates(sent, states{command.Limited: {1}, command.Queued: {2}})
+			f.equal("limits", sent.Ledger.LimitedBy(), map[command.Limit]int{command.LimitOptOut: 1})
 		}
 		f.wantRecipients(f.send(plain(), 1), 1)
 		f.wantRecipients(f.send(shed().emergency(), 1), 1)
@@ -94,18 +95,18 @@ var limitPromises = promises{
 		late.Survey = &store.Survey{Verdict: guard.NewVerdict(), Through: earlier.Revision}
 		f.optOut(earlier, 1)
 		f.send(brief(5*time.Hour), 2)
-		f.wantStates(f.accept(late), states{fleet.Limited: {1, 2}, fleet.Queued: {3}})
+		f.wantStates(f.accept(late), states{command.Limited: {1, 2}, command.Queued: {3}})
 	},
 
 	"ConcurrentShedsShareOneDay": func(f *fixture) {
-		sheds := make([]*fleet.Record, 6)
+		sheds := make([]*command.Record, 6)
 		f.ok(errors.Join(together(len(sheds), func(i int) (err error) {
 			sheds[i], err = f.store.AcceptCommand(f.ctx, f.submission(brief(2*time.Hour).starting(f.now.Add(time.Duration(i+1)*3*time.Hour)), 1))
 			return err
 		})...))
 		queued := 0
 		for _, sent := range sheds {
-			queued += sent.Ledger.Counts()[fleet.Queued]
+			queued += sent.Ledger.Counts()[command.Queued]
 		}
 		f.equal("sheds let through", queued, 3)
 	},
@@ -115,7 +116,7 @@ var limitPromises = promises{
 			f.wait(time.Second)
 			f.send(shed(), 1)
 		}
-		restore := f.send(named(fleet.Restore), 1)
+		restore := f.send(named(command.Restore), 1)
 		changes, _ := f.changes(restore.Revision)
 		f.equal("sheds withdrawn, and their cancels", len(changes), 2*guard.MaxSheds)
 	},
@@ -126,7 +127,7 @@ var limitPromises = promises{
 		_, err := f.store.AcceptCommand(f.ctx, wide)
 		f.refused(err, fleet.ErrForbidden)
 		f.accept(narrow)
-		f.send(named(fleet.SetTarget).params(`{"target_c":24}`), 1, 2)
+		f.send(named(command.SetTarget).params(`{"target_c":24}`), 1, 2)
 		f.wantAlerts(store.AlertQuery{})
 		sent := f.send(switchOff(), 1, 2)
 		f.equal("command", f.wantAlerts(store.AlertQuery{}, " cooling_stopped 1")[0].Command, sent.ID)

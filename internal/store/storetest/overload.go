@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -24,10 +26,10 @@ var overloadPromises = promises{
 		}
 		f.wantToOvertake(device, map[string]func() error{
 			"an emergency": accept(shed().emergency()),
-			"a restore":    accept(named(fleet.Restore)),
+			"a restore":    accept(named(command.Restore)),
 			"a cancel":     func() error { _, err := f.store.CancelCommand(f.ctx, doomed.ID, f.now); return err },
 			"a reply": func() error {
-				_, err := f.store.RecordReceipts(store.Urgent(f.ctx), []fleet.Receipt{{CommandID: standing.ID, Device: 1, State: fleet.Succeeded}}, f.now)
+				_, err := f.store.RecordReceipts(store.Urgent(f.ctx), []command.Receipt{{CommandID: standing.ID, Device: 1, State: command.Succeeded}}, f.now)
 				return err
 			},
 		})
@@ -59,39 +61,39 @@ var overloadPromises = promises{
 		for _, record := range append(changes, f.list(store.CommandQuery{Limit: 1})...) {
 			f.equal("abridged", record.Abridged(), true)
 		}
-		f.hear(sent, fleet.Succeeded, 1)
+		f.hear(sent, command.Succeeded, 1)
 		f.wait(2 * time.Hour)
 		f.expire()
-		f.wantStates(sent, states{fleet.Succeeded: {1}, fleet.Expired: {2}})
+		f.wantStates(sent, states{command.Succeeded: {1}, command.Expired: {2}})
 		f.equal("the command", f.stored(sent).Command, sent.Command)
 	},
 
 	"ReceiptsOfManyCommandsAreAllEntered": func(f *fixture) {
-		var receipts []fleet.Receipt
+		var receipts []command.Receipt
 		for device := range fleet.DeviceNumber(140) {
-			receipts = append(receipts, fleet.Receipt{CommandID: f.send(plain(), device).ID, Device: device, State: fleet.Succeeded})
+			receipts = append(receipts, command.Receipt{CommandID: f.send(plain(), device).ID, Device: device, State: command.Succeeded})
 		}
-		stray := fleet.Receipt{CommandID: "~last", State: fleet.Failed}
-		f.equal("strays", f.record(append(receipts, stray)...), []fleet.Receipt{stray})
+		stray := command.Receipt{CommandID: "~last", State: command.Failed}
+		f.equal("strays", f.record(append(receipts, stray)...), []command.Receipt{stray})
 		f.wantLive()
 	},
 
 	"LargeRemarksAreReadAndPrunedAFewAtATime": func(f *fixture) {
 		devices := firstNumbers(24)
 		sent := f.send(plain(), devices...)
-		large := fleet.Remark{Reason: "why", Result: json.RawMessage(`"` + strings.Repeat("x", store.RemarkBytes/4) + `"`)}
+		large := command.Remark{Reason: "why", Result: json.RawMessage(`"` + strings.Repeat("x", store.RemarkBytes/4) + `"`)}
 		for _, device := range devices[1:] {
-			f.record(fleet.Receipt{CommandID: sent.ID, Device: device, State: fleet.Succeeded, Remark: large})
+			f.record(command.Receipt{CommandID: sent.ID, Device: device, State: command.Succeeded, Remark: large})
 		}
 		for _, asked := range []struct {
 			devices numbers
-			want    []fleet.Remark
-		}{{devices, []fleet.Remark{{}, large, large, large, large}}, {numbers{23, 24}, []fleet.Remark{large, {}}}, {}} {
+			want    []command.Remark
+		}{{devices, []command.Remark{{}, large, large, large, large}}, {numbers{23, 24}, []command.Remark{large, {}}}, {}} {
 			got, err := f.store.FirstRemarks(f.ctx, sent.Seq, asked.devices)
 			f.ok(err)
 			f.equal("first remarks", got, asked.want)
 		}
-		f.hear(sent, fleet.Succeeded, 0)
+		f.hear(sent, command.Succeeded, 0)
 		f.ok(f.store.PruneCommands(f.ctx, f.now.Add(time.Second)))
 		f.equal("remarks left", len(f.remarks(sent, devices...)), 0)
 		f.equal("commands left", len(f.list(store.CommandQuery{Limit: 1})), 0)
@@ -101,19 +103,19 @@ var overloadPromises = promises{
 func (f *fixture) enrollOne() fleet.DeviceNumber {
 	number, err := f.store.ReserveNumbers(f.ctx, 1)
 	f.ok(err)
-	f.ok(f.store.SaveDevices(f.ctx, 0, []fleet.Device{{Number: number, ID: "busy"}}, f.now))
+	f.ok(f.store.SaveDevices(f.ctx, 0, []device.Device{{Number: number, ID: "busy"}}, f.now))
 	return number
 }
 
 // wantToOvertake starts the urgent calls behind a long line of slow writes, and requires that they finish before the line does.
-func (f *fixture) wantToOvertake(device fleet.DeviceNumber, urgent map[string]func() error) {
+func (f *fixture) wantToOvertake(dev fleet.DeviceNumber, urgent map[string]func() error) {
 	const line = 16
 	var served atomic.Int32
 	var hurry atomic.Bool
 	lined, finished := make(chan struct{}), make(chan []error)
 	go func() {
 		finished <- together(line, func(int) error {
-			_, err := f.store.AmendDevice(f.ctx, device, f.now, func(*fleet.Device) error {
+			_, err := f.store.AmendDevice(f.ctx, dev, f.now, func(*device.Device) error {
 				if served.Add(1) == 2 { // the others have had the first one's time to line up
 					close(lined)
 				}

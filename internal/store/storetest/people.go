@@ -5,20 +5,22 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 var peoplePromises = promises{
 	"ChangeToPeopleHappensWholeOrNotAtAll": func(f *fixture) {
-		ada := fleet.User{ID: "1", Name: "ada", Access: fleet.Access{Role: fleet.Viewer}, CreatedAt: f.now, Version: 1}
-		link := fleet.NewCredential(fleet.InvitationLink, "link", ada.Name, f.now, time.Hour)
-		f.ok(f.store.ChangePeople(f.ctx, store.PeopleChange{User: &ada, Issue: []fleet.Credential{link}}))
+		ada := access.User{ID: "1", Name: "ada", Access: access.Access{Role: access.Viewer}, CreatedAt: f.now, Version: 1}
+		link := access.NewCredential(access.InvitationLink, "link", ada.Name, f.now, time.Hour)
+		f.ok(f.store.ChangePeople(f.ctx, store.PeopleChange{User: &ada, Issue: []access.Credential{link}}))
 		f.refused(f.store.ChangePeople(f.ctx, store.PeopleChange{User: &ada}), store.ErrStale)
 
 		next := ada
 		next.Version, next.PasswordHash = 2, "hash"
-		session := fleet.NewCredential(fleet.Session, "session", ada.Name, f.now, time.Hour)
-		change := store.PeopleChange{User: &next, Revoke: []string{link.ID, "gone"}, Issue: []fleet.Credential{session}}
+		session := access.NewCredential(access.Session, "session", ada.Name, f.now, time.Hour)
+		change := store.PeopleChange{User: &next, Revoke: []string{link.ID, "gone"}, Issue: []access.Credential{session}}
 		f.refused(f.store.ChangePeople(f.ctx, change), store.ErrStale)
 		f.wantAccount(ada, link)
 
@@ -39,27 +41,27 @@ var peoplePromises = promises{
 
 	"UsersPageByNameAndOnlyExpiredCredentialsArePruned": func(f *fixture) {
 		for _, name := range []string{"b", "a.b", "a"} {
-			f.ok(f.store.ChangePeople(f.ctx, store.PeopleChange{User: &fleet.User{ID: name, Name: name, Version: 1}}))
+			f.ok(f.store.ChangePeople(f.ctx, store.PeopleChange{User: &access.User{ID: name, Name: name, Version: 1}}))
 		}
 		users, err := f.store.ListUsers(f.ctx, "a", 1)
 		f.ok(err)
-		f.equal("the user after a", users, []fleet.User{{ID: "a.b", Name: "a.b", Version: 1}})
+		f.equal("the user after a", users, []access.User{{ID: "a.b", Name: "a.b", Version: 1}})
 
-		lasting := fleet.NewCredential(fleet.Token, "lasting", "", f.now, 0)
-		fresh := fleet.NewCredential(fleet.Session, "fresh", "a", f.now, 2*time.Hour)
-		f.ok(f.store.ChangePeople(f.ctx, store.PeopleChange{Issue: []fleet.Credential{
-			lasting, fresh, fleet.NewCredential(fleet.Token, "expired", "a", f.now, time.Minute), fleet.NewCredential(fleet.Session, "other", "a.b", f.now, 0),
+		lasting := access.NewCredential(access.Token, "lasting", "", f.now, 0)
+		fresh := access.NewCredential(access.Session, "fresh", "a", f.now, 2*time.Hour)
+		f.ok(f.store.ChangePeople(f.ctx, store.PeopleChange{Issue: []access.Credential{
+			lasting, fresh, access.NewCredential(access.Token, "expired", "a", f.now, time.Minute), access.NewCredential(access.Session, "other", "a.b", f.now, 0),
 		}}))
 		f.ok(f.store.PruneCredentials(f.ctx, f.now.Add(time.Hour)))
-		f.wantAccount(fleet.User{ID: "a", Name: "a", Version: 1}, fresh)
+		f.wantAccount(access.User{ID: "a", Name: "a", Version: 1}, fresh)
 		tokens, err := f.store.Tokens(f.ctx)
 		f.ok(err)
-		f.equal("tokens", tokens, []fleet.Credential{lasting})
+		f.equal("tokens", tokens, []access.Credential{lasting})
 	},
 
 	"AuditEntryIsWrittenOnceAndOnlyWithItsChange": func(f *fixture) {
-		by := func(user, action string) fleet.AuditEntry { return fleet.AuditEntry{User: user, Action: action} }
-		save := store.PeopleChange{User: &fleet.User{ID: "1", Name: "cy", Version: 1}}
+		by := func(user, action string) access.AuditEntry { return access.AuditEntry{User: user, Action: action} }
+		save := store.PeopleChange{User: &access.User{ID: "1", Name: "cy", Version: 1}}
 		ctx := store.WithAudit(f.ctx, by("ada", "invite"))
 		f.refused(f.store.ChangePeople(ctx, store.PeopleChange{Revoke: []string{"gone"}}), store.ErrStale)
 		f.ok(f.store.ChangePeople(store.Unaudited(ctx), store.PeopleChange{}))
@@ -67,7 +69,7 @@ var peoplePromises = promises{
 
 		f.ok(f.store.ChangePeople(ctx, save))
 		f.ok(f.store.ChangePeople(ctx, store.PeopleChange{}))
-		f.ok(f.store.SaveInstance(store.WithAudit(f.ctx, by("ad", "register")), fleet.Instance{Namespace: "n", Address: "h:1", ExpiresAt: f.now}))
+		f.ok(f.store.SaveInstance(store.WithAudit(f.ctx, by("ad", "register")), job.Instance{Namespace: "n", Address: "h:1", ExpiresAt: f.now}))
 		f.ok(f.store.WriteAudit(store.WithAudit(f.ctx, by("ada", "rebalance"))))
 		f.equal("the log", f.auditedActions(store.AuditQuery{}), []string{"rebalance", "register", "invite"})
 		f.equal("one user's", f.auditedActions(store.AuditQuery{User: "ad"}), []string{"register"})
@@ -80,7 +82,7 @@ var peoplePromises = promises{
 	},
 }
 
-func (f *fixture) wantAccount(want fleet.User, credentials ...fleet.Credential) {
+func (f *fixture) wantAccount(want access.User, credentials ...access.Credential) {
 	f.Helper()
 	user, err := f.store.User(f.ctx, want.Name)
 	f.ok(err)

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 var presencePromises = promises{
@@ -32,26 +33,26 @@ var presencePromises = promises{
 	},
 
 	"TraceKeepsTheLastEventsOldestFirst": func(f *fixture) {
-		other := fleet.TraceEvent{Device: 2, At: f.now, Kind: fleet.TraceUnreadable, Detail: "topic \x00 <é>"}
-		f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), []fleet.TraceEvent{other}))
-		var all []fleet.TraceEvent
-		for _, count := range []int{fleet.TraceLength + 3, 1, fleet.TraceLength, 2} {
+		other := device.TraceEvent{Device: 2, At: f.now, Kind: device.TraceUnreadable, Detail: "topic \x00 <é>"}
+		f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), []device.TraceEvent{other}))
+		var all []device.TraceEvent
+		for _, count := range []int{device.TraceLength + 3, 1, device.TraceLength, 2} {
 			for range count {
-				all = append(all, fleet.TraceEvent{Device: 1, At: f.now, Kind: fleet.TraceConnected, Detail: fmt.Sprint(len(all))})
+				all = append(all, device.TraceEvent{Device: 1, At: f.now, Kind: device.TraceConnected, Detail: fmt.Sprint(len(all))})
 			}
 			f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), all[len(all)-count:]))
-			f.equal("trace", f.trace(1), all[len(all)-fleet.TraceLength:])
+			f.equal("trace", f.trace(1), all[len(all)-device.TraceLength:])
 		}
-		f.equal("other trace", f.trace(2), []fleet.TraceEvent{other})
+		f.equal("other trace", f.trace(2), []device.TraceEvent{other})
 		f.equal("events of a silent device", len(f.trace(3)), 0)
 	},
 
 	"NodesTraceTheSameDevicesAtOnceWithoutLoss": func(f *fixture) {
 		const nodes = 4
 		f.ok(errors.Join(together(nodes, func(i int) error {
-			var events []fleet.TraceEvent
-			for _, device := range firstNumbers(200) {
-				events = append(events, fleet.TraceEvent{Device: device, At: f.now, Kind: fleet.TraceRefused})
+			var events []device.TraceEvent
+			for _, dev := range firstNumbers(200) {
+				events = append(events, device.TraceEvent{Device: dev, At: f.now, Kind: device.TraceRefused})
 			}
 			if i%2 == 1 {
 				slices.Reverse(events)
@@ -69,7 +70,7 @@ func (f *fixture) wantOnline(want ...fleet.DeviceNumber) {
 	f.equal("online", online.ToArray(), want)
 }
 
-func (f *fixture) trace(device fleet.DeviceNumber) []fleet.TraceEvent {
+func (f *fixture) trace(device fleet.DeviceNumber) []device.TraceEvent {
 	f.Helper()
 	trace, err := f.store.Trace(f.ctx, device)
 	f.ok(err)

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -30,11 +31,11 @@ const oneDay = 24 * time.Hour
 var firstMidnight = time.Date(2020, time.July, 1, 0, 0, 0, 0, time.UTC)
 
 // readingAt makes a reading with a time and a seq, some time after firstMidnight.
-func readingAt(device fleet.DeviceNumber, after time.Duration, seq uint64) fleet.Reading {
+func readingAt(device fleet.DeviceNumber, after time.Duration, seq uint64) reading.Reading {
 	at := firstMidnight.Add(after)
-	return fleet.Reading{
+	return reading.Reading{
 		Device: device, Time: at, ReceivedAt: at.Add(time.Second), Seq: seq, HasSeq: true, OwnTime: true,
-		Fields: fleet.Fields(fmt.Sprintf(`"temperature":%d.5,"state":"cooling"`, seq)),
+		Fields: reading.Fields(fmt.Sprintf(`"temperature":%d.5,"state":"cooling"`, seq)),
 	}
 }
 
@@ -58,7 +59,7 @@ func (f telemetry) equal(what string, got, want any) {
 	}
 }
 
-func (f telemetry) append(readings ...fleet.Reading) {
+func (f telemetry) append(readings ...reading.Reading) {
 	f.Helper()
 	f.must(f.AppendReadings(f.Context(), 0, readings))
 }
@@ -79,7 +80,7 @@ func (f telemetry) atEachStage(check func()) {
 }
 
 // pages follows a query's cursor to its end.
-func (f telemetry) pages(query store.ReadingQuery) (all []fleet.Reading) {
+func (f telemetry) pages(query store.ReadingQuery) (all []reading.Reading) {
 	f.Helper()
 	for {
 		page, next, err := f.DeviceReadings(f.Context(), query)
@@ -93,9 +94,9 @@ func (f telemetry) pages(query store.ReadingQuery) (all []fleet.Reading) {
 	}
 }
 
-func (f telemetry) scan(scan store.ReadingScan) (all []fleet.Reading) {
+func (f telemetry) scan(scan store.ReadingScan) (all []reading.Reading) {
 	f.Helper()
-	f.must(f.ScanReadings(f.Context(), scan, func(own []fleet.Reading) error {
+	f.must(f.ScanReadings(f.Context(), scan, func(own []reading.Reading) error {
 		if len(all) > 0 && own[0].Device < all[len(all)-1].Device || own[0].Device != own[len(own)-1].Device {
 			return fmt.Errorf("device %d is out of order, or shares a call", own[0].Device)
 		}
@@ -106,9 +107,9 @@ func (f telemetry) scan(scan store.ReadingScan) (all []fleet.Reading) {
 }
 
 // follow returns what is new, and moves the bookmark on.
-func (f telemetry) follow(follow *store.ReadingFollow) (all []fleet.Reading) {
+func (f telemetry) follow(follow *store.ReadingFollow) (all []reading.Reading) {
 	f.Helper()
-	next, err := f.FollowReadings(f.Context(), *follow, func(some []fleet.Reading) { all = append(all, some...) })
+	next, err := f.FollowReadings(f.Context(), *follow, func(some []reading.Reading) { all = append(all, some...) })
 	f.must(err)
 	follow.After = next
 	return all

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -28,7 +30,7 @@ func BenchmarkTelemetry(b *testing.B, open func(testing.TB) (_ store.Telemetry, 
 	// A full scale unit at its usual rate, with its blocks still in hours.
 	b.Run("AppendAndSeal", func(b *testing.B) {
 		s, sealedBytes := open(b)
-		f, houses := telemetry{b, s}, newHouses(fleet.DefaultScaleUnitSize)
+		f, houses := telemetry{b, s}, newHouses(device.DefaultScaleUnitSize)
 		for i := 0; b.Loop(); i++ {
 			b.StopTimer()
 			readings := houses.report(time.Duration(i) * interval)
@@ -49,7 +51,7 @@ func BenchmarkTelemetry(b *testing.B, open func(testing.TB) (_ store.Telemetry, 
 		f, houses := telemetry{b, s}, newHouses(256)
 		const span = 30 * oneDay
 		for day := time.Duration(0); day < span; day += oneDay {
-			var readings []fleet.Reading
+			var readings []reading.Reading
 			for at := day; at < day+oneDay; at += interval {
 				readings = append(readings, houses.report(at)...)
 			}
@@ -84,9 +86,9 @@ func newHouses(count int) *houses {
 	return h
 }
 
-func (h *houses) report(after time.Duration) []fleet.Reading {
+func (h *houses) report(after time.Duration) []reading.Reading {
 	milliseconds := func(n int) time.Duration { return time.Duration(h.random.IntN(n)) * time.Millisecond }
-	readings := make([]fleet.Reading, len(h.all))
+	readings := make([]reading.Reading, len(h.all))
 	for i := range h.all {
 		home := &h.all[i]
 		home.seq++
@@ -98,7 +100,7 @@ func (h *houses) report(after time.Duration) []fleet.Reading {
 		}
 		r := readingAt(fleet.DeviceNumber(i), after+milliseconds(60_000), home.seq)
 		r.ReceivedAt = r.Time.Add(milliseconds(200))
-		r.Fields = fleet.Fields(fmt.Sprintf(`"temperature":%.2f,"humidity":%.1f,"state":%q,"power_kw":%.2f`, home.temperature, home.humidity, state, power))
+		r.Fields = reading.Fields(fmt.Sprintf(`"temperature":%.2f,"humidity":%.1f,"state":%q,"power_kw":%.2f`, home.temperature, home.humidity, state, power))
 		readings[i] = r
 	}
 	return readings

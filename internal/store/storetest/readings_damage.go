@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -24,7 +24,7 @@ const (
 // an empty one, and a way to change a byte in all that it has of one sort.
 func Damage(t *testing.T, open func(testing.TB) (_ store.Telemetry, spoil func(Stored))) {
 	lost, sound := readingAt(1, 0, 1), readingAt(1, time.Minute, 2)
-	wantOnly := func(f telemetry, want ...fleet.Reading) {
+	wantOnly := func(f telemetry, want ...reading.Reading) {
 		f.atEachStage(func() {
 			f.equal("scan", f.scan(store.ReadingScan{}), want)
 			f.equal("query", f.pages(store.ReadingQuery{Device: 1}), want)
@@ -36,7 +36,7 @@ func Damage(t *testing.T, open func(testing.TB) (_ store.Telemetry, spoil func(S
 			f.append(lost)
 			spoil(LogEntries)
 			f.append(sound)
-			err := f.ScanReadings(f.Context(), store.ReadingScan{Strict: true}, func([]fleet.Reading) error { return nil })
+			err := f.ScanReadings(f.Context(), store.ReadingScan{Strict: true}, func([]reading.Reading) error { return nil })
 			f.equal("a strict scan fails", errors.Is(err, store.ErrDamaged), true)
 			wantOnly(f, sound)
 		},
@@ -61,7 +61,7 @@ func Damage(t *testing.T, open func(testing.TB) (_ store.Telemetry, spoil func(S
 			f.equal("marked", marks.Seconds.Contains(uint32(time.Now().Add(-time.Hour).Unix())), true)
 		},
 		"DamagedPartLeavesTheOthersOfItsWindow": func(f telemetry, spoil func(Stored)) {
-			rollups := []fleet.Rollup{{Scope: fleet.FleetScope, Start: firstMidnight, End: firstMidnight.Add(time.Hour)}}
+			rollups := []reading.Rollup{{Scope: reading.FleetScope, Start: firstMidnight, End: firstMidnight.Add(time.Hour)}}
 			f.must(f.SaveRollups(f.Context(), store.RollupBatch{Parts: []store.RollupPart{{Unit: 0, Start: firstMidnight, Rollups: rollups}}}))
 			spoil(RollupParts)
 			other := store.RollupPart{Unit: 1, Start: firstMidnight, Rollups: rollups}

@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 var memoryPromises = telemetryPromises{
 	"LargeReadingsAreQueriedSealedAndScannedInBoundedMemory": func(f telemetry) {
 		const devices, rounds = 1000, 20 // 80 MB
-		fields := fleet.Fields(`"text":"` + strings.Repeat("x", 4000) + `"`)
-		batch := make([]fleet.Reading, devices)
+		fields := reading.Fields(`"text":"` + strings.Repeat("x", 4000) + `"`)
+		batch := make([]reading.Reading, devices)
 		for round := range rounds {
 			for i := range batch {
 				batch[i] = readingAt(fleet.DeviceNumber(i), time.Duration(round)*time.Second, 1)
@@ -34,14 +35,14 @@ var memoryPromises = telemetryPromises{
 		})
 		within(32, "following", func() {
 			count := 0
-			_, err := f.FollowReadings(f.Context(), store.ReadingFollow{}, func(some []fleet.Reading) { count += len(some) })
+			_, err := f.FollowReadings(f.Context(), store.ReadingFollow{}, func(some []reading.Reading) { count += len(some) })
 			f.must(err)
 			f.equal("readings", count, devices*rounds)
 		})
 		within(64, "sealing and folding", func() { f.seal(100 * oneDay) })
 		within(64, "a scan", func() {
 			count := 0
-			f.must(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []fleet.Reading) error {
+			f.must(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []reading.Reading) error {
 				count += len(own)
 				return nil
 			}))
@@ -54,12 +55,12 @@ var memoryPromises = telemetryPromises{
 		var want []string
 		padding := strings.Repeat("x", 4000)
 		for message := range 4 {
-			batch := []fleet.Reading{readingAt(4, 0, uint64(message)), readingAt(6, 0, uint64(message))}
+			batch := []reading.Reading{readingAt(4, 0, uint64(message)), readingAt(6, 0, uint64(message))}
 			for i := range each {
 				// Nothing but the order of storing tells these apart.
-				batch = append(batch, fleet.Reading{
+				batch = append(batch, reading.Reading{
 					Device: 5, Time: firstMidnight, ReceivedAt: firstMidnight,
-					Fields: fleet.Fields(fmt.Sprintf(`"n":%d,"text":"%s"`, message*each+i, padding)),
+					Fields: reading.Fields(fmt.Sprintf(`"n":%d,"text":"%s"`, message*each+i, padding)),
 				})
 				want = append(want, fmt.Sprint(message*each+i))
 			}
@@ -68,7 +69,7 @@ var memoryPromises = telemetryPromises{
 				f.seal(oneDay)
 			}
 		}
-		numbers := func(readings []fleet.Reading) (all []string) {
+		numbers := func(readings []reading.Reading) (all []string) {
 			for _, r := range readings {
 				all = append(all, string(r.Fields[len(`"n":`):strings.IndexByte(string(r.Fields), ',')]))
 			}
@@ -80,7 +81,7 @@ var memoryPromises = telemetryPromises{
 			f.equal("scan", strings.Join(numbers(scanned[4:len(scanned)-4]), " "), strings.Join(want, " "))
 			latest, err := f.LatestReading(f.Context(), 0, 5)
 			f.must(err)
-			f.equal("latest", numbers([]fleet.Reading{latest}), want[len(want)-1:])
+			f.equal("latest", numbers([]reading.Reading{latest}), want[len(want)-1:])
 		})
 		var paged []string
 		for query := (store.ReadingQuery{Device: 5, Limit: 1000}); len(paged) == 0 || query.Cursor != ""; {

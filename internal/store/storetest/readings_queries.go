@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -19,12 +20,12 @@ var readingPromises = telemetryPromises{
 		f.append(second, readingAt(8, 0, 1))
 		f.append(third, first)
 		f.atEachStage(func() {
-			f.equal("readings", f.pages(store.ReadingQuery{Device: 7}), []fleet.Reading{first, second, third})
+			f.equal("readings", f.pages(store.ReadingQuery{Device: 7}), []reading.Reading{first, second, third})
 		})
 	},
 
 	"RangeTakesItsStartAndLeavesItsEnd": func(f telemetry) {
-		all := []fleet.Reading{readingAt(1, time.Hour-1, 1), readingAt(1, time.Hour, 2), readingAt(1, oneDay-1, 3), readingAt(1, oneDay, 4)}
+		all := []reading.Reading{readingAt(1, time.Hour-1, 1), readingAt(1, time.Hour, 2), readingAt(1, oneDay-1, 3), readingAt(1, oneDay, 4)}
 		f.append(all...)
 		f.atEachStage(func() {
 			f.equal("page", f.pages(store.ReadingQuery{Device: 1, From: all[1].Time, To: all[3].Time}), all[1:3])
@@ -42,20 +43,20 @@ var readingPromises = telemetryPromises{
 		f.append(original, repeat)
 		f.atEachStage(func() {
 			f.append(repeat)
-			f.equal("readings", f.scan(store.ReadingScan{}), []fleet.Reading{original})
+			f.equal("readings", f.scan(store.ReadingScan{}), []reading.Reading{original})
 		})
 	},
 
 	"ReadingsThatLackTimeOrSeqAreNeverMerged": func(f telemetry) {
 		noSeq, noTime := readingAt(1, time.Hour, 0), readingAt(1, time.Hour, 1)
 		noSeq.HasSeq, noTime.OwnTime = false, false
-		all := []fleet.Reading{noSeq, noSeq, noTime, noTime, readingAt(1, time.Hour, 2)}
+		all := []reading.Reading{noSeq, noSeq, noTime, noTime, readingAt(1, time.Hour, 2)}
 		f.append(all...)
 		f.atEachStage(func() { f.equal("readings", f.scan(store.ReadingScan{}), all) })
 	},
 
 	"CursorResumesAmongReadingsOfOneInstant": func(f telemetry) {
-		var all []fleet.Reading
+		var all []reading.Reading
 		for i := range uint64(11) {
 			r := readingAt(1, time.Duration(i/5)*oneDay, 20-i)
 			r.Seq, r.HasSeq = 0, false
@@ -85,8 +86,8 @@ var readingPromises = telemetryPromises{
 	},
 
 	"ScanKeepsToItsUnitAndDevices": func(f telemetry) {
-		all := []fleet.Reading{readingAt(1, 0, 1), readingAt(2, 0, 1), readingAt(49_999, 0, 1), readingAt(math.MaxUint32, 0, 1)}
-		elsewhere := []fleet.Reading{readingAt(3, 0, 1)}
+		all := []reading.Reading{readingAt(1, 0, 1), readingAt(2, 0, 1), readingAt(49_999, 0, 1), readingAt(math.MaxUint32, 0, 1)}
+		elsewhere := []reading.Reading{readingAt(3, 0, 1)}
 		f.append(all...)
 		f.must(f.AppendReadings(f.Context(), 1, elsewhere))
 		f.atEachStage(func() {
@@ -104,7 +105,7 @@ var readingPromises = telemetryPromises{
 		}
 		f.append(readingAt(1, 0, 1))
 		f.seal(oneDay)
-		marks, held := marked(fleet.ReadingHold)
+		marks, held := marked(reading.ReadingHold)
 		f.equal("the end of the hold is marked", held, true)
 
 		f.append(readingAt(1, -oneDay, 2))

@@ -11,15 +11,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 var sealingPromises = telemetryPromises{
 	"AnyMixOfAppendsAndSealsLosesNothing": func(f telemetry) {
 		random := rand.New(rand.NewPCG(1, 2))
-		var model []fleet.Reading
+		var model []reading.Reading
 		for round := range 20 {
-			batch := make([]fleet.Reading, 1+random.IntN(40))
+			batch := make([]reading.Reading, 1+random.IntN(40))
 			for i := range batch {
 				batch[i] = readingAt(random.Uint32N(8)*300, time.Duration(random.IntN(100))*47*time.Minute, random.Uint64N(2))
 			}
@@ -27,7 +28,7 @@ var sealingPromises = telemetryPromises{
 			f.seal(time.Duration(random.IntN(round+1)) * 8 * time.Hour)
 
 			model = append(model, batch...)
-			slices.SortFunc(model, func(a, b fleet.Reading) int {
+			slices.SortFunc(model, func(a, b reading.Reading) int {
 				return cmp.Or(cmp.Compare(a.Device, b.Device), a.Time.Compare(b.Time), cmp.Compare(a.Seq, b.Seq))
 			})
 			model = slices.Compact(model)
@@ -36,7 +37,7 @@ var sealingPromises = telemetryPromises{
 	},
 
 	"ErasedDeviceHasNoReadingAtAnyStageAndItsNeighborsKeepTheirs": func(f telemetry) {
-		var kept []fleet.Reading
+		var kept []reading.Reading
 		for day, sealedAt := range []time.Duration{100 * oneDay, 2 * oneDay, 0} { // folded, in hours, in the log
 			at := time.Duration(day) * oneDay
 			f.append(readingAt(1, at, 1), readingAt(2, at, 1), readingAt(900, at, 1))
@@ -52,7 +53,7 @@ var sealingPromises = telemetryPromises{
 	"FollowerGetsEveryReadingWhateverWasSealedBetweenItsLooks": func(f telemetry) {
 		random := rand.New(rand.NewPCG(3, 4))
 		var follow store.ReadingFollow
-		var unseen []fleet.Reading
+		var unseen []reading.Reading
 		for seq := range uint64(60) {
 			r := readingAt(random.Uint32N(8)*300, time.Duration(random.IntN(100))*47*time.Minute, seq)
 			f.append(r)
@@ -62,8 +63,8 @@ var sealingPromises = telemetryPromises{
 			}
 			if random.IntN(3) == 0 {
 				got := f.follow(&follow)
-				unseen = slices.DeleteFunc(unseen, func(r fleet.Reading) bool { return slices.Contains(got, r) })
-				f.equal("readings that were passed over", unseen, []fleet.Reading{})
+				unseen = slices.DeleteFunc(unseen, func(r reading.Reading) bool { return slices.Contains(got, r) })
+				f.equal("readings that were passed over", unseen, []reading.Reading{})
 			}
 		}
 	},
@@ -77,19 +78,19 @@ var sealingPromises = telemetryPromises{
 		f.append(readingAt(0, 0, 2), fresh)
 		f.seal(oneDay)
 		follow.From = firstMidnight.Add(time.Hour)
-		f.equal("readings", f.follow(&follow), []fleet.Reading{fresh})
+		f.equal("readings", f.follow(&follow), []reading.Reading{fresh})
 	},
 
 	"ScanSeesEachReadingOnceThoughASealCutsIn": func(f telemetry) {
-		var all []fleet.Reading
+		var all []reading.Reading
 		for device := range fleet.DeviceNumber(3) {
 			r := readingAt(device*10_000, 0, 0)
 			r.HasSeq = false // so that seeing it twice would show
 			all = append(all, r)
 		}
 		f.append(all...)
-		var got []fleet.Reading
-		f.must(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []fleet.Reading) error {
+		var got []reading.Reading
+		f.must(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []reading.Reading) error {
 			got = append(got, own...)
 			f.seal(time.Duration(len(got)) * oneDay)
 			return nil
@@ -107,7 +108,7 @@ var sealingPromises = telemetryPromises{
 		for range 2 {
 			housekeepers.Go(func() error {
 				for range rounds {
-					if err := f.AppendReadings(f.Context(), 0, []fleet.Reading{r}); err != nil {
+					if err := f.AppendReadings(f.Context(), 0, []reading.Reading{r}); err != nil {
 						return err
 					}
 					if err := f.SealReadings(f.Context(), 0, firstMidnight.Add(2*oneDay)); err != nil && !errors.Is(err, store.ErrStale) {
@@ -122,7 +123,7 @@ var sealingPromises = telemetryPromises{
 	},
 
 	"RetentionDropsOnlyWholeDays": func(f telemetry) {
-		all := []fleet.Reading{readingAt(1, oneDay-1, 1), readingAt(1, oneDay, 2), readingAt(1, 3*oneDay, 3)}
+		all := []reading.Reading{readingAt(1, oneDay-1, 1), readingAt(1, oneDay, 2), readingAt(1, 3*oneDay, 3)}
 		f.append(all[:2]...)
 		f.seal(2 * oneDay)
 		f.append(all[2])

@@ -4,17 +4,17 @@ import (
 	"errors"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 var replacementPromises = promises{
 	"ReplacementTakesOverWithNoReleaseInBetween": func(f *fixture) {
 		older, unrelated := f.send(shed().keyed("peak"), 1, 2), f.send(shed().keyed("Peak"), 1)
-		f.hear(older, fleet.Succeeded, 1)
+		f.hear(older, command.Succeeded, 1)
 		newer := f.send(shed().keyed("peak"), 1, 2, 3)
 		f.equal("replaces", newer.Replaces.ID, older.ID)
-		f.wantStates(older, states{fleet.Succeeded: {1}, fleet.Superseded: {2}})
+		f.wantStates(older, states{command.Succeeded: {1}, command.Superseded: {2}})
 		f.wantRecipients(older)
 		f.wantLive(unrelated, newer)
 		f.wantRecalls()
@@ -27,8 +27,8 @@ var replacementPromises = promises{
 	},
 
 	"FinishedCommandIsNotReplaced": func(f *fixture) {
-		f.hear(f.send(plain().keyed("light"), 1), fleet.Succeeded, 1)
-		f.equal("replaces", f.send(plain().keyed("light"), 1).Replaces, fleet.Predecessor{})
+		f.hear(f.send(plain().keyed("light"), 1), command.Succeeded, 1)
+		f.equal("replaces", f.send(plain().keyed("light"), 1).Replaces, command.Predecessor{})
 	},
 
 	"CancelOfAReplacementRecallsTheOriginalFromDevicesThatMissedIt": func(f *fixture) {
@@ -54,7 +54,7 @@ var replacementPromises = promises{
 
 	"RestoreRecallsAShedWhoseReplacementWasMissed": func(f *fixture) {
 		original, replacement := f.replacedShed(shed(), shed())
-		f.send(named(fleet.Restore), 1, 2)
+		f.send(named(command.Restore), 1, 2)
 		f.wantRecalls(recallOf(replacement, 1, 2), recallOf(original, 2))
 	},
 
@@ -62,7 +62,7 @@ var replacementPromises = promises{
 		first, second := f.replacedShed(shed().emergency(), shed())
 		third := f.send(shed().keyed("peak"), 1, 2)
 		f.equal("replaces", third.Replaces.ID, second.ID)
-		behindThird := recall{first.ID, fleet.Normal, first.EndsAt, numbers{2}}
+		behindThird := recall{first.ID, command.Normal, first.EndsAt, numbers{2}}
 		f.wantRecalls(recallOf(second, 3), recallOf(first, 3), behindThird)
 		f.equal("first of the four newest", f.list(store.CommandQuery{Limit: 4})[3].ID, third.ID)
 	},
@@ -84,12 +84,12 @@ var replacementPromises = promises{
 
 // replacedShed has devices 1 to 3 accept one shed. Of its replacement, 1 accepts
 // it, 2 only acknowledges it, and 3 hears nothing.
-func (f *fixture) replacedShed(first, second request) (original, replacement *fleet.Record) {
+func (f *fixture) replacedShed(first, second request) (original, replacement *command.Record) {
 	f.Helper()
 	original = f.send(first.keyed("peak"), 1, 2, 3)
-	f.hear(original, fleet.Succeeded, 1, 2, 3)
+	f.hear(original, command.Succeeded, 1, 2, 3)
 	replacement = f.send(second.keyed("peak"), 1, 2, 3)
-	f.hear(replacement, fleet.Succeeded, 1)
-	f.hear(replacement, fleet.Delivered, 2)
+	f.hear(replacement, command.Succeeded, 1)
+	f.hear(replacement, command.Delivered, 2)
 	return original, replacement
 }

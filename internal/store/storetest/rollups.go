@@ -5,30 +5,31 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // rollupOf makes a neighborhood's rollup for the nth hour after firstMidnight.
-func rollupOf(name string, n int, devices int64) fleet.Rollup {
+func rollupOf(name string, n int, devices int64) reading.Rollup {
 	start := firstMidnight.Add(time.Duration(n) * time.Hour)
-	return fleet.Rollup{
-		Scope: fleet.NeighborhoodScope, Name: name, Start: start, End: start.Add(time.Hour),
-		Tally: fleet.Tally{Devices: devices, PowerKW: fleet.Measure{Count: devices, Sum: 1.0 / 3, Min: 0.1, Max: 0.2}},
+	return reading.Rollup{
+		Scope: reading.NeighborhoodScope, Name: name, Start: start, End: start.Add(time.Hour),
+		Tally: reading.Tally{Devices: devices, PowerKW: reading.Measure{Count: devices, Sum: 1.0 / 3, Min: 0.1, Max: 0.2}},
 	}
 }
 
-func partOf(unit fleet.ScaleUnit, rollup fleet.Rollup) store.RollupPart {
-	return store.RollupPart{Unit: unit, Start: rollup.Start, Rollups: []fleet.Rollup{rollup}}
+func partOf(unit fleet.ScaleUnit, rollup reading.Rollup) store.RollupPart {
+	return store.RollupPart{Unit: unit, Start: rollup.Start, Rollups: []reading.Rollup{rollup}}
 }
 
-func (f telemetry) save(rollups ...fleet.Rollup) {
+func (f telemetry) save(rollups ...reading.Rollup) {
 	f.Helper()
 	f.must(f.SaveRollups(f.Context(), store.RollupBatch{Rollups: rollups}))
 }
 
-func (f telemetry) rollups(query store.RollupQuery) []fleet.Rollup {
+func (f telemetry) rollups(query store.RollupQuery) []reading.Rollup {
 	f.Helper()
-	query.Scope = fleet.NeighborhoodScope
+	query.Scope = reading.NeighborhoodScope
 	rollups, err := f.Rollups(f.Context(), query)
 	f.must(err)
 	return rollups
@@ -45,9 +46,9 @@ func (f telemetry) walk() (all store.RollupBatch) {
 
 var rollupPromises = telemetryPromises{
 	"RollupsAreFoundByGroupAndTime": func(f telemetry) {
-		elm := []fleet.Rollup{rollupOf("elm", 0, 1), rollupOf("elm", 1, 2), rollupOf("elm", 2, 3)}
+		elm := []reading.Rollup{rollupOf("elm", 0, 1), rollupOf("elm", 1, 2), rollupOf("elm", 2, 3)}
 		feeder := rollupOf("elm", 1, 9)
-		feeder.Scope = fleet.FeederScope
+		feeder.Scope = reading.FeederScope
 		f.save(elm[2], elm[0], feeder, rollupOf("elm/2", 1, 8), elm[1])
 		f.equal("all", f.rollups(store.RollupQuery{Name: "elm"}), elm)
 		f.equal("range", f.rollups(store.RollupQuery{Name: "elm", From: elm[1].Start, To: elm[2].Start}), elm[1:2])
@@ -60,7 +61,7 @@ var rollupPromises = telemetryPromises{
 	"RollupIsOverwrittenAndAnEmptyOneRemoved": func(f telemetry) {
 		f.save(rollupOf("elm", 0, 1), rollupOf("elm", 1, 1))
 		f.save(rollupOf("elm", 0, 2), rollupOf("elm", 1, 0))
-		f.equal("rollups", f.rollups(store.RollupQuery{Name: "elm"}), []fleet.Rollup{rollupOf("elm", 0, 2)})
+		f.equal("rollups", f.rollups(store.RollupQuery{Name: "elm"}), []reading.Rollup{rollupOf("elm", 0, 2)})
 	},
 
 	"FollowerGetsEachSaveInOrder": func(f telemetry) {
@@ -69,7 +70,7 @@ var rollupPromises = telemetryPromises{
 		f.must(err)
 		f.equal("changes on joining", len(changes), 0)
 
-		want := []fleet.Rollup{rollupOf("oak", 5, 1), rollupOf("elm", 0, 2)}
+		want := []reading.Rollup{rollupOf("oak", 5, 1), rollupOf("elm", 0, 2)}
 		f.save(want[0])
 		f.save(want[1])
 		changes, latest, err := f.RollupChanges(f.Context(), joined)

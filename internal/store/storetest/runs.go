@@ -8,47 +8,49 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // stepOf returns a step that gives a job one run, a second after its last.
-func (f *fixture) stepOf(job fleet.Job, status fleet.RunStatus) store.Step {
+func (f *fixture) stepOf(j job.Job, status job.RunStatus) store.Step {
 	f.Helper()
-	from := f.storedJob(job.ID).Through
+	from := f.storedJob(j.ID).Through
 	due := from.Add(time.Second)
 	if from.IsZero() {
 		due = f.now.Truncate(time.Second)
 	}
-	run := fleet.Run{ID: risingID(), JobID: job.ID, Status: status, ScheduledAt: due, StartedAt: f.now}
+	run := job.Run{ID: risingID(), JobID: j.ID, Status: status, ScheduledAt: due, StartedAt: f.now}
 	if !status.Open() {
 		run = run.End(status, "why", f.now)
 	}
-	return store.Step{JobID: job.ID, Title: job.Title(), From: from, Through: due, Runs: []store.RunWrite{{Run: run}}}
+	return store.Step{JobID: j.ID, Title: j.Title(), From: from, Through: due, Runs: []store.RunWrite{{Run: run}}}
 }
 
-func (f *fixture) trySteps(steps ...store.Step) (map[string][]fleet.Run, error) {
+func (f *fixture) trySteps(steps ...store.Step) (map[string][]job.Run, error) {
 	return f.store.TakeSteps(f.ctx, f.jobNews(0).Revision, steps, f.now)
 }
 
-func (f *fixture) take(step store.Step) fleet.Run {
+func (f *fixture) take(step store.Step) job.Run {
 	f.Helper()
 	taken, err := f.trySteps(step)
 	f.ok(err)
 	return taken[step.JobID][0]
 }
 
-func (f *fixture) addRun(job fleet.Job, status fleet.RunStatus) fleet.Run {
+func (f *fixture) addRun(job job.Job, status job.RunStatus) job.Run {
 	f.Helper()
 	return f.take(f.stepOf(job, status))
 }
 
-func (f *fixture) rewrite(run fleet.Run) fleet.Run {
+func (f *fixture) rewrite(run job.Run) job.Run {
 	f.Helper()
 	job := f.storedJob(run.JobID)
 	return f.take(store.Step{JobID: job.ID, Title: job.Title(), From: job.Through, Through: job.Through, Runs: []store.RunWrite{{Run: run}}})
 }
 
-func (f *fixture) wantRuns(query store.RunQuery, want ...fleet.Run) {
+func (f *fixture) wantRuns(query store.RunQuery, want ...job.Run) {
 	f.Helper()
 	if query.Limit == 0 {
 		query.Limit = 100
@@ -67,19 +69,19 @@ func noise(seed, size int) string {
 
 var runPromises = promises{
 	"ScheduledTimeGetsOneRunHoweverManyTry": func(f *fixture) {
-		job := f.addJob("report")
-		steps := []store.Step{f.stepOf(job, fleet.RunRunning), f.stepOf(job, fleet.RunRunning), f.stepOf(job, fleet.RunRunning)}
+		j := f.addJob("report")
+		steps := []store.Step{f.stepOf(j, job.RunRunning), f.stepOf(j, job.RunRunning), f.stepOf(j, job.RunRunning)}
 		errs := together(len(steps), func(i int) error {
-			_, err := f.store.TakeSteps(f.ctx, job.Revision, steps[i:i+1], f.now)
+			_, err := f.store.TakeSteps(f.ctx, j.Revision, steps[i:i+1], f.now)
 			return err
 		})
 		f.equal("winners", f.winners(errs, store.ErrStale), 1)
-		f.equal("through", f.storedJob(job.ID).Through, steps[0].Through)
+		f.equal("through", f.storedJob(j.ID).Through, steps[0].Through)
 	},
 
 	"FixedCommandCommitsWithItsRunOrNotAtAll": func(f *fixture) {
-		job, other := f.addJob("report"), f.addJob("other")
-		step, fenced := f.stepOf(job, fleet.RunSucceeded), f.stepOf(other, fleet.RunRunning)
+		j, other := f.addJob("report"), f.addJob("other")
+		step, fenced := f.stepOf(j, job.RunSucceeded), f.stepOf(other, job.RunRunning)
 		step.Runs[0].Command, fenced.Lease = new(f.submission(plain().fromJob(), 1, 2)), f.endedLease()
 		_, err := f.trySteps(step, fenced)
 		f.refused(err, store.ErrFenced)
@@ -87,18 +89,18 @@ var runPromises = promises{
 		f.wantLive()
 
 		run := f.take(step)
-		f.equal("commands", run.Commands, []fleet.SentCommand{f.list(store.CommandQuery{Limit: 9})[0].Sent(new(fleet.KeptLists))})
+		f.equal("commands", run.Commands, []job.SentCommand{new(job.KeptLists).Sent(f.list(store.CommandQuery{Limit: 9})[0])})
 		f.wantRuns(store.RunQuery{}, run)
 	},
 
 	"RefusedCommandFailsItsOwnRunAlone": func(f *fixture) {
 		first, second := f.submission(plain(), 1), f.submission(plain(), 1)
 		first.IdempotencyKey, second.IdempotencyKey, second.Fingerprint = "key", "key", "another"
-		a, b := f.stepOf(f.addJob("a"), fleet.RunSucceeded), f.stepOf(f.addJob("b"), fleet.RunSucceeded)
+		a, b := f.stepOf(f.addJob("a"), job.RunSucceeded), f.stepOf(f.addJob("b"), job.RunSucceeded)
 		a.Runs[0].Command, b.Runs[0].Command = &first, &second
 		taken, err := f.trySteps(a, b)
 		f.ok(err)
-		f.equal("statuses", []fleet.RunStatus{taken[a.JobID][0].Status, taken[b.JobID][0].Status}, []fleet.RunStatus{fleet.RunSucceeded, fleet.RunFailed})
+		f.equal("statuses", []job.RunStatus{taken[a.JobID][0].Status, taken[b.JobID][0].Status}, []job.RunStatus{job.RunSucceeded, job.RunFailed})
 	},
 
 	"CommandsOfOneBatchAreStoredAsGiven": func(f *fixture) {
@@ -107,7 +109,7 @@ var runPromises = promises{
 		given := []store.Submission{f.submission(plain().params(`{"text":"<b>\u0000\\ \"{,}"}`), 1, 2), wide, f.submission(plain(), 3)}
 		var steps []store.Step
 		for i, name := range []string{"narrow", "wide", "single"} {
-			steps = append(steps, f.stepOf(f.addJob(name), fleet.RunSucceeded))
+			steps = append(steps, f.stepOf(f.addJob(name), job.RunSucceeded))
 			steps[i].Runs[0].Command = &given[i]
 		}
 		taken, err := f.trySteps(steps...)
@@ -124,14 +126,14 @@ var runPromises = promises{
 
 	"MailboxLimitHoldsWithinOneBatch": func(f *fixture) {
 		f.send(plain().keyed("moved"), 1)
-		step := f.stepOf(f.addJob("flood"), fleet.RunSucceeded)
+		step := f.stepOf(f.addJob("flood"), job.RunSucceeded)
 		run := step.Runs[0].Run
 		step.Runs, run.RequestedBy = nil, operator
 		add := func(r request, device fleet.DeviceNumber) {
 			run.ID = risingID()
 			step.Runs = append(step.Runs, store.RunWrite{Run: run, Command: new(f.submission(r, device))})
 		}
-		for range fleet.MaxWaiting { // one too many
+		for range command.MaxWaiting { // one too many
 			add(plain(), 1)
 		}
 		add(plain().keyed("moved"), 2) // which makes room for one
@@ -141,20 +143,20 @@ var runPromises = promises{
 		f.ok(err)
 		var refused []int
 		for i, run := range taken[step.JobID] {
-			if run.Status == fleet.RunFailed {
+			if run.Status == job.RunFailed {
 				refused = append(refused, i)
 			}
 		}
-		f.equal("refused", refused, []int{fleet.MaxWaiting - 1, fleet.MaxWaiting + 2})
+		f.equal("refused", refused, []int{command.MaxWaiting - 1, command.MaxWaiting + 2})
 	},
 
 	"DeletedJobGetsNoRequest": func(f *fixture) {
-		job := f.addJob("report")
-		running := f.addRun(job, fleet.RunRunning)
-		job.Deleted = true
-		f.saveJob(job)
-		f.refused(f.store.RequestRun(f.ctx, fleet.RunRequest{ID: risingID(), JobID: job.ID, By: operator, At: f.now}), fleet.ErrNotFound)
-		f.ok(f.store.RequestRun(f.ctx, fleet.RunRequest{ID: risingID(), JobID: job.ID, Cancel: running.ID, By: operator, At: f.now}))
+		j := f.addJob("report")
+		running := f.addRun(j, job.RunRunning)
+		j.Deleted = true
+		f.saveJob(j)
+		f.refused(f.store.RequestRun(f.ctx, job.RunRequest{ID: risingID(), JobID: j.ID, By: operator, At: f.now}), fleet.ErrNotFound)
+		f.ok(f.store.RequestRun(f.ctx, job.RunRequest{ID: risingID(), JobID: j.ID, Cancel: running.ID, By: operator, At: f.now}))
 		f.equal("requests", len(f.jobNews(0).Requests), 0)
 	},
 
@@ -163,45 +165,45 @@ var runPromises = promises{
 		seen := other.Revision
 		paused.Paused = true
 		paused = f.saveJob(paused)
-		taken, err := f.store.TakeSteps(f.ctx, seen, []store.Step{f.stepOf(paused, fleet.RunRunning), f.stepOf(other, fleet.RunRunning)}, f.now)
+		taken, err := f.store.TakeSteps(f.ctx, seen, []store.Step{f.stepOf(paused, job.RunRunning), f.stepOf(other, job.RunRunning)}, f.now)
 		f.ok(err)
 		f.equal("steps taken", len(taken), 1)
 
 		_, err = f.store.TurnJobSwitch(f.ctx, true, operator, f.now)
 		f.ok(err)
-		_, err = f.store.TakeSteps(f.ctx, paused.Revision, []store.Step{f.stepOf(other, fleet.RunRunning)}, f.now)
+		_, err = f.store.TakeSteps(f.ctx, paused.Revision, []store.Step{f.stepOf(other, job.RunRunning)}, f.now)
 		f.ok(err)
 		f.wantRuns(store.RunQuery{}, taken[other.ID]...)
 	},
 
 	"RunThatHasEndedNeverChanges": func(f *fixture) {
-		running := f.addRun(f.addJob("report"), fleet.RunRunning)
-		lost := f.rewrite(running.End(fleet.RunLost, "", f.now))
-		f.equal("run", f.rewrite(running.End(fleet.RunSucceeded, "", f.now)), lost)
+		running := f.addRun(f.addJob("report"), job.RunRunning)
+		lost := f.rewrite(running.End(job.RunLost, "", f.now))
+		f.equal("run", f.rewrite(running.End(job.RunSucceeded, "", f.now)), lost)
 		f.wantRuns(store.RunQuery{JobID: running.JobID}, lost)
 	},
 
 	"ProgressHoldsOnlyOpenRuns": func(f *fixture) {
-		job, idle := f.addJob("report"), f.addJob("idle")
-		f.rewrite(f.addRun(job, fleet.RunRunning).End(fleet.RunFailed, "", f.now))
-		running := f.addRun(job, fleet.RunRunning)
+		j, idle := f.addJob("report"), f.addJob("idle")
+		f.rewrite(f.addRun(j, job.RunRunning).End(job.RunFailed, "", f.now))
+		running := f.addRun(j, job.RunRunning)
 		running.Log = "\x00<b>"
 		running = f.rewrite(running)
-		queued := f.addRun(job, fleet.RunQueued)
-		progress, err := f.store.JobProgress(f.ctx, []string{job.ID, idle.ID})
+		queued := f.addRun(j, job.RunQueued)
+		progress, err := f.store.JobProgress(f.ctx, []string{j.ID, idle.ID})
 		f.ok(err)
-		f.equal("progress", progress, map[string]store.JobProgress{job.ID: {Through: queued.ScheduledAt, Open: []fleet.Run{running, queued}}, idle.ID: {}})
+		f.equal("progress", progress, map[string]store.JobProgress{j.ID: {Through: queued.ScheduledAt, Open: []job.Run{running, queued}}, idle.ID: {}})
 	},
 
 	"RequestIsAnsweredOnceAndShowsAsItsRunMeanwhile": func(f *fixture) {
-		job := f.addJob("report")
-		request := fleet.RunRequest{ID: risingID(), JobID: job.ID, By: operator, At: f.now}
+		j := f.addJob("report")
+		request := job.RunRequest{ID: risingID(), JobID: j.ID, By: operator, At: f.now}
 		f.ok(f.store.RequestRun(f.ctx, request))
 		run, err := f.store.Run(f.ctx, request.ID)
 		f.ok(err)
 		f.equal("run", run, request.Run())
 
-		step := store.Step{JobID: job.ID, Requests: []string{request.ID}, Runs: []store.RunWrite{{Run: run.End(fleet.RunSucceeded, "", f.now)}}}
+		step := store.Step{JobID: j.ID, Requests: []string{request.ID}, Runs: []store.RunWrite{{Run: run.End(job.RunSucceeded, "", f.now)}}}
 		ended := f.take(step)
 		_, err = f.trySteps(step)
 		f.refused(err, store.ErrStale)
@@ -217,33 +219,33 @@ var runPromises = promises{
 
 	"RunsArePagedNewestFirst": func(f *fixture) {
 		a, b := f.addJob("a"), f.addJob("b")
-		a1, b1, a2, a3 := f.addRun(a, fleet.RunFailed), f.addRun(b, fleet.RunSucceeded), f.addRun(a, fleet.RunRunning), f.addRun(a, fleet.RunQueued)
+		a1, b1, a2, a3 := f.addRun(a, job.RunFailed), f.addRun(b, job.RunSucceeded), f.addRun(a, job.RunRunning), f.addRun(a, job.RunQueued)
 		f.wantRuns(store.RunQuery{}, a2, b1, a1)
 		f.wantRuns(store.RunQuery{Before: a2.ID, Limit: 1}, b1)
 		f.wantRuns(store.RunQuery{JobID: a.ID}, a2, a1)
 		f.wantRuns(store.RunQuery{JobID: a.ID, Before: a2.ID}, a1)
-		f.wantRuns(store.RunQuery{JobID: a.ID, Status: fleet.RunQueued}, a3)
-		f.wantRuns(store.RunQuery{JobID: b.ID, Status: fleet.RunQueued})
-		f.wantRuns(store.RunQuery{Status: fleet.RunRunning, Before: a3.ID}, a2)
-		f.wantRuns(store.RunQuery{Status: fleet.RunRunning, Before: a2.ID})
-		f.wantRuns(store.RunQuery{Status: fleet.RunFailed}, a1)
+		f.wantRuns(store.RunQuery{JobID: a.ID, Status: job.RunQueued}, a3)
+		f.wantRuns(store.RunQuery{JobID: b.ID, Status: job.RunQueued})
+		f.wantRuns(store.RunQuery{Status: job.RunRunning, Before: a3.ID}, a2)
+		f.wantRuns(store.RunQuery{Status: job.RunRunning, Before: a2.ID})
+		f.wantRuns(store.RunQuery{Status: job.RunFailed}, a1)
 		f.equal("last run", f.storedJob(b.ID).LastRun, &b1)
 	},
 
 	"RareStatusIsFoundAmongLargeRunsWhichAreThenPruned": func(f *fixture) {
 		a, b := f.addJob("a"), f.addJob("b")
-		a1, b1 := f.addRun(a, fleet.RunFailed), f.addRun(b, fleet.RunFailed)
+		a1, b1 := f.addRun(a, job.RunFailed), f.addRun(b, job.RunFailed)
 		for seed := range 12 {
-			step := f.stepOf(a, fleet.RunSucceeded)
+			step := f.stepOf(a, job.RunSucceeded)
 			step.Runs[0].Run.Result = json.RawMessage(`{"status":"failed","noise":` + noise(seed, 400<<10) + `}`)
 			f.take(step)
 		}
-		a2 := f.addRun(a, fleet.RunFailed)
-		f.wantRuns(store.RunQuery{Status: fleet.RunFailed}, a2, b1, a1)
-		f.wantRuns(store.RunQuery{Status: fleet.RunFailed, Limit: 2}, a2, b1)
-		f.wantRuns(store.RunQuery{Status: fleet.RunFailed, JobID: a.ID}, a2, a1)
-		f.wantRuns(store.RunQuery{Status: fleet.RunFailed, JobID: a.ID, Before: a2.ID}, a1)
-		f.wantRuns(store.RunQuery{Status: fleet.RunLost})
+		a2 := f.addRun(a, job.RunFailed)
+		f.wantRuns(store.RunQuery{Status: job.RunFailed}, a2, b1, a1)
+		f.wantRuns(store.RunQuery{Status: job.RunFailed, Limit: 2}, a2, b1)
+		f.wantRuns(store.RunQuery{Status: job.RunFailed, JobID: a.ID}, a2, a1)
+		f.wantRuns(store.RunQuery{Status: job.RunFailed, JobID: a.ID, Before: a2.ID}, a1)
+		f.wantRuns(store.RunQuery{Status: job.RunLost})
 		f.ok(f.store.PruneRuns(f.ctx, f.now.Add(time.Second)))
 		f.wantRuns(store.RunQuery{})
 	},
@@ -269,11 +271,11 @@ var runPromises = promises{
 	},
 
 	"PruningSparesOpenAndRecentRuns": func(f *fixture) {
-		job := f.addJob("report")
-		open := f.addRun(job, fleet.RunRunning)
-		f.addRun(job, fleet.RunSkipped)
+		j := f.addJob("report")
+		open := f.addRun(j, job.RunRunning)
+		f.addRun(j, job.RunSkipped)
 		f.wait(time.Hour)
-		recent := f.addRun(job, fleet.RunSkipped)
+		recent := f.addRun(j, job.RunSkipped)
 		f.ok(f.store.PruneRuns(f.ctx, f.now))
 		f.wantRuns(store.RunQuery{}, recent, open)
 	},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -49,15 +50,15 @@ var slotPromises = promises{
 		leases := f.claim("a", lease(1, 0), lease(2, 0))
 		f.claim("b", leases[1])
 		sent := f.send(plain(), 1, 2)
-		receipts := []fleet.Receipt{
-			{CommandID: sent.ID, Device: 1, State: fleet.Succeeded, Lease: leases[0]},
-			{CommandID: sent.ID, Device: 2, State: fleet.Succeeded, Lease: leases[1]},
+		receipts := []command.Receipt{
+			{CommandID: sent.ID, Device: 1, State: command.Succeeded, Lease: leases[0]},
+			{CommandID: sent.ID, Device: 2, State: command.Succeeded, Lease: leases[1]},
 		}
 		_, err := f.store.RecordReceipts(f.ctx, receipts, f.now)
 		f.refused(err, store.ErrFenced)
-		f.wantStates(sent, states{fleet.Queued: {1, 2}})
+		f.wantStates(sent, states{command.Queued: {1, 2}})
 		f.record(receipts[0])
-		f.wantStates(sent, states{fleet.Succeeded: {1}, fleet.Queued: {2}})
+		f.wantStates(sent, states{command.Succeeded: {1}, command.Queued: {2}})
 	},
 
 	"NoFencedWriteCommitsAfterATakeover": func(f *fixture) {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 )
 
 const (

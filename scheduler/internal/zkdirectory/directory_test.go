@@ -11,10 +11,10 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/kingfleet/kingfleet/internal/testbed"
-	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 	"github.com/kingfleet/kingfleet/scheduler/internal/zkdirectory"
 	"github.com/kingfleet/kingfleet/scheduler/namespace"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func must(t *testing.T, err error) {

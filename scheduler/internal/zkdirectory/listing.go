@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/kingfleet/kingfleet/internal/zksession"
+	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 	"github.com/kingfleet/kingfleet/scheduler/namespace"
 )
 

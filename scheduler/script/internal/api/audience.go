@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -18,7 +20,7 @@ func fleetPackage() map[string]any {
 		"Neighborhood": nobody.Neighborhood,
 		"Feeder":       nobody.Feeder,
 		"Tag":          nobody.Tag,
-		"Broadcast":    func() Audience { return Audience{fleet.CommandRequest{Target: fleet.Target{All: true}}} },
+		"Broadcast":    func() Audience { return Audience{command.CommandRequest{Target: fleet.Target{All: true}}} },
 		"Event":        findEvent,
 		"OpenEvents":   openEvents,
 
@@ -28,13 +30,13 @@ func fleetPackage() map[string]any {
 		"Reply":      (*Reply)(nil),
 		"DeviceInfo": (*wire.Device)(nil),
 		"EventInfo":  (*Event)(nil),
-		"Rollup":     (*fleet.Rollup)(nil),
+		"Rollup":     (*reading.Rollup)(nil),
 	}
 }
 
 // An Audience is some devices, and the options of a command for them. Each
 // method that narrows it or sets an option returns a changed copy.
-type Audience struct{ request fleet.CommandRequest }
+type Audience struct{ request command.CommandRequest }
 
 // once refuses to replace a part of the target: whoever writes two tags means
 // both, and the second alone would reach more devices.
@@ -81,7 +83,7 @@ func (a Audience) Tag(tag string) Audience {
 }
 
 func (a Audience) Emergency() Audience {
-	a.request.Priority = fleet.Emergency
+	a.request.Priority = command.Emergency
 	return a
 }
 
@@ -123,7 +125,7 @@ func (a Audience) ReplaceKey(key string) Audience {
 func (a Audience) Rollout(plan Params) Audience {
 	decoder := json.NewDecoder(bytes.NewReader(encode(plan)))
 	decoder.DisallowUnknownFields()
-	a.request.Rollout = new(fleet.RolloutPlan)
+	a.request.Rollout = new(command.RolloutPlan)
 	if err := decoder.Decode(a.request.Rollout); err != nil {
 		fail("Rollout takes waves, per_second, pause, deadline and max_failed_percent: %v", err)
 	}

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -29,20 +29,20 @@ func (a Audience) Latest() Params {
 }
 
 // Rollups returns the windows of a neighborhood, a feeder or the whole fleet.
-func (a Audience) Rollups(from, to time.Time) []fleet.Rollup {
-	query := wire.RollupQuery{Scope: fleet.FleetScope, From: from, To: to}
+func (a Audience) Rollups(from, to time.Time) []reading.Rollup {
+	query := wire.RollupQuery{Scope: reading.FleetScope, From: from, To: to}
 	rest := a.request.Target
 	if err := rest.Validate(); err != nil {
 		fail("%v", err)
 	}
 	switch rest.All = false; {
 	case rest.Neighborhood != nil:
-		query.Scope, query.Name, rest.Neighborhood = fleet.NeighborhoodScope, *rest.Neighborhood, nil
+		query.Scope, query.Name, rest.Neighborhood = reading.NeighborhoodScope, *rest.Neighborhood, nil
 	case rest.Feeder != nil:
-		query.Scope, query.Name, rest.Feeder = fleet.FeederScope, *rest.Feeder, nil
+		query.Scope, query.Name, rest.Feeder = reading.FeederScope, *rest.Feeder, nil
 	}
 	if !reflect.ValueOf(rest).IsZero() {
 		fail("there are no rollups for %s; ask for one neighborhood, one feeder or Broadcast()", a.request.Target)
 	}
-	return call[[]fleet.Rollup]("Rollups", query)
+	return call[[]reading.Rollup]("Rollups", query)
 }

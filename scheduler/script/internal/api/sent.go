@@ -1,7 +1,7 @@
 package api
 
 import (
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -32,7 +32,7 @@ type Counts struct {
 	Total   int `json:"total"`
 }
 
-func countsOf(byState fleet.Counts) Counts {
+func countsOf(byState command.Counts) Counts {
 	counts := decode[Counts](encode(byState))
 	counts.Pending, counts.Total = byState.Pending(), byState.Total()
 	return counts
@@ -44,7 +44,7 @@ func (s Sent) Wait(timeout string) Counts {
 	if current.task.Test {
 		return s.Counts
 	}
-	return countsOf(call[fleet.Counts]("Wait", wait))
+	return countsOf(call[command.Counts]("Wait", wait))
 }
 
 // A Reply is one device's standing with a command.

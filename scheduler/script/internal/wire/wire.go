@@ -8,7 +8,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // Service is the name under which the parent serves.
@@ -48,7 +51,7 @@ type Entry struct {
 // A Sent is a command that was accepted or, in a test run, previewed.
 type Sent struct {
 	ID     string // empty if previewed
-	Counts fleet.Counts
+	Counts command.Counts
 }
 
 // A Wait asks for a command's counts, once none is pending or after Timeout.
@@ -60,20 +63,20 @@ type Wait struct {
 // A Reply is one device's standing with a command.
 type Reply struct {
 	Device string
-	State  fleet.DeliveryState
-	fleet.Remark
+	State  command.DeliveryState
+	command.Remark
 }
 
 // A Device is what a script may know of one.
 type Device struct {
 	ID string `json:"id"`
-	fleet.Profile
+	device.Profile
 	Online bool `json:"online"`
 }
 
 // A RollupQuery asks for the windows of a neighborhood, a feeder or the fleet.
 type RollupQuery struct {
-	Scope    fleet.Scope
+	Scope    reading.Scope
 	Name     string
 	From, To time.Time
 }
@@ -95,7 +98,7 @@ type Event struct {
 // An EventEdit asks for a change to an event that the script holds.
 type EventEdit struct {
 	Event Event
-	Edit  fleet.EventEdit
+	Edit  event.EventEdit
 }
 
 // An HTTPCall is a request to a URL or a namespace.

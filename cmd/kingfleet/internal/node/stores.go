@@ -1,0 +1,79 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/kingfleet/kingfleet/console"
+	"github.com/kingfleet/kingfleet/internal/service/backup"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/bolt"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
+)
+
+// stores is where a node keeps its state.
+type stores struct {
+	core      store.Core
+	telemetry store.Telemetry
+	reserve   store.Reserve
+	postgres  *postgres.Store                  // nil on one machine
+	roll      roll                             // nil on one machine
+	backup    func() (console.Snapshot, error) // nil on PostgreSQL
+	opened    []io.Closer
+}
+
+func (s *stores) open(ctx context.Context, config *Config, after *failover) (err error) {
+	if config.Postgres != "" {
+		err = s.openPostgres(ctx, config, after)
+	} else {
+		err = s.openBolt(ctx, config.DataDir)
+	}
+	if err != nil {
+		return err
+	}
+	_ = s.reserve.Keep(ctx) // before anything can use up its room; keepReserve tells of a failure
+	s.core, s.telemetry = sparingCore{s.core, s.reserve}, sparingTelemetry{s.telemetry, s.reserve}
+	return nil
+}
+
+func (s *stores) openBolt(ctx context.Context, dataDir string) error {
+	core, err := bolt.Open(dataDir)
+	if err != nil {
+		return err
+	}
+	s.core, s.opened = core, append(s.opened, core)
+	readings, err := bolt.OpenReadings(dataDir)
+	if err != nil {
+		return err
+	}
+	s.telemetry, s.opened = readings, append(s.opened, readings)
+	s.backup, s.reserve = snapshotsOf(core, readings), bolt.NewReserve(core, readings)
+	return backup.HoldIfUnpacked(ctx, core, dataDir)
+}
+
+func (s *stores) openPostgres(ctx context.Context, config *Config, after *failover) error {
+	core, err := postgres.Open(ctx, config.Postgres)
+	if err != nil {
+		return err
+	}
+	s.core, s.opened = core, append(s.opened, core)
+	s.postgres, s.roll = core, core
+	readings, err := postgres.OpenReadings(ctx, config.Postgres, config.UnitDatabases)
+	if err != nil {
+		return err
+	}
+	s.telemetry, s.opened = readings, append(s.opened, readings)
+	s.reserve = postgres.NewReserve(core, readings)
+	if err := holdIfFromDump(ctx, core); err != nil {
+		return err
+	}
+	return mendFailover(ctx, core, after)
+}
+
+func (s *stores) close() (err error) {
+	for _, opened := range s.opened {
+		err = errors.Join(err, opened.Close())
+	}
+	return err
+}

@@ -1,0 +1,186 @@
+// Package cluster knows which slots this node holds, and how lately the store
+// confirmed it. Which slots it should hold is for its caller to decide.
+//
+// Epochs fence writes, but not what a node sends. So a node acts on its leases
+// only while the store's word is fresh.
+package cluster
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	// PollInterval is how often a node rereads its epochs and the change feeds.
+	PollInterval = 250 * time.Millisecond
+
+	freshFor  = time.Second     // a node sends and authenticates only this long after a read
+	lostAfter = 5 * time.Second // and after this long it lets its devices go
+)
+
+// Holdings are a node's leases at one moment. They never change.
+type Holdings struct {
+	Epochs      [fleet.SlotCount]uint64 // 0 where the slot is not held
+	ConfirmedAt time.Time               // when the read that confirmed them began
+}
+
+// Fresh reports whether the node may act on its leases.
+func (h *Holdings) Fresh(now time.Time) bool { return now.Sub(h.ConfirmedAt) < freshFor }
+
+// Lost reports whether the node has been out of touch for so long that it should give up.
+func (h *Holdings) Lost(now time.Time) bool { return now.Sub(h.ConfirmedAt) >= lostAfter }
+
+// Count returns the number of slots held.
+func (h *Holdings) Count() (count int) {
+	for _, epoch := range h.Epochs {
+		if epoch != 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// GainedSince reports whether h has a lease that earlier lacked.
+func (h *Holdings) GainedSince(earlier *Holdings) bool {
+	for slot, epoch := range h.Epochs {
+		if epoch != 0 && epoch != earlier.Epochs[slot] {
+			return true
+		}
+	}
+	return false
+}
+
+// Lease returns the lease on a slot, if the node may act on it now.
+func (h *Holdings) Lease(slot fleet.Slot, now time.Time) (fleet.Lease, bool) {
+	return fleet.Lease{Slot: slot, Epoch: h.Epochs[slot]}, h.Epochs[slot] != 0 && h.Fresh(now)
+}
+
+// Slots tracks one node's holdings. It is safe for concurrent use.
+type Slots struct {
+	store.Signal // fires when the leases change, or are fresh again
+
+	store    store.Slots
+	node     string
+	holdings atomic.Pointer[Holdings]
+	claims   atomic.Pointer[store.Claims]
+	mu       sync.Mutex // held by whoever replaces holdings
+}
+
+// New returns the slots of a node that holds none yet. What an earlier process
+// of the same name held does not count, so that its writes are fenced too.
+func New(store store.Slots, node string) *Slots {
+	s := &Slots{store: store, node: node}
+	s.holdings.Store(&Holdings{ConfirmedAt: time.Now()})
+	return s
+}
+
+// Holdings returns the latest holdings.
+func (s *Slots) Holdings() *Holdings { return s.holdings.Load() }
+
+// Lease returns the lease on a slot, if the node may act on it now.
+func (s *Slots) Lease(slot fleet.Slot) (fleet.Lease, bool) {
+	return s.Holdings().Lease(slot, time.Now())
+}
+
+// Claimant returns the node that held a slot when the store was last read, or "".
+func (s *Slots) Claimant(slot fleet.Slot) string {
+	if claims := s.claims.Load(); claims != nil {
+		return claims[slot].Node
+	}
+	return ""
+}
+
+// Run confirms the holdings with the store until ctx ends.
+func (s *Slots) Run(ctx context.Context) {
+	for tick := time.Tick(PollInterval); ; {
+		select {
+		case <-tick:
+			s.Recheck(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Recheck confirms the holdings with the store now. A failure shows as holdings that grow stale.
+func (s *Slots) Recheck(ctx context.Context) { _, _ = s.confirm(ctx) }
+
+// Claim takes the slots that assigned names and this node lacks. It calls assigned
+// after it has read the epochs, so a node that acts on an outdated assignment
+// loses the compare-and-set to the node that holds a newer one.
+func (s *Slots) Claim(ctx context.Context, assigned func(context.Context) (func(fleet.Slot) bool, error)) error {
+	claims, err := s.confirm(ctx)
+	if err != nil {
+		return err
+	}
+	mine, err := assigned(ctx)
+	if err != nil {
+		return err
+	}
+	var seen []fleet.Lease
+	for slot, held := range s.Holdings().Epochs {
+		if slot := fleet.Slot(slot); held == 0 && mine(slot) {
+			seen = append(seen, fleet.Lease{Slot: slot, Epoch: claims[slot].Epoch})
+		}
+	}
+	if len(seen) == 0 {
+		return nil
+	}
+	won, err := s.store.ClaimSlots(ctx, s.node, seen)
+	s.change(func(h *Holdings) {
+		for _, lease := range won {
+			h.Epochs[lease.Slot] = lease.Epoch
+		}
+	})
+	return err
+}
+
+// Release gives up every slot but those that keep names.
+func (s *Slots) Release(keep func(fleet.Slot) bool) {
+	s.change(func(h *Holdings) {
+		for slot := range h.Epochs {
+			if !keep(fleet.Slot(slot)) {
+				h.Epochs[slot] = 0
+			}
+		}
+	})
+}
+
+func (s *Slots) confirm(ctx context.Context) (*store.Claims, error) {
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, lostAfter/2)
+	defer cancel()
+	claims, err := s.store.Claims(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.change(func(h *Holdings) {
+		for slot, claim := range claims {
+			if claim.Epoch > h.Epochs[slot] { // a lower one was read before our own claim
+				h.Epochs[slot] = 0
+			}
+		}
+		if began.After(h.ConfirmedAt) {
+			h.ConfirmedAt = began
+			s.claims.Store(claims)
+		}
+	})
+	return claims, nil
+}
+
+func (s *Slots) change(edit func(*Holdings)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.Holdings()
+	after := *before
+	edit(&after)
+	s.holdings.Store(&after)
+	if now := time.Now(); after.Epochs != before.Epochs || after.Fresh(now) && !before.Fresh(now) {
+		s.Notify()
+	}
+}

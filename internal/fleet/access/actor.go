@@ -1,0 +1,43 @@
+package access
+
+// An ActorKind says what sort of thing made a change.
+type ActorKind string
+
+const (
+	ByPerson ActorKind = "person"
+	ByJob    ActorKind = "job"
+	ByEvent  ActorKind = "event" // its name is the event's id
+	ByServer ActorKind = "server"
+)
+
+// An Actor is who or what made a change. It carries the rights that it lacks
+// wherever the change leads: into a job's version, a run and a command.
+type Actor struct {
+	Kind ActorKind `json:"kind"`
+	Name string    `json:"name,omitempty"`
+
+	// ID tells apart people and tokens that have, or once had, the same name.
+	ID string `json:"-"`
+
+	NoEmergencies bool `json:"no_emergencies,omitempty"`
+	NoSettings    bool `json:"no_settings,omitempty"`
+}
+
+// Caller returns the actor as it calls a service when no person is there: the server
+// as an administrator, and all else as an operator with the rights that it does not lack.
+func (a Actor) Caller() Caller {
+	c := Caller{Access: Access{Role: Operator}, as: a}
+	switch a.Kind {
+	case "":
+		return Caller{}
+	case ByServer:
+		c.Role = Administrator
+	}
+	if !a.NoEmergencies {
+		c.Rights = append(c.Rights, SendEmergencies)
+	}
+	if !a.NoSettings {
+		c.Rights = append(c.Rights, SendSettings)
+	}
+	return c
+}

@@ -1,0 +1,56 @@
+package access
+
+import "github.com/kingfleet/kingfleet/internal/fleet"
+
+// A Rule says who may do something. A service declares one for each kind of act and
+// checks it, and the route to that act names it. The zero Rule admits nobody.
+//
+// Where a right depends on what is asked, as with an emergency, the service also calls Caller.Need.
+type Rule struct {
+	Staff     Role  // the least staff role
+	Right     Right // needed as well, if set
+	Residents bool  // the service keeps them to their own home
+	Public    bool  // for what proves who is calling, such as signing in
+}
+
+var (
+	Anyone         = Rule{Public: true}
+	SignedIn       = Rule{Staff: Viewer, Residents: true}
+	Residents      = Rule{Residents: true}
+	Viewers        = Rule{Staff: Viewer}
+	Operators      = Rule{Staff: Operator}
+	Administrators = Rule{Staff: Administrator}
+)
+
+// Check refuses a caller whom the rule does not admit.
+func (r Rule) Check(c Caller) error {
+	switch {
+	case r.Public, r.Residents && c.Role == Resident:
+		return nil
+	case !c.Role.AtLeast(r.Staff):
+		return fleet.Forbiddenf("this is for %s, and your role is %s; ask an administrator if you need it", r, c.Role)
+	case r.Right != "":
+		return c.Need(r.Right, "this")
+	}
+	return nil
+}
+
+// String names those whom the rule admits.
+func (r Rule) String() string {
+	who := map[Role]string{
+		Viewer:        "viewers, operators and administrators",
+		Operator:      "operators and administrators",
+		Administrator: "administrators",
+	}[r.Staff]
+	switch {
+	case r.Public:
+		return "anyone"
+	case r.Staff == "":
+		return "residents"
+	case r.Residents:
+		return "residents, " + who
+	case r.Right != "":
+		return who + " with the right " + string(r.Right)
+	}
+	return who
+}

@@ -1,0 +1,84 @@
+package access
+
+import (
+	"regexp"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	minPasswordLength = 12
+	maxPasswordLength = 256
+)
+
+// A User is a person who can sign in.
+type User struct {
+	ID   string `json:"id"`
+	Name string `json:"name"` // never changes
+	Access
+	PasswordHash string    `json:"password_hash,omitempty"`
+	Disabled     bool      `json:"disabled,omitempty"`
+	CreatedAt    time.Time `json:"created_at"`
+	SignedInAt   time.Time `json:"signed_in_at,omitzero"`
+
+	// Version rises by one with each change to the user or their credentials. The first is 1.
+	Version int `json:"version"`
+}
+
+// Follows reports whether u is the next version of stored, which is zero if there is no such user.
+func (u User) Follows(stored User) bool {
+	return u.Version == stored.Version+1 && (stored.Version == 0 || u.ID == stored.ID)
+}
+
+// ASCII only, so that no two names look alike in the audit log.
+var userNamePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._@+'-]{0,127}$`)
+
+// UserName returns a name as it is stored. Phones capitalize names and add spaces.
+func UserName(typed string) (string, error) {
+	name := strings.ToLower(strings.TrimSpace(typed))
+	if !userNamePattern.MatchString(name) {
+		return "", fleet.Invalidf("name is %.140q; use an email address, or up to 128 of a-z 0-9 . _ @ + ' - beginning with a letter or digit", typed)
+	}
+	return name, nil
+}
+
+// ValidatePassword asks for length and nothing else.
+func ValidatePassword(password string) error {
+	if length := utf8.RuneCountInString(password); length < minPasswordLength || length > maxPasswordLength {
+		return fleet.Invalidf("the password has %d characters; use %d to %d, such as a few unrelated words", length, minPasswordLength, maxPasswordLength)
+	}
+	return nil
+}
+
+// NoSuchUser refuses a name that no user has.
+func NoSuchUser(name string) error {
+	return fleet.NotFoundf("there is no user %.128q; check the name against the list of users", name)
+}
+
+// A UserEdit changes the fields that it sets. A new role starts with no rights and no housing unit.
+type UserEdit struct {
+	Role        *Role      `json:"role,omitempty" enum:"administrator,operator,viewer,resident"`
+	Rights      *[]Right   `json:"rights,omitempty"`
+	HousingUnit *string    `json:"housing_unit,omitempty"`
+	Since       *time.Time `json:"since,omitempty" doc:"The earliest reading that a resident sees. A new home sets it to now, unless it is given."`
+	Disabled    *bool      `json:"disabled,omitempty"`
+}
+
+// Apply edits u, which must then be validated.
+func (e UserEdit) Apply(u *User, now time.Time) {
+	if fleet.Overwrite(&u.Role, e.Role) {
+		u.Access = Access{Role: u.Role}
+	}
+	if e.Rights != nil {
+		u.Rights = *e.Rights
+	}
+	if moved := fleet.Overwrite(&u.HousingUnit, e.HousingUnit); moved || e.Since != nil {
+		u.Since = time.Time{}
+		fleet.Overwrite(&u.Since, e.Since)
+		u.Access = u.GivenAt(now)
+	}
+	fleet.Overwrite(&u.Disabled, e.Disabled)
+}

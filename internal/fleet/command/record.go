@@ -1,0 +1,106 @@
+package command
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Record is a stored command and all that has become of it.
+type Record struct {
+	Command
+	Ledger *Ledger `json:"-"`
+
+	// Progress is set if the command has a rollout.
+	Progress *RolloutProgress `json:"progress,omitempty"`
+
+	// Sweep is set while a restore has sheds left to withdraw.
+	Sweep *Sweep `json:"sweep,omitempty"`
+
+	// Revision is the record's place in the change feed. It rises when the
+	// command is accepted, released or withdrawn, but not on receipts.
+	Revision fleet.Revision `json:"revision"`
+
+	// IdempotencyKey and Fingerprint recognize a repeat of the request.
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	Fingerprint    string `json:"fingerprint,omitempty"`
+
+	// FinishedAt is zero while the command is live: while it may yet be sent or withdrawn.
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+}
+
+// Live reports whether the command may yet be sent or withdrawn.
+func (r *Record) Live() bool { return r.FinishedAt.IsZero() }
+
+// InForce reports whether a timed command is acting, or is yet to, on any device.
+func (r *Record) InForce(now time.Time) bool { return !r.ActsOn(now).IsEmpty() }
+
+// ActsOn returns the devices on which a timed command is acting, or is yet to.
+func (r *Record) ActsOn(now time.Time) *roaring.Bitmap {
+	if !now.Before(r.EndsAt) {
+		return roaring.New()
+	}
+	return roaring.AndNot(r.Ledger.standing(), r.Ledger.In(Failed, Declined))
+}
+
+func (r *Record) heldByDevices(now time.Time) bool {
+	return now.Before(r.HeldUntil()) && !r.Ledger.standing().IsEmpty()
+}
+
+// Recipients returns the devices whose mailbox holds the command, up to its
+// SendUntil. A timed command stays there once accepted, for devices that forget.
+func (r *Record) Recipients() *roaring.Bitmap {
+	recipients := r.Ledger.In(Delivered)
+	if !r.Progress.halted() {
+		recipients.Or(r.Ledger.In(Queued))
+	}
+	if r.Timed() {
+		recipients.Or(r.Ledger.In(Running, Succeeded))
+	}
+	recipients.AndNot(r.Ledger.In(withdrawnSet, onHoldSet))
+	return recipients
+}
+
+// LeavesMailbox reports whether a receipt takes its device out of Recipients.
+func (c *Command) LeavesMailbox(receipt DeliveryState) bool {
+	return receipt == Failed || receipt == Declined || receipt.IsReply() && !c.Timed()
+}
+
+// DueAt is when a live command next needs its Sweep, AdvanceRollout, Expire and Finish.
+func (r *Record) DueAt() time.Time {
+	switch {
+	case r.Sweep != nil:
+		return r.Sweep.DueAt
+	case !r.Ledger.Open() && !r.undecided():
+		return r.HeldUntil()
+	case r.advancing() && (r.Progress.NextAt.Before(r.ExpiresAt) || !r.Ledger.Open()):
+		return r.Progress.NextAt
+	}
+	return r.ExpiresAt
+}
+
+// Finish marks the command finished if nothing of it is left to send or withdraw.
+func (r *Record) Finish(now time.Time) {
+	if r.Ledger.Open() || r.undecided() && (r.advancing() || now.Before(r.ExpiresAt)) {
+		return
+	}
+	r.Progress.end()
+	if r.Live() && !r.heldByDevices(now) && r.Sweep == nil {
+		r.FinishedAt = now.UTC()
+	}
+}
+
+// CheckRepeat refuses a different request that reuses the record's idempotency key.
+func (r *Record) CheckRepeat(fingerprint string) error {
+	if fingerprint != r.Fingerprint {
+		return fleet.Conflictf("this idempotency key was used for a different request, command %s; use a new key", r.ID)
+	}
+	return nil
+}
+
+// NoSuchCommand refuses an id that names no stored command.
+func NoSuchCommand(id string) error {
+	return fleet.NotFoundf("there is no command %.40q; check the id against the list of commands", id)
+}

@@ -1,0 +1,67 @@
+package command
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+)
+
+// A Setting is one value that stays until it is changed. At most one field is set.
+// Commands and readings name it alike.
+type Setting struct {
+	TargetC float64 `json:"target_c,omitempty"`
+	Mode    string  `json:"mode,omitempty"`
+}
+
+// Cool is the mode that is safe for any home.
+var Cool = Setting{Mode: "cool"}
+
+// Setting returns the value that a lasting command sets.
+func (c *Command) Setting() (s Setting) {
+	_ = json.Unmarshal(c.Params, &s) // they were checked before the command was accepted
+	return s
+}
+
+// Request returns the command that sets s, without a target.
+func (s Setting) Request() CommandRequest {
+	params, _ := json.Marshal(s) // the number is finite
+	if s.Mode != "" {
+		return CommandRequest{Name: SetMode, Params: params}
+	}
+	return CommandRequest{Name: SetTarget, Params: params}
+}
+
+// StopsCooling reports whether a unit with this setting leaves its home to warm.
+func (s Setting) StopsCooling() bool { return s.TargetC >= stiflingC || s.Mode != "" && s != Cool }
+
+// Like reports whether two values are the same but for rounding, as by a thermostat that works in °F.
+func (s Setting) Like(other Setting) bool {
+	return s.Mode == other.Mode && math.Abs(s.TargetC-other.TargetC) < 0.3
+}
+
+// ReportedIn returns the value that a reading's fields give for the same setting, if a command could set it.
+func (s Setting) ReportedIn(fields json.RawMessage) (reported Setting, ok bool) {
+	var said struct {
+		TargetC json.Number `json:"target_c"` // which also takes a number in quotes
+		Mode    string      `json:"mode"`
+	}
+	_ = json.Unmarshal(fields, &said) // a value of another type counts as missing
+	if s.Mode != "" {
+		reported.Mode = strings.ToLower(strings.TrimSpace(said.Mode))
+		return reported, isMode(reported.Mode)
+	}
+	c, _ := said.TargetC.Float64()
+	reported.TargetC = math.Round(100*c) / 100
+	return reported, isSetPoint(reported.TargetC)
+}
+
+func (s Setting) String() string {
+	if s.Mode != "" {
+		return "mode " + s.Mode
+	}
+	return fmt.Sprintf("a set point of %v °C", s.TargetC)
+}
+
+func isMode(mode string) bool   { return mode == "off" || mode == "cool" || mode == "fan" }
+func isSetPoint(c float64) bool { return 16 <= c && c <= 32 }

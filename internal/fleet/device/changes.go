@@ -1,0 +1,110 @@
+package device
+
+import (
+	"cmp"
+	"reflect"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+// A Past is what rotations, revocations and moves have left with a device. Few
+// devices have one, so it is kept apart from the fields that every device pays for.
+type Past struct {
+	// OldKey works beside the present key until OldKeyUntil.
+	OldKey      fleet.KeyHash `json:"old_key,omitzero"`
+	OldKeyUntil time.Time     `json:"old_key_until,omitzero"`
+
+	// TokenGeneration rises to end all tokens.
+	TokenGeneration uint32 `json:"token_generation,omitempty"`
+
+	// MovedAt is when the housing unit last changed. Its residents see nothing from before.
+	MovedAt time.Time `json:"moved_at,omitzero"`
+
+	// Departures are the homes that the device left most lately, oldest first.
+	Departures []Departure `json:"departures,omitempty"`
+
+	// DeletedAt is set until the data of a deleted device has been erased.
+	DeletedAt time.Time `json:"deleted_at,omitzero"`
+
+	// ExemptUnits are the exempt housing units that the device has moved out of, and
+	// ExemptAtDeletion is the exempt home that it was deleted from. Both outlast erasure.
+	ExemptUnits      []string `json:"exempt_units,omitempty"`
+	ExemptAtDeletion Home     `json:"exempt_at_deletion,omitzero"`
+}
+
+// Past returns a copy of the device's past.
+func (d *Device) Past() Past {
+	if d.History == nil {
+		return Past{}
+	}
+	return *d.History
+}
+
+// amendPast copies, since versions of a device share their History.
+func (d *Device) amendPast(amend func(*Past)) {
+	past := d.Past()
+	amend(&past)
+	if d.History = nil; !reflect.ValueOf(past).IsZero() {
+		d.History = &past
+	}
+}
+
+// Edit changes the profile, and returns the names of the fields that changed.
+func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
+	before, home := d.Profile, d.Home()
+	d.Profile, changed = edit.Apply(d.Profile)
+	d.Slot = fleet.SlotOf(cmp.Or(d.Gateway, d.ID))
+	if d.HousingUnit != before.HousingUnit && d.Revision != 0 {
+		d.amendPast(func(p *Past) {
+			p.MovedAt = now.UTC()
+			p.depart(Departure{home, now.UTC(), d.Revision})
+			if before.Exempt {
+				p.keep(before.HousingUnit)
+			}
+		})
+	}
+	return changed
+}
+
+// SetKey ends every earlier key at once, and so every token. The zero hash revokes the device.
+func (d *Device) SetKey(key fleet.KeyHash) {
+	d.KeyHash, d.KeyUnused = key, false
+	d.amendPast(func(p *Past) { p.OldKey, p.OldKeyUntil = fleet.KeyHash{}, time.Time{} })
+}
+
+// RotateKey gives the device a new key, and lets the one that it showed work for a while longer.
+// A device that lost the answer shows its old key again; that cannot prolong the overlap.
+func (d *Device) RotateKey(shown Pass, key fleet.KeyHash, overlap time.Duration, now time.Time) error {
+	until, _ := d.Honors(shown, now)
+	switch {
+	case overlap < 0 || overlap > maxKeyOverlap:
+		return fleet.Invalidf("overlap is %v; give a time from 0s to 720h", overlap)
+	case until.IsZero() || now.Add(overlap).Before(until):
+		until = now.Add(overlap).UTC()
+	}
+	d.SetKey(key)
+	d.amendPast(func(p *Past) { p.OldKey, p.OldKeyUntil = shown.key, until })
+	return nil
+}
+
+// RevokeTokens ends the device's tokens, and leaves its key.
+func (d *Device) RevokeTokens() { d.amendPast(func(p *Past) { p.TokenGeneration++ }) }
+
+// Delete leaves only what past commands need to name the device, and what keeps its homes protected.
+func (d *Device) Delete(now time.Time) {
+	past := Past{DeletedAt: now.UTC(), ExemptUnits: d.Past().ExemptUnits, Departures: d.Past().Departures}
+	past.depart(Departure{Home: d.Home(), At: now.UTC()})
+	if d.Exempt {
+		past.ExemptAtDeletion = d.Home()
+	}
+	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true, History: &past}
+}
+
+// MarkErased notes that a deleted device's data is gone.
+func (d *Device) MarkErased() { d.amendPast(func(p *Past) { p.DeletedAt = time.Time{} }) }
+
+// Carries reports whether d is a gateway that may act for a device.
+func (d *Device) Carries(device *Device) bool {
+	return d.IsGateway && device.Gateway == d.ID && !device.Revoked() && !device.Deactivated
+}

@@ -1,0 +1,65 @@
+package device
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Home is a housing unit, or a device that has none. Exactly one field is set.
+type Home struct {
+	HousingUnit string `json:"housing_unit,omitempty"`
+	Device      string `json:"device,omitempty"`
+}
+
+func (h Home) String() string { return cmp.Or(h.HousingUnit, "device "+h.Device) }
+
+// Home returns the home that the device is in.
+func (d *Device) Home() Home {
+	if d.HousingUnit == "" {
+		return Home{Device: d.ID}
+	}
+	return Home{HousingUnit: d.HousingUnit}
+}
+
+// KeptHomes returns the exempt homes that the device has left, by a move or by its deletion.
+// A home is exempt while its devices are, or while a device keeps it so, which is how an
+// empty one stays exempt. A deleted device also keeps its own id, in case it is enrolled again.
+func (d *Device) KeptHomes() (homes []Home) {
+	past := d.Past()
+	for _, unit := range past.ExemptUnits {
+		homes = append(homes, Home{HousingUnit: unit})
+	}
+	if unit := past.ExemptAtDeletion.HousingUnit; unit != "" && !slices.Contains(past.ExemptUnits, unit) {
+		homes = append(homes, past.ExemptAtDeletion)
+	}
+	if past.ExemptAtDeletion != (Home{}) {
+		homes = append(homes, Home{Device: d.ID})
+	}
+	return homes
+}
+
+// Release stops keeping a home exempt.
+func (d *Device) Release(home Home) {
+	d.amendPast(func(p *Past) {
+		if last := p.ExemptAtDeletion; home == last || home.Device == d.ID {
+			p.ExemptAtDeletion = Home{}
+			p.keep(last.HousingUnit)
+		}
+		if i := slices.Index(p.ExemptUnits, home.HousingUnit); i >= 0 {
+			p.ExemptUnits = slices.Concat(p.ExemptUnits[:i], p.ExemptUnits[i+1:])
+		}
+	})
+}
+
+func (p *Past) keep(unit string) {
+	if unit != "" && !slices.Contains(p.ExemptUnits, unit) {
+		p.ExemptUnits = append(slices.Clip(p.ExemptUnits), unit)
+	}
+}
+
+// Bequeaths reports whether a deleted device's exemption passes to a new one with its id.
+// It does unless that one is plainly in another home.
+func (d *Device) Bequeaths(heir *Device) bool {
+	last := d.Past().ExemptAtDeletion
+	return last != Home{} && (last.HousingUnit == "" || heir.HousingUnit == "")
+}

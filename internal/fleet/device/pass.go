@@ -1,0 +1,136 @@
+package device
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
+
+const (
+	DefaultTokenTTL = 20 * time.Minute
+	maxTokenTTL     = 24 * time.Hour
+
+	DefaultKeyOverlap = time.Hour
+	maxKeyOverlap     = 30 * 24 * time.Hour
+)
+
+// A TokenScope limits what a device's token may do. The empty one sets no limit.
+type TokenScope string
+
+const (
+	ScopeSend   TokenScope = "send"   // readings
+	ScopeListen TokenScope = "listen" // commands, and the replies to them
+)
+
+// A Pass is what a device showed to get in: a key, or a token that was made with one.
+type Pass struct {
+	key   fleet.KeyHash
+	token *tokenClaims // nil for the key itself
+}
+
+type tokenClaims struct {
+	jwt.RegisteredClaims
+	Scope TokenScope `json:"scope,omitempty"`
+
+	generation uint32
+}
+
+// KeyPass returns the pass of whoever shows the device's present key.
+func (d *Device) KeyPass() Pass { return Pass{key: d.KeyHash} }
+
+// IsKey reports whether the device showed a key rather than a token.
+func (p Pass) IsKey() bool { return p.token == nil }
+
+// Allows reports whether the pass is good for a scope.
+func (p Pass) Allows(scope TokenScope) bool {
+	return p.IsKey() || p.token.Scope == "" || p.token.Scope == scope
+}
+
+// Admit checks a key or a token.
+func (d *Device) Admit(secret string, now time.Time) (Pass, bool) {
+	keys := [...]fleet.KeyHash{d.KeyHash, d.Past().OldKey}
+	for _, key := range keys {
+		if pass := (Pass{key: key}); key.Matches(secret) {
+			_, ok := d.Honors(pass, now)
+			return pass, ok
+		}
+	}
+	for _, key := range keys {
+		if pass, ok := d.readToken(secret, key); ok {
+			_, ok = d.Honors(pass, now)
+			return pass, ok
+		}
+	}
+	return Pass{}, false
+}
+
+// Honors reports whether a pass is good now, and until when. The zero time sets no end.
+func (d *Device) Honors(p Pass, now time.Time) (until time.Time, ok bool) {
+	past := d.Past()
+	switch {
+	case d.Revoked() || d.Deactivated:
+		return until, false
+	case p.key == d.KeyHash:
+	case p.key == past.OldKey && p.key != fleet.KeyHash{}:
+		until = past.OldKeyUntil
+	default:
+		return until, false
+	}
+	if !p.IsKey() {
+		if p.token.generation != past.TokenGeneration {
+			return until, false
+		}
+		if expiry := p.token.ExpiresAt.Time; until.IsZero() || expiry.Before(until) {
+			until = expiry
+		}
+	}
+	return until, until.IsZero() || now.Before(until)
+}
+
+// IssueToken returns a token for the holder of a key, and its end. It is signed
+// with the key's hash, so every node can check it, and it ends with that key.
+func (d *Device) IssueToken(key Pass, ttl time.Duration, scope TokenScope, now time.Time) (string, time.Time, error) {
+	switch {
+	case ttl < time.Second || ttl > maxTokenTTL:
+		return "", now, fleet.Invalidf("ttl is %v; give a time from 1s to 24h", ttl)
+	case scope != "" && scope != ScopeSend && scope != ScopeListen:
+		return "", now, fleet.Invalidf("scope is %.40q; use send or listen, or leave it out for both", scope)
+	}
+	end := now.Add(ttl).Round(time.Second).UTC() // a token's times are whole seconds
+	if until, _ := d.Honors(key, now); !until.IsZero() && until.Before(end) {
+		end = until.Truncate(time.Second)
+	}
+	claims := tokenClaims{RegisteredClaims: jwt.RegisteredClaims{Subject: d.ID, ExpiresAt: jwt.NewNumericDate(end)}, Scope: scope}
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(d.signingKey(key.key))
+	return token, end, err
+}
+
+// tokenParser leaves expiry to Honors.
+var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithoutClaimsValidation())
+
+// TokenSubject returns the id that a token claims, unchecked, or "" if it is no token.
+func TokenSubject(token string) string {
+	var claims tokenClaims
+	if _, _, err := tokenParser.ParseUnverified(token, &claims); err != nil {
+		return ""
+	}
+	return claims.Subject
+}
+
+func (d *Device) readToken(token string, key fleet.KeyHash) (Pass, bool) {
+	if key == (fleet.KeyHash{}) || !strings.Contains(token, ".") {
+		return Pass{}, false
+	}
+	claims := &tokenClaims{generation: d.Past().TokenGeneration}
+	_, err := tokenParser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return d.signingKey(key), nil })
+	return Pass{key, claims}, err == nil && claims.Subject == d.ID && claims.ExpiresAt != nil
+}
+
+// signingKey includes the number, since a later device may have the same id and key.
+func (d *Device) signingKey(key fleet.KeyHash) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(key[:], d.Number), d.Past().TokenGeneration)
+}

@@ -1,0 +1,131 @@
+// Package event has a demand-response event and its report.
+package event
+
+import (
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+)
+
+// An EventPhase says how far an event has come.
+type EventPhase string
+
+const (
+	EventScheduled  EventPhase = "scheduled"
+	EventPrecooling EventPhase = "precooling"
+	EventShedding   EventPhase = "shedding"
+	EventRestoring  EventPhase = "restoring"
+	EventFinished   EventPhase = "finished"
+	EventCanceled   EventPhase = "canceled"
+)
+
+// reboundWatch is the longest that an event's homes are watched after its restore.
+const reboundWatch = time.Hour
+
+// An Event takes load off a part of the fleet for a while, by sending ordinary commands.
+type Event struct {
+	ID string `json:"id"`
+	EventTerms
+	CreatedBy  access.Actor `json:"created_by"`
+	CreatedAt  time.Time    `json:"created_at"`
+	CanceledAt time.Time    `json:"canceled_at,omitzero"`
+	FinishedAt time.Time    `json:"finished_at,omitzero"` // when its final report was stored
+
+	// OnHold keeps an event from a backup from calling any home until a person releases it.
+	OnHold bool `json:"on_hold,omitempty"`
+
+	// Version is set by the store, which refuses a change to any but the latest.
+	Version uint64 `json:"version"`
+
+	// IdempotencyKey and Fingerprint recognize a repeat of the request.
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	Fingerprint    string `json:"fingerprint,omitempty"`
+
+	// Seed decides the control group, and the order of equally rested homes.
+	Seed uint64 `json:"seed"`
+
+	// PlannedAt is when the devices were chosen. Until then, what follows is empty.
+	PlannedAt time.Time `json:"planned_at,omitzero"`
+	Callable  DeviceSet `json:"callable,omitzero"` // called, or in reserve
+	Control   DeviceSet `json:"control,omitzero"`  // held back, to show what the others would have drawn
+	Declined  DeviceSet `json:"declined,omitzero"`
+	Calls     []Call    `json:"calls,omitempty"`
+
+	// DutyPercent and CalledUntil are the terms of the latest sheds.
+	DutyPercent float64   `json:"duty_percent,omitempty"`
+	CalledUntil time.Time `json:"called_until,omitzero"`
+
+	// EstimatedKW is the reduction that steering saw at SteeredAt.
+	SteeredAt   time.Time `json:"steered_at,omitzero"`
+	EstimatedKW float64   `json:"estimated_kw,omitempty"`
+
+	// MeanEstimatedKW is the mean of so many Estimates, to be set beside the evidence.
+	MeanEstimatedKW float64 `json:"mean_estimated_kw,omitempty"`
+	Estimates       int     `json:"estimates,omitempty"`
+
+	// MaxUnratedKW is the most power that is believed of a device with no rating, if it is not 0.
+	MaxUnratedKW float64 `json:"max_unrated_kw,omitempty"`
+}
+
+// Estimate records the reduction that steering sees.
+func (e *Event) Estimate(kw float64) {
+	e.EstimatedKW, e.Estimates = kw, e.Estimates+1
+	e.MeanEstimatedKW += (kw - e.MeanEstimatedKW) / float64(e.Estimates)
+}
+
+// Open reports whether the event still holds its devices, or is yet to.
+func (e *Event) Open() bool { return e.FinishedAt.IsZero() }
+
+// Planned reports whether the event has chosen its devices.
+func (e *Event) Planned() bool { return !e.PlannedAt.IsZero() }
+
+// Roster returns every device that the event counts.
+func (e *Event) Roster() *roaring.Bitmap { return roaring.Or(e.Callable.Bitmap(), e.Control.Bitmap()) }
+
+// ShedEnd is when the restore begins. It is StartsAt if the event was canceled before then.
+func (e *Event) ShedEnd() time.Time {
+	switch {
+	case e.CanceledAt.IsZero():
+		return e.EndsAt
+	case e.CanceledAt.Before(e.StartsAt):
+		return e.StartsAt
+	}
+	return e.CanceledAt
+}
+
+// ClosesAt is when there is nothing more to measure.
+func (e *Event) ClosesAt() time.Time {
+	length := e.ShedEnd().Sub(e.StartsAt)
+	if length == 0 {
+		return e.CanceledAt
+	}
+	return e.ShedEnd().Add(time.Duration(e.Restore) + min(length, reboundWatch))
+}
+
+// Phase returns the event's phase at a time.
+func (e *Event) Phase(at time.Time) EventPhase {
+	switch {
+	case !e.CanceledAt.IsZero() && !at.Before(e.CanceledAt):
+		return EventCanceled
+	case at.Before(e.StartsAt.Add(-time.Duration(e.Precool))):
+		return EventScheduled
+	case at.Before(e.StartsAt):
+		return EventPrecooling
+	case at.Before(e.EndsAt):
+		return EventShedding
+	case e.Open() || at.Before(e.FinishedAt):
+		return EventRestoring
+	}
+	return EventFinished
+}
+
+// Over reports whether the event has ended or been canceled, and so sheds no more homes.
+func (e *Event) Over(now time.Time) bool { return !e.CanceledAt.IsZero() || !now.Before(e.EndsAt) }
+
+// NoSuchEvent refuses an id that names no stored event.
+func NoSuchEvent(id string) error {
+	return fleet.NotFoundf("there is no event %.40q; check the id against the list of events", id)
+}

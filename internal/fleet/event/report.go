@@ -1,0 +1,125 @@
+package event
+
+import "time"
+
+// An Exclusion is why an event leaves a device out.
+type Exclusion string
+
+const (
+	ExcludedExempt     Exclusion = "exempt"
+	ExcludedOtherEvent Exclusion = "in_other_event"
+	ExcludedOptOut     Exclusion = "opted_out"
+	ExcludedSeason     Exclusion = "events_per_season"
+	ExcludedDay        Exclusion = "hours_per_day"
+	ExcludedOtherShed  Exclusion = "in_other_shed"
+	ExcludedOffline    Exclusion = "offline"
+	ExcludedSilent     Exclusion = "no_readings"
+	ExcludedIdle       Exclusion = "not_cooling"
+)
+
+// Exclusions lists every reason. A device is counted under the first that applies.
+var Exclusions = []Exclusion{
+	ExcludedExempt, ExcludedOtherEvent, ExcludedOptOut, ExcludedSeason,
+	ExcludedDay, ExcludedOtherShed, ExcludedOffline, ExcludedSilent, ExcludedIdle,
+}
+
+// An EventPreview says what an event would do if its devices were chosen now.
+type EventPreview struct {
+	EventTerms
+	LoadKW      float64 `json:"load_kw" doc:"The eligible devices' mean load over the last hour."`
+	OfferedKW   float64 `json:"offered_kw" doc:"The most that they are expected to give for the whole event."`
+	ShortfallKW float64 `json:"shortfall_kw" doc:"By how much the request is more than that."`
+	DutyPercent float64 `json:"duty_percent" doc:"The most time for which a called unit would run."`
+
+	Total    int `json:"total" doc:"The devices in the target."`
+	Eligible int `json:"eligible"`
+	Sampled  int `json:"sampled" doc:"How many devices' readings were read. In a large target, the rest are taken to be like them."`
+	Called   int `json:"called" doc:"How many would be called at the start."`
+	Reserves int `json:"reserves"`
+	Control  int `json:"control"`
+
+	Devices []string  `json:"devices" doc:"Up to 1,000 of those that would be called. Equally rested homes are drawn by lot, anew for the real event."`
+	LeftOut []LeftOut `json:"left_out"`
+}
+
+// LeftOut is the devices that share one reason not to be used.
+type LeftOut struct {
+	Reason  Exclusion `json:"reason"`
+	Count   int       `json:"count"`
+	Devices []string  `json:"devices" doc:"Up to 1,000 of them."`
+}
+
+// A Reduction is load that was not drawn, as measured against a control group or a baseline.
+// A figure for which the data is too thin is null.
+type Reduction struct {
+	DeliveredKW  *float64 `json:"delivered_kw"`
+	LowKW        *float64 `json:"low_kw" doc:"The low end of the 95% interval."`
+	HighKW       *float64 `json:"high_kw"`
+	DeliveredKWh *float64 `json:"delivered_kwh"`
+	LowKWh       *float64 `json:"low_kwh"`
+	HighKWh      *float64 `json:"high_kwh"`
+}
+
+// An EventReport is the evidence of what an event delivered.
+type EventReport struct {
+	EventID  string    `json:"event_id"`
+	AsOf     time.Time `json:"as_of"`
+	Final    bool      `json:"final" doc:"The report is stored, and will not change."`
+	ReduceKW float64   `json:"reduce_kw"`
+	Reduction
+	EstimatedKW *float64  `json:"estimated_kw,omitempty" doc:"The mean reduction by which the event was steered. A note says if the evidence disagrees."`
+	Baseline    *Baseline `json:"baseline,omitempty"`
+	Rebound     *Rebound  `json:"rebound,omitempty"`
+	Notes       []string  `json:"notes" doc:"Why a figure is missing or in doubt."`
+
+	Called   int `json:"called"`
+	Accepted int `json:"accepted"`
+	OptOuts  int `json:"opt_outs"`
+	Control  int `json:"control"`
+
+	Hottest  []IndoorPeak  `json:"hottest" doc:"The ten called homes that got warmest."`
+	NoEffect []NoEffect    `json:"no_effect" doc:"Units that said yes, but whose load did not fall."`
+	Series   []EventWindow `json:"series"`
+}
+
+// A Baseline is the second opinion: what the same devices drew on earlier days.
+type Baseline struct {
+	Days         int      `json:"days"`
+	Adjustment   float64  `json:"adjustment" doc:"The baseline as a multiple of those days' mean load."`
+	DeliveredKW  float64  `json:"delivered_kw"`
+	LowKW        *float64 `json:"low_kw,omitempty" doc:"The low end of the 95% interval."`
+	HighKW       *float64 `json:"high_kw,omitempty"`
+	DeliveredKWh float64  `json:"delivered_kwh"`
+}
+
+// A Rebound is the load above the control group's since the shed ended.
+type Rebound struct {
+	PeakKW float64   `json:"peak_kw"`
+	PeakAt time.Time `json:"peak_at"`
+	KWh    float64   `json:"kwh"`
+}
+
+// An IndoorPeak is the highest temperature that a device reported after it was called.
+type IndoorPeak struct {
+	Device      string  `json:"device"`
+	Temperature float64 `json:"temperature"`
+}
+
+// NoEffect is a unit that accepted a shed and went on as before.
+type NoEffect struct {
+	Device     string  `json:"device"`
+	ExpectedKW float64 `json:"expected_kw" doc:"What it would have drawn with no shed."`
+	LoadKW     float64 `json:"load_kw"`
+}
+
+// An EventWindow is one point of a report's series. Its loads are those of all
+// the devices that were called or in reserve.
+type EventWindow struct {
+	Start      time.Time  `json:"start"`
+	End        time.Time  `json:"end"`
+	Phase      EventPhase `json:"phase"`
+	LoadKW     *float64   `json:"load_kw"`
+	ControlKW  *float64   `json:"control_kw" doc:"What they would have drawn, by the control group."`
+	BaselineKW *float64   `json:"baseline_kw" doc:"What they would have drawn, by earlier days."`
+	Reduction
+}

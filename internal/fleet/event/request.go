@@ -1,0 +1,159 @@
+package event
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+)
+
+const (
+	// MaxOpenEvents bounds the events that are scheduled or under way.
+	MaxOpenEvents = 100
+
+	maxEventLength = 24 * time.Hour
+	maxPrecool     = 4 * time.Hour
+	maxRestore     = 4 * time.Hour
+	maxReduceKW    = 1e9
+
+	defaultCeilingC       = 29
+	defaultRestore        = fleet.Duration(time.Hour)
+	defaultControlPercent = 10
+)
+
+// An EventRequest is an event as a person or a script asks for it.
+type EventRequest struct {
+	Name     string          `json:"name"`
+	Target   fleet.Target    `json:"target"`
+	ReduceKW float64         `json:"reduce_kw"`
+	StartsAt time.Time       `json:"starts_at,omitzero" doc:"By default, as soon as any pre-cooling allows."`
+	EndsAt   time.Time       `json:"ends_at,omitzero"`
+	For      *fleet.Duration `json:"for,omitempty" doc:"In place of ends_at; counts from the start."`
+
+	Priority       command.Priority `json:"priority,omitempty" doc:"An emergency passes the program's limits, and has no control group."`
+	CeilingC       *float64         `json:"ceiling_c,omitempty" doc:"Where a unit cools again; 29 by default."`
+	Precool        fleet.Duration   `json:"precool,omitzero" doc:"How long to cool ahead of the start; none by default."`
+	Restore        *fleet.Duration  `json:"restore,omitempty" doc:"The time over which units resume; 1h by default."`
+	ControlPercent *float64         `json:"control_percent,omitempty" doc:"The share of chosen devices held back; 10 by default."`
+	Zone           string           `json:"zone,omitempty" doc:"The time zone of the baseline's days; UTC by default."`
+}
+
+// EventTerms are a checked request, with its defaults filled in.
+type EventTerms struct {
+	Name           string           `json:"name"`
+	Target         fleet.Target     `json:"target"`
+	ReduceKW       float64          `json:"reduce_kw"`
+	StartsAt       time.Time        `json:"starts_at"`
+	EndsAt         time.Time        `json:"ends_at"`
+	Priority       command.Priority `json:"priority"`
+	CeilingC       float64          `json:"ceiling_c"`
+	Precool        fleet.Duration   `json:"precool"`
+	Restore        fleet.Duration   `json:"restore"`
+	ControlPercent float64          `json:"control_percent"`
+	Zone           string           `json:"zone"`
+}
+
+// Terms checks the request and returns what it asks for at now. A start that has passed becomes now.
+func (r EventRequest) Terms(now time.Time) (EventTerms, error) {
+	now = now.UTC()
+	t := EventTerms{
+		Name:           r.Name,
+		Target:         r.Target,
+		ReduceKW:       r.ReduceKW,
+		StartsAt:       cmp.Or(r.StartsAt, now.Add(time.Duration(r.Precool))).UTC(),
+		EndsAt:         r.EndsAt.UTC(),
+		Priority:       cmp.Or(r.Priority, command.Normal),
+		CeilingC:       *cmp.Or(r.CeilingC, new(float64(defaultCeilingC))),
+		Precool:        r.Precool,
+		Restore:        *cmp.Or(r.Restore, new(defaultRestore)),
+		ControlPercent: *cmp.Or(r.ControlPercent, new(float64(defaultControlPercent))),
+		Zone:           cmp.Or(r.Zone, "UTC"),
+	}
+	switch {
+	case (r.For == nil) == r.EndsAt.IsZero():
+		return t, fleet.Invalidf(`an event needs one end; give either ends_at or a length such as for "2h"`)
+	case r.For != nil:
+		t.EndsAt = t.StartsAt.Add(time.Duration(*r.For))
+	}
+	if t.StartsAt.Before(now) {
+		t.StartsAt = now
+	}
+	if t.Priority == command.Emergency {
+		if r.ControlPercent != nil && *r.ControlPercent != 0 {
+			return t, fleet.Invalidf("an emergency holds nobody back; leave control_percent out")
+		}
+		t.ControlPercent = 0
+	}
+	return t, t.validate(now)
+}
+
+func (t *EventTerms) validate(now time.Time) error {
+	_, zoneErr := loadZone(t.Zone)
+	switch {
+	case strings.TrimSpace(t.Name) == "":
+		return fleet.Invalidf("name is empty; name the event, such as Tuesday peak")
+	case t.Priority != command.Normal && t.Priority != command.Emergency:
+		return fleet.Invalidf("priority is %.40q; use normal or emergency", t.Priority)
+	case !(t.ReduceKW > 0 && t.ReduceKW <= maxReduceKW): // also refuses NaN
+		return fleet.Invalidf("reduce_kw is %v; give a number of kilowatts above zero, such as 5000", t.ReduceKW)
+	case !fleet.Between(16.0, 40.0)(t.CeilingC):
+		return fleet.Invalidf("ceiling_c is %v; give a number of °C from 16 to the server's limit, 32 by default", t.CeilingC)
+	case !fleet.Between(0, fleet.Duration(maxPrecool))(t.Precool):
+		return fleet.Invalidf(`precool is %v; give a duration from "0s" to "4h"`, t.Precool)
+	case !fleet.Between(0, fleet.Duration(maxRestore))(t.Restore):
+		return fleet.Invalidf(`restore is %v; give a duration from "0s" to "4h"`, t.Restore)
+	case !fleet.Between(0.0, 50.0)(t.ControlPercent):
+		return fleet.Invalidf("control_percent is %v; give a number from 0 to 50", t.ControlPercent)
+	case zoneErr != nil:
+		return zoneErr
+	case !t.EndsAt.After(t.StartsAt):
+		return fleet.Invalidf("the event would end at %s; give an end after %s", t.EndsAt.Format(time.RFC3339), t.StartsAt.Format(time.RFC3339))
+	case t.EndsAt.Sub(t.StartsAt) > maxEventLength:
+		return fleet.Invalidf("the event would last %v; the most is 24 hours", t.EndsAt.Sub(t.StartsAt))
+	case t.EndsAt.After(now.Add(command.MaxLifetime)):
+		return fleet.Invalidf("the event would end at %s; schedule it at most 30 days ahead", t.EndsAt.Format(time.RFC3339))
+	}
+	return cmp.Or(fleet.ValidateText("name", t.Name, fleet.MaxNameLength), t.Target.Validate())
+}
+
+// An EventEdit extends an event, or changes how much it asks for.
+type EventEdit struct {
+	ReduceKW *float64  `json:"reduce_kw,omitempty"`
+	EndsAt   time.Time `json:"ends_at,omitzero"`
+}
+
+// Edit changes the event's terms, and has it steered at once.
+func (e *Event) Edit(edit EventEdit, now time.Time) error {
+	terms := e.EventTerms
+	fleet.Overwrite(&terms.ReduceKW, edit.ReduceKW)
+	terms.EndsAt = cmp.Or(edit.EndsAt, terms.EndsAt).UTC()
+	switch {
+	case edit.ReduceKW == nil && edit.EndsAt.IsZero():
+		return fleet.Invalidf("there is nothing to change; give reduce_kw or ends_at")
+	case e.Over(now):
+		return fleet.Conflictf("the event is over; create another")
+	case e.Planned() && terms.EndsAt.Before(e.EndsAt):
+		return fleet.Conflictf("devices have been told to shed until %s; give a later end, or cancel the event to end it sooner", e.EndsAt.Format(time.RFC3339))
+	case !terms.EndsAt.After(now):
+		return fleet.Invalidf("ends_at is %s, which has passed; to end the event now, cancel it", terms.EndsAt.Format(time.RFC3339))
+	}
+	if err := terms.validate(now); err != nil {
+		return err
+	}
+	e.EventTerms, e.SteeredAt = terms, time.Time{}
+	return nil
+}
+
+// Cancel ends the event at now. Doing so twice changes nothing.
+func (e *Event) Cancel(now time.Time) error {
+	switch {
+	case !e.CanceledAt.IsZero():
+	case e.Over(now):
+		return fleet.Conflictf("the event has ended, and its units are resuming or have; to hurry them, send restore")
+	default:
+		e.CanceledAt = now.UTC()
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+// Package guard decides which homes a command may reach. Every command passes it, whoever
+// sends it, and is judged by its trait and by what earlier commands have cost each home.
+// The package has no I/O and no clock: package commandtx asks it while a command is stored.
+package guard
+
+import (
+	"iter"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+)
+
+// Homes says which devices live together.
+type Homes interface {
+	// Housemates returns the devices that are now in the homes that some devices were in at a time.
+	Housemates(devices *roaring.Bitmap, at time.Time) *roaring.Bitmap
+
+	// Occupants returns the devices that are, or lately were, in the homes of some devices.
+	Occupants(devices *roaring.Bitmap) *roaring.Bitmap
+}
+
+// Apart takes each device for a home of its own.
+type Apart struct{}
+
+func (Apart) Housemates(devices *roaring.Bitmap, _ time.Time) *roaring.Bitmap { return devices }
+func (Apart) Occupants(devices *roaring.Bitmap) *roaring.Bitmap               { return devices }
+
+// A Case is a command that is yet to be accepted.
+type Case struct {
+	Command  *command.Command
+	Audience *roaring.Bitmap
+	Limits   Limits
+	Homes    Homes
+
+	// Deactivated are the devices that the target would otherwise pick.
+	Deactivated *roaring.Bitmap
+}
+
+// ManyHomes reports whether the audience is in more than one home.
+func (c Case) ManyHomes() bool {
+	if c.Audience.IsEmpty() {
+		return false
+	}
+	first := c.Homes.Housemates(roaring.BitmapOf(c.Audience.Minimum()), c.Command.CreatedAt)
+	return c.Audience.AndCardinality(first) < c.Audience.GetCardinality()
+}
+
+// NeedsHistory reports whether the verdict depends on earlier commands.
+func (c Case) NeedsHistory() bool {
+	trait := c.Command.Trait()
+	return trait == command.Curtails || trait == command.Restores || c.Command.NeedsConsent()
+}
+
+// Since is the time before which a shed must have ended to have no bearing.
+func (c Case) Since() time.Time {
+	if c.Command.Trait() == command.Restores {
+		return c.Command.CreatedAt.Add(-command.MaxReturn)
+	}
+	return c.Command.CreatedAt.Add(-Memory)
+}
+
+// Concerned returns the devices whose sheds have a bearing, or nil if those are too many to list.
+func (c Case) Concerned(most uint64) *roaring.Bitmap {
+	switch restores := c.Command.Trait() == command.Restores; {
+	case c.Audience.GetCardinality() > most, restores && c.Command.Target.MayLoseDevices():
+		return nil
+	case restores:
+		return roaring.Or(c.Audience, c.Deactivated)
+	}
+	return c.Homes.Occupants(c.Audience)
+}
+
+// A Verdict is what earlier commands mean for a case.
+type Verdict struct {
+	// Past holds the devices for which the command is past each limit.
+	Past map[command.Limit]*roaring.Bitmap
+
+	// Shortens is set if it replaces a shed with no more than a part of that.
+	Shortens bool
+
+	// The rest are for a restore. Strays are held by a shed that it ends, though its target no longer picks them.
+	Strays        *roaring.Bitmap
+	EndsAShed     bool
+	EndsEmergency bool
+	Deadlines     []Deadline
+}
+
+// NewVerdict returns the verdict on a command with no history.
+func NewVerdict() *Verdict {
+	v := &Verdict{Past: make(map[command.Limit]*roaring.Bitmap), Strays: roaring.New()}
+	for _, limit := range command.Limits {
+		v.Past[limit] = roaring.New()
+	}
+	return v
+}
+
+// Add takes in a verdict on the same command that has seen later history, which never allows more.
+func (v *Verdict) Add(other *Verdict) {
+	for limit, devices := range other.Past {
+		v.Past[limit].Or(devices)
+	}
+	v.Strays.Or(other.Strays)
+	v.EndsAShed = v.EndsAShed || other.EndsAShed
+	v.EndsEmergency = v.EndsEmergency || other.EndsEmergency
+	v.Deadlines = append(v.Deadlines, other.Deadlines...)
+}
+
+// Judge weighs a case against the earlier commands that curtail. It may change their records.
+func Judge(c Case, earlier iter.Seq[*command.Record], online func() *roaring.Bitmap) *Verdict {
+	if c.Command.Trait() == command.Restores {
+		return judgeRestore(c, earlier, online)
+	}
+	return judgeCurtailment(c, earlier, online)
+}
+
+// Admit refuses the command, or returns the ledger with which it begins.
+func (c Case) Admit(v *Verdict, exempt *roaring.Bitmap) (*command.Ledger, error) {
+	cmd, audience := c.Command, c.Audience
+	if !v.Strays.IsEmpty() {
+		audience = roaring.Or(audience, v.Strays)
+	}
+	if err := c.Limits.CheckLength(cmd); err != nil && !v.Shortens {
+		return nil, err
+	}
+	if v.EndsEmergency {
+		if err := command.Emergency.Allow(cmd.SentBy, "restoring devices that are under an emergency shed"); err != nil {
+			return nil, err
+		}
+	}
+	if cmd.Trait() == command.Lasting && c.ManyHomes() {
+		if err := cmd.SentBy.Caller().Need(access.SendSettings, "sending a setting with no end to more than one home"); err != nil {
+			return nil, err
+		}
+	}
+	if audience.IsEmpty() && !v.EndsAShed {
+		return nil, cmd.Target.PicksNobody(!c.Deactivated.IsEmpty())
+	}
+
+	if cmd.ReachesExempt() {
+		exempt = roaring.New()
+	}
+	ledger := command.NewLedger(audience, exempt)
+	if cmd.Priority != command.Emergency {
+		for _, limit := range command.Limits {
+			ledger.Limit(limit, v.Past[limit])
+		}
+	}
+	for _, deadline := range v.Deadlines {
+		ledger.ReturnBy(deadline.At, deadline.Devices)
+	}
+	return ledger, nil
+}
+
+// Passed counts the devices that an emergency reaches in spite of their homes' opt-outs and hours.
+func (v *Verdict) Passed(reached *roaring.Bitmap) map[command.Limit]int {
+	passed := make(map[command.Limit]int)
+	for _, limit := range []command.Limit{command.LimitOptOut, command.LimitDay} {
+		if count := v.Past[limit].AndCardinality(reached); count > 0 {
+			passed[limit] = int(count)
+		}
+	}
+	return passed
+}

@@ -1,0 +1,66 @@
+package reading
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/format/laxjson"
+)
+
+// FlagLifetime is how long a device stays flagged after the last message that was not wholly understood.
+const FlagLifetime = 7 * 24 * time.Hour
+
+// A FlagCount says how many of a device's messages were not wholly understood.
+type FlagCount struct {
+	Device fleet.DeviceNumber `json:"device"`
+	Count  int64              `json:"count"`
+	LastAt time.Time          `json:"last_at"`
+}
+
+// Plus adds later messages. The count starts again once the earlier flags have lapsed.
+func (c FlagCount) Plus(more FlagCount) FlagCount {
+	if more.LastAt.Sub(c.LastAt) < FlagLifetime {
+		more.Count += c.Count
+	}
+	return more
+}
+
+// Flagged returns the reading as it is shown: with a field "implausible" that names
+// the values that are in no figure, if there are any.
+func (r Reading) Flagged(ratedKW float64) Reading {
+	var names []string
+	for _, left := range r.Fields.Sample(ratedKW).Implausible {
+		names = append(names, left.Field)
+	}
+	if names != nil {
+		list, _ := json.Marshal(names) // strings always encode
+		r.Fields += `,"implausible":` + Fields(list)
+	}
+	return r
+}
+
+// Usable is Flagged for a program that acts on the reading. What is implausible is
+// left out, the other quantities are numbers, and the state has no padding.
+func (r Reading) Usable(ratedKW float64) Reading {
+	sample := r.Fields.Sample(ratedKW)
+	var list fieldList
+	for name, value := range r.Flagged(ratedKW).Fields.All() {
+		if slices.ContainsFunc(sample.Implausible, func(left Implausible) bool { return left.Field == name }) {
+			continue
+		}
+		switch quoted := value[0] == '"'; {
+		case quoted && name == "state":
+			text, _ := json.Marshal(laxjson.Unpadded(value))
+			value = string(text)
+		case quoted && (name == "temperature" || name == "humidity" || name == "power_kw"):
+			number, _ := numberIn(value)
+			value = strconv.FormatFloat(number, 'f', -1, 64)
+		}
+		list = append(list, field{name, value})
+	}
+	r.Fields = list.join()
+	return r
+}

@@ -1,0 +1,166 @@
+// Package demand runs demand-response events: it chooses homes, steers their
+// load toward a target, and measures what they delivered. It knows only what
+// devices report, and acts only by ordinary commands.
+//
+// Choosing (plan.go), steering (steer.go) and measuring (estimate.go, forecast)
+// are functions of values. The Service feeds them from the store, and keeps nothing
+// in memory that it cannot read again.
+package demand
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const pollInterval = 500 * time.Millisecond
+
+type commandStore interface {
+	Command(ctx context.Context, id string) (*command.Record, error)
+	CommandsByTrait(ctx context.Context, query store.TraitQuery) ([]*command.Record, error)
+	Online(ctx context.Context) (*roaring.Bitmap, error)
+}
+
+type readingStore interface {
+	ScanReadings(ctx context.Context, scan store.ReadingScan, yield func([]reading.Reading) error) error
+}
+
+// Config is what a Service needs of its node. Every field is required.
+type Config struct {
+	Events   store.Events
+	Commands commandStore
+	Readings readingStore
+	Registry *registry.Registry
+	Control  *control.Control
+	Limits   Limits
+
+	// Window is the length of each point in a report.
+	Window time.Duration
+
+	// Lease says whether this node runs the events. One node runs them all, so that no two choose the same device.
+	Lease func() (fleet.Lease, bool)
+
+	Now  func() time.Time
+	Seed func() uint64
+	Log  *slog.Logger
+}
+
+// A Service takes requests on any node, and runs events while it has the lease.
+type Service struct {
+	config  Config
+	changed chan struct{}
+	reports reportCache
+
+	// measuring has a place for each measurement that may read at once.
+	measuring chan struct{}
+
+	// habits holds each running event's reference hour, by event id. Only Step uses it.
+	habits map[string]map[fleet.DeviceNumber]habit
+}
+
+// New returns a service that does nothing by itself until Run or Step is called.
+func New(config Config) *Service {
+	return &Service{
+		config:    config,
+		changed:   make(chan struct{}, 1),
+		measuring: make(chan struct{}, measurementsAtOnce),
+		habits:    make(map[string]map[fleet.DeviceNumber]habit),
+	}
+}
+
+// Run steps until ctx ends.
+func (s *Service) Run(ctx context.Context) error {
+	failing := false
+	for tick := time.Tick(pollInterval); ; {
+		select {
+		case <-tick:
+		case <-s.changed:
+		case <-ctx.Done():
+			return nil
+		}
+		err := s.Step(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.config.Log.Error("cannot run the events; still trying", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+// Step does what is due for each event, emergencies first and the rest as they start.
+func (s *Service) Step(ctx context.Context) error {
+	lease, owned := s.config.Lease()
+	if !owned {
+		clear(s.habits)
+		return nil
+	}
+	open, err := s.config.Events.ListEvents(ctx, store.EventQuery{Open: true})
+	slices.SortFunc(open, func(a, b event.Event) int {
+		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), a.StartsAt.Compare(b.StartsAt), cmp.Compare(a.ID, b.ID))
+	})
+	step, interrupt := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer interrupt()
+	watching.Go(func() {
+		defer interrupt()
+		s.awaitNewEmergency(step, open)
+	})
+	for _, event := range open {
+		failure := s.advance(step, lease, event)
+		if step.Err() != nil {
+			return ctx.Err()
+		}
+		// After these two, the next step starts from what is stored.
+		if failure != nil && !errors.Is(failure, store.ErrStale) && !errors.Is(failure, store.ErrFenced) {
+			err = errors.Join(err, fmt.Errorf("event %s: %w", event.ID, failure))
+		}
+	}
+	return err
+}
+
+// awaitNewEmergency returns once there is one, or ctx ends. The step of a wide event reads for a long time, and can be taken again.
+func (s *Service) awaitNewEmergency(ctx context.Context, known []event.Event) {
+	for tick := time.Tick(pollInterval); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		open, _ := s.config.Events.ListEvents(ctx, store.EventQuery{Open: true}) // the next step reports a failure
+		for _, e := range open {
+			if e.Priority == command.Emergency && !slices.ContainsFunc(known, func(k event.Event) bool { return k.ID == e.ID }) {
+				return
+			}
+		}
+	}
+}
+
+func rank(e *event.Event) int {
+	if e.Priority == command.Emergency {
+		return 0
+	}
+	return 1
+}
+
+// wake spares a new emergency the wait for the next poll.
+func (s *Service) wake() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,100 @@
+package demand
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	day    = 24 * time.Hour
+	season = 120 * day
+)
+
+// A history is the season's other events, as they bear on one event. A home
+// counts as called, or as having declined, if any of its devices was or did.
+type history struct {
+	event *event.Event
+
+	// taken holds the devices that another event counts.
+	taken *roaring.Bitmap
+
+	// turns holds the devices by the last event that called their homes, the earliest first.
+	turns []*roaring.Bitmap
+
+	// unwilling and spent are the devices whose homes have reached the season's limits.
+	unwilling, spent *roaring.Bitmap
+}
+
+func (s *Service) historyFor(ctx context.Context, e *event.Event) (*history, error) {
+	events, err := s.config.Events.ListEvents(ctx, store.EventQuery{CreatedAfter: e.StartsAt.Add(-season - command.MaxLifetime)})
+	slices.SortFunc(events, func(a, b event.Event) int { return b.StartsAt.Compare(a.StartsAt) })
+
+	h := &history{event: e, taken: roaring.New(), unwilling: roaring.New(), spent: roaring.New()}
+	var calls, refusals counter
+	seen := roaring.New()
+	for i := range events {
+		other := &events[i]
+		if other.ID == e.ID || other.EndsAt.Before(e.StartsAt.Add(-season)) {
+			continue
+		}
+		if h.overlaps(other) {
+			h.taken.Or(other.Roster())
+		}
+		if !other.ShedEnd().After(other.StartsAt) {
+			continue // canceled before it began
+		}
+		called := s.config.Registry.WholeHomes(other.Called(event.CallToShed))
+		h.turns = append(h.turns, roaring.AndNot(called, seen))
+		seen.Or(called)
+		calls.add(called, s.config.Limits.EventsPerSeason, h.spent)
+
+		declined := s.config.Registry.WholeHomes(other.Declined.Bitmap())
+		refusals.add(declined, s.config.Limits.OptOutsPerSeason, h.unwilling)
+		if other.StartsAt.After(e.StartsAt.Add(-day)) {
+			h.unwilling.Or(declined) // the guard knows of a resident's no, but not of a unit's
+		}
+	}
+	slices.Reverse(h.turns)
+	return h, err
+}
+
+// overlaps lets an emergency have the devices of an event that is only restoring.
+func (h *history) overlaps(other *event.Event) bool {
+	if h.event.Priority == command.Emergency {
+		return other.ShedEnd().After(later(h.event.StartsAt, other.StartsAt))
+	}
+	return other.ClosesAt().After(later(h.event.PlannedAt, planningTime(h.event)))
+}
+
+// inTurn puts the least recently called homes first, and equally rested ones by lot.
+func (h *history) inTurn(devices *roaring.Bitmap) (order []fleet.DeviceNumber) {
+	order = byLot(h.event.Seed, roaring.AndNot(devices, roaring.FastOr(h.turns...)).ToArray(), 1)
+	for _, turn := range h.turns {
+		order = append(order, byLot(h.event.Seed, roaring.And(devices, turn).ToArray(), 1)...)
+	}
+	return order
+}
+
+// A counter has a count for each device, by its number.
+type counter []int32
+
+// add counts some devices once more, and puts those that reach a limit in full.
+func (c *counter) add(devices *roaring.Bitmap, limit int, full *roaring.Bitmap) {
+	if devices.IsEmpty() {
+		return
+	}
+	*c = append(*c, make(counter, max(0, int(devices.Maximum())+1-len(*c)))...)
+	for device := range roaring.Values(devices) {
+		if (*c)[device]++; int((*c)[device]) == limit {
+			full.Add(device)
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package town
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	sim "github.com/kingfleet/kingfleet/firmware-sim"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+)
+
+const (
+	tick           = 10 * time.Second
+	reportInterval = 10 * time.Minute
+
+	// An Offline unit's spells last from 10 to 30 minutes.
+	minSpell, spellSpread = 10, 21
+)
+
+// A Unit is a house and its firmware. The real agent runs on the real clock, so
+// this follows the agent's rules for timed commands in its place.
+type Unit struct {
+	ID       string
+	Quirk    Quirk
+	House    sim.House
+	Sheds    int     // how many times it went from its own settings to a shed
+	HighestC float64 // indoors
+
+	number fleet.DeviceNumber
+	twin   *sim.House // nil until it is sent something
+	lots   *rand.Rand
+
+	orders []*order // by seq
+	acting *order
+
+	online      bool
+	spellLeft   int           // minutes
+	sinceReport time.Duration // by its timer
+	state       sim.State     // as last reported
+	outbox      []entry
+}
+
+// An order is a timed command that a unit has accepted.
+type order struct {
+	*command.Command
+	delay     time.Duration // the unit's part of resume_within
+	releaseAt time.Time
+	withdrawn bool
+}
+
+func newUnit(config Config, number fleet.DeviceNumber, quirk Quirk) *Unit {
+	id := strconv.Itoa(int(number))
+	lots := rand.New(rand.NewPCG(config.Seed, uint64(number)+1))
+	return &Unit{
+		ID: id, Quirk: quirk, House: sim.NewHouse(config.Seed, id, config.Weather, config.Start),
+		number: number, lots: lots, online: quirk != Offline, spellLeft: minSpell + lots.IntN(spellSpread),
+		sinceReport: time.Duration(lots.Int64N(int64(reportInterval))),
+	}
+}
+
+func (u *Unit) receive(cmd *command.Command, now time.Time) command.DeliveryState {
+	var params struct {
+		ID           string         `json:"id"`
+		ResumeWithin fleet.Duration `json:"resume_within"`
+	}
+	switch {
+	case json.Unmarshal(cmd.Params, &params) != nil:
+		return command.Failed
+	case cmd.Name == command.Cancel:
+		for _, o := range u.orders {
+			if o.ID == params.ID && !o.withdrawn {
+				o.withdrawn, o.releaseAt = true, now.Add(o.delay)
+			}
+		}
+	case cmd.Name == command.Restore:
+		for _, o := range u.orders {
+			o.withdrawn, o.releaseAt = true, now.Add(time.Duration(u.lots.Float64()*float64(params.ResumeWithin)))
+		}
+	case u.Quirk == Declining:
+		return command.Declined
+	case u.Quirk != Faulty:
+		delay := time.Duration(u.lots.Float64() * float64(params.ResumeWithin))
+		u.orders = append(u.orders, &order{Command: cmd, delay: delay, releaseAt: cmd.EndsAt.Add(delay)})
+		if u.twin == nil {
+			u.twin = new(u.House)
+		}
+	}
+	return command.Succeeded
+}
+
+// obey follows the latest order that stands, or the last one until its release.
+func (u *Unit) obey(now time.Time) {
+	var due *order
+	for _, o := range u.orders {
+		if !o.withdrawn && !now.Before(o.StartsAt) && now.Before(o.EndsAt) {
+			due = o
+		}
+	}
+	if due == u.acting || due == nil && now.Before(u.acting.releaseAt) {
+		return
+	}
+	var shed sim.Shed
+	var precool sim.Precool
+	// The server's own parameters always decode and are in range.
+	switch {
+	case due == nil:
+		u.House.EndShed()
+		u.House.EndPrecool()
+	case due.Name == event.Precool && json.Unmarshal(due.Params, &precool) == nil:
+		_ = u.House.BeginPrecool(precool)
+	case json.Unmarshal(due.Params, &shed) == nil:
+		if !u.House.Reading().Shedding {
+			u.Sheds++
+		}
+		_ = u.House.BeginShed(shed)
+		u.House.EndPrecool()
+	}
+	u.acting = due
+}
+
+// runMinute returns the unit's mean load, and how far that was below its twin's.
+func (u *Unit) runMinute(start time.Time, outdoorC float64, server *readings) (loadKW, savedKW float64) {
+	const minutesPerHour = 60
+	for elapsed := time.Duration(0); elapsed < time.Minute; elapsed += tick {
+		if u.twin != nil {
+			u.obey(start.Add(elapsed))
+		}
+		reading := u.House.Reading()
+		if u.sinceReport += tick; u.sinceReport >= reportInterval || reading.State != u.state {
+			u.sinceReport, u.state = u.sinceReport%reportInterval, reading.State
+			u.outbox = append(u.outbox, server.entryOf(start.Add(elapsed), reading))
+		}
+		u.HighestC = max(u.HighestC, reading.Temperature)
+		loadKW += minutesPerHour * u.House.Step(tick, outdoorC)
+	}
+	if u.twin != nil {
+		savedKW = minutesPerHour*u.twin.Step(time.Minute, outdoorC) - loadKW
+	}
+
+	if u.spellLeft--; u.Quirk == Offline && u.spellLeft == 0 {
+		u.online, u.spellLeft = !u.online, minSpell+u.lots.IntN(spellSpread)
+	}
+	if u.online {
+		server.entries[u.number], u.outbox = append(server.entries[u.number], u.outbox...), u.outbox[:0]
+	}
+	return loadKW, savedKW
+}

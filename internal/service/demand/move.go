@@ -1,0 +1,172 @@
+package demand
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	// The first calls start in this many steps, over at most this long.
+	cohorts = 5
+	maxRamp = 5 * time.Minute
+
+	precoolOffsetC = 1.5
+)
+
+// A move is one step of an event, as it is put together.
+type move struct {
+	store.EventChange
+	now    time.Time
+	stored int // how many of the event's calls have been sent
+
+	// passed counts the devices that an emergency calls in spite of each limit.
+	passed map[event.Exclusion]int
+}
+
+func newMove(lease fleet.Lease, e event.Event, now time.Time) *move {
+	return &move{
+		EventChange: store.EventChange{Event: e, Lease: &lease, Withdraw: roaring.New()},
+		now:         now.UTC(),
+		stored:      len(e.Calls),
+		passed:      make(map[event.Exclusion]int),
+	}
+}
+
+func ramp(e *event.Event) time.Duration { return min(maxRamp, e.EndsAt.Sub(e.StartsAt)/24) }
+
+// enlist adds devices to the roster, and returns the callable ones in the order of calling.
+func (m *move) enlist(p *pool, callableCount, controlCount int) []fleet.DeviceNumber {
+	e := &m.Event
+	callable, control := p.enlist(e.Seed, callableCount, controlCount)
+	e.Callable = event.SetOf(roaring.Or(e.Callable.Bitmap(), roaring.BitmapOf(callable...)))
+	e.Control = event.SetOf(roaring.Or(e.Control.Bitmap(), roaring.BitmapOf(control...)))
+	return callable
+}
+
+func (m *move) call(kind event.CallKind, devices *roaring.Bitmap, over span) {
+	m.callAt(m.Event.DutyPercent, kind, devices, over)
+}
+
+func (m *move) callAt(dutyPercent float64, kind event.CallKind, devices *roaring.Bitmap, over span) {
+	if e := &m.Event; !devices.IsEmpty() {
+		e.Calls = append(e.Calls, event.Call{Kind: kind, Devices: event.SetOf(devices), From: over.from, Until: over.to, DutyPercent: dutyPercent})
+	}
+}
+
+// stagger spares the grid a step, unless the step is what an emergency needs.
+func (m *move) stagger(kind event.CallKind, devices []fleet.DeviceNumber, over span) {
+	size := (len(devices) + cohorts - 1) / cohorts
+	if m.Event.Priority == command.Emergency {
+		size = len(devices)
+	}
+	gap := min(ramp(&m.Event), over.length()/2) / cohorts
+	for cohort := range slices.Chunk(devices, size) {
+		m.call(kind, roaring.BitmapOf(cohort...), over)
+		over.from = over.from.Add(gap)
+	}
+}
+
+// release lets devices go within two steps. Withdrawal alone would leave them
+// held for the restore, and a restore command would also end sheds that are not
+// this event's. So a brief shed with a brief resumption takes the place of theirs.
+func (m *move) release(devices *roaring.Bitmap) { m.releaseAt(m.Event.DutyPercent, devices) }
+
+// excuse releases units that have said no. Their brief shed caps nothing, so they cool at once.
+func (m *move) excuse(devices *roaring.Bitmap) { m.releaseAt(100, devices) }
+
+func (m *move) releaseAt(dutyPercent float64, devices *roaring.Bitmap) {
+	m.Withdraw.Or(devices)
+	m.callAt(dutyPercent, event.CallToRelease, devices, span{m.now, m.now.Add(pace(&m.Event))})
+}
+
+// audited has the move's commit log the limits that it passes, if there are any.
+func (m *move) audited(ctx context.Context) context.Context {
+	if len(m.passed) == 0 {
+		return ctx
+	}
+	ctx = store.WithAudit(ctx, access.AuditEntry{Action: "pass-program-limits", Request: "an emergency passed limits"})
+	audit := store.AuditOf(ctx)
+	audit.Note("event", m.Event.ID)
+	audit.Note("created_by", m.Event.CreatedBy)
+	audit.Note("devices", m.passed)
+	return ctx
+}
+
+// holding returns the devices that are to shed until the end of the latest calls.
+func (m *move) holding(a answers) *roaring.Bitmap {
+	holding := roaring.New()
+	for device, stint := range stintsOf(&m.Event) {
+		if stint.to.Equal(m.Event.CalledUntil) && a.standing.Contains(device) {
+			holding.Add(device)
+		}
+	}
+	return holding
+}
+
+func (s *Service) commit(ctx context.Context, m *move) error {
+	e := &m.Event
+	for i := m.stored; i < len(e.Calls); i++ {
+		send, err := s.submission(e, e.Calls[i], m.now)
+		if err == nil && e.Priority != command.Emergency {
+			err = s.config.Control.Survey(ctx, &send)
+		}
+		if err != nil {
+			return err
+		}
+		send.IdempotencyKey, send.Lease = fmt.Sprintf("event/%s/%x/%d", e.ID, e.Seed, i), m.Lease
+		m.Sends = append(m.Sends, send)
+	}
+	_, err := s.config.Events.ChangeEvent(m.audited(ctx), m.EventChange, m.now)
+	return err
+}
+
+// submission keeps to the limits even if they were lowered after the event was created, as a refusal would stop it for good.
+func (s *Service) submission(e *event.Event, call event.Call, now time.Time) (store.Submission, error) {
+	limits := s.config.Control.Limits
+	if e.Priority == command.Emergency {
+		call.Until = earlier(call.Until, call.From.Add(limits.Emergency))
+	}
+	request := commandFor(e, call, min(e.CeilingC, limits.CeilingC))
+	send, err := s.config.Control.Prepare(control.Order{Request: request, By: access.Actor{Kind: access.ByEvent, Name: e.ID}}, now)
+	send.Command.Target, send.Audience = fleet.Target{}, call.Devices.Bitmap()
+	send.Audited = true // with the season's limits, which the guard does not know
+	return send, err
+}
+
+type shedParams struct {
+	DutyPercent  float64        `json:"duty_percent"`
+	CeilingC     float64        `json:"ceiling_c"`
+	ResumeWithin fleet.Duration `json:"resume_within"`
+}
+
+type precoolParams struct {
+	OffsetC float64 `json:"offset_c"`
+}
+
+// commandFor leaves the audience to its caller.
+func commandFor(e *event.Event, call event.Call, ceilingC float64) command.CommandRequest {
+	name, params := command.Shed, any(shedParams{call.DutyPercent, ceilingC, e.Restore})
+	switch call.Kind {
+	case event.CallToPrecool:
+		name, params = event.Precool, precoolParams{precoolOffsetC}
+	case event.CallToRelease:
+		params = shedParams{call.DutyPercent, ceilingC, fleet.Duration(pace(e))}
+	}
+	encoded, _ := json.Marshal(params) // the numbers are finite
+	return command.CommandRequest{
+		Name: name, Params: encoded, Target: fleet.Target{All: true}, Priority: e.Priority,
+		StartsAt: call.From, EndsAt: call.Until,
+	}
+}

@@ -1,0 +1,243 @@
+package demand
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+)
+
+// windowsBefore is how many windows a report shows ahead of any pre-cooling.
+const windowsBefore = 4
+
+// Steering disagrees with the evidence once it lies outside the interval by this share of the request.
+const disagreement = 0.15
+
+// A reportCache holds the latest report of a running event. Its lock has many
+// viewers wait for one scan of the readings.
+type reportCache struct {
+	sync.Mutex
+	version uint64
+	report  event.EventReport
+}
+
+// Report returns the stored report of a finished event, or else the figures so far.
+func (s *Service) Report(ctx context.Context, id string) (event.EventReport, error) {
+	e, err := s.config.Events.Event(ctx, id)
+	if err != nil {
+		return event.EventReport{}, err
+	}
+	if !e.Open() {
+		return s.config.Events.EventReport(ctx, id)
+	}
+
+	cache := &s.reports
+	cache.Lock()
+	defer cache.Unlock()
+	now := s.config.Now().UTC()
+	if cache.report.EventID == id && cache.version == e.Version && now.Sub(cache.report.AsOf) < pace(&e) {
+		return cache.report, nil
+	}
+	a, err := s.answersTo(ctx, &e)
+	if err != nil {
+		return event.EventReport{}, err
+	}
+	report, err := s.measure(ctx, &e, a, now)
+	if err == nil {
+		cache.version, cache.report = e.Version, report
+	}
+	return report, err
+}
+
+func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now time.Time) (event.EventReport, error) {
+	r := event.EventReport{
+		EventID: e.ID, AsOf: now, Final: !e.Open(), ReduceKW: e.ReduceKW,
+		Called: int(e.Called(event.CallToShed).GetCardinality()), Accepted: int(a.accepted.GetCardinality()), OptOuts: int(a.declined.GetCardinality()), Control: e.Control.Count(),
+		Notes: []string{}, Hottest: []event.IndoorPeak{}, NoEffect: []event.NoEffect{}, Series: []event.EventWindow{},
+	}
+	if !e.Planned() {
+		r.Notes = append(r.Notes, "No device has been called. They are chosen five minutes before the event first acts, from those that are online, cooling and under no other shed.")
+		return r, nil
+	}
+
+	until := earlier(now, e.ClosesAt())
+	spans := windowsOf(e, s.config.Window, until)
+	windows := len(spans)
+	if shed := (span{e.StartsAt, earlier(until, e.ShedEnd())}); shed.length() > 0 {
+		spans = append(spans, shed)
+	}
+	trials := make([]trial, len(spans))
+	for i := range trials {
+		trials[i].span = spans[i]
+	}
+
+	held, err := s.holdsOn(ctx, e.Roster(), lookBack(firstAction(e)), maxHoldBytes)
+	if err != nil {
+		return r, err
+	}
+	found, err := s.fillTrials(ctx, e, a, held.except(e), trials, until)
+	if err != nil {
+		return r, err
+	}
+	found.addTo(&r)
+	zone, err := time.LoadLocation(e.Zone)
+	if err != nil {
+		return r, err
+	}
+	var n, baselineNotes notes
+	b, err := s.baselineFor(ctx, baselineQuery{
+		sample: s.sampleOf(e.Callable.Bitmap(), quickSample), spans: spans, actedAt: firstAction(e),
+		zone: zone, holds: held, maxUnratedKW: e.MaxUnratedKW,
+	}, &baselineNotes)
+	if err != nil {
+		return r, err
+	}
+
+	for i := range windows {
+		r.Series = append(r.Series, showWindow(e, &trials[i], b, i))
+	}
+	r.Rebound = reboundIn(r.Series, e.ShedEnd())
+	if len(trials) == windows {
+		n.add("No shed has begun, so there is nothing to measure.")
+	} else {
+		summarize(&r, e, &trials[windows], b, windows, &n)
+		n = append(n, baselineNotes...)
+		noteDisagreement(&r, e, &n)
+	}
+	if found.rivaled.count > 0 {
+		n.add("Another shed or event took over %v. Such a device is in no figure for that time.", found.rivaled)
+	}
+	if len(found.noEffect) > noEffectListed {
+		n.add("%d units said yes and did not shed; the first %d are listed.", len(found.noEffect), noEffectListed)
+	}
+	n.addImplausible(found.implausible)
+	r.Notes = append(r.Notes, n...)
+	return r, nil
+}
+
+// fillTrials enters each device in the trials for which it has readings, unless another shed had it then.
+func (s *Service) fillTrials(ctx context.Context, e *event.Event, a answers, others holds, trials []trial, until time.Time) (*findings, error) {
+	over, stints, found := referenceHour(e), stintsOf(e), new(findings)
+	rivals := make([]*roaring.Bitmap, len(trials))
+	for i := range trials {
+		over = cover([]span{over, trials[i].span})
+		rivals[i] = others.rivals(e, span{later(trials[i].from, firstAction(e)), later(trials[i].to, firstAction(e))})
+	}
+	rivaled, unsettled := roaring.FastOr(rivals...), others.unsettled(span{referenceHour(e).from, e.ShedEnd()})
+
+	return found, s.scan(ctx, e.Roster(), over, e.MaxUnratedKW, func(t *trace) {
+		device := t.device.Number
+		habit, _ := habitOf(t, referenceHour(e))
+		habit.reliable = habit.reliable && !unsettled.Contains(device)
+		for i := range trials {
+			switch kw, known := t.load(trials[i].span); {
+			case !known, rivals[i].Contains(device):
+			case e.Control.Bitmap().Contains(device):
+				trials[i].control.add(t.device.ID, habit.usualKW, kw)
+			default:
+				trials[i].callable.add(habit.usualKW, kw)
+			}
+		}
+		if a.accepted.Contains(device) {
+			// One that something else has freed owes nothing, and its stint does not say since when.
+			freed := !a.standing.Contains(device) && !stints[device].released && e.CanceledAt.IsZero()
+			habit.reliable = habit.reliable && !freed && !a.declined.Contains(device) && !t.device.Exempt
+			found.examine(e, t, habit, stints[device], until)
+		}
+		if rivaled.Contains(device) {
+			found.rivaled.add(t.device.ID)
+		}
+		if t.implausible {
+			found.implausible.add(t.device.ID)
+		}
+	})
+}
+
+// windowsOf counts windows from the start, and anew from the shed's end, so that none straddles either.
+func windowsOf(e *event.Event, length time.Duration, until time.Time) (windows []span) {
+	first := e.StartsAt.Add(-(time.Duration(e.Precool) + length - 1).Truncate(length) - windowsBefore*length)
+	for first.Compare(until) >= 0 {
+		first = first.Add(-length)
+	}
+	for _, part := range []span{{first, earlier(until, e.ShedEnd())}, {e.ShedEnd(), until}} {
+		for from := part.from; from.Before(part.to); from = from.Add(length) {
+			windows = append(windows, span{from, earlier(from.Add(length), part.to)})
+		}
+	}
+	return windows
+}
+
+func showWindow(e *event.Event, t *trial, b *baseline, i int) event.EventWindow {
+	w := event.EventWindow{Start: t.from, End: t.to, Phase: e.Phase(t.from)}
+	if !t.covers(e.Callable.Count()) {
+		return w
+	}
+	w.LoadKW = new(round(t.callable.y))
+	if b != nil {
+		w.BaselineKW = new(round(b.kw[i] * t.callable.n))
+	}
+	if controlKW, halfWidth, known := t.counterfactual(); known {
+		w.ControlKW, w.Reduction = new(round(controlKW)), reductionOf(controlKW-t.callable.y, halfWidth, t.span)
+	}
+	return w
+}
+
+// summarize gives the figures for the whole shed, or says why it cannot.
+func summarize(r *event.EventReport, e *event.Event, t *trial, b *baseline, i int, n *notes) {
+	whole := showWindow(e, t, b, i)
+	r.Reduction = whole.Reduction
+	switch _, outliers := t.control.trusted(); {
+	case whole.LoadKW == nil:
+		n.add("Only %.0f of the %d devices have usable readings for the shed, which is too few for any figure.", t.callable.n, e.Callable.Count())
+		return
+	case e.Control.Count() == 0:
+		n.add("The event has no control group, and so no measured figure: an emergency holds nobody back, nor does an event with under %d eligible devices.", minPoolForControl)
+	case whole.DeliveredKW == nil:
+		n.add("Only %.0f devices of the control group have usable readings for the shed; a figure needs %d.", t.control.n, minMeasured)
+	case outliers.count > 0:
+		n.add("The control group is taken without %v, whose load changed far more than the others'.", outliers)
+	}
+	if b != nil {
+		kw, marginKW := *whole.BaselineKW-*whole.LoadKW, b.marginKW[i]*t.callable.n
+		r.Baseline = &event.Baseline{
+			Days: b.days, Adjustment: round(b.adjustment(i)),
+			DeliveredKW: round(kw), LowKW: new(round(kw - marginKW)), HighKW: new(round(kw + marginKW)), DeliveredKWh: round(kw * t.length().Hours()),
+		}
+	}
+}
+
+// noteDisagreement sets what steering believed beside the best evidence.
+func noteDisagreement(r *event.EventReport, e *event.Event, n *notes) {
+	if e.Estimates == 0 {
+		return
+	}
+	r.EstimatedKW = new(round(e.MeanEstimatedKW))
+	witness, kw, low, high := "the control group", r.DeliveredKW, r.LowKW, r.HighKW
+	if b := r.Baseline; kw == nil && b != nil {
+		witness, kw, low, high = "the baseline", &b.DeliveredKW, b.LowKW, b.HighKW
+	}
+	if kw != nil && math.Max(*low-e.MeanEstimatedKW, e.MeanEstimatedKW-*high) > disagreement*e.ReduceKW {
+		n.add("Steering and evidence disagree: the event was steered as if it gave %.1f kW, and by %s it gave %.1f kW. Go by the evidence.", e.MeanEstimatedKW, witness, *kw)
+	}
+}
+
+// reboundIn returns nil if no window after the shed has a figure.
+func reboundIn(series []event.EventWindow, shedEnd time.Time) *event.Rebound {
+	after := slices.DeleteFunc(slices.Clone(series), func(w event.EventWindow) bool { return w.Start.Before(shedEnd) || w.DeliveredKW == nil })
+	if len(after) == 0 {
+		return nil
+	}
+	rebound := &event.Rebound{PeakAt: shedEnd}
+	for _, w := range after {
+		rebound.KWh = round(rebound.KWh + max(0, -*w.DeliveredKWh))
+		if -*w.DeliveredKW > rebound.PeakKW {
+			rebound.PeakKW, rebound.PeakAt = -*w.DeliveredKW, w.Start
+		}
+	}
+	return rebound
+}

@@ -1,0 +1,164 @@
+package demand
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const maxListed = 1000
+
+func (s *Service) prepare(ctx context.Context, order control.EventOrder, now time.Time) (event.Event, error) {
+	event, err := s.config.Control.PrepareEvent(ctx, order, now)
+	if err != nil {
+		return event, err
+	}
+	limits := s.config.Control.Limits
+	if order.Request.CeilingC == nil {
+		event.CeilingC = min(event.CeilingC, limits.CeilingC)
+	}
+	return event, cmp.Or(limits.CheckCeiling(event.CeilingC), s.checkLength(&event, event.StartsAt))
+}
+
+// checkLength refuses an event that no home could serve from a time to its end.
+func (s *Service) checkLength(e *event.Event, from time.Time) error {
+	return s.config.Control.Limits.CheckPeriod(e.Priority, e.EndsAt.Sub(from), time.Duration(e.Restore))
+}
+
+// Preview says what an event would do if its devices were chosen now, and stores nothing.
+func (s *Service) Preview(ctx context.Context, order control.EventOrder) (event.EventPreview, error) {
+	now := s.config.Now()
+	e, err := s.prepare(ctx, order, now)
+	if err != nil {
+		return event.EventPreview{}, err
+	}
+	e.PlannedAt = now
+	h, err := s.historyFor(ctx, &e)
+	if err != nil {
+		return event.EventPreview{}, err
+	}
+	pool, err := s.survey(ctx, h, now, quickSample)
+	if err != nil {
+		return event.EventPreview{}, err
+	}
+	p := planFor(&e, pool)
+	callable, control := pool.enlist(e.Seed, p.callable, p.control)
+	preview := event.EventPreview{
+		EventTerms:  e.EventTerms,
+		LoadKW:      round(pool.typical.usualKW * float64(len(pool.eligible))),
+		OfferedKW:   round(p.offeredKW),
+		ShortfallKW: round(max(0, e.ReduceKW-p.offeredKW)),
+		DutyPercent: p.dutyPercent,
+		Total:       len(pool.eligible),
+		Eligible:    len(pool.eligible),
+		Sampled:     pool.sampled,
+		Called:      p.first,
+		Reserves:    len(callable) - p.first,
+		Control:     len(control),
+		Devices:     s.listed(roaring.BitmapOf(callable[:p.first]...)),
+		LeftOut:     []event.LeftOut{},
+	}
+	for _, reason := range event.Exclusions {
+		if devices := pool.leftOut[reason]; devices != nil && !devices.IsEmpty() {
+			count := int(devices.GetCardinality())
+			preview.Total += count
+			preview.LeftOut = append(preview.LeftOut, event.LeftOut{Reason: reason, Count: count, Devices: s.listed(devices)})
+		}
+	}
+	return preview, nil
+}
+
+func (s *Service) listed(devices *roaring.Bitmap) []string {
+	ids := []string{}
+	for each := devices.Iterator(); each.HasNext() && len(ids) < maxListed; {
+		ids = append(ids, s.config.Registry.At(each.Next()).ID)
+	}
+	return ids
+}
+
+// Create schedules an event. Its devices are chosen shortly before it acts.
+func (s *Service) Create(ctx context.Context, order control.EventOrder) (event.Event, error) {
+	event, err := s.prepare(ctx, order, s.config.Now())
+	if fleet.IsRefusal(err) && event.IdempotencyKey != "" {
+		// A repeat may be invalid by now: its end has passed, or it asks for an offer that its own event took.
+		first, missing := s.config.Events.EventByIdempotencyKey(ctx, event.IdempotencyKey)
+		if missing == nil && first.Fingerprint == event.Fingerprint {
+			return first, nil
+		}
+	}
+	if err != nil {
+		return event, err
+	}
+	defer s.wake()
+	event.Seed = s.config.Seed()
+	return s.config.Events.CreateEvent(ctx, event, order.Lease)
+}
+
+// Edit extends an event, or changes how much it asks for.
+func (s *Service) Edit(ctx context.Context, handle control.EventHandle, edit event.EventEdit) (event.Event, error) {
+	return s.change(ctx, handle, func(change *store.EventChange) error {
+		e, formerEnd := &change.Event, change.Event.EndsAt
+		if err := e.Edit(edit, s.config.Now()); err != nil || !e.EndsAt.After(formerEnd) {
+			return err
+		}
+		// An ordinary event that is under way may outlast the daily limit, by calling other homes.
+		if !e.Planned() || e.Priority == command.Emergency {
+			if err := s.checkLength(e, later(e.StartsAt, s.config.Now())); err != nil {
+				return err
+			}
+		}
+		return s.checkNoSuccessor(ctx, e)
+	})
+}
+
+// checkNoSuccessor refuses to extend an event whose devices an emergency has chosen for the time after it.
+func (s *Service) checkNoSuccessor(ctx context.Context, e *event.Event) error {
+	open, err := s.config.Events.ListEvents(ctx, store.EventQuery{Open: true})
+	for _, other := range open {
+		if other.StartsAt.After(e.StartsAt) && other.StartsAt.Before(e.EndsAt) && !other.Over(s.config.Now()) && other.Roster().Intersects(e.Roster()) {
+			return fleet.Conflictf("event %s has some of the same devices from %s; end this one by then, or cancel that one", other.ID, other.StartsAt.Format(time.RFC3339))
+		}
+	}
+	return err
+}
+
+// Cancel ends an event, and withdraws its commands in the same commit.
+func (s *Service) Cancel(ctx context.Context, handle control.EventHandle) (event.Event, error) {
+	return s.change(ctx, handle, func(change *store.EventChange) error {
+		change.Withdraw = change.Event.Callable.Bitmap()
+		return change.Event.Cancel(s.config.Now())
+	})
+}
+
+func (s *Service) change(ctx context.Context, handle control.EventHandle, edit func(*store.EventChange) error) (event.Event, error) {
+	defer s.wake()
+	for {
+		event, err := s.config.Events.Event(ctx, handle.ID)
+		if err != nil {
+			return event, err
+		}
+		if err := handle.Check(&event); err != nil {
+			return event, err
+		}
+		change := store.EventChange{Event: event, Lease: handle.Lease}
+		if err := edit(&change); err != nil {
+			return event, err
+		}
+		if event, err = s.config.Events.ChangeEvent(ctx, change, s.config.Now()); !errors.Is(err, store.ErrStale) {
+			return event, err
+		}
+	}
+}
+
+// round keeps two decimals. Adding zero keeps -0 out of the JSON.
+func round(value float64) float64 { return math.Round(100*value)/100 + 0 }

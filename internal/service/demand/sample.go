@@ -1,0 +1,87 @@
+package demand
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+)
+
+const (
+	// quickSample bounds the devices whose readings a person or an emergency waits for.
+	quickSample = 5000
+
+	// Devices are stored with their neighbors in number, so a sample takes runs of them.
+	sampleRun = 16
+
+	// Devices rated above this are sampled apart, and make up at most a fifth of a full sample.
+	largeKW    = 20
+	largeShare = 5
+)
+
+// A sample is some devices that stand for more. A large one stands only for other large ones.
+type sample struct {
+	devices                  *roaring.Bitmap
+	smallWeight, largeWeight float64
+}
+
+// sampleOf draws size of the devices, or all of them if size is 0.
+func (s *Service) sampleOf(devices *roaring.Bitmap, size int) sample {
+	if size == 0 || devices.GetCardinality() <= uint64(size) {
+		return sample{devices, 1, 1}
+	}
+	var small, large []fleet.DeviceNumber
+	for number := range roaring.Values(devices) {
+		if isLarge(s.config.Registry.At(number)) {
+			large = append(large, number)
+		} else {
+			small = append(small, number)
+		}
+	}
+	largeCount := min(len(large), max(size/largeShare, size-len(small)))
+	return sample{
+		devices:     roaring.Or(lowestLots(1, small, size-largeCount, sampleRun), lowestLots(1, large, largeCount, sampleRun)),
+		smallWeight: float64(len(small)) / float64(max(1, size-largeCount)),
+		largeWeight: float64(len(large)) / float64(max(1, largeCount)),
+	}
+}
+
+func isLarge(device *device.Device) bool { return device != nil && device.RatedKW > largeKW }
+
+// weight is how many devices one of the sample stands for.
+func (s sample) weight(device *device.Device) float64 {
+	if isLarge(device) {
+		return s.largeWeight
+	}
+	return s.smallWeight
+}
+
+// lowestLots draws up to count devices.
+func lowestLots(seed uint64, devices []fleet.DeviceNumber, count int, run fleet.DeviceNumber) *roaring.Bitmap {
+	return roaring.BitmapOf(byLot(seed, devices, run)[:min(count, len(devices))]...)
+}
+
+// byLot returns devices in the order of their lots. Those in one run of numbers share a lot.
+func byLot(seed uint64, devices []fleet.DeviceNumber, run fleet.DeviceNumber) []fleet.DeviceNumber {
+	const numberBits = 32
+	keys := make([]uint64, len(devices))
+	for i, device := range devices {
+		keys[i] = lot(seed, device/run)<<numberBits | uint64(device)
+	}
+	slices.Sort(keys)
+	order := make([]fleet.DeviceNumber, len(keys))
+	for i, key := range keys {
+		order[i] = fleet.DeviceNumber(key)
+	}
+	return order
+}
+
+// lot is a random number that a seed and a device always give again.
+func lot(seed uint64, device fleet.DeviceNumber) uint64 {
+	var generator rand.PCG
+	generator.Seed(seed, uint64(device))
+	return generator.Uint64()
+}

@@ -1,0 +1,96 @@
+package demand
+
+import (
+	"context"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+)
+
+// maxCalmAge is how far back a search goes for a time that no shed disturbed.
+const maxCalmAge = 12 * time.Hour
+
+// An upset is what other sheds have done to a device since an event's reference hour began.
+type upset struct {
+	calmUntil  time.Time // the end of its last calm hour, up to the reference hour's
+	changedAt  time.Time // when they last took hold of it, or let it go
+	held       bool
+	recovering bool // it has been let go, and its house has yet to catch up
+}
+
+// othersOn reads the holds on some devices that bear on an event's plan and steering, less its own.
+func (s *Service) othersOn(ctx context.Context, e *event.Event, devices *roaring.Bitmap) (holds, error) {
+	limit := maxHoldBytes
+	if e.Priority == command.Emergency {
+		limit = quickHoldBytes
+	}
+	hs, err := s.holdsOn(ctx, devices, e.PlannedAt.Add(-maxCalmAge), limit)
+	return hs.except(e), err
+}
+
+// upsets returns those of some devices that have one.
+func (hs holds) upsets(e *event.Event, devices *roaring.Bitmap, now time.Time) map[fleet.DeviceNumber]upset {
+	upsets := make(map[fleet.DeviceNumber]upset)
+	touched := roaring.And(devices, hs.unsettled(span{referenceHour(e).from, now}))
+	for _, h := range hs.list {
+		if h.from.After(now) {
+			continue
+		}
+		held, changedAt := now.Before(h.resumedAt), h.from
+		if !now.Before(h.to) {
+			changedAt = earlier(h.resumedAt, now.Add(-time.Second))
+		}
+		for device := range roaring.Values(roaring.And(h.devices, touched)) {
+			u, seen := upsets[device]
+			if !seen {
+				u.calmUntil = e.PlannedAt
+			}
+			if h.unsettled().overlaps(hourBefore(u.calmUntil)) {
+				u.calmUntil = h.from
+			}
+			u.changedAt, u.held = later(u.changedAt, changedAt), u.held || held
+			u.recovering = !u.held && (u.recovering || now.Before(h.unsettled().to))
+			upsets[device] = u
+		}
+	}
+	return upsets
+}
+
+// likelyKW is what an upset device with a habit may be drawing now. One that is catching up runs flat out.
+func (u upset) likelyKW(h habit) float64 {
+	if u.recovering && !h.idle() {
+		return h.peakKW
+	}
+	return h.usualKW
+}
+
+// scanHabits visits each of the devices whose habit its readings show. That of an upset
+// device is from its last calm hour, as the reference hour shows only the other shed.
+func (s *Service) scanHabits(
+	ctx context.Context, e *event.Event, devices *roaring.Bitmap, upsets map[fleet.DeviceNumber]upset, visit func(*trace, habit),
+) error {
+	over := referenceHour(e)
+	for _, u := range upsets {
+		over.from = earlier(over.from, hourBefore(later(u.calmUntil, e.PlannedAt.Add(-maxCalmAge))).from)
+	}
+	return s.scan(ctx, devices, over, e.MaxUnratedKW, func(t *trace) {
+		h, known := habitOf(t, referenceHour(e))
+		if u, found := upsets[t.device.Number]; found && u.calmUntil.Before(e.PlannedAt) {
+			if calm, known := habitOf(t, hourBefore(u.calmUntil)); known {
+				h = calm
+			} else {
+				h.usualKW, h.reliable = h.peakKW, false
+			}
+			if u.recovering {
+				h.rest = 0 // its house is warm already
+			}
+		}
+		if known {
+			visit(t, h)
+		}
+	})
+}

@@ -1,0 +1,124 @@
+package people
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	// Staff can shed a city; a resident can set one thermostat, and does so from a phone.
+	staffSessionLifetime    = 12 * time.Hour
+	residentSessionLifetime = 90 * 24 * time.Hour
+
+	// maxSessions bounds one user's sessions. One more ends the oldest.
+	maxSessions = 20
+)
+
+var errWrongPassword = fleet.Unidentifiedf("the name or the password is wrong; try again, or ask an administrator for a new link")
+
+// SignIn starts a session. It takes as long, and says the same, whether or not the user exists.
+func (p *People) SignIn(ctx context.Context, typed, password string, from netip.Addr) (session Grant, err error) {
+	name, err := access.UserName(typed)
+	if err != nil {
+		return Grant{}, errWrongPassword
+	}
+	user, err := p.store.User(ctx, name)
+	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
+		return Grant{}, err
+	}
+	if err := p.checkPassword(ctx, name, user.PasswordHash, password, from); err != nil {
+		return Grant{}, err
+	}
+	_, err = p.change(ctx, name, func(a *account) error {
+		if a.User.Disabled || a.User.PasswordHash != user.PasswordHash {
+			return errWrongPassword
+		}
+		session = a.startSession(ctx)
+		return nil
+	})
+	return session, err
+}
+
+func (p *People) checkPassword(ctx context.Context, name, hash, password string, from netip.Addr) error {
+	refund, err := p.guesses.Take(name, from, time.Now())
+	if err != nil {
+		return err
+	}
+	right, err := p.hasher.verify(ctx, hash, password)
+	if err == nil && !right {
+		return errWrongPassword
+	}
+	refund()
+	return err
+}
+
+func (a *account) startSession(ctx context.Context) Grant {
+	sessions := a.holds(ofKind(access.Session))
+	for _, old := range sessions[:max(0, len(sessions)+1-maxSessions)] {
+		a.revoke(withID(old.ID))
+	}
+	lifetime := staffSessionLifetime
+	if a.User.Role == access.Resident {
+		lifetime = residentSessionLifetime
+	}
+	session := newGrant(access.Session, a.User.Name, lifetime)
+	a.issue(session)
+	a.User.SignedInAt = session.CreatedAt
+	store.AuditOf(ctx).Attribute(a.User.Name)
+	return session
+}
+
+// SignOut ends the caller's session.
+func (p *People) SignOut(ctx context.Context, by access.Caller) error {
+	if by.Credential.Kind != access.Session {
+		return fleet.Invalidf("a token has no session to end; revoke it instead")
+	}
+	return p.revoke(ctx, by.Credential)
+}
+
+func (p *People) revoke(ctx context.Context, credential access.Credential) error {
+	err := p.store.ChangePeople(ctx, store.PeopleChange{Revoke: []string{credential.ID}})
+	if errors.Is(err, store.ErrStale) {
+		return nil // it is gone either way
+	}
+	return err
+}
+
+// ChangePassword sets the caller's password, and ends their other sessions and their links.
+func (p *People) ChangePassword(ctx context.Context, by access.Caller, current, next string, from netip.Addr) error {
+	if by.Credential.Kind != access.Session {
+		return fleet.Invalidf("a token cannot change a password; sign in first")
+	}
+	if by.User.PasswordHash != "" {
+		err := p.checkPassword(ctx, by.User.Name, by.User.PasswordHash, current, from)
+		if errors.Is(err, errWrongPassword) { // which must not read as the end of the session
+			return fleet.Invalidf("the current password is wrong; try again, or ask an administrator for a new link")
+		} else if err != nil {
+			return err
+		}
+	}
+	hash, err := p.hasher.hash(ctx, next)
+	if err != nil {
+		return err
+	}
+	_, err = p.change(ctx, by.User.Name, func(a *account) error {
+		if len(a.holds(withID(by.Credential.ID))) == 0 {
+			return fleet.Unidentifiedf("the session has ended; sign in again")
+		}
+		a.setPassword(hash, by.Credential.ID)
+		return nil
+	})
+	return err
+}
+
+// setPassword shuts out whoever got in with the old one.
+func (a *account) setPassword(hash, keptSession string) {
+	a.User.PasswordHash = hash
+	a.revoke(func(c access.Credential) bool { return c.Kind != access.Token && c.ID != keptSession })
+}

@@ -1,0 +1,81 @@
+package people
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// maxTokens bounds one user's tokens, and those that belong to nobody.
+const maxTokens = 1000
+
+// NewToken makes a token that belongs to the caller's user. With no lifetime, it lasts until it is revoked.
+func (p *People) NewToken(ctx context.Context, by access.Caller, name string, granted access.Access, lifetime time.Duration) (Grant, error) {
+	if err := checkTokenRequest(by, name, granted); err != nil {
+		return Grant{}, err
+	}
+	token := newGrant(access.Token, by.Credential.User, lifetime)
+	token.Name, token.Access = name, granted.GivenAt(token.CreatedAt)
+	store.AuditOf(ctx).Note("token", token.ID)
+	_, err := p.change(ctx, token.User, func(a *account) error {
+		tokens := a.holds(ofKind(access.Token))
+		switch {
+		case len(tokens) >= maxTokens:
+			return fleet.OverLimitf("you already have %d tokens; revoke some", len(tokens))
+		case slices.ContainsFunc(tokens, func(c access.Credential) bool { return c.Name == name }):
+			return fleet.Conflictf("you already have a token %q; choose another name, or revoke that one", name)
+		}
+		a.issue(token)
+		return nil
+	})
+	return token, err
+}
+
+func checkTokenRequest(by access.Caller, name string, granted access.Access) error {
+	if err := granted.Validate(); err != nil {
+		return err
+	}
+	switch {
+	case by.Credential.Kind == access.Token && by.Role != access.Administrator: // or it could outlive its own revocation
+		return fleet.Forbiddenf("only an administrator's token can make tokens; sign in to make one")
+	case !by.Covers(granted):
+		return fleet.Forbiddenf("a token can have no role or right that you lack; ask for less, or ask an administrator")
+	case strings.EqualFold(strings.TrimSpace(name), adminTokenName):
+		return fleet.Invalidf("the name %s is kept for the token that the server is started with; choose another", adminTokenName)
+	}
+	return access.ValidateTokenName(name)
+}
+
+// Tokens returns the caller's tokens, or everyone's to an administrator, oldest first.
+func (p *People) Tokens(ctx context.Context, by access.Caller) ([]access.Credential, error) {
+	tokens, err := p.store.Tokens(ctx)
+	tokens = slices.DeleteFunc(tokens, func(token access.Credential) bool { return !manages(by, token) })
+	slices.SortFunc(tokens, byAge)
+	return tokens, err
+}
+
+// RevokeToken ends one of the tokens that Tokens shows the caller.
+func (p *People) RevokeToken(ctx context.Context, by access.Caller, id string) error {
+	token, err := p.store.Credential(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case token.Kind != access.Token || !manages(by, token):
+		return access.NoSuchToken(id)
+	}
+	store.AuditOf(ctx).Note("name", token.Name)
+	return p.revoke(ctx, token)
+}
+
+// manages lets a lesser token see and revoke only itself.
+func manages(by access.Caller, token access.Credential) bool {
+	if by.Credential.Kind == access.Session && by.Credential.User == token.User {
+		return true
+	}
+	return by.Role == access.Administrator || by.Credential.ID == token.ID
+}

@@ -1,0 +1,91 @@
+package people
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// Invite adds a user, who gets in through the link that it returns.
+func (p *People) Invite(ctx context.Context, name string, granted access.Access) (access.User, Grant, error) {
+	user, err := newUser(name, granted)
+	if err != nil {
+		return user, Grant{}, err
+	}
+	link := newLink(access.InvitationLink, user.Name)
+	err = p.store.ChangePeople(ctx, store.PeopleChange{User: &user, Issue: []access.Credential{link.Credential}})
+	if errors.Is(err, store.ErrStale) {
+		err = fleet.Conflictf("there is already a user %q; choose another name, or make them a new link", user.Name)
+	}
+	return user, link, err
+}
+
+func newUser(name string, granted access.Access) (access.User, error) {
+	name, err := access.UserName(name)
+	if err != nil {
+		return access.User{}, err
+	}
+	now := time.Now().UTC()
+	return access.User{ID: uuid.NewString(), Name: name, Access: granted.GivenAt(now), CreatedAt: now, Version: 1}, granted.Validate()
+}
+
+// User returns one user.
+func (p *People) User(ctx context.Context, typed string) (access.User, error) {
+	name, err := access.UserName(typed)
+	if err != nil {
+		return access.User{}, access.NoSuchUser(typed)
+	}
+	return p.store.User(ctx, name)
+}
+
+// Users returns the users whose names follow after, in order.
+func (p *People) Users(ctx context.Context, after string, limit int) ([]access.User, error) {
+	return p.store.ListUsers(ctx, after, limit)
+}
+
+// changeUser is change for a name as someone typed it.
+func (p *People) changeUser(ctx context.Context, typed string, edit func(*account) error) (*access.User, error) {
+	name, err := access.UserName(typed)
+	if err != nil {
+		return nil, access.NoSuchUser(typed)
+	}
+	return p.change(ctx, name, edit)
+}
+
+// EditUser changes a user's access, or shuts them out. It holds from their next request.
+func (p *People) EditUser(ctx context.Context, by access.Caller, name string, edit access.UserEdit) (*access.User, error) {
+	return p.changeUser(ctx, name, func(a *account) error {
+		edit.Apply(a.User, time.Now())
+		if a.User.Disabled {
+			a.revoke(ofKind(access.Session, access.InvitationLink, access.SignInLink))
+		}
+		if err := a.User.Validate(); err != nil {
+			return err
+		}
+		return a.checkNotLockedOut(by)
+	})
+}
+
+// DeleteUser removes a user with their sessions, tokens and links.
+func (p *People) DeleteUser(ctx context.Context, by access.Caller, name string) error {
+	_, err := p.changeUser(ctx, name, func(a *account) error {
+		a.Delete = true
+		a.revoke(ofKind(access.CredentialKinds...))
+		return a.checkNotLockedOut(by)
+	})
+	return err
+}
+
+// checkNotLockedOut leaves whoever makes a change able to undo it.
+func (a *account) checkNotLockedOut(by access.Caller) error {
+	if by.User != nil && by.User.ID == a.User.ID && (a.Delete || a.User.Disabled || a.User.Role != access.Administrator) {
+		return fleet.Conflictf("you cannot demote, disable or delete yourself; have another administrator do it")
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+// Package retention keeps the time by which old data is removed. A machine may start with its clock
+// far ahead, and what was removed by that clock would not come back when it is put right.
+package retention
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+const (
+	day = 24 * time.Hour
+
+	// A jump of the system's clock, or a time for which the server was stopped, is
+	// believed at once up to maxJump, and otherwise after the server has run for probation.
+	maxJump   = day
+	probation = 7 * day
+
+	// CheckInterval is the longest that the housekeeper should leave between checks.
+	CheckInterval = time.Minute
+
+	alertClock alert.Kind = "clock"
+)
+
+// A Store is what a Clock reads and writes.
+type Store interface {
+	store.Clock
+	ListAudit(ctx context.Context, query store.AuditQuery) ([]access.AuditEntry, error)
+	RaiseAlert(ctx context.Context, incident alert.Alert) error
+}
+
+// Readings says on which days devices have reported.
+type Readings interface {
+	ReadingDays(ctx context.Context, unit fleet.ScaleUnit) ([]time.Time, error)
+}
+
+// A Clock follows the system's, except that it does not jump far ahead.
+type Clock struct {
+	store    Store
+	readings Readings
+	system   func() time.Time
+
+	mu       sync.Mutex
+	believed time.Time
+	checked  time.Time // only its monotonic reading is used
+}
+
+// New returns a Clock that stands at 1970, and so removes nothing, until it is checked.
+func New(core Store, readings Readings, system func() time.Time) *Clock {
+	return &Clock{store: core, readings: readings, system: system, believed: time.Unix(0, 0), checked: time.Now()}
+}
+
+// Now is never later than the system's clock.
+func (c *Clock) Now() time.Time {
+	believed, _ := c.running()
+	if now := c.now(); now.Before(believed) {
+		return now
+	}
+	return believed
+}
+
+// now has no monotonic reading, by which a comparison would overlook a jump.
+func (c *Clock) now() time.Time { return c.system().UTC().Round(0) }
+
+func (c *Clock) running() (believed time.Time, sinceCheck time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	sinceCheck = time.Since(c.checked)
+	return c.believed.Add(sinceCheck), sinceCheck
+}
+
+// Check compares the system's clock with the stored one, and moves that on. Call it before
+// the node stores anything, and then at each CheckInterval while the node is the housekeeper.
+func (c *Clock) Check(ctx context.Context) error {
+	mark, err := c.store.ClockMark(ctx)
+	if err == nil && mark.At.IsZero() {
+		mark.At, err = c.lastUse(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	now := c.now()
+	expected, ran := c.running()
+	expected = latest(expected, mark.At)
+	jump, before := now.Sub(expected), mark.Doubted
+	if jump <= maxJump || mark.Doubted >= probation {
+		// It stands still while the system's clock is behind, or putting that right would be a jump.
+		mark = store.ClockMark{At: latest(now, mark.At)}
+	} else {
+		// Another node may have counted the rest of a long wait.
+		mark = store.ClockMark{At: expected, Doubted: mark.Doubted + min(ran, 2*CheckInterval)}
+	}
+	c.mu.Lock()
+	c.believed, c.checked = mark.At, time.Now()
+	c.mu.Unlock()
+
+	// Each day, but not in the first half minute, in which a time server may still correct the clock.
+	if due := func(d time.Duration) time.Duration { return (d + day - CheckInterval/2) / day }; due(mark.Doubted) > due(before) {
+		err = c.store.RaiseAlert(ctx, alert.Alert{Kind: alertClock, About: "the server's clock"}.Incident(now,
+			"the clock says %s, which is %.0f days later than expected; if it is wrong, set it within %.0f days, after which old data is removed by it",
+			now.Format(time.RFC3339), jump.Hours()/24, (probation-mark.Doubted).Hours()/24))
+	}
+	return errors.Join(err, c.store.SaveClockMark(ctx, mark))
+}
+
+// lastUse stands in for the mark in a store that is new, migrated or of an earlier format.
+func (c *Clock) lastUse(ctx context.Context) (last time.Time, err error) {
+	entries, err := c.store.ListAudit(ctx, store.AuditQuery{Limit: 1})
+	for _, entry := range entries {
+		last = entry.At
+	}
+	days, _ := c.readings.ReadingDays(ctx, 0) // without them, retention is only more careful
+	for _, start := range days {
+		last = latest(last, start.Add(day))
+	}
+	if now := c.now(); last.IsZero() || last.After(now) {
+		return now, err
+	}
+	return last, err
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

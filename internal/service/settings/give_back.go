@@ -1,0 +1,200 @@
+package settings
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+)
+
+const (
+	// AlertSettingUnknown is raised when an exempt home cannot be given its own setting back.
+	AlertSettingUnknown alert.Kind = "setting_unknown"
+
+	// maxChain bounds the imposed settings in a row that are looked behind for a device's own.
+	maxChain = 16
+
+	// maxAlerts is the most devices that get an alert each. More share one.
+	maxAlerts = 20
+)
+
+var (
+	// comfortable is for a home whose own set point is unknown, and whose imposed one stops its cooling.
+	comfortable = command.Setting{TargetC: 24}
+
+	giver = access.Actor{Kind: access.ByServer, Name: "exemption"}
+)
+
+// A refund is what some exempt devices are to be sent.
+type refund struct {
+	values  groups[command.Setting]
+	unknown groups[string] // by what people are told
+}
+
+// giveBack sends exempt devices their own settings in place of imposed ones.
+// It passes over what handled holds, by the imposing command, and adds to that.
+func (g *Giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roaring.Bitmap, handled groups[string]) error {
+	r := refund{groups[command.Setting]{}, groups[string]{}}
+	for _, like := range []command.Setting{command.Cool, comfortable} {
+		trends := sync.OnceValues(func() (map[fleet.DeviceNumber]trend, error) { return g.trends(ctx, like, devices) })
+		imposed, err := g.imposed(ctx, like, devices, trends)
+		if err != nil {
+			return err
+		}
+		for c, holders := range imposed {
+			if holders.AndNot(handled.of(c.ID)); holders.IsEmpty() {
+				continue
+			}
+			handled.of(c.ID).Or(holders)
+			now, err := trends()
+			if err != nil {
+				return err
+			}
+			if err := g.assess(ctx, r, c, holders, now); err != nil {
+				return err
+			}
+		}
+	}
+
+	// The alerts come first, since nothing would tell of a guess that was sent just before a crash.
+	for message, devices := range r.unknown {
+		if err := g.alert(ctx, devices, message); err != nil {
+			return err
+		}
+	}
+	for _, value := range inOrder(r.values) {
+		devices := r.values[value]
+		o := order(value, fleet.Target{Devices: g.IDs(devices, owedChunk)}, command.Normal, giver, devices)
+		o.Lease = &lease
+		_, err := g.Control.Send(ctx, o)
+		if fleet.IsRefusal(err) {
+			err = g.alert(ctx, devices, "it could not be given back "+value.String()+": "+err.Error())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// imposed returns the devices whose last command for a setting was imposed, by that command.
+func (g *Giver) imposed(
+	ctx context.Context, like command.Setting, devices *roaring.Bitmap, trends func() (map[fleet.DeviceNumber]trend, error),
+) (groups[*command.Record], error) {
+	var failed error
+	had := func(c *command.Record) *roaring.Bitmap {
+		had, doubtful := reached(c), roaring.And(missed(c), devices)
+		if c.Imposed() && !doubtful.IsEmpty() {
+			var now map[fleet.DeviceNumber]trend
+			now, failed = trends()
+			for device := range roaring.Values(doubtful) {
+				if now[device].latest.shows(c, c.Setting()) {
+					had.Add(device)
+				}
+			}
+		}
+		return had
+	}
+	imposed := groups[*command.Record]{}
+	err := g.last(ctx, search{name: like.Request().Name, below: present(), had: had}, devices, func(c *command.Record, found *roaring.Bitmap) {
+		if c.Imposed() {
+			imposed[c] = found
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return imposed, failed
+}
+
+// assess adds to a refund the devices that hold the value of an imposed command.
+func (g *Giver) assess(ctx context.Context, r refund, c *command.Record, devices *roaring.Bitmap, now map[fleet.DeviceNumber]trend) error {
+	value := c.Setting()
+	own, err := g.earlierValues(ctx, c, devices)
+	if err != nil {
+		return err
+	}
+	for device, t := range now {
+		if t.leaves(c, value, own[device].value) {
+			devices.Remove(device)
+		}
+	}
+	if err := g.lookBehind(ctx, c, devices, own, maxChain-1); err != nil {
+		return err
+	}
+	for device := range roaring.Values(devices) {
+		switch own := own[device]; {
+		case own.value.Like(value), own.value.StopsCooling() && !value.StopsCooling(), !own.known() && value == command.Cool:
+		case own.known():
+			r.values.of(own.value).Add(device)
+		case value.Mode != "":
+			r.guess(device, value, command.Cool)
+		case value.StopsCooling():
+			r.guess(device, value, comfortable)
+		default:
+			r.unknown.of(ownUnknown(value) + "which it keeps; ask the resident what they want").Add(device)
+		}
+	}
+	return nil
+}
+
+func (r refund) guess(device fleet.DeviceNumber, imposed, value command.Setting) {
+	r.values.of(value).Add(device)
+	r.unknown.of(ownUnknown(imposed) + "so it was sent " + value.String() + "; ask the resident what they want").Add(device)
+}
+
+func ownUnknown(imposed command.Setting) string {
+	return "nothing tells what it had before it was given " + imposed.String() + ", "
+}
+
+// lookBehind replaces each value that devices had before a command, if that one was imposed as well, with the one before it.
+func (g *Giver) lookBehind(ctx context.Context, c *command.Record, devices *roaring.Bitmap, values map[fleet.DeviceNumber]report, steps int) error {
+	imposed := groups[*command.Record]{}
+	err := g.last(ctx, search{name: c.Name, below: c.Place(), had: reached}, devices, func(earlier *command.Record, found *roaring.Bitmap) {
+		value := earlier.Setting()
+		for device := range roaring.Values(found) {
+			if had := values[device]; earlier.Imposed() && (!had.follows(earlier) || had.value.Like(value)) {
+				imposed.of(earlier).Add(device)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for earlier, devices := range imposed {
+		var before map[fleet.DeviceNumber]report
+		if steps > 0 {
+			if before, err = g.earlierValues(ctx, earlier, devices); err != nil {
+				return err
+			}
+			if err := g.lookBehind(ctx, earlier, devices, before, steps-1); err != nil {
+				return err
+			}
+		}
+		for device := range roaring.Values(devices) {
+			values[device] = before[device]
+		}
+	}
+	return nil
+}
+
+func (g *Giver) alert(ctx context.Context, devices *roaring.Bitmap, message string) error {
+	ids := g.IDs(devices, maxAlerts)
+	if count(devices) > maxAlerts {
+		return g.Debts.RaiseAlert(ctx, alert.Alert{Kind: AlertSettingUnknown, About: "Exempt homes"}.Incident(time.Now(),
+			"for each of %d exempt devices, such as %s: %s", count(devices), strings.Join(ids, ", "), message))
+	}
+	for _, id := range ids {
+		if err := g.Debts.RaiseAlert(ctx, alert.Alert{Kind: AlertSettingUnknown, Device: id}.Incident(time.Now(), "its home is exempt, and %s", message)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

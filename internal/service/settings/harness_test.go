@@ -1,0 +1,224 @@
+package settings
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/bolt"
+	"github.com/kingfleet/kingfleet/internal/store/postgres"
+	"github.com/kingfleet/kingfleet/test/testbed"
+)
+
+var (
+	operator = access.Actor{Kind: access.ByPerson, Name: "ada"}
+	feeder   = fleet.Target{Feeder: new("f1")}
+
+	off, fan, cool = command.Setting{Mode: "off"}, command.Setting{Mode: "fan"}, command.Cool
+)
+
+func degrees(c float64) command.Setting { return command.Setting{TargetC: c} }
+
+// A unit is a thermostat that takes its mailbox in order. Tests judge by what it is set to.
+type unit struct {
+	*device.Device
+	command.Setting
+	away, mute bool          // it takes no commands; it reports nothing
+	clock      time.Duration // ahead
+}
+
+// A street is units on one feeder, each in a home of its own, and real stores.
+type street struct {
+	*testing.T
+	Service
+	core  store.Core
+	lease fleet.Lease
+	units map[string]*unit
+}
+
+// onBothStores runs each scenario on a new street of the units a to d, which cool to 24 °C and have reported nothing.
+func onBothStores(t *testing.T, scenarios map[string]func(*street)) {
+	t.Parallel()
+	server := testbed.Postgres(t)
+	for name, scenario := range scenarios {
+		t.Run(name+"/bolt", func(t *testing.T) { scenario(onBolt(t, "a", "b", "c", "d")) })
+		t.Run(name+"/postgres", func(t *testing.T) {
+			url := server.NewDatabase(t)
+			core, readings := must(postgres.Open(t.Context(), url)), must(postgres.OpenReadings(t.Context(), url, nil))
+			defer core.Close()
+			defer readings.Close()
+			scenario(newStreet(t, core, readings, "a", "b", "c", "d"))
+		})
+	}
+}
+
+func onBolt(t *testing.T, ids ...string) *street {
+	dir := t.TempDir()
+	core, readings := must(bolt.Open(dir)), must(bolt.OpenReadings(dir))
+	t.Cleanup(func() {
+		core.Close()
+		readings.Close()
+	})
+	return newStreet(t, core, readings, ids...)
+}
+
+func newStreet(t *testing.T, core store.Core, readings store.Readings, ids ...string) *street {
+	devices := registry.New(core)
+	s := &street{T: t, core: core, units: map[string]*unit{}}
+	s.Service = Service{Control: control.New(core, devices, max(3, len(ids)/2)), Registry: devices, Store: core, Readings: readings}
+	var enrollments []device.Enrollment
+	for _, id := range ids {
+		enrollments = append(enrollments, device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{Feeder: feeder.Feeder, HousingUnit: &id}})
+	}
+	must(s.Control.Import(t.Context(), enrollments, control.ImportOptions{}))
+	must(devices.Sync(t.Context()))
+	for _, id := range ids {
+		s.units[id] = &unit{Device: devices.Find(id), Setting: command.Setting{Mode: "cool", TargetC: 24}}
+	}
+	return s
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (s *street) check(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+// report has units tell their settings, as of some time ago.
+func (s *street) report(ago time.Duration, ids ...string) {
+	batches := map[fleet.ScaleUnit][]reading.Reading{}
+	for _, id := range ids {
+		if u, at := s.units[id], time.Now().Add(-ago); !u.mute {
+			fields := reading.Fields(strings.Trim(string(must(json.Marshal(u.Setting))), "{}"))
+			batches[u.ScaleUnit] = append(batches[u.ScaleUnit], reading.Reading{Device: u.Number, Time: at.Add(u.clock), ReceivedAt: at, Fields: fields})
+		}
+	}
+	for scaleUnit, readings := range batches {
+		s.check(s.Readings.AppendReadings(s.Context(), scaleUnit, readings))
+	}
+}
+
+func (s *street) everyone() []string { return slices.Sorted(maps.Keys(s.units)) }
+
+func (u *unit) set(value command.Setting) {
+	if value.Mode != "" {
+		u.Mode = value.Mode
+	} else {
+		u.TargetC = value.TargetC
+	}
+}
+
+func (s *street) atTheWall(id string, value command.Setting) {
+	s.units[id].set(value)
+	s.report(0, id)
+}
+
+// deliver has the units that are not away obey what waits for them, reply and report.
+func (s *street) deliver() {
+	live, _, err := s.core.LiveCommands(s.Context())
+	s.check(err)
+	slices.SortFunc(live, func(a, b *command.Record) int { return int(a.Seq) - int(b.Seq) })
+	for _, c := range live {
+		var obeyed []string
+		waiting := c.Recipients()
+		for id, u := range s.units {
+			if c.Trait() == command.Lasting && !u.away && waiting.Contains(u.Number) && !c.StartsAt.After(time.Now()) {
+				u.set(c.Setting())
+				obeyed = append(obeyed, id)
+			}
+		}
+		s.receipt(c.ID, command.Succeeded, obeyed...)
+		s.report(0, obeyed...)
+	}
+}
+
+func (s *street) receipt(cmd string, state command.DeliveryState, ids ...string) {
+	var receipts []command.Receipt
+	for _, id := range ids {
+		receipts = append(receipts, command.Receipt{CommandID: cmd, Device: s.units[id].Number, State: state})
+	}
+	must(s.core.RecordReceipts(s.Context(), receipts, time.Now()))
+}
+
+func (s *street) send(value command.Setting, target fleet.Target) string {
+	request := value.Request()
+	request.Target = target
+	id := must(s.Control.Send(s.Context(), control.Order{Request: request, By: operator})).ID
+	s.deliver()
+	return id
+}
+
+func (s *street) choose(id string, value command.Setting) string {
+	return s.send(value, fleet.Target{Device: &id})
+}
+
+func (s *street) undo(id string) *Undo {
+	undo := must(s.Undo(s.Context(), id, operator, false))
+	s.deliver()
+	return undo
+}
+
+func (s *street) exempt(ids ...string) {
+	for _, id := range ids {
+		must(s.Control.SetExempt(s.Context(), id, true))
+	}
+}
+
+// giver is as after a restart.
+func (s *street) giver() *Giver {
+	return &Giver{Service: s.Service, Debts: s.core, Lease: func() (fleet.Lease, bool) { return s.lease, true }, Log: slog.New(slog.DiscardHandler)}
+}
+
+func (s *street) giveBack() {
+	for giver, more := s.giver(), true; more; {
+		more = must(giver.Step(s.Context()))
+	}
+	s.deliver()
+}
+
+// want takes each unit's mode and set point, in order of id.
+func (s *street) want(settings string) {
+	s.Helper()
+	var got []string
+	for _, id := range s.everyone() {
+		got = append(got, fmt.Sprint(s.units[id].Mode, " ", s.units[id].TargetC))
+	}
+	s.equal(strings.Join(got, ", "), settings)
+}
+
+func (s *street) equal(got, want any) {
+	s.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		s.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+func (s *street) wantAccount(u *Undo, want string) {
+	s.Helper()
+	sent := 0
+	for _, value := range u.Values {
+		sent += value.Devices
+	}
+	s.equal(fmt.Sprintf("sent %d, already %d, changed %d, unreached %d, unknown %v", sent, u.Already, u.Changed, u.Unreached, s.IDs(u.Unknown, 9)), want)
+}

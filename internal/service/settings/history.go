@@ -1,0 +1,100 @@
+package settings
+
+import (
+	"context"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// historyPage bounds the commands that are read at once. A wide one may take a megabyte.
+const historyPage = 64
+
+// A search looks for the last command of one name that each device has had.
+type search struct {
+	name  string
+	below command.Place
+	since time.Time
+	had   func(*command.Record) *roaring.Bitmap
+}
+
+// reached returns the devices that have had a command, or are about to.
+func reached(c *command.Record) *roaring.Bitmap {
+	if c.StartsAt.After(time.Now()) {
+		return roaring.New()
+	}
+	return roaring.AndNot(c.Reached(), c.Ledger.In(command.Held))
+}
+
+// missed returns the devices that seem not to have had a command. Their receipts may have been lost.
+func missed(c *command.Record) *roaring.Bitmap {
+	return roaring.AndNot(c.Ledger.In(command.Expired, command.Canceled, command.Superseded), c.Reached())
+}
+
+// last yields each command that a search finds, latest first, with the devices for which it is the last.
+func (s Service) last(ctx context.Context, q search, devices *roaring.Bitmap, yield func(*command.Record, *roaring.Bitmap)) error {
+	wanted := devices.Clone()
+	query := store.TraitQuery{Trait: command.Lasting, Since: q.since, Below: q.below, Limit: historyPage}
+	for more := true; more && !wanted.IsEmpty(); {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		query.Near = commandtx.Near(wanted)
+		page, err := s.Store.CommandsByTrait(ctx, query)
+		if err != nil {
+			return err
+		}
+		for _, c := range page {
+			if query.Below = c.Place(); c.Name != q.name {
+				continue
+			}
+			if found := roaring.And(q.had(c), wanted); !found.IsEmpty() {
+				wanted.AndNot(found)
+				yield(c, found)
+			}
+		}
+		more = len(page) == historyPage
+	}
+	return nil
+}
+
+// earlierValues returns the value that each device had before a command, where that is known:
+// the last that it reported, unless it accepted another after that.
+func (s Service) earlierValues(ctx context.Context, c *command.Record, devices *roaring.Bitmap) (map[fleet.DeviceNumber]report, error) {
+	values, err := s.reportsBefore(ctx, c, devices)
+	if err != nil {
+		return nil, err
+	}
+	// Most devices reported just before, and for those no older command need be read.
+	recently := c.Start().Add(-firstWindow)
+	bySince := groups[time.Time]{}
+	for device := range roaring.Values(devices) {
+		if values[device].receivedAt.After(recently) {
+			bySince.of(recently).Add(device)
+		} else {
+			bySince.of(time.Time{}).Add(device)
+		}
+	}
+	accepted := func(c *command.Record) *roaring.Bitmap {
+		return roaring.And(c.Ledger.In(command.Succeeded), c.Reached())
+	}
+	for since, devices := range bySince {
+		err := s.last(ctx, search{c.Name, c.Place(), since, accepted}, devices, func(earlier *command.Record, found *roaring.Bitmap) {
+			value := report{earlier.Setting(), earlier.Start()}
+			for device := range roaring.Values(found) {
+				if !values[device].follows(earlier) {
+					values[device] = value
+				}
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}

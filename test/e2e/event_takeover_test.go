@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/test/testbed"
+)
+
+func TestAnotherNodeTakesOverAnEventAndSendsNothingTwice(t *testing.T) {
+	t.Parallel()
+	database, zookeeper := testbed.Postgres(t).NewDatabase(t), testbed.ZooKeeper(t)
+	join := func(name string) *server {
+		return startServer(t, "--postgres", database, "--zookeeper", zookeeper.Addr, "--node-name", name, "--peer", testbed.FreeAddr(t))
+	}
+	owner, heir := join("owner"), join("heir") // the first keeps slot 0
+	ids := heir.enroll(4)
+	homes := startStreet(t, heir, ids)
+
+	// Each home gives half of its 3 kW.
+	e, err := heir.api.CreateEvent(t.Context(), event.EventRequest{
+		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: 3, For: new(fleet.Duration(time.Hour)),
+	}, "")
+	must(t, err)
+	testbed.Eventually(t, "two homes to have their sheds", func() bool { return len(homes.tally()) == 2 })
+
+	owner.kill()
+	testbed.Eventually(t, "the heir to own every slot", func() bool {
+		cluster, err := heir.api.Cluster(t.Context())
+		return err == nil && len(cluster.Nodes) == 1 && cluster.Nodes[0].LastSlot-cluster.Nodes[0].FirstSlot+1 == fleet.SlotCount
+	})
+	for _, id := range ids {
+		heir.awaitOnline(id, true)
+	}
+	_, err = heir.api.EditEvent(t.Context(), e.ID, event.EventEdit{ReduceKW: new(6.0)})
+	must(t, err)
+	testbed.Eventually(t, "the other two to have theirs", func() bool { return len(homes.tally()) == 4 })
+
+	for command, count := range homes.tally() {
+		if count != 1 {
+			t.Errorf("%s was accepted %d times", command, count)
+		}
+	}
+	commands, err := api.Collect(heir.api.Commands(t.Context(), false), 0)
+	must(t, err)
+	addressed := 0
+	for _, command := range commands {
+		addressed += command.Total
+	}
+	if addressed != len(ids) {
+		t.Errorf("%d commands address %d devices", len(commands), addressed)
+	}
+}
