@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 )
 
@@ -26,16 +27,12 @@ func (a alerts) raise(incident alert.Alert) {
 
 // saveAlerts runs until ctx ends.
 func (b *Broker) saveAlerts(ctx context.Context) {
-	for turns := time.Tick(alertInterval); ctx.Err() == nil; {
+	for range background.Rounds(ctx, alertInterval) {
 		select {
 		case incident := <-b.alerts:
 			if err := b.config.Store.RaiseAlert(ctx, incident); err != nil && ctx.Err() == nil {
 				b.config.Log.Error("cannot raise an alert", "message", incident.Message, "error", err)
 			}
-		case <-ctx.Done():
-		}
-		select {
-		case <-turns:
 		case <-ctx.Done():
 		}
 	}

@@ -25,9 +25,9 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
 	"github.com/kingfleet/kingfleet/broker/internal/crew"
-	"github.com/kingfleet/kingfleet/broker/internal/lane"
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/broker/internal/sessions"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -134,9 +134,9 @@ func New(config Config) *Broker {
 		config:         config,
 		letters:        mailbox.NewIndex(),
 		roster:         newRoster(),
-		spreads:        spreads{news: newBell()},
-		beat:           beat{hurry: newBell()},
-		traces:         &traces{news: newBell()},
+		spreads:        spreads{news: background.NewWakeup()},
+		beat:           beat{hurry: background.NewWakeup()},
+		traces:         &traces{news: background.NewWakeup()},
 		flags:          newFlags(),
 		alerts:         make(alerts, maxWaitingAlerts),
 		quotas:         quotas{start: time.Now()},
@@ -153,7 +153,7 @@ func New(config Config) *Broker {
 		codes:          rate.NewLimiter(codesPerSecond, codesPerSecond*codeBurstSeconds),
 		searches:       rate.NewLimiter(searchedPerSecond, device.MaxImportRows),
 		strangers:      rate.NewLimiter(strangersPerSecond, strangersPerSecond),
-		readings:       readingLanes{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*lane.Lane[pendingReadings])},
+		readings:       readingLanes{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*background.GroupCommit[pendingReadings])},
 	}
 	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.roster.numbers().AndCardinality(config.Registry.Enrolled()) })
 	b.receipts = receiptLanes{urgent: b.newReceiptLane(store.Urgent), routine: b.newReceiptLane(store.Routine), urgentUntil: make(map[string]time.Time)}
@@ -182,7 +182,7 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	// The committers outlive the connections, so that they see all that those leave behind.
 	committing, stopCommitting := context.WithCancel(context.WithoutCancel(ctx))
 	var committers, serving sync.WaitGroup
-	b.readings.startWith(func(l *lane.Lane[pendingReadings]) { committers.Go(func() { l.Run(committing) }) })
+	b.readings.startWith(func(l *background.GroupCommit[pendingReadings]) { committers.Go(func() { l.Run(committing) }) })
 	committers.Go(func() { b.receipts.Run(committing) })
 	committers.Go(func() { b.savePresence(committing) })
 	committers.Go(func() { b.saveFlags(committing) })
@@ -207,7 +207,7 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 		c.end(errShutdown)
 	}
 	b.peerTransport.CloseIdleConnections()
-	b.readings.startWith(func(*lane.Lane[pendingReadings]) {}) // an HTTP request may come later still
+	b.readings.startWith(func(*background.GroupCommit[pendingReadings]) {}) // an HTTP request may come later still
 	stopCommitting()
 	committers.Wait()
 }

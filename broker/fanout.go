@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
@@ -26,7 +27,7 @@ type spread struct {
 type spreads struct {
 	mu                  sync.Mutex
 	emergencies, others []spread
-	news                bell
+	news                background.Wakeup
 }
 
 func (b *Broker) spread(arrivals []mailbox.Arrival) {
@@ -43,7 +44,7 @@ func (b *Broker) spread(arrivals []mailbox.Arrival) {
 		s.mu.Lock()
 		*queue = append(*queue, spread{arrival.Letter, online.ManyIterator()})
 		s.mu.Unlock()
-		s.news.ring()
+		s.news.Wake()
 	}
 }
 
@@ -70,31 +71,12 @@ func (b *Broker) fanOut(ctx context.Context) {
 	for ctx.Err() == nil {
 		letter, devices := b.spreads.next(step)
 		if letter == nil {
-			b.spreads.news.wait(ctx)
+			b.spreads.news.Wait(ctx)
 			continue
 		}
 		now := time.Now()
 		for _, s := range b.roster.appendSessions(sessions, devices) {
 			s.offer(letter, now)
 		}
-	}
-}
-
-// A bell wakes one goroutine, now or when it next waits.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
-
-func (b bell) wait(ctx context.Context) {
-	select {
-	case <-b:
-	case <-ctx.Done():
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
@@ -29,7 +30,7 @@ const (
 type flags struct {
 	mu      sync.Mutex
 	unsaved map[fleet.DeviceNumber]reading.FlagCount
-	news    bell
+	news    background.Wakeup
 
 	seed        maphash.Seed
 	traced      map[uint64]bool // by device and cause
@@ -37,7 +38,7 @@ type flags struct {
 }
 
 func newFlags() *flags {
-	return &flags{unsaved: make(map[fleet.DeviceNumber]reading.FlagCount), news: newBell(), seed: maphash.MakeSeed()}
+	return &flags{unsaved: make(map[fleet.DeviceNumber]reading.FlagCount), news: background.NewWakeup(), seed: maphash.MakeSeed()}
 }
 
 func (f *flags) count(device fleet.DeviceNumber) {
@@ -50,7 +51,7 @@ func (f *flags) add(counts ...reading.FlagCount) {
 	for _, more := range counts {
 		f.unsaved[more.Device] = f.unsaved[more.Device].Plus(more)
 	}
-	f.news.ring()
+	f.news.Wake()
 }
 
 func (f *flags) take() []reading.FlagCount {
@@ -111,7 +112,7 @@ func (b *Broker) saveFlags(ctx context.Context) {
 		}
 	}
 	defer save()
-	for b.flags.news.wait(ctx); ctx.Err() == nil; b.flags.news.wait(ctx) {
+	for b.flags.news.Wait(ctx); ctx.Err() == nil; b.flags.news.Wait(ctx) {
 		save()
 		time.Sleep(flagInterval)
 	}

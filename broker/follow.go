@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
@@ -13,20 +14,9 @@ import (
 func (b *Broker) follow(ctx context.Context) {
 	defer b.serving.Store(&cluster.Holdings{})
 	var revision fleet.Revision
-	failing := false
-	for poll := time.Tick(cluster.PollInterval); ctx.Err() == nil; {
-		commandsChanged, slotsChanged := b.config.Store.Changed(), b.config.Slots.Changed()
-		err := b.catchUp(ctx, &revision)
-		if err != nil && !failing && ctx.Err() == nil {
-			b.config.Log.Error("cannot read commands; nothing is sent until it works", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-commandsChanged:
-		case <-slotsChanged:
-		case <-poll:
-		case <-ctx.Done():
-		}
+	failures := background.LogFailures(b.config.Log, "cannot read commands; nothing is sent until it works")
+	for range background.Rounds(ctx, cluster.PollInterval, b.config.Store.Changed, b.config.Slots.Changed) {
+		failures.Note(ctx, b.catchUp(ctx, &revision))
 	}
 }
 
@@ -52,7 +42,7 @@ func (b *Broker) catchUp(ctx context.Context, revision *fleet.Revision) error {
 		b.endMoved()
 	}
 	if !before.Fresh(time.Now()) {
-		b.beat.hurry.ring()
+		b.beat.hurry.Wake()
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
@@ -17,14 +18,14 @@ import (
 // that its device stays online until the next poll takes its place.
 type poller struct {
 	client
-	news   bell
+	news   background.Wakeup
 	linger *time.Timer // guarded by mu
 }
 
-func (p *poller) wake() { p.news.ring() }
+func (p *poller) wake() { p.news.Wake() }
 
 func (p *poller) hangUp(why *cause) {
-	p.news.ring()
+	p.news.Wake()
 	if p.linger != nil {
 		p.linger.Stop()
 	}
@@ -68,7 +69,7 @@ func (b *Broker) poll(r *request) error {
 		return err
 	}
 	return b.atOwner(r, func(lease fleet.Lease) error {
-		p := &poller{news: newBell()}
+		p := &poller{news: background.NewWakeup()}
 		p.broker, p.way, p.device, p.pass, p.lease = b, p, r.device, r.pass, lease
 		p.mail = b.letters.NewCarrier(mailbox.MaxWindow, b.config.ResendAfter)
 		p.join(r.RemoteAddr)

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
@@ -17,7 +18,7 @@ const (
 type beat struct {
 	mu      sync.Mutex
 	clients []*client
-	hurry   bell // calls the patrol ahead of its time
+	hurry   background.Wakeup // calls the patrol ahead of its time
 }
 
 func (b *beat) add(c *client) {

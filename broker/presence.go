@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
@@ -23,11 +24,11 @@ const (
 	maxTraceDetail = 400
 )
 
-// traces collects events until they are saved. Its bell also rings for each change of presence.
+// traces collects events until they are saved. Its saver also wakes for each change of presence.
 type traces struct {
 	mu      sync.Mutex
 	unsaved []device.TraceEvent
-	news    bell
+	news    background.Wakeup
 }
 
 func (t *traces) add(dev fleet.DeviceNumber, kind device.TraceKind, detail string) {
@@ -37,7 +38,7 @@ func (t *traces) add(dev fleet.DeviceNumber, kind device.TraceKind, detail strin
 		t.unsaved = append(t.unsaved, event)
 	}
 	t.mu.Unlock()
-	t.news.ring()
+	t.news.Wake()
 }
 
 func (t *traces) take() []device.TraceEvent {
@@ -65,7 +66,7 @@ func (b *Broker) savePresence(ctx context.Context) {
 		for events, more := b.traces.take(), true; more; more = len(events) > 0 {
 			count := min(len(events), eventsPerWrite)
 			if err := b.config.Store.SavePresence(ctx, b.config.Node, b.roster.numbers(), events[:count]); err != nil {
-				b.traces.news.ring() // the events are gone, but the next try has all of presence
+				b.traces.news.Wake() // the events are gone, but the next try has all of presence
 				return
 			}
 			events = events[count:]
@@ -75,6 +76,6 @@ func (b *Broker) savePresence(ctx context.Context) {
 	for ctx.Err() == nil {
 		save()
 		time.Sleep(presenceInterval)
-		b.traces.news.wait(ctx)
+		b.traces.news.Wait(ctx)
 	}
 }

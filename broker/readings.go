@@ -10,10 +10,11 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
-	"github.com/kingfleet/kingfleet/broker/internal/lane"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 type pendingReadings struct {
@@ -49,11 +50,11 @@ type readingLanes struct {
 	pace *rate.Limiter
 
 	mu     sync.Mutex
-	start  func(*lane.Lane[pendingReadings])
-	byUnit map[fleet.ScaleUnit]*lane.Lane[pendingReadings]
+	start  func(*background.GroupCommit[pendingReadings])
+	byUnit map[fleet.ScaleUnit]*background.GroupCommit[pendingReadings]
 }
 
-func (l *readingLanes) startWith(start func(*lane.Lane[pendingReadings])) {
+func (l *readingLanes) startWith(start func(*background.GroupCommit[pendingReadings])) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.start = start
@@ -86,7 +87,7 @@ func (b *Broker) reportUnreadable(dev fleet.DeviceNumber, why string) {
 	b.traces.add(dev, device.TraceUnreadable, why)
 }
 
-func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
+func (b *Broker) readingLane(unit fleet.ScaleUnit) *background.GroupCommit[pendingReadings] {
 	lanes := &b.readings
 	lanes.mu.Lock()
 	defer lanes.mu.Unlock()
@@ -94,11 +95,12 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *lane.Lane[pendingReadings] {
 		return l
 	}
 	complaints := rate.Sometimes{Interval: time.Minute} // as senders come and go, batch after batch fails
-	l := lane.New(lane.Config[pendingReadings]{
+	l := background.NewGroupCommit(background.GroupCommitConfig[pendingReadings]{
 		Pace:       lanes.pace,
 		Size:       pendingReadings.size,
 		QueueBytes: readingQueueBytes,
 		BatchBytes: readingBatchBytes,
+		Unstorable: store.ErrUnstorable,
 		SetAside:   b.setReadingsAside,
 		Commit:     func(ctx context.Context, batch []pendingReadings) error { return b.commitReadings(ctx, unit, batch) },
 		Committed:  b.metrics.readingCommits.Observe,

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kingfleet/kingfleet/broker/internal/lane"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
@@ -21,7 +21,7 @@ const (
 // receiptLanes keeps the receipts of urgent commands apart from all others. Those
 // of one command share a lane, so a device's replies are stored in their order.
 type receiptLanes struct {
-	urgent, routine *lane.Lane[pendingReceipt]
+	urgent, routine *background.GroupCommit[pendingReceipt]
 
 	mu          sync.RWMutex
 	urgentUntil map[string]time.Time // by id; a letter would not do, as it leaves with the first reply

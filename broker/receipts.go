@@ -8,7 +8,7 @@ import (
 
 	"github.com/mochi-mqtt/server/v2/packets"
 
-	"github.com/kingfleet/kingfleet/broker/internal/lane"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
@@ -71,9 +71,9 @@ func (b *Broker) takeReply(device *device.Device, lease fleet.Lease, payload []b
 }
 
 // newReceiptLane returns a lane whose commits are marked by store.Urgent or store.Routine.
-func (b *Broker) newReceiptLane(mark func(context.Context) context.Context) *lane.Lane[pendingReceipt] {
+func (b *Broker) newReceiptLane(mark func(context.Context) context.Context) *background.GroupCommit[pendingReceipt] {
 	var receipts []command.Receipt // for the next commit to reuse
-	return lane.New(lane.Config[pendingReceipt]{
+	return background.NewGroupCommit(background.GroupCommitConfig[pendingReceipt]{
 		Size:       pendingReceipt.size,
 		QueueBytes: receiptQueueBytes,
 		BatchBytes: receiptBatchBytes,
@@ -85,8 +85,9 @@ func (b *Broker) newReceiptLane(mark func(context.Context) context.Context) *lan
 			defer clear(receipts)
 			return b.commitReceipts(mark(ctx), batch, receipts)
 		},
-		SetAside:  b.setReceiptAside,
-		Committed: b.metrics.replyCommits.Observe,
+		Unstorable: store.ErrUnstorable,
+		SetAside:   b.setReceiptAside,
+		Committed:  b.metrics.replyCommits.Observe,
 		// This is also how a fenced batch gets through: losing a slot ends its connections.
 		Abandoned: func(p pendingReceipt) bool { return p.from.gone() },
 		Failed: func(err error) {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
@@ -106,12 +107,7 @@ func (b *Broker) alertOfSpool(unit fleet.ScaleUnit, message string) {
 func (b *Broker) tendSpool(ctx context.Context) {
 	var probes sync.WaitGroup
 	defer probes.Wait()
-	for tick := time.Tick(drainInterval); ; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
+	for range background.Ticks(ctx, drainInterval) {
 		b.spool.units.Range(func(unit, value any) bool {
 			if health := value.(*unitHealth); health.down.Load() && !health.probing.Swap(true) {
 				probes.Go(func() {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
@@ -51,12 +52,7 @@ func (w *watchers) all() map[*conn]string {
 
 // recheckWatchers ends the watchers whose tokens have stopped working. A store that is down ends none.
 func (b *Broker) recheckWatchers(ctx context.Context) {
-	for tick := time.Tick(recheckInterval); ; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
+	for range background.Ticks(ctx, recheckInterval) {
 		for c, token := range b.watchers.all() {
 			if _, err := b.config.Authenticate(ctx, token); fleet.IsRefusal(err) {
 				c.end(errKeyEnded)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
@@ -40,7 +41,7 @@ func (x *execution) awaitReplies(ctx context.Context, id string, wait time.Durat
 		if err == nil && counts.Pending() == 0 || left <= 0 {
 			return counts, err
 		}
-		if !sleep(ctx, min(replyPoll, left)) {
+		if !background.Sleep(ctx, min(replyPoll, left), nil) {
 			return nil, ctx.Err()
 		}
 	}

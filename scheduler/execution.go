@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
@@ -111,7 +112,7 @@ func (x *execution) attemptAll(ctx context.Context) {
 	for attempts := 1; err != nil && attempts <= x.spec.Retries && ctx.Err() == nil; attempts++ {
 		backoff := x.spec.Backoff(attempts)
 		x.log(fmt.Sprintf("attempt %d failed, and the next is in %v: %s\n", attempts, backoff, fleet.Printable(err.Error(), 200)))
-		if sleep(ctx, backoff) {
+		if background.Sleep(ctx, backoff, nil) {
 			x.update(func(run *job.Run) { run.Attempts++ })
 			result, err = x.attempt(ctx)
 		}

@@ -3,19 +3,20 @@ package scheduler
 import (
 	"sync"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // An inbox carries runs from their executions to the owner. It keeps only the
 // latest word of each, so it never blocks and never outgrows the executions.
 type inbox struct {
-	filled chan struct{}
+	filled background.Wakeup
 
 	mu   sync.Mutex
 	runs map[string]job.Run
 }
 
-func newInbox() inbox { return inbox{filled: make(chan struct{}, 1)} }
+func newInbox() inbox { return inbox{filled: background.NewWakeup()} }
 
 func (i *inbox) put(run job.Run) {
 	i.mu.Lock()
@@ -24,10 +25,7 @@ func (i *inbox) put(run job.Run) {
 		i.runs = map[string]job.Run{}
 	}
 	i.runs[run.ID] = run
-	select {
-	case i.filled <- struct{}{}:
-	default:
-	}
+	i.filled.Wake()
 }
 
 func (i *inbox) take() map[string]job.Run {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -45,7 +46,7 @@ func newOwner(s *Scheduler) *owner {
 
 func (o *owner) run(ctx context.Context) {
 	defer o.farewell(context.WithoutCancel(ctx))
-	trouble := trouble{log: o.config.Log, what: "run jobs"}
+	failures := o.logFailures("run jobs")
 	timer := time.NewTimer(0)
 	slotsChanged := o.config.Slots.Changed()
 	var storeChanged <-chan struct{}
@@ -63,8 +64,8 @@ func (o *owner) run(ctx context.Context) {
 		if err == nil {
 			err = o.step(ctx)
 		}
-		if trouble.note(ctx, err); err != nil {
-			sleep(ctx, pollInterval)
+		if failures.Note(ctx, err); err != nil {
+			background.Sleep(ctx, pollInterval, nil)
 			continue
 		}
 
@@ -219,16 +220,6 @@ func closed(signal <-chan struct{}) bool {
 	case <-signal:
 		return true
 	default:
-		return false
-	}
-}
-
-// sleep reports whether the whole time passed.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
 		return false
 	}
 }

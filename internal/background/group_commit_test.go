@@ -1,4 +1,4 @@
-package lane
+package background
 
 import (
 	"context"
@@ -8,8 +8,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // A disk takes a second for each commit. Negative items are those of senders who have gone.
@@ -23,6 +21,8 @@ type disk struct {
 
 // Items from large on are their own size, and the others take a byte.
 const poison, large = 13, 2 * smallItem
+
+var errPoison = errors.New("unstorable")
 
 func sizeOf(item int) int {
 	if item >= large {
@@ -44,7 +44,7 @@ func (d *disk) commit(_ context.Context, batch []int) error {
 		return errors.New("broken")
 	}
 	if slices.Contains(batch, poison) {
-		return store.ErrUnstorable
+		return errPoison
 	}
 	d.batches = append(d.batches, slices.Clone(batch))
 	return nil
@@ -56,10 +56,10 @@ func (d *disk) mend() {
 	d.broken = false
 }
 
-// start returns a lane that is committing the item 1, and a function that stops it.
-func start(t *testing.T, d *disk, limit int) (l *Lane[int], stop func()) {
-	l = New(Config[int]{
-		Size: sizeOf, QueueBytes: limit, BatchBytes: 2*large + 10, Commit: d.commit, SetAside: d.setAside,
+// start returns a queue that is committing the item 1, and a function that stops it.
+func start(t *testing.T, d *disk, limit int) (l *GroupCommit[int], stop func()) {
+	l = NewGroupCommit(GroupCommitConfig[int]{
+		Size: sizeOf, QueueBytes: limit, BatchBytes: 2*large + 10, Commit: d.commit, Unstorable: errPoison, SetAside: d.setAside,
 		Abandoned: func(item int) bool { return item < 0 }, Failed: func(error) {},
 	})
 	ctx, cancel := context.WithCancel(t.Context())
@@ -91,7 +91,7 @@ func TestWhatComesDuringACommitJoinsTheNextEvenAtAStop(t *testing.T) {
 	})
 }
 
-func TestFullLaneSlowsItsSendersAndDropsNothing(t *testing.T) {
+func TestFullQueueSlowsItsSendersAndDropsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := new(disk)
 		l, stop := start(t, d, 2)
@@ -162,7 +162,7 @@ func TestSmallItemDoesNotWaitForRoomBehindLargeOnes(t *testing.T) {
 		l.Add(2)
 		time.Sleep(2500 * time.Millisecond)
 		if lag, stall := l.Lag(), l.Stall(); stall >= lag || stall >= time.Second {
-			t.Errorf("a lane that commits each second has the lag %v and the stall %v", lag, stall)
+			t.Errorf("a queue that commits each second has the lag %v and the stall %v", lag, stall)
 		}
 		time.Sleep(time.Minute)
 		stop()
@@ -185,5 +185,23 @@ func TestFailingBatchIsSplitAndOnlyWhatCanNeverBeStoredIsSetAside(t *testing.T) 
 		if got := slices.Concat(d.batches...); !slices.Equal(got, want) || !slices.Equal(d.aside, []int{poison}) {
 			t.Errorf("committed %v and set aside %v, want %v and %d", got, d.aside, want, poison)
 		}
+	})
+}
+
+func TestOfferCommitsWithoutRunAndRefusesWhatHasNoRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := new(disk)
+		g := NewGroupCommit(GroupCommitConfig[int]{Size: sizeOf, QueueBytes: 2, BatchBytes: 2, Commit: d.commit})
+		g.Offer(1)
+		synctest.Wait()
+		if !g.Offer(2) || !g.Offer(3) || g.Offer(4) {
+			t.Error("a queue with room for two items did not take just two")
+		}
+		time.Sleep(time.Minute)
+		g.Offer(5)
+		time.Sleep(time.Minute)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.expect(t, []int{1}, []int{2, 3}, []int{5})
 	})
 }
