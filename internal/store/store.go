@@ -6,7 +6,10 @@
 package store
 
 import (
+	"context"
 	"errors"
+
+	"github.com/RoaringBitmap/roaring/v2"
 )
 
 var (
@@ -45,3 +48,19 @@ type Core interface {
 	// commands or slots. It is only a hint: a poll is the guarantee.
 	Changed() <-chan struct{}
 }
+
+// A Backend keeps a Store's data.
+type Backend interface {
+	Core
+	Exempt(ctx context.Context) (*roaring.Bitmap, error)
+	Close() error
+}
+
+// A Store is the state that every part of a node shares.
+type Store struct {
+	Backend
+	room func() error // for bulk data
+}
+
+// New returns the store in a backend, which its Close closes.
+func New(backend Backend) *Store { return &Store{backend, func() error { return nil }} }

@@ -74,3 +74,5 @@ func (s *Store) writeWhileMore(ctx context.Context, step func(tx *commandTx) (mo
 	}
 	return err
 }
+
+func (s *Store) Exempt(context.Context) (*roaring.Bitmap, error) { return read(s, (*commandTx).Exempt) }

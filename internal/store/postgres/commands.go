@@ -65,3 +65,8 @@ func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
 	}
 	return s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return commandtx.Expire(tx, now) })
 }
+
+func (s *Store) Exempt(ctx context.Context) (*roaring.Bitmap, error) {
+	exempt, err := selectAll(ctx, s.readers(ctx), scanBitmap, `SELECT devices FROM exemptions`)
+	return roaring.FastOr(exempt...), err
+}

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -44,48 +42,10 @@ func (n *Node) ready() error {
 	return n.broker.Ready()
 }
 
-// sparingCore and sparingTelemetry refuse the writes of bulk data that would eat into the reserve.
-type (
-	sparingCore struct {
-		store.Core
-		reserve store.Reserve
-	}
-	sparingTelemetry struct {
-		store.Telemetry
-		reserve store.Reserve
-	}
-)
-
-func (s sparingCore) StageImport(ctx context.Context, devices []device.Device, now time.Time, staged func(int)) (store.ImportID, error) {
-	if err := s.reserve.Room(); err != nil {
-		return 0, err
-	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	id, err := s.Core.StageImport(ctx, devices, now, func(done int) {
-		if err := s.reserve.Room(); err != nil {
-			stop(err)
-		}
-		staged(done)
-	})
-	if err != nil {
-		return 0, cmp.Or(context.Cause(ctx), err)
-	}
-	return id, nil
-}
-
-func (s sparingCore) SaveAllowEntries(ctx context.Context, entries []device.AllowEntry) error {
-	if err := s.reserve.Room(); err != nil {
-		return err
-	}
-	return s.Core.SaveAllowEntries(ctx, entries)
-}
-
-func (s sparingCore) AddToSpool(ctx context.Context, batch store.SpooledBatch, limit int64) error {
-	if err := s.reserve.Room(); err != nil {
-		return err
-	}
-	return s.Core.AddToSpool(ctx, batch, limit)
+// sparingTelemetry refuses the writes of bulk data that would eat into the reserve.
+type sparingTelemetry struct {
+	store.Telemetry
+	reserve store.Reserve
 }
 
 func (s sparingTelemetry) AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error {

@@ -14,7 +14,7 @@ import (
 
 // stores is where a node keeps its state.
 type stores struct {
-	core      store.Core
+	core      *store.Store
 	telemetry store.Telemetry
 	reserve   store.Reserve
 	postgres  *postgres.Store                  // nil on one machine
@@ -33,7 +33,8 @@ func (s *stores) open(ctx context.Context, config *Config, after *failover) (err
 		return err
 	}
 	_ = s.reserve.Keep(ctx) // before anything can use up its room; keepReserve tells of a failure
-	s.core, s.telemetry = sparingCore{s.core, s.reserve}, sparingTelemetry{s.telemetry, s.reserve}
+	s.core.Spare(s.reserve)
+	s.telemetry = sparingTelemetry{s.telemetry, s.reserve}
 	return nil
 }
 
@@ -42,7 +43,7 @@ func (s *stores) openBolt(ctx context.Context, dataDir string) error {
 	if err != nil {
 		return err
 	}
-	s.core, s.opened = core, append(s.opened, core)
+	s.core, s.opened = store.New(core), append(s.opened, core)
 	readings, err := bolt.OpenReadings(dataDir)
 	if err != nil {
 		return err
@@ -57,7 +58,7 @@ func (s *stores) openPostgres(ctx context.Context, config *Config, after *failov
 	if err != nil {
 		return err
 	}
-	s.core, s.opened = core, append(s.opened, core)
+	s.core, s.opened = store.New(core), append(s.opened, core)
 	s.postgres, s.roll = core, core
 	readings, err := postgres.OpenReadings(ctx, config.Postgres, config.UnitDatabases)
 	if err != nil {
