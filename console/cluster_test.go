@@ -26,7 +26,7 @@ func (noRing) Rebalance(context.Context) (ring.Table, error) {
 }
 
 func TestRebalanceWithoutZooKeeperSaysSo(t *testing.T) {
-	_, err := newBench(t).Rebalance(t.Context())
+	_, err := api.Post[api.Cluster](t.Context(), newBench(t).Client, "/cluster/rebalance", nil)
 	if !api.Transient(err) || !strings.Contains(err.Error(), "ZooKeeper") {
 		t.Errorf("the error is %v, want a 503 that names ZooKeeper", err)
 	}
@@ -34,7 +34,7 @@ func TestRebalanceWithoutZooKeeperSaysSo(t *testing.T) {
 
 func TestClusterShowsWhatFallsInEachClaimedRange(t *testing.T) {
 	b := newBench(t)
-	if nodes := must(b.Cluster(t.Context())).Nodes; len(nodes) > 0 {
+	if nodes := must(api.Get[api.Cluster](t.Context(), b.Client, "/cluster")).Nodes; len(nodes) > 0 {
 		t.Fatalf("before any claim the nodes are %v", nodes)
 	}
 
@@ -51,7 +51,7 @@ func TestClusterShowsWhatFallsInEachClaimedRange(t *testing.T) {
 		b.check(b.store.SaveJob(t.Context(), job.Job{ID: name, Deleted: deleted, JobVersion: job.JobVersion{JobSpec: job.JobSpec{Name: name}}}))
 	}
 
-	nodes := must(b.Cluster(t.Context())).Nodes
+	nodes := must(api.Get[api.Cluster](t.Context(), b.Client, "/cluster")).Nodes
 	if len(nodes) != 3 {
 		t.Fatalf("the nodes are %v, want a on both sides of b", nodes)
 	}

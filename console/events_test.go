@@ -62,8 +62,8 @@ func TestBadEventIsRefusedWithItsCause(t *testing.T) {
 func TestEventIsCreatedOnceChangedAndCanceled(t *testing.T) {
 	b := newBench(t)
 	request := event.EventRequest{Name: "first", Target: fleet.Target{All: true}, ReduceKW: 5, For: new(fleet.Duration(time.Hour))}
-	id := must(b.CreateEvent(t.Context(), request, "key")).ID
-	if again := must(b.CreateEvent(t.Context(), request, "key")).ID; again != id {
+	id := must(api.PostOnce[api.Event](t.Context(), b.Client, "/events", request, "key")).ID
+	if again := must(api.PostOnce[api.Event](t.Context(), b.Client, "/events", request, "key")).ID; again != id {
 		t.Errorf("a repeat made event %s beside %s", again, id)
 	}
 	at := func(method, rest string) string { return fmt.Sprintf("%s /events/%s%s", method, id, rest) }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
@@ -36,8 +37,8 @@ func TestDeclinedCancelShowsOnTheOriginal(t *testing.T) {
 	b := newBench(t)
 	shed := b.send(`{"name":"shed","params":{"offset_c":2},"target":{"device":"ac-1"},"for":"1h"}`)
 	b.reply(shed, 0, command.Succeeded, command.Remark{})
-	must(b.Cancel(t.Context(), shed))
-	for cancel := range b.Commands(t.Context(), false) {
+	must(api.Post[api.Command](t.Context(), b.Client, api.Path("/commands", shed, "cancel"), nil))
+	for cancel := range api.List[api.Command](t.Context(), b.Client, "/commands", nil) {
 		if cancel.Name == command.Cancel {
 			b.reply(cancel.ID, 0, command.Declined, command.Remark{})
 		}

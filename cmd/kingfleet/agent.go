@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/linuxagent"
 	agent "github.com/kingfleet/kingfleet/device-agent"
 )
@@ -68,7 +69,7 @@ func (c *agentCommand) provision(ctx context.Context, config agent.Config) (err 
 		_, err = agent.Claim(ctx, config, c.Secret)
 	} else if c.Activate {
 		_, err = agent.Activate(ctx, config, func(a agent.Activation) {
-			notef("To activate this device, enter the code %s at %s", harmless(a.Code), harmless(a.URL))
+			cli.Notef("To activate this device, enter the code %s at %s", cli.Escape(a.Code), cli.Escape(a.URL))
 		})
 	}
 	return err

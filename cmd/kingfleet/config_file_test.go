@@ -59,7 +59,7 @@ script_secret:
 		"two documents": "---\n" + strings.Replace(clean, "zookeeper:", "---\nzookeeper:", 1) + "---\n",
 	} {
 		c, err := parseServe(t, file)
-		got := []any{c.AdminToken, c.ResendAfter, c.WaysIn.AllowPlaintext, c.Scheduler.AllowNetwork, c.Cluster.Zookeeper, c.Cluster.UnitDatabase, c.Scheduler.ScriptSecret}
+		got := []any{c.AdminToken, c.ResendAfter, c.Transports.AllowPlaintext, c.Scheduler.AllowNetwork, c.Cluster.Zookeeper, c.Cluster.UnitDatabase, c.Scheduler.ScriptSecret}
 		want := []any{
 			"0123", 90 * time.Second, true,
 			[]netip.Prefix{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("192.168.0.0/16")}, "a:2181,b:2181",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/demo"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 )
@@ -21,7 +22,7 @@ type demoCommand struct {
 
 func (c *demoCommand) Validate() error {
 	if c.Devices < 1 || c.Devices > demo.MaxDevices {
-		return usagef("--devices is %d; give 1 to %d, as each takes two open files", c.Devices, demo.MaxDevices)
+		return cli.Usagef("--devices is %d; give 1 to %d, as each takes two open files", c.Devices, demo.MaxDevices)
 	}
 	return nil
 }
@@ -43,7 +44,7 @@ func (c *demoCommand) settings() (node.Config, error) {
 	}
 	serve.DataDir, serve.HTTP, serve.MQTT = c.DataDir, c.HTTP, c.MQTT
 	serve.Cluster = clusterFlags{}
-	serve.WaysIn = waysInFlags{AllowPlaintext: c.AllowPlaintext, ReportInterval: serve.WaysIn.ReportInterval, ActivationTTL: serve.WaysIn.ActivationTTL}
+	serve.Transports = transportFlags{AllowPlaintext: c.AllowPlaintext, ReportInterval: serve.Transports.ReportInterval, ActivationTTL: serve.Transports.ActivationTTL}
 	jobs := &serve.Scheduler
 	jobs.AlertWebhook, jobs.AlertWebhookSecret, jobs.ScriptDatabase, jobs.ScriptSecret = "", "", nil, nil
 	return serve.config(), nil

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/device-agent/gateway"
 )
 
@@ -52,7 +53,7 @@ func (f uplinkFlags) tlsConfig() (*tls.Config, error) {
 
 func (c *gatewayCommand) Run(ctx context.Context) error {
 	if c.BufferMiB == 0 {
-		return usagef("--buffer-mib is 0; give 1 or more")
+		return cli.Usagef("--buffer-mib is 0; give 1 or more")
 	}
 	keys, err := c.readColumn(c.Devices, "key")
 	if err != nil {

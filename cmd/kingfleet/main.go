@@ -16,6 +16,13 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/commands"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/devices"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/events"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/jobs"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/operations"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/people"
 	"github.com/kingfleet/kingfleet/internal/api"
 )
 
@@ -25,33 +32,37 @@ const (
 )
 
 type commandLine struct {
-	serverCommands
+	Demo    demoCommand    `cmd:"" help:"Run a server with a simulated fleet on a hot afternoon."`
+	Serve   serveCommand   `cmd:"" help:"Run a server."`
+	Sim     simCommand     `cmd:"" help:"Simulate air conditioners."`
+	Agent   agentCommand   `cmd:"" help:"Be a device that runs a program for each command."`
+	Gateway gatewayCommand `cmd:"" help:"Connect CoAP devices to a server."`
+	Migrate migrateCommand `cmd:"" help:"Move a single machine's data into PostgreSQL."`
 
-	Send         sendCommand          `cmd:"" help:"Send a command to a device or a group."`
-	Commands     commandsCommands     `cmd:"" help:"Follow and cancel commands."`
-	Devices      devicesCommands      `cmd:"" help:"Enroll and inspect devices."`
-	HousingUnits housingUnitsCommands `cmd:"" help:"Show a home, and begin or end its exemption."`
-	AllowList    allowListCommands    `cmd:"" help:"Let devices enroll themselves with a factory secret."`
-	Gateways     gatewaysCommands     `cmd:"" help:"Enroll and look after gateways."`
-	Load         loadCommand          `cmd:"" help:"Show the load now, and its recent rollups."`
-	Jobs         jobsCommands         `cmd:"" help:"Schedule, run and follow jobs."`
-	Alerts       alertsCommand        `cmd:"" help:"List the alerts, newest first."`
-	Namespaces   namespacesCommand    `cmd:"" help:"List the services that jobs can call by name."`
-	Events       eventsCommands       `cmd:"" help:"Ask for kilowatts, and prove them."`
-	Measure      measureCommand       `cmd:"" help:"Show what a shed gave, or any target in a past window, by earlier days."`
-	Cluster      clusterCommands      `cmd:"" help:"Show and rebalance the ring."`
-	Users        usersCommands        `cmd:"" help:"Invite people, and say what they may do."`
-	Tokens       tokensCommands       `cmd:"" help:"Make and revoke API tokens."`
-	Audit        auditCommand         `cmd:"" help:"List who changed what, newest first."`
-	Cron         cronCommands         `cmd:"" help:"Try out a schedule."`
-	Version      versionCommand       `cmd:"" help:"Print this program's version."`
-	Completion   completionCommand    `cmd:"" help:"Print the script that lets a shell complete commands and flags."`
+	Backup  operations.BackupCommand `cmd:"" help:"Copy a running single machine's data into one file."`
+	Restore restoreCommand           `cmd:"" help:"Make a data folder from a backup."`
+	Hold    operations.HoldCommands  `cmd:"" help:"Review and release what a restored server holds back."`
+
+	Send         commands.SendCommand        `cmd:"" help:"Send a command to a device or a group."`
+	Commands     commands.Commands           `cmd:"" help:"Follow and cancel commands."`
+	Devices      devices.Commands            `cmd:"" help:"Enroll and inspect devices."`
+	HousingUnits devices.HousingUnitCommands `cmd:"" help:"Show a home, and begin or end its exemption."`
+	AllowList    devices.AllowListCommands   `cmd:"" help:"Let devices enroll themselves with a factory secret."`
+	Gateways     devices.GatewayCommands     `cmd:"" help:"Enroll and look after gateways."`
+	Load         events.LoadCommand          `cmd:"" help:"Show the load now, and its recent rollups."`
+	Jobs         jobs.Commands               `cmd:"" help:"Schedule, run and follow jobs."`
+	Alerts       jobs.AlertsCommand          `cmd:"" help:"List the alerts, newest first."`
+	Namespaces   jobs.NamespacesCommand      `cmd:"" help:"List the services that jobs can call by name."`
+	Events       events.Commands             `cmd:"" help:"Ask for kilowatts, and prove them."`
+	Measure      events.MeasureCommand       `cmd:"" help:"Show what a shed gave, or any target in a past window, by earlier days."`
+	Cluster      operations.ClusterCommands  `cmd:"" help:"Show and rebalance the ring."`
+	Users        people.UserCommands         `cmd:"" help:"Invite people, and say what they may do."`
+	Tokens       people.TokenCommands        `cmd:"" help:"Make and revoke API tokens."`
+	Audit        people.AuditCommand         `cmd:"" help:"List who changed what, newest first."`
+	Cron         jobs.CronCommands           `cmd:"" help:"Try out a schedule."`
+	Version      versionCommand              `cmd:"" help:"Print this program's version."`
+	Completion   completionCommand           `cmd:"" help:"Print the script that lets a shell complete commands and flags."`
 }
-
-// A usageError is a fault in the command line that shows only once a command runs.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -66,7 +77,7 @@ func main() {
 	}
 	err = command.Run()
 	switch problem, refused := errors.AsType[*api.Problem](err); {
-	case errors.As(err, new(usageError)):
+	case errors.As(err, new(cli.UsageError)):
 		exit(exitUsage, err)
 	case refused && problem.Status == http.StatusUnauthorized:
 		exit(exitFailed, errors.New("the server wants a valid token; put one in KINGFLEET_TOKEN"))
@@ -100,6 +111,6 @@ func decodeTime(ctx *kong.DecodeContext, target reflect.Value) error {
 }
 
 func exit(status int, err error) {
-	fmt.Fprintln(os.Stderr, "kingfleet:", harmlessLines(err.Error()))
+	fmt.Fprintln(os.Stderr, "kingfleet:", cli.EscapeLines(err.Error()))
 	os.Exit(status)
 }

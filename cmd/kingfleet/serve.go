@@ -8,6 +8,7 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -31,10 +32,10 @@ type serveCommand struct {
 	RollupWindow     time.Duration `env:"KINGFLEET_ROLLUP_WINDOW" default:"15m" help:"The span of one rollup."`
 	ResendAfter      time.Duration `env:"KINGFLEET_RESEND_AFTER" default:"20s" help:"How long a command waits for its PUBACK before it is sent again."`
 
-	WaysIn    waysInFlags    `embed:"" group:"TLS and provisioning"`
-	Cluster   clusterFlags   `embed:"" group:"Cluster"`
-	Scheduler schedulerFlags `embed:"" group:"Jobs"`
-	Limits    limitFlags     `embed:"" group:"Limits that protect each home"`
+	Transports transportFlags `embed:"" group:"TLS and provisioning"`
+	Cluster    clusterFlags   `embed:"" group:"Cluster"`
+	Scheduler  schedulerFlags `embed:"" group:"Jobs"`
+	Limits     limitFlags     `embed:"" group:"Limits that protect each home"`
 }
 
 type clusterFlags struct {
@@ -55,7 +56,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return check(config)
 	}
 	if err := config.Validate(); err != nil {
-		return usageError{err}
+		return cli.Usagef("%w", err)
 	}
 	// The collector and imports keep within the container's memory, or the machine's, unless GOMEMLIMIT says otherwise.
 	if _, err := memlimit.Set(memlimit.WithProvider(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem))); err != nil {
@@ -66,10 +67,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if code := server.Welcome.SetUpCode; code != "" {
-		notef("Open this link within an hour to create the first administrator. It works once:\n\n  %s%s%s\n", server.URL(), api.LinkPath, code)
+		cli.Notef("Open this link within an hour to create the first administrator. It works once:\n\n  %s%s%s\n", server.URL(), api.LinkPath, code)
 	}
 	if token := server.Welcome.Token; token != "" {
-		notef("This is the administrator's token. It is shown only once:\n\n  export KINGFLEET_URL=%s KINGFLEET_TOKEN=%s\n", server.URL(), token)
+		cli.Notef("This is the administrator's token. It is shown only once:\n\n  export KINGFLEET_URL=%s KINGFLEET_TOKEN=%s\n", server.URL(), token)
 	}
 	config.Log.Info("serving", "http", server.HTTPAddr(), "mqtt", server.MQTTAddr(), "mqtts", server.MQTTSAddr())
 	return server.Run(ctx)
@@ -92,7 +93,7 @@ func (c *serveCommand) config() node.Config {
 			PeerAdvertised: c.Cluster.PeerAdvertised,
 			NewSettings:    c.Cluster.NewSettings,
 		},
-		WaysIn:           c.WaysIn.config(),
+		WaysIn:           c.Transports.config(),
 		Scheduler:        c.Scheduler.config(),
 		Events:           c.Limits.events(),
 		Limits:           c.Limits.guard(),
@@ -111,4 +112,8 @@ func (c *serveCommand) logger() *slog.Logger {
 		return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
 	}
 	return newLogger(c.LogLevel)
+}
+
+func newLogger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 }

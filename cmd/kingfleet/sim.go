@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
 )
 
@@ -56,7 +57,7 @@ func (c *simCommand) Run(ctx context.Context) error {
 		Offline:        c.Offline,
 		Decline:        c.Decline,
 		Faulty:         c.Faulty,
-		Ready:          func() { notef("Simulating %s. Ctrl-C stops.", plural(len(devices), "air conditioner")) },
+		Ready:          func() { cli.Notef("Simulating %s. Ctrl-C stops.", cli.Plural(len(devices), "air conditioner")) },
 		Log:            newLogger(slog.LevelInfo),
 	})
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"runtime"
 	"runtime/debug"
+
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 )
 
-type versionCommand struct{ outputFlag }
+type versionCommand struct{ cli.OutputFlag }
 
 // Run prints the version that the go command took from git: a tag, or else the time and hash of the commit.
 func (c *versionCommand) Run() error {
@@ -15,5 +17,5 @@ func (c *versionCommand) Run() error {
 		Go       string `json:"go"`
 		Platform string `json:"platform"`
 	}{build.Main.Version, build.GoVersion, runtime.GOOS + "/" + runtime.GOARCH}
-	return c.print(about, func(t *table) { t.row("kingfleet", about.Version, about.Go, about.Platform) })
+	return c.Print(about, func(t *cli.Table) { t.Row("kingfleet", about.Version, about.Go, about.Platform) })
 }

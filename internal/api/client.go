@@ -19,13 +19,29 @@ import (
 // errNoAnswer marks a request whose answer did not arrive. It may have taken effect.
 var errNoAnswer = errors.New("no answer")
 
-// impatient makes every request but an import, which may take minutes.
+// impatient makes every request but those that may take minutes.
 var impatient = &http.Client{Timeout: time.Minute}
 
 // A Client calls one server. What the server refuses is a *Problem.
 type Client struct {
 	URL   string // such as http://127.0.0.1:8080
 	Token string
+
+	patient bool
+}
+
+// Patient returns a client that waits for as long as an answer takes.
+func (c Client) Patient() *Client {
+	c.patient = true
+	return &c
+}
+
+// Path returns the path of something in a collection, such as "/devices". It escapes each part.
+func Path(collection string, parts ...string) string {
+	for _, part := range parts {
+		collection += "/" + url.PathEscape(part)
+	}
+	return collection
 }
 
 // Transient reports whether the same request may succeed later, as after a restart.
@@ -40,7 +56,51 @@ func Call[T any](ctx context.Context, c *Client, method, path string, body any) 
 	if err != nil {
 		return answer, err
 	}
+	if c.patient {
+		return exchange[T](http.DefaultClient, request)
+	}
 	return exchange[T](impatient, request)
+}
+
+func Get[T any](ctx context.Context, c *Client, path string) (T, error) {
+	return Call[T](ctx, c, http.MethodGet, path, nil)
+}
+
+func Post[T any](ctx context.Context, c *Client, path string, body any) (T, error) {
+	return Call[T](ctx, c, http.MethodPost, path, body)
+}
+
+// PostOnce is Post, but a repeat with the same idempotency key does nothing and gets the first answer.
+func PostOnce[T any](ctx context.Context, c *Client, path string, body any, idempotencyKey string) (answer T, err error) {
+	request, err := c.jsonRequest(ctx, http.MethodPost, path, body)
+	if err != nil {
+		return answer, err
+	}
+	request.Header.Set("Idempotency-Key", idempotencyKey)
+	return exchange[T](impatient, request)
+}
+
+func (c *Client) Delete(ctx context.Context, path string) error {
+	_, err := Call[struct{}](ctx, c, http.MethodDelete, path, nil)
+	return err
+}
+
+// Download starts to get a file. The caller closes it.
+func (c *Client) Download(ctx context.Context, path string) (io.ReadCloser, error) {
+	request, err := c.request(ctx, http.MethodGet, path, "application/json", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request) // it may take hours
+	if err != nil {
+		return nil, noAnswer(request, errors.Unwrap(err))
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	_, err = decode[struct{}](response)
+	return nil, err
 }
 
 // List yields the items of a list, and fetches each page as it is needed.

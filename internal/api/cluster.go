@@ -1,10 +1,5 @@
 package api
 
-import (
-	"context"
-	"net/http"
-)
-
 // A Link is the state of a node's connection to the ring in ZooKeeper.
 type Link string
 
@@ -29,14 +24,4 @@ type Node struct {
 	Devices   int    `json:"devices"`
 	Online    int    `json:"online"`
 	Jobs      int    `json:"jobs"`
-}
-
-// Cluster returns the nodes and their shares.
-func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
-	return Call[Cluster](ctx, c, http.MethodGet, "/cluster", nil)
-}
-
-// Rebalance evens out the ranges, and returns once the slots have moved.
-func (c *Client) Rebalance(ctx context.Context) (Cluster, error) {
-	return Call[Cluster](ctx, c, http.MethodPost, "/cluster/rebalance", nil)
 }

@@ -1,12 +1,7 @@
 package api
 
 import (
-	"context"
 	"encoding/json"
-	"iter"
-	"net/http"
-	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -92,54 +87,5 @@ type DeviceCommand struct {
 	Outcome
 }
 
-func commandPath(id string) string { return "/commands/" + url.PathEscape(id) }
-
-// Send submits a command. A repeat with the same idempotency key, if that is
-// not empty, sends nothing and returns the first command.
-func (c *Client) Send(ctx context.Context, request command.CommandRequest, idempotencyKey string) (Command, error) {
-	return postOnce[Command](ctx, c, "/commands", request, idempotencyKey)
-}
-
-func postOnce[T any](ctx context.Context, c *Client, path string, body any, idempotencyKey string) (answer T, err error) {
-	r, err := c.jsonRequest(ctx, http.MethodPost, path, body)
-	if err != nil {
-		return answer, err
-	}
-	if idempotencyKey != "" {
-		r.Header.Set("Idempotency-Key", idempotencyKey)
-	}
-	return exchange[T](impatient, r)
-}
-
-// Preview checks a command and counts its audience. It sends nothing.
-func (c *Client) Preview(ctx context.Context, request command.CommandRequest) (Preview, error) {
-	return Call[Preview](ctx, c, http.MethodPost, "/commands/preview", request)
-}
-
-// Command returns one command.
-func (c *Client) Command(ctx context.Context, id string) (Command, error) {
-	return Call[Command](ctx, c, http.MethodGet, commandPath(id), nil)
-}
-
-// Commands yields all commands, or only those in force, newest first.
-func (c *Client) Commands(ctx context.Context, onlyInForce bool) iter.Seq2[Command, error] {
-	return List[Command](ctx, c, "/commands", url.Values{"in_force": {strconv.FormatBool(onlyInForce)}})
-}
-
 // CancelDeclined stands in for a state in Deliveries. It picks the devices that declined the cancel, whatever their state.
 const CancelDeclined command.DeliveryState = "cancel_declined"
-
-// Deliveries yields a command's devices that are in a state, or all if state is empty.
-func (c *Client) Deliveries(ctx context.Context, id string, state command.DeliveryState) iter.Seq2[Delivery, error] {
-	return List[Delivery](ctx, c, commandPath(id)+"/deliveries", url.Values{"state": {string(state)}})
-}
-
-// Cancel withdraws a command from everyone.
-func (c *Client) Cancel(ctx context.Context, id string) (Command, error) {
-	return Call[Command](ctx, c, http.MethodPost, commandPath(id)+"/cancel", nil)
-}
-
-// SteerRollout pauses, resumes or aborts a command's rollout.
-func (c *Client) SteerRollout(ctx context.Context, id string, action command.RolloutAction) (Command, error) {
-	return Call[Command](ctx, c, http.MethodPost, commandPath(id)+"/"+string(action), nil)
-}

@@ -4,12 +4,10 @@ import (
 	"context"
 	"io"
 	"iter"
-	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A Device is an enrolled unit as it stands now.
@@ -66,18 +64,6 @@ type DeviceFilter struct {
 	Flagged      string `query:"flagged" enum:"true,false" doc:"Whether a message of the last week was not wholly understood."`
 }
 
-func devicePath(id string) string { return "/devices/" + url.PathEscape(id) }
-
-// Enroll adds one device.
-func (c *Client) Enroll(ctx context.Context, enrollment device.Enrollment) (KeyedDevice, error) {
-	return Call[KeyedDevice](ctx, c, http.MethodPost, "/devices", enrollment)
-}
-
-// Device returns one device.
-func (c *Client) Device(ctx context.Context, id string) (Device, error) {
-	return Call[Device](ctx, c, http.MethodGet, devicePath(id), nil)
-}
-
 // Devices yields devices in the order of their enrollment.
 func (c *Client) Devices(ctx context.Context, f DeviceFilter) iter.Seq2[Device, error] {
 	return List[Device](ctx, c, "/devices", f.query())
@@ -85,7 +71,7 @@ func (c *Client) Devices(ctx context.Context, f DeviceFilter) iter.Seq2[Device, 
 
 // ExportDevices returns an import file whose extension is ".csv" or ".xlsx". The caller closes it.
 func (c *Client) ExportDevices(ctx context.Context, extension string, f DeviceFilter) (io.ReadCloser, error) {
-	return c.download(ctx, "/devices"+extension+"?"+f.query().Encode())
+	return c.Download(ctx, "/devices"+extension+"?"+f.query().Encode())
 }
 
 func (f DeviceFilter) query() url.Values {
@@ -94,30 +80,4 @@ func (f DeviceFilter) query() url.Values {
 		"search": {f.Search}, "online": {f.Online}, "exempt": {f.Exempt}, "gateway": {f.Gateway}, "deactivated": {f.Deactivated},
 		"flagged": {f.Flagged},
 	}
-}
-
-// EditDevice changes the fields that edit sets.
-func (c *Client) EditDevice(ctx context.Context, id string, edit device.ProfileEdit) (Device, error) {
-	return Call[Device](ctx, c, http.MethodPatch, devicePath(id), edit)
-}
-
-// ChangeDevice posts to one of a device's actions, such as revoke. Only some answer with a key.
-func (c *Client) ChangeDevice(ctx context.Context, id, action string, body any) (KeyedDevice, error) {
-	return Call[KeyedDevice](ctx, c, http.MethodPost, devicePath(id)+"/"+action, body)
-}
-
-// DeleteDevice removes a device and its data.
-func (c *Client) DeleteDevice(ctx context.Context, id string) error {
-	_, err := Call[struct{}](ctx, c, http.MethodDelete, devicePath(id), nil)
-	return err
-}
-
-// Trace yields a device's latest events, oldest first.
-func (c *Client) Trace(ctx context.Context, id string) iter.Seq2[device.TraceEvent, error] {
-	return List[device.TraceEvent](ctx, c, devicePath(id)+"/trace", url.Values{})
-}
-
-// DeviceCommands yields the commands that address a device, newest first.
-func (c *Client) DeviceCommands(ctx context.Context, id string) iter.Seq2[DeviceCommand, error] {
-	return List[DeviceCommand](ctx, c, devicePath(id)+"/commands", url.Values{})
 }

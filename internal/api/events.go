@@ -1,12 +1,8 @@
 package api
 
 import (
-	"context"
 	"encoding/csv"
 	"io"
-	"iter"
-	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -43,48 +39,6 @@ type EventCall struct {
 	From        time.Time      `json:"from"`
 	Until       time.Time      `json:"until"`
 	DutyPercent float64        `json:"duty_percent"`
-}
-
-func eventPath(id string) string { return "/events/" + url.PathEscape(id) }
-
-// PreviewEvent says what an event would do. It stores nothing.
-func (c *Client) PreviewEvent(ctx context.Context, request event.EventRequest) (event.EventPreview, error) {
-	return Call[event.EventPreview](ctx, c, http.MethodPost, "/events/preview", request)
-}
-
-// CreateEvent schedules an event. With a key, it is safe to repeat.
-func (c *Client) CreateEvent(ctx context.Context, request event.EventRequest, idempotencyKey string) (Event, error) {
-	return postOnce[Event](ctx, c, "/events", request, idempotencyKey)
-}
-
-// Event returns one event.
-func (c *Client) Event(ctx context.Context, id string) (Event, error) {
-	return Call[Event](ctx, c, http.MethodGet, eventPath(id), nil)
-}
-
-// Events yields all events, or only those that have not finished, newest first.
-func (c *Client) Events(ctx context.Context, onlyOpen bool) iter.Seq2[Event, error] {
-	return List[Event](ctx, c, "/events", url.Values{"open": {strconv.FormatBool(onlyOpen)}})
-}
-
-// EditEvent extends an event, or changes how much it asks for.
-func (c *Client) EditEvent(ctx context.Context, id string, edit event.EventEdit) (Event, error) {
-	return Call[Event](ctx, c, http.MethodPatch, eventPath(id), edit)
-}
-
-// CancelEvent ends an event, and withdraws its commands.
-func (c *Client) CancelEvent(ctx context.Context, id string) (Event, error) {
-	return Call[Event](ctx, c, http.MethodPost, eventPath(id)+"/cancel", nil)
-}
-
-// EventReport returns what an event has delivered.
-func (c *Client) EventReport(ctx context.Context, id string) (event.EventReport, error) {
-	return Call[event.EventReport](ctx, c, http.MethodGet, eventPath(id)+"/report", nil)
-}
-
-// Measure sets some devices' load in a past window against their baseline. It stores nothing.
-func (c *Client) Measure(ctx context.Context, request event.MeasurementRequest) (event.Measurement, error) {
-	return Call[event.Measurement](ctx, c, http.MethodPost, "/measurements", request)
 }
 
 // WriteReportCSV writes a report's series. A missing figure is an empty cell. No

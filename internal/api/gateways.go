@@ -1,10 +1,6 @@
 package api
 
 import (
-	"context"
-	"iter"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -31,25 +27,4 @@ type KeyedGateway struct {
 type GatewayEnrollment struct {
 	ID  string `json:"id"`
 	Key string `json:"key,omitempty" doc:"One that the gateway already has. Without it, the server makes one."`
-}
-
-// EnrollGateway adds one gateway.
-func (c *Client) EnrollGateway(ctx context.Context, enrollment GatewayEnrollment) (KeyedGateway, error) {
-	return Call[KeyedGateway](ctx, c, http.MethodPost, "/gateways", enrollment)
-}
-
-// Gateways yields gateways in the order of their enrollment.
-func (c *Client) Gateways(ctx context.Context) iter.Seq2[Gateway, error] {
-	return List[Gateway](ctx, c, "/gateways", url.Values{})
-}
-
-// ChangeGateway posts to one of a gateway's actions: revoke, or key.
-func (c *Client) ChangeGateway(ctx context.Context, id, action string) (KeyedGateway, error) {
-	return Call[KeyedGateway](ctx, c, http.MethodPost, "/gateways/"+url.PathEscape(id)+"/"+action, nil)
-}
-
-// DeleteGateway removes a gateway that has no devices.
-func (c *Client) DeleteGateway(ctx context.Context, id string) error {
-	_, err := Call[struct{}](ctx, c, http.MethodDelete, "/gateways/"+url.PathEscape(id), nil)
-	return err
 }

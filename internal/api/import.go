@@ -73,15 +73,11 @@ type Import struct {
 
 // Import enrolls and edits devices: all of them, or none.
 func (c *Client) Import(ctx context.Context, in Import) (ImportResult, error) {
-	return upload[ImportResult](ctx, c, "/devices/import", in)
+	return Upload[ImportResult](ctx, c, "/devices/import", in)
 }
 
-// UndoFile returns the file that undoes the import with an audit entry. The caller closes it.
-func (c *Client) UndoFile(ctx context.Context, seq uint64) (io.ReadCloser, error) {
-	return c.download(ctx, fmt.Sprintf("/audit/%d/undo.csv", seq))
-}
-
-func upload[T any](ctx context.Context, c *Client, path string, in Import) (answer T, err error) {
+// Upload posts a file to a route that imports it.
+func Upload[T any](ctx context.Context, c *Client, path string, in Import) (answer T, err error) {
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
 		var done, total int
 		if _, err := fmt.Sscanf(header.Get(ProgressHeader), "%d/%d", &done, &total); err == nil && in.Progress != nil {

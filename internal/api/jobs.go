@@ -1,11 +1,6 @@
 package api
 
 import (
-	"context"
-	"fmt"
-	"iter"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -45,76 +40,4 @@ type Job struct {
 type JobGroup struct {
 	Name string `json:"name"`
 	Jobs int    `json:"jobs"`
-}
-
-func jobPath(id string) string { return "/jobs/" + url.PathEscape(id) }
-
-func pauseOrResume(paused bool) string {
-	if paused {
-		return "/pause"
-	}
-	return "/resume"
-}
-
-// CreateJob adds a job.
-func (c *Client) CreateJob(ctx context.Context, job NewJob) (Job, error) {
-	return Call[Job](ctx, c, http.MethodPost, "/jobs", job)
-}
-
-// CheckJob says whether the server would take a job: as new, or in place of job id if that is not empty.
-func (c *Client) CheckJob(ctx context.Context, id string, job NewJob) error {
-	_, err := Call[struct{}](ctx, c, http.MethodPost, "/jobs/check?id="+url.QueryEscape(id), job)
-	return err
-}
-
-// EditJob saves a job's next version.
-func (c *Client) EditJob(ctx context.Context, id string, edit JobEdit) (Job, error) {
-	return Call[Job](ctx, c, http.MethodPut, jobPath(id), edit)
-}
-
-// DeleteJob removes a job.
-func (c *Client) DeleteJob(ctx context.Context, id string) error {
-	_, err := Call[struct{}](ctx, c, http.MethodDelete, jobPath(id), nil)
-	return err
-}
-
-// Jobs yields the jobs of a group, or all if group is empty, in order of group and name.
-func (c *Client) Jobs(ctx context.Context, group string) iter.Seq2[Job, error] {
-	return List[Job](ctx, c, "/jobs", url.Values{"group": {group}})
-}
-
-// SetJobPaused pauses or resumes one job.
-func (c *Client) SetJobPaused(ctx context.Context, id string, paused bool) (Job, error) {
-	return Call[Job](ctx, c, http.MethodPost, jobPath(id)+pauseOrResume(paused), nil)
-}
-
-// FreeJob lets a job that a wrong clock holds up run from now on.
-func (c *Client) FreeJob(ctx context.Context, id string) (Job, error) {
-	return Call[Job](ctx, c, http.MethodPost, jobPath(id)+"/free", nil)
-}
-
-// JobSwitch says whether all jobs are paused.
-func (c *Client) JobSwitch(ctx context.Context) (job.JobSwitch, error) {
-	return Call[job.JobSwitch](ctx, c, http.MethodGet, "/scheduler", nil)
-}
-
-// SetAllJobsPaused turns the switch for all jobs.
-func (c *Client) SetAllJobsPaused(ctx context.Context, paused bool) (job.JobSwitch, error) {
-	return Call[job.JobSwitch](ctx, c, http.MethodPost, "/scheduler"+pauseOrResume(paused), nil)
-}
-
-// JobVersions yields a job's versions, newest first.
-func (c *Client) JobVersions(ctx context.Context, id string) iter.Seq2[job.JobVersion, error] {
-	return List[job.JobVersion](ctx, c, jobPath(id)+"/versions", nil)
-}
-
-// JobChanges compares two versions of a job.
-func (c *Client) JobChanges(ctx context.Context, id string, from, to int) ([]job.FieldChange, error) {
-	page, err := Call[Page[job.FieldChange]](ctx, c, http.MethodGet, fmt.Sprintf("%s/changes?from=%d&to=%d", jobPath(id), from, to), nil)
-	return page.Items, err
-}
-
-// RestoreJob makes an earlier version the next. base is the present one.
-func (c *Client) RestoreJob(ctx context.Context, id string, base, version int) (Job, error) {
-	return Call[Job](ctx, c, http.MethodPost, fmt.Sprintf("%s/versions/%d/restore", jobPath(id), version), JobBase{base})
 }

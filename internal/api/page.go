@@ -1,6 +1,4 @@
-// Package api holds the shapes of the REST API, which the server and its clients
-// share, and a typed client. Requests that package fleet already describes, such
-// as command.CommandRequest, go over the wire as they are.
+// Package api has the shapes of the REST API, which the server and its clients share, and a client.
 package api
 
 import "iter"
@@ -11,6 +9,9 @@ const (
 
 	// MaxPageSize bounds the items of one page.
 	MaxPageSize = 1000
+
+	// BackupType is the media type of a backup.
+	BackupType = "application/gzip"
 )
 
 // A Page is part of a list.

@@ -1,10 +1,6 @@
 package api
 
 import (
-	"context"
-	"iter"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -110,53 +106,4 @@ type NewToken struct {
 type IssuedToken struct {
 	Token
 	Secret string `json:"secret"`
-}
-
-func userPath(name string) string { return "/users/" + url.PathEscape(name) }
-
-// Invite adds a user.
-func (c *Client) Invite(ctx context.Context, user NewUser) (InvitedUser, error) {
-	return Call[InvitedUser](ctx, c, http.MethodPost, "/users", user)
-}
-
-// Users yields users in the order of their names.
-func (c *Client) Users(ctx context.Context) iter.Seq2[User, error] {
-	return List[User](ctx, c, "/users", nil)
-}
-
-// EditUser changes the fields that edit sets.
-func (c *Client) EditUser(ctx context.Context, name string, edit access.UserEdit) (User, error) {
-	return Call[User](ctx, c, http.MethodPatch, userPath(name), edit)
-}
-
-// DeleteUser removes a user, with their sessions and tokens.
-func (c *Client) DeleteUser(ctx context.Context, name string) error {
-	_, err := Call[struct{}](ctx, c, http.MethodDelete, userPath(name), nil)
-	return err
-}
-
-// NewLink makes a user a link, in place of any earlier one.
-func (c *Client) NewLink(ctx context.Context, name string, kind access.CredentialKind) (OneTimeLink, error) {
-	return Call[OneTimeLink](ctx, c, http.MethodPost, userPath(name)+"/link", LinkRequest{Kind: kind})
-}
-
-// NewToken makes an API token.
-func (c *Client) NewToken(ctx context.Context, token NewToken) (IssuedToken, error) {
-	return Call[IssuedToken](ctx, c, http.MethodPost, "/tokens", token)
-}
-
-// Tokens yields the tokens that the caller may revoke, oldest first.
-func (c *Client) Tokens(ctx context.Context) iter.Seq2[Token, error] {
-	return List[Token](ctx, c, "/tokens", nil)
-}
-
-// RevokeToken ends an API token.
-func (c *Client) RevokeToken(ctx context.Context, id string) error {
-	_, err := Call[struct{}](ctx, c, http.MethodDelete, "/tokens/"+url.PathEscape(id), nil)
-	return err
-}
-
-// Audit yields the audit log, newest first: all of it, or one user's entries.
-func (c *Client) Audit(ctx context.Context, user string) iter.Seq2[access.AuditEntry, error] {
-	return List[access.AuditEntry](ctx, c, "/audit", url.Values{"user": {user}})
 }

@@ -1,10 +1,6 @@
 package api
 
 import (
-	"context"
-	"iter"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
@@ -46,25 +42,4 @@ type ActivationApproval struct {
 type PendingActivation struct {
 	Device    string    `json:"device" doc:"The id that the device gives itself."`
 	ExpiresAt time.Time `json:"expires_at"`
-}
-
-// AllowList yields the entries in the order of their ids.
-func (c *Client) AllowList(ctx context.Context) iter.Seq2[AllowEntry, error] {
-	return List[AllowEntry](ctx, c, "/allow-list", url.Values{})
-}
-
-// ImportAllowList adds and updates the entries in a file.
-func (c *Client) ImportAllowList(ctx context.Context, in Import) (AllowResult, error) {
-	return upload[AllowResult](ctx, c, "/allow-list/import", in)
-}
-
-// Disallow removes an entry.
-func (c *Client) Disallow(ctx context.Context, id string) error {
-	_, err := Call[struct{}](ctx, c, http.MethodDelete, "/allow-list/"+url.PathEscape(id), nil)
-	return err
-}
-
-// Activate enrolls the device that shows a code.
-func (c *Client) Activate(ctx context.Context, approval ActivationApproval) (Device, error) {
-	return Call[Device](ctx, c, http.MethodPost, "/activations", approval)
 }

@@ -29,5 +29,5 @@ func (p Period) query() url.Values {
 
 // Readings yields a device's readings, oldest first.
 func (c *Client) Readings(ctx context.Context, id string, period Period) iter.Seq2[Reading, error] {
-	return List[Reading](ctx, c, devicePath(id)+"/readings", period.query())
+	return List[Reading](ctx, c, Path("/devices", id, "readings"), period.query())
 }

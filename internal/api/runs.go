@@ -4,13 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
-	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
-	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
@@ -73,48 +71,12 @@ type Namespace struct {
 	Instances []job.Instance `json:"instances"`
 }
 
-func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
-
-// RunJob asks for a run now.
-func (c *Client) RunJob(ctx context.Context, id string, params json.RawMessage) (Run, error) {
-	return Call[Run](ctx, c, http.MethodPost, jobPath(id)+"/run", RunParams{params})
-}
-
 // Runs yields the runs of a job, or of all if id is empty, newest first. An empty status means all but queued.
 func (c *Client) Runs(ctx context.Context, id string, status job.RunStatus) iter.Seq2[Run, error] {
 	path := "/runs"
 	if id != "" {
-		path = jobPath(id) + path
+		path = Path("/jobs", id, "runs")
 	}
 	// Each run may carry a long log, so pages are short.
 	return List[Run](ctx, c, path, url.Values{"status": {string(status)}, "limit": {"100"}})
-}
-
-// Run returns one run.
-func (c *Client) Run(ctx context.Context, id string) (Run, error) {
-	return Call[Run](ctx, c, http.MethodGet, runPath(id), nil)
-}
-
-// CancelRun ends a run that is queued or running.
-func (c *Client) CancelRun(ctx context.Context, id string) (Run, error) {
-	return Call[Run](ctx, c, http.MethodPost, runPath(id)+"/cancel", nil)
-}
-
-// TestScript runs a script so that it changes nothing.
-func (c *Client) TestScript(ctx context.Context, test ScriptTest) (ScriptTrial, error) {
-	request, err := c.jsonRequest(ctx, http.MethodPost, "/scripts/test", test)
-	if err != nil {
-		return ScriptTrial{}, err
-	}
-	return exchange[ScriptTrial](http.DefaultClient, request) // the script's own timeout bounds it
-}
-
-// Alerts yields the alerts of a job, or of all if id is empty, newest first.
-func (c *Client) Alerts(ctx context.Context, id string) iter.Seq2[alert.Alert, error] {
-	return List[alert.Alert](ctx, c, "/alerts", url.Values{"job_id": {id}})
-}
-
-// Namespaces yields the namespaces in order of name.
-func (c *Client) Namespaces(ctx context.Context) iter.Seq2[Namespace, error] {
-	return List[Namespace](ctx, c, "/namespaces", nil)
 }

@@ -1,11 +1,6 @@
 package api
 
-import (
-	"context"
-	"encoding/json"
-	"net/http"
-	"strconv"
-)
+import "encoding/json"
 
 // MaxUnknownListed bounds the ids in an Undo.
 const MaxUnknownListed = 10_000
@@ -34,13 +29,4 @@ type UndoValue struct {
 	Devices int             `json:"devices" doc:"Those that are sent it."`
 	Exempt  int             `json:"exempt"`
 	Limited int             `json:"limited"`
-}
-
-// Undo gives each device back the setting that it had before a command. For a large fleet it may take minutes.
-func (c *Client) Undo(ctx context.Context, id string, dryRun bool) (Undo, error) {
-	request, err := c.jsonRequest(ctx, http.MethodPost, commandPath(id)+"/undo?dry_run="+strconv.FormatBool(dryRun), nil)
-	if err != nil {
-		return Undo{}, err
-	}
-	return exchange[Undo](http.DefaultClient, request)
 }

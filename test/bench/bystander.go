@@ -75,10 +75,10 @@ func (b *bystanderCommand) Run(ctx context.Context) error {
 
 // takeEmergency returns once the device's reply is acknowledged. It answers no other command.
 func (k *link) takeEmergency(ctx context.Context, operator *api.Client) error {
-	sent, err := operator.Send(ctx, command.CommandRequest{
+	sent, err := api.Post[api.Command](ctx, operator, "/commands", command.CommandRequest{
 		Name: command.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: fleet.Target{Device: &k.id},
 		Priority: command.Emergency, For: new(fleet.Duration(time.Hour)), ReplaceKey: k.id,
-	}, "")
+	})
 	err = cmp.Or(err, k.socket.SetDeadline(time.Now().Add(patience)))
 	for p := new(packet); err == nil; {
 		switch err = p.read(k.in); {

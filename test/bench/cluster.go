@@ -42,7 +42,7 @@ func (r *rig) cluster(names ...string) (*cluster, error) {
 
 // rebalance evens out the ranges, and learns them.
 func (c *cluster) rebalance(ctx context.Context) error {
-	status, err := c.nodes["a"].api.Rebalance(ctx)
+	status, err := api.Post[api.Cluster](ctx, c.nodes["a"].api, "/cluster/rebalance", nil)
 	c.ranges = status.Nodes
 	time.Sleep(settleTime)
 	return err

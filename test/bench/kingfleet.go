@@ -94,7 +94,7 @@ func (k *kingfleet) enroll(ctx context.Context, size, perGateway int) (logins []
 		case perGateway == 0:
 			logins = append(logins, direct)
 		case i%perGateway == 0:
-			made, err := k.api.EnrollGateway(ctx, api.GatewayEnrollment{ID: fmt.Sprint("gateway-", len(logins))})
+			made, err := api.Post[api.KeyedGateway](ctx, k.api, "/gateways", api.GatewayEnrollment{ID: fmt.Sprint("gateway-", len(logins))})
 			if err != nil {
 				return nil, err
 			}
@@ -125,19 +125,19 @@ func directLogin(i int) login {
 }
 
 func (k *kingfleet) send(ctx context.Context, name, device string) error {
-	_, err := k.api.Send(ctx, command.CommandRequest{Name: name, Target: fleet.Target{Device: &device}}, "")
+	_, err := api.Post[api.Command](ctx, k.api, "/commands", command.CommandRequest{Name: name, Target: fleet.Target{Device: &device}})
 	return err
 }
 
 // shed sends the emergency broadcast.
 func (k *kingfleet) shed(ctx context.Context) error {
-	command, err := k.api.Send(ctx, command.CommandRequest{
+	command, err := api.Post[api.Command](ctx, k.api, "/commands", command.CommandRequest{
 		Name:     command.Shed,
 		Params:   json.RawMessage(`{"target_c":27}`),
 		Target:   fleet.Target{All: true},
 		Priority: command.Emergency,
 		For:      new(fleet.Duration(2 * time.Hour)),
-	}, "")
+	})
 	k.sheds = append(k.sheds, command)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 	"time"
 
@@ -36,12 +37,12 @@ func (t *trial) restore(ctx context.Context) (string, error) {
 	var accepted time.Duration
 	err = t.measure(ctx, func() error {
 		began := time.Now()
-		if _, err := t.server.api.Send(ctx, command.CommandRequest{Name: command.Restore, Target: fleet.Target{All: true}}, ""); err != nil {
+		if _, err := api.Post[api.Command](ctx, t.server.api, "/commands", command.CommandRequest{Name: command.Restore, Target: fleet.Target{All: true}}); err != nil {
 			return err
 		}
 		accepted = time.Since(began)
 		return until(ctx, "the sheds to end", func() (bool, error) {
-			inForce, err := api.Collect(t.server.api.Commands(ctx, true), 2*bystanders)
+			inForce, err := api.Collect(api.List[api.Command](ctx, t.server.api, "/commands", url.Values{"in_force": {"true"}}), 2*bystanders)
 			return !slices.ContainsFunc(inForce, func(c api.Command) bool { return c.Priority != command.Emergency }), err
 		})
 	})

@@ -99,7 +99,7 @@ func largeReplies(count, size int) func(*trial, context.Context) (string, error)
 		var sent []api.Command
 		err = t.measure(ctx, func() error {
 			for len(sent)*devices < replies {
-				command, err := t.server.api.Send(ctx, command.CommandRequest{Name: command.ReportState, Target: fleet.Target{All: true}}, "")
+				command, err := api.Post[api.Command](ctx, t.server.api, "/commands", command.CommandRequest{Name: command.ReportState, Target: fleet.Target{All: true}})
 				if err != nil {
 					return err
 				}
@@ -111,7 +111,7 @@ func largeReplies(count, size int) func(*trial, context.Context) (string, error)
 			return "", err
 		}
 		for _, cmd := range sent {
-			if cmd, err = t.server.api.Command(ctx, cmd.ID); err != nil || cmd.Counts[command.Succeeded] < devices {
+			if cmd, err = api.Get[api.Command](ctx, t.server.api, api.Path("/commands", cmd.ID)); err != nil || cmd.Counts[command.Succeeded] < devices {
 				return "", errors.Join(fmt.Errorf("%d replies were acknowledged, but the counts are %v", devices, cmd.Counts), err)
 			}
 		}

@@ -82,6 +82,6 @@ func (t *trial) serveOnDisk(ctx context.Context, devices, megabytes int) error {
 }
 
 func (k *kingfleet) hasAlert(ctx context.Context, kind string) (bool, error) {
-	alerts, err := api.Collect(k.api.Alerts(ctx, ""), 0)
+	alerts, err := api.Collect(api.List[alert.Alert](ctx, k.api, "/alerts", nil), 0)
 	return slices.ContainsFunc(alerts, func(a alert.Alert) bool { return string(a.Kind) == kind }), err
 }

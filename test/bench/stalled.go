@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
@@ -82,7 +83,7 @@ func whileStalled(ctx context.Context, server *kingfleet, logins []login, measur
 }
 
 func (k *kingfleet) countOffline(ctx context.Context) (int, error) {
-	preview, err := k.api.Preview(ctx, command.CommandRequest{Name: command.ReportState, Target: fleet.Target{All: true}})
+	preview, err := api.Post[api.Preview](ctx, k.api, "/commands/preview", command.CommandRequest{Name: command.ReportState, Target: fleet.Target{All: true}})
 	return preview.Offline, err
 }
 
@@ -93,7 +94,7 @@ func stuff(ctx context.Context, server *kingfleet, logins []login) error {
 		bulk.Target.Devices = append(bulk.Target.Devices, l.id)
 	}
 	for range stuffing {
-		if _, err := server.api.Send(ctx, bulk, ""); err != nil {
+		if _, err := api.Post[api.Command](ctx, server.api, "/commands", bulk); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
@@ -19,7 +20,7 @@ import (
 // verify checks that all that a crowd had acknowledged is stored. It stops the server.
 func (k *kingfleet) verify(ctx context.Context, c *crowd) error {
 	for _, sent := range k.sheds {
-		stored, err := k.api.Command(ctx, sent.ID)
+		stored, err := api.Get[api.Command](ctx, k.api, api.Path("/commands", sent.ID))
 		if err != nil {
 			return err
 		}

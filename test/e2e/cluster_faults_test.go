@@ -123,7 +123,7 @@ func (g *provingGround) pause(tr *traffic) {
 	must(g.t, node.Process.Signal(syscall.SIGSTOP))
 	g.awaitRing("a", "b")
 	tr.whileExiled("c", func() {
-		_, err := other.api.Cancel(g.t.Context(), shed.ID)
+		_, err := api.Post[api.Command](g.t.Context(), other.api, api.Path("/commands", shed.ID, "cancel"), nil)
 		must(g.t, err)
 		must(g.t, replier.post(replier.topic("replies"), fmt.Sprintf(`{"id":%q,"status":"succeeded"}`, blink.ID)))
 		must(g.t, latecomer.write(packets.Packet{
@@ -185,7 +185,7 @@ func (g *provingGround) restartPostgres(*traffic) {
 	g.postgres.Stop()
 
 	must(g.t, reporter.post(reporter.topic("telemetry"), `{"power_kw":1}`))
-	_, err := node.api.Send(g.t.Context(), command.CommandRequest{Name: "blink", Target: fleet.Target{Device: &reporter.id}}, "")
+	_, err := api.Post[api.Command](g.t.Context(), node.api, "/commands", command.CommandRequest{Name: "blink", Target: fleet.Target{Device: &reporter.id}})
 	if problem, _ := errors.AsType[*api.Problem](err); problem == nil || problem.Status != http.StatusServiceUnavailable {
 		g.t.Errorf("with no store, a command got %v; want a 503", err)
 	}
@@ -199,7 +199,7 @@ func (g *provingGround) joinInMidBroadcast(tr *traffic) {
 	tr.note(func() { tr.gate = gate })
 	id := tr.submit(0, tr.homes...)
 	tr.await("the broadcast to leave", func(client *api.Client) (bool, error) {
-		cmd, err := client.Command(g.t.Context(), id)
+		cmd, err := api.Get[api.Command](g.t.Context(), client, api.Path("/commands", id))
 		return err == nil && cmd.Counts[command.Queued] < cmd.Total, err
 	})
 	g.start("d")
@@ -245,7 +245,7 @@ func (g *provingGround) wipeZooKeeper(tr *traffic) {
 	tr.wantUndisturbed(visits, nobody)
 
 	// The old claims look like a ring. Only a real one can rebalance.
-	status, err := g.node(g.victim).api.Rebalance(g.t.Context())
+	status, err := api.Post[api.Cluster](g.t.Context(), g.node(g.victim).api, "/cluster/rebalance", nil)
 	if err != nil || len(status.Nodes) != 3 || status.Nodes[1].FirstSlot != fleet.SlotCount/3 {
 		g.t.Errorf("a rebalance gave %v, %v; want three even ranges", status.Nodes, err)
 	}

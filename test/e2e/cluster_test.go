@@ -27,7 +27,7 @@ func TestNodesActAsOneServer(t *testing.T) {
 
 	// An alert is posted once, which is checked last.
 	job := desk.addJob(`{"name":"doomed","cron":"0 0 0 1 1 ? 2099","http":{"url":"nobody/home"}}`)
-	_, err := front.api.RunJob(t.Context(), job.ID, nil)
+	_, err := api.Post[api.Run](t.Context(), front.api, api.Path("/jobs", job.ID, "run"), api.RunParams{})
 	must(t, err)
 
 	// An exemption withdraws the shed that a relayed device is carrying out.
@@ -35,7 +35,7 @@ func TestNodesActAsOneServer(t *testing.T) {
 	relayed := front.listen(id, v311)
 	desk.send(`{"name":"shed","params":{"target_c":27},"for":"1h","target":{"device":%q}}`, id)
 	relayed.obey()
-	_, err = desk.api.EditDevice(t.Context(), id, device.ProfileEdit{Exempt: new(true)})
+	_, err = api.Call[api.Device](t.Context(), desk.api, http.MethodPatch, api.Path("/devices", id), device.ProfileEdit{Exempt: new(true)})
 	must(t, err)
 	if got := relayed.obey(); got.Name != "cancel" {
 		t.Errorf("after its exemption, the device got %s", got.Name)

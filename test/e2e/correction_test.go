@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/api"
 )
 
 // Whatever is lost on the way, once a device is back and has emptied its mailbox it
@@ -94,7 +96,7 @@ func (s *shedStory) operate() {
 	case 1:
 		for _, h := range s.homes {
 			if id, ok := h.asked[key]; ok {
-				_, err := s.api.Cancel(s.t.Context(), id)
+				_, err := api.Post[api.Command](s.t.Context(), s.api, api.Path("/commands", id, "cancel"), nil)
 				must(s.t, err)
 				s.tell("cancel ", id)
 				delete(h.asked, key)

@@ -49,7 +49,7 @@ func TestAcknowledgedMeansStoredThroughTwentyKills(t *testing.T) {
 
 	stored := make(map[string]api.Command)
 	numbers := make(map[string]bool)
-	for command, err := range s.api.Commands(t.Context(), false) {
+	for command, err := range api.List[api.Command](t.Context(), s.api, "/commands", nil) {
 		must(t, err)
 		if numbers[string(command.Params)] {
 			t.Errorf("command %s is stored twice", command.Params)
@@ -80,7 +80,7 @@ func sendUntilDone(ctx context.Context, client *api.Client, devices []string) (a
 	for ctx.Err() == nil {
 		n := len(accepted)
 		request := command.CommandRequest{Name: "count", Params: fmt.Append(nil, n), Target: fleet.Target{Device: &devices[n%len(devices)]}}
-		if command, err := client.Send(ctx, request, fmt.Sprint("key-", n)); err == nil {
+		if command, err := api.PostOnce[api.Command](ctx, client, "/commands", request, fmt.Sprint("key-", n)); err == nil {
 			accepted = append(accepted, command.ID)
 		} else {
 			time.Sleep(retryPause)

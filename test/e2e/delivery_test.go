@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/mochi-mqtt/server/v2/packets"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
@@ -113,7 +115,7 @@ func TestTimedCommandIsSentOnEachSubscribeWhileInForce(t *testing.T) {
 		}
 	}
 
-	_, err := s.api.Cancel(t.Context(), shed.ID)
+	_, err := api.Post[api.Command](t.Context(), s.api, api.Path("/commands", shed.ID, "cancel"), nil)
 	must(t, err)
 	s.kill() // which also shows that a withdrawal is stored
 	s.start()
@@ -251,7 +253,7 @@ func TestExemptDeviceIsNeverShed(t *testing.T) {
 	s.send(shedToAll)
 	d.obey()
 
-	_, err := s.api.EditDevice(t.Context(), d.id, device.ProfileEdit{Exempt: new(true)})
+	_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, api.Path("/devices", d.id), device.ProfileEdit{Exempt: new(true)})
 	must(t, err)
 	if got := d.obey(); got.Name != "cancel" {
 		t.Fatalf("got %s, want the running shed's cancel", got.Name)

@@ -27,7 +27,7 @@ func TestDemoShedsItsLoadThoughItsPortsAreTaken(t *testing.T) {
 		must(t, err)
 		return load.PowerKW.Sum
 	}
-	if home, err := s.api.HousingUnit(t.Context(), "hazel-4"); err != nil || !home.Exempt || len(home.Devices) != 2 {
+	if home, err := api.Get[api.HousingUnit](t.Context(), s.api, "/housing-units/hazel-4"); err != nil || !home.Exempt || len(home.Devices) != 2 {
 		t.Errorf("got %+v, error %v; want an exempt home with two units", home, err)
 	}
 	var before float64

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -21,21 +22,21 @@ func TestAnotherNodeTakesOverAnEventAndSendsNothingTwice(t *testing.T) {
 	homes := startStreet(t, heir, ids)
 
 	// Each home gives half of its 3 kW.
-	e, err := heir.api.CreateEvent(t.Context(), event.EventRequest{
+	e, err := api.Post[api.Event](t.Context(), heir.api, "/events", event.EventRequest{
 		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: 3, For: new(fleet.Duration(time.Hour)),
-	}, "")
+	})
 	must(t, err)
 	testbed.Eventually(t, "two homes to have their sheds", func() bool { return len(homes.tally()) == 2 })
 
 	owner.kill()
 	testbed.Eventually(t, "the heir to own every slot", func() bool {
-		cluster, err := heir.api.Cluster(t.Context())
+		cluster, err := api.Get[api.Cluster](t.Context(), heir.api, "/cluster")
 		return err == nil && len(cluster.Nodes) == 1 && cluster.Nodes[0].LastSlot-cluster.Nodes[0].FirstSlot+1 == fleet.SlotCount
 	})
 	for _, id := range ids {
 		heir.awaitOnline(id, true)
 	}
-	_, err = heir.api.EditEvent(t.Context(), e.ID, event.EventEdit{ReduceKW: new(6.0)})
+	_, err = api.Call[api.Event](t.Context(), heir.api, http.MethodPatch, api.Path("/events", e.ID), event.EventEdit{ReduceKW: new(6.0)})
 	must(t, err)
 	testbed.Eventually(t, "the other two to have theirs", func() bool { return len(homes.tally()) == 4 })
 
@@ -44,7 +45,7 @@ func TestAnotherNodeTakesOverAnEventAndSendsNothingTwice(t *testing.T) {
 			t.Errorf("%s was accepted %d times", command, count)
 		}
 	}
-	commands, err := api.Collect(heir.api.Commands(t.Context(), false), 0)
+	commands, err := api.Collect(api.List[api.Command](t.Context(), heir.api, "/commands", nil), 0)
 	must(t, err)
 	addressed := 0
 	for _, command := range commands {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -66,7 +67,7 @@ func (s *server) awaitEvent(id, what string, reached func(api.Event) bool) (even
 	s.t.Helper()
 	testbed.Eventually(s.t, "the event to be "+what, func() bool {
 		var err error
-		event, err = s.api.Event(s.t.Context(), id)
+		event, err = api.Get[api.Event](s.t.Context(), s.api, api.Path("/events", id))
 		must(s.t, err)
 		return reached(event)
 	})
@@ -80,10 +81,10 @@ func TestEventSurvivesAKillInEachPhaseAndSendsNothingTwice(t *testing.T) {
 
 	const phase = 6 * time.Second
 	start := time.Now().Add(2 * phase)
-	ev, err := s.api.CreateEvent(t.Context(), event.EventRequest{
+	ev, err := api.Post[api.Event](t.Context(), s.api, "/events", event.EventRequest{
 		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: 12, StartsAt: start, EndsAt: start.Add(phase),
 		Precool: fleet.Duration(phase), Restore: new(fleet.Duration(time.Second)),
-	}, "")
+	})
 	must(t, err)
 	s.awaitEvent(ev.ID, "planned", func(e api.Event) bool { return e.PlannedAt != nil })
 	testbed.Eventually(t, "every home to have its commands", func() bool { return len(homes.tally()) == 8 })
@@ -101,7 +102,7 @@ func TestEventSurvivesAKillInEachPhaseAndSendsNothingTwice(t *testing.T) {
 			t.Errorf("%s was accepted %d times", command, count)
 		}
 	}
-	commands, err := api.Collect(s.api.Commands(t.Context(), false), 0)
+	commands, err := api.Collect(api.List[api.Command](t.Context(), s.api, "/commands", nil), 0)
 	must(t, err)
 	addressed := make(map[string]int)
 	for _, command := range commands {
@@ -135,7 +136,7 @@ func TestOperatorPreviewsChangesAndCancelsAnEvent(t *testing.T) {
 	wantIn(s.cli(append(create, "--dry-run")...), "Ceiling 30 °C (86 °F)", "4 of 5 devices, drawing 12 kW", "89.2 kW short", "offline 1 ac-4")
 	s.cli(append(create, "--yes")...)
 
-	events, err := api.Collect(s.api.Events(t.Context(), true), 0)
+	events, err := api.Collect(api.List[api.Event](t.Context(), s.api, "/events", url.Values{"open": {"true"}}), 0)
 	if must(t, err); len(events) != 1 {
 		t.Fatalf("there are %d events", len(events))
 	}
@@ -150,7 +151,7 @@ func TestOperatorPreviewsChangesAndCancelsAnEvent(t *testing.T) {
 
 	s.cli("events", "cancel", ev.ID)
 	wantIn(s.cli("events", "list"), ev.ID+" peak canceled")
-	inForce, err := api.Collect(s.api.Commands(t.Context(), true), 0)
+	inForce, err := api.Collect(api.List[api.Command](t.Context(), s.api, "/commands", url.Values{"in_force": {"true"}}), 0)
 	if must(t, err); len(inForce) > 0 {
 		t.Errorf("still in force: %+v", inForce)
 	}
@@ -170,7 +171,7 @@ func TestJobCreatesOneEventAcrossItsRetries(t *testing.T) {
 		return fleet.OpenEvents()[0].SetReduceKW(99).ID == event.ID`)
 	wantText(t, s.cli("jobs", "run", job.ID, "--wait"), "attempt 1 failed", "created event", "true")
 
-	events, err := api.Collect(s.api.Events(t.Context(), false), 0)
+	events, err := api.Collect(api.List[api.Event](t.Context(), s.api, "/events", nil), 0)
 	if must(t, err); len(events) != 1 || events[0].CreatedBy.Kind != access.ByJob || events[0].ReduceKW != 99 {
 		t.Fatalf("the events are %+v", events)
 	}

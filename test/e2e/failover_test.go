@@ -70,13 +70,13 @@ func TestClusterMendsItselfAfterAFailoverThatLostCommits(t *testing.T) {
 		node.awaitAlert("failover", "may be lost")
 	}
 	c.awaitRing("a", "b")
-	if _, err := b.api.Device(t.Context(), lostDevice); err == nil {
+	if _, err := api.Get[api.Device](t.Context(), b.api, api.Path("/devices", lostDevice)); err == nil {
 		t.Error("a node still knows a device that the database has lost")
 	}
 	for _, id := range []string{kept, c.strayOf("a"), c.strayOf("b")} {
 		testbed.Eventually(t, "the other node to know "+id, func() bool {
-			_, err := a.api.Device(t.Context(), id)
-			_, errB := b.api.Device(t.Context(), id)
+			_, err := api.Get[api.Device](t.Context(), a.api, api.Path("/devices", id))
+			_, errB := api.Get[api.Device](t.Context(), b.api, api.Path("/devices", id))
 			return err == nil && errB == nil
 		})
 		d := a.listen(id, v311)

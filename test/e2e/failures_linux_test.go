@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"go.etcd.io/bbolt"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -34,7 +35,7 @@ func TestFullDiskNamesTheFixAndLosesNothingAcknowledged(t *testing.T) {
 	must(t, d.post(d.topic("telemetry"), `{"n":2}`))
 	s.awaitOutput(t, "the disk is full; free some space for "+filepath.Join(s.dataDir, "readings"))
 	testbed.Eventually(t, "the lag to show", func() bool { return s.metrics()[`kingfleet_commit_lag_seconds{lane="readings"}`] > 0.1 })
-	_, err := s.api.Cancel(t.Context(), sent.ID)
+	_, err := api.Post[api.Command](t.Context(), s.api, api.Path("/commands", sent.ID, "cancel"), nil)
 	wantText(t, fmt.Sprint(err), "the server's disk is full; free some space")
 	s.kill()
 	waiting := launch(t, nil, "sh", s.limited("-f 0")[1:]...)

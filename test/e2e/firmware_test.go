@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +17,7 @@ func TestWhatFirmwareSendsIsKeptUsedAndFlagged(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
 	for _, id := range s.enroll(3) {
-		_, err := s.api.EditDevice(t.Context(), id, device.ProfileEdit{RatedKW: new(5.0)})
+		_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, api.Path("/devices", id), device.ProfileEdit{RatedKW: new(5.0)})
 		must(t, err)
 	}
 	sound, odd, broken := s.listen("ac-0", v5), s.connect("ac-1", v5), s.connect("ac-2", v5)

@@ -64,7 +64,7 @@ func (s *server) wantUnreadyWhenNothingIsLeft() {
 	testbed.Eventually(s.t, "the reserve to run out", func() bool {
 		var err error
 		for i := 0; i < 50 && err == nil; i++ {
-			_, err = s.api.Send(s.t.Context(), request, "")
+			_, err = api.Post[api.Command](s.t.Context(), s.api, "/commands", request)
 		}
 		return strings.Contains(fmt.Sprint(err), "disk is full") && !s.ready()
 	})

@@ -16,7 +16,7 @@ import (
 // enrollBehind adds a gateway, and assigns it devices.
 func (s *server) enrollBehind(gateway string, ids []string) {
 	s.t.Helper()
-	_, err := s.api.EnrollGateway(s.t.Context(), api.GatewayEnrollment{ID: gateway, Key: keyOf(gateway)})
+	_, err := api.Post[api.KeyedGateway](s.t.Context(), s.api, "/gateways", api.GatewayEnrollment{ID: gateway, Key: keyOf(gateway)})
 	must(s.t, err)
 	file := []byte("id,gateway\n")
 	for _, id := range ids {
@@ -69,11 +69,11 @@ func TestGatewayActsForItsDevicesAndNoOthers(t *testing.T) {
 		if kept, forged := len(s.readings("ac-7")), len(s.readings(stranger)); kept != 1 || forged != 0 {
 			t.Errorf("its own device has %d readings and another has %d, want 1 and 0", kept, forged)
 		}
-		if events, err := api.Collect(s.api.Trace(t.Context(), "ac-7"), 0); err != nil || len(events) > 0 {
+		if events, err := api.Collect(api.List[device.TraceEvent](t.Context(), s.api, "/devices/ac-7/trace", nil), 0); err != nil || len(events) > 0 {
 			t.Errorf("a device behind a gateway has the trace %v, error %v", events, err)
 		}
 
-		_, err = s.api.EditDevice(t.Context(), "ac-7", device.ProfileEdit{Gateway: new("")})
+		_, err = api.Call[api.Device](t.Context(), s.api, http.MethodPatch, "/devices/ac-7", device.ProfileEdit{Gateway: new("")})
 		must(t, err)
 		gateway.awaitClose()
 		s.awaitOnline(own[99], false)

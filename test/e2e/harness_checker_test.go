@@ -48,7 +48,7 @@ func (tr *traffic) check() {
 	}
 	tr.stopAgents()
 	for _, job := range tr.jobs {
-		must(tr.t, tr.anyNode().api.DeleteJob(tr.t.Context(), job.ID))
+		must(tr.t, tr.anyNode().api.Delete(tr.t.Context(), api.Path("/jobs", job.ID)))
 	}
 }
 
@@ -57,7 +57,7 @@ func (tr *traffic) stop() {
 	tr.stopSources()
 	tr.stoppedAt = time.Now()
 	for _, job := range tr.jobs {
-		_, err := tr.anyNode().api.SetJobPaused(tr.t.Context(), job.ID, true)
+		_, err := api.Post[api.Job](tr.t.Context(), tr.anyNode().api, api.Path("/jobs", job.ID, "pause"), nil)
 		must(tr.t, err)
 	}
 }
@@ -86,7 +86,7 @@ func (a *audit) find(kind breach, format string, args ...any) {
 // commands holds that each command was stored once, and obeyed once by each of its devices.
 func (a *audit) commands() {
 	stored := make(map[string]api.Command)
-	for command, err := range a.client.Commands(a.t.Context(), false) {
+	for command, err := range api.List[api.Command](a.t.Context(), a.client, "/commands", nil) {
 		must(a.t, err)
 		if command.CreatedAt.Before(a.began) {
 			break

@@ -108,7 +108,7 @@ func (c *cluster) awaitRing(names ...string) (ring []api.Node) {
 		if slices.ContainsFunc(names, func(name string) bool { return !c.node(name).ready() }) {
 			return false
 		}
-		status, err := c.node(names[0]).api.Cluster(c.t.Context())
+		status, err := api.Get[api.Cluster](c.t.Context(), c.node(names[0]).api, "/cluster")
 		ring = status.Nodes
 		slots := 0
 		for _, node := range ring {
@@ -125,7 +125,7 @@ func (c *cluster) awaitLinks(want api.Link, names ...string) {
 	c.t.Helper()
 	for _, name := range names {
 		testbed.Eventually(c.t, fmt.Sprintf("ZooKeeper to be %s for %s", want, name), func() bool {
-			status, err := c.node(name).api.Cluster(c.t.Context())
+			status, err := api.Get[api.Cluster](c.t.Context(), c.node(name).api, "/cluster")
 			return err == nil && status.ZooKeeper == want
 		})
 	}
@@ -150,7 +150,7 @@ func ownerIn(ring []api.Node, id string) string {
 func (c *cluster) strayOf(name string) string {
 	c.t.Helper()
 	node := c.node(name)
-	status, err := node.api.Cluster(c.t.Context())
+	status, err := api.Get[api.Cluster](c.t.Context(), node.api, "/cluster")
 	must(c.t, err)
 	for {
 		c.strays++

@@ -90,7 +90,7 @@ func (s *server) converse(id string, device *agent.Agent) {
 
 func (s *server) changeDevice(id, action string) api.KeyedDevice {
 	s.t.Helper()
-	device, err := s.api.ChangeDevice(s.t.Context(), id, action, nil)
+	device, err := api.Post[api.KeyedDevice](s.t.Context(), s.api, api.Path("/devices", id, action), nil)
 	must(s.t, err)
 	return device
 }

@@ -95,7 +95,7 @@ func (s *server) send(body string, args ...any) api.Command {
 // counts returns the states of a command in which there is any device.
 func (s *server) counts(id string) command.Counts {
 	s.t.Helper()
-	cmd, err := s.api.Command(s.t.Context(), id)
+	cmd, err := api.Get[api.Command](s.t.Context(), s.api, api.Path("/commands", id))
 	must(s.t, err)
 	if cmd.Counts.Total() != cmd.Total {
 		s.t.Fatalf("counts %v do not sum to %d", cmd.Counts, cmd.Total)
@@ -127,7 +127,7 @@ func (s *server) readings(id string) []api.Reading {
 func (s *server) awaitTrace(id string, kind device.TraceKind, text string) {
 	s.t.Helper()
 	testbed.Eventually(s.t, fmt.Sprintf("%s %q in the trace of %s", kind, text, id), func() bool {
-		events, err := api.Collect(s.api.Trace(s.t.Context(), id), 0)
+		events, err := api.Collect(api.List[device.TraceEvent](s.t.Context(), s.api, api.Path("/devices", id, "trace"), nil), 0)
 		must(s.t, err)
 		return slices.ContainsFunc(events, func(e device.TraceEvent) bool { return e.Kind == kind && strings.Contains(e.Detail, text) })
 	})
@@ -136,7 +136,7 @@ func (s *server) awaitTrace(id string, kind device.TraceKind, text string) {
 func (s *server) awaitOnline(id string, want bool) {
 	s.t.Helper()
 	testbed.Eventually(s.t, fmt.Sprintf("online to be %v for %s", want, id), func() bool {
-		device, err := s.api.Device(s.t.Context(), id)
+		device, err := api.Get[api.Device](s.t.Context(), s.api, api.Path("/devices", id))
 		must(s.t, err)
 		return device.Online == want
 	})

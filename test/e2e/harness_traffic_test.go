@@ -191,7 +191,7 @@ func (tr *traffic) submit(turn int, audience ...*household) (id string) {
 			return ""
 		}
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		sent, err := node.api.Send(attempt, request, key)
+		sent, err := api.PostOnce[api.Command](attempt, node.api, "/commands", request, key)
 		cancel()
 		switch {
 		case err == nil:
@@ -214,7 +214,7 @@ func (tr *traffic) addJobs() {
 
 	node := tr.anyNode()
 	for i := 0; ; i++ {
-		status, err := node.api.Cluster(tr.t.Context())
+		status, err := api.Get[api.Cluster](tr.t.Context(), node.api, "/cluster")
 		must(tr.t, err)
 		if i >= 3 && !slices.ContainsFunc(status.Nodes, func(n api.Node) bool { return n.Jobs == 0 }) {
 			return
@@ -243,7 +243,7 @@ func (tr *traffic) awaitCommandsAndJobs() {
 	tr.t.Helper()
 	since, id := time.Now(), tr.submit(0, tr.homes...)
 	tr.await("every device to obey", func(client *api.Client) (bool, error) {
-		cmd, err := client.Command(tr.t.Context(), id)
+		cmd, err := api.Get[api.Command](tr.t.Context(), client, api.Path("/commands", id))
 		if err == nil && cmd.Counts.Total() != len(tr.homes) {
 			tr.t.Fatalf("counts %v do not sum to %d", cmd.Counts, len(tr.homes))
 		}

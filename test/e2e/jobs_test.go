@@ -98,7 +98,7 @@ func TestEverySecondHasOneRunOrIsMissedAcrossKills(t *testing.T) {
 		}
 		next, sent = next.Add(time.Duration(max(run.MissedCount, 1))*time.Second), sent+len(run.Commands)
 	}
-	commands, err := api.Collect(s.api.Commands(t.Context(), false), 0)
+	commands, err := api.Collect(api.List[api.Command](t.Context(), s.api, "/commands", nil), 0)
 	must(t, err)
 	if len(commands) != sent {
 		t.Fatalf("the runs sent %d commands, but there are %d", sent, len(commands))

@@ -226,7 +226,7 @@ func tryScriptLimits(t *testing.T, s *server) {
 		s.wantAnswer("POST /scripts/test", bodyf(`{"script":%q}`, c.script), c.status, c.text)
 	}
 	for printed, whole := range map[int]bool{60 << 10: true, 8 << 20: false} {
-		trial, err := s.api.TestScript(t.Context(), api.ScriptTest{Script: fmt.Sprintf(`fmt.Println(strings.Repeat("x", %d))`, printed)})
+		trial, err := api.Post[api.ScriptTrial](t.Context(), s.api.Patient(), "/scripts/test", api.ScriptTest{Script: fmt.Sprintf(`fmt.Println(strings.Repeat("x", %d))`, printed)})
 		must(t, err)
 		if kept := len(trial.Log); trial.Status != job.RunSucceeded || kept > 64<<10 || whole != (kept > printed) {
 			t.Errorf("of %d bytes printed, %d were kept; the run %s", printed, kept, trial.Status)

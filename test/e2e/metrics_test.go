@@ -65,12 +65,12 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	response, err := http.Post(s.api.URL+"/device/v1/telemetry", "application/json", nil)
 	must(t, err)
 	must(t, response.Body.Close())
-	if _, err := (&api.Client{URL: s.api.URL, Token: "wrong"}).Cluster(t.Context()); err == nil {
+	if _, err := api.Get[api.Cluster](t.Context(), &api.Client{URL: s.api.URL, Token: "wrong"}, "/cluster"); err == nil {
 		t.Error("a wrong token was accepted")
 	}
 	j := s.addJob(`{"name":"tick","cron":"* * * * * ?","command":{"name":"blink","target":{"device":"ac-2"}}}`)
 	s.awaitRuns(j, job.RunSucceeded, 1)
-	_, err = s.api.SetJobPaused(t.Context(), j.ID, true)
+	_, err = api.Post[api.Job](t.Context(), s.api, api.Path("/jobs", j.ID, "pause"), nil)
 	must(t, err)
 	runs := float64(len(s.runsOf(j, job.RunSucceeded)))
 

@@ -51,9 +51,9 @@ func TestClusterAnswersAsTheMachineThatItWasMigratedFrom(t *testing.T) {
 	testbed.Eventually(t, "a rollup", func() bool { return strings.Contains(string(s.answer("GET /rollups", "")), "3.6") })
 
 	tomorrow := time.Now().Add(24 * time.Hour)
-	_, err = s.api.CreateEvent(t.Context(), event.EventRequest{
+	_, err = api.Post[api.Event](t.Context(), s.api, "/events", event.EventRequest{
 		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: 1, StartsAt: tomorrow, EndsAt: tomorrow.Add(time.Hour),
-	}, "")
+	})
 	must(t, err)
 	s.answer("PUT /namespaces/billing/instances/127.0.0.1:9", "")
 	s.answer("POST /allow-list", `{"id":"ac-new","secret":"printed-on-the-label"}`)
@@ -84,7 +84,7 @@ func TestClusterAnswersAsTheMachineThatItWasMigratedFrom(t *testing.T) {
 
 	// What was handed out still works, and work goes on where it stood.
 	node.answer("POST /activations/inspect", `{"code":"`+activation+`"}`)
-	_, err = (&api.Client{URL: node.api.URL, Token: token.Secret}).Device(t.Context(), "ac-1")
+	_, err = api.Get[api.Device](t.Context(), &api.Client{URL: node.api.URL, Token: token.Secret}, "/devices/ac-1")
 	must(t, err)
 	latecomer := node.listen("ac-1", v311)
 	node.send(`{"name":"wink","target":{"all":true}}`)

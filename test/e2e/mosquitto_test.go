@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/test/testbed"
@@ -56,7 +58,7 @@ func TestAPITokenWatchesTheStatistics(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "--rollup-window", "1s")
 	s.enroll(2)
-	_, err := s.api.EditDevice(t.Context(), "ac-1", device.ProfileEdit{Neighborhood: new("a/b #1")})
+	_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, "/devices/ac-1", device.ProfileEdit{Neighborhood: new("a/b #1")})
 	must(t, err)
 	one := s.mosquitto("mosquitto_sub", "anyone", adminToken, "-v", "-t", "statistics/elm")
 	all := s.mosquitto("mosquitto_sub", "anyone", adminToken, "-v", "-t", "statistics/#")

@@ -75,7 +75,7 @@ func TestEmergencyAndItsEndPassLargeRepliesAndSlowQueries(t *testing.T) {
 	bystander.obey()
 	s.send(emergency)
 	bystander.obey()
-	_, err = s.api.Cancel(t.Context(), first.ID)
+	_, err = api.Post[api.Command](t.Context(), s.api, api.Path("/commands", first.ID, "cancel"), nil)
 	must(t, err)
 	bystander.obey()
 	s.send(`{"name":"restore","target":{"device":"ac-0"}}`)

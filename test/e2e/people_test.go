@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,7 +82,7 @@ func setUpAndAudit(t *testing.T, s *server) {
 	}
 	want = append(want, asAda("DELETE /session", ""))
 
-	entries, err := api.Collect(s.api.Audit(t.Context(), "ada"), 0)
+	entries, err := api.Collect(api.List[access.AuditEntry](t.Context(), s.api, "/audit", url.Values{"user": {"ada"}}), 0)
 	must(t, err)
 	var got []string
 	for _, entry := range slices.Backward(entries) {
@@ -95,7 +96,7 @@ func setUpAndAudit(t *testing.T, s *server) {
 func TestRevokedTokenStopsWatchingTheStatistics(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
-	token, err := s.api.NewToken(t.Context(), api.NewToken{Name: "wallboard", Access: access.Access{Role: access.Viewer}})
+	token, err := api.Post[api.IssuedToken](t.Context(), s.api, "/tokens", api.NewToken{Name: "wallboard", Access: access.Access{Role: access.Viewer}})
 	must(t, err)
 	watch := func(secret string) *mqttDevice {
 		watcher, code, err := dial(t, s.mqtt, "anyone", secret, v311)
@@ -105,7 +106,7 @@ func TestRevokedTokenStopsWatchingTheStatistics(t *testing.T) {
 		return watcher
 	}
 	revoked, kept := watch(token.Secret), watch(adminToken)
-	must(t, s.api.RevokeToken(t.Context(), token.ID))
+	must(t, s.api.Delete(t.Context(), api.Path("/tokens", token.ID)))
 	revoked.awaitClose()
 	kept.subscribe("statistics/#", 1)
 }

@@ -24,7 +24,7 @@ func (s *server) allow(count int) (ids []string) {
 		ids = append(ids, fmt.Sprint("new-", i))
 		file = fmt.Appendf(file, "%s,%s,home-%d\n", ids[i], keyOf(ids[i]), i)
 	}
-	_, err := s.api.ImportAllowList(s.t.Context(), api.Import{Content: file})
+	_, err := api.Upload[api.AllowResult](s.t.Context(), s.api, "/allow-list/import", api.Import{Content: file})
 	must(s.t, err)
 	return ids
 }
@@ -90,7 +90,7 @@ func TestDeviceIsActivatedByItsCode(t *testing.T) {
 
 	must(t, activating.Wait())
 	s.converse("shown", runAgent(t, config))
-	if device, err := s.api.Device(t.Context(), "shown"); err != nil || device.HousingUnit != "elm-1" {
+	if device, err := api.Get[api.Device](t.Context(), s.api, "/devices/shown"); err != nil || device.HousingUnit != "elm-1" {
 		t.Errorf("got %+v, error %v", device, err)
 	}
 }

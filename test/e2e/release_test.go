@@ -88,7 +88,7 @@ func TestExemptionAndOptOutFreeAUnitAtOnceWhileAnEmergencyStillBinds(t *testing.
 	for _, unit := range units {
 		unit.await(t, "")
 	}
-	if still, err := s.api.Command(t.Context(), scheduled.ID); err != nil || !still.InForce {
+	if still, err := api.Get[api.Command](t.Context(), s.api, api.Path("/commands", scheduled.ID)); err != nil || !still.InForce {
 		t.Errorf("the opt-out ended a scheduled emergency (%v)", err)
 	}
 

@@ -21,7 +21,7 @@ func TestRolloutStopsAtAFailedWaveAndGoesOnWhenResumed(t *testing.T) {
 	output := s.cli("send", "update", "--all", "--yes", "--waves", "25,50", "--max-failed", "0", "--output", "json")
 	must(t, json.Unmarshal([]byte(output[strings.Index(output, "\n{"):]), &sent))
 
-	released, err := api.Collect(s.api.Deliveries(t.Context(), sent.ID, command.Queued), 0)
+	released, err := api.Collect(api.List[api.Delivery](t.Context(), s.api, api.Path("/commands", sent.ID, "deliveries"), url.Values{"state": {string(command.Queued)}}), 0)
 	must(t, err)
 	canary := s.listen(released[0].Device, v311)
 	canary.reply(canary.next(), "failed")
@@ -40,7 +40,7 @@ func TestRolloutStopsAtAFailedWaveAndGoesOnWhenResumed(t *testing.T) {
 
 	s.cli("commands", "resume", sent.ID)
 	s.awaitCounts(sent.ID, command.Counts{command.Failed: 1, command.Queued: 1, command.Held: 2})
-	released, err = api.Collect(s.api.Deliveries(t.Context(), sent.ID, command.Queued), 0)
+	released, err = api.Collect(api.List[api.Delivery](t.Context(), s.api, api.Path("/commands", sent.ID, "deliveries"), url.Values{"state": {string(command.Queued)}}), 0)
 	must(t, err)
 	second := slices.IndexFunc(others, func(d *mqttDevice) bool { return d.id == released[0].Device })
 	others[second].obey()

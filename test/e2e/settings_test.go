@@ -81,7 +81,7 @@ func TestSimulatedUnitsGetTheirOwnSettingsBack(t *testing.T) {
 	s.awaitUnits("target_c", "21", "ac-0")
 	s.awaitUnits("target_c", "19", "ac-2")
 
-	entries, err := api.Collect(s.api.Audit(t.Context(), ""), 0)
+	entries, err := api.Collect(api.List[access.AuditEntry](t.Context(), s.api, "/audit", nil), 0)
 	must(t, err)
 	if !slices.ContainsFunc(entries, func(e access.AuditEntry) bool {
 		return e.Action == "undo-a-command" && strings.Contains(string(e.Details["undoes"]), hot.ID)

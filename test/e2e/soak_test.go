@@ -13,6 +13,7 @@ import (
 	"time"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
+	"github.com/kingfleet/kingfleet/internal/api"
 )
 
 var (
@@ -188,9 +189,9 @@ func (d *doer) postReading() {
 
 func (d *doer) tryJob() {
 	job := d.addJob(`{"name":"passing %d","cron":"0 0 0 * * ?","script":"return 1"}`, d.count)
-	_, err := d.api.RunJob(d.t.Context(), job.ID, nil)
+	_, err := api.Post[api.Run](d.t.Context(), d.api, api.Path("/jobs", job.ID, "run"), api.RunParams{})
 	must(d.t, err)
-	must(d.t, d.api.DeleteJob(d.t.Context(), job.ID))
+	must(d.t, d.api.Delete(d.t.Context(), api.Path("/jobs", job.ID)))
 }
 
 // hold sends a timed command. A shed would be kept for a day, whatever the retention.
@@ -198,7 +199,7 @@ func (d *doer) hold() {
 	held := d.send(`{"name":"precool","params":{"offset_c":2},"ends_at":%q,"replace_key":"soak","target":{"all":true}}`,
 		time.Now().Add(20*time.Second).Format(time.RFC3339))
 	if d.dice.IntN(2) == 0 {
-		_, err := d.api.Cancel(d.t.Context(), held.ID)
+		_, err := api.Post[api.Command](d.t.Context(), d.api, api.Path("/commands", held.ID, "cancel"), nil)
 		must(d.t, err)
 	}
 }

@@ -37,7 +37,7 @@ func TestStoreThatCannotWriteAcknowledgesNothing(t *testing.T) {
 		_, err := d.await(packets.Pingresp) // fails if a PUBACK comes first
 		must(t, err)
 	}
-	if _, err := s.api.Send(t.Context(), command.CommandRequest{Name: "ping", Target: fleet.Target{All: true}}, ""); !api.Transient(err) {
+	if _, err := api.Post[api.Command](t.Context(), s.api, "/commands", command.CommandRequest{Name: "ping", Target: fleet.Target{All: true}}); !api.Transient(err) {
 		t.Errorf("sending a command gave %v, want a 503", err)
 	}
 	s.wantCounts(sent.ID, command.Counts{command.Queued: 1})

@@ -1,0 +1,20 @@
+package commands
+
+import (
+	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+)
+
+func TestSenderIsNamedWithItsKindUnlessItIsAPerson(t *testing.T) {
+	for want, by := range map[string]access.Actor{
+		"admin":       {Kind: access.ByPerson, Name: "admin"},
+		"job nightly": {Kind: access.ByJob, Name: "nightly"},
+		"event 0198":  {Kind: access.ByEvent, Name: "0198"},
+		"server":      {Kind: access.ByServer},
+	} {
+		if got := sender(by); got != want {
+			t.Errorf("%+v is shown as %q, want %q", by, got, want)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+)
+
+type SendCommand struct {
+	Name        string `arg:"" help:"The command, such as shed, restore or report_state."`
+	TargetFlags `group:"Target (a device must match every flag given):"`
+
+	Param      []string        `sep:"none" placeholder:"KEY=VALUE" help:"A parameter: JSON if it parses as such, else text. A temperature may be in °F, as in target_c=80F."`
+	Emergency  bool            `help:"Go ahead of ordinary commands."`
+	For        *fleet.Duration `placeholder:"DURATION" help:"End the command this long after it starts, such as 2h."`
+	StartsAt   time.Time       `type:"time" placeholder:"TIME" help:"Start at this RFC 3339 time instead of at once."`
+	TTL        *fleet.Duration `placeholder:"DURATION" help:"Stop trying to deliver after this long."`
+	ReplaceKey string          `placeholder:"KEY" help:"Take the place of the earlier command with this key."`
+
+	rolloutFlags `group:"Rollout:"`
+
+	DryRun      bool          `help:"Check the command and count its audience, but send nothing."`
+	Wait        bool          `help:"Show live counts until every device has answered."`
+	WaitTimeout time.Duration `placeholder:"DURATION" help:"Wait, but for no longer than this."`
+	Yes         bool          `short:"y" help:"Send to a group without asking."`
+	cli.Connection
+}
+
+func (c *SendCommand) Run(ctx context.Context) error {
+	request, err := c.request()
+	if err != nil {
+		return err
+	}
+	preview, err := api.Post[api.Preview](ctx, c.Client(), "/commands/preview", request)
+	if err != nil {
+		return err
+	}
+	if c.DryRun {
+		cli.Notef("This is a dry run; nothing was sent.")
+		return c.Print(preview, func(t *cli.Table) {
+			describeTerms(t, preview.Terms)
+			t.Row("Audience", describeAudience(preview))
+		})
+	}
+	if request.Target.Device == nil {
+		cli.Notef("%s %s to %s: %s.", preview.Name, preview.Params, preview.Target, describeAudience(preview))
+		if preview.Lasting && preview.ManyHomes {
+			cli.Notef("This has no end: it overwrites each resident's own setting until it is changed or undone. For a while only, send shed.")
+		}
+		if !c.Yes {
+			if err := cli.Confirm(ctx, "Send it?"); err != nil {
+				return err
+			}
+		}
+	} else if preview.Exempt+preview.Limited+len(preview.Passed) > 0 {
+		cli.Notef("%s.", describeAudience(preview))
+	}
+
+	command, err := cli.Create[api.Command](ctx, c.Connection, "/commands", request)
+	if api.Transient(err) {
+		return fmt.Errorf("%w\nThe command may have been accepted; see `kingfleet commands list` before you send it again", err)
+	} else if err != nil {
+		return err
+	}
+
+	var outcome error
+	if c.Wait || c.WaitTimeout > 0 {
+		command, outcome = await(ctx, c.Connection, command, c.WaitTimeout)
+	}
+	return errors.Join(c.Print(command, func(t *cli.Table) { Describe(t, command) }), outcome)
+}
+
+func (c *SendCommand) request() (r command.CommandRequest, err error) {
+	r = command.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey, Rollout: c.plan()}
+	if c.Emergency {
+		r.Priority = command.Emergency
+	}
+	if r.Target, err = c.Target(); err != nil {
+		return r, err
+	}
+	if c.Name == command.Shed && c.For == nil {
+		return r, cli.Usagef("shed needs an end; add a length, such as --for 2h")
+	}
+	r.Params, err = EncodeParams(c.Name, c.Param)
+	return r, err
+}
+
+func describeAudience(p api.Preview) string {
+	counts := fmt.Sprintf("%d online, %d offline, %d exempt", p.Online, p.Offline, p.Exempt)
+	if p.Limited > 0 {
+		counts += fmt.Sprintf(", %d limited: %s", p.Limited, describeLimits(p.LimitedBy))
+	}
+	if len(p.Passed) > 0 {
+		counts += "; as an emergency, it also reaches " + describeLimits(p.Passed)
+	}
+	return fmt.Sprintf("%s (%s)", cli.Plural(p.Total, "device"), counts)
+}

@@ -1,0 +1,47 @@
+package devices
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+)
+
+type exportCommand struct {
+	File string `arg:"" optional:"" help:"A file that ends in .csv or .xlsx. Without one, CSV goes to standard output."`
+	deviceFilterFlags
+	cli.Connection
+}
+
+func (c *exportCommand) Run(ctx context.Context) error {
+	extension := strings.ToLower(filepath.Ext(cmp.Or(c.File, ".csv")))
+	if extension != ".csv" && extension != ".xlsx" {
+		return cli.Usagef("the file is %q; give a name that ends in .csv or .xlsx", c.File)
+	}
+	export, err := c.Client().ExportDevices(ctx, extension, c.filter())
+	if err != nil {
+		return err
+	}
+	defer export.Close()
+	if c.File == "" {
+		_, err := io.Copy(os.Stdout, export)
+		return err
+	}
+
+	// A download that is cut off must not cost an earlier export.
+	draft, err := os.CreateTemp(filepath.Dir(c.File), filepath.Base(c.File)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = io.Copy(draft, export)
+	if err = errors.Join(err, draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), c.File)
+}

@@ -1,0 +1,66 @@
+package events
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+)
+
+type LoadCommand struct {
+	Neighborhood string        `xor:"group" placeholder:"ID" help:"One neighborhood instead of the fleet."`
+	Feeder       string        `xor:"group" placeholder:"ID" help:"One feeder instead of the fleet."`
+	Since        time.Duration `default:"2h" help:"How far back to list rollups."`
+	cli.Connection
+}
+
+func (c *LoadCommand) Run(ctx context.Context) (err error) {
+	client, group := c.Client(), api.Group{Neighborhood: c.Neighborhood, Feeder: c.Feeder}
+	var load struct {
+		Now     reading.Rollup   `json:"now"`
+		Rollups []reading.Rollup `json:"rollups"`
+	}
+	if load.Now, err = client.Load(ctx, group); err != nil {
+		return err
+	}
+	if load.Rollups, err = api.Collect(client.Rollups(ctx, group, api.Period{From: load.Now.End.Add(-c.Since)}), 0); err != nil {
+		return err
+	}
+	if load.Now.Devices == 0 {
+		cli.Notef("No device has reported in the last %.0f minutes.", reading.ReadingHold.Minutes())
+	}
+	if now := load.Now; now.OfflineDevices > 0 {
+		cli.Notef("Offline: %d of the %d devices, with %.1f kW of the load now. Their last readings stand for %.0f minutes.",
+			now.OfflineDevices, now.Devices, now.OfflineKW, reading.ReadingHold.Minutes())
+	}
+	return c.Print(load, func(t *cli.Table) {
+		t.Row("TIME", "LOAD", "COOLING", "MEAN TEMPERATURE", "DEVICES", "STALE LOAD", "STALE DEVICES")
+		for _, rollup := range load.Rollups {
+			when := cli.Timestamp(rollup.Start)
+			if rollup.MissingUnits > 0 {
+				when += " (incomplete)"
+			}
+			describeRollup(t, when, rollup.Tally)
+		}
+		describeRollup(t, "now", load.Now.Tally)
+	})
+}
+
+func describeRollup(t *cli.Table, when string, tally reading.Tally) {
+	ifReported := func(m reading.Measure, text string) string {
+		if m.Count == 0 {
+			return "-"
+		}
+		return text
+	}
+	t.Row(when,
+		ifReported(tally.PowerKW, fmt.Sprintf("%.1f kW", tally.PowerKW.Sum)),
+		ifReported(tally.Cooling, fmt.Sprintf("%.0f%%", 100*tally.Cooling.Mean())),
+		ifReported(tally.Temperature, cli.BothScales(tally.Temperature.Mean(), cli.FreezingF)),
+		tally.Devices,
+		ifReported(tally.PowerKW, fmt.Sprintf("%.1f kW", tally.StaleKW)),
+		tally.StaleDevices)
+}

@@ -1,0 +1,97 @@
+package events
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+)
+
+type reportCommand struct {
+	ID  string `arg:"" optional:"" help:"The event's id; by default the newest event."`
+	CSV bool   `help:"Print only the series, as CSV."`
+	cli.Connection
+}
+
+func (c *reportCommand) Run(ctx context.Context) error {
+	client := c.Client()
+	if c.ID == "" {
+		newest, err := api.Collect(api.List[api.Event](ctx, client, "/events", nil), 1)
+		if err != nil {
+			return err
+		}
+		if len(newest) == 0 {
+			return errors.New("there is no event yet; create one with `kingfleet events create`")
+		}
+		c.ID = newest[0].ID
+	}
+	report, err := api.Get[event.EventReport](ctx, client, api.Path("/events", c.ID, "report"))
+	if err != nil {
+		return err
+	}
+	if c.CSV {
+		return api.WriteReportCSV(os.Stdout, report)
+	}
+	return c.Print(report, func(t *cli.Table) {
+		summarizeReport(t, report)
+		t.Section(len(report.Series), "FROM", "PHASE", "LOAD KW", "CONTROL KW", "BASELINE KW", "DELIVERED KW")
+		for _, w := range report.Series {
+			t.Row(w.Start, w.Phase, figure(w.LoadKW), figure(w.ControlKW), figure(w.BaselineKW), withInterval(w.DeliveredKW, w.LowKW, w.HighKW, ""))
+		}
+		t.Section(len(report.NoEffect), "SAID YES, BUT DID NOT SHED", "EXPECTED KW", "LOAD KW")
+		for _, unit := range report.NoEffect {
+			t.Row(unit.Device, unit.ExpectedKW, unit.LoadKW)
+		}
+	})
+}
+
+func summarizeReport(t *cli.Table, r event.EventReport) {
+	t.Row("Event", r.EventID)
+	t.Row("As of", r.AsOf)
+	t.Row("Final", r.Final)
+	t.Row("Asked", kilowatts(r.ReduceKW))
+	describeReduction(t, r.Reduction)
+	if b := r.Baseline; b != nil {
+		t.Row("By the baseline", withInterval(&b.DeliveredKW, b.LowKW, b.HighKW, " kW")+", from "+cli.Plural(b.Days, "like day"))
+	}
+	if r.EstimatedKW != nil {
+		t.Row("Steered at", kilowatts(*r.EstimatedKW))
+	}
+	if r.Rebound != nil {
+		t.Row("Rebound", fmt.Sprintf("%s at most, %s kWh in all", kilowatts(r.Rebound.PeakKW), cli.Rounded(r.Rebound.KWh, 1)))
+	}
+	t.Row("Devices", fmt.Sprintf("%d called, %d accepted, %d opted out; %d in the control group", r.Called, r.Accepted, r.OptOuts, r.Control))
+	if len(r.Hottest) > 0 {
+		t.Row("Warmest home", r.Hottest[0].Device+", "+cli.BothScales(r.Hottest[0].Temperature, cli.FreezingF))
+	}
+	for _, note := range r.Notes {
+		t.Row("Note", note)
+	}
+}
+
+func describeReduction(t *cli.Table, r event.Reduction) {
+	if r.DeliveredKW != nil {
+		t.Row("Delivered (95% interval)", withInterval(r.DeliveredKW, r.LowKW, r.HighKW, " kW")+", "+withInterval(r.DeliveredKWh, r.LowKWh, r.HighKWh, " kWh"))
+	}
+}
+
+func figure(value *float64) string {
+	if value == nil {
+		return "-"
+	}
+	return cli.Rounded(*value, 1)
+}
+
+func withInterval(value, low, high *float64, unit string) string {
+	switch {
+	case value == nil:
+		return "-"
+	case low == nil:
+		return figure(value) + unit
+	}
+	return fmt.Sprintf("%s%s (%s to %s)", figure(value), unit, figure(low), figure(high))
+}

@@ -1,0 +1,218 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/format/jobfile"
+)
+
+type applyCommand struct {
+	Files    []string `arg:"" name:"file" help:"YAML files; - reads standard input."`
+	DryRun   bool     `help:"Check the files and show what would change."`
+	CheckAll bool     `help:"Check the unchanged jobs too, as after an upgrade."`
+	cli.Connection
+}
+
+// A planStep is what one job of a file means for the server.
+type planStep struct {
+	Job     string            `json:"job"`
+	ID      string            `json:"id,omitempty"`
+	Action  string            `json:"action"` // create, update or keep
+	Changes []job.FieldChange `json:"changes,omitempty"`
+
+	place  string // file and line
+	wanted api.NewJob
+	stored api.Job
+}
+
+// Run has the server check every job before it saves the first.
+func (c *applyCommand) Run(ctx context.Context) error {
+	client := c.Client()
+	plan, err := c.plan(ctx, client)
+	if err != nil {
+		return err
+	}
+	var faults []error
+	for _, step := range plan {
+		if step.Action == "keep" && !c.CheckAll {
+			continue
+		}
+		if _, err := api.Post[struct{}](ctx, client, "/jobs/check?id="+url.QueryEscape(step.ID), step.wanted); api.Transient(err) {
+			return err
+		} else if err != nil {
+			faults = append(faults, step.fault(err))
+		}
+	}
+	if len(faults) > 0 {
+		return fmt.Errorf("nothing was changed:\n%w", errors.Join(faults...))
+	}
+	if c.DryRun {
+		cli.Notef("This is a dry run; nothing was changed.")
+	} else {
+		for _, step := range plan {
+			if err := step.apply(ctx, client); err != nil {
+				return fmt.Errorf("%w\nthe jobs before it were saved; apply again for the rest", step.fault(err))
+			}
+		}
+	}
+	return cli.PrintAll(c.OutputFlag, plan, []any{"JOB", "ACTION", "CHANGES"}, func(t *cli.Table, step *planStep) {
+		t.Row(step.Job, step.Action, changedFields(step.Changes))
+	})
+}
+
+func (c *applyCommand) plan(ctx context.Context, client *api.Client) (plan []*planStep, err error) {
+	stored := map[string]api.Job{}
+	for job, err := range list(ctx, client, "") {
+		if err != nil {
+			return nil, err
+		}
+		stored[job.Title()] = job
+	}
+	places := map[string]string{}
+	for _, path := range c.Files {
+		jobs, err := readFileOrStdin(path, jobfile.Read)
+		if err != nil {
+			return nil, err
+		}
+		for _, job := range jobs {
+			job.JobSpec = job.WithDefaults()
+			step := newPlanStep(job, stored[job.Title()])
+			step.place = fmt.Sprintf("%s, line %d", path, job.Line)
+			if first, repeated := places[step.Job]; repeated {
+				return nil, step.fault(fmt.Errorf("it is also at %s; keep one", first))
+			}
+			plan, places[step.Job] = append(plan, step), step.place
+		}
+	}
+	return plan, checkLookalikes(plan, stored)
+}
+
+// checkLookalikes refuses a new job whose title is another's, retyped. Both would run.
+func checkLookalikes(plan []*planStep, stored map[string]api.Job) error {
+	plain := func(title string) string {
+		return strings.ReplaceAll(strings.ToLower(norm.NFKC.String(title))+"/", "./", "/")
+	}
+	titles := map[string]string{}
+	for title := range stored {
+		titles[plain(title)] = title
+	}
+	for _, step := range plan {
+		if other, taken := titles[plain(step.Job)]; taken && step.Action == "create" {
+			return step.fault(fmt.Errorf("it would be a second job beside %q; spell it the same way, or choose a name that differs more", other))
+		}
+		titles[plain(step.Job)] = step.Job
+	}
+	return nil
+}
+
+func newPlanStep(j jobfile.Job, stored api.Job) *planStep {
+	step := &planStep{
+		Job: j.Title(), ID: stored.ID, Action: "create",
+		wanted: api.NewJob{JobSpec: j.JobSpec, Paused: stored.Paused}, stored: stored,
+	}
+	if j.Paused != nil {
+		step.wanted.Paused = *j.Paused
+	}
+	if stored.ID == "" {
+		return step
+	}
+	step.Action, step.Changes = "keep", stored.Diff(j.JobSpec)
+	if step.wanted.Paused != stored.Paused {
+		step.Changes = append(step.Changes, job.FieldChange{Field: "paused", From: fmt.Append(nil, stored.Paused), To: fmt.Append(nil, step.wanted.Paused)})
+	}
+	if len(step.Changes) > 0 {
+		step.Action = "update"
+	}
+	return step
+}
+
+func (step *planStep) fault(err error) error {
+	return fmt.Errorf("%s: job %q: %w", step.place, step.Job, err)
+}
+
+// apply pauses before an edit and resumes after it, so that neither the old
+// nor the new version runs against the file's wish.
+func (step *planStep) apply(ctx context.Context, client *api.Client) (err error) {
+	switch step.Action {
+	case "keep":
+		return nil
+	case "create":
+		created, err := api.Post[api.Job](ctx, client, "/jobs", step.wanted)
+		step.ID = created.ID
+		return err
+	}
+	if step.wanted.Paused && !step.stored.Paused {
+		_, err = act(ctx, client, step.ID, "pause")
+	}
+	if err == nil {
+		_, err = api.Call[api.Job](ctx, client, http.MethodPut, api.Path("/jobs", step.ID), api.JobEdit{Version: step.stored.Version, JobSpec: step.wanted.JobSpec})
+	}
+	if err == nil && !step.wanted.Paused && step.stored.Paused {
+		_, err = act(ctx, client, step.ID, "resume")
+	}
+	return err
+}
+
+func changedFields(changes []job.FieldChange) string {
+	fields := make([]string, len(changes))
+	for i, change := range changes {
+		fields[i] = change.Field
+	}
+	return strings.Join(fields, ", ")
+}
+
+func readFileOrStdin[T any](path string, read func(io.Reader) (T, error)) (content T, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return content, err
+		}
+		defer file.Close()
+	}
+	if content, err = read(file); err != nil {
+		return content, fmt.Errorf("%s: %w", path, err)
+	}
+	return content, nil
+}
+
+type exportCommand struct {
+	Job   string `arg:"" optional:"" help:"Only this job, as NAME, GROUP/NAME or its id."`
+	Group string `help:"Only the jobs of this group."`
+	cli.Connection
+}
+
+func (c *exportCommand) Run(ctx context.Context) error {
+	id, err := findJobID(ctx, c.Client(), c.Job)
+	if err != nil {
+		return err
+	}
+	jobs := []jobfile.Job{}
+	for job, err := range list(ctx, c.Client(), c.Group) {
+		if err != nil {
+			return err
+		}
+		exported := jobfile.Job{JobSpec: job.JobSpec}
+		if job.Paused {
+			exported.Paused = new(true)
+		}
+		if id == "" || id == job.ID {
+			jobs = append(jobs, exported)
+		}
+	}
+	if c.JSON() {
+		return cli.PrintJSON(jobs)
+	}
+	return jobfile.Write(os.Stdout, jobs)
+}
