@@ -45,7 +45,7 @@ func (l *receiptLanes) expect(records []*command.Record, now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, record := range records {
-		if record.Priority == command.Emergency || record.Name == command.Restore {
+		if record.Priority == command.Emergency || record.Trait() == command.Restores {
 			l.urgentUntil[record.ID] = record.SendUntil(true)
 		}
 	}

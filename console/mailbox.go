@@ -55,8 +55,7 @@ func (s *server) waitingFor(ctx context.Context, device fleet.DeviceNumber) (ids
 		if now.Sub(record.CreatedAt) > command.MaxLifetime {
 			break
 		}
-		state, _ := record.Ledger.StateOf(device)
-		if record.Live() && now.Before(record.SendUntil(state.IsReply())) && record.Recipients().Contains(device) {
+		if record.Live() && record.WaitsFor(device, record.Mailing(), now) {
 			ids = append(ids, record.ID)
 		}
 	}

@@ -3,6 +3,7 @@ package mailbox
 import (
 	"slices"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
@@ -53,7 +54,7 @@ const (
 )
 
 func lineOf(letter *Letter) line {
-	if letter.emergency() {
+	if letter.Priority == command.Emergency {
 		return emergencyLine
 	}
 	return normalLine

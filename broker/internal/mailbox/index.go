@@ -1,5 +1,5 @@
-// Package mailbox decides what each device is sent next. A mailbox is not
-// stored: it is derived from the live commands, which an Index mirrors. The
+// Package mailbox decides what each device is sent next. It follows the rules of
+// package command over the live commands, which an Index mirrors. The
 // package has no I/O and no clock.
 package mailbox
 
@@ -69,23 +69,22 @@ func (x *Index) Reload(records []*command.Record) ([]Arrival, error) {
 func (x *Index) apply(records []*command.Record) (arrivals []Arrival, err error) {
 	x.version++
 	for _, record := range records {
-		recipients := record.Recipients()
+		mailing := record.Mailing()
 		if letter, known := x.byID[record.ID]; known {
-			if added := x.update(letter, record, recipients); !added.IsEmpty() {
+			if added := x.update(letter, record, mailing); !added.IsEmpty() {
 				arrivals = append(arrivals, Arrival{letter, added})
 			}
 			continue
 		}
-		if recipients.IsEmpty() {
+		if mailing.Recipients.IsEmpty() {
 			continue
 		}
-		letter, err := newLetter(record, recipients.Clone())
+		letter, err := newLetter(record, mailing)
 		if err != nil {
 			return nil, fmt.Errorf("command %s: %w", record.ID, err)
 		}
-		letter.noteAccepted(record.Ledger)
 		x.file(letter)
-		arrivals = append(arrivals, Arrival{letter, recipients})
+		arrivals = append(arrivals, Arrival{letter, mailing.Recipients.Clone()})
 	}
 	for _, record := range records {
 		x.dropRestored(record)
@@ -96,15 +95,15 @@ func (x *Index) apply(records []*command.Record) (arrivals []Arrival, err error)
 
 // update returns the devices that a known letter has gained. Only a rollout adds
 // any, and only queued ones: the record may have been read before a reply that we know of.
-func (x *Index) update(letter *Letter, record *command.Record, recipients *roaring.Bitmap) (added *roaring.Bitmap) {
+func (x *Index) update(letter *Letter, record *command.Record, stored *command.Mailing) (added *roaring.Bitmap) {
 	added = roaring.New()
 	if record.Rollout != nil {
-		added = roaring.AndNot(roaring.And(recipients, record.Ledger.In(command.Queued)), letter.recipients)
+		added = roaring.AndNot(roaring.And(stored.Recipients, record.Ledger.In(command.Queued)), letter.mailing.Recipients)
 	}
-	letter.noteAccepted(record.Ledger)
-	letter.recipients.And(recipients)
+	letter.mailing.Accepted.Or(&stored.Accepted)
+	letter.mailing.Recipients.And(stored.Recipients)
 	if !added.IsEmpty() {
-		letter.recipients.Or(added)
+		letter.mailing.Recipients.Or(added)
 		letter.version.Store(x.version)
 	}
 	x.dropIfDone(letter)
@@ -120,10 +119,10 @@ func (x *Index) Answered(receipts []command.Receipt) {
 		switch letter, ok := x.byID[receipt.CommandID]; {
 		case !ok || !receipt.State.IsReply():
 		case letter.LeavesMailbox(receipt.State):
-			letter.recipients.Remove(receipt.Device)
+			letter.mailing.Recipients.Remove(receipt.Device)
 			x.dropIfDone(letter)
 		default:
-			letter.accepted.Add(receipt.Device)
+			letter.mailing.Accepted.Add(receipt.Device)
 		}
 	}
 }
@@ -133,7 +132,7 @@ func (x *Index) Answered(receipts []command.Receipt) {
 func (x *Index) Accepted(device fleet.DeviceNumber, letter *Letter) bool {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return letter.accepted.Contains(device)
+	return letter.mailing.Accepted.Contains(device)
 }
 
 // DropExpired frees the letters that can no longer be sent.
@@ -151,7 +150,7 @@ func (x *Index) DropExpired(now time.Time) {
 func (x *Index) owes(device fleet.DeviceNumber, letter *Letter, now time.Time) bool {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return letter.recipients.Contains(device) && now.Before(letter.SendUntil(letter.accepted.Contains(device)))
+	return letter.WaitsFor(device, &letter.mailing, now)
 }
 
 // lettersFor returns a device's letters in sending order, and the version that they are of.
@@ -160,7 +159,7 @@ func (x *Index) lettersFor(device fleet.DeviceNumber) (letters []*Letter, versio
 	defer x.mu.RUnlock()
 	letters = slices.Clone(x.byDevice[device])
 	for letter := range x.wide {
-		if letter.recipients.Contains(device) {
+		if letter.mailing.Recipients.Contains(device) {
 			letters = append(letters, letter)
 		}
 	}
@@ -171,24 +170,24 @@ func (x *Index) lettersFor(device fleet.DeviceNumber) (letters []*Letter, versio
 func (x *Index) file(letter *Letter) {
 	letter.version.Store(x.version)
 	x.byID[letter.ID] = letter
-	if letter.Rollout != nil || letter.recipients.GetCardinality() > maxFiled {
+	if letter.Rollout != nil || letter.mailing.Recipients.GetCardinality() > maxFiled {
 		x.wide[letter] = struct{}{}
 		return
 	}
-	letter.filedUnder = letter.recipients.ToArray()
+	letter.filedUnder = letter.mailing.Recipients.ToArray()
 	for _, device := range letter.filedUnder {
 		x.byDevice[device] = append(x.byDevice[device], letter)
 	}
 }
 
 func (x *Index) dropIfDone(letter *Letter) {
-	if letter.recipients.IsEmpty() {
+	if letter.mailing.Recipients.IsEmpty() {
 		x.drop(letter)
 	}
 }
 
 func (x *Index) drop(letter *Letter) {
-	letter.recipients.Clear() // boxes may still hold it
+	letter.mailing.Recipients.Clear() // boxes may still hold it
 	delete(x.byID, letter.ID)
 	delete(x.wide, letter)
 	for _, device := range letter.filedUnder {

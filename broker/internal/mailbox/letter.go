@@ -2,12 +2,9 @@ package mailbox
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"sync/atomic"
 	"time"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
@@ -22,8 +19,7 @@ type Letter struct {
 	deadlines  []deadline    // of a restore
 	version    atomic.Uint64 // of the index, when the letter last gained recipients
 	filedUnder []fleet.DeviceNumber
-	recipients *roaring.Bitmap // guarded by the index's lock
-	accepted   roaring.Bitmap  // likewise; those that have replied, if the letter is timed
+	mailing    command.Mailing // guarded by the index's lock
 }
 
 // payload is a command as a device sees it, less expires_at and sent_at.
@@ -38,7 +34,7 @@ type payload struct {
 	Replaces string           `json:"replaces,omitempty"`
 }
 
-func newLetter(record *command.Record, recipients *roaring.Bitmap) (*Letter, error) {
+func newLetter(record *command.Record, mailing *command.Mailing) (*Letter, error) {
 	c := record.Command
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -53,7 +49,7 @@ func newLetter(record *command.Record, recipients *roaring.Bitmap) (*Letter, err
 	deadlines := deadlinesOf(record)
 	c.Params, c.Target = nil, fleet.Target{} // the bulk of a command, and no longer needed
 	opening := append(bytes.TrimSuffix(encoded.Bytes(), []byte("}\n")), `,"expires_at":"`...)
-	return &Letter{Command: c, opening: opening, deadlines: deadlines, expiry: appendTime(nil, c.ExpiresAt), recipients: recipients}, nil
+	return &Letter{Command: c, opening: opening, deadlines: deadlines, expiry: appendTime(nil, c.ExpiresAt), mailing: *mailing}, nil
 }
 
 // AppendPayload appends the JSON of one transmission. All but the time was encoded once, for everyone.
@@ -72,22 +68,4 @@ func (t Transmission) AppendPayload(out []byte, sentAt time.Time) []byte {
 
 func appendTime(out []byte, t time.Time) []byte { return t.UTC().AppendFormat(out, time.RFC3339Nano) }
 
-// noteAccepted takes in the acceptances that the store holds.
-func (l *Letter) noteAccepted(ledger *command.Ledger) {
-	if l.Timed() {
-		l.accepted.Or(ledger.In(command.Running, command.Succeeded))
-	}
-}
-
-func (l *Letter) emergency() bool { return l.Priority == command.Emergency }
-
-// inSendingOrder puts emergencies first, and the rest in the order of acceptance.
-func inSendingOrder(a, b *Letter) int {
-	switch {
-	case a.emergency() == b.emergency():
-		return cmp.Compare(a.Seq, b.Seq)
-	case a.emergency():
-		return -1
-	}
-	return 1
-}
+func inSendingOrder(a, b *Letter) int { return command.InSendingOrder(&a.Command, &b.Command) }

@@ -11,7 +11,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
-// dropRestored takes out at once the sheds that a restore ends, though the store withdraws them a few at a time.
+// dropRestored takes out at once the commands that a restore ends, though the store withdraws them a few at a time.
 func (x *Index) dropRestored(restore *command.Record) {
 	if restore.Sweep == nil {
 		return
@@ -19,7 +19,7 @@ func (x *Index) dropRestored(restore *command.Record) {
 	devices := restore.Unswept()
 	for _, letter := range x.byID {
 		if letter.Seq < restore.Seq && letter.Trait() == command.Curtails {
-			letter.recipients.AndNot(devices)
+			letter.mailing.Recipients.AndNot(devices)
 			x.dropIfDone(letter)
 		}
 	}

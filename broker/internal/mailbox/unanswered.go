@@ -28,5 +28,5 @@ func (c *Carrier) NewlyOverdue(now time.Time) (overdue []Transmission) {
 func (x *Index) Unanswered(device fleet.DeviceNumber, letter *Letter) bool {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return letter.recipients.Contains(device) && !letter.accepted.Contains(device)
+	return letter.mailing.Recipients.Contains(device) && !letter.mailing.Accepted.Contains(device)
 }

@@ -60,16 +60,6 @@ func (c *Command) HeldUntil() time.Time {
 	return c.StartsAt
 }
 
-// SendUntil is the time before which the command may be sent to a device. Expiry
-// bounds only the first receipt, so one that has accepted a timed command, and may
-// have forgotten it since, is reminded until the end.
-func (c *Command) SendUntil(accepted bool) time.Time {
-	if accepted && c.Timed() {
-		return c.EndsAt
-	}
-	return c.ExpiresAt
-}
-
 // Allow refuses an emergency to an actor without that right. doing is what it tried.
 func (p Priority) Allow(by access.Actor, doing string) error {
 	if p != Emergency {

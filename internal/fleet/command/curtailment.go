@@ -6,7 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
-// These sets say how long a withdrawn command held each device.
+// These sets say how long a withdrawn command curtailed each device.
 const (
 	// unsentSet holds the devices from which it was withdrawn before any sign that they had it.
 	unsentSet DeliveryState = "+unsent"
@@ -23,7 +23,7 @@ const (
 // hearingGrace is how long a connected device may take to hear of a withdrawal.
 const hearingGrace = 2 * time.Second
 
-// A Curtailment is a time for which one command holds some devices back, their return included.
+// A Curtailment is a time for which one command limits some devices, their return included.
 type Curtailment struct {
 	Period
 	Devices *roaring.Bitmap
@@ -37,13 +37,13 @@ func (r *Record) Reached() *roaring.Bitmap {
 // Curtailments returns what a command that curtails has cost its devices, and is yet to.
 // A withdrawal frees only a device that hears of it, which one that is online is about to.
 func (r *Record) Curtailments(online func() *roaring.Bitmap, now time.Time) (all []Curtailment) {
-	if !r.StopsCooling() {
+	if !r.CutsService() {
 		return nil
 	}
 	l, whole := r.Ledger, r.Period()
-	held := r.Reached()
-	held.Or(roaring.AndNot(l.In(optedOutSet), l.In(unsentSet)))
-	unaware := roaring.And(l.In(unawareSet), held)
+	curtailed := r.Reached()
+	curtailed.Or(roaring.AndNot(l.In(optedOutSet), l.In(unsentSet)))
+	unaware := roaring.And(l.In(unawareSet), curtailed)
 	if now.Before(r.EndsAt) && !unaware.IsEmpty() {
 		unaware.AndNot(roaring.AndNot(online(), l.In(insistingSet)))
 	}
@@ -52,10 +52,10 @@ func (r *Record) Curtailments(online func() *roaring.Bitmap, now time.Time) (all
 			all = append(all, Curtailment{period, devices})
 		}
 	}
-	add(whole.Until, roaring.And(held, roaring.Or(l.standing(), unaware)))
-	held.AndNot(unaware)
+	add(whole.Until, roaring.And(curtailed, roaring.Or(l.standing(), unaware)))
+	curtailed.AndNot(unaware)
 	for freeBy, devices := range l.timed(freeBySets) {
-		add(freeBy, roaring.And(devices, held))
+		add(freeBy, roaring.And(devices, curtailed))
 	}
 	return all
 }

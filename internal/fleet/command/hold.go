@@ -27,7 +27,7 @@ func (r *Record) OnHold() bool {
 // NeedsHold reports whether the command, found in a backup, could do lasting harm
 // if it was canceled afterward: it is timed, yet to start, or rolling out.
 func (r *Record) NeedsHold(now time.Time) bool {
-	return r.Live() && !r.OnHold() && (r.heldByDevices(now) || r.Progress.running() && now.Before(r.ExpiresAt))
+	return r.Live() && !r.OnHold() && (r.activeOnDevices(now) || r.Progress.running() && now.Before(r.ExpiresAt))
 }
 
 // Hold takes the command out of every mailbox, and reports whether it needed that.

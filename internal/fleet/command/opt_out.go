@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// OptOutReason is the reason shown for a device whose resident declined a shed.
+	// OptOutReason is the reason shown for a device whose resident declined to be curtailed.
 	OptOutReason = "the resident opted out"
 
-	// OptOutLength is how long an opt-out holds against every ordinary command that curtails.
+	// OptOutLength is how long an opt-out stands against every ordinary command that curtails.
 	OptOutLength = 24 * time.Hour
 
 	// optedOutAtSets say when.
@@ -64,18 +64,18 @@ func (r *Record) optedOut(home *roaring.Bitmap) bool {
 	return false
 }
 
-// ReturnsBy is when a home will have resumed from a shed that has let it go. It is zero if the home is not waiting to.
+// ReturnsBy is when a home will have resumed from a command that has let it go. It is zero if the home is not waiting to.
 func (r *Record) ReturnsBy(home *roaring.Bitmap, now time.Time) (by time.Time) {
 	waiting := roaring.AndNot(home, roaring.Or(r.ActsOn(now), r.Ledger.In(Superseded, optedOutSet)))
-	for _, held := range r.Holds(func() *roaring.Bitmap { return home }, now) {
-		if held.Until.After(now) && held.Devices.Intersects(waiting) {
-			by = latest(by, held.Until)
+	for _, curtailment := range r.Holds(func() *roaring.Bitmap { return home }, now) {
+		if curtailment.Until.After(now) && curtailment.Devices.Intersects(waiting) {
+			by = latest(by, curtailment.Until)
 		}
 	}
 	return by
 }
 
-// YieldsToOptOut reports whether an opt-out at a time holds against the command.
+// YieldsToOptOut reports whether an opt-out at a time stands against the command.
 func (c *Command) YieldsToOptOut(at time.Time) bool {
 	return c.NeedsConsent() && c.Start().Before(at.Add(OptOutLength))
 }
@@ -92,14 +92,14 @@ func (r *Record) OptOut(home *roaring.Bitmap, now time.Time) (declined *roaring.
 	return declined, recalls
 }
 
-// OptOutOfReturn notes a home's opt-out on a shed that has let it go. Its devices keep their states.
+// OptOutOfReturn notes a home's opt-out on a command that has let it go. Its devices keep their states.
 func (r *Record) OptOutOfReturn(home *roaring.Bitmap, now time.Time) {
 	devices := roaring.And(home, r.Ledger.Addressees())
 	r.Ledger.file(optedOutAtSets, r.coarse(now), devices)
 	r.Hasten(devices, now)
 }
 
-// InheritOptOuts keeps a correction or an extension from shedding a home that has said no.
+// InheritOptOuts keeps a correction or an extension from curtailing a home that has said no.
 func (r *Record) InheritOptOuts(replaced *Record) {
 	if r.Trait() == Curtails && r.Priority != Emergency {
 		declined := roaring.And(replaced.Ledger.OptedOut(), r.Ledger.standing())

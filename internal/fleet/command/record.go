@@ -16,7 +16,7 @@ type Record struct {
 	// Progress is set if the command has a rollout.
 	Progress *RolloutProgress `json:"progress,omitempty"`
 
-	// Sweep is set while a restore has sheds left to withdraw.
+	// Sweep is set while a restore has commands left to withdraw.
 	Sweep *Sweep `json:"sweep,omitempty"`
 
 	// Revision is the record's place in the change feed. It rises when the
@@ -45,27 +45,8 @@ func (r *Record) ActsOn(now time.Time) *roaring.Bitmap {
 	return roaring.AndNot(r.Ledger.standing(), r.Ledger.In(Failed, Declined))
 }
 
-func (r *Record) heldByDevices(now time.Time) bool {
+func (r *Record) activeOnDevices(now time.Time) bool {
 	return now.Before(r.HeldUntil()) && !r.Ledger.standing().IsEmpty()
-}
-
-// Recipients returns the devices whose mailbox holds the command, up to its
-// SendUntil. A timed command stays there once accepted, for devices that forget.
-func (r *Record) Recipients() *roaring.Bitmap {
-	recipients := r.Ledger.In(Delivered)
-	if !r.Progress.halted() {
-		recipients.Or(r.Ledger.In(Queued))
-	}
-	if r.Timed() {
-		recipients.Or(r.Ledger.In(Running, Succeeded))
-	}
-	recipients.AndNot(r.Ledger.In(withdrawnSet, onHoldSet))
-	return recipients
-}
-
-// LeavesMailbox reports whether a receipt takes its device out of Recipients.
-func (c *Command) LeavesMailbox(receipt DeliveryState) bool {
-	return receipt == Failed || receipt == Declined || receipt.IsReply() && !c.Timed()
 }
 
 // DueAt is when a live command next needs its Sweep, AdvanceRollout, Expire and Finish.
@@ -87,7 +68,7 @@ func (r *Record) Finish(now time.Time) {
 		return
 	}
 	r.Progress.end()
-	if r.Live() && !r.heldByDevices(now) && r.Sweep == nil {
+	if r.Live() && !r.activeOnDevices(now) && r.Sweep == nil {
 		r.FinishedAt = now.UTC()
 	}
 }

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // A Setting is one value that stays until it is changed. At most one field is set.
@@ -65,3 +68,15 @@ func (s Setting) String() string {
 
 func isMode(mode string) bool   { return mode == "off" || mode == "cool" || mode == "fan" }
 func isSetPoint(c float64) bool { return 16 <= c && c <= 32 }
+
+// All in this file has moved to aircon or devicetype, and goes once its last callers have followed.
+const (
+	SetTarget, SetMode, Shed, Restore     = aircon.SetTarget, aircon.SetMode, aircon.Shed, aircon.Restore
+	Harmless, Curtails, Lasting, Restores = devicetype.Harmless, devicetype.Curtails, devicetype.Lasting, devicetype.Restores
+	Unknown, MaxReturn                    = devicetype.Unknown, devicetype.MaxReturn
+	stiflingC                             = 30
+)
+
+type Trait = devicetype.Trait
+
+func (c *Command) StopsCooling() bool { return c.CutsService() }

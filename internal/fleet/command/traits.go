@@ -1,92 +1,44 @@
 package command
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
-// A Trait is what a command does to a home. The rules that protect homes ask for it, and never for a name.
-type Trait string
-
-const (
-	Unknown  Trait = ""         // it might curtail, so it is kept from exempt homes
-	Harmless Trait = "harmless" // it reaches every home
-	Curtails Trait = "curtails" // it holds a device back until its end, and through its return
-	Lasting  Trait = "lasting"  // it overwrites one of the resident's settings
-	Restores Trait = "restores" // it ends every earlier command that curtails
-)
-
-const (
-	// MaxReturn bounds the time that a device may take to resume.
-	MaxReturn = 4 * time.Hour
-
-	// Firmware takes these for a command that does not give them.
-	defaultReturn   = 30 * time.Minute
-	DefaultCeilingC = 32
-
-	// stiflingC is a set point so high that a unit hardly cools.
-	stiflingC = 30
-)
+// defaultReturn is what firmware takes for a command that gives no resume_within.
+const defaultReturn = 30 * time.Minute
 
 // Trait returns what the command does to a home.
-func (c *Command) Trait() Trait { return builtIns[c.Name].trait }
-
-// terms are the parameters that the rules go by.
-type terms struct {
-	DutyPercent  *float64        `json:"duty_percent"`
-	CeilingC     *float64        `json:"ceiling_c"`
-	ResumeWithin *fleet.Duration `json:"resume_within"`
-}
-
-func (c *Command) terms() (t terms) {
-	_ = json.Unmarshal(c.Params, &t) // they were checked before the command was accepted
-	return t
-}
+func (c *Command) Trait() devicetype.Trait { return shapeOf(c.Name).Trait }
 
 // Return is the time within which a device resumes, once a command that curtails or restores lets it.
 func (c *Command) Return() time.Duration {
-	return time.Duration(*cmp.Or(c.terms().ResumeWithin, new(fleet.Duration(defaultReturn))))
-}
-
-// CeilingC returns the temperature at which a curtailed unit cools anyway, if the command gives one.
-func (c *Command) CeilingC() (ceiling float64, given bool) {
-	if t := c.terms(); t.CeilingC != nil {
-		return *t.CeilingC, true
-	}
-	return DefaultCeilingC, false
-}
-
-// WithParam returns the command's parameters, which must be an object, with one of them set.
-func (c *Command) WithParam(name string, value any) json.RawMessage {
-	params := make(map[string]json.RawMessage)
-	_ = json.Unmarshal(c.Params, &params)
-	params[name], _ = json.Marshal(value)
-	encoded, _ := json.Marshal(params)
-	return encoded
+	params := struct {
+		ResumeWithin fleet.Duration `json:"resume_within"`
+	}{fleet.Duration(defaultReturn)}
+	_ = json.Unmarshal(c.Params, &params) // they were checked before the command was accepted
+	return time.Duration(params.ResumeWithin)
 }
 
 // Start is when the command first acts on a device that is connected.
 func (c *Command) Start() time.Time { return latest(c.CreatedAt, c.StartsAt) }
 
-// Period is the longest for which a command that curtails can hold a device.
+// Period is the longest for which a command that curtails can limit a device.
 func (c *Command) Period() Period { return Period{c.Start(), c.EndsAt.Add(c.Return())} }
 
-// StopsCooling reports whether the command is known to take cooling away.
-func (c *Command) StopsCooling() bool {
-	switch c.Trait() {
-	case Curtails:
-		duty := c.terms().DutyPercent
-		return duty == nil || *duty < 100
-	case Lasting:
-		return c.Setting().StopsCooling()
-	}
-	return false
+// CutsService reports whether the command is known to take away what a home has its device for.
+func (c *Command) CutsService() bool {
+	cuts := shapeOf(c.Name).CutsService
+	return cuts != nil && cuts(c.Params)
 }
+
+// Describe puts in words what a lasting command sets.
+func (c *Command) Describe() string { return shapeOf(c.Name).Describe(c.Params) }
 
 // Imposed reports whether the command comes to a home unasked: from anyone but a
 // person who addressed that one home, or the server, which sends only what frees a device.
@@ -106,7 +58,7 @@ func (c *Command) ReachesExempt() bool {
 }
 
 // NeedsConsent reports whether a home's opt-out is against the command. An emergency is sent regardless.
-func (c *Command) NeedsConsent() bool { return !c.ReachesExempt() && c.StopsCooling() }
+func (c *Command) NeedsConsent() bool { return !c.ReachesExempt() && c.CutsService() }
 
 // BelongsToHome reports whether a device drops the command on moving: it was addressed
 // to the old home, is a setting that a person chose for that home, or was judged by its limits.
@@ -116,7 +68,7 @@ func (c *Command) BelongsToHome() bool {
 }
 
 // A Place orders commands by the last of their times, and then by acceptance. Of two
-// lasting settings, the later one holds.
+// lasting settings, the later one wins.
 type Place struct {
 	At  time.Time `json:"at"`
 	Seq Seq       `json:"seq"`

@@ -10,7 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
-// A Recall is a cancel that some devices are owed, because they may hold a
+// A Recall is a cancel that some devices are owed, because they may have a
 // command that no longer stands.
 type Recall struct {
 	Of      Predecessor
@@ -18,7 +18,7 @@ type Recall struct {
 }
 
 // Command returns the cancel to send. It waits for offline devices as long as
-// they could hold the original.
+// they could act on the original.
 func (r Recall) Command(now time.Time) Command {
 	params, _ := json.Marshal(map[string]string{"id": r.Of.ID}) // strings always encode
 	return Command{
@@ -51,7 +51,7 @@ func (r *Record) Supersede(next *Record, now time.Time) []Recall {
 	next.Replaces = r.asPredecessor()
 	next.Ledger.set(inheritedSet).Or(handedOver)
 
-	// A device that missed this command still holds the one before it, which
+	// A device that missed this command still has the one before it, which
 	// next does not name. Where next goes, that cancel must not overtake it.
 	behindNext := Recall{r.Replaces, roaring.And(heirs, handedOver)}
 	if next.Priority == Normal {
@@ -88,7 +88,7 @@ func (r *Record) Expire(now time.Time) []Recall {
 	return owed(now, Recall{r.Replaces, l.take(inheritedSet, everyone)})
 }
 
-// withdraw returns the devices affected, and those of them that may still hold the predecessor.
+// withdraw returns the devices affected, and those of them that may still have the predecessor.
 func (r *Record) withdraw(devices *roaring.Bitmap, as DeliveryState, now time.Time, within time.Duration) (affected, heirs *roaring.Bitmap) {
 	l := r.Ledger
 	affected = roaring.And(devices, l.standing())

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// departureMemory outlasts the time for which a shed, or an opt-out from it, bears on its home.
+	// departureMemory outlasts the time for which a curtailment, or an opt-out from it, bears on its home.
 	departureMemory = 48 * time.Hour
 	maxDepartures   = 16
 )

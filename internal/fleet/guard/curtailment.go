@@ -9,11 +9,11 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
-// judgeCurtailment finds the homes that have opted out, or have given their hours, and the devices with too many sheds.
+// judgeCurtailment finds the homes that have opted out, or have given their hours, and the devices that too many commands curtail.
 func judgeCurtailment(c Case, earlier iter.Seq[*command.Record], online func() *roaring.Bitmap) *Verdict {
 	v, cmd, now := NewVerdict(), c.Command, c.Command.CreatedAt
 	var hours hours
-	var sheds tally
+	var standing tally
 	eased := roaring.New()
 	for r := range earlier {
 		if r.Live() && r.ReplaceKey != "" && r.ReplaceKey == cmd.ReplaceKey {
@@ -32,20 +32,20 @@ func judgeCurtailment(c Case, earlier iter.Seq[*command.Record], online func() *
 		for _, curtailment := range r.Curtailments(online, now) {
 			hours = append(hours, cost{curtailment, r.CreatedAt})
 		}
-		sheds.add(roaring.And(r.ActsOn(now), c.Audience))
+		standing.add(roaring.And(r.ActsOn(now), c.Audience))
 	}
 	if cmd.Trait() != command.Curtails {
 		return v
 	}
 
 	asked := cmd.Period()
-	if cmd.StopsCooling() && hours.couldPass(c.Limits.PerDay, asked) {
-		v.Past[command.LimitDay] = hours.where(c, func(held []command.Period) bool { return passes(c.Limits.PerDay, held, asked) })
+	if cmd.CutsService() && hours.couldPass(c.Limits.PerDay, asked) {
+		v.Past[command.LimitDay] = hours.where(c, func(curtailed []command.Period) bool { return passes(c.Limits.PerDay, curtailed, asked) })
 		v.Past[command.LimitDay].AndNot(eased)
 	}
-	if crowded := sheds.atLeast(MaxSheds); !crowded.IsEmpty() {
-		crowded.And(hours.where(c, func(held []command.Period) bool { return addsTime(held, asked) }))
-		v.Past[command.LimitCrowded] = roaring.Or(crowded, sheds.atLeast(MaxSheds+easingSheds))
+	if crowded := standing.atLeast(MaxCurtailing); !crowded.IsEmpty() {
+		crowded.And(hours.where(c, func(curtailed []command.Period) bool { return addsTime(curtailed, asked) }))
+		v.Past[command.LimitCrowded] = roaring.Or(crowded, standing.atLeast(MaxCurtailing+maxEasing))
 	}
 	return v
 }
@@ -55,7 +55,7 @@ func (c Case) housemates(devices *roaring.Bitmap, at time.Time) *roaring.Bitmap 
 	return roaring.And(c.Homes.Housemates(devices, at), c.Audience)
 }
 
-// eases returns the devices for which the command replaces a shed with no more than a part of it.
+// eases returns the devices for which the command replaces an older one with no more than a part of it.
 func (c Case) eases(older *command.Record) *roaring.Bitmap {
 	asked := c.Command.Period()
 	if older.Priority != c.Command.Priority || asked.Within(older.Period()).Length() < asked.Length() {
@@ -68,7 +68,7 @@ func (c Case) eases(older *command.Record) *roaring.Bitmap {
 type tally []*roaring.Bitmap
 
 func (t *tally) add(devices *roaring.Bitmap) {
-	for i := 0; i < MaxSheds+easingSheds && !devices.IsEmpty(); i++ {
+	for i := 0; i < MaxCurtailing+maxEasing && !devices.IsEmpty(); i++ {
 		if i == len(*t) {
 			*t = append(*t, roaring.New())
 		}

@@ -54,7 +54,7 @@ func (c Case) NeedsHistory() bool {
 	return trait == command.Curtails || trait == command.Restores || c.Command.NeedsConsent()
 }
 
-// Since is the time before which a shed must have ended to have no bearing.
+// Since is the time before which a curtailment must have ended to have no bearing.
 func (c Case) Since() time.Time {
 	if c.Command.Trait() == command.Restores {
 		return c.Command.CreatedAt.Add(-command.MaxReturn)
@@ -62,7 +62,7 @@ func (c Case) Since() time.Time {
 	return c.Command.CreatedAt.Add(-Memory)
 }
 
-// Concerned returns the devices whose sheds have a bearing, or nil if those are too many to list.
+// Concerned returns the devices whose curtailments have a bearing, or nil if those are too many to list.
 func (c Case) Concerned(most uint64) *roaring.Bitmap {
 	switch restores := c.Command.Trait() == command.Restores; {
 	case c.Audience.GetCardinality() > most, restores && c.Command.Target.MayLoseDevices():
@@ -75,15 +75,15 @@ func (c Case) Concerned(most uint64) *roaring.Bitmap {
 
 // A Verdict is what earlier commands mean for a case.
 type Verdict struct {
-	// Past holds the devices for which the command is past each limit.
+	// Past holds the devices for which the command exceeds each limit.
 	Past map[command.Limit]*roaring.Bitmap
 
-	// Shortens is set if it replaces a shed with no more than a part of that.
+	// Shortens is set if it replaces a command with no more than a part of that.
 	Shortens bool
 
-	// The rest are for a restore. Strays are held by a shed that it ends, though its target no longer picks them.
+	// The rest are for a restore. Strays are curtailed by a command that it ends, though its target no longer picks them.
 	Strays        *roaring.Bitmap
-	EndsAShed     bool
+	EndsAny       bool
 	EndsEmergency bool
 	Deadlines     []Deadline
 }
@@ -103,7 +103,7 @@ func (v *Verdict) Add(other *Verdict) {
 		v.Past[limit].Or(devices)
 	}
 	v.Strays.Or(other.Strays)
-	v.EndsAShed = v.EndsAShed || other.EndsAShed
+	v.EndsAny = v.EndsAny || other.EndsAny
 	v.EndsEmergency = v.EndsEmergency || other.EndsEmergency
 	v.Deadlines = append(v.Deadlines, other.Deadlines...)
 }
@@ -135,7 +135,7 @@ func (c Case) Admit(v *Verdict, exempt *roaring.Bitmap) (*command.Ledger, error)
 			return nil, err
 		}
 	}
-	if audience.IsEmpty() && !v.EndsAShed {
+	if audience.IsEmpty() && !v.EndsAny {
 		return nil, cmd.Target.PicksNobody(!c.Deactivated.IsEmpty())
 	}
 

@@ -19,7 +19,7 @@ type cost struct {
 	at time.Time
 }
 
-// hours are the times for which ordinary commands hold homes back.
+// hours are the times for which ordinary commands curtail homes.
 type hours []cost
 
 // couldPass reports whether a home that had borne every cost would pass a limit. Mostly none would.
@@ -33,13 +33,13 @@ func (h hours) couldPass(limit time.Duration, asked command.Period) bool {
 
 // A cohort is devices whose homes have borne the same costs.
 type cohort struct {
-	devices *roaring.Bitmap
-	held    []command.Period
+	devices   *roaring.Bitmap
+	curtailed []command.Period
 }
 
 // where returns the devices of the audience whose homes' times meet a test. A fleet
 // has few cohorts, as wide commands are few, so the work does not grow with its size.
-func (h hours) where(c Case, test func(held []command.Period) bool) *roaring.Bitmap {
+func (h hours) where(c Case, test func(curtailed []command.Period) bool) *roaring.Bitmap {
 	cohorts := []cohort{{devices: c.Audience.Clone()}}
 	own, singled := make(map[fleet.DeviceNumber][]command.Period), roaring.New()
 	for _, cost := range h {
@@ -56,11 +56,11 @@ func (h hours) where(c Case, test func(held []command.Period) bool) *roaring.Bit
 
 	found := roaring.New()
 	for _, cohort := range cohorts {
-		if test(merged(cohort.held)) {
+		if test(merged(cohort.curtailed)) {
 			found.Or(roaring.AndNot(cohort.devices, singled))
 		}
 		for device := range roaring.Values(roaring.And(cohort.devices, singled)) {
-			if test(merged(append(own[device], cohort.held...))) {
+			if test(merged(append(own[device], cohort.curtailed...))) {
 				found.Add(device)
 			}
 		}
@@ -72,20 +72,20 @@ func (h hours) where(c Case, test func(held []command.Period) bool) *roaring.Bit
 func split(cohorts []cohort, devices *roaring.Bitmap, period command.Period) []cohort {
 	for _, old := range cohorts {
 		if old.devices.Intersects(devices) {
-			cohorts = append(cohorts, cohort{roaring.And(old.devices, devices), append(slices.Clip(old.held), period)})
+			cohorts = append(cohorts, cohort{roaring.And(old.devices, devices), append(slices.Clip(old.curtailed), period)})
 			old.devices.AndNot(devices)
 		}
 	}
 	return slices.DeleteFunc(cohorts, func(c cohort) bool { return c.devices.IsEmpty() })
 }
 
-// passes reports whether a period adds time to any 24 hours that then hold more than the limit. held is merged.
-func passes(limit time.Duration, held []command.Period, asked command.Period) bool {
-	with := merged(append(slices.Clip(held), asked))
+// passes reports whether a period adds time to any 24 hours that then have more than the limit. curtailed is merged.
+func passes(limit time.Duration, curtailed []command.Period, asked command.Period) bool {
+	with := merged(append(slices.Clip(curtailed), asked))
 	for _, period := range with {
 		for _, from := range []time.Time{period.From, period.Until.Add(-day)} {
 			window := command.Period{From: from, Until: from.Add(day)}
-			if total := timeWithin(with, window); total > limit && total > timeWithin(held, window) {
+			if total := timeWithin(with, window); total > limit && total > timeWithin(curtailed, window) {
 				return true
 			}
 		}
@@ -93,8 +93,8 @@ func passes(limit time.Duration, held []command.Period, asked command.Period) bo
 	return false
 }
 
-func addsTime(held []command.Period, asked command.Period) bool {
-	return timeWithin(held, asked) < asked.Length()
+func addsTime(curtailed []command.Period, asked command.Period) bool {
+	return timeWithin(curtailed, asked) < asked.Length()
 }
 
 func timeWithin(apart []command.Period, window command.Period) (total time.Duration) {

@@ -20,14 +20,14 @@ type Deadline struct {
 	Devices *roaring.Bitmap
 }
 
-// An ending is a deadline that one shed sets.
+// An ending is a deadline that one command sets.
 type ending struct {
 	Deadline
-	standsUntil time.Time // zero once the shed has let go, and only its return is left
-	unsure      bool      // whether the devices may not have the shed
+	standsUntil time.Time // zero once the command has let go, and only its return is left
+	unsure      bool      // whether the devices may not have the command
 }
 
-// inWeight puts first the ending that counts for a device: that of the shed which
+// inWeight puts first the ending that counts for a device: that of the command which
 // stands the longest or, if it is only returning, the earliest that it may be free.
 func inWeight(a, b ending) int {
 	if a.unsure != b.unsure {
@@ -39,40 +39,40 @@ func inWeight(a, b ending) int {
 	return cmp.Or(b.standsUntil.Compare(a.standsUntil), a.At.Compare(b.At))
 }
 
-func endingsOf(shed *command.Record, online func() *roaring.Bitmap, now time.Time) (endings []ending) {
-	unsure := shed.Ledger.In(command.Held, command.Queued)
-	for _, held := range shed.Holds(online, now) {
+func endingsOf(r *command.Record, online func() *roaring.Bitmap, now time.Time) (endings []ending) {
+	unsure := r.Ledger.In(command.Held, command.Queued)
+	for _, curtailment := range r.Holds(online, now) {
 		var standsUntil time.Time
-		if now.Before(shed.EndsAt) && held.Until.Equal(shed.Period().Until) {
-			standsUntil = shed.EndsAt
+		if now.Before(r.EndsAt) && curtailment.Until.Equal(r.Period().Until) {
+			standsUntil = r.EndsAt
 		}
 		endings = append(endings,
-			ending{Deadline{held.Until, roaring.AndNot(held.Devices, unsure)}, standsUntil, false},
-			ending{Deadline{held.Until, roaring.And(held.Devices, unsure)}, standsUntil, true})
+			ending{Deadline{curtailment.Until, roaring.AndNot(curtailment.Devices, unsure)}, standsUntil, false},
+			ending{Deadline{curtailment.Until, roaring.And(curtailment.Devices, unsure)}, standsUntil, true})
 	}
 	return slices.DeleteFunc(endings, func(e ending) bool { return e.Devices.IsEmpty() })
 }
 
-// judgeRestore finds whom a restore frees beyond its target, and whom its return would hold longer than their sheds do.
+// judgeRestore finds whom a restore frees beyond its target, and whom its return would curtail for longer than they are now.
 func judgeRestore(c Case, earlier iter.Seq[*command.Record], online func() *roaring.Bitmap) *Verdict {
 	v, restore, now := NewVerdict(), c.Command, c.Command.CreatedAt
 	picked := roaring.Or(c.Audience, c.Deactivated)
-	otherwiseHeld := roaring.New()
+	otherwiseCurtailed := roaring.New()
 	var endings []ending
-	for shed := range earlier {
-		standing := shed.ActsOn(now)
-		if !restore.Target.Includes(shed.Target) {
-			otherwiseHeld.Or(standing)
+	for r := range earlier {
+		standing := r.ActsOn(now)
+		if !restore.Target.Includes(r.Target) {
+			otherwiseCurtailed.Or(standing)
 			standing.And(picked)
 		}
 		v.Strays.Or(roaring.AndNot(standing, c.Audience))
-		v.EndsAShed = v.EndsAShed || !standing.IsEmpty()
-		v.EndsEmergency = v.EndsEmergency || !standing.IsEmpty() && shed.Priority == command.Emergency
-		endings = append(endings, endingsOf(shed, online, now)...)
+		v.EndsAny = v.EndsAny || !standing.IsEmpty()
+		v.EndsEmergency = v.EndsEmergency || !standing.IsEmpty() && r.Priority == command.Emergency
+		endings = append(endings, endingsOf(r, online, now)...)
 	}
 	v.Strays.And(c.Homes.Housemates(v.Strays, now)) // a deleted device is in no home
-	// A restore ends all of a device's sheds. One with another that must stand gets only a cancel.
-	v.Strays.AndNot(roaring.AndNot(otherwiseHeld, picked))
+	// A restore ends all of that curtails a device. One with another command that must stand gets only a cancel.
+	v.Strays.AndNot(roaring.AndNot(otherwiseCurtailed, picked))
 
 	slices.SortFunc(endings, inWeight)
 	audience, settled := roaring.Or(c.Audience, v.Strays), roaring.New()

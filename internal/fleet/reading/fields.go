@@ -29,26 +29,6 @@ type Fields string
 // All yields each name, as it stands between its quotes, and its JSON value.
 func (f Fields) All() iter.Seq2[string, string] { return laxjson.Members(string(f)) }
 
-// Number returns a field that is a number, bare or in quotes. A figure uses Sample instead.
-func (f Fields) Number(name string) (float64, bool) { return numberIn(f.value(name)) }
-
-// Text returns a field that is a string.
-func (f Fields) Text(name string) (string, bool) {
-	if value := f.value(name); strings.HasPrefix(value, `"`) {
-		return laxjson.Unquote(value), true
-	}
-	return "", false
-}
-
-func (f Fields) value(wanted string) string {
-	for name, value := range f.All() {
-		if name == wanted {
-			return value
-		}
-	}
-	return ""
-}
-
 type field struct{ name, value string }
 
 // A fieldList gathers one reading's fields. Like append, its methods return the changed list.

@@ -159,9 +159,7 @@ func TestBadElementLosesNoOtherReading(t *testing.T) {
 	if len(readings) != 2 || err == nil || !strings.HasPrefix(err.Error(), "2 of 4 readings refused; number 2") {
 		t.Fatalf("got %v, %v", readings, err)
 	}
-	number, _ := readings[1].Fields.Number("a")
-	text, _ := readings[1].Fields.Text("s")
-	if readings[1].Device != 7 || number != 2 || text != "on" {
+	if readings[1].Device != 7 || readings[1].Fields != `"a":2,"s":"on"` {
 		t.Errorf("the last reading is %+v", readings[1])
 	}
 }

@@ -52,7 +52,7 @@ type Tally struct {
 	Temperature Measure `json:"temperature,omitzero"`
 	Humidity    Measure `json:"humidity,omitzero"`
 
-	// Cooling has the share of the group that was cooling as its mean, from 0 to 1.
+	// Cooling has the share of the group that was working as its mean, from 0 to 1.
 	Cooling Measure `json:"cooling,omitzero"`
 
 	// PowerKW has the group's load as its sum.

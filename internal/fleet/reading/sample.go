@@ -8,13 +8,11 @@ import (
 	"strings"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/format/laxjson"
 )
 
 const (
-	// A room is within these. Sensors give -127 or 85 when they fail.
-	minPlausibleC, maxPlausibleC = -30, 60
-
 	// A motor that is starting draws more than its rating, but not more than this many times as much.
 	maxOverRating = 3
 
@@ -62,7 +60,7 @@ func MaxPlausibleKW(ratedKW float64) float64 {
 }
 
 // Sample returns the usable values of a device with a rating, or with 0 for none.
-// A device that reports a state and no power is taken to draw its rating while it cools.
+// A device that reports a state and no power is taken to draw its rating while it works.
 func (f Fields) Sample(ratedKW float64) (s Sample) {
 	metered := false
 	for name, value := range f.All() {
@@ -79,14 +77,14 @@ func (s *Sample) take(name, value string, ratedKW float64) (metered bool) {
 	switch {
 	case value == "null":
 	case name == "temperature":
-		s.Temperature = s.within(name, value, minPlausibleC, maxPlausibleC)
+		s.Temperature = s.within(name, value, device.DefaultType().MinTemperature, device.DefaultType().MaxTemperature)
 	case name == "humidity":
 		s.Humidity = s.within(name, value, 0, 100)
 	case name == "power_kw":
 		s.PowerKW, metered = s.within(name, value, 0, MaxPlausibleKW(ratedKW)), true
 	case name == "state" && value[0] == '"':
 		state := laxjson.Unpadded(value)
-		if s.Cooling.Known = state != ""; strings.EqualFold(state, "cooling") {
+		if s.Cooling.Known = state != ""; strings.EqualFold(state, device.DefaultType().WorkingState) {
 			s.Cooling.Value = 1
 		}
 	}

@@ -112,13 +112,13 @@ var limitPromises = promises{
 	},
 
 	"LoopOfShedsLeavesFewToCancel": func(f *fixture) {
-		for range 2 * guard.MaxSheds {
+		for range 2 * guard.MaxCurtailing {
 			f.wait(time.Second)
 			f.send(shed(), 1)
 		}
 		restore := f.send(named(command.Restore), 1)
 		changes, _ := f.changes(restore.Revision)
-		f.equal("sheds withdrawn, and their cancels", len(changes), 2*guard.MaxSheds)
+		f.equal("sheds withdrawn, and their cancels", len(changes), 2*guard.MaxCurtailing)
 	},
 
 	"SettingThatStopsManyHomesCoolingNeedsTheRightAndAlerts": func(f *fixture) {
