@@ -25,8 +25,12 @@ import (
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
 	"github.com/kingfleet/kingfleet/broker/internal/crew"
+	"github.com/kingfleet/kingfleet/broker/internal/diagnostics"
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/broker/internal/parking"
+	"github.com/kingfleet/kingfleet/broker/internal/ratelimit"
 	"github.com/kingfleet/kingfleet/broker/internal/sessions"
+	"github.com/kingfleet/kingfleet/broker/internal/spool"
 	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/control"
@@ -52,16 +56,11 @@ type commandStore interface {
 	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error
 }
 
-type readingStore interface {
-	AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error
-	Marks(ctx context.Context, unit fleet.ScaleUnit) (store.Marks, error)
-}
-
 // Config is what a node gives its broker.
 type Config struct {
 	Node     string
 	Store    commandStore
-	Readings readingStore
+	Readings spool.Units
 	Registry *registry.Registry
 	Control  *control.Control
 	Slots    *cluster.Slots
@@ -98,15 +97,15 @@ type Broker struct {
 	roster   *roster
 	spreads  spreads
 	beat     beat
-	traces   *traces
-	flags    *flags
+	traces   *diagnostics.Traces
+	flags    *diagnostics.Flags
 	watchers watchers
-	parsers  parsers
+	parsers  ratelimit.Parsers
 	receipts receiptLanes
 	readings readingLanes
-	spool    spool
-	alerts   alerts
-	quotas   quotas
+	spool    *spool.Spool
+	alerts   diagnostics.Alerts
+	quotas   ratelimit.Quotas
 
 	sessions  *sessions.Keeper
 	recorders sync.Map // fleet.DeviceNumber: the *conn that last put a message at QoS 2 in its session
@@ -122,9 +121,9 @@ type Broker struct {
 
 	strangers      *rate.Limiter // look-ups of ids and tokens that are not in memory
 	searches       *rate.Limiter // devices looked at for the sake of failed logins
-	requestPace    *pacer[fleet.DeviceNumber]
-	activationPace *pacer[string] // by device code
-	codesByNetwork *pacer[netip.Prefix]
+	requestPace    *ratelimit.Pacer[fleet.DeviceNumber]
+	activationPace *ratelimit.Pacer[string] // by device code
+	codesByNetwork *ratelimit.Pacer[netip.Prefix]
 	codes          *rate.Limiter
 }
 
@@ -136,26 +135,30 @@ func New(config Config) *Broker {
 		roster:         newRoster(),
 		spreads:        spreads{news: background.NewWakeup()},
 		beat:           beat{hurry: background.NewWakeup()},
-		traces:         &traces{news: background.NewWakeup()},
-		flags:          newFlags(),
-		alerts:         make(alerts, maxWaitingAlerts),
-		quotas:         quotas{start: time.Now()},
+		traces:         diagnostics.NewTraces(),
+		flags:          diagnostics.NewFlags(),
+		alerts:         diagnostics.NewAlerts(),
+		quotas:         ratelimit.NewQuotas(),
 		sessions:       sessions.NewKeeper(config.Store, config.Log),
 		arriving:       budget.New(arrivingBytes, arrivingBytesOfUnit),
-		parsers:        newParsers(),
+		parsers:        ratelimit.NewParsers(),
 		parsed:         budget.New(parsedBytes, parsedBytesOfUnit),
 		writers:        crew.New((*conn).writeIfDue, store.GiveWay),
 		webSockets:     newHandoff(),
 		peerTransport:  newPeerTransport(),
-		requestPace:    newPacer[fleet.DeviceNumber](rate.Limit(deviceAllowance.messagesPerSecond), deviceAllowance.messagesPerSecond),
-		activationPace: newPacer[string](rate.Every(activationInterval-time.Second), 1), // a second's grace for the network
-		codesByNetwork: newPacer[netip.Prefix](codesPerSecondAndCaller, codesPerSecondAndCaller*codeBurstSeconds),
+		requestPace:    ratelimit.NewPacer[fleet.DeviceNumber](rate.Limit(deviceAllowance.messagesPerSecond), deviceAllowance.messagesPerSecond),
+		activationPace: ratelimit.NewPacer[string](rate.Every(activationInterval-time.Second), 1), // a second's grace for the network
+		codesByNetwork: ratelimit.NewPacer[netip.Prefix](codesPerSecondAndCaller, codesPerSecondAndCaller*codeBurstSeconds),
 		codes:          rate.NewLimiter(codesPerSecond, codesPerSecond*codeBurstSeconds),
 		searches:       rate.NewLimiter(searchedPerSecond, device.MaxImportRows),
 		strangers:      rate.NewLimiter(strangersPerSecond, strangersPerSecond),
 		readings:       readingLanes{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*background.GroupCommit[pendingReadings])},
 	}
 	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.roster.numbers().AndCardinality(config.Registry.Enrolled()) })
+	b.spool = &spool.Spool{
+		Store: config.Store, Units: config.Readings, Registry: config.Registry, Slots: config.Slots,
+		SetAside: b.setAside, Alerts: b.alerts, Bytes: b.metrics.spoolBytes, Log: config.Log,
+	}
 	b.receipts = receiptLanes{urgent: b.newReceiptLane(store.Urgent), routine: b.newReceiptLane(store.Routine), urgentUntil: make(map[string]time.Time)}
 	meterLag(config.Metrics, readingsLane, b.readings.lag)
 	meterLag(config.Metrics, repliesLane, b.receipts.Lag)
@@ -185,15 +188,15 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	b.readings.startWith(func(l *background.GroupCommit[pendingReadings]) { committers.Go(func() { l.Run(committing) }) })
 	committers.Go(func() { b.receipts.Run(committing) })
 	committers.Go(func() { b.savePresence(committing) })
-	committers.Go(func() { b.saveFlags(committing) })
-	committers.Go(func() { b.saveAlerts(committing) })
+	committers.Go(func() { b.flags.Save(committing, b.config.Store.AddFlags) })
+	committers.Go(func() { b.alerts.Save(committing, b.config.Store.RaiseAlert, b.config.Log) })
 	committers.Go(func() { b.sessions.Run(committing) })
 
 	b.readers = crew.New(func(c *conn) { c.readIfDue(ctx) }, store.GiveWay)
 	serving.Go(func() { b.follow(ctx) })
 	serving.Go(func() { b.fanOut(ctx) })
 	serving.Go(func() { b.patrol(ctx) })
-	serving.Go(func() { b.tendSpool(ctx) })
+	serving.Go(func() { b.spool.Run(ctx) })
 	serving.Go(func() { b.recheckWatchers(ctx) })
 	for _, listener := range append(devices, b.webSockets) {
 		serving.Go(func() { b.accept(ctx, listener, func(socket net.Conn) { b.serve(ctx, socket, false) }) })
@@ -210,6 +213,12 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	b.readings.startWith(func(*background.GroupCommit[pendingReadings]) {}) // an HTTP request may come later still
 	stopCommitting()
 	committers.Wait()
+}
+
+// Listen opens a TCP listener for Run, whose connections need no goroutine
+// while they are idle. They are probed after keepAlive of silence.
+func Listen(ctx context.Context, addr string, keepAlive time.Duration) (net.Listener, error) {
+	return parking.Listen(ctx, addr, keepAlive)
 }
 
 // accept serves a listener until ctx ends and every call of serve has returned.

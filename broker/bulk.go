@@ -9,6 +9,7 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
+	"github.com/kingfleet/kingfleet/broker/internal/ratelimit"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
@@ -32,7 +33,7 @@ func (c *conn) reserve(ctx context.Context, frame wire.Frame) (budget.Grant, err
 	unit := noUnit
 	if c.device != nil && !c.isGateway() {
 		unit = c.device.ScaleUnit
-		if _, err := c.broker.spend(func() context.Context { return life }, c.device, 0, maxDebt); err != nil {
+		if _, err := c.broker.spend(func() context.Context { return life }, c.device, 0, ratelimit.MaxDebt); err != nil {
 			return budget.Grant{}, err
 		}
 	}

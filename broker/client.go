@@ -174,6 +174,6 @@ func (c *client) gone() bool {
 
 func (c *client) trace(kind device.TraceKind, detail string) {
 	if c.device != nil {
-		c.broker.traces.add(c.device.Number, kind, detail)
+		c.broker.traces.Add(c.device.Number, kind, detail)
 	}
 }

@@ -87,10 +87,12 @@ func (b *Broker) loggedIn(handle handler) handler {
 			}
 			return refusal
 		}
-		if !b.requestPace.allow(r.device.Number) {
+		if !b.requestPace.Allow(r.device.Number) {
 			b.noteSlowed(r.device, strconv.Itoa(deviceAllowance.messagesPerSecond)+" requests")
-			if err := b.requestPace.wait(r.Context(), r.device.Number); err != nil {
-				return err
+			ctx, cancel := context.WithTimeout(r.Context(), maxPaceWait)
+			defer cancel()
+			if b.requestPace.Wait(ctx, r.device.Number) != nil {
+				return fleet.OverLimitf("the device makes over %v requests a second; send this one again shortly, and put many readings in one array", deviceAllowance.messagesPerSecond)
 			}
 		}
 		if r.Method == http.MethodGet { // a poll would hold its room for minutes

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
+	"github.com/kingfleet/kingfleet/broker/internal/ratelimit"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
@@ -25,7 +26,7 @@ func (b *Broker) postReadings(r *request) error {
 	if err := r.require(device.ScopeSend); err != nil {
 		return err
 	}
-	readings := countReadings(r.body)
+	readings := ratelimit.CountReadings(r.body)
 	if err := b.paceBody(r, readings); err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (b *Broker) postReply(r *request) error {
 
 // paceBody slows a device that is over its quota, and refuses one that would wait long.
 func (b *Broker) paceBody(r *request, readings int) error {
-	cost := costOf(r.body, readings)
+	cost := ratelimit.CostOf(r.body, readings)
 	if cost == 0 {
 		return nil
 	}
@@ -65,7 +66,7 @@ func (b *Broker) paceBody(r *request, readings int) error {
 	wait, err := b.spend(func() context.Context { return ctx }, r.device, cost, 0)
 	if err != nil {
 		r.w.Header().Set("Retry-After", strconv.Itoa(int(wait/time.Second)+1))
-		return fleet.OverLimitf("the device sends over %d readings or %d KiB a second; send this again after Retry-After", readingsPerSecond, bytesPerSecond>>10)
+		return fleet.OverLimitf("the device sends over %d readings or %d KiB a second; send this again after Retry-After", ratelimit.ReadingsPerSecond, ratelimit.BytesPerSecond>>10)
 	}
 	return nil
 }

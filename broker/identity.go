@@ -90,7 +90,7 @@ func (b *Broker) authenticate(ctx context.Context, shown []credential) (dev *dev
 // traceBadLogin tells a device's keepers what its caller is not told.
 func (b *Broker) traceBadLogin(shown []credential, from string) {
 	if dev, id := b.inOtherCase(shown); dev != nil {
-		b.traces.add(dev.Number, device.TraceRefused, fmt.Sprintf("login from %s with the right key, but as %q; letter case matters, so use %q", from, id, dev.ID))
+		b.traces.Add(dev.Number, device.TraceRefused, fmt.Sprintf("login from %s with the right key, but as %q; letter case matters, so use %q", from, id, dev.ID))
 		return
 	}
 	for _, c := range shown {
@@ -105,7 +105,7 @@ func (b *Broker) traceBadLogin(shown []credential, from string) {
 		case dev.Gateway != "":
 			why = ", but only gateway " + dev.Gateway + " acts for it; clear its gateway to let it log in"
 		}
-		b.traces.add(dev.Number, device.TraceRefused, "login from "+from+why)
+		b.traces.Add(dev.Number, device.TraceRefused, "login from "+from+why)
 		return
 	}
 }

@@ -93,7 +93,7 @@ func (c *conn) resubscribe(devices, atQoS0 *sessions.Set) {
 		}
 		c.mu.Unlock()
 	}
-	b.traces.news.Wake() // a gateway's devices come online without a trace event
+	b.traces.PresenceChanged() // a gateway's devices come online without a trace event
 }
 
 // editSession waits for the store if the client will count on the change. So does a gateway, whose changes may be large.

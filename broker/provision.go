@@ -65,7 +65,7 @@ func (b *Broker) provision(r *request) error {
 	dev, key, err := b.config.Control.Claim(r.Context(), claim.ID, claim.Secret, r.address())
 	if err != nil {
 		if holder := b.config.Registry.Find(claim.ID); holder != nil && errors.Is(err, fleet.ErrConflict) {
-			b.traces.add(holder.Number, device.TraceRefused, "claim from "+r.RemoteAddr+": "+err.Error())
+			b.traces.Add(holder.Number, device.TraceRefused, "claim from "+r.RemoteAddr+": "+err.Error())
 		}
 		return err
 	}
@@ -107,7 +107,7 @@ func (b *Broker) beginActivation(r *request) error {
 	if device.ValidateID(id) != nil {
 		return r.refuseGrant("invalid_request", "client_id must be the device's id: 1 to 128 of A-Z a-z 0-9 . _ : - beginning with a letter or digit")
 	}
-	if !b.codesByNetwork.allow(lockout.Network(r.address())) || !b.codes.Allow() {
+	if !b.codesByNetwork.Allow(lockout.Network(r.address())) || !b.codes.Allow() {
 		return fleet.OverLimitf("too many devices are asking for codes; try again in a moment")
 	}
 	activation, deviceCode, err := b.config.Control.BeginActivation(r.Context(), id, b.config.ActivationTTL)
@@ -154,7 +154,7 @@ func (b *Broker) collectActivation(r *request) error {
 	switch device, key, err := b.config.Control.CollectActivation(r.Context(), g.ClientID, g.DeviceCode); {
 	case err == nil:
 		return b.answerGrant(r, device, key)
-	case errors.Is(err, control.ErrActivationPending) && !b.activationPace.allow(g.DeviceCode):
+	case errors.Is(err, control.ErrActivationPending) && !b.activationPace.Allow(g.DeviceCode):
 		return r.refuseGrant("slow_down", "add 5 seconds to the interval")
 	case errors.Is(err, control.ErrActivationPending):
 		return r.refuseGrant("authorization_pending", err.Error())

@@ -8,6 +8,7 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
+	"github.com/kingfleet/kingfleet/broker/internal/ratelimit"
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
@@ -22,9 +23,9 @@ func (c *conn) takePublish(ctx context.Context, pk *packets.Packet) error {
 	device, level := c.route(ctx, pk.TopicName)
 	readings := 0
 	if level == telemetryTopic {
-		readings = countReadings(pk.Payload)
+		readings = ratelimit.CountReadings(pk.Payload)
 	}
-	cost := costOf(pk.Payload, readings)
+	cost := ratelimit.CostOf(pk.Payload, readings)
 	m, err := c.admit(pk, cost > 0)
 	switch {
 	case err != nil:
@@ -38,12 +39,12 @@ func (c *conn) takePublish(ctx context.Context, pk *packets.Packet) error {
 
 	b, life := c.broker, func() context.Context { return c.life(ctx) }
 	if cost > 0 {
-		debt, err := b.spend(life, device, cost, maxDebt)
+		debt, err := b.spend(life, device, cost, ratelimit.MaxDebt)
 		if err != nil {
 			return err
 		}
 		if debt > 0 {
-			c.lastDue = dueAt(time.Now(), c.lastDue, cost, debt)
+			c.lastDue = ratelimit.DueAt(time.Now(), c.lastDue, cost, debt)
 			m.notUntil = c.lastDue
 		}
 	}

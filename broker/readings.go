@@ -83,8 +83,8 @@ func (b *Broker) takeReadings(device *device.Device, payload []byte, room budget
 
 func (b *Broker) reportUnreadable(dev fleet.DeviceNumber, why string) {
 	b.metrics.unreadable.Inc()
-	b.flags.count(dev)
-	b.traces.add(dev, device.TraceUnreadable, why)
+	b.flags.Count(dev)
+	b.traces.Add(dev, device.TraceUnreadable, why)
 }
 
 func (b *Broker) readingLane(unit fleet.ScaleUnit) *background.GroupCommit[pendingReadings] {
@@ -121,7 +121,7 @@ func (b *Broker) commitReadings(ctx context.Context, unit fleet.ScaleUnit, batch
 	for _, pending := range batch {
 		readings = append(readings, pending.readings...)
 	}
-	if err := b.appendOrSpool(ctx, unit, readings); err != nil {
+	if err := b.spool.Append(ctx, unit, readings); err != nil {
 		return err
 	}
 	b.metrics.readings.Add(float64(len(readings)))
@@ -141,4 +141,24 @@ func (b *Broker) setReadingsAside(ctx context.Context, p pendingReadings, cause 
 		p.settle()
 	}
 	return err
+}
+
+// parseReadings returns what it understands of a message, and why it left out the rest. It shows staff both
+// what it left out and what it could not use.
+func (b *Broker) parseReadings(dev *device.Device, payload []byte) ([]reading.Reading, error) {
+	arrived := time.Now()
+	done := b.parsers.Enter(payload)
+	readings, flagged, err := reading.Parse(payload, dev, arrived, b.config.Retention)
+	done()
+	for _, why := range flagged {
+		if b.flags.IsNew(dev.Number, why) {
+			b.traces.Add(dev.Number, device.TraceFlagged, why)
+		}
+	}
+	if err != nil {
+		b.reportUnreadable(dev.Number, err.Error())
+	} else if flagged != nil {
+		b.flags.Count(dev.Number)
+	}
+	return readings, err
 }

@@ -49,7 +49,7 @@ func (c *conn) takePuback(pk *packets.Packet) {
 	switch {
 	case !ok:
 	case pk.ReasonCode >= packets.ErrUnspecifiedError.Code:
-		c.broker.traces.add(t.Box.Device.Number, device.TraceRefused, fmt.Sprintf("the device refused command %s with code %#x", t.Letter.ID, pk.ReasonCode))
+		c.broker.traces.Add(t.Box.Device.Number, device.TraceRefused, fmt.Sprintf("the device refused command %s with code %#x", t.Letter.ID, pk.ReasonCode))
 	default:
 		c.delivered(t)
 	}
@@ -57,7 +57,7 @@ func (c *conn) takePuback(pk *packets.Packet) {
 
 // takeReply settles with the sender once the reply is stored, or at once if it returns why it cannot be.
 func (b *Broker) takeReply(device *device.Device, lease fleet.Lease, payload []byte, from sender) error {
-	done := b.parsers.enter(payload)
+	done := b.parsers.Enter(payload)
 	receipt, err := command.ParseReply(payload)
 	done()
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker/internal/wire"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
@@ -31,9 +32,7 @@ func (b *Broker) locate(ctx context.Context, slot fleet.Slot, relayed bool, reac
 		if addr, ok := b.config.Peer(slot); ok && !relayed && reach(ctx, addr) {
 			break
 		}
-		select {
-		case <-time.After(handoverPoll):
-		case <-ctx.Done():
+		if !background.Sleep(ctx, handoverPoll, nil) {
 			return lease, false, errUnavailable
 		}
 		lease, own = b.serving.Load().Lease(slot, time.Now())

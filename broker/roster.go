@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -148,4 +149,20 @@ func (r *roster) numbers() *roaring.Bitmap {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.online.Clone()
+}
+
+// savePresence writes who is online, and the traces, until ctx ends and once more then.
+// Its first write clears what an earlier process of this node left. That waits for the
+// node's first slots, since until then its name may be another's.
+func (b *Broker) savePresence(ctx context.Context) {
+	for changed := b.config.Slots.Changed(); b.config.Slots.Holdings().Count() == 0; changed = b.config.Slots.Changed() {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+	b.traces.Save(ctx, func(ctx context.Context, events []device.TraceEvent) error {
+		return b.config.Store.SavePresence(ctx, b.config.Node, b.roster.numbers(), events)
+	})
 }

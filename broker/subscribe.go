@@ -46,7 +46,7 @@ func (c *conn) subscribe(ctx context.Context, pk *packets.Packet) error {
 			codes[i] = c.refuseFilter(filter.Filter)
 		}
 	}
-	b.traces.news.Wake() // a gateway's devices come online without a trace event
+	b.traces.PresenceChanged() // a gateway's devices come online without a trace event
 	if len(openings) > 0 {
 		err := c.editSession(ctx, func(s *sessions.State) {
 			for _, o := range openings {
@@ -122,7 +122,7 @@ func (c *conn) unsubscribe(ctx context.Context, pk *packets.Packet) error {
 			codes[i] = packets.CodeNoSubscriptionExisted.Code // §3.11.3
 		}
 	}
-	b.traces.news.Wake()
+	b.traces.PresenceChanged()
 	if !devices.IsEmpty() {
 		err := c.editSession(ctx, func(s *sessions.State) {
 			for device := range roaring.Values(&devices) {

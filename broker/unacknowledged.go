@@ -35,7 +35,7 @@ func (b *Broker) traceSilence(t mailbox.Transmission, size int, what string) {
 	if size > smallBuffer {
 		detail += fmt.Sprintf("; check that the firmware's MQTT buffer holds that much, as PubSubClient's has %d unless it is raised", smallBuffer)
 	}
-	b.traces.add(t.Box.Device.Number, traceUnacknowledged, detail)
+	b.traces.Add(t.Box.Device.Number, traceUnacknowledged, detail)
 }
 
 const traceUnacknowledged device.TraceKind = "unacknowledged"

@@ -144,7 +144,7 @@ func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {
 		if size := out.Len() - start; !c.takes(size) { // [MQTT-3.1.2-25]
 			out.Truncate(start)
 			c.mail.Land(transmission.PacketID)
-			c.broker.traces.add(transmission.Box.Device.Number, device.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
+			c.broker.traces.Add(transmission.Box.Device.Number, device.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
 		} else if transmission.PacketID == 0 && size > smallBuffer {
 			c.broker.expectReply(transmission, size)
 		}

@@ -32,10 +32,7 @@ func (g *GroupCommit[T]) commit(ctx context.Context, items []T) {
 		}
 		// A store that refuses an item is working, so the search for that item need not pause.
 		if count == 1 || !errors.Is(err, g.config.Unstorable) {
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
-			}
+			Sleep(ctx, pause, nil)
 			items, pause = slices.DeleteFunc(items, g.config.Abandoned), min(2*pause, lastRetry)
 		}
 		failed, count = true, (count+1)/2

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -97,13 +98,8 @@ func (s *Slots) Claimant(slot fleet.Slot) string {
 
 // Run confirms the holdings with the store until ctx ends.
 func (s *Slots) Run(ctx context.Context) {
-	for tick := time.Tick(PollInterval); ; {
-		select {
-		case <-tick:
-			s.Recheck(ctx)
-		case <-ctx.Done():
-			return
-		}
+	for range background.Ticks(ctx, PollInterval) {
+		s.Recheck(ctx)
 	}
 }
 

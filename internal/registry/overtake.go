@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
@@ -37,7 +38,7 @@ func (r *Registry) followPast(ctx context.Context, after fleet.Revision) {
 	defer r.loading.Store(false)
 	reading, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	for poll := time.Tick(overtakePoll); ; {
+	for range background.Rounds(ctx, overtakePoll) {
 		count := 0
 		latest, err := r.feed.DeviceChanges(reading, after, func(batch []device.Device) {
 			r.overtake(batch)
@@ -47,11 +48,6 @@ func (r *Registry) followPast(ctx context.Context, after fleet.Revision) {
 		})
 		if err == nil {
 			after = latest
-		}
-		select {
-		case <-poll:
-		case <-ctx.Done():
-			return
 		}
 	}
 }

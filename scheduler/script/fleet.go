@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
@@ -103,9 +104,7 @@ func (h *host) Wait(wait wire.Wait, counts *command.Counts) (err error) {
 		if err != nil || counts.Pending() == 0 || left <= 0 {
 			return err
 		}
-		select {
-		case <-time.After(min(waitPoll, left)):
-		case <-h.ctx.Done():
+		if !background.Sleep(h.ctx, min(waitPoll, left), nil) {
 			return context.Cause(h.ctx)
 		}
 	}

@@ -1,4 +1,4 @@
-package broker
+package ratelimit
 
 import (
 	"testing"
@@ -7,13 +7,13 @@ import (
 
 func TestSmallPayloadPassesTheLargeOnesThatWaitToBeParsed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParsers()
+		p := NewParsers()
 		entered := make(chan func(), cap(p)+10)
 		for range cap(entered) {
-			go func() { entered <- p.enter(make([]byte, freeReplyBytes+1)) }()
+			go func() { entered <- p.Enter(make([]byte, freeReplyBytes+1)) }()
 		}
 		synctest.Wait()
-		p.enter(make([]byte, freeReplyBytes))()
+		p.Enter(make([]byte, freeReplyBytes))()
 		if len(entered) != cap(p) {
 			t.Errorf("%d large payloads are parsed at once, want %d", len(entered), cap(p))
 		}

@@ -1,4 +1,4 @@
-package broker
+package diagnostics
 
 import (
 	"cmp"
@@ -13,7 +13,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
@@ -26,35 +25,35 @@ const (
 	maxTraced    = 1 << 20
 )
 
-// flags counts the messages that were not wholly understood, until the counts are saved.
-type flags struct {
+// Flags counts the messages that were not wholly understood, until the counts are saved.
+type Flags struct {
 	mu      sync.Mutex
 	unsaved map[fleet.DeviceNumber]reading.FlagCount
-	news    background.Wakeup
+	wakeup  background.Wakeup
 
 	seed        maphash.Seed
 	traced      map[uint64]bool // by device and cause
 	tracedSince time.Time
 }
 
-func newFlags() *flags {
-	return &flags{unsaved: make(map[fleet.DeviceNumber]reading.FlagCount), news: background.NewWakeup(), seed: maphash.MakeSeed()}
+func NewFlags() *Flags {
+	return &Flags{unsaved: make(map[fleet.DeviceNumber]reading.FlagCount), wakeup: background.NewWakeup(), seed: maphash.MakeSeed()}
 }
 
-func (f *flags) count(device fleet.DeviceNumber) {
+func (f *Flags) Count(device fleet.DeviceNumber) {
 	f.add(reading.FlagCount{Device: device, Count: 1, LastAt: time.Now().UTC().Truncate(time.Millisecond)})
 }
 
-func (f *flags) add(counts ...reading.FlagCount) {
+func (f *Flags) add(counts ...reading.FlagCount) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, more := range counts {
 		f.unsaved[more.Device] = f.unsaved[more.Device].Plus(more)
 	}
-	f.news.Wake()
+	f.wakeup.Wake()
 }
 
-func (f *flags) take() []reading.FlagCount {
+func (f *Flags) take() []reading.FlagCount {
 	f.mu.Lock()
 	counts := slices.Collect(maps.Values(f.unsaved))
 	clear(f.unsaved)
@@ -63,8 +62,8 @@ func (f *flags) take() []reading.FlagCount {
 	return counts
 }
 
-// isNews reports whether the device's trace has lately had nothing like why, whatever its digits.
-func (f *flags) isNews(device fleet.DeviceNumber, why string) bool {
+// IsNew reports whether the device's trace has lately had nothing like why, whatever its digits.
+func (f *Flags) IsNew(device fleet.DeviceNumber, why string) bool {
 	key := uint64(device) ^ maphash.String(f.seed, strings.Join(strings.FieldsFunc(why, unicode.IsDigit), ""))
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -76,43 +75,23 @@ func (f *flags) isNews(device fleet.DeviceNumber, why string) bool {
 	return !known
 }
 
-// parseReadings returns what it understands of a message, and why it left out the rest. It shows staff both
-// what it left out and what it could not use.
-func (b *Broker) parseReadings(dev *device.Device, payload []byte) ([]reading.Reading, error) {
-	arrived := time.Now()
-	done := b.parsers.enter(payload)
-	readings, flagged, err := reading.Parse(payload, dev, arrived, b.config.Retention)
-	done()
-	for _, why := range flagged {
-		if b.flags.isNews(dev.Number, why) {
-			b.traces.add(dev.Number, device.TraceFlagged, why)
-		}
-	}
-	if err != nil {
-		b.reportUnreadable(dev.Number, err.Error())
-	} else if flagged != nil {
-		b.flags.count(dev.Number)
-	}
-	return readings, err
-}
-
-// saveFlags writes the counts until ctx ends, and once more then.
-func (b *Broker) saveFlags(ctx context.Context) {
+// Save writes the counts until ctx ends, and once more then.
+func (f *Flags) Save(ctx context.Context, write func(context.Context, []reading.FlagCount) error) {
 	save := func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 		defer cancel()
 		var failed error
-		for batch := range slices.Chunk(b.flags.take(), maxUnsavedEvents) {
+		for batch := range slices.Chunk(f.take(), maxUnsavedEvents) {
 			if failed == nil {
-				failed = b.config.Store.AddFlags(ctx, batch)
+				failed = write(ctx, batch)
 			}
 			if failed != nil {
-				b.flags.add(batch...)
+				f.add(batch...)
 			}
 		}
 	}
 	defer save()
-	for b.flags.news.Wait(ctx); ctx.Err() == nil; b.flags.news.Wait(ctx) {
+	for f.wakeup.Wait(ctx); ctx.Err() == nil; f.wakeup.Wait(ctx) {
 		save()
 		time.Sleep(flagInterval)
 	}

@@ -1,4 +1,6 @@
-package broker
+// Package diagnostics gathers what staff are shown of how devices behave: traces, counts of
+// flagged messages, and alerts. Each is saved in the background, and never slows a device.
+package diagnostics
 
 import (
 	"context"
@@ -22,26 +24,32 @@ const (
 	eventsPerWrite = 4096
 
 	maxTraceDetail = 400
+	writeTimeout   = 10 * time.Second
 )
 
-// traces collects events until they are saved. Its saver also wakes for each change of presence.
-type traces struct {
+// Traces collects events until they are saved.
+type Traces struct {
 	mu      sync.Mutex
 	unsaved []device.TraceEvent
-	news    background.Wakeup
+	wakeup  background.Wakeup
 }
 
-func (t *traces) add(dev fleet.DeviceNumber, kind device.TraceKind, detail string) {
+func NewTraces() *Traces { return &Traces{wakeup: background.NewWakeup()} }
+
+// PresenceChanged brings on a write, for a device that has come or gone with no event.
+func (t *Traces) PresenceChanged() { t.wakeup.Wake() }
+
+func (t *Traces) Add(dev fleet.DeviceNumber, kind device.TraceKind, detail string) {
 	event := device.TraceEvent{Device: dev, At: time.Now().UTC(), Kind: kind, Detail: fleet.Printable(detail, maxTraceDetail)}
 	t.mu.Lock()
 	if len(t.unsaved) < maxUnsavedEvents {
 		t.unsaved = append(t.unsaved, event)
 	}
 	t.mu.Unlock()
-	t.news.Wake()
+	t.wakeup.Wake()
 }
 
-func (t *traces) take() []device.TraceEvent {
+func (t *Traces) take() []device.TraceEvent {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	events := t.unsaved
@@ -49,24 +57,15 @@ func (t *traces) take() []device.TraceEvent {
 	return events
 }
 
-// savePresence writes who is online, and the traces, until ctx ends and once more then.
-// Its first write clears what an earlier process of this node left. That waits for the
-// node's first slots, since until then its name may be another's.
-func (b *Broker) savePresence(ctx context.Context) {
-	for changed := b.config.Slots.Changed(); b.config.Slots.Holdings().Count() == 0; changed = b.config.Slots.Changed() {
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
-		}
-	}
+// Save writes the events until ctx ends, and once more then. Each write is also to store who is online.
+func (t *Traces) Save(ctx context.Context, write func(context.Context, []device.TraceEvent) error) {
 	save := func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 		defer cancel()
-		for events, more := b.traces.take(), true; more; more = len(events) > 0 {
+		for events, more := t.take(), true; more; more = len(events) > 0 {
 			count := min(len(events), eventsPerWrite)
-			if err := b.config.Store.SavePresence(ctx, b.config.Node, b.roster.numbers(), events[:count]); err != nil {
-				b.traces.news.Wake() // the events are gone, but the next try has all of presence
+			if err := write(ctx, events[:count]); err != nil {
+				t.wakeup.Wake() // the events are gone, but the next try has all of presence
 				return
 			}
 			events = events[count:]
@@ -76,6 +75,6 @@ func (b *Broker) savePresence(ctx context.Context) {
 	for ctx.Err() == nil {
 		save()
 		time.Sleep(presenceInterval)
-		b.traces.news.Wait(ctx)
+		t.wakeup.Wait(ctx)
 	}
 }
