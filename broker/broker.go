@@ -2,10 +2,10 @@
 // over MQTT or HTTP, sends them their mailboxes, and stores their readings and replies before it
 // acknowledges them. It is not a general broker; nothing is routed between clients.
 //
-// An idle connection is parked, if its socket allows, and then has no goroutine. One crew reads from
+// An idle connection is parked, if its socket allows, and then has no goroutine. One pool of workers reads from
 // those that have input and another writes to those that have output, so nothing else ever waits on a socket.
 //
-// Lock order: roster.mu or a lane, then client.mu, then the beat, the mailbox index or the socket, then a crew.
+// Lock order: clientTable.mu or a group commit, then client.mu, then the resend list, the mailbox index or the socket, then a pool.
 package broker
 
 import (
@@ -24,13 +24,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/kingfleet/kingfleet/broker/internal/budget"
-	"github.com/kingfleet/kingfleet/broker/internal/crew"
 	"github.com/kingfleet/kingfleet/broker/internal/diagnostics"
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
 	"github.com/kingfleet/kingfleet/broker/internal/parking"
 	"github.com/kingfleet/kingfleet/broker/internal/ratelimit"
 	"github.com/kingfleet/kingfleet/broker/internal/sessions"
 	"github.com/kingfleet/kingfleet/broker/internal/spool"
+	"github.com/kingfleet/kingfleet/broker/internal/workers"
 	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/control"
@@ -94,15 +94,15 @@ type Broker struct {
 	// serving is the slots for which letters is complete, as of its last read of the feed.
 	serving atomic.Pointer[cluster.Holdings]
 
-	roster   *roster
-	spreads  spreads
-	beat     beat
+	clients  *clientTable
+	offers   offerQueue
+	resends  resendList
 	traces   *diagnostics.Traces
 	flags    *diagnostics.Flags
 	watchers watchers
 	parsers  ratelimit.Parsers
-	receipts receiptLanes
-	readings readingLanes
+	receipts receiptQueues
+	readings readingQueues
 	spool    *spool.Spool
 	alerts   diagnostics.Alerts
 	quotas   ratelimit.Quotas
@@ -113,13 +113,13 @@ type Broker struct {
 	// Room for large packets as they arrive, and for their readings until those are stored.
 	arriving, parsed *budget.Budget
 
-	readers, writers *crew.Crew[*conn]
+	readers, writers *workers.Pool[*conn]
 	conns            sync.WaitGroup // each until its reader has finished
 
 	webSockets    *handoff
 	peerTransport *http.Transport
 
-	strangers      *rate.Limiter // look-ups of ids and tokens that are not in memory
+	lookups        *rate.Limiter // look-ups of ids and tokens that are not in memory
 	searches       *rate.Limiter // devices looked at for the sake of failed logins
 	requestPace    *ratelimit.Pacer[fleet.DeviceNumber]
 	activationPace *ratelimit.Pacer[string] // by device code
@@ -132,9 +132,9 @@ func New(config Config) *Broker {
 	b := &Broker{
 		config:         config,
 		letters:        mailbox.NewIndex(),
-		roster:         newRoster(),
-		spreads:        spreads{news: background.NewWakeup()},
-		beat:           beat{hurry: background.NewWakeup()},
+		clients:        newClientTable(),
+		offers:         offerQueue{wakeup: background.NewWakeup()},
+		resends:        resendList{wakeup: background.NewWakeup()},
 		traces:         diagnostics.NewTraces(),
 		flags:          diagnostics.NewFlags(),
 		alerts:         diagnostics.NewAlerts(),
@@ -143,7 +143,7 @@ func New(config Config) *Broker {
 		arriving:       budget.New(arrivingBytes, arrivingBytesOfUnit),
 		parsers:        ratelimit.NewParsers(),
 		parsed:         budget.New(parsedBytes, parsedBytesOfUnit),
-		writers:        crew.New((*conn).writeIfDue, store.GiveWay),
+		writers:        workers.NewPool((*conn).writeIfDue, store.GiveWay),
 		webSockets:     newHandoff(),
 		peerTransport:  newPeerTransport(),
 		requestPace:    ratelimit.NewPacer[fleet.DeviceNumber](rate.Limit(deviceAllowance.messagesPerSecond), deviceAllowance.messagesPerSecond),
@@ -151,15 +151,15 @@ func New(config Config) *Broker {
 		codesByNetwork: ratelimit.NewPacer[netip.Prefix](codesPerSecondAndCaller, codesPerSecondAndCaller*codeBurstSeconds),
 		codes:          rate.NewLimiter(codesPerSecond, codesPerSecond*codeBurstSeconds),
 		searches:       rate.NewLimiter(searchedPerSecond, device.MaxImportRows),
-		strangers:      rate.NewLimiter(strangersPerSecond, strangersPerSecond),
-		readings:       readingLanes{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*background.GroupCommit[pendingReadings])},
+		lookups:        rate.NewLimiter(lookupsPerSecond, lookupsPerSecond),
+		readings:       readingQueues{pace: rate.NewLimiter(readingCommitsPerSecond, 1), byUnit: make(map[fleet.ScaleUnit]*background.GroupCommit[pendingReadings])},
 	}
-	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.roster.numbers().AndCardinality(config.Registry.Enrolled()) })
+	b.metrics = newMetrics(config.Metrics, func() uint64 { return b.clients.numbers().AndCardinality(config.Registry.Enrolled()) })
 	b.spool = &spool.Spool{
 		Store: config.Store, Units: config.Readings, Registry: config.Registry, Slots: config.Slots,
 		SetAside: b.setAside, Alerts: b.alerts, Bytes: b.metrics.spoolBytes, Log: config.Log,
 	}
-	b.receipts = receiptLanes{urgent: b.newReceiptLane(store.Urgent), routine: b.newReceiptLane(store.Routine), urgentUntil: make(map[string]time.Time)}
+	b.receipts = receiptQueues{urgent: b.newReceiptQueue(store.Urgent), routine: b.newReceiptQueue(store.Routine), urgentUntil: make(map[string]time.Time)}
 	meterLag(config.Metrics, readingsLane, b.readings.lag)
 	meterLag(config.Metrics, repliesLane, b.receipts.Lag)
 	b.serving.Store(&cluster.Holdings{})
@@ -192,10 +192,10 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	committers.Go(func() { b.alerts.Save(committing, b.config.Store.RaiseAlert, b.config.Log) })
 	committers.Go(func() { b.sessions.Run(committing) })
 
-	b.readers = crew.New(func(c *conn) { c.readIfDue(ctx) }, store.GiveWay)
+	b.readers = workers.NewPool(func(c *conn) { c.readIfDue(ctx) }, store.GiveWay)
 	serving.Go(func() { b.follow(ctx) })
 	serving.Go(func() { b.fanOut(ctx) })
-	serving.Go(func() { b.patrol(ctx) })
+	serving.Go(func() { b.runTimers(ctx) })
 	serving.Go(func() { b.spool.Run(ctx) })
 	serving.Go(func() { b.recheckWatchers(ctx) })
 	for _, listener := range append(devices, b.webSockets) {
@@ -206,7 +206,7 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	}
 	serving.Wait()
 	b.conns.Wait()
-	for _, c := range b.roster.all() { // those that poll over HTTP are left
+	for _, c := range b.clients.all() { // those that poll over HTTP are left
 		c.end(errShutdown)
 	}
 	b.peerTransport.CloseIdleConnections()

@@ -10,27 +10,27 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
-// A client is whoever has logged in, by any way: a device, a gateway, or a watcher of the statistics.
+// A client is whoever has logged in, by any transport: a device, a gateway, or a watcher of the statistics.
 type client struct {
-	broker *Broker
-	way    way
+	broker    *Broker
+	transport transport
 
 	// Set at login.
-	device *device.Device // as it was then; nil for a watcher
-	pass   device.Pass
-	lease  fleet.Lease
+	device     *device.Device // as it was then; nil for a watcher
+	credential device.Pass
+	lease      fleet.Lease
 
-	sessions []*session // guarded by the roster's lock
+	sessions []*session // guarded by the client table's lock
 
-	mu        sync.Mutex
-	ended     *cause
-	mail      mailbox.Carrier
-	expiry    *time.Timer // of a pass that has an end
-	patrolled bool
+	mu           sync.Mutex
+	ended        *cause
+	mail         mailbox.Dispatcher
+	expiry       *time.Timer // of a credential that has an end
+	onResendList bool
 }
 
-// A way is how a client is reached. Its methods are called with client.mu held, and never wait.
-type way interface {
+// A transport is how a client is reached. Its methods are called with client.mu held, and never wait.
+type transport interface {
 	// wake says that there is mail to send.
 	wake()
 	hangUp(why *cause)
@@ -42,11 +42,11 @@ type session struct {
 	client *client
 }
 
-// join puts a client that has logged in on the roster.
+// join puts a client that has logged in in the client table.
 func (c *client) join(from string) {
 	b := c.broker
-	earlier := b.roster.add(c)
-	// A revocation or a handover since the login's checks would have missed us on the roster.
+	earlier := b.clients.add(c)
+	// A revocation or a handover since the login's checks would have missed us in the client table.
 	c.recheck()
 	c.endIfSlotMoved(time.Now())
 	if earlier == nil || !earlier.polls() || !c.polls() {
@@ -54,9 +54,9 @@ func (c *client) join(from string) {
 	}
 }
 
-// leave takes a client that has ended off the roster.
+// leave takes a client that has ended out of the client table.
 func (c *client) leave(why *cause) {
-	c.broker.roster.remove(c)
+	c.broker.clients.remove(c)
 	c.trace(device.TraceDisconnected, why.text)
 }
 
@@ -71,16 +71,16 @@ func (c *client) endLocked(why *cause) {
 	if c.ended == nil {
 		c.ended = why
 		c.expireAt(time.Time{})
-		c.way.hangUp(why)
+		c.transport.hangUp(why)
 	}
 }
 
-// recheck ends a client that its device no longer admits, now or when its pass runs out.
+// recheck ends a client that its device no longer admits, now or when its credential runs out.
 func (c *client) recheck() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	device := c.broker.config.Registry.At(c.device.Number)
-	switch until, ok := device.Honors(c.pass, time.Now()); {
+	switch until, ok := device.Honors(c.credential, time.Now()); {
 	case c.ended != nil:
 	case !ok && !until.IsZero():
 		c.endLocked(errExpired)
@@ -105,10 +105,10 @@ func (c *client) expireAt(until time.Time) {
 
 // deviceChanged ends the clients that may no longer act for a device.
 func (b *Broker) deviceChanged(device *device.Device) {
-	for _, c := range b.roster.loggedInAs(device.Number) {
+	for _, c := range b.clients.loggedInAs(device.Number) {
 		c.recheck()
 	}
-	if s := b.roster.session(device.Number); s != nil && s.client.isGateway() && !s.client.device.Carries(device) {
+	if s := b.clients.session(device.Number); s != nil && s.client.isGateway() && !s.client.device.Carries(device) {
 		s.client.end(errReassigned.saying("device " + device.ID + " was taken from it"))
 	}
 }
@@ -116,7 +116,7 @@ func (b *Broker) deviceChanged(device *device.Device) {
 func (c *client) isGateway() bool { return c.device != nil && c.device.IsGateway }
 
 func (c *client) endIfSlotMoved(now time.Time) {
-	if !c.broker.holds(c.lease, now) {
+	if !c.broker.ownsLease(c.lease, now) {
 		c.end(errSlotMoved)
 	}
 }
@@ -127,31 +127,31 @@ func (s *session) offer(letter *mailbox.Letter, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.mail.Offer(&s.Box, letter)
-	if socket, ok := c.way.(*conn); ok && letter.Priority == command.Emergency {
-		socket.hurry(now)
+	if socket, ok := c.transport.(*conn); ok && letter.Priority == command.Emergency {
+		socket.prioritize(now)
 	}
 	c.prompt(now)
 }
 
-// prompt sends whatever is ready, and has the patrol come back for the rest. The caller holds c.mu.
+// prompt sends whatever is ready, and joins the resend list for the rest. The caller holds c.mu.
 func (c *client) prompt(now time.Time) {
 	if c.ended != nil || !c.mail.Busy() {
 		return
 	}
 	if c.mail.Ready(now) {
-		c.way.wake()
+		c.transport.wake()
 	}
-	c.putOnBeat()
+	c.joinResendList()
 }
 
-func (c *client) putOnBeat() {
-	if !c.patrolled {
-		c.patrolled = true
-		c.broker.beat.add(c)
+func (c *client) joinResendList() {
+	if !c.onResendList {
+		c.onResendList = true
+		c.broker.resends.add(c)
 	}
 }
 
-// maySend is false while the node may not have heard of a withdrawal. The patrol resumes when it has.
+// maySend is false while the node may not have heard of a withdrawal. The resend list brings it back when it has.
 func (c *client) maySend(now time.Time) bool {
 	lease, ok := c.broker.serving.Load().Lease(c.lease.Slot, now)
 	return ok && lease == c.lease

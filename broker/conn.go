@@ -19,7 +19,7 @@ import (
 // A conn is a client that speaks MQTT.
 type conn struct {
 	client
-	duties
+	pendingIO
 	socket  net.Conn
 	limits  *allowance
 	relayed bool
@@ -35,7 +35,7 @@ type conn struct {
 	resumption           func()    // of a persistent session's subscriptions; it acts once
 
 	// For parking. The functions are made once, to leave no garbage.
-	spot   parking.Spot // nil if the reader must stay, as under WebSocket
+	parker parking.Parker // nil if the reader must stay, as under WebSocket
 	peek   func() error
 	resume func()
 
@@ -59,10 +59,10 @@ type conn struct {
 
 // serve logs a client in, and reads until it first falls idle or ends.
 func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
-	c := &conn{socket: socket, spot: parking.SpotOf(socket), relayed: relayed}
+	c := &conn{socket: socket, parker: parking.ParkerOf(socket), relayed: relayed}
 	c.in = bufio.NewReaderSize(c, deviceAllowance.readBuffer)
-	c.broker, c.way, c.roomMade.L = b, c, &c.mu
-	c.peek, c.resume = c.peekByte, func() { c.enlist(b.readers, &c.toRead) }
+	c.broker, c.transport, c.roomMade.L = b, c, &c.mu
+	c.peek, c.resume = c.peekByte, func() { c.enqueue(b.readers, &c.toRead) }
 	c.allow(&deviceAllowance)
 	c.stopWatchingShutdown = context.AfterFunc(ctx, func() { c.end(errShutdown) })
 	b.conns.Add(1)
@@ -76,13 +76,13 @@ func (b *Broker) serve(ctx context.Context, socket net.Conn, relayed bool) {
 
 // read handles packets until the connection ends, or is idle and can be parked.
 func (c *conn) read(ctx context.Context) {
-	for c.spot == nil || !c.spot.Idle(c.peek) {
+	for c.parker == nil || !c.parker.Idle(c.peek) {
 		if err := c.readPacket(ctx); err != nil {
 			c.finish(err)
 			return
 		}
 	}
-	c.spot.Park(c.resume)
+	c.parker.Park(c.resume)
 }
 
 // peekByte may lose an error, but the next read meets it again.
@@ -195,6 +195,6 @@ func (c *conn) hangUp(why *cause) {
 	if c.version == wire.V5 && why.code != 0 {
 		c.encode(&packets.Packet{FixedHeader: packets.FixedHeader{Type: packets.Disconnect}, ReasonCode: why.code})
 	}
-	_ = c.socket.SetWriteDeadline(time.Now().Add(farewellTimeout)) // hurries a write under way
+	_ = c.socket.SetWriteDeadline(time.Now().Add(farewellTimeout)) // cuts short a write under way
 	c.wake()
 }

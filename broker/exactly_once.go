@@ -48,7 +48,7 @@ func (b *Broker) awaitRecords(device uint32) {
 		defer c.mu.Unlock()
 		return c.inbound.unrecorded > 0
 	}
-	for giveUp := time.Now().Add(handoverPatience); recording() && time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(handoverTimeout); recording() && time.Now().Before(giveUp); {
 		time.Sleep(handoverPoll)
 	}
 }

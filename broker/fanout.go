@@ -16,24 +16,24 @@ import (
 // fanOutStep is how many devices are offered a letter before an emergency may cut in.
 const fanOutStep = 1024
 
-// A spread is a letter on its way to the mailboxes of the devices that were online when it arrived.
-type spread struct {
+// An offer is a letter on its way to the mailboxes of the devices that were online when it arrived.
+type offer struct {
 	letter  *mailbox.Letter
 	devices roaring.ManyIntIterable
 }
 
-// spreads lets the feed be read on time, however long a broadcast takes. It holds
+// offerQueue lets the feed be read on time, however long a broadcast takes. It holds
 // no more letters than the index does.
-type spreads struct {
+type offerQueue struct {
 	mu                  sync.Mutex
-	emergencies, others []spread
-	news                background.Wakeup
+	emergencies, others []offer
+	wakeup              background.Wakeup
 }
 
-func (b *Broker) spread(arrivals []mailbox.Arrival) {
-	s := &b.spreads
+func (b *Broker) queueOffers(arrivals []mailbox.Arrival) {
+	s := &b.offers
 	for _, arrival := range arrivals {
-		online := b.roster.among(arrival.Devices)
+		online := b.clients.among(arrival.Devices)
 		if online.IsEmpty() {
 			continue
 		}
@@ -42,17 +42,17 @@ func (b *Broker) spread(arrivals []mailbox.Arrival) {
 			queue = &s.emergencies
 		}
 		s.mu.Lock()
-		*queue = append(*queue, spread{arrival.Letter, online.ManyIterator()})
+		*queue = append(*queue, offer{arrival.Letter, online.ManyIterator()})
 		s.mu.Unlock()
-		s.news.Wake()
+		s.wakeup.Wake()
 	}
 }
 
 // next fills step with devices, and returns their letter, or nil if none is waiting.
-func (s *spreads) next(step []fleet.DeviceNumber) (*mailbox.Letter, []fleet.DeviceNumber) {
+func (s *offerQueue) next(step []fleet.DeviceNumber) (*mailbox.Letter, []fleet.DeviceNumber) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, queue := range [...]*[]spread{&s.emergencies, &s.others} {
+	for _, queue := range [...]*[]offer{&s.emergencies, &s.others} {
 		for ; len(*queue) > 0; *queue = (*queue)[1:] {
 			first := (*queue)[0]
 			if count := first.devices.NextMany(step); count > 0 {
@@ -69,13 +69,13 @@ func (b *Broker) fanOut(ctx context.Context) {
 	step := make([]fleet.DeviceNumber, fanOutStep)
 	sessions := make([]*session, 0, fanOutStep)
 	for ctx.Err() == nil {
-		letter, devices := b.spreads.next(step)
+		letter, devices := b.offers.next(step)
 		if letter == nil {
-			b.spreads.news.Wait(ctx)
+			b.offers.wakeup.Wait(ctx)
 			continue
 		}
 		now := time.Now()
-		for _, s := range b.roster.appendSessions(sessions, devices) {
+		for _, s := range b.clients.appendSessions(sessions, devices) {
 			s.offer(letter, now)
 		}
 	}

@@ -21,28 +21,28 @@ func (b *Broker) follow(ctx context.Context) {
 }
 
 func (b *Broker) catchUp(ctx context.Context, revision *fleet.Revision) error {
-	// The holdings are read first, so they are never fresher than the commands.
-	before, held := b.serving.Load(), b.config.Slots.Holdings()
+	// The leases are read first, so they are never fresher than the commands.
+	before, leases := b.serving.Load(), b.config.Slots.Holdings()
 
 	var arrivals []mailbox.Arrival
 	var err error
 	switch {
-	case held.GainedSince(before): // the last owner's receipts are not in the feed
+	case leases.GainedSince(before): // the last owner's receipts are not in the feed
 		arrivals, err = b.reload(ctx, revision)
-	case held.Count() > 0:
+	case leases.Count() > 0:
 		arrivals, err = b.readChanges(ctx, revision)
 	}
 	if err != nil {
 		return err
 	}
-	b.serving.Store(held)
+	b.serving.Store(leases)
 
-	b.spread(arrivals)
-	if held.Epochs != before.Epochs {
+	b.queueOffers(arrivals)
+	if leases.Epochs != before.Epochs {
 		b.endMoved()
 	}
 	if !before.Fresh(time.Now()) {
-		b.beat.hurry.Wake()
+		b.resends.wakeup.Wake()
 	}
 	return nil
 }

@@ -31,8 +31,8 @@ type request struct {
 	body    []byte
 
 	// Set by logIn.
-	device *device.Device
-	pass   device.Pass
+	device     *device.Device
+	credential device.Pass
 }
 
 type handler func(*request) error
@@ -81,7 +81,7 @@ func (b *Broker) loggedIn(handle handler) handler {
 	return func(r *request) error {
 		shown := r.credentials()
 		var refusal *cause
-		if r.device, r.pass, refusal = b.authenticate(r.Context(), shown); refusal != nil {
+		if r.device, r.credential, refusal = b.authenticate(r.Context(), shown); refusal != nil {
 			if refusal == errBadLogin {
 				b.traceBadLogin(shown, r.RemoteAddr)
 			}
@@ -107,13 +107,13 @@ func (b *Broker) loggedIn(handle handler) handler {
 	}
 }
 
-func (r *request) credentials() []credential {
+func (r *request) credentials() []attempt {
 	if user, password, basic := r.BasicAuth(); basic {
 		return basicCredentials(user, password)
 	}
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		token = strings.TrimSpace(token)
-		return []credential{{device.TokenSubject(token), token}}
+		return []attempt{{device.TokenSubject(token), token}}
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func (r *request) require(scope device.TokenScope) error {
 	switch {
 	case r.device.IsGateway:
 		return api.NewProblem(http.StatusForbidden, "a gateway acts for its devices over MQTT only")
-	case !r.pass.Allows(scope):
+	case !r.credential.Allows(scope):
 		return api.NewProblem(http.StatusForbidden, fmt.Sprintf("the token's scope does not allow this; get one with the scope %s", scope))
 	}
 	return nil

@@ -20,7 +20,7 @@ func (b *Broker) issueToken(r *request) error {
 		return err
 	}
 	now := time.Now()
-	token, end, err := r.device.IssueToken(r.pass, time.Duration(asked.TTL), asked.Scope, now)
+	token, end, err := r.device.IssueToken(r.credential, time.Duration(asked.TTL), asked.Scope, now)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (b *Broker) rotateKey(r *request) error {
 	if err := r.withKey(&asked, `{"overlap":"1h"}`); err != nil {
 		return err
 	}
-	key, err := b.config.Control.RotateKey(r.Context(), r.device, r.pass, time.Duration(asked.Overlap))
+	key, err := b.config.Control.RotateKey(r.Context(), r.device, r.credential, time.Duration(asked.Overlap))
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (b *Broker) rotateKey(r *request) error {
 
 // withKey refuses a token, which could otherwise outlive itself, and reads the optional body.
 func (r *request) withKey(options any, example string) error {
-	if !r.pass.IsKey() {
+	if !r.credential.IsKey() {
 		return api.NewProblem(http.StatusForbidden, "a token cannot get a token or a key; log in with the key")
 	}
 	if len(bytes.TrimSpace(r.body)) == 0 {

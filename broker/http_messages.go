@@ -50,7 +50,7 @@ func (b *Broker) postReply(r *request) error {
 		if err := b.paceBody(r, 0); err != nil {
 			return err
 		}
-		p := &post{fenced: func() bool { return !b.holds(lease, time.Now()) }}
+		p := &post{fenced: func() bool { return !b.ownsLease(lease, time.Now()) }}
 		return r.commit(p, func(from sender) error { return b.takeReply(r.device, lease, r.body, from) })
 	})
 }

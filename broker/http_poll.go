@@ -18,26 +18,26 @@ import (
 // that its device stays online until the next poll takes its place.
 type poller struct {
 	client
-	news   background.Wakeup
+	wakeup background.Wakeup
 	linger *time.Timer // guarded by mu
 }
 
-func (p *poller) wake() { p.news.Wake() }
+func (p *poller) wake() { p.wakeup.Wake() }
 
 func (p *poller) hangUp(why *cause) {
-	p.news.Wake()
+	p.wakeup.Wake()
 	if p.linger != nil {
 		p.linger.Stop()
 	}
 	if why == errTakenOver {
-		go p.broker.roster.remove(&p.client) // the device has not left
+		go p.broker.clients.remove(&p.client) // the device has not left
 	} else {
 		go p.leave(why)
 	}
 }
 
 func (c *client) polls() bool {
-	_, ok := c.way.(*poller)
+	_, ok := c.transport.(*poller)
 	return ok
 }
 
@@ -69,9 +69,9 @@ func (b *Broker) poll(r *request) error {
 		return err
 	}
 	return b.atOwner(r, func(lease fleet.Lease) error {
-		p := &poller{news: background.NewWakeup()}
-		p.broker, p.way, p.device, p.pass, p.lease = b, p, r.device, r.pass, lease
-		p.mail = b.letters.NewCarrier(mailbox.MaxWindow, b.config.ResendAfter)
+		p := &poller{wakeup: background.NewWakeup()}
+		p.broker, p.transport, p.device, p.credential, p.lease = b, p, r.device, r.credential, lease
+		p.mail = b.letters.NewDispatcher(mailbox.MaxWindow, b.config.ResendAfter)
 		p.join(r.RemoteAddr)
 		letters, err := p.await(r, asked)
 		if err == nil && r.Context().Err() == nil {
@@ -83,7 +83,7 @@ func (b *Broker) poll(r *request) error {
 
 // await returns as soon as there is mail, or with none after the wait.
 func (p *poller) await(r *request, asked pollQuery) ([]mailbox.Transmission, error) {
-	s := p.broker.roster.attach(&p.client, p.device)
+	s := p.broker.clients.attach(&p.client, p.device)
 	p.mu.Lock()
 	p.mail.Open(&s.Box, false)
 	p.mu.Unlock()
@@ -94,7 +94,7 @@ func (p *poller) await(r *request, asked pollQuery) ([]mailbox.Transmission, err
 			return letters, err
 		}
 		select {
-		case <-p.news:
+		case <-p.wakeup:
 		case <-timeout:
 			return nil, nil
 		case <-r.Context().Done():
@@ -113,7 +113,7 @@ func (p *poller) collect(asked pollQuery) (letters []mailbox.Transmission, err e
 	}
 	now := time.Now()
 	if !p.maySend(now) {
-		p.putOnBeat()
+		p.joinResendList()
 		return nil, nil
 	}
 	for room := maxPacketBytes - len(`{"items":[]}`); len(letters) < asked.limit; {
@@ -136,7 +136,7 @@ func (p *poller) rest(s *session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s.Close()
-	p.mail = mailbox.Carrier{}
+	p.mail = mailbox.Dispatcher{}
 	if p.ended == nil {
 		p.linger = time.AfterFunc(pollLinger, func() { p.end(errNoPoll) })
 	}

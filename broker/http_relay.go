@@ -24,7 +24,7 @@ const (
 
 func newPeerTransport() *http.Transport {
 	return &http.Transport{
-		DialContext:           (&net.Dialer{Timeout: handoverPatience}).DialContext,
+		DialContext:           (&net.Dialer{Timeout: handoverTimeout}).DialContext,
 		MaxIdleConnsPerHost:   peerIdleConns,
 		IdleConnTimeout:       peerIdleTimeout,
 		ResponseHeaderTimeout: maxPollWait + commitTimeout,
@@ -73,7 +73,7 @@ func (b *Broker) servePeers(ctx context.Context, peers net.Listener) {
 
 	b.accept(ctx, peers, func(socket net.Conn) {
 		peeked := &peekedConn{socket, bufio.NewReaderSize(socket, 1)}
-		_ = socket.SetReadDeadline(time.Now().Add(handoverPatience)) // a closed socket fails the read too
+		_ = socket.SetReadDeadline(time.Now().Add(handoverTimeout)) // a closed socket fails the read too
 		switch first, err := peeked.in.Peek(1); {
 		case err != nil:
 			_ = socket.Close()

@@ -17,16 +17,16 @@ import (
 // maxIDLength is that of the longest id that device.ValidateID accepts.
 const maxIDLength = 128
 
-// A credential is an id, and a key or token.
-type credential struct{ id, secret string }
+// An attempt is an id, and a key or token, that someone shows to log in.
+type attempt struct{ id, secret string }
 
 // basicCredentials returns each way to read HTTP's Basic credentials, the longest id first.
 // They are split at their first colon (RFC 7617 §2), but both an id and a key may have more.
-func basicCredentials(user, password string) (readings []credential) {
+func basicCredentials(user, password string) (readings []attempt) {
 	whole := user + ":" + password
 	for i := min(len(whole)-1, maxIDLength); i > 0; i-- {
 		if whole[i] == ':' {
-			readings = append(readings, credential{whole[:i], whole[i+1:]})
+			readings = append(readings, attempt{whole[:i], whole[i+1:]})
 		}
 	}
 	return readings
@@ -44,10 +44,10 @@ func (b *Broker) lookUp(ctx context.Context, id string, wanted func(*device.Devi
 
 // findFresh tries again after a miss, as another node may have enrolled or changed a device since our last poll.
 func (b *Broker) findFresh(ctx context.Context, find func() *device.Device) (*device.Device, error) {
-	if device := find(); device != nil || !b.strangers.Allow() {
+	if device := find(); device != nil || !b.lookups.Allow() {
 		return device, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, handoverPatience)
+	ctx, cancel := context.WithTimeout(ctx, handoverTimeout)
 	defer cancel()
 	if _, err := b.config.Registry.Sync(ctx); err != nil {
 		return nil, err
@@ -56,12 +56,12 @@ func (b *Broker) findFresh(ctx context.Context, find func() *device.Device) (*de
 }
 
 // authenticate checks the key or token of a device or gateway, whichever way it came.
-func (b *Broker) authenticate(ctx context.Context, shown []credential) (dev *device.Device, pass device.Pass, refusal *cause) {
+func (b *Broker) authenticate(ctx context.Context, shown []attempt) (dev *device.Device, credential device.Pass, refusal *cause) {
 	dev, err := b.findFresh(ctx, func() *device.Device {
 		for _, c := range shown {
 			if d := b.config.Registry.Identity(c.id); d != nil && d.Gateway == "" {
 				var ok bool
-				if pass, ok = d.Admit(c.secret, time.Now()); ok {
+				if credential, ok = d.Admit(c.secret, time.Now()); ok {
 					return d
 				}
 			}
@@ -70,25 +70,25 @@ func (b *Broker) authenticate(ctx context.Context, shown []credential) (dev *dev
 	})
 	switch {
 	case err != nil:
-		return nil, pass, errUnavailable
+		return nil, credential, errUnavailable
 	case dev == nil:
-		return nil, pass, errBadLogin
+		return nil, credential, errBadLogin
 	case !dev.KeyUnused:
-		return dev, pass, nil
+		return dev, credential, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	switch err := b.config.Control.ConfirmKey(ctx, dev, pass); {
+	switch err := b.config.Control.ConfirmKey(ctx, dev, credential); {
 	case errors.Is(err, fleet.ErrConflict):
-		return nil, pass, errBadLogin
+		return nil, credential, errBadLogin
 	case err != nil:
-		return nil, pass, errUnavailable
+		return nil, credential, errUnavailable
 	}
-	return dev, pass, nil
+	return dev, credential, nil
 }
 
 // traceBadLogin tells a device's keepers what its caller is not told.
-func (b *Broker) traceBadLogin(shown []credential, from string) {
+func (b *Broker) traceBadLogin(shown []attempt, from string) {
 	if dev, id := b.inOtherCase(shown); dev != nil {
 		b.traces.Add(dev.Number, device.TraceRefused, fmt.Sprintf("login from %s with the right key, but as %q; letter case matters, so use %q", from, id, dev.ID))
 		return
@@ -111,7 +111,7 @@ func (b *Broker) traceBadLogin(shown []credential, from string) {
 }
 
 // inOtherCase returns the device whose key was shown with its id in another letter case, and that spelling.
-func (b *Broker) inOtherCase(shown []credential) (found *device.Device, id string) {
+func (b *Broker) inOtherCase(shown []attempt) (found *device.Device, id string) {
 	try := func(device *device.Device) bool {
 		for _, c := range shown {
 			if device != nil && len(c.id) == len(device.ID) && c.id != device.ID && strings.EqualFold(c.id, device.ID) {
@@ -123,7 +123,7 @@ func (b *Broker) inOtherCase(shown []credential) (found *device.Device, id strin
 		return found != nil
 	}
 	registry := b.config.Registry
-	if slices.ContainsFunc(shown, func(c credential) bool {
+	if slices.ContainsFunc(shown, func(c attempt) bool {
 		return try(registry.Identity(strings.ToLower(c.id))) || try(registry.Identity(strings.ToUpper(c.id)))
 	}) {
 		return found, id

@@ -34,7 +34,7 @@ type message struct {
 }
 
 // inbound keeps a connection's acknowledgments in the order of its messages
-// [MQTT-4.6.0-2], though readings and replies commit in different lanes.
+// [MQTT-4.6.0-2], though readings and replies commit in different queues.
 type inbound struct {
 	unacknowledged []*message
 	unreleased     *roaring.Bitmap // packet ids at QoS 2 that await their PUBREL; nil until there is one

@@ -72,14 +72,14 @@ const (
 	codesPerSecondAndCaller = 10
 	codeBurstSeconds        = 10
 
-	// strangersPerSecond bounds the store reads that failed logins can cause.
-	strangersPerSecond = 20
+	// lookupsPerSecond bounds the store reads that failed logins can cause.
+	lookupsPerSecond = 20
 
 	// searchedPerSecond bounds the devices that failed logins can have us compare with their ids.
 	searchedPerSecond = 250_000
 
-	// handoverPatience is how long a login waits for its slot to find an owner.
-	handoverPatience = 2 * time.Second
+	// handoverTimeout is how long a login waits for its slot to find an owner.
+	handoverTimeout = 2 * time.Second
 
 	// farewellTimeout is how long a closing connection tries to say why.
 	farewellTimeout = 250 * time.Millisecond

@@ -35,7 +35,7 @@ func (c *conn) login(ctx context.Context) error {
 		return err // 3.1.1 has no code for it [MQTT-3.1.4-1]
 	}
 
-	device, pass, refusal := c.identify(ctx, connect)
+	device, credential, refusal := c.identify(ctx, connect)
 	if refusal != nil {
 		return c.refuse(connect, refusal)
 	}
@@ -70,7 +70,7 @@ func (c *conn) login(ctx context.Context) error {
 		defer c.broker.watchOwner(owner, ownerAddr, device.Slot)()
 		return c.relay(owner, frame)
 	}
-	c.device, c.pass, c.lease = device, pass, lease
+	c.device, c.credential, c.lease = device, credential, lease
 	session, err := c.openSession(ctx, connect)
 	if err != nil {
 		return c.refuse(connect, errUnavailable)
@@ -84,22 +84,22 @@ func (c *conn) login(ctx context.Context) error {
 }
 
 // identify returns the device that is logging in, or nil for the bearer of an API token.
-func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *device.Device, pass device.Pass, refusal *cause) {
+func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *device.Device, credential device.Pass, refusal *cause) {
 	if connect.Properties.AuthenticationMethod != "" {
-		return nil, pass, errAuthMethod // [MQTT-4.12.0-1]
+		return nil, credential, errAuthMethod // [MQTT-4.12.0-1]
 	}
 
 	b := c.broker
 	secret := string(connect.Connect.Password)
-	shown := []credential{{string(connect.Connect.Username), secret}}
-	if device, pass, refusal = b.authenticate(ctx, shown); refusal != errBadLogin {
-		return device, pass, refusal
+	shown := []attempt{{string(connect.Connect.Username), secret}}
+	if device, credential, refusal = b.authenticate(ctx, shown); refusal != errBadLogin {
+		return device, credential, refusal
 	}
 	if _, err := b.config.Authenticate(ctx, secret); err == nil {
-		return nil, pass, nil
+		return nil, credential, nil
 	}
 	b.traceBadLogin(shown, c.socket.RemoteAddr().String())
-	return nil, pass, errBadLogin
+	return nil, credential, errBadLogin
 }
 
 func (c *conn) refuse(connect *packets.Packet, why *cause) error {
@@ -123,12 +123,12 @@ func (c *conn) welcome(connect *packets.Packet, session *sessions.State) {
 	c.maxPacket = connect.Properties.MaximumPacketSize
 	window := mailbox.MaxWindow
 	if c.isGateway() {
-		window = mailbox.MaxCarrierWindow
+		window = mailbox.MaxDispatcherWindow
 	}
 	if asked := connect.Properties.ReceiveMaximum; asked > 0 {
 		window = min(window, int(asked))
 	}
-	c.mail = c.broker.letters.NewCarrier(window, c.broker.config.ResendAfter)
+	c.mail = c.broker.letters.NewDispatcher(window, c.broker.config.ResendAfter)
 
 	c.sendLocked(&packets.Packet{
 		FixedHeader:    packets.FixedHeader{Type: packets.Connack},

@@ -26,7 +26,7 @@ const (
 )
 
 // hasSession is false for a watcher, and for a token that only sends, which must leave its device's session alone.
-func (c *client) hasSession() bool { return c.device != nil && c.pass.Allows(device.ScopeListen) }
+func (c *client) hasSession() bool { return c.device != nil && c.credential.Allows(device.ScopeListen) }
 
 // openSession returns the state of a persistent session, or nil if the client wants none.
 func (c *conn) openSession(ctx context.Context, connect *packets.Packet) (*sessions.State, error) {

@@ -45,8 +45,8 @@ func (p pendingReadings) size() int {
 	return size
 }
 
-// readingLanes has a lane for each scale unit, so that one unit's failure stops only its own readings.
-type readingLanes struct {
+// readingQueues has a queue for each scale unit, so that one unit's failure stops only its own readings.
+type readingQueues struct {
 	pace *rate.Limiter
 
 	mu     sync.Mutex
@@ -54,17 +54,17 @@ type readingLanes struct {
 	byUnit map[fleet.ScaleUnit]*background.GroupCommit[pendingReadings]
 }
 
-func (l *readingLanes) startWith(start func(*background.GroupCommit[pendingReadings])) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.start = start
+func (q *readingQueues) startWith(start func(*background.GroupCommit[pendingReadings])) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.start = start
 }
 
 // lag is that of the slowest scale unit.
-func (l *readingLanes) lag() (longest time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, unit := range l.byUnit {
+func (q *readingQueues) lag() (longest time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, unit := range q.byUnit {
 		longest = max(longest, unit.Lag())
 	}
 	return longest
@@ -76,7 +76,7 @@ func (b *Broker) takeReadings(device *device.Device, payload []byte, room budget
 	if pending := (pendingReadings{readings, from, room}); len(readings) == 0 {
 		pending.settle()
 	} else {
-		b.readingLane(device.ScaleUnit).Add(pending)
+		b.readingQueue(device.ScaleUnit).Add(pending)
 	}
 	return err
 }
@@ -87,16 +87,16 @@ func (b *Broker) reportUnreadable(dev fleet.DeviceNumber, why string) {
 	b.traces.Add(dev, device.TraceUnreadable, why)
 }
 
-func (b *Broker) readingLane(unit fleet.ScaleUnit) *background.GroupCommit[pendingReadings] {
-	lanes := &b.readings
-	lanes.mu.Lock()
-	defer lanes.mu.Unlock()
-	if l, ok := lanes.byUnit[unit]; ok {
+func (b *Broker) readingQueue(unit fleet.ScaleUnit) *background.GroupCommit[pendingReadings] {
+	queues := &b.readings
+	queues.mu.Lock()
+	defer queues.mu.Unlock()
+	if l, ok := queues.byUnit[unit]; ok {
 		return l
 	}
 	complaints := rate.Sometimes{Interval: time.Minute} // as senders come and go, batch after batch fails
 	l := background.NewGroupCommit(background.GroupCommitConfig[pendingReadings]{
-		Pace:       lanes.pace,
+		Pace:       queues.pace,
 		Size:       pendingReadings.size,
 		QueueBytes: readingQueueBytes,
 		BatchBytes: readingBatchBytes,
@@ -111,8 +111,8 @@ func (b *Broker) readingLane(unit fleet.ScaleUnit) *background.GroupCommit[pendi
 			})
 		},
 	})
-	lanes.byUnit[unit] = l
-	lanes.start(l)
+	queues.byUnit[unit] = l
+	queues.start(l)
 	return l
 }
 

@@ -39,7 +39,7 @@ func (p pendingReceipt) size() int {
 
 func (c *conn) takePuback(pk *packets.Packet) {
 	c.mu.Lock()
-	t, ok := c.mail.Land(pk.PacketID)
+	t, ok := c.mail.Complete(pk.PacketID)
 	now := time.Now()
 	if ok && t.Prompt() {
 		c.broker.metrics.latencyOf(t.Letter.Priority).Observe(now.Sub(t.Letter.CreatedAt).Seconds())
@@ -70,8 +70,8 @@ func (b *Broker) takeReply(device *device.Device, lease fleet.Lease, payload []b
 	return nil
 }
 
-// newReceiptLane returns a lane whose commits are marked by store.Urgent or store.Routine.
-func (b *Broker) newReceiptLane(mark func(context.Context) context.Context) *background.GroupCommit[pendingReceipt] {
+// newReceiptQueue returns a queue whose commits are marked by store.Urgent or store.Routine.
+func (b *Broker) newReceiptQueue(mark func(context.Context) context.Context) *background.GroupCommit[pendingReceipt] {
 	var receipts []command.Receipt // for the next commit to reuse
 	return background.NewGroupCommit(background.GroupCommitConfig[pendingReceipt]{
 		Size:       pendingReceipt.size,

@@ -26,7 +26,7 @@ func (b *Broker) locate(ctx context.Context, slot fleet.Slot, relayed bool, reac
 	if lease, own = b.serving.Load().Lease(slot, time.Now()); own {
 		return lease, true, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, handoverPatience)
+	ctx, cancel := context.WithTimeout(ctx, handoverTimeout)
 	defer cancel()
 	for !own {
 		if addr, ok := b.config.Peer(slot); ok && !relayed && reach(ctx, addr) {

@@ -76,9 +76,9 @@ func (c *conn) subscribe(ctx context.Context, pk *packets.Packet) error {
 // attach marks a device online through this connection.
 func (c *conn) attach(device *device.Device) *session {
 	b := c.broker
-	s := b.roster.attach(&c.client, device)
+	s := b.clients.attach(&c.client, device)
 	if latest := b.config.Registry.At(device.Number); c.isGateway() && latest != device {
-		b.deviceChanged(latest) // the change may have missed us on the roster
+		b.deviceChanged(latest) // the change may have missed us in the client table
 	}
 	return s
 }
@@ -139,12 +139,12 @@ func (c *conn) unsubscribe(ctx context.Context, pk *packets.Packet) error {
 
 // closeMailbox reports whether it was open.
 func (c *conn) closeMailbox(device *device.Device) bool {
-	s := c.broker.roster.session(device.Number)
+	s := c.broker.clients.session(device.Number)
 	if s == nil || s.client != &c.client {
 		return false
 	}
 	if c.isGateway() {
-		c.broker.roster.markOffline(s)
+		c.broker.clients.markOffline(s)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -41,9 +41,9 @@ func (c *conn) route(ctx context.Context, topic string) (device *device.Device, 
 func (c *client) mayUse(level string) bool {
 	switch level {
 	case telemetryTopic:
-		return c.pass.Allows(device.ScopeSend)
+		return c.credential.Allows(device.ScopeSend)
 	case commandsTopic, repliesTopic:
-		return c.pass.Allows(device.ScopeListen)
+		return c.credential.Allows(device.ScopeListen)
 	}
 	return true
 }

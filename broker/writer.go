@@ -50,7 +50,7 @@ func (c *conn) takes(size int) bool { return c.maxPacket == 0 || size <= int(c.m
 func (c *conn) wake() {
 	if !c.writing {
 		c.writing = true
-		c.enlist(c.broker.writers, &c.toWrite)
+		c.enqueue(c.broker.writers, &c.toWrite)
 	}
 }
 
@@ -143,7 +143,7 @@ func (c *conn) collectCommands(out *bytes.Buffer, now time.Time) {
 		c.encodeCommand(out, transmission, now)
 		if size := out.Len() - start; !c.takes(size) { // [MQTT-3.1.2-25]
 			out.Truncate(start)
-			c.mail.Land(transmission.PacketID)
+			c.mail.Complete(transmission.PacketID)
 			c.broker.traces.Add(transmission.Box.Device.Number, device.TraceRefused, fmt.Sprintf("command %s has %d bytes, and the device takes %d", transmission.Letter.ID, size, c.maxPacket))
 		} else if transmission.PacketID == 0 && size > smallBuffer {
 			c.broker.expectReply(transmission, size)

@@ -73,8 +73,8 @@ func (t *timetable) next(after time.Time) (time.Time, bool) {
 	return t.due, t.found
 }
 
-// A reckoning sorts out a job's times, from the last one accounted for up to the present.
-type reckoning struct {
+// dueTimes sorts out a job's times, from the last one accounted for up to the present.
+type dueTimes struct {
 	missed  job.Span
 	run     []time.Time
 	through time.Time
@@ -83,8 +83,8 @@ type reckoning struct {
 	unfinished bool // there are more times than maxCounted
 }
 
-func (e *entry) reckon(all job.JobSwitch, now time.Time) reckoning {
-	r := reckoning{through: e.job.Accounted(e.through, now)}
+func (e *entry) dueTimes(all job.JobSwitch, now time.Time) dueTimes {
+	r := dueTimes{through: e.job.Accounted(e.through, now)}
 	for _, stretch := range e.job.Owed {
 		schedule, _ := control.ScheduleOf(stretch.Timing) // it was checked when it was saved
 		r.miss(r.pass(&timetable{schedule: schedule}, stretch.From, stretch.Until))
@@ -107,7 +107,7 @@ func (e *entry) reckon(all job.JobSwitch, now time.Time) reckoning {
 }
 
 // pass yields the times after from, up to and including until, and moves through past each.
-func (r *reckoning) pass(schedule *timetable, from, until time.Time) iter.Seq[time.Time] {
+func (r *dueTimes) pass(schedule *timetable, from, until time.Time) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
 		for until.After(r.through) {
 			t, ok := schedule.next(later(r.through, from))
@@ -124,7 +124,7 @@ func (r *reckoning) pass(schedule *timetable, from, until time.Time) iter.Seq[ti
 	}
 }
 
-func (r *reckoning) miss(times iter.Seq[time.Time]) {
+func (r *dueTimes) miss(times iter.Seq[time.Time]) {
 	for t := range times {
 		r.missed.Add(t)
 	}

@@ -31,7 +31,7 @@ type owner struct {
 
 	lastStep time.Time
 
-	held   [fleet.SlotCount]holding
+	slots  [fleet.SlotCount]ownedSlot
 	unread map[*entry]bool // those whose progress must be read before they take a step
 
 	deleted map[*entry]bool // kept until their last runs have ended, as this node may have to end them
@@ -168,7 +168,7 @@ func (o *owner) reschedule(e *entry) {
 
 // attend has an entry looked at in the next step, if it is this node's.
 func (o *owner) attend(e *entry) {
-	if o.held[e.slot].epoch != 0 {
+	if o.slots[e.slot].epoch != 0 {
 		o.agenda.put(e, time.Time{})
 	}
 }

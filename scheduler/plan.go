@@ -80,7 +80,7 @@ func (p *plan) advance(all job.JobSwitch) {
 		return
 	}
 
-	due := p.entry.reckon(all, p.now)
+	due := p.entry.dueTimes(all, p.now)
 	p.Through, p.counted, p.more = due.through, due.counted, p.more || due.unfinished
 	p.noteHold()
 	if due.missed.Count > 0 {

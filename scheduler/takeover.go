@@ -10,11 +10,11 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// leasePatience is how long runs go on while their node is out of touch with the store.
-const leasePatience = 5 * time.Second
+// leaseGrace is how long runs go on while their node is out of touch with the store.
+const leaseGrace = 5 * time.Second
 
-// A holding is a slot that the owner has taken up. The zero value is one that it has not.
-type holding struct {
+// An ownedSlot is one that the owner has taken up. The zero value is one that it has not.
+type ownedSlot struct {
 	epoch       uint64
 	confirmedAt time.Time
 }
@@ -22,7 +22,7 @@ type holding struct {
 // lease returns the lease under which an entry may take a step now.
 func (o *owner) lease(e *entry) (fleet.Lease, bool) {
 	lease, ok := o.config.Slots.Lease(e.slot)
-	return lease, ok && lease.Epoch == o.held[e.slot].epoch && !o.unread[e]
+	return lease, ok && lease.Epoch == o.slots[e.slot].epoch && !o.unread[e]
 }
 
 // reviewSlots takes up the jobs of the slots that the node has gained, and cuts
@@ -31,14 +31,14 @@ func (o *owner) lease(e *entry) (fleet.Lease, bool) {
 func (o *owner) reviewSlots(moved bool, now time.Time) {
 	var turned [fleet.SlotCount]bool
 	anyTurned := false
-	for slot, held := range o.held {
+	for slot, before := range o.slots {
 		switch lease, ok := o.config.Slots.Lease(fleet.Slot(slot)); {
 		case ok:
-			o.held[slot] = holding{lease.Epoch, now}
-		case moved || now.Sub(held.confirmedAt) > leasePatience:
-			o.held[slot] = holding{}
+			o.slots[slot] = ownedSlot{lease.Epoch, now}
+		case moved || now.Sub(before.confirmedAt) > leaseGrace:
+			o.slots[slot] = ownedSlot{}
 		}
-		if o.held[slot].epoch != held.epoch {
+		if o.slots[slot].epoch != before.epoch {
 			turned[slot], anyTurned = true, true
 		}
 	}
@@ -148,7 +148,7 @@ func (o *owner) takeIn(news *store.JobNews) {
 func (o *owner) readProgress(ctx context.Context) error {
 	var ids []string
 	for e := range o.unread {
-		if o.held[e.slot].epoch != 0 {
+		if o.slots[e.slot].epoch != 0 {
 			ids = append(ids, e.job.ID)
 		}
 	}

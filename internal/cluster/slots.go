@@ -1,5 +1,5 @@
-// Package cluster knows which slots this node holds, and how lately the store
-// confirmed it. Which slots it should hold is for its caller to decide.
+// Package cluster knows which slots this node owns, and how lately the store
+// confirmed it. Which slots it should own is for its caller to decide.
 //
 // Epochs fence writes, but not what a node sends. So a node acts on its leases
 // only while the store's word is fresh.
@@ -24,9 +24,9 @@ const (
 	lostAfter = 5 * time.Second // and after this long it lets its devices go
 )
 
-// Holdings are a node's leases at one moment. They never change.
+// Leases are those that a node has at one moment. They never change.
 type Holdings struct {
-	Epochs      [fleet.SlotCount]uint64 // 0 where the slot is not held
+	Epochs      [fleet.SlotCount]uint64 // 0 where the slot is not owned
 	ConfirmedAt time.Time               // when the read that confirmed them began
 }
 
@@ -36,7 +36,7 @@ func (h *Holdings) Fresh(now time.Time) bool { return now.Sub(h.ConfirmedAt) < f
 // Lost reports whether the node has been out of touch for so long that it should give up.
 func (h *Holdings) Lost(now time.Time) bool { return now.Sub(h.ConfirmedAt) >= lostAfter }
 
-// Count returns the number of slots held.
+// Count returns the number of slots owned.
 func (h *Holdings) Count() (count int) {
 	for _, epoch := range h.Epochs {
 		if epoch != 0 {
@@ -61,34 +61,34 @@ func (h *Holdings) Lease(slot fleet.Slot, now time.Time) (fleet.Lease, bool) {
 	return fleet.Lease{Slot: slot, Epoch: h.Epochs[slot]}, h.Epochs[slot] != 0 && h.Fresh(now)
 }
 
-// Slots tracks one node's holdings. It is safe for concurrent use.
+// Slots tracks one node's leases. It is safe for concurrent use.
 type Slots struct {
 	store.Signal // fires when the leases change, or are fresh again
 
-	store    store.Slots
-	node     string
-	holdings atomic.Pointer[Holdings]
-	claims   atomic.Pointer[store.Claims]
-	mu       sync.Mutex // held by whoever replaces holdings
+	store  store.Slots
+	node   string
+	leases atomic.Pointer[Holdings]
+	claims atomic.Pointer[store.Claims]
+	mu     sync.Mutex // held by whoever replaces leases
 }
 
-// New returns the slots of a node that holds none yet. What an earlier process
-// of the same name held does not count, so that its writes are fenced too.
+// New returns the slots of a node that owns none yet. What an earlier process
+// of the same name owned does not count, so that its writes are fenced too.
 func New(store store.Slots, node string) *Slots {
 	s := &Slots{store: store, node: node}
-	s.holdings.Store(&Holdings{ConfirmedAt: time.Now()})
+	s.leases.Store(&Holdings{ConfirmedAt: time.Now()})
 	return s
 }
 
-// Holdings returns the latest holdings.
-func (s *Slots) Holdings() *Holdings { return s.holdings.Load() }
+// Holdings returns the leases as last confirmed.
+func (s *Slots) Holdings() *Holdings { return s.leases.Load() }
 
 // Lease returns the lease on a slot, if the node may act on it now.
 func (s *Slots) Lease(slot fleet.Slot) (fleet.Lease, bool) {
 	return s.Holdings().Lease(slot, time.Now())
 }
 
-// Claimant returns the node that held a slot when the store was last read, or "".
+// Claimant returns the node that owned a slot when the store was last read, or "".
 func (s *Slots) Claimant(slot fleet.Slot) string {
 	if claims := s.claims.Load(); claims != nil {
 		return claims[slot].Node
@@ -96,19 +96,19 @@ func (s *Slots) Claimant(slot fleet.Slot) string {
 	return ""
 }
 
-// Run confirms the holdings with the store until ctx ends.
+// Run confirms the leases with the store until ctx ends.
 func (s *Slots) Run(ctx context.Context) {
 	for range background.Ticks(ctx, PollInterval) {
 		s.Recheck(ctx)
 	}
 }
 
-// Recheck confirms the holdings with the store now. A failure shows as holdings that grow stale.
+// Recheck confirms the leases with the store now. A failure shows as leases that grow stale.
 func (s *Slots) Recheck(ctx context.Context) { _, _ = s.confirm(ctx) }
 
 // Claim takes the slots that assigned names and this node lacks. It calls assigned
 // after it has read the epochs, so a node that acts on an outdated assignment
-// loses the compare-and-set to the node that holds a newer one.
+// loses the compare-and-set to the node that has a newer one.
 func (s *Slots) Claim(ctx context.Context, assigned func(context.Context) (func(fleet.Slot) bool, error)) error {
 	claims, err := s.confirm(ctx)
 	if err != nil {
@@ -119,8 +119,8 @@ func (s *Slots) Claim(ctx context.Context, assigned func(context.Context) (func(
 		return err
 	}
 	var seen []fleet.Lease
-	for slot, held := range s.Holdings().Epochs {
-		if slot := fleet.Slot(slot); held == 0 && mine(slot) {
+	for slot, epoch := range s.Holdings().Epochs {
+		if slot := fleet.Slot(slot); epoch == 0 && mine(slot) {
 			seen = append(seen, fleet.Lease{Slot: slot, Epoch: claims[slot].Epoch})
 		}
 	}
@@ -175,7 +175,7 @@ func (s *Slots) change(edit func(*Holdings)) {
 	before := s.Holdings()
 	after := *before
 	edit(&after)
-	s.holdings.Store(&after)
+	s.leases.Store(&after)
 	if now := time.Now(); after.Epochs != before.Epochs || after.Fresh(now) && !before.Fresh(now) {
 		s.Notify()
 	}

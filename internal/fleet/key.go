@@ -25,7 +25,7 @@ func ValidateKey(key string) error {
 	switch {
 	case len(key) > MaxKeyLength:
 		return Invalidf("key has %d bytes; the most is %d", len(key), MaxKeyLength)
-	case strings.ContainsFunc(key, unicode.IsControl): // validateText would quote the secret
+	case strings.ContainsFunc(key, unicode.IsControl): // ValidateText would quote the secret
 		return Invalidf("key has a line break or control character; remove it")
 	}
 	return ValidateText("key", key, MaxKeyLength)

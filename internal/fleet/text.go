@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// MaxNameLength bounds a name, and maxReasonLength the words of a device or another server.
+	// MaxNameLength bounds a name, and MaxReasonLength the words of a device or another server.
 	MaxNameLength   = 128
 	MaxReasonLength = 1024
 

@@ -18,22 +18,22 @@ import (
 const (
 	overtakePoll = 100 * time.Millisecond
 
-	// learnPatience ends a Sync that turns out to have an import to load.
-	learnPatience = time.Second
+	// learnTimeout ends a Sync that turns out to have an import to load.
+	learnTimeout = time.Second
 )
 
 // Learn shows a version that the caller has just stored, without waiting for an import to load.
 func (r *Registry) Learn(ctx context.Context, dev device.Device) {
 	r.overtake([]device.Device{dev})
 	if !r.loading.Load() {
-		ctx, cancel := context.WithTimeout(ctx, learnPatience)
+		ctx, cancel := context.WithTimeout(ctx, learnTimeout)
 		defer cancel()
 		_, _ = r.Sync(ctx) // if this fails, the next poll catches up
 	}
 }
 
-// followPast lets the changes after an import overtake it, until ctx ends or another import comes.
-func (r *Registry) followPast(ctx context.Context, after fleet.Revision) {
+// followAfter lets the changes after an import overtake it, until ctx ends or another import comes.
+func (r *Registry) followAfter(ctx context.Context, after fleet.Revision) {
 	r.loading.Store(true)
 	defer r.loading.Store(false)
 	reading, giveUp := context.WithCancel(ctx)

@@ -30,7 +30,7 @@ func (r *Registry) Sync(ctx context.Context) (fleet.Revision, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	changes, latest, err := r.fetch(ctx, func(imported fleet.Revision) {
-		following.Go(func() { r.followPast(ctx, imported) })
+		following.Go(func() { r.followAfter(ctx, imported) })
 	})
 	if err != nil {
 		return 0, err

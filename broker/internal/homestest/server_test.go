@@ -96,9 +96,9 @@ func (s *server) deliver(u *unit) (news []*order) {
 	if !u.online {
 		return nil
 	}
-	carrier := s.letters.NewCarrier(mailbox.MaxWindow, time.Minute)
-	carrier.Open(&mailbox.Box{Device: u.device}, false)
-	for t, ok := carrier.Next(s.now); ok; t, ok = carrier.Next(s.now) {
+	dispatcher := s.letters.NewDispatcher(mailbox.MaxWindow, time.Minute)
+	dispatcher.Open(&mailbox.Box{Device: u.device}, false)
+	for t, ok := dispatcher.Next(s.now); ok; t, ok = dispatcher.Next(s.now) {
 		o, err := u.receive(t.AppendPayload(nil, s.now), s.now)
 		if s.must(err); o != nil {
 			news = append(news, o)

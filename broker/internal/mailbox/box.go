@@ -10,8 +10,8 @@ import (
 // MaxWindow is the most commands that await one device's PUBACK.
 const MaxWindow = 16
 
-// A Box is one device's mailbox, in the care of one Carrier. A node may have
-// millions, so whatever they can share is in the carrier.
+// A Box is one device's mailbox, in the care of one Dispatcher. A node may have
+// millions, so whatever they can share is in the dispatcher.
 type Box struct {
 	Device *device.Device
 

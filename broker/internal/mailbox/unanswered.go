@@ -10,7 +10,7 @@ import (
 func (b *Box) IsOpen() bool { return b.open }
 
 // NewlyOverdue returns the transmissions whose PUBACK is overdue, each only the first time.
-func (c *Carrier) NewlyOverdue(now time.Time) (overdue []Transmission) {
+func (c *Dispatcher) NewlyOverdue(now time.Time) (overdue []Transmission) {
 	if !c.Overdue(now) {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 
 const closedFD = -1
 
-// A conn is a TCP connection and its Spot.
+// A conn is a TCP connection and its Parker.
 type conn struct {
 	poller *poller
 	remote netip.AddrPort

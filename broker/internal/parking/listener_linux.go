@@ -24,7 +24,7 @@ type listener struct {
 	closed atomic.Bool
 }
 
-// Listen opens a TCP listener whose connections each have a Spot. They are probed after keepAlive of silence.
+// Listen opens a TCP listener whose connections each have a Parker. They are probed after keepAlive of silence.
 func Listen(ctx context.Context, addr string, keepAlive time.Duration) (net.Listener, error) {
 	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error { return setOptions(socket, keepAlive) }}
 	config.SetMultipathTCP(false) // older kernels refuse these options on it

@@ -7,8 +7,8 @@ package parking
 
 import "net"
 
-// A Spot is where the reader of one connection can leave it.
-type Spot interface {
+// A Parker is a connection that its reader can leave while it is idle.
+type Parker interface {
 	// Idle runs peek, which must read from the connection or a layer above it, and
 	// reports whether it found nothing. While it runs, Read does not wait.
 	Idle(peek func() error) bool
@@ -18,11 +18,11 @@ type Spot interface {
 	Park(resume func())
 }
 
-// SpotOf finds the spot under any layers that have a NetConn method, as TLS does. It returns nil if there is none.
-func SpotOf(conn net.Conn) Spot {
+// ParkerOf finds the Parker under any layers that have a NetConn method, as TLS does. It returns nil if there is none.
+func ParkerOf(conn net.Conn) Parker {
 	for {
 		switch layer := conn.(type) {
-		case Spot:
+		case Parker:
 			return layer
 		case interface{ NetConn() net.Conn }:
 			conn = layer.NetConn()

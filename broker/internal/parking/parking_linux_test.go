@@ -41,7 +41,7 @@ func pair(t *testing.T) (ours, theirs net.Conn) {
 }
 
 func idle(c net.Conn, in *bufio.Reader) bool {
-	return SpotOf(c).Idle(func() error {
+	return ParkerOf(c).Idle(func() error {
 		_, err := in.Peek(1)
 		return err
 	})
@@ -54,7 +54,7 @@ func park(t *testing.T, c net.Conn, in *bufio.Reader) <-chan struct{} {
 		t.Fatal("the connection is not idle")
 	}
 	resumed := make(chan struct{})
-	SpotOf(c).Park(func() { close(resumed) })
+	ParkerOf(c).Park(func() { close(resumed) })
 	return resumed
 }
 

@@ -18,8 +18,8 @@ const (
 	maxQueued = 1 << 14
 	maxRound  = 4096
 
-	// patience bounds each call of the store, and each wait for the keeper.
-	patience = 5 * time.Second
+	// roundTimeout bounds each call of the store, and each wait for the keeper.
+	roundTimeout = 5 * time.Second
 
 	// gatherTime lets changes that nobody waits for share a commit.
 	gatherTime = 20 * time.Millisecond
@@ -66,7 +66,7 @@ func (k *Keeper) Post(device fleet.DeviceNumber, change func(*State)) {
 // Edit returns the changed state once it is stored. If the store reads but cannot
 // write, the state is returned all the same, since a device must still get its commands.
 func (k *Keeper) Edit(ctx context.Context, device fleet.DeviceNumber, change func(*State)) (*State, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	e := edit{device, change, make(chan outcome, 1)}
 	select {
@@ -101,7 +101,7 @@ func (k *Keeper) Run(ctx context.Context) {
 }
 
 func (k *Keeper) round(ctx context.Context, edits []edit) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	states, err := k.apply(ctx, edits)
 	if failure := cmp.Or(err, k.save(ctx)); failure != nil {

@@ -19,7 +19,7 @@ const (
 	maxPostBackoff = time.Minute
 )
 
-// An Kind says what went wrong.
+// A Kind says what went wrong.
 type Kind string
 
 // An Alert gathers the incidents of one kind and subject that follow closely on one another.

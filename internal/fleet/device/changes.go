@@ -33,7 +33,7 @@ type Past struct {
 	ExemptAtDeletion Home     `json:"exempt_at_deletion,omitzero"`
 }
 
-// Past returns a copy of the device's past.
+// Past returns a copy of the device's history.
 func (d *Device) Past() Past {
 	if d.History == nil {
 		return Past{}
@@ -41,12 +41,12 @@ func (d *Device) Past() Past {
 	return *d.History
 }
 
-// amendPast copies, since versions of a device share their History.
-func (d *Device) amendPast(amend func(*Past)) {
-	past := d.Past()
-	amend(&past)
-	if d.History = nil; !reflect.ValueOf(past).IsZero() {
-		d.History = &past
+// amendHistory copies, since versions of a device share their History.
+func (d *Device) amendHistory(amend func(*Past)) {
+	history := d.Past()
+	amend(&history)
+	if d.History = nil; !reflect.ValueOf(history).IsZero() {
+		d.History = &history
 	}
 }
 
@@ -56,7 +56,7 @@ func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
 	d.Profile, changed = edit.Apply(d.Profile)
 	d.Slot = fleet.SlotOf(cmp.Or(d.Gateway, d.ID))
 	if d.HousingUnit != before.HousingUnit && d.Revision != 0 {
-		d.amendPast(func(p *Past) {
+		d.amendHistory(func(p *Past) {
 			p.MovedAt = now.UTC()
 			p.depart(Departure{home, now.UTC(), d.Revision})
 			if before.Exempt {
@@ -70,7 +70,7 @@ func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
 // SetKey ends every earlier key at once, and so every token. The zero hash revokes the device.
 func (d *Device) SetKey(key fleet.KeyHash) {
 	d.KeyHash, d.KeyUnused = key, false
-	d.amendPast(func(p *Past) { p.OldKey, p.OldKeyUntil = fleet.KeyHash{}, time.Time{} })
+	d.amendHistory(func(p *Past) { p.OldKey, p.OldKeyUntil = fleet.KeyHash{}, time.Time{} })
 }
 
 // RotateKey gives the device a new key, and lets the one that it showed work for a while longer.
@@ -84,25 +84,25 @@ func (d *Device) RotateKey(shown Pass, key fleet.KeyHash, overlap time.Duration,
 		until = now.Add(overlap).UTC()
 	}
 	d.SetKey(key)
-	d.amendPast(func(p *Past) { p.OldKey, p.OldKeyUntil = shown.key, until })
+	d.amendHistory(func(p *Past) { p.OldKey, p.OldKeyUntil = shown.key, until })
 	return nil
 }
 
 // RevokeTokens ends the device's tokens, and leaves its key.
-func (d *Device) RevokeTokens() { d.amendPast(func(p *Past) { p.TokenGeneration++ }) }
+func (d *Device) RevokeTokens() { d.amendHistory(func(p *Past) { p.TokenGeneration++ }) }
 
 // Delete leaves only what past commands need to name the device, and what keeps its homes protected.
 func (d *Device) Delete(now time.Time) {
-	past := Past{DeletedAt: now.UTC(), ExemptUnits: d.Past().ExemptUnits, Departures: d.Past().Departures}
-	past.depart(Departure{Home: d.Home(), At: now.UTC()})
+	history := Past{DeletedAt: now.UTC(), ExemptUnits: d.Past().ExemptUnits, Departures: d.Past().Departures}
+	history.depart(Departure{Home: d.Home(), At: now.UTC()})
 	if d.Exempt {
-		past.ExemptAtDeletion = d.Home()
+		history.ExemptAtDeletion = d.Home()
 	}
-	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true, History: &past}
+	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true, History: &history}
 }
 
 // MarkErased notes that a deleted device's data is gone.
-func (d *Device) MarkErased() { d.amendPast(func(p *Past) { p.DeletedAt = time.Time{} }) }
+func (d *Device) MarkErased() { d.amendHistory(func(p *Past) { p.DeletedAt = time.Time{} }) }
 
 // Carries reports whether d is a gateway that may act for a device.
 func (d *Device) Carries(device *Device) bool {

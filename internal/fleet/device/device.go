@@ -60,7 +60,7 @@ type Device struct {
 	// Deleted leaves only the number and id, by which past commands name the device.
 	Deleted bool `json:"deleted,omitempty"`
 
-	// Revision is set by the store. Of two versions of a device, the higher one holds.
+	// Revision is set by the store. Of two versions of a device, the higher one counts.
 	Revision fleet.Revision `json:"revision,omitempty"`
 }
 

@@ -25,14 +25,14 @@ func (d *Device) Home() Home {
 // A home is exempt while its devices are, or while a device keeps it so, which is how an
 // empty one stays exempt. A deleted device also keeps its own id, in case it is enrolled again.
 func (d *Device) KeptHomes() (homes []Home) {
-	past := d.Past()
-	for _, unit := range past.ExemptUnits {
+	history := d.Past()
+	for _, unit := range history.ExemptUnits {
 		homes = append(homes, Home{HousingUnit: unit})
 	}
-	if unit := past.ExemptAtDeletion.HousingUnit; unit != "" && !slices.Contains(past.ExemptUnits, unit) {
-		homes = append(homes, past.ExemptAtDeletion)
+	if unit := history.ExemptAtDeletion.HousingUnit; unit != "" && !slices.Contains(history.ExemptUnits, unit) {
+		homes = append(homes, history.ExemptAtDeletion)
 	}
-	if past.ExemptAtDeletion != (Home{}) {
+	if history.ExemptAtDeletion != (Home{}) {
 		homes = append(homes, Home{Device: d.ID})
 	}
 	return homes
@@ -40,7 +40,7 @@ func (d *Device) KeptHomes() (homes []Home) {
 
 // Release stops keeping a home exempt.
 func (d *Device) Release(home Home) {
-	d.amendPast(func(p *Past) {
+	d.amendHistory(func(p *Past) {
 		if last := p.ExemptAtDeletion; home == last || home.Device == d.ID {
 			p.ExemptAtDeletion = Home{}
 			p.keep(last.HousingUnit)

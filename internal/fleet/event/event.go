@@ -76,7 +76,7 @@ func (e *Event) Estimate(kw float64) {
 	e.MeanEstimatedKW += (kw - e.MeanEstimatedKW) / float64(e.Estimates)
 }
 
-// Open reports whether the event still holds its devices, or is yet to.
+// Open reports whether the event still curtails its devices, or is yet to.
 func (e *Event) Open() bool { return e.FinishedAt.IsZero() }
 
 // Planned reports whether the event has chosen its devices.

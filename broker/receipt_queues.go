@@ -18,9 +18,9 @@ const (
 	forgetInterval = time.Minute
 )
 
-// receiptLanes keeps the receipts of urgent commands apart from all others. Those
-// of one command share a lane, so a device's replies are stored in their order.
-type receiptLanes struct {
+// receiptQueues keeps the receipts of urgent commands apart from all others. Those
+// of one command share a queue, so a device's replies are stored in their order.
+type receiptQueues struct {
 	urgent, routine *background.GroupCommit[pendingReceipt]
 
 	mu          sync.RWMutex
@@ -29,47 +29,47 @@ type receiptLanes struct {
 }
 
 // Add queues a receipt, and waits for room if need be.
-func (l *receiptLanes) Add(p pendingReceipt) {
-	l.mu.RLock()
-	_, urgent := l.urgentUntil[p.CommandID]
-	l.mu.RUnlock()
+func (q *receiptQueues) Add(p pendingReceipt) {
+	q.mu.RLock()
+	_, urgent := q.urgentUntil[p.CommandID]
+	q.mu.RUnlock()
 	if urgent {
-		l.urgent.Add(p)
+		q.urgent.Add(p)
 	} else {
-		l.routine.Add(p)
+		q.routine.Add(p)
 	}
 }
 
 // expect takes in commands before they are sent.
-func (l *receiptLanes) expect(records []*command.Record, now time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (q *receiptQueues) expect(records []*command.Record, now time.Time) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	for _, record := range records {
 		if record.Priority == command.Emergency || record.Trait() == command.Restores {
-			l.urgentUntil[record.ID] = record.SendUntil(true)
+			q.urgentUntil[record.ID] = record.SendUntil(true)
 		}
 	}
-	if now.Sub(l.forgotAt) > forgetInterval {
-		l.forgotAt = now
-		maps.DeleteFunc(l.urgentUntil, func(_ string, until time.Time) bool { return now.Sub(until) > forgetInterval })
+	if now.Sub(q.forgotAt) > forgetInterval {
+		q.forgotAt = now
+		maps.DeleteFunc(q.urgentUntil, func(_ string, until time.Time) bool { return now.Sub(until) > forgetInterval })
 	}
 }
 
 // Run commits until ctx ends.
-func (l *receiptLanes) Run(ctx context.Context) {
+func (q *receiptQueues) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { l.urgent.Run(ctx) })
-	l.routine.Run(ctx)
+	running.Go(func() { q.urgent.Run(ctx) })
+	q.routine.Run(ctx)
 	running.Wait()
 }
 
-// Lag is that of the slower lane.
-func (l *receiptLanes) Lag() time.Duration { return max(l.urgent.Lag(), l.routine.Lag()) }
+// Lag is that of the slower queue.
+func (q *receiptQueues) Lag() time.Duration { return max(q.urgent.Lag(), q.routine.Lag()) }
 
 // storing reports an error while the broker cannot store replies. Readings do not
 // count: while only they fail, the node must stay in service for commands.
-func (l *receiptLanes) storing() error {
-	if stall := max(l.urgent.Stall(), l.routine.Stall()); stall > maxStall {
+func (q *receiptQueues) storing() error {
+	if stall := max(q.urgent.Stall(), q.routine.Stall()); stall > maxStall {
 		return fmt.Errorf("no reply has been stored for %v; see the server's log", stall.Round(time.Second))
 	}
 	return nil

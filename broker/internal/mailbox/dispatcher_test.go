@@ -21,16 +21,16 @@ var noon = time.Date(2026, 7, 23, 12, 0, 0, 0, time.UTC)
 // A rig is one connection, and the index behind it. Its commands' ids are their seqs.
 type rig struct {
 	*testing.T
-	index   *Index
-	carrier Carrier
-	boxes   map[fleet.DeviceNumber]*Box
-	seq     command.Seq
-	now     time.Time
+	index      *Index
+	dispatcher Dispatcher
+	boxes      map[fleet.DeviceNumber]*Box
+	seq        command.Seq
+	now        time.Time
 }
 
 func newRig(t *testing.T, window int) *rig {
 	r := &rig{T: t, index: NewIndex(), boxes: make(map[fleet.DeviceNumber]*Box), now: noon}
-	r.carrier = r.index.NewCarrier(window, resendAfter)
+	r.dispatcher = r.index.NewDispatcher(window, resendAfter)
 	return r
 }
 
@@ -39,7 +39,7 @@ func (r *rig) subscribe(devices ...fleet.DeviceNumber) {
 		if r.boxes[dev] == nil {
 			r.boxes[dev] = &Box{Device: &device.Device{Number: dev}}
 		}
-		r.carrier.Open(r.boxes[dev], true)
+		r.dispatcher.Open(r.boxes[dev], true)
 	}
 }
 
@@ -63,7 +63,7 @@ func (r *rig) offer(arrivals []Arrival) {
 	for _, arrival := range arrivals {
 		for device := range roaring.Values(arrival.Devices) {
 			if box := r.boxes[device]; box != nil {
-				r.carrier.Offer(box, arrival.Letter)
+				r.dispatcher.Offer(box, arrival.Letter)
 			}
 		}
 	}
@@ -76,7 +76,7 @@ func (r *rig) send(c command.Command, devices ...fleet.DeviceNumber) *command.Re
 }
 
 func (r *rig) drain() (sent []Transmission) {
-	for t, ok := r.carrier.Next(r.now); ok; t, ok = r.carrier.Next(r.now) {
+	for t, ok := r.dispatcher.Next(r.now); ok; t, ok = r.dispatcher.Next(r.now) {
 		sent = append(sent, t)
 	}
 	return sent
@@ -98,7 +98,7 @@ func (r *rig) expect(want ...string) []Transmission {
 
 func (r *rig) land(sent ...Transmission) {
 	for _, t := range sent {
-		r.carrier.Land(t.PacketID)
+		r.dispatcher.Complete(t.PacketID)
 	}
 }
 
@@ -115,8 +115,8 @@ func TestEmergenciesGoFirstAndTheRestInOrder(t *testing.T) {
 	}
 	r.subscribe(0)
 	r.land(r.expect("2>0", "4>0", "1>0", "3>0")...)
-	if r.carrier.Busy() {
-		t.Error("the carrier is busy with nothing left to send or await")
+	if r.dispatcher.Busy() {
+		t.Error("the dispatcher is busy with nothing left to send or await")
 	}
 }
 
@@ -136,7 +136,7 @@ func TestEmergencyPassesTheFullWindowOfAGateway(t *testing.T) {
 }
 
 func TestSilentDeviceBehindAGatewayTakesOnlyItsOwnWindow(t *testing.T) {
-	r := newRig(t, MaxCarrierWindow)
+	r := newRig(t, MaxDispatcherWindow)
 	r.subscribe(0, 1)
 	for range 2 * MaxWindow {
 		r.send(ordinary, 0)
@@ -164,7 +164,7 @@ func TestNothingExpiredOrWithdrawnLeavesAQueueOrIsRepeated(t *testing.T) {
 			r.expect("1>0")
 			end(r, record)
 			r.expect()
-			if r.carrier.Busy() {
+			if r.dispatcher.Busy() {
 				t.Error("it still takes a place in the window")
 			}
 		})

@@ -39,52 +39,52 @@ type tokenClaims struct {
 	generation uint32
 }
 
-// KeyPass returns the pass of whoever shows the device's present key.
+// KeyPass returns the credential of whoever shows the device's present key.
 func (d *Device) KeyPass() Pass { return Pass{key: d.KeyHash} }
 
 // IsKey reports whether the device showed a key rather than a token.
-func (p Pass) IsKey() bool { return p.token == nil }
+func (c Pass) IsKey() bool { return c.token == nil }
 
-// Allows reports whether the pass is good for a scope.
-func (p Pass) Allows(scope TokenScope) bool {
-	return p.IsKey() || p.token.Scope == "" || p.token.Scope == scope
+// Allows reports whether the credential is good for a scope.
+func (c Pass) Allows(scope TokenScope) bool {
+	return c.IsKey() || c.token.Scope == "" || c.token.Scope == scope
 }
 
 // Admit checks a key or a token.
 func (d *Device) Admit(secret string, now time.Time) (Pass, bool) {
 	keys := [...]fleet.KeyHash{d.KeyHash, d.Past().OldKey}
 	for _, key := range keys {
-		if pass := (Pass{key: key}); key.Matches(secret) {
-			_, ok := d.Honors(pass, now)
-			return pass, ok
+		if credential := (Pass{key: key}); key.Matches(secret) {
+			_, ok := d.Honors(credential, now)
+			return credential, ok
 		}
 	}
 	for _, key := range keys {
-		if pass, ok := d.readToken(secret, key); ok {
-			_, ok = d.Honors(pass, now)
-			return pass, ok
+		if credential, ok := d.readToken(secret, key); ok {
+			_, ok = d.Honors(credential, now)
+			return credential, ok
 		}
 	}
 	return Pass{}, false
 }
 
-// Honors reports whether a pass is good now, and until when. The zero time sets no end.
-func (d *Device) Honors(p Pass, now time.Time) (until time.Time, ok bool) {
-	past := d.Past()
+// Honors reports whether a credential is good now, and until when. The zero time sets no end.
+func (d *Device) Honors(c Pass, now time.Time) (until time.Time, ok bool) {
+	history := d.Past()
 	switch {
 	case d.Revoked() || d.Deactivated:
 		return until, false
-	case p.key == d.KeyHash:
-	case p.key == past.OldKey && p.key != fleet.KeyHash{}:
-		until = past.OldKeyUntil
+	case c.key == d.KeyHash:
+	case c.key == history.OldKey && c.key != fleet.KeyHash{}:
+		until = history.OldKeyUntil
 	default:
 		return until, false
 	}
-	if !p.IsKey() {
-		if p.token.generation != past.TokenGeneration {
+	if !c.IsKey() {
+		if c.token.generation != history.TokenGeneration {
 			return until, false
 		}
-		if expiry := p.token.ExpiresAt.Time; until.IsZero() || expiry.Before(until) {
+		if expiry := c.token.ExpiresAt.Time; until.IsZero() || expiry.Before(until) {
 			until = expiry
 		}
 	}

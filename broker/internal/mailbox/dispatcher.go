@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// MaxCarrierWindow leaves most packet ids free, so that one is quickly found and slowly reused.
-const MaxCarrierWindow = 16_384
+// MaxDispatcherWindow leaves most packet ids free, so that one is quickly found and slowly reused.
+const MaxDispatcherWindow = 16_384
 
-// A Carrier empties the boxes of one connection: a device's own, or those of all
-// the devices behind a gateway. No call looks at an idle box. Neither a carrier
+// A Dispatcher empties the boxes of one connection: a device's own, or those of all
+// the devices behind a gateway. No call looks at an idle box. Neither a dispatcher
 // nor its boxes are safe for concurrent use.
-type Carrier struct {
+type Dispatcher struct {
 	index       *Index
 	resendAfter time.Duration
 	window      uint16
@@ -23,7 +23,7 @@ type Carrier struct {
 	round *round // nil while there is nothing to send or await
 }
 
-// A round is a carrier's work under way.
+// A round is a dispatcher's work under way.
 type round struct {
 	lines   [lineCount][]*Box
 	flights map[uint16]flight // by packet id
@@ -56,20 +56,20 @@ func (t Transmission) Prompt() bool {
 	return t.Letter.Rollout == nil && t.Letter.version.Load() > t.Box.version
 }
 
-// NewCarrier returns a carrier that leaves at most window commands unacknowledged in all.
-func (x *Index) NewCarrier(window int, resendAfter time.Duration) Carrier {
-	return Carrier{index: x, window: uint16(min(window, MaxCarrierWindow)), resendAfter: resendAfter}
+// NewDispatcher returns a dispatcher that leaves at most window commands unacknowledged in all.
+func (x *Index) NewDispatcher(window int, resendAfter time.Duration) Dispatcher {
+	return Dispatcher{index: x, window: uint16(min(window, MaxDispatcherWindow)), resendAfter: resendAfter}
 }
 
 // Open queues all that a device is owed, even what it was sent before.
-func (c *Carrier) Open(box *Box, acked bool) {
+func (c *Dispatcher) Open(box *Box, acked bool) {
 	box.open, box.acked = true, acked
 	box.queue, box.version = c.index.lettersFor(box.Device.Number)
 	c.lineUp(box)
 }
 
 // Offer queues a letter that has just arrived.
-func (c *Carrier) Offer(box *Box, letter *Letter) {
+func (c *Dispatcher) Offer(box *Box, letter *Letter) {
 	if box.open && letter.version.Load() > box.version {
 		box.insert(letter)
 		c.lineUp(box)
@@ -77,15 +77,15 @@ func (c *Carrier) Offer(box *Box, letter *Letter) {
 }
 
 // Busy reports whether anything waits to be sent or acknowledged.
-func (c *Carrier) Busy() bool { return c.round != nil }
+func (c *Dispatcher) Busy() bool { return c.round != nil }
 
 // Ready reports whether Next has anything to look at.
-func (c *Carrier) Ready(now time.Time) bool {
+func (c *Dispatcher) Ready(now time.Time) bool {
 	return c.moving(emergencyLine) || c.moving(normalLine) || c.Overdue(now)
 }
 
 // Overdue reports whether a PUBACK has been awaited too long.
-func (c *Carrier) Overdue(now time.Time) bool {
+func (c *Dispatcher) Overdue(now time.Time) bool {
 	r := c.round
 	if r != nil && len(r.late) == 0 && len(r.flights) > 0 && !now.Before(r.checkAt) {
 		r.findLate(now, c.resendAfter)
@@ -95,7 +95,7 @@ func (c *Carrier) Overdue(now time.Time) bool {
 
 // Next returns the transmission to make now, if any. It asks the index at this
 // last moment, so that nothing expired or withdrawn leaves a queue.
-func (c *Carrier) Next(now time.Time) (Transmission, bool) {
+func (c *Dispatcher) Next(now time.Time) (Transmission, bool) {
 	defer c.rest()
 	for {
 		var t Transmission
@@ -115,8 +115,8 @@ func (c *Carrier) Next(now time.Time) (Transmission, bool) {
 	}
 }
 
-// Land ends the flight with a packet id, and reports whether there was one.
-func (c *Carrier) Land(packetID uint16) (Transmission, bool) {
+// Complete ends the flight with a packet id, and reports whether there was one.
+func (c *Dispatcher) Complete(packetID uint16) (Transmission, bool) {
 	r := c.round
 	if r == nil {
 		return Transmission{}, false
@@ -132,7 +132,7 @@ func (c *Carrier) Land(packetID uint16) (Transmission, bool) {
 	return Transmission{Box: f.box, Letter: f.letter, PacketID: packetID}, ok
 }
 
-func (c *Carrier) lineUp(box *Box) {
+func (c *Dispatcher) lineUp(box *Box) {
 	for l := range lineCount {
 		if box.waitsIn(l) && !box.inLine[l] {
 			if c.round == nil {
@@ -144,12 +144,12 @@ func (c *Carrier) lineUp(box *Box) {
 	}
 }
 
-func (c *Carrier) moving(l line) bool {
+func (c *Dispatcher) moving(l line) bool {
 	return c.round != nil && len(c.round.lines[l]) > 0 && len(c.round.flights) < l.share(int(c.window))
 }
 
 // serve takes one letter from the first box in a line, which then goes to the back.
-func (c *Carrier) serve(l line, now time.Time) Transmission {
+func (c *Dispatcher) serve(l line, now time.Time) Transmission {
 	box := c.round.lines[l][0]
 	c.round.lines[l], box.inLine[l] = c.round.lines[l][1:], false
 	defer c.lineUp(box)
@@ -168,12 +168,12 @@ func (c *Carrier) serve(l line, now time.Time) Transmission {
 	return t
 }
 
-func (c *Carrier) repeat(now time.Time) Transmission {
+func (c *Dispatcher) repeat(now time.Time) Transmission {
 	id := c.round.late[0]
 	c.round.late = c.round.late[1:]
 	f := c.round.flights[id]
 	if !f.box.open || !c.index.owes(f.box.Device.Number, f.letter, now) {
-		c.Land(id)
+		c.Complete(id)
 		return Transmission{}
 	}
 	f.overdueAt = now.Add(c.resendAfter)
@@ -181,14 +181,14 @@ func (c *Carrier) repeat(now time.Time) Transmission {
 	return Transmission{Box: f.box, Letter: f.letter, PacketID: id, Repeat: true}
 }
 
-func (c *Carrier) launch(t Transmission, now time.Time) {
+func (c *Dispatcher) launch(t Transmission, now time.Time) {
 	if len(c.round.flights) == 0 {
 		c.round.checkAt = now.Add(c.resendAfter)
 	}
 	c.round.flights[t.PacketID] = flight{box: t.Box, letter: t.Letter, overdueAt: now.Add(c.resendAfter)}
 }
 
-func (c *Carrier) nextPacketID() uint16 {
+func (c *Dispatcher) nextPacketID() uint16 {
 	for {
 		c.packetID = c.packetID%math.MaxUint16 + 1 // never 0
 		if _, taken := c.round.flights[c.packetID]; !taken {
@@ -198,7 +198,7 @@ func (c *Carrier) nextPacketID() uint16 {
 }
 
 // rest frees the memory of a round that is over.
-func (c *Carrier) rest() {
+func (c *Dispatcher) rest() {
 	if r := c.round; r != nil && len(r.flights)+len(r.lines[emergencyLine])+len(r.lines[normalLine]) == 0 {
 		*r = round{flights: r.flights}
 		spareRounds.Put(r)

@@ -1,4 +1,4 @@
-package crew
+package workers
 
 import (
 	"slices"
@@ -10,11 +10,11 @@ func TestEachTaskIsDoneOnce(t *testing.T) {
 	const adders, each = 8, 1000
 	synctest.Test(t, func(t *testing.T) {
 		done := make([]int, adders*each)
-		c := New(func(task int) { done[task]++ }, func() {})
+		p := NewPool(func(task int) { done[task]++ }, func() {})
 		for adder := range adders {
 			go func() {
 				for i := range each {
-					c.Add(adder*each+i, i%2 == 0)
+					p.Add(adder*each+i, i%2 == 0)
 				}
 			}()
 		}
@@ -29,13 +29,13 @@ func TestTasksThatWaitHoldUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
-		c := New(func(task func()) { task() }, func() {})
+		p := NewPool(func(task func()) { task() }, func() {})
 		for range 2 { // the second time, all the workers are waiting already
 			for range 500 {
-				c.Add(func() { <-release }, false)
+				p.Add(func() { <-release }, false)
 			}
 			done := false
-			c.Add(func() { done = true }, false)
+			p.Add(func() { done = true }, false)
 			if synctest.Wait(); !done {
 				t.Fatal("a task is stuck behind those that wait")
 			}
@@ -44,12 +44,12 @@ func TestTasksThatWaitHoldUpNoOther(t *testing.T) {
 }
 
 func TestUrgentTasksStartFirstAndEachKindInItsOrder(t *testing.T) {
-	c := &Crew[int]{standingBy: true} // so that no worker starts
+	p := &Pool[int]{standingBy: true} // so that no worker starts
 	for task := range 6 {
-		c.Add(task, task%2 == 1)
+		p.Add(task, task%2 == 1)
 	}
 	var started []int
-	for task, ok := c.take(); ok; task, ok = c.take() {
+	for task, ok := p.take(); ok; task, ok = p.take() {
 		started = append(started, task)
 	}
 	if want := []int{1, 3, 5, 0, 2, 4}; !slices.Equal(started, want) {
