@@ -1,16 +1,13 @@
 package testbed
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
@@ -31,17 +28,8 @@ func Mosquitto(t testing.TB, config ...string) string {
 	path := filepath.Join(dir, "mosquitto.conf")
 	must(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
 
-	onPath, _ := exec.LookPath("mosquitto")
-	cmd := exec.Command(cmp.Or(onPath, "/usr/sbin/mosquitto"), "-c", path)
-	cmd.Dir, cmd.SysProcAttr = dir, tiedToParent(syscall.SIGKILL)
-	p, err := startProcess(cmd, func() bool {
-		conn, err := net.Dial("tcp", addr)
-		return err == nil && conn.Close() == nil
-	})
-	if err != nil {
-		t.Fatalf("start mosquitto (is it installed?): %v", err)
-	}
-	t.Cleanup(func() { p.stop(os.Kill) })
+	cmd := daemon(dir, "mosquitto", "-c", path)
+	serve(t, cmd, addr)
 	return addr
 }
 

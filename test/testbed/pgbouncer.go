@@ -1,13 +1,10 @@
 package testbed
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 )
 
@@ -32,17 +29,8 @@ func (s *PostgresServer) PgBouncer(t testing.TB) string {
 	host, port, _ := net.SplitHostPort(addr)
 	must(t, os.WriteFile(filepath.Join(dir, "pgbouncer.ini"), fmt.Appendf(nil, pgBouncerConfig, serverHost, serverPort, host, port), 0o644))
 
-	onPath, _ := exec.LookPath("pgbouncer")
-	cmd := exec.Command(cmp.Or(onPath, "/usr/sbin/pgbouncer"), "pgbouncer.ini")
-	cmd.Dir, cmd.SysProcAttr = dir, tiedToParent(syscall.SIGKILL)
+	cmd := daemon(dir, "pgbouncer", "pgbouncer.ini")
 	must(t, dropRoot(cmd.SysProcAttr, dir))
-	p, err := startProcess(cmd, func() bool {
-		conn, err := net.Dial("tcp", addr)
-		return err == nil && conn.Close() == nil
-	})
-	if err != nil {
-		t.Fatalf("start pgbouncer (is it installed?): %v", err)
-	}
-	t.Cleanup(func() { p.stop(os.Kill) })
+	serve(t, cmd, addr)
 	return addr
 }

@@ -1,11 +1,15 @@
 package testbed
 
 import (
+	"cmp"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"syscall"
+	"testing"
 )
 
 // A process is a running server.
@@ -64,4 +68,25 @@ func (p *process) stop(signal os.Signal) {
 	}
 	_ = p.cmd.Process.Signal(signal) // fails only if it has already ended
 	<-p.exited
+}
+
+// daemon returns the command of a server that may be installed where only root's PATH finds it.
+func daemon(dir, name string, args ...string) *exec.Cmd {
+	onPath, _ := exec.LookPath(name)
+	cmd := exec.Command(cmp.Or(onPath, "/usr/sbin/"+name), args...)
+	cmd.Dir, cmd.SysProcAttr = dir, tiedToParent(syscall.SIGKILL)
+	return cmd
+}
+
+// serve runs a server for the length of the test, and returns once it listens on addr.
+func serve(t testing.TB, cmd *exec.Cmd, addr string) {
+	t.Helper()
+	p, err := startProcess(cmd, func() bool {
+		conn, err := net.Dial("tcp", addr)
+		return err == nil && conn.Close() == nil
+	})
+	if err != nil {
+		t.Fatalf("start %s (is it installed?): %v", filepath.Base(cmd.Path), err)
+	}
+	t.Cleanup(func() { p.stop(os.Kill) })
 }

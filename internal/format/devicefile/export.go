@@ -1,10 +1,12 @@
 package devicefile
 
 import (
+	"cmp"
 	"io"
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/format/sheet"
@@ -27,23 +29,58 @@ func ExportXLSX(w io.Writer, devices []*device.Device) error {
 }
 
 func exportRows(devices []*device.Device) iter.Seq[[]string] {
+	attributesOf := func(d *device.Device) map[string]string { return d.Attributes }
+	return tableOf(devices, attributesOf, textCell, func(d *device.Device) []string {
+		return []string{
+			idCell(d.ID), housingUnitCell(d.HousingUnit), textCell(d.Neighborhood), textCell(d.Feeder),
+			ratedKWCell(d.RatedKW), exemptCell(d.Exempt), tagsCell(d.Tags), d.Gateway,
+		}
+	})
+}
+
+// WriteEdits writes an import file that makes exactly these edits. Unlike an export, it can clear a field.
+func WriteEdits(w io.Writer, edits []device.Enrollment) error {
+	attributesOf := func(e device.Enrollment) map[string]string { return e.Attributes }
+	attributeCell := func(value string) string { return editCell(&value, textCell, `""`) }
+	return writeCSV(w, tableOf(edits, attributesOf, attributeCell, func(e device.Enrollment) []string {
+		return []string{
+			idCell(e.ID), editCell(e.HousingUnit, housingUnitCell, `""`), editCell(e.Neighborhood, textCell, `""`), editCell(e.Feeder, textCell, `""`),
+			editCell(e.RatedKW, ratedKWCell, "0"), editCell(e.Exempt, exemptCell, "no"), editCell(e.Tags, tagsCell, "[]"), editCell(e.Gateway, textCell, `""`),
+		}
+	}))
+}
+
+// editCell is empty for a field that is left alone, and cleared for one that is emptied.
+func editCell[T any](value *T, write func(T) string, cleared string) string {
+	if value == nil {
+		return ""
+	}
+	return cmp.Or(write(*value), cleared)
+}
+
+// tableOf yields a header, and for each item the cells of its profile and one for each attribute that any item has.
+func tableOf[T any](items []T, attributesOf func(T) map[string]string, attributeCell func(string) string, profileCells func(T) []string) iter.Seq[[]string] {
 	inUse := make(map[string]string)
-	for _, device := range devices {
-		maps.Copy(inUse, device.Attributes)
+	for _, item := range items {
+		maps.Copy(inUse, attributesOf(item))
 	}
 	attributes := slices.Sorted(maps.Keys(inUse))
-
 	return func(yield func([]string) bool) {
-		if !yield(headerFor(attributes)) {
+		header := strings.Split(profileHeader, ",")
+		for _, name := range attributes {
+			header = append(header, attributeTitle(name))
+		}
+		if !yield(header) {
 			return
 		}
-		for _, d := range devices {
-			row := []string{
-				idCell(d.ID), housingUnitCell(d.HousingUnit), textCell(d.Neighborhood), textCell(d.Feeder),
-				ratedKWCell(d.RatedKW), exemptCell(d.Exempt), tagsCell(d.Tags), d.Gateway,
-			}
+		for _, item := range items {
+			row := profileCells(item)
 			for _, name := range attributes {
-				row = append(row, textCell(d.Attributes[name]))
+				var cell string
+				if value, set := attributesOf(item)[name]; set {
+					cell = attributeCell(value)
+				}
+				row = append(row, cell)
 			}
 			if !yield(row) {
 				return

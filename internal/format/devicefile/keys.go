@@ -41,7 +41,7 @@ func ReadKeys(source sheet.Source) ([]Key, error) {
 	places := make(map[string]int)
 	for row := range table.Rows() {
 		key := Key{row.Cells[idColumn], row.Cells[keyColumn]}
-		table.Hold(keyBytes + textCopies*len(strings.Join(row.Cells, ",")))
+		table.Reserve(keyBytes + textCopies*len(strings.Join(row.Cells, ",")))
 		if err := key.validate(); err != nil {
 			table.Faultf(row.Number, "%v", err)
 		} else if place, repeated := places[key.ID]; repeated {
@@ -117,9 +117,9 @@ func prepareKeysFile(file *os.File) error {
 		return errors.New("it is not a regular file")
 	case size == 0:
 		missing = keysHeader
-	case !holdsAt(file, 0, keysHeader):
+	case !hasAt(file, 0, keysHeader):
 		return errors.New("it exists and is not a keys file")
-	case !holdsAt(file, size-1, "\n"):
+	case !hasAt(file, size-1, "\n"):
 		missing = "\n"
 	}
 	if err := file.Chmod(0o600); err != nil {
@@ -129,7 +129,7 @@ func prepareKeysFile(file *os.File) error {
 	return err
 }
 
-func holdsAt(file *os.File, offset int64, text string) bool {
+func hasAt(file *os.File, offset int64, text string) bool {
 	found := make([]byte, len(text))
 	_, err := file.ReadAt(found, offset)
 	return err == nil && string(found) == text

@@ -83,16 +83,16 @@ func readRows(source sheet.Source, header string, check func(columns), take func
 
 	rowOf := make(map[string]int)
 	for row := range table.Rows() {
-		if len(rowOf) == 0 && columns.holdsUnits(row) {
+		if len(rowOf) == 0 && columns.isUnitsRow(row) {
 			continue
 		}
-		if columns.holdsTotals(row) {
+		if columns.isTotalsRow(row) {
 			table.Notef("row %d was taken for a total and not read", row.Number)
 			continue
 		}
 		enrollment, err := take(columns, row)
 		id := enrollment.ID
-		table.Hold(memoryFor(row, enrollment))
+		table.Reserve(memoryFor(row, enrollment))
 		if err != nil {
 			table.Faultf(row.Number, "%v", err)
 		}
@@ -125,15 +125,15 @@ func memoryFor(row sheet.Row, e device.Enrollment) int {
 	return size
 }
 
-// holdsUnits finds the second line of a header.
-func (c columns) holdsUnits(row sheet.Row) bool {
+// isUnitsRow finds the second line of a header.
+func (c columns) isUnitsRow(row sheet.Row) bool {
 	return row.Cells[c.id] == "" && !slices.ContainsFunc(row.Cells, func(cell string) bool {
 		return !slices.Contains([]string{"", "kw", "yesno", "yn"}, sheet.Fold(cell))
 	})
 }
 
-// holdsTotals finds a row that has the word Total and, at most, some figures.
-func (c columns) holdsTotals(row sheet.Row) bool {
+// isTotalsRow finds a row that has the word Total and, at most, some figures.
+func (c columns) isTotalsRow(row sheet.Row) bool {
 	id := row.Cells[c.id]
 	if id != "" && !totalLabel.MatchString(id) {
 		return false

@@ -211,5 +211,5 @@ func (s *scanner) list(count int, texts ...string) error {
 	for _, text := range texts {
 		size += len(text)
 	}
-	return s.budget.hold(size)
+	return s.budget.reserve(size)
 }

@@ -30,7 +30,7 @@ func newBudget(source Source) *budget {
 	return &budget{source.Memory, source.Done}
 }
 
-func (b *budget) hold(bytes int) error {
+func (b *budget) reserve(bytes int) error {
 	if b.memory -= int64(bytes); b.memory < 0 {
 		return errTooLarge
 	}
@@ -46,5 +46,5 @@ func (b *budget) expired() error {
 	}
 }
 
-// Hold counts memory that the caller will need for a row. Once that is too much, the table has a fault and its rows end.
-func (t *Table) Hold(bytes int) { _ = t.budget.hold(bytes) } // filledRows enters the fault
+// Reserve counts memory that the caller will need for a row. Once that is too much, the table has a fault and its rows end.
+func (t *Table) Reserve(bytes int) { _ = t.budget.reserve(bytes) } // filledRows enters the fault

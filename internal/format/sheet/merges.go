@@ -64,7 +64,7 @@ func (b *book) mergesOf(part string) (merges []merge, err error) {
 		if corners := mergeElement.FindSubmatch(tag); corners != nil {
 			column, top, startErr := excelize.CellNameToCoordinates(string(corners[1]))
 			_, bottom, endErr := excelize.CellNameToCoordinates(string(corners[2]))
-			if err := cmp.Or(startErr, endErr, b.budget.hold(mergeBytes), b.budget.expired()); err != nil {
+			if err := cmp.Or(startErr, endErr, b.budget.reserve(mergeBytes), b.budget.expired()); err != nil {
 				return nil, err
 			}
 			merges = append(merges, merge{column: column - 1, top: top, bottom: bottom})

@@ -33,7 +33,7 @@ func (ss *sharedStrings) read(s *scanner) error {
 			return errTooManyStrings
 		}
 		text := s.richText()
-		if err := s.budget.hold(2 * (len(text) + 4)); err != nil { // twice, as both are copied when they grow
+		if err := s.budget.reserve(2 * (len(text) + 4)); err != nil { // twice, as both are copied when they grow
 			return err
 		}
 		ss.text.WriteString(text)

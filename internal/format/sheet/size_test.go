@@ -97,7 +97,7 @@ func TestFileIsRefusedWhenItsMemoryOrTimeRunsOut(t *testing.T) {
 		table, err := Open(Source{Name: "file", Content: strings.NewReader(c.content), Memory: memory, Done: c.done}, layout)
 		if err == nil {
 			for range table.Rows() {
-				table.Hold(1000)
+				table.Reserve(1000)
 			}
 			err = table.Err()
 		}

@@ -143,7 +143,7 @@ func (t *Table) load(file io.Reader) ([]byte, error) {
 	case int64(len(content)) > most:
 		t.Faultf(0, "%v", errTooLarge)
 	default:
-		return content, t.budget.hold(len(content))
+		return content, t.budget.reserve(len(content))
 	}
 	return nil, nil
 }
@@ -206,7 +206,7 @@ func (t *Table) filledRows() iter.Seq[Row] {
 func (t *Table) withinBudget(rows iter.Seq[Row]) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		for row := range rows {
-			if err := cmp.Or(t.budget.hold(0), t.budget.expired()); err != nil {
+			if err := cmp.Or(t.budget.reserve(0), t.budget.expired()); err != nil {
 				yield(Row{err: err})
 				return
 			}

@@ -42,7 +42,7 @@ func (t *Table) openWorkbook(content []byte, layout Layout) {
 	sheets := b.worksheets
 	for i := range sheets {
 		sheets[i].header = t.findHeader(b.grid(sheets[i].name, sheets[i].part), layout)
-		t.Hold(textBytes(sheets[i].Cells))
+		t.Reserve(textBytes(sheets[i].Cells))
 	}
 	slices.SortStableFunc(sheets, func(a, b worksheet) int { return b.compare(a.header) })
 	switch {
