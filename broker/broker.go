@@ -33,7 +33,6 @@ import (
 	"github.com/kingfleet/kingfleet/broker/internal/workers"
 	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/cluster"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
@@ -41,6 +40,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/provisioning"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -58,12 +58,12 @@ type commandStore interface {
 
 // Config is what a node gives its broker.
 type Config struct {
-	Node     string
-	Store    commandStore
-	Readings spool.Units
-	Registry *registry.Registry
-	Control  *control.Control
-	Slots    *cluster.Slots
+	Node         string
+	Store        commandStore
+	Readings     spool.Units
+	Registry     *registry.Registry
+	Provisioning *provisioning.Service
+	Slots        *cluster.Slots
 
 	// Peer returns the peer address of the other node that should own a slot, if there is one.
 	Peer func(fleet.Slot) (addr string, ok bool)

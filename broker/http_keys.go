@@ -38,7 +38,7 @@ func (b *Broker) rotateKey(r *request) error {
 	if err := r.withKey(&asked, `{"overlap":"1h"}`); err != nil {
 		return err
 	}
-	key, err := b.config.Control.RotateKey(r.Context(), r.device, r.credential, time.Duration(asked.Overlap))
+	key, err := b.config.Provisioning.RotateKey(r.Context(), r.device, r.credential, time.Duration(asked.Overlap))
 	if err != nil {
 		return err
 	}

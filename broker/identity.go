@@ -78,7 +78,7 @@ func (b *Broker) authenticate(ctx context.Context, shown []attempt) (dev *device
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	switch err := b.config.Control.ConfirmKey(ctx, dev, credential); {
+	switch err := b.config.Provisioning.ConfirmKey(ctx, dev, credential); {
 	case errors.Is(err, fleet.ErrConflict):
 		return nil, credential, errBadLogin
 	case err != nil:

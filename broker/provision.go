@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/service/lockout"
+	"github.com/kingfleet/kingfleet/internal/service/provisioning"
 )
 
 const (
@@ -62,7 +62,7 @@ func (b *Broker) provision(r *request) error {
 	if json.Unmarshal(r.body, &claim) != nil || claim.ID == "" || claim.Secret == "" {
 		return fleet.Invalidf(`the body is not like {"id":"…","secret":"…"}; send both, as text`)
 	}
-	dev, key, err := b.config.Control.Claim(r.Context(), claim.ID, claim.Secret, r.address())
+	dev, key, err := b.config.Provisioning.Claim(r.Context(), claim.ID, claim.Secret, r.address())
 	if err != nil {
 		if holder := b.config.Registry.Find(claim.ID); holder != nil && errors.Is(err, fleet.ErrConflict) {
 			b.traces.Add(holder.Number, device.TraceRefused, "claim from "+r.RemoteAddr+": "+err.Error())
@@ -110,7 +110,7 @@ func (b *Broker) beginActivation(r *request) error {
 	if !b.codesByNetwork.Allow(lockout.Network(r.address())) || !b.codes.Allow() {
 		return fleet.OverLimitf("too many devices are asking for codes; try again in a moment")
 	}
-	activation, deviceCode, err := b.config.Control.BeginActivation(r.Context(), id, b.config.ActivationTTL)
+	activation, deviceCode, err := b.config.Provisioning.BeginActivation(r.Context(), id, b.config.ActivationTTL)
 	if err != nil {
 		return err
 	}
@@ -151,16 +151,16 @@ func (b *Broker) collectActivation(r *request) error {
 	case g.Type != deviceCodeGrant:
 		return r.refuseGrant("unsupported_grant_type", "use "+deviceCodeGrant)
 	}
-	switch device, key, err := b.config.Control.CollectActivation(r.Context(), g.ClientID, g.DeviceCode); {
+	switch device, key, err := b.config.Provisioning.CollectActivation(r.Context(), g.ClientID, g.DeviceCode); {
 	case err == nil:
 		return b.answerGrant(r, device, key)
-	case errors.Is(err, control.ErrActivationPending) && !b.activationPace.Allow(g.DeviceCode):
+	case errors.Is(err, provisioning.ErrActivationPending) && !b.activationPace.Allow(g.DeviceCode):
 		return r.refuseGrant("slow_down", "add 5 seconds to the interval")
-	case errors.Is(err, control.ErrActivationPending):
+	case errors.Is(err, provisioning.ErrActivationPending):
 		return r.refuseGrant("authorization_pending", err.Error())
-	case errors.Is(err, control.ErrActivationDenied):
+	case errors.Is(err, provisioning.ErrActivationDenied):
 		return r.refuseGrant("access_denied", err.Error())
-	case errors.Is(err, control.ErrActivationExpired):
+	case errors.Is(err, provisioning.ErrActivationExpired):
 		return r.refuseGrant("expired_token", err.Error())
 	default:
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/ring"
@@ -16,10 +17,10 @@ import (
 )
 
 // noRing is the ring of a node whose ZooKeeper is down.
-type noRing struct{}
+type noRing struct{ cluster.Ring }
 
-func (noRing) Node() string   { return "a" }
-func (noRing) Link() api.Link { return api.LinkUnreachable }
+func (noRing) Node() string       { return "a" }
+func (noRing) Link() cluster.Link { return cluster.LinkUnreachable }
 
 func (noRing) Rebalance(context.Context) (ring.Table, error) {
 	return ring.Table{}, zookeeper.ErrUnreachable

@@ -1,55 +1,31 @@
-// Package console serves the REST API. It owns routes, authentication and the
-// shape of answers; package control decides whether a change is allowed.
+// Package console serves all that people and their programs talk to: the REST API, the stream
+// that follows it, and the web app. Each capability's routes are a package under internal/routes,
+// and what a request may do is left to the services.
 package console
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
 
-	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/danielgtaylor/huma/v2"
-
-	"github.com/kingfleet/kingfleet/internal/control"
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
-	"github.com/kingfleet/kingfleet/internal/registry"
-	"github.com/kingfleet/kingfleet/internal/service/people"
-	"github.com/kingfleet/kingfleet/internal/service/rollup"
-	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	"github.com/kingfleet/kingfleet/console/internal/routes/backup"
+	"github.com/kingfleet/kingfleet/console/internal/routes/commands"
+	"github.com/kingfleet/kingfleet/console/internal/routes/demand"
+	"github.com/kingfleet/kingfleet/console/internal/routes/devices"
+	"github.com/kingfleet/kingfleet/console/internal/routes/homes"
+	"github.com/kingfleet/kingfleet/console/internal/routes/jobs"
+	"github.com/kingfleet/kingfleet/console/internal/routes/nodes"
+	"github.com/kingfleet/kingfleet/console/internal/routes/people"
+	"github.com/kingfleet/kingfleet/console/internal/routes/provisioning"
+	"github.com/kingfleet/kingfleet/console/internal/routes/rollup"
+	"github.com/kingfleet/kingfleet/internal/service"
 )
 
-type consoleStore interface {
-	store.CommandHistory
-	store.AuditLog
-	store.Flags
-	eventStore
-	JobIDs(ctx context.Context) ([]string, error)
-	Claims(ctx context.Context) (*store.Claims, error)
-	Online(ctx context.Context) (*roaring.Bitmap, error)
-	Trace(ctx context.Context, device fleet.DeviceNumber) ([]device.TraceEvent, error)
-}
-
-// Config is what the console needs of its node. Every field but Backup is required.
+// Config is what the console needs of its node. Every field is required.
 type Config struct {
-	Control  *control.Control
-	People   *people.People
-	Registry *registry.Registry
-	Store    consoleStore
-	Readings store.Telemetry
-	Rollups  *rollup.Service
-	Events   eventService
-
-	Scheduling Scheduling
-
+	Services *service.All
 	// Ready says why the node should get no traffic, or returns nil.
-	Ready func() error
-
-	Ring Ring
-
-	// Backup is nil where the state is in PostgreSQL.
-	Backup func() (Snapshot, error)
-
+	Ready   func() error
 	Metrics http.Handler
 	Log     *slog.Logger
 }
@@ -57,46 +33,21 @@ type Config struct {
 type server struct {
 	Config
 	mux *http.ServeMux // for routes that are not JSON under api.Root
-	api huma.API
-
-	// importing is held by the one import under way, as each may take gigabytes.
-	importing chan struct{}
+	api *rest.API
 }
 
 // New returns the handler of every route that people and their programs use.
 func New(config Config) http.Handler {
-	s := &server{Config: config, mux: http.NewServeMux(), importing: make(chan struct{}, 1)}
-	s.api = newAPI(s.mux)
-	s.api.UseMiddleware(s.guard, new(queryLimiter).admit)
-
+	s := &server{Config: config, mux: http.NewServeMux()}
+	s.api = rest.New(s.mux, s.Services.People, s.Log)
+	for _, add := range []func(*rest.API, *service.All){
+		backup.Add, commands.Add, demand.Add, devices.Add, homes.Add, jobs.Add, nodes.Add, people.Add, provisioning.Add, rollup.Add,
+	} {
+		add(s.api, s.Services)
+	}
 	s.siteRoutes()
-	s.clusterRoutes()
-	s.sessionRoutes()
-	s.userRoutes()
-	s.tokenRoutes()
-	s.auditRoutes()
-	s.homeRoutes()
-	s.deviceRoutes()
-	s.gatewayRoutes()
-	s.importRoutes()
-	s.exportRoutes()
-	s.allowListRoutes()
-	s.activationRoutes()
-	s.commandRoutes()
-	s.rolloutRoutes()
-	s.readingRoutes()
-	s.schedulerRoutes()
-	s.rollupRoutes()
-	s.eventRoutes()
-	s.backupRoutes()
-	s.holdRoutes()
-	s.overviewRoutes()
-	s.mailboxRoutes()
-	s.deliveryExportRoutes()
-	s.upcomingRoutes()
 	s.streamRoutes()
 	s.appRoutes()
-
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store") // some answers hold keys

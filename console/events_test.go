@@ -2,30 +2,15 @@ package console_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"testing"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
-	"github.com/kingfleet/kingfleet/internal/registry"
-	"github.com/kingfleet/kingfleet/internal/service/demand"
 )
-
-// events takes requests, as on a node that does not run them.
-func (b *bench) events(devices *registry.Registry) *demand.Service {
-	return demand.New(demand.Config{
-		Events: b.store, Commands: b.store, Readings: b.readings, Registry: devices,
-		Control: control.New(b.store, devices, device.DefaultScaleUnitSize),
-		Limits:  demand.Limits{EventsPerSeason: 1, OptOutsPerSeason: 1},
-		Now:     time.Now, Seed: rand.Uint64,
-	})
-}
 
 func eventBody(more string) string {
 	return `{"name":"peak","target":{"all":true},"reduce_kw":5,"for":"2h"` + more + `}`

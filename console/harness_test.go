@@ -14,13 +14,12 @@ import (
 
 	"github.com/kingfleet/kingfleet/console"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
-	"github.com/kingfleet/kingfleet/internal/service/people"
-	"github.com/kingfleet/kingfleet/internal/service/rollup"
+	"github.com/kingfleet/kingfleet/internal/service"
+	"github.com/kingfleet/kingfleet/internal/service/demand"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
@@ -40,30 +39,27 @@ AC-3,elm-2,south,f2,3.5,yes,pool
 type bench struct {
 	testing.TB
 	*api.Client
-	store    *bolt.Store
+	store    *store.Store
 	readings *bolt.Readings
 	unready  atomic.Pointer[error]
 }
 
 func newBench(t testing.TB) *bench {
 	dir := t.TempDir()
-	b := &bench{TB: t, store: must(bolt.Open(dir)), readings: must(bolt.OpenReadings(dir))}
-	devices := registry.New(b.store)
+	b := &bench{TB: t, store: store.New(must(bolt.Open(dir))), readings: must(bolt.OpenReadings(dir))}
 	b.unready.Store(new(error))
-	everyone := people.New(b.store)
-	must(everyone.SetUp(t.Context(), token))
+	log := slog.New(slog.DiscardHandler)
+	services := service.New(service.Config{
+		Store: b.store, Readings: b.readings, Registry: registry.New(b.store), Log: log,
+		EventLimits: demand.Limits{EventsPerSeason: 1, OptOutsPerSeason: 1},
+	})
+	services.Nodes.Ring = noRing{}
+	must(services.People.SetUp(t.Context(), token))
 	server := httptest.NewServer(console.New(console.Config{
-		Control:  control.New(b.store, devices, device.DefaultScaleUnitSize),
-		Registry: devices,
-		Store:    b.store,
-		Readings: b.readings,
-		Events:   b.events(devices),
-		Rollups:  rollup.New(rollup.Config{Store: b.readings, Device: devices.At, ScaleUnits: devices.ScaleUnits, Online: b.store.Online}),
-		Ring:     noRing{},
-		People:   everyone,
+		Services: services,
 		Ready:    func() error { return *b.unready.Load() },
 		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "up 1") }),
-		Log:      slog.New(slog.DiscardHandler),
+		Log:      log,
 	}))
 	t.Cleanup(func() {
 		server.Close()

@@ -24,7 +24,7 @@ func TestNewResidentSeesNothingOfTheLastTenant(t *testing.T) {
 		{request: "PATCH /users/ne", body: `{"housing_unit":"elm-1"}`, status: 200},
 	})
 	b.arrive(0, before, "earlier: late")
-	b.arrive(0, time.Now(), "their own")
+	b.report(0, time.Now().Add(time.Millisecond), `{"note":"their own"}`) // its times are cut to whole milliseconds
 	const readings = "GET /home/devices/ac-1/readings?from=2020-01-01T00:00:00Z"
 	for _, resident := range []http.Header{invited, token, viewer, neighbor} {
 		b.run([]scenario{

@@ -193,7 +193,7 @@ func TestEveryRouteAdmitsJustItsRoles(t *testing.T) {
 	for _, route := range routes {
 		letters, known := admitted[route]
 		if !known {
-			t.Errorf("%s is not in the table; say who may call it here, and in routeRules", route)
+			t.Errorf("%s is not in the table; say who may call it here", route)
 			continue
 		}
 		// An unknown parameter is refused after the door and before the handler, so nothing changes.

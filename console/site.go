@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kingfleet/kingfleet/console/internal/rest"
 	"github.com/kingfleet/kingfleet/internal/api"
 )
 
@@ -21,10 +22,10 @@ func (s *server) siteRoutes() {
 	s.mux.HandleFunc(anyOtherPath, s.noRoute)
 
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.api.OpenAPI()) })
-	s.mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, r *http.Request) {
+	s.mux.HandleFunc("GET "+rest.OpenAPIPath, func(w http.ResponseWriter, r *http.Request) {
 		encoded, err := document()
 		if err != nil {
-			writeProblem(w, s.problem(r.Context(), "openapi", err))
+			rest.WriteProblem(w, s.api.Problem(r.Context(), "openapi", err))
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
@@ -36,7 +37,7 @@ func sayOK(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "o
 
 func (s *server) readiness(w http.ResponseWriter, r *http.Request) {
 	if err := s.Ready(); err != nil {
-		writeProblem(w, api.NewProblem(http.StatusServiceUnavailable, "this node is not ready: "+err.Error()))
+		rest.WriteProblem(w, api.NewProblem(http.StatusServiceUnavailable, "this node is not ready: "+err.Error()))
 		return
 	}
 	sayOK(w, r)
@@ -56,9 +57,9 @@ func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if len(allowed) == 0 {
-		writeProblem(w, api.NewProblem(http.StatusNotFound, fmt.Sprintf("there is no route %.200q; %s lists them", r.URL.Path, openAPIPath)))
+		rest.WriteProblem(w, api.NewProblem(http.StatusNotFound, fmt.Sprintf("there is no route %.200q; %s lists them", r.URL.Path, rest.OpenAPIPath)))
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	writeProblem(w, api.NewProblem(http.StatusMethodNotAllowed, fmt.Sprintf("this route takes no %.20s; use %s", r.Method, strings.Join(allowed, " or "))))
+	rest.WriteProblem(w, api.NewProblem(http.StatusMethodNotAllowed, fmt.Sprintf("this route takes no %.20s; use %s", r.Method, strings.Join(allowed, " or "))))
 }

@@ -13,32 +13,32 @@ const (
 	unsentOfNode   = 128 << 20
 )
 
-// A heldUpdate has room among the unsent ones, until it is released.
-type heldUpdate struct {
+// An unsentUpdate has room among the others, until it is released.
+type unsentUpdate struct {
 	api.StreamUpdate
 	room int64
 }
 
 // offer reports whether the writer took an update. One that finds no room is dropped, as its watch will look again.
 func (v *viewer) offer(ctx context.Context, update api.StreamUpdate) bool {
-	held := heldUpdate{update, int64(max(0, len(update.Body)-smallUpdate))}
-	if ctx.Err() != nil || !v.unsent.TryAcquire(held.room) {
+	unsent := unsentUpdate{update, int64(max(0, len(update.Body)-smallUpdate))}
+	if ctx.Err() != nil || !v.unsent.TryAcquire(unsent.room) {
 		return false
 	}
-	if !v.unsentOfAll.TryAcquire(held.room) {
-		v.unsent.Release(held.room)
+	if !v.unsentOfAll.TryAcquire(unsent.room) {
+		v.unsent.Release(unsent.room)
 		return false
 	}
 	select {
-	case v.updates <- held:
+	case v.updates <- unsent:
 		return true
 	case <-ctx.Done():
-		v.release(held)
+		v.release(unsent)
 		return false
 	}
 }
 
-func (v *viewer) release(update heldUpdate) {
+func (v *viewer) release(update unsentUpdate) {
 	v.unsent.Release(update.room)
 	v.unsentOfAll.Release(update.room)
 }

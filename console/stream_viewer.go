@@ -38,7 +38,7 @@ type viewer struct {
 	server              *server
 	opening             *http.Request // its credentials stand behind every look
 	socket              *websocket.Conn
-	updates             chan heldUpdate
+	updates             chan unsentUpdate
 	unsent, unsentOfAll *semaphore.Weighted
 	watches             map[api.Watch]*runningWatch
 }
@@ -51,7 +51,7 @@ type runningWatch struct {
 func newViewer(all *streams, opening *http.Request, socket *websocket.Conn) *viewer {
 	return &viewer{
 		server: all.server, opening: opening, socket: socket, unsent: semaphore.NewWeighted(unsentOfViewer), unsentOfAll: all.unsent,
-		updates: make(chan heldUpdate), watches: make(map[api.Watch]*runningWatch),
+		updates: make(chan unsentUpdate), watches: make(map[api.Watch]*runningWatch),
 	}
 }
 
@@ -111,7 +111,7 @@ func (v *viewer) follow(ctx context.Context, request api.StreamRequest) {
 
 func (v *viewer) write(ctx context.Context) {
 	for heartbeat := time.Tick(heartbeatInterval); ; {
-		var update heldUpdate
+		var update unsentUpdate
 		select {
 		case update = <-v.updates:
 		case <-heartbeat:
@@ -135,7 +135,7 @@ func (v *viewer) write(ctx context.Context) {
 
 // signedOut tells a refusal from a store that cannot say.
 func (v *viewer) signedOut(ctx context.Context) bool {
-	_, err := v.server.identify(v.opening.WithContext(ctx))
+	_, err := v.server.api.Identify(v.opening.WithContext(ctx))
 	problem, refused := errors.AsType[*api.Problem](err)
 	return refused && problem.Status == http.StatusUnauthorized
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kingfleet/kingfleet/console/internal/rest"
 	"github.com/kingfleet/kingfleet/internal/api"
 )
 
@@ -24,7 +25,7 @@ const (
 	// lookTimeout ends the look at a route that never finishes its answer.
 	lookTimeout = time.Minute
 
-	maxUpdateBytes = 2 << 20
+	maxUpdateBytes = rest.MaxAnswerBytes
 )
 
 // watch sends a route's answer, and again whenever it differs. Looking, rather
@@ -38,12 +39,12 @@ func (v *viewer) watch(ctx context.Context, watch api.Watch) {
 	var sent [sha256.Size]byte
 	for {
 		began := time.Now()
-		update, hopeless := v.look(ctx, watch.Path)
+		update, final := v.look(ctx, watch.Path)
 		rest := max(pace, restFactor*time.Since(began))
 		if digest := sha256.Sum256(update.Body); digest != sent && v.offer(ctx, update) {
 			sent = digest
 		}
-		if hopeless {
+		if final {
 			return
 		}
 		select {
@@ -55,8 +56,8 @@ func (v *viewer) watch(ctx context.Context, watch api.Watch) {
 }
 
 // look calls a route as the viewer, so the stream shows no more than the API would.
-// A download, such as a backup, is hopeless, and must not be started over and over.
-func (v *viewer) look(ctx context.Context, path string) (update api.StreamUpdate, hopeless bool) {
+// The look at a download, such as a backup, is final, so that it is not started over and over.
+func (v *viewer) look(ctx context.Context, path string) (update api.StreamUpdate, final bool) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, api.Root+path, http.NoBody)

@@ -22,8 +22,8 @@ import (
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
-// A service records what it is sent, and answers with the given statuses and then 200.
-type service struct {
+// A callee records what it is sent, and answers with the given statuses and then 200.
+type callee struct {
 	*httptest.Server
 	mu    sync.Mutex
 	calls []received
@@ -34,8 +34,8 @@ type received struct {
 	header     http.Header
 }
 
-func (s *site) serve(statuses ...int) *service {
-	svc := &service{}
+func (s *site) serve(statuses ...int) *callee {
+	svc := &callee{}
 	svc.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		svc.mu.Lock()
 		defer svc.mu.Unlock()
@@ -49,9 +49,9 @@ func (s *site) serve(statuses ...int) *service {
 	return svc
 }
 
-func (svc *service) addr() string { return svc.Listener.Addr().String() }
+func (svc *callee) addr() string { return svc.Listener.Addr().String() }
 
-func (svc *service) received() []received {
+func (svc *callee) received() []received {
 	svc.mu.Lock()
 	defer svc.mu.Unlock()
 	return slices.Clone(svc.calls)
@@ -99,12 +99,13 @@ func TestNamespaceJoinsLeasedAndZooKeeperInstances(t *testing.T) {
 	s := newSite(t)
 	s.zooKeeper = testbed.ZooKeeper(t).Addr
 	a, leased, kept := s.start("a"), s.serve(http.StatusTeapot), s.serve()
-	must(a.Register(t.Context(), "billing", leased.addr()))
+	s.jobs.Engine = a
+	must(s.jobs.Register(t.Context(), operator, "billing", leased.addr()))
 	ctx, withdraw := context.WithCancel(t.Context())
 	withdrawn := make(chan error)
 	go func() { withdrawn <- namespace.ZooKeeper{Servers: s.zooKeeper}.Register(ctx, "billing", kept.addr()) }()
 	awaitInstances := func(count int) {
-		testbed.Eventually(t, "the instances", func() bool { return len(must(a.Instances(t.Context()))) == count })
+		testbed.Eventually(t, "the instances", func() bool { return len(must(s.jobs.Instances(t.Context(), operator))) == count })
 	}
 	awaitInstances(2)
 
@@ -115,7 +116,7 @@ func TestNamespaceJoinsLeasedAndZooKeeperInstances(t *testing.T) {
 
 	withdraw()
 	s.ok(<-withdrawn)
-	s.ok(a.Withdraw(t.Context(), "billing", leased.addr()))
+	s.ok(s.jobs.Withdraw(t.Context(), operator, "billing", leased.addr()))
 	awaitInstances(0)
 	s.contains(s.runToEnd(j, "").Error, `namespace "billing" has no instances`)
 }
@@ -167,13 +168,13 @@ func TestScriptSeesDevicesReadingsAndReplies(t *testing.T) {
 	s.start("a")
 	now := time.Now()
 	s.ok(s.readings.AppendReadings(t.Context(), 0, []reading.Reading{{Device: 1, Time: now, ReceivedAt: now, Fields: `"temperature":31`}}))
-	run := must(s.jobs.RunNow(t.Context(), s.create(never, scripted(`
+	run := must(s.jobs.RunNow(t.Context(), operator, s.create(never, scripted(`
 		sent := fleet.Device("ac-1").Send("blink", nil)
 		log.Info("waiting")
 		sent.Wait("1m")
 		reply, third := sent.Replies()[0], fleet.Neighborhood("elm").List()[2]
 		return []any{reply.Reason, third.ID,
-			fleet.Device("ac-1").Latest().Float("temperature"), len(fleet.Device("ac-0").Latest())}`)), nil, operator))
+			fleet.Device("ac-1").Latest().Float("temperature"), len(fleet.Device("ac-0").Latest())}`)), nil))
 
 	s.await(run.ID, func(run job.Run) bool { return len(run.Commands) == 1 && run.Log != "" }) // stored while it goes
 	s.reply(command.Declined, 1)
@@ -206,12 +207,12 @@ func TestFullWorkerPoolHoldsUpNoFixedCommand(t *testing.T) {
 	s.settings.Workers = 1
 	s.start("a")
 	hog := s.create(`"name":"hog","overlap":"allow","timeout":"1h"`, never, scripted(`log.Info("in"); time.Sleep(time.Hour)`))
-	first := must(s.jobs.RunNow(t.Context(), hog, nil, operator))
+	first := must(s.jobs.RunNow(t.Context(), operator, hog, nil))
 	s.await(first.ID, func(run job.Run) bool { return run.Log != "" })
-	must(s.jobs.RunNow(t.Context(), hog, nil, operator))
+	must(s.jobs.RunNow(t.Context(), operator, hog, nil))
 
 	s.equal("status", s.runToEnd(s.create(never, ping), "").Status, job.RunSucceeded)
 	s.equal("the hog", s.runs(hog)[0].Status, job.RunRunning)
-	must(s.jobs.CancelRun(t.Context(), first.ID, operator))
+	must(s.jobs.CancelRun(t.Context(), operator, first.ID))
 	s.await(first.ID, func(run job.Run) bool { return run.Status == job.RunCanceled })
 }

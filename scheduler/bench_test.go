@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/service/devices"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -22,12 +22,12 @@ const benchJobs = 10_000
 
 // fill gives a site benchJobs jobs, paused together, each with a command for a device of its own.
 func (s *site) fill(cron func(i int) string) {
-	must(s.jobs.SetAllPaused(s.Context(), true, operator))
-	devices := make([]device.Enrollment, benchJobs)
-	for i := range devices {
-		devices[i].ID = fmt.Sprint("unit-", i)
+	must(s.jobs.SetAllPaused(s.Context(), operator, true))
+	enrollments := make([]device.Enrollment, benchJobs)
+	for i := range enrollments {
+		enrollments[i].ID = fmt.Sprint("unit-", i)
 	}
-	must(s.control.Import(s.Context(), devices, control.ImportOptions{}))
+	must(s.services.Devices.Import(s.Context(), operator, enrollments, devices.ImportOptions{}))
 	for i := range benchJobs {
 		s.create(fmt.Sprintf(`"name":"job-%d",%s,"command":{"name":"ping","target":{"device":"unit-%[1]d"}}`, i, cron(i)))
 	}
@@ -60,7 +60,7 @@ func benchmarkStartDelay(b *testing.B, s *site) {
 	}
 	n := s.start("a")
 	s.runToEnd(s.create(never, ping), "") // by which time the node has read every job
-	must(s.jobs.SetAllPaused(b.Context(), false, operator))
+	must(s.jobs.SetAllPaused(b.Context(), operator, false))
 	before := cpuTime(s)
 	for b.Loop() {
 		time.Sleep(time.Second)
@@ -78,7 +78,7 @@ func BenchmarkIdle(b *testing.B) {
 	s := newSite(b)
 	s.settings.AlertWebhook = s.serve().URL
 	s.fill(func(int) string { return never })
-	must(s.jobs.SetAllPaused(b.Context(), false, operator))
+	must(s.jobs.SetAllPaused(b.Context(), operator, false))
 	s.start("a")
 	s.runToEnd(s.create(never, ping), "")
 	runtime.GC()

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -39,7 +38,7 @@ func (s *site) largestBatch(measure func(job.Run) int) *atomic.Int64 {
 // longList returns a target's list of 210 KB, which names one device again and again.
 func (s *site) longList() string {
 	id := strings.Repeat("x", 102)
-	_, _, err := s.control.Enroll(s.Context(), device.Enrollment{ID: id})
+	_, err := s.services.Devices.Enroll(s.Context(), operator, device.Enrollment{ID: id})
 	s.ok(err)
 	return string(must(json.Marshal(slices.Repeat([]string{id}, 2000))))
 }
@@ -135,10 +134,10 @@ func TestScriptIsRefusedAnAnswerOfManyMegabytes(t *testing.T) {
 		enrollment := fmt.Appendf(nil, `{"id":"big-%d","feeder":"big","attributes":%s}`, i, must(json.Marshal(attributes)))
 		var e device.Enrollment
 		s.ok(json.Unmarshal(enrollment, &e))
-		_, _, err := s.control.Enroll(t.Context(), e)
+		_, err := s.services.Devices.Enroll(t.Context(), operator, e)
 		s.ok(err)
 	}
-	f := scriptFleet{Scheduler: a.Scheduler}
+	f := scriptFleet{Scheduler: a.Scheduler, by: operator}
 	_, _, err := f.Devices(t.Context(), fleet.Target{Feeder: new("big")}, 1000)
 	s.contains(fmt.Sprint(err), "narrow the target")
 
@@ -170,7 +169,7 @@ func TestHTTPJobKeepsTheStartOfALargeAnswer(t *testing.T) {
 	for range 5 { // together more than may be held
 		service := httptest.NewServer(large)
 		t.Cleanup(service.Close)
-		must(a.Register(t.Context(), "large", service.Listener.Addr().String()))
+		must(s.jobs.Register(t.Context(), operator, "large", service.Listener.Addr().String()))
 	}
 	run := s.runToEnd(s.create(never, `"http":{"url":"large/x","all":true}`), "")
 	s.equal(run.Error, run.Status, job.RunSucceeded)
@@ -178,16 +177,4 @@ func TestHTTPJobKeepsTheStartOfALargeAnswer(t *testing.T) {
 
 	run = a.TestScript(t.Context(), specOf(scripted(`http.Get("large/x").SendAll()`)), "")
 	s.contains(run.Error, "together larger than 16 MiB")
-}
-
-func TestNamespaceHasABoundOnItsInstances(t *testing.T) {
-	simulate(t, func(s *site) {
-		a := s.start("a")
-		for port := range maxInstances {
-			s.ok(s.store.SaveInstance(s.Context(), job.Instance{Namespace: "svc", Address: fmt.Sprint("127.0.0.1:", port+1), ExpiresAt: time.Now().Add(time.Hour)}))
-		}
-		must(a.Register(s.Context(), "svc", "127.0.0.1:1"))
-		_, err := a.Register(s.Context(), "svc", "127.0.0.2:1")
-		s.equal("refused", errors.Is(err, fleet.ErrOverLimit), true)
-	})
 }

@@ -4,10 +4,10 @@ import (
 	"iter"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/format/cron"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
 )
 
 // An entry is what a node knows of one job. It knows the spec of every job, and
@@ -86,7 +86,7 @@ type dueTimes struct {
 func (e *entry) dueTimes(all job.JobSwitch, now time.Time) dueTimes {
 	r := dueTimes{through: e.job.Accounted(e.through, now)}
 	for _, stretch := range e.job.Owed {
-		schedule, _ := control.ScheduleOf(stretch.Timing) // it was checked when it was saved
+		schedule, _ := jobs.ScheduleOf(stretch.Timing) // it was checked when it was saved
 		r.miss(r.pass(&timetable{schedule: schedule}, stretch.From, stretch.Until))
 	}
 	if e.job.Paused {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/format/jobfile"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
 )
 
 var (
@@ -27,16 +27,16 @@ func TestEveryExampleJobAndScriptWouldBeSaved(t *testing.T) {
 	s := newSite(t)
 	n := s.start("a")
 	pages := append(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../*.md"))...)
-	jobs := readJobs(s, "the demo", string(must(os.ReadFile("../cmd/kingfleet/internal/demo/jobs.yaml"))))
-	inDemo := len(jobs)
+	specs := readJobs(s, "the demo", string(must(os.ReadFile("../cmd/kingfleet/internal/demo/jobs.yaml"))))
+	inDemo := len(specs)
 	for _, page := range pages {
-		jobs = append(jobs, examplesIn(s, page)...)
+		specs = append(specs, examplesIn(s, page)...)
 	}
-	if len(jobs) == inDemo {
+	if len(specs) == inDemo {
 		t.Fatal("the docs have no examples")
 	}
-	for _, job := range jobs {
-		_, err := control.ScheduleOf(job.Timing)
+	for _, job := range specs {
+		_, err := jobs.ScheduleOf(job.Timing)
 		err = cmp.Or(err, job.Validate(time.Now()))
 		switch {
 		case job.Script != "":
@@ -51,25 +51,25 @@ func TestEveryExampleJobAndScriptWouldBeSaved(t *testing.T) {
 }
 
 // examplesIn returns a page's jobs, and a job for each of its scripts.
-func examplesIn(s *site, page string) (jobs []job.JobSpec) {
+func examplesIn(s *site, page string) (specs []job.JobSpec) {
 	for i, block := range codeBlock.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
 		place := fmt.Sprint(filepath.Base(page), ", example ", i+1)
 		switch language, code := block[1], block[2]; {
 		case language == "yaml" && strings.Contains(code, "cron:"):
-			jobs = append(jobs, readJobs(s, place, code)...)
+			specs = append(specs, readJobs(s, place, code)...)
 		case language == "go" && (filepath.Base(page) == "scripts.md" || scriptCall.MatchString(code)):
-			jobs = append(jobs, job.JobSpec{Name: place, Timing: job.Timing{Cron: "@daily"}, Script: code}.WithDefaults())
+			specs = append(specs, job.JobSpec{Name: place, Timing: job.Timing{Cron: "@daily"}, Script: code}.WithDefaults())
 		}
 	}
-	return jobs
+	return specs
 }
 
 func readJobs(s *site, place, file string) (specs []job.JobSpec) {
-	jobs, err := jobfile.Read(strings.NewReader(file))
+	read, err := jobfile.Read(strings.NewReader(file))
 	if err != nil {
 		s.Fatalf("%s: %v", place, err)
 	}
-	for _, job := range jobs {
+	for _, job := range read {
 		specs = append(specs, job.WithDefaults())
 	}
 	return specs

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/background"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 
@@ -48,7 +48,7 @@ func (i *interruption) end(run job.Run, now time.Time) job.Run {
 type execution struct {
 	*Scheduler
 	spec  job.JobSpec
-	by    access.Actor
+	by    access.Caller
 	lease fleet.Lease
 	state *scriptState
 	stop  context.CancelCauseFunc
@@ -61,7 +61,7 @@ type execution struct {
 
 func (o *owner) execute(ctx context.Context, e *entry, run job.Run, lease fleet.Lease) *execution {
 	spec, _ := e.job.WithParams(run.Params) // the plan has checked them
-	x := &execution{Scheduler: o.Scheduler, spec: spec, by: e.job.Actor(run), lease: lease, run: run}
+	x := &execution{Scheduler: o.Scheduler, spec: spec, by: e.job.Actor(run).Caller(), lease: lease, run: run}
 	x.state = &scriptState{store: o.config.Store, job: run.JobID, lease: lease, undoable: spec.Retries > 0, undo: map[string]json.RawMessage{}}
 	ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	o.executions.Go(func() { x.supervise(ctx, o.inbox.put) })
@@ -165,7 +165,7 @@ func (x *execution) log(text string) {
 func (x *execution) send(ctx context.Context, key string, request command.CommandRequest) (*command.Record, error) {
 	record, err := x.config.Store.CommandByIdempotencyKey(ctx, key)
 	if errors.Is(err, fleet.ErrNotFound) {
-		record, err = x.config.Control.Send(ctx, control.Order{Request: request, By: x.by, IdempotencyKey: key, Lease: &x.lease})
+		record, err = x.config.Services.Commands.Send(ctx, x.by, commands.Order{Request: request, IdempotencyKey: key, Lease: &x.lease})
 	}
 	if err != nil {
 		return nil, err

@@ -19,13 +19,14 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/kingfleet/kingfleet/internal/cluster"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/scheduler/script"
@@ -50,11 +51,11 @@ var operator = access.Caller{
 // A site is a store with three devices, on which tests start and stop nodes.
 type site struct {
 	testing.TB
-	store     store.Core
+	store     *store.Store
 	readings  *bolt.Readings
-	control   *control.Control
+	services  *service.All
 	registry  *registry.Registry
-	jobs      *control.Jobs
+	jobs      *jobs.Service
 	settings  Settings
 	zooKeeper string
 	opened    time.Time
@@ -74,24 +75,23 @@ func simulate(t *testing.T, test func(s *site)) {
 
 func newSite(t testing.TB) *site { return siteOn(t, must(bolt.Open(t.TempDir()))) }
 
-func siteOn(t testing.TB, core interface {
-	store.Core
-	Close() error
-}) *site {
+func siteOn(t testing.TB, backend store.Backend) *site {
+	core := store.New(backend)
 	s := &site{TB: t, store: core, readings: must(bolt.OpenReadings(t.TempDir())), registry: registry.New(core), opened: time.Now()}
 	t.Cleanup(func() { s.ok(errors.Join(core.Close(), s.readings.Close())) })
 	s.settings = Settings{WorkerArgs: []string{workerArg}, RunRetention: 90 * 24 * time.Hour}
-	s.control = control.New(core, s.registry, device.DefaultScaleUnitSize)
-	s.jobs = s.control.Jobs(core, anyAction{})
+	s.services = service.New(service.Config{Store: core, Readings: s.readings, Registry: s.registry})
+	s.ok(s.services.Retention.Check(t.Context()))
+	s.jobs, s.services.Jobs.Engine = s.services.Jobs, anyAction{}
 	for _, id := range []string{"ac-0", "ac-1", "ac-2"} {
-		_, _, err := s.control.Enroll(t.Context(), device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{Neighborhood: new("elm"), Exempt: new(id == "ac-2")}})
+		_, err := s.services.Devices.Enroll(t.Context(), operator, device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{Neighborhood: new("elm"), Exempt: new(id == "ac-2")}})
 		s.ok(err)
 	}
 	return s
 }
 
 // anyAction lets a test save a job while no node is up.
-type anyAction struct{}
+type anyAction struct{ jobs.Engine }
 
 func (anyAction) CheckScript(context.Context, string) error { return nil }
 func (anyAction) CheckCall(job.JobCall) error               { return nil }
@@ -113,11 +113,11 @@ func (s *site) claim(n *node, slots func(fleet.Slot) bool) {
 func (s *site) start(name string) *node { return s.startWith(name, anySlot) }
 
 func (s *site) startWith(name string, slots func(fleet.Slot) bool) *node {
-	n := &node{link: &link{Core: s.store, taken: s.taken}}
+	n := &node{link: &link{Store: s.store, taken: s.taken}}
 	n.slots = cluster.New(n.link, name)
 	config := Config{
 		Settings: s.settings, Node: name, Slots: n.slots, Store: n.link, Telemetry: s.readings,
-		Control: s.control, Registry: s.registry, Log: slog.New(slog.DiscardHandler), RetentionClock: time.Now,
+		Services: s.services, Registry: s.registry, Log: slog.New(slog.DiscardHandler),
 	}
 	config.ZooKeeper.Servers = s.zooKeeper
 	if s.simulated { // a fake clock stands still while a worker process is awaited
@@ -151,7 +151,7 @@ var errLink = errors.New("the store is out of reach")
 
 // A link is one node's way to the store, which a test can break.
 type link struct {
-	store.Core
+	*store.Store
 	down     atomic.Bool
 	mute     atomic.Bool // steps commit, but the node hears of a failure
 	blind    atomic.Bool // the node's claims seem to stand
@@ -166,7 +166,7 @@ func (l *link) Claims(ctx context.Context) (*store.Claims, error) {
 	case l.blind.Load():
 		return l.lastSeen.Load(), nil
 	}
-	claims, err := l.Core.Claims(ctx)
+	claims, err := l.Store.Claims(ctx)
 	l.lastSeen.Store(claims)
 	return claims, err
 }
@@ -175,7 +175,7 @@ func (l *link) TakeSteps(ctx context.Context, seen fleet.Revision, steps []store
 	if l.down.Load() {
 		return nil, errLink
 	}
-	taken, err := l.Core.TakeSteps(ctx, seen, steps, now)
+	taken, err := l.Store.TakeSteps(ctx, seen, steps, now)
 	if l.mute.Load() {
 		return nil, errLink
 	}
@@ -231,7 +231,7 @@ func specOf(fields ...string) (spec job.JobSpec) {
 func scripted(source string) string { return `"script":` + string(must(json.Marshal(source))) }
 
 func (s *site) create(fields ...string) (id string) {
-	return must(s.jobs.Create(s.Context(), specOf(fields...), false, operator)).ID
+	return must(s.jobs.Create(s.Context(), operator, specOf(fields...), false)).ID
 }
 
 // until moves the fake clock to a number of seconds after the start.
@@ -283,7 +283,7 @@ func (s *site) wantAlerts(want ...string) {
 
 // runToEnd runs a job now, on the real clock.
 func (s *site) runToEnd(j, params string) job.Run {
-	return s.await(must(s.jobs.RunNow(s.Context(), j, json.RawMessage(params), operator)).ID, func(run job.Run) bool { return !run.Status.Open() })
+	return s.await(must(s.jobs.RunNow(s.Context(), operator, j, json.RawMessage(params))).ID, func(run job.Run) bool { return !run.Status.Open() })
 }
 
 func (s *site) await(id string, done func(job.Run) bool) (run job.Run) {

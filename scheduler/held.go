@@ -3,14 +3,14 @@ package scheduler
 import (
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
 )
 
 // noteHold raises an alert for a job that a wrong clock holds up, once for each hold and owner.
 func (p *plan) noteHold() {
-	until, held := control.HeldUntil(p.entry.job, p.Through, p.now)
+	until, held := jobs.HeldUntil(p.entry.job, p.Through, p.now)
 	if !held {
 		return
 	}

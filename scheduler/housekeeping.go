@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/background"
@@ -24,12 +23,7 @@ func (s *Scheduler) housekeeping(what string, interval time.Duration, work func(
 }
 
 func (s *Scheduler) prune(ctx context.Context, _ fleet.Lease) error {
-	oldest := s.config.RetentionClock().Add(-s.config.RunRetention)
-	return errors.Join(
-		s.config.Store.PruneInstances(ctx, time.Now()),
-		s.config.Store.PruneAlerts(ctx, oldest),
-		s.config.Store.PruneRuns(ctx, oldest),
-	)
+	return s.config.Services.Jobs.Prune(ctx, s.config.Services.Retention.Now().Add(-s.config.RunRetention))
 }
 
 func (s *Scheduler) logFailures(what string) *background.FailureLog {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -213,7 +213,7 @@ func (p *plan) start(run job.Run) {
 	var command *store.Submission
 	if spec.Command != nil {
 		// If this fails, so does the execution's own try, and it records why.
-		submission, err := p.config.Control.Prepare(control.Order{Request: spec.Command.CommandRequest, By: j.Actor(run)}, p.now)
+		submission, err := p.config.Services.Commands.Prepare(j.Actor(run).Caller(), commands.Order{Request: spec.Command.CommandRequest}, p.now)
 		if err == nil {
 			command = &submission
 			p.startBytes += commandOverhead + submission.Command.Size() + int(submission.Audience.GetSizeInBytes())

@@ -29,36 +29,36 @@ func errorOf[T any](_ T, err error) error { return err }
 var handlings = map[string]func(s *site, job job.Job, by access.Caller) error{
 	"create": func(s *site, job job.Job, by access.Caller) error {
 		job.Name = "copy"
-		return errorOf(s.jobs.Create(s.Context(), job.JobSpec, true, by))
+		return errorOf(s.jobs.Create(s.Context(), by, job.JobSpec, true))
 	},
 	"check": func(s *site, job job.Job, by access.Caller) error {
 		job.Retries = 1
-		return s.jobs.Check(s.Context(), job.ID, job.JobSpec, true, by)
+		return s.jobs.Check(s.Context(), by, job.ID, job.JobSpec, true)
 	},
 	"edit": func(s *site, job job.Job, by access.Caller) error {
 		job.Retries = 1
-		return errorOf(s.jobs.Edit(s.Context(), job.ID, 2, job.JobSpec, by))
+		return errorOf(s.jobs.Edit(s.Context(), by, job.ID, 2, job.JobSpec))
 	},
 	"replace": func(s *site, job job.Job, by access.Caller) error {
-		return errorOf(s.jobs.Edit(s.Context(), job.ID, 2, specOf(never, ping), by))
+		return errorOf(s.jobs.Edit(s.Context(), by, job.ID, 2, specOf(never, ping)))
 	},
 	"restore": func(s *site, job job.Job, by access.Caller) error {
-		return errorOf(s.jobs.Restore(s.Context(), job.ID, 2, 1, by))
+		return errorOf(s.jobs.Restore(s.Context(), by, job.ID, 2, 1))
 	},
 	"pause": func(s *site, job job.Job, by access.Caller) error {
-		return errorOf(s.jobs.SetPaused(s.Context(), job.ID, true, by))
+		return errorOf(s.jobs.SetPaused(s.Context(), by, job.ID, true))
 	},
 	"resume": func(s *site, job job.Job, by access.Caller) error {
-		return errorOf(s.jobs.SetPaused(s.Context(), job.ID, false, by))
+		return errorOf(s.jobs.SetPaused(s.Context(), by, job.ID, false))
 	},
 	"run": func(s *site, job job.Job, by access.Caller) error {
-		return errorOf(s.jobs.RunNow(s.Context(), job.ID, nil, by))
+		return errorOf(s.jobs.RunNow(s.Context(), by, job.ID, nil))
 	},
 	"cancel": func(s *site, job job.Job, by access.Caller) error {
-		queued := must(s.jobs.RunNow(s.Context(), job.ID, nil, operator))
-		return errorOf(s.jobs.CancelRun(s.Context(), queued.ID, by))
+		queued := must(s.jobs.RunNow(s.Context(), operator, job.ID, nil))
+		return errorOf(s.jobs.CancelRun(s.Context(), by, queued.ID))
 	},
-	"delete": func(s *site, job job.Job, by access.Caller) error { return s.jobs.Delete(s.Context(), job.ID, by) },
+	"delete": func(s *site, job job.Job, by access.Caller) error { return s.jobs.Delete(s.Context(), by, job.ID) },
 }
 
 func TestEachWayToHandleAJobTakesItsRight(t *testing.T) {
@@ -83,9 +83,9 @@ func TestEachWayToHandleAJobTakesItsRight(t *testing.T) {
 				for _, handling := range slices.Sorted(maps.Keys(handlings)) {
 					spec := specOf(every10s, c.action)
 					spec.Name = handling
-					id := must(s.jobs.Create(s.Context(), spec, true, operator)).ID
+					id := must(s.jobs.Create(s.Context(), operator, spec, true)).ID
 					spec.Zone = "Asia/Tokyo"
-					job := must(s.jobs.Edit(s.Context(), id, 1, spec, operator)).Job
+					job := must(s.jobs.Edit(s.Context(), operator, id, 1, spec)).Job
 
 					err := handlings[handling](s, job, c.by)
 					if errors.Is(err, fleet.ErrForbidden) {
@@ -103,16 +103,16 @@ func TestEachWayToHandleAJobTakesItsRight(t *testing.T) {
 func TestRunLacksTheSettingsRightUntilAHolderSavesItsJob(t *testing.T) {
 	simulate(t, func(s *site) {
 		spec := specOf(never, scripted(`return 1`))
-		j := must(s.jobs.Create(s.Context(), spec, false, lacking(access.SendSettings)))
+		j := must(s.jobs.Create(s.Context(), lacking(access.SendSettings), spec, false))
 		refuses := func(run job.Run) bool { return !j.Actor(run).Caller().Has(access.SendSettings) }
 		s.equal("saved without it", refuses(job.Run{}), true)
 
-		j = must(s.jobs.Edit(s.Context(), j.ID, 1, spec, operator))
+		j = must(s.jobs.Edit(s.Context(), operator, j.ID, 1, spec))
 		s.equal("saved again with it", refuses(job.Run{}), false)
-		s.equal("started without it", refuses(must(s.jobs.RunNow(s.Context(), j.ID, nil, lacking(access.SendSettings)))), true)
+		s.equal("started without it", refuses(must(s.jobs.RunNow(s.Context(), lacking(access.SendSettings), j.ID, nil))), true)
 
-		must(s.jobs.SetPaused(s.Context(), j.ID, true, operator))
-		must(s.jobs.SetPaused(s.Context(), j.ID, false, lacking(access.SendSettings)))
+		must(s.jobs.SetPaused(s.Context(), operator, j.ID, true))
+		must(s.jobs.SetPaused(s.Context(), lacking(access.SendSettings), j.ID, false))
 		j = must(s.store.Job(s.Context(), j.ID))
 		s.equal("resumed without it", refuses(job.Run{}), true)
 	})

@@ -37,7 +37,7 @@ func TestQueueIsBoundedAndAPauseEmptiesIt(t *testing.T) {
 		s.until(102.5)
 		s.equal("the 100th in the queue", s.runs(j)[100].Status, job.RunQueued)
 		s.equal("the next", s.runs(j)[101].Status, job.RunSkipped)
-		must(s.jobs.SetPaused(s.Context(), j, true, operator))
+		must(s.jobs.SetPaused(s.Context(), operator, j, true))
 		s.until(103)
 		s.equal("the running one", s.runs(j)[0].Status, job.RunRunning)
 		s.equal("the 100th in the queue", s.runs(j)[100].Status, job.RunSkipped)
@@ -48,8 +48,8 @@ func TestRunNowTakesParamsEvenWhilePaused(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.start("a")
 		j := s.create(every10s, `"command":{"name":"blink","params":{"color":"red","times":1},"target":{"device":"ac-0"}}`)
-		must(s.jobs.SetAllPaused(s.Context(), true, operator))
-		run := must(s.jobs.RunNow(s.Context(), j, json.RawMessage(`{"times":3}`), operator))
+		must(s.jobs.SetAllPaused(s.Context(), operator, true))
+		run := must(s.jobs.RunNow(s.Context(), operator, j, json.RawMessage(`{"times":3}`)))
 		s.equal("status", run.Status, job.RunSucceeded)
 		s.equal("params", string(s.commands()[0].Params), `{"color":"red","times":3}`)
 	})
@@ -61,7 +61,7 @@ func TestCancelEndsARunningAndAQueuedRun(t *testing.T) {
 		job := s.create(every10s, ping25s, `"overlap":"queue"`)
 		s.until(31)
 		for _, i := range []int{1, 0} {
-			s.equal("error", must(s.jobs.CancelRun(s.Context(), s.runs(job)[i].ID, operator)).Error, "canceled by ada")
+			s.equal("error", must(s.jobs.CancelRun(s.Context(), operator, s.runs(job)[i].ID)).Error, "canceled by ada")
 		}
 		s.wantRuns(job, "10 canceled", "20 canceled", "30 running @31")
 	})
@@ -70,8 +70,8 @@ func TestCancelEndsARunningAndAQueuedRun(t *testing.T) {
 func TestRunThatIsCanceledBeforeItsOwnerHearsOfItSendsNothing(t *testing.T) {
 	simulate(t, func(s *site) {
 		job := s.create(never, ping)
-		must(s.jobs.CancelRun(s.Context(), must(s.jobs.RunNow(s.Context(), job, nil, operator)).ID, operator))
-		must(s.jobs.RunNow(s.Context(), job, nil, operator))
+		must(s.jobs.CancelRun(s.Context(), operator, must(s.jobs.RunNow(s.Context(), operator, job, nil)).ID))
+		must(s.jobs.RunNow(s.Context(), operator, job, nil))
 		s.start("a")
 		s.until(7)
 		s.wantRuns(job, "0 canceled", "4 succeeded @6")
@@ -84,7 +84,7 @@ func TestDeletingAJobCancelsItsRuns(t *testing.T) {
 		s.start("a")
 		job := s.create(every10s, ping25s, `"overlap":"queue"`)
 		s.until(21)
-		s.ok(s.jobs.Delete(s.Context(), job, operator))
+		s.ok(s.jobs.Delete(s.Context(), operator, job))
 		s.until(60)
 		s.wantRuns(job, "10 canceled", "20 canceled")
 	})
@@ -131,9 +131,9 @@ func TestRetrySendsACommandThatWasRefusedAtFirst(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.start("a")
 		job := s.create(every10s, `"retries":1,"command":{"name":"ping","target":{"device":"ac-0"}}`)
-		s.ok(s.control.DeleteDevice(s.Context(), "ac-0"))
+		s.ok(s.services.Devices.Delete(s.Context(), operator, "ac-0"))
 		s.until(20.5)
-		_, _, err := s.control.Enroll(s.Context(), device.Enrollment{ID: "ac-0"})
+		_, err := s.services.Devices.Enroll(s.Context(), operator, device.Enrollment{ID: "ac-0"})
 		s.ok(err)
 		s.until(22)
 		s.wantRuns(job, "10 failed", "20 succeeded")

@@ -1,6 +1,6 @@
 // Package scheduler runs the jobs of the slots that its node owns. It owns when a
-// run starts and how it ends, alerts and their webhook, and the namespaces that
-// jobs call. Edits are left to package control, and reach it through the store.
+// run starts and how it ends, alerts and their webhook, and the calls to
+// namespaces. Edits are left to package jobs, and reach it through the store.
 package scheduler
 
 import (
@@ -14,10 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
 	"github.com/kingfleet/kingfleet/scheduler/internal/zkdirectory"
@@ -35,7 +35,6 @@ type Store interface {
 	store.Alerts
 	store.Instances
 	store.CommandHistory
-	eventStore
 	Online(ctx context.Context) (*roaring.Bitmap, error)
 	Changed() <-chan struct{}
 }
@@ -43,7 +42,6 @@ type Store interface {
 // Telemetry is what scripts may read of what devices report.
 type Telemetry interface {
 	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (reading.Reading, error)
-	Rollups(ctx context.Context, query store.RollupQuery) ([]reading.Rollup, error)
 }
 
 // Slots says which jobs are this node's.
@@ -80,14 +78,10 @@ type Config struct {
 	Slots     Slots
 	Store     Store
 	Telemetry Telemetry
-	Events    Events
-	Control   *control.Control
+	Services  *service.All
 	Registry  *registry.Registry
 	Metrics   prometheus.Registerer // nil keeps none
 	Log       *slog.Logger
-
-	// RetentionClock gives the time by which old runs and alerts are removed.
-	RetentionClock func() time.Time
 
 	// ZooKeeper, if it names servers, is where services may also register.
 	ZooKeeper zksession.Config

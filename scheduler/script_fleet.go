@@ -6,12 +6,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
@@ -25,7 +25,7 @@ const (
 // scriptFleet is the devices as one script sees and commands them.
 type scriptFleet struct {
 	*Scheduler
-	by        access.Actor
+	by        access.Caller
 	execution *execution // nil in a test run, which never sends
 }
 
@@ -38,7 +38,7 @@ func (f scriptFleet) Send(ctx context.Context, key string, request command.Comma
 }
 
 func (f scriptFleet) Preview(ctx context.Context, request command.CommandRequest) (command.Counts, error) {
-	preview, err := f.config.Control.Preview(ctx, control.Order{Request: request, By: f.by})
+	preview, err := f.config.Services.Commands.Preview(ctx, f.by, commands.Order{Request: request})
 	return command.Counts{command.Queued: preview.Online + preview.Offline, command.Exempt: preview.Exempt, command.Limited: preview.Limited}, err
 }
 
@@ -47,7 +47,7 @@ func (f scriptFleet) Counts(ctx context.Context, commandID string) (command.Coun
 }
 
 func (f scriptFleet) Replies(ctx context.Context, commandID string) ([]script.Reply, error) {
-	record, err := f.config.Store.Command(ctx, commandID)
+	record, err := f.config.Services.Commands.Command(ctx, f.by, commandID)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func labelBytes(p device.Profile) (size int) {
 }
 
 func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*reading.Reading, error) {
-	device, err := f.config.Control.Device(ctx, deviceID)
+	device, err := f.config.Services.Devices.Device(ctx, f.by, deviceID)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*readi
 }
 
 func (f scriptFleet) Rollups(ctx context.Context, scope reading.Scope, name string, from, to time.Time) ([]reading.Rollup, error) {
-	rollups, err := f.config.Telemetry.Rollups(ctx, store.RollupQuery{Scope: scope, Name: name, From: from, To: to, Limit: maxRollups + 1})
+	rollups, err := f.config.Services.Rollup.Rollups(ctx, f.by, store.RollupQuery{Scope: scope, Name: name, From: from, To: to, Limit: maxRollups + 1})
 	if len(rollups) > maxRollups {
 		return nil, fleet.OverLimitf("the period has more than %d rollups; ask for a shorter one", maxRollups)
 	}

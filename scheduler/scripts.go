@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -23,10 +25,15 @@ func (s *Scheduler) CheckScript(ctx context.Context, source string) error {
 	return err
 }
 
+// SecretNames returns, in order, what scripts may use by name.
+func (s *Scheduler) SecretNames() (values, databases []string) {
+	return slices.Sorted(maps.Keys(s.config.Secrets)), slices.Sorted(maps.Keys(s.config.Databases))
+}
+
 // TestScript runs a spec's script so that it changes nothing, and returns a run
 // that is not stored. If jobID is not empty, the script sees that job's state.
 func (s *Scheduler) TestScript(ctx context.Context, spec job.JobSpec, jobID string) job.Run {
-	by := access.Actor{Kind: access.ByJob, Name: spec.Title()}
+	by := access.Actor{Kind: access.ByJob, Name: spec.Title()}.Caller()
 	request := script.Request{
 		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,
 		Fleet:  scriptFleet{Scheduler: s, by: by},

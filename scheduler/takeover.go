@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -109,7 +109,7 @@ func (o *owner) takeIn(news *store.JobNews) {
 			e = newEntry(job.ID)
 			o.entries[job.ID], o.unread[e] = e, true
 		}
-		schedule, err := control.ScheduleOf(job.Timing)
+		schedule, err := jobs.ScheduleOf(job.Timing)
 		e.job, e.schedule = job, &timetable{schedule: schedule}
 		if job.Deleted {
 			o.deleted[e] = true

@@ -51,7 +51,7 @@ func TestDeletedJobIsForgottenOnceItsLastRunHasEnded(t *testing.T) {
 		s.ok(s.store.RequestRun(s.Context(), job.RunRequest{ID: "1", JobID: requested, By: operator.Actor(), At: time.Now()}))
 		wantEntries(3)
 		for _, job := range []string{running, requested, idle} {
-			s.ok(s.jobs.Delete(s.Context(), job, operator))
+			s.ok(s.jobs.Delete(s.Context(), operator, job))
 		}
 		wantEntries(2)
 
@@ -171,7 +171,7 @@ func TestNodesOnPostgresShareJobsAndOneTakesOverTheOthers(t *testing.T) {
 		if id := s.create(`"name":"other"`, action); fleet.SlotOf(id) != fleet.SlotOf(jobs[0]) {
 			jobs = append(jobs, id)
 		} else {
-			s.ok(s.jobs.Delete(t.Context(), id, operator))
+			s.ok(s.jobs.Delete(t.Context(), operator, id))
 		}
 	}
 	awaitRun := func(j, node string, status job.RunStatus) {

@@ -98,9 +98,9 @@ func TestClockThatStepsBackRepeatsNoTime(t *testing.T) {
 func TestPausedTimesAreNeitherRunNorMissed(t *testing.T) {
 	for name, setPaused := range map[string]func(s *site, job string, paused bool){
 		"one job": func(s *site, job string, paused bool) {
-			must(s.jobs.SetPaused(s.Context(), job, paused, operator))
+			must(s.jobs.SetPaused(s.Context(), operator, job, paused))
 		},
-		"all jobs": func(s *site, _ string, paused bool) { must(s.jobs.SetAllPaused(s.Context(), paused, operator)) },
+		"all jobs": func(s *site, _ string, paused bool) { must(s.jobs.SetAllPaused(s.Context(), operator, paused)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(s *site) {
@@ -125,11 +125,11 @@ func TestEditsWhileTheOwnerIsAwayHideNoMissedTime(t *testing.T) {
 	simulate(t, func(s *site) {
 		job := s.create(every10s, ping)
 		s.until(25)
-		must(s.jobs.Edit(s.Context(), job, 1, specOf(`"cron":"*/7 * * * * ?"`, ping), operator))
+		must(s.jobs.Edit(s.Context(), operator, job, 1, specOf(`"cron":"*/7 * * * * ?"`, ping)))
 		s.until(36)
-		must(s.jobs.SetPaused(s.Context(), job, true, operator))
+		must(s.jobs.SetPaused(s.Context(), operator, job, true))
 		s.until(50)
-		must(s.jobs.SetPaused(s.Context(), job, false, operator))
+		must(s.jobs.SetPaused(s.Context(), operator, job, false))
 		s.start("a")
 		s.until(57)
 		s.wantRuns(job, "10 missed x4", "56 succeeded") // 10 and 20, then 28 and 35
@@ -153,12 +153,12 @@ func TestOldRunsAndAlertsAreForgotten(t *testing.T) {
 func TestEditBasedOnAnOldVersionIsRefused(t *testing.T) {
 	simulate(t, func(s *site) {
 		job := s.create(every10s, ping)
-		must(s.jobs.Edit(s.Context(), job, 1, specOf(never, ping), operator))
-		if _, err := s.jobs.Edit(s.Context(), job, 1, specOf(every10s, ping25s), operator); !errors.Is(err, fleet.ErrConflict) {
+		must(s.jobs.Edit(s.Context(), operator, job, 1, specOf(never, ping)))
+		if _, err := s.jobs.Edit(s.Context(), operator, job, 1, specOf(every10s, ping25s)); !errors.Is(err, fleet.ErrConflict) {
 			s.Fatalf("got %v, want a conflict", err)
 		}
 		s.until(15)
-		must(s.jobs.Restore(s.Context(), job, 2, 1, operator))
+		must(s.jobs.Restore(s.Context(), operator, job, 2, 1))
 		s.start("a")
 		s.until(25)
 		s.wantRuns(job, "20 succeeded")

@@ -15,13 +15,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/kingfleet/kingfleet/console"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
-	"github.com/kingfleet/kingfleet/internal/service/people"
-	"github.com/kingfleet/kingfleet/internal/service/rollup"
+	"github.com/kingfleet/kingfleet/internal/service"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
@@ -56,7 +53,7 @@ func exitsWith(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 type scriptServer struct {
-	store    *bolt.Store
+	store    *store.Store
 	readings *bolt.Readings
 	devices  *registry.Registry
 	console  http.Handler
@@ -67,28 +64,21 @@ type scriptServer struct {
 
 func startScriptServer(env *testscript.Env) (err error) {
 	s, dir := &scriptServer{}, filepath.Join(env.WorkDir, ".data")
-	if s.store, err = bolt.Open(dir); err != nil {
+	backend, err := bolt.Open(dir)
+	if err != nil {
 		return err
 	}
+	s.store = store.New(backend)
 	if s.readings, err = bolt.OpenReadings(dir); err != nil {
 		return err
 	}
 	s.devices = registry.New(s.store)
-	everyone := people.New(s.store)
-	if _, err := everyone.SetUp(context.Background(), "secret"); err != nil {
+	log := slog.New(slog.DiscardHandler)
+	services := service.New(service.Config{Store: s.store, Readings: s.readings, Registry: s.devices, Log: log})
+	if _, err := services.People.SetUp(context.Background(), "secret"); err != nil {
 		return err
 	}
-	s.console = console.New(console.Config{
-		Control:  control.New(s.store, s.devices, device.DefaultScaleUnitSize),
-		Registry: s.devices,
-		Store:    s.store,
-		Readings: s.readings,
-		Rollups:  rollup.New(rollup.Config{Store: s.readings, Device: s.devices.At, ScaleUnits: s.devices.ScaleUnits, Online: s.store.Online}),
-		People:   everyone,
-		Ready:    func() error { return nil },
-		Metrics:  http.NotFoundHandler(),
-		Log:      slog.New(slog.DiscardHandler),
-	})
+	s.console = console.New(console.Config{Services: services, Ready: func() error { return nil }, Metrics: http.NotFoundHandler(), Log: log})
 	server := httptest.NewServer(s)
 	env.Defer(func() {
 		server.Close()

@@ -7,9 +7,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/operations"
-	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/service/backup"
 )
 
@@ -39,13 +37,13 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	return c.Print(held, func(t *cli.Table) { t.Row("On hold", operations.DescribeHold(held)) })
 }
 
-func (c *restoreCommand) restore(ctx context.Context) (control.Hold, error) {
+func (c *restoreCommand) restore(ctx context.Context) (backup.Hold, error) {
 	if c.Postgres != "" {
-		return node.HoldDatabase(ctx, c.Postgres)
+		return backup.HoldDatabase(ctx, c.Postgres)
 	}
 	file, err := os.Open(c.File)
 	if err != nil {
-		return control.Hold{}, err
+		return backup.Hold{}, err
 	}
 	defer file.Close()
 	manifest, hold, err := backup.Restore(ctx, file, c.DataDir)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node"
+	"github.com/kingfleet/kingfleet/scheduler"
 	"github.com/kingfleet/kingfleet/scheduler/script"
 )
 
@@ -33,8 +33,8 @@ type schedulerFlags struct {
 	DenyNetwork        []netip.Prefix    `env:"KINGFLEET_DENY_NETWORK" placeholder:"CIDR" help:"Never let jobs or the alert webhook call these networks."`
 }
 
-func (f schedulerFlags) config() node.SchedulerConfig {
-	return node.SchedulerConfig{
+func (f schedulerFlags) config() scheduler.Settings {
+	return scheduler.Settings{
 		WorkerArgs:         scriptWorkerArgs,
 		Workers:            f.ScriptWorkers,
 		Databases:          f.ScriptDatabase,

@@ -1,5 +1,5 @@
 // Package cluster knows which slots this node owns, and how lately the store
-// confirmed it. Which slots it should own is for its caller to decide.
+// confirmed it. Which slots it should own is for its Ring to decide.
 //
 // Epochs fence writes, but not what a node sends. So a node acts on its leases
 // only while the store's word is fresh.

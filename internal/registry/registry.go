@@ -1,5 +1,5 @@
 // Package registry is a node's copy of the enrolled devices, in memory. It
-// answers logins, targets and searches; changes go through package control, and
+// answers logins, targets and searches; changes go through package devices, and
 // come back by the store's change feed.
 package registry
 

@@ -9,9 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/service/devices"
+	"github.com/kingfleet/kingfleet/internal/service/servicetest"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
 	"github.com/kingfleet/kingfleet/test/testbed"
@@ -30,14 +32,14 @@ const (
 
 func TestNoExemptHomeIsCurtailedAndNoHomePassesItsLimits(t *testing.T) {
 	database := testbed.Postgres(t)
-	stores := map[string]func(*testing.T) func() (closingStore, error){
-		"bbolt": func(t *testing.T) func() (closingStore, error) {
+	stores := map[string]func(*testing.T) func() (store.Backend, error){
+		"bbolt": func(t *testing.T) func() (store.Backend, error) {
 			dir := t.TempDir()
-			return func() (closingStore, error) { return bolt.Open(dir) }
+			return func() (store.Backend, error) { return bolt.Open(dir) }
 		},
-		"PostgreSQL": func(t *testing.T) func() (closingStore, error) {
+		"PostgreSQL": func(t *testing.T) func() (store.Backend, error) {
 			url := database.NewDatabase(t)
-			return func() (closingStore, error) { return postgres.Open(t.Context(), url) }
+			return func() (store.Backend, error) { return postgres.Open(t.Context(), url) }
 		},
 	}
 	for name, create := range stores {
@@ -71,7 +73,7 @@ type town struct {
 	heldAt     map[string][]time.Time // each minute of the last day under an ordinary shed
 }
 
-func newTown(t *testing.T, open func() (closingStore, error), seed uint64, seen map[string]int) *town {
+func newTown(t *testing.T, open func() (store.Backend, error), seed uint64, seen map[string]int) *town {
 	town := &town{
 		server: server{T: t, open: open, now: time.Date(2030, 7, 1, 12, 0, 0, 0, time.UTC)},
 		lots:   rand.New(rand.NewPCG(seed, 0)), seen: seen,
@@ -84,7 +86,7 @@ func newTown(t *testing.T, open func() (closingStore, error), seed uint64, seen 
 	for i := range absent {
 		absent[i].ID = fmt.Sprint("absent-", i)
 	}
-	_, err := town.Import(t.Context(), absent, control.ImportOptions{})
+	_, err := town.Devices.Import(t.Context(), servicetest.Operator, absent, devices.ImportOptions{})
 	town.must(err)
 	for i := range unitCount {
 		town.install(fmt.Sprint("ac-", i), fmt.Sprint("home-", i%homeCount))
@@ -178,9 +180,9 @@ func (t *town) judgeHours(u *unit, now time.Time) {
 	held = slices.Compact(append(held, now))
 	t.heldAt[t.homeOf[u]] = held
 	switch total := time.Duration(len(held)) * time.Minute; {
-	case total > t.Limits.PerDay:
+	case total > t.Commands.Limits.PerDay:
 		t.broken(u, "has been held for "+total.String()+" in a day")
-	case total > t.Limits.PerDay-time.Hour:
+	case total > t.Commands.Limits.PerDay-time.Hour:
 		t.seen["near the limit"]++
 	}
 }

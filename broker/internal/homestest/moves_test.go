@@ -6,11 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
+	"github.com/kingfleet/kingfleet/internal/service/devices"
+	"github.com/kingfleet/kingfleet/internal/service/servicetest"
 )
 
 // moves are what people and networks do, the likelier ones listed more than once.
@@ -43,7 +45,7 @@ func (t *town) anyReturn() string { return oneOf(t, "0s", "10m", "30m", "1h", "3
 func (t *town) send(request command.CommandRequest, params string, args ...any) *command.Record {
 	request.Params, request.Target = json.RawMessage(fmt.Sprintf(params, args...)), t.anyTarget()
 	by := access.Actor{Kind: oneOf(t, access.ByPerson, access.ByJob)}
-	record, err := t.Send(t.Context(), control.Order{Request: request, By: by})
+	record, err := t.Commands.Send(t.Context(), by.Caller(), commands.Order{Request: request})
 	asked, _ := json.Marshal(request)
 	if fleet.IsRefusal(err) {
 		t.note("refused %s: %v", asked, err)
@@ -85,7 +87,7 @@ func (t *town) cancel() {
 	if len(t.sent) > 0 {
 		record := oneOf(t, t.sent[max(0, len(t.sent)-4):]...)
 		t.note("cancel %d", record.Seq)
-		_, err := t.Cancel(t.Context(), record.ID, access.Actor{Kind: access.ByPerson})
+		_, err := t.Commands.Cancel(t.Context(), servicetest.Operator, record.ID)
 		t.must(err)
 	}
 }
@@ -96,7 +98,7 @@ func (t *town) optOut() {
 	for _, o := range u.orders {
 		if home := t.homeOf[u]; o.Name == command.Shed && o.Priority == command.Normal && !o.withdrawn && t.now.Before(o.EndsAt) && !u.behind && u.online {
 			t.note("%s opts out of %d", home, o.Seq)
-			t.must(t.OptOut(t.Context(), home, o.ID))
+			t.must(t.Commands.OptOut(t.Context(), servicetest.Operator, o.ID, t.members(home)))
 			t.optedOutAt[home] = t.now
 			t.changed(home)
 			binding := u.emergencies(t.now)
@@ -114,9 +116,9 @@ func (t *town) exempt() {
 	t.note("%s exempt: %v", home, exempt)
 	var err error
 	if t.lots.IntN(2) == 0 {
-		_, err = t.SetExempt(t.Context(), home, exempt)
+		_, err = t.Devices.SetExempt(t.Context(), servicetest.Operator, home, exempt)
 	} else {
-		_, err = t.EditDevice(t.Context(), u.id, device.ProfileEdit{Exempt: &exempt})
+		_, err = t.Devices.Edit(t.Context(), servicetest.Operator, u.id, device.ProfileEdit{Exempt: &exempt})
 	}
 	t.must(err)
 	t.exempted[home] = exempt
@@ -129,9 +131,9 @@ func (t *town) move() {
 	edit := device.ProfileEdit{HousingUnit: &home, Feeder: &feeder}
 	var err error
 	if t.lots.IntN(2) == 0 {
-		_, err = t.EditDevice(t.Context(), u.id, edit)
+		_, err = t.Devices.Edit(t.Context(), servicetest.Operator, u.id, edit)
 	} else {
-		_, err = t.Import(t.Context(), []device.Enrollment{{ID: u.id, ProfileEdit: edit}}, control.ImportOptions{})
+		_, err = t.Devices.Import(t.Context(), servicetest.Operator, []device.Enrollment{{ID: u.id, ProfileEdit: edit}}, devices.ImportOptions{})
 	}
 	t.must(err)
 	t.exempted[home] = t.exempted[home] || t.exempted[t.homeOf[u]]
@@ -146,8 +148,8 @@ func (t *town) importFile() {
 	for _, u := range t.units {
 		rows = append(rows, device.Enrollment{ID: u.id, ProfileEdit: device.ProfileEdit{Exempt: new(u == medical)}})
 	}
-	options := control.ImportOptions{EndExemptions: t.lots.IntN(2) == 0}
-	_, err := t.Import(t.Context(), rows, options)
+	options := devices.ImportOptions{EndExemptions: t.lots.IntN(2) == 0}
+	_, err := t.Devices.Import(t.Context(), servicetest.Operator, rows, options)
 	t.note("import that exempts %s, %+v: %v", medical.id, options, err)
 	if fleet.IsRefusal(err) && !options.EndExemptions {
 		return
@@ -164,17 +166,17 @@ func (t *town) importFile() {
 func (t *town) replace() {
 	old := t.anyUnit()
 	t.note("%s is replaced", old.id)
-	t.must(t.DeleteDevice(t.Context(), old.id))
+	t.must(t.Devices.Delete(t.Context(), servicetest.Operator, old.id))
 	t.units = slices.DeleteFunc(t.units, func(u *unit) bool { return u == old })
 	t.install(old.id, t.homeOf[old])
 }
 
 func (t *town) install(id, home string) {
-	device, _, err := t.Enroll(t.Context(), device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{
+	enrolled, err := t.Devices.Enroll(t.Context(), servicetest.Operator, device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{
 		HousingUnit: &home, Feeder: new(t.anyFeeder()), Exempt: new(false),
 	}})
 	t.must(err)
-	u := &unit{id: id, device: &device, share: oneOf(t, 1, 1, 0.5), online: true}
+	u := &unit{id: id, device: &enrolled.Device, share: oneOf(t, 1, 1, 0.5), online: true}
 	t.units, t.homeOf[u] = append(t.units, u), home
 }
 

@@ -7,27 +7,23 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
-
-type closingStore interface {
-	store.Core
-	Close() error
-}
 
 // A server is a node without its sockets, on a clock that the test moves.
 type server struct {
 	*testing.T
-	*control.Control
-	open func() (closingStore, error)
-	now  time.Time
+	*service.All
+	registry *registry.Registry
+	open     func() (store.Backend, error)
+	now      time.Time
 
-	store   closingStore
+	store   *store.Store
 	letters *mailbox.Index
 	read    fleet.Revision
 }
@@ -41,21 +37,29 @@ func (s *server) must(err error) {
 
 // restart keeps nothing but what is stored.
 func (s *server) restart() {
-	var err error
 	if s.store != nil {
 		s.must(s.store.Close())
 	}
-	s.store, err = s.open()
+	backend, err := s.open()
 	s.must(err)
-	s.Control = control.New(s.store, registry.New(s.store), device.DefaultScaleUnitSize)
-	s.Now = func() time.Time { return s.now }
-	s.must(s.SpreadExemptions(s.Context()))
+	s.store = store.New(backend)
+	s.registry = registry.New(s.store)
+	s.All = service.New(service.Config{Store: s.store, Registry: s.registry})
+	s.Commands.Now = func() time.Time { return s.now }
+	s.Devices.Now = s.Commands.Now
+	s.must(s.Devices.SpreadExemptions(s.Context()))
 
 	live, read, err := s.store.LiveCommands(s.Context())
 	s.must(err)
 	s.letters, s.read = mailbox.NewIndex(), read
 	_, err = s.letters.Reload(live)
 	s.must(err)
+}
+
+func (s *server) members(home string) *roaring.Bitmap {
+	_, err := s.registry.Sync(s.Context())
+	s.must(err)
+	return s.registry.Members(device.Home{HousingUnit: home})
 }
 
 // serve gives the units that are online all that they are owed, and stores their replies.

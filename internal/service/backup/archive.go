@@ -1,6 +1,3 @@
-// Package backup copies a single machine's data folder into one file, and brings
-// it back. The file is a tar.gz: a manifest, and then every file of the folder.
-// What a restored server must hold back is left to package control.
 package backup
 
 import (

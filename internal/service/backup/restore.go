@@ -12,19 +12,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
 // Restore makes a data folder from a backup, and returns what it put on hold. The
 // folder must be new or empty. No server can open it until it is whole and on hold.
-func Restore(ctx context.Context, source io.Reader, dataDir string) (Manifest, control.Hold, error) {
+func Restore(ctx context.Context, source io.Reader, dataDir string) (Manifest, Hold, error) {
 	r, err := newReader(source)
 	if err != nil {
-		return Manifest{}, control.Hold{}, err
+		return Manifest{}, Hold{}, err
 	}
 	if err := checkEmpty(dataDir); err != nil {
-		return Manifest{}, control.Hold{}, err
+		return Manifest{}, Hold{}, err
 	}
 	// The draft is inside the folder, which may be a mount point.
 	draft := filepath.Join(dataDir, bolt.RestoreDraft)
@@ -36,12 +36,12 @@ func Restore(ctx context.Context, source io.Reader, dataDir string) (Manifest, c
 }
 
 // HoldIfUnpacked begins the hold in a folder into which tar, and not Restore, has unpacked a backup.
-func HoldIfUnpacked(ctx context.Context, core *bolt.Store, dataDir string) error {
+func HoldIfUnpacked(ctx context.Context, core *store.Store, dataDir string) error {
 	manifest := filepath.Join(dataDir, manifestName)
 	if _, err := os.Stat(manifest); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if _, err := control.BeginHold(ctx, core, time.Now()); err != nil {
+	if _, err := beginHold(ctx, core, time.Now()); err != nil {
 		return fmt.Errorf("put the unpacked backup on hold: %w", err)
 	}
 	return errors.Join(os.Remove(manifest), syncDir(dataDir))
@@ -58,7 +58,7 @@ func checkEmpty(dataDir string) error {
 	return nil
 }
 
-func fill(ctx context.Context, r *reader, draft string) (hold control.Hold, err error) {
+func fill(ctx context.Context, r *reader, draft string) (hold Hold, err error) {
 	err = r.each(func(name string, content io.Reader) error {
 		return cmp.Or(ctx.Err(), extract(filepath.Join(draft, filepath.FromSlash(name)), content))
 	})
@@ -69,7 +69,7 @@ func fill(ctx context.Context, r *reader, draft string) (hold control.Hold, err 
 	if err != nil {
 		return hold, err
 	}
-	hold, err = control.BeginHold(ctx, core, time.Now())
+	hold, err = beginHold(ctx, store.New(core), time.Now())
 	return hold, errors.Join(err, core.Close())
 }
 

@@ -22,7 +22,7 @@ func TestPreviewAccountsForEveryDeviceAndNamesTheShortfall(t *testing.T) {
 	s.ok(s.town.Units[0].House.SetMode("off"))
 	s.wait(70 * time.Minute)
 
-	modest, greedy := must(s.town.Preview(t.Context(), ask(50, time.Hour))), must(s.town.Preview(t.Context(), ask(5000, time.Hour)))
+	modest, greedy := must(s.town.Preview(t.Context(), town.Operator, ask(50, time.Hour))), must(s.town.Preview(t.Context(), town.Operator, ask(5000, time.Hour)))
 	out := s.leftOut(ask(50, time.Hour))
 	if out[event.ExcludedExempt] != 20 || out[event.ExcludedOffline] == 0 || out[event.ExcludedIdle] != 1 || modest.Total != 200 {
 		t.Errorf("of %d devices, left out: %v", modest.Total, out)
@@ -68,7 +68,7 @@ func TestLimitsBindAHomeExceptInAnEmergency(t *testing.T) {
 		t.Run(string(reason), func(t *testing.T) {
 			s := newStory(t, 10, tighten)
 			for _, id := range []string{"0", "1"} {
-				must(s.town.Control.EditDevice(t.Context(), id, device.ProfileEdit{HousingUnit: new("shared")}))
+				must(s.town.Devices.Edit(t.Context(), town.Operator, id, device.ProfileEdit{HousingUnit: new("shared")}))
 			}
 			s.create(ask(1, 10*time.Minute, func(r *event.EventRequest) { r.Target = fleet.Target{Device: new("0")} }))
 			s.wait(31 * time.Minute)
@@ -93,7 +93,7 @@ func TestExemptUnitIsNeverShedAndResumesAtOnceWhenMadeSo(t *testing.T) {
 		}
 	}
 	spared := shedding.Minimum()
-	must(s.town.Control.EditDevice(t.Context(), s.town.Units[spared].ID, device.ProfileEdit{Exempt: new(true)}))
+	must(s.town.Devices.Edit(t.Context(), town.Operator, s.town.Units[spared].ID, device.ProfileEdit{Exempt: new(true)}))
 	s.wait(time.Minute)
 	if now := s.shedding(); now.Contains(spared) || now.GetCardinality() != 29 {
 		t.Errorf("after unit %d was made exempt, these shed: %v", spared, now)
@@ -103,7 +103,7 @@ func TestExemptUnitIsNeverShedAndResumesAtOnceWhenMadeSo(t *testing.T) {
 func TestEventGoesOnWithoutAListedDeviceThatWasDeleted(t *testing.T) {
 	s := newStory(t, 3)
 	s.create(ask(100, time.Hour, emergency, func(r *event.EventRequest) { r.Target = fleet.Target{Devices: []string{"0", "1"}} }))
-	s.ok(s.town.Control.DeleteDevice(t.Context(), "0"))
+	s.ok(s.town.Devices.Delete(t.Context(), town.Operator, "0"))
 	s.wait(time.Minute)
 	if got := s.shedding(); !got.Equals(roaring.BitmapOf(1)) {
 		t.Errorf("these shed: %v", got)
@@ -142,7 +142,7 @@ func TestEventIsNotExtendedIntoAnEmergencyThatHasItsDevices(t *testing.T) {
 	s.create(ask(100, 10*time.Minute, emergency, func(r *event.EventRequest) { r.StartsAt = afternoon.Add(12 * time.Minute) }))
 	s.wait(8 * time.Minute)
 	s.edit(first, event.EventEdit{EndsAt: afternoon.Add(12 * time.Minute)})
-	if _, err := s.town.Edit(t.Context(), handle(first), event.EventEdit{EndsAt: afternoon.Add(13 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
+	if _, err := s.town.Edit(t.Context(), town.Operator, handle(first), event.EventEdit{EndsAt: afternoon.Add(13 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
 		t.Errorf("extending it gives %v", err)
 	}
 }
@@ -151,7 +151,7 @@ func TestPrecoolingIsWithdrawnFromAUnitThatIsMadeExempt(t *testing.T) {
 	s := newStory(t, 1, inTheFuture)
 	id := s.create(ask(100, time.Hour, func(r *event.EventRequest) { r.Precool = fleet.Duration(time.Hour) }))
 	s.wait(time.Minute)
-	must(s.town.Control.EditDevice(t.Context(), "0", device.ProfileEdit{Exempt: new(true)}))
+	must(s.town.Devices.Edit(t.Context(), town.Operator, "0", device.ProfileEdit{Exempt: new(true)}))
 	s.wait(time.Minute)
 	if precool := must(s.town.Store.Command(t.Context(), s.event(id).Calls[0].CommandID)); precool.Name != event.Precool || !precool.Recipients().IsEmpty() {
 		t.Errorf("%s still stands for %v", precool.Name, precool.Recipients())

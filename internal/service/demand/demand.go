@@ -17,24 +17,24 @@ import (
 	"sync"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
-	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 const pollInterval = 500 * time.Millisecond
 
-type commandStore interface {
-	Command(ctx context.Context, id string) (*command.Record, error)
-	CommandsByTrait(ctx context.Context, query store.TraitQuery) ([]*command.Record, error)
-	Online(ctx context.Context) (*roaring.Bitmap, error)
-}
+var (
+	MayRead = access.Viewers
+	// MayCall is also for changing and canceling events. An emergency needs a right as well.
+	MayCall = access.Operators
+)
 
 type readingStore interface {
 	ScanReadings(ctx context.Context, scan store.ReadingScan, yield func([]reading.Reading) error) error
@@ -42,11 +42,10 @@ type readingStore interface {
 
 // Config is what a Service needs of its node. Every field is required.
 type Config struct {
-	Events   store.Events
-	Commands commandStore
+	Store    *store.Store
 	Readings readingStore
 	Registry *registry.Registry
-	Control  *control.Control
+	Commands *commands.Service
 	Limits   Limits
 
 	// Window is the length of each point in a report.
@@ -63,7 +62,7 @@ type Config struct {
 // A Service takes requests on any node, and runs events while it has the lease.
 type Service struct {
 	config  Config
-	changed chan struct{}
+	wakeup  background.Wakeup // spares a new emergency the wait for the next poll
 	reports reportCache
 
 	// measuring has a place for each measurement that may read at once.
@@ -77,7 +76,7 @@ type Service struct {
 func New(config Config) *Service {
 	return &Service{
 		config:    config,
-		changed:   make(chan struct{}, 1),
+		wakeup:    background.NewWakeup(),
 		measuring: make(chan struct{}, measurementsAtOnce),
 		habits:    make(map[string]map[fleet.DeviceNumber]habit),
 	}
@@ -85,20 +84,11 @@ func New(config Config) *Service {
 
 // Run steps until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
-	failing := false
-	for tick := time.Tick(pollInterval); ; {
-		select {
-		case <-tick:
-		case <-s.changed:
-		case <-ctx.Done():
-			return nil
-		}
-		err := s.Step(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			s.config.Log.Error("cannot run the events; still trying", "error", err)
-		}
-		failing = err != nil
+	failures := background.LogFailures(s.config.Log, "cannot run the events; still trying")
+	for range background.Ticks(ctx, pollInterval, s.wakeup.Changed) {
+		failures.Note(ctx, s.Step(ctx))
 	}
+	return nil
 }
 
 // Step does what is due for each event, emergencies first and the rest as they start.
@@ -108,7 +98,7 @@ func (s *Service) Step(ctx context.Context) error {
 		clear(s.habits)
 		return nil
 	}
-	open, err := s.config.Events.ListEvents(ctx, store.EventQuery{Open: true})
+	open, err := s.config.Store.ListEvents(ctx, store.EventQuery{Open: true})
 	slices.SortFunc(open, func(a, b event.Event) int {
 		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), a.StartsAt.Compare(b.StartsAt), cmp.Compare(a.ID, b.ID))
 	})
@@ -135,13 +125,8 @@ func (s *Service) Step(ctx context.Context) error {
 
 // awaitNewEmergency returns once there is one, or ctx ends. The step of a wide event reads for a long time, and can be taken again.
 func (s *Service) awaitNewEmergency(ctx context.Context, known []event.Event) {
-	for tick := time.Tick(pollInterval); ; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
-		open, _ := s.config.Events.ListEvents(ctx, store.EventQuery{Open: true}) // the next step reports a failure
+	for range background.Ticks(ctx, pollInterval) {
+		open, _ := s.config.Store.ListEvents(ctx, store.EventQuery{Open: true}) // the next step reports a failure
 		for _, e := range open {
 			if e.Priority == command.Emergency && !slices.ContainsFunc(known, func(k event.Event) bool { return k.ID == e.ID }) {
 				return
@@ -155,12 +140,4 @@ func rank(e *event.Event) int {
 		return 0
 	}
 	return 1
-}
-
-// wake spares a new emergency the wait for the next poll.
-func (s *Service) wake() {
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
 }

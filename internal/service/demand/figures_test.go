@@ -11,11 +11,10 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/service/demand/internal/town"
 )
 
@@ -31,7 +30,7 @@ func (s *story) shed(dutyPercent float64, length time.Duration, options ...func(
 	for _, option := range options {
 		option(&request)
 	}
-	return must(s.town.Send(s.Context(), control.Order{Request: request, By: access.Actor{Kind: access.ByPerson, Name: "olga"}}))
+	return must(s.town.Send(s.Context(), commands.Order{Request: request}))
 }
 
 func noted(notes []string, words string) bool {
@@ -74,7 +73,7 @@ func TestOneDeviceMovesNoFigureByMoreThanItsSize(t *testing.T) {
 		s.wait(15 * time.Minute)
 		_, f.saved = s.town.Truth(s.town.Now.Add(-15*time.Minute), 15*time.Minute)
 		f.estimated, f.reported = s.event(id).EstimatedKW, *s.report(id).DeliveredKW
-		f.offered = must(s.town.Preview(s.Context(), order)).OfferedKW
+		f.offered = must(s.town.Preview(s.Context(), town.Operator, order)).OfferedKW
 		return f
 	}
 	heldBack := func(e *event.Event) *roaring.Bitmap { return e.Control.Bitmap() }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
@@ -87,7 +86,7 @@ func (s *story) wait(d time.Duration) {
 }
 
 // ask is for an event on the whole town, with a restore of ten minutes.
-func ask(kw float64, length time.Duration, options ...func(*event.EventRequest)) control.EventOrder {
+func ask(kw float64, length time.Duration, options ...func(*event.EventRequest)) demand.Order {
 	request := event.EventRequest{
 		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: kw,
 		For: new(fleet.Duration(length)), Restore: new(fleet.Duration(10 * time.Minute)),
@@ -95,29 +94,31 @@ func ask(kw float64, length time.Duration, options ...func(*event.EventRequest))
 	for _, option := range options {
 		option(&request)
 	}
-	return control.EventOrder{Request: request}
+	return demand.Order{Request: request}
 }
 
 func emergency(r *event.EventRequest) { r.Priority = command.Emergency }
 
-func (s *story) create(order control.EventOrder) string {
-	return must(s.town.Create(s.Context(), order)).ID
+func (s *story) create(order demand.Order) string {
+	return must(s.town.Create(s.Context(), town.Operator, order)).ID
 }
 
 func (s *story) event(id string) *event.Event { return new(must(s.town.Store.Event(s.Context(), id))) }
 
-func (s *story) report(id string) event.EventReport { return must(s.town.Report(s.Context(), id)) }
-
-func (s *story) edit(id string, edit event.EventEdit) {
-	must(s.town.Edit(s.Context(), handle(id), edit))
+func (s *story) report(id string) event.EventReport {
+	return must(s.town.Report(s.Context(), town.Operator, id))
 }
 
-func handle(id string) control.EventHandle { return control.EventHandle{ID: id} }
+func (s *story) edit(id string, edit event.EventEdit) {
+	must(s.town.Edit(s.Context(), town.Operator, handle(id), edit))
+}
+
+func handle(id string) demand.Handle { return demand.Handle{ID: id} }
 
 // leftOut counts the devices that a preview leaves out, by reason.
-func (s *story) leftOut(order control.EventOrder) map[event.Exclusion]int {
+func (s *story) leftOut(order demand.Order) map[event.Exclusion]int {
 	counts := make(map[event.Exclusion]int)
-	for _, group := range must(s.town.Preview(s.Context(), order)).LeftOut {
+	for _, group := range must(s.town.Preview(s.Context(), town.Operator, order)).LeftOut {
 		counts[group.Reason] = group.Count
 	}
 	return counts

@@ -34,7 +34,7 @@ type history struct {
 }
 
 func (s *Service) historyFor(ctx context.Context, e *event.Event) (*history, error) {
-	events, err := s.config.Events.ListEvents(ctx, store.EventQuery{CreatedAfter: e.StartsAt.Add(-season - command.MaxLifetime)})
+	events, err := s.config.Store.ListEvents(ctx, store.EventQuery{CreatedAfter: e.StartsAt.Add(-season - command.MaxLifetime)})
 	slices.SortFunc(events, func(a, b event.Event) int { return b.StartsAt.Compare(a.StartsAt) })
 
 	h := &history{event: e, taken: roaring.New(), unwilling: roaring.New(), spent: roaring.New()}

@@ -94,7 +94,7 @@ func (hs holds) startBefore(at time.Time) time.Time {
 // holdsOn reads the holds that have borne on the load of some devices since a time, or will.
 func (s *Service) holdsOn(ctx context.Context, devices *roaring.Bitmap, since time.Time, budget int) (hs holds, err error) {
 	since = since.Add(-maxAftermath)
-	events, err := s.config.Events.ListEvents(ctx, store.EventQuery{CreatedAfter: since.Add(-command.MaxLifetime)})
+	events, err := s.config.Store.ListEvents(ctx, store.EventQuery{CreatedAfter: since.Add(-command.MaxLifetime)})
 	if err != nil {
 		return hs, err
 	}
@@ -108,11 +108,11 @@ func (s *Service) holdsOn(ctx context.Context, devices *roaring.Bitmap, since ti
 	for i := range events {
 		keep(precoolingOf(&events[i]))
 	}
-	online, err := s.config.Commands.Online(ctx)
+	online, err := s.config.Store.Online(ctx)
 	query := store.TraitQuery{Trait: command.Curtails, Since: since, Near: commandtx.Near(devices), Limit: shedsAtOnce}
 	for more := true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
 		var page []*command.Record
-		page, err = s.config.Commands.CommandsByTrait(ctx, query)
+		page, err = s.config.Store.CommandsByTrait(ctx, query)
 		for _, shed := range page {
 			keep(holdsOf(shed, online, s.config.Now()))
 			query.Below, budget = shed.Place(), budget-shedBytes

@@ -44,7 +44,7 @@ func (s *Service) limitsOn(ctx context.Context, h *history, devices *roaring.Bit
 	if err != nil {
 		return nil, err
 	}
-	verdict, err := s.config.Control.Judge(ctx, shed.Case())
+	verdict, err := s.config.Commands.Judge(ctx, shed.Case())
 	if err != nil {
 		return nil, err
 	}

@@ -67,18 +67,18 @@ func TestEventKeepsWithinTheCeilingAndTheEmergencyLimit(t *testing.T) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
-	_, err := s.town.Create(t.Context(), ask(5, time.Hour, func(r *event.EventRequest) { r.CeilingC = new(28.0) }))
+	_, err := s.town.Create(t.Context(), town.Operator, ask(5, time.Hour, func(r *event.EventRequest) { r.CeilingC = new(28.0) }))
 	refused(err, "pass 27 °C")
-	_, err = s.town.Create(t.Context(), ask(5, 2*time.Hour, emergency))
+	_, err = s.town.Create(t.Context(), town.Operator, ask(5, 2*time.Hour, emergency))
 	refused(err, "may last 1h")
 
 	id := s.create(ask(100, time.Hour, emergency))
 	if ceilingC := s.event(id).CeilingC; ceilingC != 27 {
 		t.Errorf("the ceiling is by default %v", ceilingC)
 	}
-	s.town.Control.Limits.CeilingC = 26
+	s.town.Commands.Limits.CeilingC = 26
 	s.wait(50 * time.Minute)
-	_, err = s.town.Edit(t.Context(), handle(id), event.EventEdit{EndsAt: afternoon.Add(2 * time.Hour)})
+	_, err = s.town.Edit(t.Context(), town.Operator, handle(id), event.EventEdit{EndsAt: afternoon.Add(2 * time.Hour)})
 	refused(err, "may last 1h")
 	for _, u := range s.town.Units {
 		if u.Sheds != 1 || u.HighestC > 26.1 {

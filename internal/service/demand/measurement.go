@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
@@ -24,7 +25,10 @@ const (
 )
 
 // Measure sets what a target drew in a past window against its baseline. It stores nothing.
-func (s *Service) Measure(ctx context.Context, request event.MeasurementRequest) (event.Measurement, error) {
+func (s *Service) Measure(ctx context.Context, by access.Caller, request event.MeasurementRequest) (event.Measurement, error) {
+	if err := MayRead.Check(by); err != nil {
+		return event.Measurement{}, err
+	}
 	request.Zone = cmp.Or(request.Zone, "UTC")
 	m := event.Measurement{MeasurementRequest: request}
 	zone, err := request.Check(s.config.Now())
@@ -66,14 +70,14 @@ func (s *Service) subjectOf(ctx context.Context, r *event.MeasurementRequest) (*
 		}
 		return devices, err
 	}
-	shed, err := s.config.Commands.Command(ctx, r.Command)
+	shed, err := s.config.Store.Command(ctx, r.Command)
 	if err != nil {
 		return nil, err
 	}
 	if shed.Trait() != command.Curtails {
 		return nil, fleet.Invalidf("command %s is no shed; give a target, starts_at and ends_at", r.Command)
 	}
-	online, err := s.config.Commands.Online(ctx)
+	online, err := s.config.Store.Online(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func (s *story) measure(from time.Time, length time.Duration) event.Measurement {
-	return must(s.town.Measure(s.Context(), event.MeasurementRequest{Target: fleet.Target{All: true}, StartsAt: from, EndsAt: from.Add(length)}))
+	return must(s.town.Measure(s.Context(), town.Operator, event.MeasurementRequest{Target: fleet.Target{All: true}, StartsAt: from, EndsAt: from.Add(length)}))
 }
 
 func TestMeasurementFindsWhatABroadcastGaveOnAHotterDay(t *testing.T) {
@@ -78,7 +78,7 @@ func TestMeasurementGivesNoFigureThatItsReadingsCannotBear(t *testing.T) {
 		t.Errorf("with no readings, the measurement is %+v", m)
 	}
 	mistyped := event.MeasurementRequest{Target: fleet.Target{Feeder: new("nope")}, StartsAt: afternoon.Add(-time.Hour), EndsAt: afternoon}
-	if _, err := s.town.Measure(t.Context(), mistyped); !errors.Is(err, fleet.ErrInvalid) {
+	if _, err := s.town.Measure(t.Context(), town.Operator, mistyped); !errors.Is(err, fleet.ErrInvalid) {
 		t.Errorf("a target that matches no device gives %v", err)
 	}
 }
@@ -87,13 +87,13 @@ func TestShedIsMeasuredOnlyWhereAndWhileItHeld(t *testing.T) {
 	s := newStory(t, 10, with(map[town.Quirk]float64{town.Declining: 0.2, town.Exempt: 0.1}))
 	shed := s.shed(0, time.Hour)
 	request := event.MeasurementRequest{Command: shed.ID}
-	if _, err := s.town.Measure(t.Context(), request); !errors.Is(err, fleet.ErrConflict) {
+	if _, err := s.town.Measure(t.Context(), town.Operator, request); !errors.Is(err, fleet.ErrConflict) {
 		t.Errorf("before any device has it, measuring gives %v", err)
 	}
 	s.wait(20 * time.Minute)
 	must(s.town.Store.CancelCommand(t.Context(), shed.ID, s.town.Now))
 	s.wait(time.Hour)
-	if m := must(s.town.Measure(t.Context(), request)); m.Devices != 7 || !m.StartsAt.Equal(afternoon) || !m.EndsAt.Equal(afternoon.Add(20*time.Minute)) {
+	if m := must(s.town.Measure(t.Context(), town.Operator, request)); m.Devices != 7 || !m.StartsAt.Equal(afternoon) || !m.EndsAt.Equal(afternoon.Add(20*time.Minute)) {
 		t.Errorf("the measurement is %+v", m)
 	}
 }

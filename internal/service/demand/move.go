@@ -9,11 +9,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -120,7 +120,7 @@ func (s *Service) commit(ctx context.Context, m *move) error {
 	for i := m.stored; i < len(e.Calls); i++ {
 		send, err := s.submission(e, e.Calls[i], m.now)
 		if err == nil && e.Priority != command.Emergency {
-			err = s.config.Control.Survey(ctx, &send)
+			err = s.config.Commands.Survey(ctx, &send)
 		}
 		if err != nil {
 			return err
@@ -128,18 +128,18 @@ func (s *Service) commit(ctx context.Context, m *move) error {
 		send.IdempotencyKey, send.Lease = fmt.Sprintf("event/%s/%x/%d", e.ID, e.Seed, i), m.Lease
 		m.Sends = append(m.Sends, send)
 	}
-	_, err := s.config.Events.ChangeEvent(m.audited(ctx), m.EventChange, m.now)
+	_, err := s.config.Store.ChangeEvent(m.audited(ctx), m.EventChange, m.now)
 	return err
 }
 
 // submission keeps to the limits even if they were lowered after the event was created, as a refusal would stop it for good.
 func (s *Service) submission(e *event.Event, call event.Call, now time.Time) (store.Submission, error) {
-	limits := s.config.Control.Limits
+	limits := s.config.Commands.Limits
 	if e.Priority == command.Emergency {
 		call.Until = earlier(call.Until, call.From.Add(limits.Emergency))
 	}
 	request := commandFor(e, call, min(e.CeilingC, limits.CeilingC))
-	send, err := s.config.Control.Prepare(control.Order{Request: request, By: access.Actor{Kind: access.ByEvent, Name: e.ID}}, now)
+	send, err := s.config.Commands.Prepare(access.Actor{Kind: access.ByEvent, Name: e.ID}.Caller(), commands.Order{Request: request}, now)
 	send.Command.Target, send.Audience = fleet.Target{}, call.Devices.Bitmap()
 	send.Audited = true // with the season's limits, which the guard does not know
 	return send, err

@@ -100,7 +100,7 @@ func (s *Service) inTarget(target fleet.Target) *roaring.Bitmap {
 // available returns those of some devices that may be called now, and why the others may not.
 func (s *Service) available(ctx context.Context, h *history, others holds, devices *roaring.Bitmap, now time.Time) (*roaring.Bitmap, exclusions, error) {
 	e := h.event
-	online, err := s.config.Commands.Online(ctx)
+	online, err := s.config.Store.Online(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

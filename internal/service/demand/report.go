@@ -9,6 +9,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
@@ -27,13 +28,13 @@ type reportCache struct {
 }
 
 // Report returns the stored report of a finished event, or else the figures so far.
-func (s *Service) Report(ctx context.Context, id string) (event.EventReport, error) {
-	e, err := s.config.Events.Event(ctx, id)
+func (s *Service) Report(ctx context.Context, by access.Caller, id string) (event.EventReport, error) {
+	e, err := s.Event(ctx, by, id)
 	if err != nil {
 		return event.EventReport{}, err
 	}
 	if !e.Open() {
-		return s.config.Events.EventReport(ctx, id)
+		return s.config.Store.EventReport(ctx, id)
 	}
 
 	cache := &s.reports

@@ -9,36 +9,68 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 const maxListed = 1000
 
-func (s *Service) prepare(ctx context.Context, order control.EventOrder, now time.Time) (event.Event, error) {
-	event, err := s.config.Control.PrepareEvent(ctx, order, now)
-	if err != nil {
-		return event, err
+// An Order is an event request and the circumstances in which it is made.
+type Order struct {
+	Request event.EventRequest
+	// IdempotencyKey makes a repeat of the order return the first one's event.
+	IdempotencyKey string
+	// Lease, if set, fences the order of a job.
+	Lease *fleet.Lease
+}
+
+// A Handle names a stored event for a change.
+type Handle struct {
+	ID    string
+	Lease *fleet.Lease // as in an Order
+}
+
+// prepare checks an order, and returns the event that it asks for at now. The store gives it an id.
+func (s *Service) prepare(ctx context.Context, by access.Caller, order Order, now time.Time) (e event.Event, err error) {
+	if err := MayCall.Check(by); err != nil {
+		return e, err
 	}
-	limits := s.config.Control.Limits
+	actor := by.Actor()
+	e = event.Event{CreatedBy: actor, CreatedAt: now.UTC(), IdempotencyKey: commands.OwnKey(actor, order.IdempotencyKey)}
+	if err := cmp.Or(order.Request.Priority.Allow(actor, "calling an emergency event"), commands.ValidateKey(order.IdempotencyKey)); err != nil {
+		return e, err
+	}
+	// A job's retry works its times and kilowatts out anew, so its key alone identifies the event.
+	if order.IdempotencyKey != "" && actor.Kind != access.ByJob {
+		e.Fingerprint = commands.Fingerprint(order.Request)
+	}
+	if e.EventTerms, err = order.Request.Terms(now); err != nil {
+		return e, err
+	}
+	// Any command's target is checked in the same way.
+	if _, err := s.config.Commands.PrepareNow(ctx, by, commands.Order{Request: command.CommandRequest{Name: command.ReportState, Target: e.Target}}); err != nil {
+		return e, err
+	}
+	limits := s.config.Commands.Limits
 	if order.Request.CeilingC == nil {
-		event.CeilingC = min(event.CeilingC, limits.CeilingC)
+		e.CeilingC = min(e.CeilingC, limits.CeilingC)
 	}
-	return event, cmp.Or(limits.CheckCeiling(event.CeilingC), s.checkLength(&event, event.StartsAt))
+	return e, cmp.Or(limits.CheckCeiling(e.CeilingC), s.checkLength(&e, e.StartsAt))
 }
 
 // checkLength refuses an event that no home could serve from a time to its end.
 func (s *Service) checkLength(e *event.Event, from time.Time) error {
-	return s.config.Control.Limits.CheckPeriod(e.Priority, e.EndsAt.Sub(from), time.Duration(e.Restore))
+	return s.config.Commands.Limits.CheckPeriod(e.Priority, e.EndsAt.Sub(from), time.Duration(e.Restore))
 }
 
 // Preview says what an event would do if its devices were chosen now, and stores nothing.
-func (s *Service) Preview(ctx context.Context, order control.EventOrder) (event.EventPreview, error) {
+func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (event.EventPreview, error) {
 	now := s.config.Now()
-	e, err := s.prepare(ctx, order, now)
+	e, err := s.prepare(ctx, by, order, now)
 	if err != nil {
 		return event.EventPreview{}, err
 	}
@@ -87,11 +119,11 @@ func (s *Service) listed(devices *roaring.Bitmap) []string {
 }
 
 // Create schedules an event. Its devices are chosen shortly before it acts.
-func (s *Service) Create(ctx context.Context, order control.EventOrder) (event.Event, error) {
-	event, err := s.prepare(ctx, order, s.config.Now())
+func (s *Service) Create(ctx context.Context, by access.Caller, order Order) (event.Event, error) {
+	event, err := s.prepare(ctx, by, order, s.config.Now())
 	if fleet.IsRefusal(err) && event.IdempotencyKey != "" {
 		// A repeat may be invalid by now: its end has passed, or it asks for an offer that its own event took.
-		first, missing := s.config.Events.EventByIdempotencyKey(ctx, event.IdempotencyKey)
+		first, missing := s.config.Store.EventByIdempotencyKey(ctx, event.IdempotencyKey)
 		if missing == nil && first.Fingerprint == event.Fingerprint {
 			return first, nil
 		}
@@ -99,14 +131,14 @@ func (s *Service) Create(ctx context.Context, order control.EventOrder) (event.E
 	if err != nil {
 		return event, err
 	}
-	defer s.wake()
+	defer s.wakeup.Wake()
 	event.Seed = s.config.Seed()
-	return s.config.Events.CreateEvent(ctx, event, order.Lease)
+	return s.config.Store.CreateEvent(ctx, event, order.Lease)
 }
 
 // Edit extends an event, or changes how much it asks for.
-func (s *Service) Edit(ctx context.Context, handle control.EventHandle, edit event.EventEdit) (event.Event, error) {
-	return s.change(ctx, handle, func(change *store.EventChange) error {
+func (s *Service) Edit(ctx context.Context, by access.Caller, handle Handle, edit event.EventEdit) (event.Event, error) {
+	return s.change(ctx, by, handle, func(change *store.EventChange) error {
 		e, formerEnd := &change.Event, change.Event.EndsAt
 		if err := e.Edit(edit, s.config.Now()); err != nil || !e.EndsAt.After(formerEnd) {
 			return err
@@ -123,7 +155,7 @@ func (s *Service) Edit(ctx context.Context, handle control.EventHandle, edit eve
 
 // checkNoSuccessor refuses to extend an event whose devices an emergency has chosen for the time after it.
 func (s *Service) checkNoSuccessor(ctx context.Context, e *event.Event) error {
-	open, err := s.config.Events.ListEvents(ctx, store.EventQuery{Open: true})
+	open, err := s.config.Store.ListEvents(ctx, store.EventQuery{Open: true})
 	for _, other := range open {
 		if other.StartsAt.After(e.StartsAt) && other.StartsAt.Before(e.EndsAt) && !other.Over(s.config.Now()) && other.Roster().Intersects(e.Roster()) {
 			return fleet.Conflictf("event %s has some of the same devices from %s; end this one by then, or cancel that one", other.ID, other.StartsAt.Format(time.RFC3339))
@@ -133,31 +165,50 @@ func (s *Service) checkNoSuccessor(ctx context.Context, e *event.Event) error {
 }
 
 // Cancel ends an event, and withdraws its commands in the same commit.
-func (s *Service) Cancel(ctx context.Context, handle control.EventHandle) (event.Event, error) {
-	return s.change(ctx, handle, func(change *store.EventChange) error {
+func (s *Service) Cancel(ctx context.Context, by access.Caller, handle Handle) (event.Event, error) {
+	return s.change(ctx, by, handle, func(change *store.EventChange) error {
 		change.Withdraw = change.Event.Callable.Bitmap()
 		return change.Event.Cancel(s.config.Now())
 	})
 }
 
-func (s *Service) change(ctx context.Context, handle control.EventHandle, edit func(*store.EventChange) error) (event.Event, error) {
-	defer s.wake()
+func (s *Service) change(ctx context.Context, by access.Caller, handle Handle, edit func(*store.EventChange) error) (event.Event, error) {
+	if err := MayCall.Check(by); err != nil {
+		return event.Event{}, err
+	}
+	defer s.wakeup.Wake()
 	for {
-		event, err := s.config.Events.Event(ctx, handle.ID)
+		event, err := s.config.Store.Event(ctx, handle.ID)
 		if err != nil {
 			return event, err
 		}
-		if err := handle.Check(&event); err != nil {
+		if err := event.Priority.Allow(by.Actor(), "changing or canceling an emergency event"); err != nil {
 			return event, err
 		}
 		change := store.EventChange{Event: event, Lease: handle.Lease}
 		if err := edit(&change); err != nil {
 			return event, err
 		}
-		if event, err = s.config.Events.ChangeEvent(ctx, change, s.config.Now()); !errors.Is(err, store.ErrStale) {
+		if event, err = s.config.Store.ChangeEvent(ctx, change, s.config.Now()); !errors.Is(err, store.ErrStale) {
 			return event, err
 		}
 	}
+}
+
+// Event returns one.
+func (s *Service) Event(ctx context.Context, by access.Caller, id string) (event.Event, error) {
+	if err := MayRead.Check(by); err != nil {
+		return event.Event{}, err
+	}
+	return s.config.Store.Event(ctx, id)
+}
+
+// List returns a page of events, latest first.
+func (s *Service) List(ctx context.Context, by access.Caller, query store.EventQuery) ([]event.Event, error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, err
+	}
+	return s.config.Store.ListEvents(ctx, query)
 }
 
 // round keeps two decimals. Adding zero keeps -0 out of the JSON.

@@ -45,7 +45,7 @@ func TestExtensionHoldsUnitsWithNoReleaseInBetween(t *testing.T) {
 			t.Fatalf("unit %s began to shed %d times", u.ID, u.Sheds)
 		}
 	}
-	if _, err := s.town.Edit(t.Context(), handle(id), event.EventEdit{EndsAt: afternoon.Add(55 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
+	if _, err := s.town.Edit(t.Context(), town.Operator, handle(id), event.EventEdit{EndsAt: afternoon.Add(55 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
 		t.Errorf("shortening it gives %v", err)
 	}
 }
@@ -103,7 +103,7 @@ func TestCancelBeatsAShedThatIsStillQueued(t *testing.T) {
 	s := newStory(t, 50)
 	id := s.create(ask(30, time.Hour))
 	s.ok(s.town.Step(t.Context())) // sends, but nothing is delivered until time passes
-	must(s.town.Cancel(t.Context(), handle(id)))
+	must(s.town.Cancel(t.Context(), town.Operator, handle(id)))
 	s.wait(20 * time.Minute)
 	for _, u := range s.town.Units {
 		if u.Sheds > 0 {
@@ -120,7 +120,7 @@ func TestCanceledEventsUnitsResumeOverTheRestore(t *testing.T) {
 	id := s.create(ask(150, time.Hour))
 	s.wait(10 * time.Minute)
 	held := float64(s.shedding().GetCardinality())
-	must(s.town.Cancel(t.Context(), handle(id)))
+	must(s.town.Cancel(t.Context(), town.Operator, handle(id)))
 	s.wait(5 * time.Minute)
 	s.near("the units still held halfway", float64(s.shedding().GetCardinality()), held/2, 0.3)
 	s.wait(6 * time.Minute)

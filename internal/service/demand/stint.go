@@ -60,7 +60,7 @@ func (s *Service) answersTo(ctx context.Context, e *event.Event) (answers, error
 		if call.Kind != event.CallToShed && call.Kind != event.CallToRenew {
 			continue
 		}
-		record, err := s.config.Commands.Command(ctx, call.CommandID)
+		record, err := s.config.Store.Command(ctx, call.CommandID)
 		if errors.Is(err, fleet.ErrNotFound) {
 			continue // past the retention of commands
 		} else if err != nil {

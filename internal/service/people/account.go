@@ -17,25 +17,25 @@ type account struct {
 }
 
 // change applies an edit to an account, and again if another writer came between.
-func (p *People) change(ctx context.Context, name string, edit func(*account) error) (user *access.User, err error) {
+func (s *Service) change(ctx context.Context, name string, edit func(*account) error) (user *access.User, err error) {
 	for {
 		var a account
 		if name != "" {
-			user, err := p.store.User(ctx, name)
+			user, err := s.store.User(ctx, name)
 			if err != nil {
 				return nil, err
 			}
 			user.Version++
 			a.User = &user
 		}
-		if a.held, err = p.store.CredentialsOf(ctx, name); err != nil {
+		if a.held, err = s.store.CredentialsOf(ctx, name); err != nil {
 			return nil, err
 		}
 		slices.SortFunc(a.held, byAge)
 		if err := edit(&a); err != nil {
 			return nil, err
 		}
-		if err := p.store.ChangePeople(ctx, a.PeopleChange); !errors.Is(err, store.ErrStale) {
+		if err := s.store.ChangePeople(ctx, a.PeopleChange); !errors.Is(err, store.ErrStale) {
 			return a.User, err
 		}
 	}

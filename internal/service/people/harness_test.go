@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
@@ -19,17 +20,19 @@ var (
 	operator      = access.Access{Role: access.Operator, Rights: []access.Right{access.SendEmergencies}}
 	viewer        = access.Access{Role: access.Viewer}
 	resident      = access.Access{Role: access.Resident, HousingUnit: "elm-1"}
+
+	root = access.Caller{Access: administrator}
 )
 
-// A bench is People on a real store, and on a clock that a sleep moves at once.
+// A bench is a Service on a real store, and on a clock that a sleep moves at once.
 type bench struct {
 	*testing.T
-	*People
+	*Service
 }
 
 func onBench(t *testing.T, test func(b bench)) {
 	synctest.Test(t, func(t *testing.T) {
-		store := must(bolt.Open(t.TempDir()))
+		store := store.New(must(bolt.Open(t.TempDir())))
 		defer store.Close()
 		test(bench{t, New(store)})
 	})
@@ -55,7 +58,7 @@ func (b bench) want(want, got error) {
 // join invites a user, who chooses a password.
 func (b bench) join(name string, access access.Access) (session Grant) {
 	b.Helper()
-	_, link, err := b.Invite(b.Context(), name, access)
+	_, link, err := b.Invite(b.Context(), root, name, access)
 	b.want(nil, err)
 	return must(b.Redeem(b.Context(), link.Secret, "", password))
 }
@@ -69,5 +72,5 @@ func (b bench) signIn(name, password string, from netip.Addr) error {
 }
 
 func (b bench) edit(name string, edit access.UserEdit) {
-	must(b.EditUser(b.Context(), access.Caller{Access: administrator}, name, edit))
+	must(b.EditUser(b.Context(), root, name, edit))
 }

@@ -22,11 +22,14 @@ func newLink(kind access.CredentialKind, user string) Grant {
 }
 
 // NewLink makes a user an invitation or a sign-in link, in place of any earlier one.
-func (p *People) NewLink(ctx context.Context, name string, kind access.CredentialKind) (link Grant, err error) {
+func (s *Service) NewLink(ctx context.Context, by access.Caller, name string, kind access.CredentialKind) (link Grant, err error) {
+	if err := MayManageUsers.Check(by); err != nil {
+		return Grant{}, err
+	}
 	if kind != access.InvitationLink && kind != access.SignInLink {
 		return Grant{}, fleet.Invalidf("kind is %.40q; use %s or %s", kind, access.InvitationLink, access.SignInLink)
 	}
-	_, err = p.changeUser(ctx, name, func(a *account) error {
+	_, err = s.changeUser(ctx, by, name, func(a *account) error {
 		if a.User.Disabled {
 			return fleet.Conflictf("user %q is disabled; enable them first", a.User.Name)
 		}
@@ -39,11 +42,11 @@ func (p *People) NewLink(ctx context.Context, name string, kind access.Credentia
 }
 
 // Link says whom a link's code would let in, and does not use it up.
-func (p *People) Link(ctx context.Context, code string) (access.Caller, error) {
-	link, err := p.holder(ctx, code, access.SetUpLink, access.InvitationLink, access.SignInLink)
+func (s *Service) Link(ctx context.Context, code string) (access.Caller, error) {
+	link, err := s.holder(ctx, code, access.SetUpLink, access.InvitationLink, access.SignInLink)
 	if err == nil && link.User == nil {
 		link.Role = access.Administrator
-		err = p.checkNoUsers(ctx)
+		err = s.checkNoUsers(ctx)
 	}
 	if errors.Is(err, fleet.ErrNotFound) {
 		return access.Caller{}, errDeadLink
@@ -58,8 +61,8 @@ func NeedsPassword(link access.Caller) bool {
 
 // Redeem uses a link up and starts a session. Only a set-up link takes a name.
 // A refusal leaves the link as it was.
-func (p *People) Redeem(ctx context.Context, code, name, password string) (session Grant, err error) {
-	link, err := p.Link(ctx, code)
+func (s *Service) Redeem(ctx context.Context, code, name, password string) (session Grant, err error) {
+	link, err := s.Link(ctx, code)
 	if err != nil {
 		return Grant{}, err
 	}
@@ -68,16 +71,16 @@ func (p *People) Redeem(ctx context.Context, code, name, password string) (sessi
 	case link.Credential.Kind == access.SignInLink && password != "":
 		return Grant{}, fleet.Invalidf("a sign-in link sets no password; leave it out")
 	case NeedsPassword(link) || password != "":
-		if hash, err = p.hasher.hash(ctx, password); err != nil {
+		if hash, err = s.hasher.hash(ctx, password); err != nil {
 			return Grant{}, err
 		}
 	}
-	_, err = p.change(ctx, link.Credential.User, func(a *account) error {
+	_, err = s.change(ctx, link.Credential.User, func(a *account) error {
 		if !a.revoke(withID(link.Credential.ID)) {
 			return errDeadLink
 		}
 		if a.User == nil {
-			if err := p.makeFirstUser(ctx, a, name); err != nil {
+			if err := s.makeFirstUser(ctx, a, name); err != nil {
 				return err
 			}
 		}

@@ -19,7 +19,7 @@ func TestSetUpLinksMakeOneAdministratorBetweenThem(t *testing.T) {
 			tries.Go(func() { _, _ = b.Redeem(b.Context(), codes[i%2], fmt.Sprint("user", i), password) })
 		}
 		tries.Wait()
-		if users := must(b.Users(b.Context(), "", 10)); len(users) != 1 || users[0].Role != access.Administrator {
+		if users := must(b.Users(b.Context(), root, "", 10)); len(users) != 1 || users[0].Role != access.Administrator {
 			b.Errorf("the users are %+v, want one administrator", users)
 		}
 		if welcome := must(b.SetUp(b.Context(), "")); welcome != (Welcome{}) {
@@ -44,7 +44,7 @@ func TestSetUpLinkEndsAfterAnHourOrWithTheFirstUser(t *testing.T) {
 func TestOnlyTheNewestLinkWorksAndOnlyOnce(t *testing.T) {
 	onBench(t, func(b bench) {
 		session := b.join("ada", operator)
-		first, second := must(b.NewLink(b.Context(), "ada", access.InvitationLink)), must(b.NewLink(b.Context(), "ada", access.InvitationLink))
+		first, second := must(b.NewLink(b.Context(), root, "ada", access.InvitationLink)), must(b.NewLink(b.Context(), root, "ada", access.InvitationLink))
 		b.want(errDeadLink, errorOf(b.Redeem(b.Context(), first.Secret, "", password)))
 		b.want(nil, errorOf(b.Redeem(b.Context(), second.Secret, "", password)))
 		b.want(errDeadLink, errorOf(b.Redeem(b.Context(), second.Secret, "", password)))
@@ -55,7 +55,7 @@ func TestOnlyTheNewestLinkWorksAndOnlyOnce(t *testing.T) {
 func TestSecretServesOnlyAsItsOwnKind(t *testing.T) {
 	onBench(t, func(b bench) {
 		session := b.join("ada", administrator)
-		link := must(b.NewLink(b.Context(), "ada", access.SignInLink))
+		link := must(b.NewLink(b.Context(), root, "ada", access.SignInLink))
 		b.want(fleet.ErrUnidentified, errorOf(b.Identify(b.Context(), access.Token, session.Secret)))
 		b.want(fleet.ErrUnidentified, errorOf(b.Identify(b.Context(), access.Session, link.Secret)))
 		b.want(fleet.ErrUnidentified, errorOf(b.Identify(b.Context(), access.Session, session.ID)))

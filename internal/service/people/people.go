@@ -1,13 +1,14 @@
-// Package people owns users and the secrets that prove who is calling: passwords,
-// sessions, API tokens and one-time links. It keeps nothing but rate limits in
-// memory, so a revocation holds on every node as soon as it commits. Which role
-// may reach which of its methods is left to the console.
+// Package people owns users, the audit log, and the secrets that prove who is calling:
+// passwords, sessions, API tokens and one-time links. It admits nobody from memory, so a
+// revocation takes effect on every node as soon as it commits.
 package people
 
 import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -16,16 +17,40 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// People is safe for concurrent use.
-type People struct {
-	store   store.People
-	hasher  *hasher
-	guesses *lockout.Limit
+var (
+	// MaySignIn is also for using a link.
+	MaySignIn = access.Anyone
+	// MayUseSession is for what callers do to their own session and password.
+	MayUseSession  = access.SignedIn
+	MayUseTokens   = access.Viewers
+	MayManageUsers = access.Administrators
+	MayReadAudit   = access.Administrators
+)
+
+// A Service is safe for concurrent use.
+type Service struct {
+	store        *store.Store
+	hasher       *hasher
+	loginLimiter *lockout.Limit
+	tokens       atomic.Pointer[tokenList]
 }
 
-// New returns the door to the people in a store.
-func New(store store.People) *People {
-	return &People{store: store, hasher: newHasher(), guesses: lockout.NewLimit("passwords")}
+func New(store *store.Store) *Service {
+	return &Service{store: store, hasher: newHasher(), loginLimiter: lockout.NewLimit("passwords")}
+}
+
+// Audit returns a page of the audit log, latest first.
+func (s *Service) Audit(ctx context.Context, by access.Caller, query store.AuditQuery) ([]access.AuditEntry, error) {
+	if err := MayReadAudit.Check(by); err != nil {
+		return nil, err
+	}
+	query.User = strings.ToLower(query.User)
+	return s.store.ListAudit(ctx, query)
+}
+
+// Prune removes the credentials that have expired, and the audit entries that are older than a retention.
+func (s *Service) Prune(ctx context.Context, now time.Time, retention time.Duration) error {
+	return errors.Join(s.store.PruneAudit(ctx, now.Add(-retention)), s.store.PruneCredentials(ctx, now))
 }
 
 // A Grant is a new credential with its secret, which is not kept.
@@ -40,8 +65,8 @@ func newGrant(kind access.CredentialKind, user string, lifetime time.Duration) G
 }
 
 // Identify says who holds a token or a session, and what they may do now.
-func (p *People) Identify(ctx context.Context, kind access.CredentialKind, secret string) (access.Caller, error) {
-	caller, err := p.holder(ctx, secret, kind)
+func (s *Service) Identify(ctx context.Context, kind access.CredentialKind, secret string) (access.Caller, error) {
+	caller, err := s.holder(ctx, secret, kind)
 	switch {
 	case !errors.Is(err, fleet.ErrNotFound):
 		return caller, err
@@ -52,8 +77,8 @@ func (p *People) Identify(ctx context.Context, kind access.CredentialKind, secre
 }
 
 // holder returns fleet.ErrNotFound unless secret is a working credential of one of the kinds.
-func (p *People) holder(ctx context.Context, secret string, kinds ...access.CredentialKind) (access.Caller, error) {
-	credential, err := p.store.Credential(ctx, access.CredentialID(secret))
+func (s *Service) holder(ctx context.Context, secret string, kinds ...access.CredentialKind) (access.Caller, error) {
+	credential, err := s.store.Credential(ctx, access.CredentialID(secret))
 	switch {
 	case err != nil:
 		return access.Caller{}, err
@@ -63,7 +88,7 @@ func (p *People) holder(ctx context.Context, secret string, kinds ...access.Cred
 		return access.Caller{Access: credential.Access, Credential: credential}, nil
 	}
 
-	user, err := p.store.User(ctx, credential.User)
+	user, err := s.store.User(ctx, credential.User)
 	if err != nil {
 		return access.Caller{}, err
 	}

@@ -23,19 +23,19 @@ const (
 var errWrongPassword = fleet.Unidentifiedf("the name or the password is wrong; try again, or ask an administrator for a new link")
 
 // SignIn starts a session. It takes as long, and says the same, whether or not the user exists.
-func (p *People) SignIn(ctx context.Context, typed, password string, from netip.Addr) (session Grant, err error) {
+func (s *Service) SignIn(ctx context.Context, typed, password string, from netip.Addr) (session Grant, err error) {
 	name, err := access.UserName(typed)
 	if err != nil {
 		return Grant{}, errWrongPassword
 	}
-	user, err := p.store.User(ctx, name)
+	user, err := s.store.User(ctx, name)
 	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
 		return Grant{}, err
 	}
-	if err := p.checkPassword(ctx, name, user.PasswordHash, password, from); err != nil {
+	if err := s.checkPassword(ctx, name, user.PasswordHash, password, from); err != nil {
 		return Grant{}, err
 	}
-	_, err = p.change(ctx, name, func(a *account) error {
+	_, err = s.change(ctx, name, func(a *account) error {
 		if a.User.Disabled || a.User.PasswordHash != user.PasswordHash {
 			return errWrongPassword
 		}
@@ -45,12 +45,12 @@ func (p *People) SignIn(ctx context.Context, typed, password string, from netip.
 	return session, err
 }
 
-func (p *People) checkPassword(ctx context.Context, name, hash, password string, from netip.Addr) error {
-	refund, err := p.guesses.Take(name, from, time.Now())
+func (s *Service) checkPassword(ctx context.Context, name, hash, password string, from netip.Addr) error {
+	refund, err := s.loginLimiter.Take(name, from, time.Now())
 	if err != nil {
 		return err
 	}
-	right, err := p.hasher.verify(ctx, hash, password)
+	right, err := s.hasher.verify(ctx, hash, password)
 	if err == nil && !right {
 		return errWrongPassword
 	}
@@ -75,15 +75,18 @@ func (a *account) startSession(ctx context.Context) Grant {
 }
 
 // SignOut ends the caller's session.
-func (p *People) SignOut(ctx context.Context, by access.Caller) error {
+func (s *Service) SignOut(ctx context.Context, by access.Caller) error {
+	if err := MayUseSession.Check(by); err != nil {
+		return err
+	}
 	if by.Credential.Kind != access.Session {
 		return fleet.Invalidf("a token has no session to end; revoke it instead")
 	}
-	return p.revoke(ctx, by.Credential)
+	return s.revoke(ctx, by.Credential)
 }
 
-func (p *People) revoke(ctx context.Context, credential access.Credential) error {
-	err := p.store.ChangePeople(ctx, store.PeopleChange{Revoke: []string{credential.ID}})
+func (s *Service) revoke(ctx context.Context, credential access.Credential) error {
+	err := s.store.ChangePeople(ctx, store.PeopleChange{Revoke: []string{credential.ID}})
 	if errors.Is(err, store.ErrStale) {
 		return nil // it is gone either way
 	}
@@ -91,23 +94,26 @@ func (p *People) revoke(ctx context.Context, credential access.Credential) error
 }
 
 // ChangePassword sets the caller's password, and ends their other sessions and their links.
-func (p *People) ChangePassword(ctx context.Context, by access.Caller, current, next string, from netip.Addr) error {
+func (s *Service) ChangePassword(ctx context.Context, by access.Caller, current, next string, from netip.Addr) error {
+	if err := MayUseSession.Check(by); err != nil {
+		return err
+	}
 	if by.Credential.Kind != access.Session {
 		return fleet.Invalidf("a token cannot change a password; sign in first")
 	}
 	if by.User.PasswordHash != "" {
-		err := p.checkPassword(ctx, by.User.Name, by.User.PasswordHash, current, from)
+		err := s.checkPassword(ctx, by.User.Name, by.User.PasswordHash, current, from)
 		if errors.Is(err, errWrongPassword) { // which must not read as the end of the session
 			return fleet.Invalidf("the current password is wrong; try again, or ask an administrator for a new link")
 		} else if err != nil {
 			return err
 		}
 	}
-	hash, err := p.hasher.hash(ctx, next)
+	hash, err := s.hasher.hash(ctx, next)
 	if err != nil {
 		return err
 	}
-	_, err = p.change(ctx, by.User.Name, func(a *account) error {
+	_, err = s.change(ctx, by.User.Name, func(a *account) error {
 		if len(a.holds(withID(by.Credential.ID))) == 0 {
 			return fleet.Unidentifiedf("the session has ended; sign in again")
 		}

@@ -36,7 +36,7 @@ func TestSignInDoesNotTellWhoExists(t *testing.T) {
 		b.want(errWrongPassword, b.signIn("ada", password+"!", office))
 		b.want(errWrongPassword, b.signIn("nobody", password, office))
 
-		_, _, err := b.Invite(b.Context(), "invited", viewer)
+		_, _, err := b.Invite(b.Context(), root, "invited", viewer)
 		b.want(nil, err)
 		b.want(errWrongPassword, b.signIn("invited", "", office))
 		b.edit("ada", access.UserEdit{Disabled: new(true)})
@@ -81,7 +81,7 @@ func TestOneSessionTooManyEndsTheOldest(t *testing.T) {
 		sessions := []Grant{b.join("ada", viewer)}
 		for range maxSessions {
 			time.Sleep(time.Second)
-			link := must(b.NewLink(b.Context(), "ada", access.SignInLink))
+			link := must(b.NewLink(b.Context(), root, "ada", access.SignInLink))
 			sessions = append(sessions, must(b.Redeem(b.Context(), link.Secret, "", "")))
 		}
 		b.want(fleet.ErrUnidentified, b.try(sessions[0]))

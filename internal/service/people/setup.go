@@ -19,13 +19,13 @@ type Welcome struct {
 }
 
 // SetUp runs at each start. adminToken, if given, replaces the one given before.
-func (p *People) SetUp(ctx context.Context, adminToken string) (welcome Welcome, err error) {
-	err = p.checkNoUsers(ctx)
+func (s *Service) SetUp(ctx context.Context, adminToken string) (welcome Welcome, err error) {
+	err = s.checkNoUsers(ctx)
 	if err != nil && !errors.Is(err, errDeadLink) {
 		return Welcome{}, err
 	}
 	noUsers := err == nil
-	_, err = p.change(ctx, "", func(a *account) error {
+	_, err = s.change(ctx, "", func(a *account) error {
 		welcome = Welcome{}
 		if noUsers {
 			link := newLink(access.SetUpLink, "")
@@ -53,8 +53,8 @@ func (a *account) setAdminToken(secret string) {
 }
 
 // checkNoUsers is what keeps a set-up link alive.
-func (p *People) checkNoUsers(ctx context.Context) error {
-	users, err := p.store.ListUsers(ctx, "", 1)
+func (s *Service) checkNoUsers(ctx context.Context) error {
+	users, err := s.store.ListUsers(ctx, "", 1)
 	if len(users) > 0 {
 		return errDeadLink
 	}
@@ -62,12 +62,12 @@ func (p *People) checkNoUsers(ctx context.Context) error {
 }
 
 // makeFirstUser revokes every node's set-up link, so that of two used at once, one fails.
-func (p *People) makeFirstUser(ctx context.Context, a *account, name string) error {
+func (s *Service) makeFirstUser(ctx context.Context, a *account, name string) error {
 	user, err := newUser(name, access.Access{Role: access.Administrator})
 	if err != nil {
 		return err
 	}
 	a.User = &user
 	a.revoke(ofKind(access.SetUpLink))
-	return p.checkNoUsers(ctx)
+	return s.checkNoUsers(ctx)
 }

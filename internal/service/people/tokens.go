@@ -1,6 +1,7 @@
 package people
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -15,14 +16,14 @@ import (
 const maxTokens = 1000
 
 // NewToken makes a token that belongs to the caller's user. With no lifetime, it lasts until it is revoked.
-func (p *People) NewToken(ctx context.Context, by access.Caller, name string, granted access.Access, lifetime time.Duration) (Grant, error) {
+func (s *Service) NewToken(ctx context.Context, by access.Caller, name string, granted access.Access, lifetime time.Duration) (Grant, error) {
 	if err := checkTokenRequest(by, name, granted); err != nil {
 		return Grant{}, err
 	}
 	token := newGrant(access.Token, by.Credential.User, lifetime)
 	token.Name, token.Access = name, granted.GivenAt(token.CreatedAt)
 	store.AuditOf(ctx).Note("token", token.ID)
-	_, err := p.change(ctx, token.User, func(a *account) error {
+	_, err := s.change(ctx, token.User, func(a *account) error {
 		tokens := a.holds(ofKind(access.Token))
 		switch {
 		case len(tokens) >= maxTokens:
@@ -37,7 +38,7 @@ func (p *People) NewToken(ctx context.Context, by access.Caller, name string, gr
 }
 
 func checkTokenRequest(by access.Caller, name string, granted access.Access) error {
-	if err := granted.Validate(); err != nil {
+	if err := cmp.Or(MayUseTokens.Check(by), granted.Validate()); err != nil {
 		return err
 	}
 	switch {
@@ -52,16 +53,22 @@ func checkTokenRequest(by access.Caller, name string, granted access.Access) err
 }
 
 // Tokens returns the caller's tokens, or everyone's to an administrator, oldest first.
-func (p *People) Tokens(ctx context.Context, by access.Caller) ([]access.Credential, error) {
-	tokens, err := p.store.Tokens(ctx)
+func (s *Service) Tokens(ctx context.Context, by access.Caller) ([]access.Credential, error) {
+	if err := MayUseTokens.Check(by); err != nil {
+		return nil, err
+	}
+	tokens, err := s.store.Tokens(ctx)
 	tokens = slices.DeleteFunc(tokens, func(token access.Credential) bool { return !manages(by, token) })
 	slices.SortFunc(tokens, byAge)
 	return tokens, err
 }
 
 // RevokeToken ends one of the tokens that Tokens shows the caller.
-func (p *People) RevokeToken(ctx context.Context, by access.Caller, id string) error {
-	token, err := p.store.Credential(ctx, id)
+func (s *Service) RevokeToken(ctx context.Context, by access.Caller, id string) error {
+	if err := MayUseTokens.Check(by); err != nil {
+		return err
+	}
+	token, err := s.store.Credential(ctx, id)
 	switch {
 	case err != nil:
 		return err
@@ -69,7 +76,7 @@ func (p *People) RevokeToken(ctx context.Context, by access.Caller, id string) e
 		return access.NoSuchToken(id)
 	}
 	store.AuditOf(ctx).Note("name", token.Name)
-	return p.revoke(ctx, token)
+	return s.revoke(ctx, token)
 }
 
 // manages lets a lesser token see and revoke only itself.

@@ -13,13 +13,16 @@ import (
 )
 
 // Invite adds a user, who gets in through the link that it returns.
-func (p *People) Invite(ctx context.Context, name string, granted access.Access) (access.User, Grant, error) {
+func (s *Service) Invite(ctx context.Context, by access.Caller, name string, granted access.Access) (access.User, Grant, error) {
+	if err := MayManageUsers.Check(by); err != nil {
+		return access.User{}, Grant{}, err
+	}
 	user, err := newUser(name, granted)
 	if err != nil {
 		return user, Grant{}, err
 	}
 	link := newLink(access.InvitationLink, user.Name)
-	err = p.store.ChangePeople(ctx, store.PeopleChange{User: &user, Issue: []access.Credential{link.Credential}})
+	err = s.store.ChangePeople(ctx, store.PeopleChange{User: &user, Issue: []access.Credential{link.Credential}})
 	if errors.Is(err, store.ErrStale) {
 		err = fleet.Conflictf("there is already a user %q; choose another name, or make them a new link", user.Name)
 	}
@@ -36,31 +39,40 @@ func newUser(name string, granted access.Access) (access.User, error) {
 }
 
 // User returns one user.
-func (p *People) User(ctx context.Context, typed string) (access.User, error) {
+func (s *Service) User(ctx context.Context, by access.Caller, typed string) (access.User, error) {
+	if err := MayManageUsers.Check(by); err != nil {
+		return access.User{}, err
+	}
 	name, err := access.UserName(typed)
 	if err != nil {
 		return access.User{}, access.NoSuchUser(typed)
 	}
-	return p.store.User(ctx, name)
+	return s.store.User(ctx, name)
 }
 
 // Users returns the users whose names follow after, in order.
-func (p *People) Users(ctx context.Context, after string, limit int) ([]access.User, error) {
-	return p.store.ListUsers(ctx, after, limit)
+func (s *Service) Users(ctx context.Context, by access.Caller, after string, limit int) ([]access.User, error) {
+	if err := MayManageUsers.Check(by); err != nil {
+		return nil, err
+	}
+	return s.store.ListUsers(ctx, after, limit)
 }
 
 // changeUser is change for a name as someone typed it.
-func (p *People) changeUser(ctx context.Context, typed string, edit func(*account) error) (*access.User, error) {
+func (s *Service) changeUser(ctx context.Context, by access.Caller, typed string, edit func(*account) error) (*access.User, error) {
+	if err := MayManageUsers.Check(by); err != nil {
+		return nil, err
+	}
 	name, err := access.UserName(typed)
 	if err != nil {
 		return nil, access.NoSuchUser(typed)
 	}
-	return p.change(ctx, name, edit)
+	return s.change(ctx, name, edit)
 }
 
 // EditUser changes a user's access, or shuts them out. It holds from their next request.
-func (p *People) EditUser(ctx context.Context, by access.Caller, name string, edit access.UserEdit) (*access.User, error) {
-	return p.changeUser(ctx, name, func(a *account) error {
+func (s *Service) EditUser(ctx context.Context, by access.Caller, name string, edit access.UserEdit) (*access.User, error) {
+	return s.changeUser(ctx, by, name, func(a *account) error {
 		edit.Apply(a.User, time.Now())
 		if a.User.Disabled {
 			a.revoke(ofKind(access.Session, access.InvitationLink, access.SignInLink))
@@ -73,8 +85,8 @@ func (p *People) EditUser(ctx context.Context, by access.Caller, name string, ed
 }
 
 // DeleteUser removes a user with their sessions, tokens and links.
-func (p *People) DeleteUser(ctx context.Context, by access.Caller, name string) error {
-	_, err := p.changeUser(ctx, name, func(a *account) error {
+func (s *Service) DeleteUser(ctx context.Context, by access.Caller, name string) error {
+	_, err := s.changeUser(ctx, by, name, func(a *account) error {
 		a.Delete = true
 		a.revoke(ofKind(access.CredentialKinds...))
 		return a.checkNotLockedOut(by)

@@ -28,7 +28,7 @@ const (
 	alertClock alert.Kind = "clock"
 )
 
-// A Store is what a Clock reads and writes.
+// A Store is what a Service reads and writes.
 type Store interface {
 	store.Clock
 	ListAudit(ctx context.Context, query store.AuditQuery) ([]access.AuditEntry, error)
@@ -40,8 +40,8 @@ type Readings interface {
 	ReadingDays(ctx context.Context, unit fleet.ScaleUnit) ([]time.Time, error)
 }
 
-// A Clock follows the system's, except that it does not jump far ahead.
-type Clock struct {
+// A Service has a clock that follows the system's, except that it does not jump far ahead.
+type Service struct {
 	store    Store
 	readings Readings
 	system   func() time.Time
@@ -51,42 +51,42 @@ type Clock struct {
 	checked  time.Time // only its monotonic reading is used
 }
 
-// New returns a Clock that stands at 1970, and so removes nothing, until it is checked.
-func New(core Store, readings Readings, system func() time.Time) *Clock {
-	return &Clock{store: core, readings: readings, system: system, believed: time.Unix(0, 0), checked: time.Now()}
+// New returns a Service whose clock stands at 1970, and so removes nothing, until it is checked.
+func New(core Store, readings Readings, system func() time.Time) *Service {
+	return &Service{store: core, readings: readings, system: system, believed: time.Unix(0, 0), checked: time.Now()}
 }
 
 // Now is never later than the system's clock.
-func (c *Clock) Now() time.Time {
-	believed, _ := c.running()
-	if now := c.now(); now.Before(believed) {
+func (s *Service) Now() time.Time {
+	believed, _ := s.running()
+	if now := s.now(); now.Before(believed) {
 		return now
 	}
 	return believed
 }
 
 // now has no monotonic reading, by which a comparison would overlook a jump.
-func (c *Clock) now() time.Time { return c.system().UTC().Round(0) }
+func (s *Service) now() time.Time { return s.system().UTC().Round(0) }
 
-func (c *Clock) running() (believed time.Time, sinceCheck time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	sinceCheck = time.Since(c.checked)
-	return c.believed.Add(sinceCheck), sinceCheck
+func (s *Service) running() (believed time.Time, sinceCheck time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sinceCheck = time.Since(s.checked)
+	return s.believed.Add(sinceCheck), sinceCheck
 }
 
 // Check compares the system's clock with the stored one, and moves that on. Call it before
 // the node stores anything, and then at each CheckInterval while the node is the housekeeper.
-func (c *Clock) Check(ctx context.Context) error {
-	mark, err := c.store.ClockMark(ctx)
+func (s *Service) Check(ctx context.Context) error {
+	mark, err := s.store.ClockMark(ctx)
 	if err == nil && mark.At.IsZero() {
-		mark.At, err = c.lastUse(ctx)
+		mark.At, err = s.lastUse(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	now := c.now()
-	expected, ran := c.running()
+	now := s.now()
+	expected, ran := s.running()
 	expected = latest(expected, mark.At)
 	jump, before := now.Sub(expected), mark.Doubted
 	if jump <= maxJump || mark.Doubted >= probation {
@@ -96,30 +96,40 @@ func (c *Clock) Check(ctx context.Context) error {
 		// Another node may have counted the rest of a long wait.
 		mark = store.ClockMark{At: expected, Doubted: mark.Doubted + min(ran, 2*CheckInterval)}
 	}
-	c.mu.Lock()
-	c.believed, c.checked = mark.At, time.Now()
-	c.mu.Unlock()
+	s.mu.Lock()
+	s.believed, s.checked = mark.At, time.Now()
+	s.mu.Unlock()
 
 	// Each day, but not in the first half minute, in which a time server may still correct the clock.
 	if due := func(d time.Duration) time.Duration { return (d + day - CheckInterval/2) / day }; due(mark.Doubted) > due(before) {
-		err = c.store.RaiseAlert(ctx, alert.Alert{Kind: alertClock, About: "the server's clock"}.Incident(now,
+		err = s.store.RaiseAlert(ctx, alert.Alert{Kind: alertClock, About: "the server's clock"}.Incident(now,
 			"the clock says %s, which is %.0f days later than expected; if it is wrong, set it within %.0f days, after which old data is removed by it",
 			now.Format(time.RFC3339), jump.Hours()/24, (probation-mark.Doubted).Hours()/24))
 	}
-	return errors.Join(err, c.store.SaveClockMark(ctx, mark))
+	return errors.Join(err, s.store.SaveClockMark(ctx, mark))
+}
+
+// Prune checks the clock, and has each pruner remove what is old by it. One that fails stops no other.
+func (s *Service) Prune(ctx context.Context, pruners ...func(ctx context.Context, now time.Time) error) error {
+	err := s.Check(ctx)
+	now := s.Now()
+	for _, prune := range pruners {
+		err = errors.Join(err, prune(ctx, now))
+	}
+	return err
 }
 
 // lastUse stands in for the mark in a store that is new, migrated or of an earlier format.
-func (c *Clock) lastUse(ctx context.Context) (last time.Time, err error) {
-	entries, err := c.store.ListAudit(ctx, store.AuditQuery{Limit: 1})
+func (s *Service) lastUse(ctx context.Context) (last time.Time, err error) {
+	entries, err := s.store.ListAudit(ctx, store.AuditQuery{Limit: 1})
 	for _, entry := range entries {
 		last = entry.At
 	}
-	days, _ := c.readings.ReadingDays(ctx, 0) // without them, retention is only more careful
+	days, _ := s.readings.ReadingDays(ctx, 0) // without them, retention is only more careful
 	for _, start := range days {
 		last = latest(last, start.Add(day))
 	}
-	if now := c.now(); last.IsZero() || last.After(now) {
+	if now := s.now(); last.IsZero() || last.After(now) {
 		return now, err
 	}
 	return last, err

@@ -16,7 +16,7 @@ import (
 type machine struct {
 	*testing.T
 	*bolt.Store
-	*Clock
+	*Service
 	off  time.Duration
 	days []time.Time
 }
@@ -34,7 +34,7 @@ func (m *machine) must(err error) {
 
 func (m *machine) start(off time.Duration) {
 	m.off = off
-	m.Clock = New(m.Store, m, func() time.Time { return time.Now().Add(m.off) })
+	m.Service = New(m.Store, m, func() time.Time { return time.Now().Add(m.off) })
 	m.must(m.Check(m.Context()))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -41,7 +42,7 @@ func (s *Service) closeWindows(ctx context.Context) {
 		// The next window cuts the rest short, but rollups never take more than half of the time.
 		took := time.Since(began)
 		rest = min(max(rest, restFactor*took), time.Until(closed.to.Add(window+grace)))
-		if !sleep(ctx, max(rest, took), nil) {
+		if !background.Sleep(ctx, max(rest, took), nil) {
 			return
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -39,7 +40,10 @@ func newMeter() *meter {
 // each quantity. It works on any node. The first call reads reading.ReadingHold of
 // readings, and later ones only what is new, so callers should share a Service.
 // It fails if a scale unit does, rather than report a load that is too low.
-func (s *Service) Current(ctx context.Context, scope reading.Scope, name string) (reading.Rollup, error) {
+func (s *Service) Current(ctx context.Context, by access.Caller, scope reading.Scope, name string) (reading.Rollup, error) {
+	if err := MayRead.Check(by); err != nil {
+		return reading.Rollup{}, err
+	}
 	asked, m := time.Now(), s.meter
 	select {
 	case m.turn <- struct{}{}:

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
@@ -29,7 +30,7 @@ func (f *follower) run(ctx context.Context) {
 	for {
 		saved := f.saved.Changed()
 		f.poll(ctx)
-		if !sleep(ctx, feedPoll, saved) {
+		if !background.Sleep(ctx, feedPoll, saved) {
 			return
 		}
 	}

@@ -1,5 +1,5 @@
 // Package rollup turns stored readings into figures for the fleet, its
-// neighborhoods and its feeders, and does the upkeep of both: sealing and retention.
+// neighborhoods and its feeders, answers queries of both, and does their upkeep: sealing and retention.
 //
 // It keeps nothing that a restart would lose. The store marks the times that each reading
 // affects, and a mark is cleared only after the rollups for it are saved, so
@@ -16,11 +16,14 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
+
+var MayRead = access.Viewers
 
 // Config is what a Service needs. Durations left at zero take fleet's defaults.
 type Config struct {
@@ -33,6 +36,9 @@ type Config struct {
 
 	// Device returns the device with a number, or nil.
 	Device func(fleet.DeviceNumber) *device.Device
+
+	// Select returns the devices in service that a target picks.
+	Select func(fleet.Target) (*roaring.Bitmap, error)
 
 	// ScaleUnits returns how many scale units are in use.
 	ScaleUnits func() int
@@ -109,14 +115,4 @@ func (s *Service) units() []fleet.ScaleUnit {
 		units[i] = fleet.ScaleUnit(i)
 	}
 	return units
-}
-
-// sleep reports whether ctx outlasted the wait, which wake may cut short.
-func sleep(ctx context.Context, wait time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-time.After(wait):
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/service/rollup"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -197,7 +198,7 @@ func TestCurrentLoadFallsAsSoonAsAReadingIsStored(t *testing.T) {
 	atSite(t, func(s *site) {
 		n := s.start(rollup.Config{})
 		currentKW := func(scope reading.Scope, name string) float64 {
-			current, err := n.Current(s.Context(), scope, name)
+			current, err := n.Current(s.Context(), access.Server("test"), scope, name)
 			s.must(err)
 			return current.PowerKW.Sum
 		}
@@ -219,7 +220,7 @@ func TestCurrentLoadIsTheSameOnANodeThatFollowedAsOnOneThatJustStarted(t *testin
 		expect := func(what string, kW float64) {
 			s.Helper()
 			for _, n := range []*node{follower, s.start(config)} {
-				current, err := n.Current(s.Context(), reading.FleetScope, "")
+				current, err := n.Current(s.Context(), access.Server("test"), reading.FleetScope, "")
 				s.must(err)
 				s.near("kW "+what, current.PowerKW.Sum, kW)
 				n.stop()
@@ -254,7 +255,7 @@ func TestFiguresSayHowMuchOfThemIsStale(t *testing.T) {
 
 		expect := func(kW, staleKW, staleDevices float64) {
 			s.Helper()
-			current, err := n.Current(s.Context(), reading.FleetScope, "")
+			current, err := n.Current(s.Context(), access.Server("test"), reading.FleetScope, "")
 			s.must(err)
 			s.near("kW", current.PowerKW.Sum, kW)
 			s.near("stale kW", current.StaleKW, staleKW)
@@ -275,7 +276,7 @@ func TestImplausibleValuesAreInNoFigure(t *testing.T) {
 		s.report(2, -window, `"temperature":85,"power_kw":-8388.608`)
 		n := s.start(rollup.Config{})
 		s.settle()
-		current, err := n.Current(s.Context(), reading.FleetScope, "")
+		current, err := n.Current(s.Context(), access.Server("test"), reading.FleetScope, "")
 		s.must(err)
 		for what, got := range map[string]reading.Rollup{"current": current, "stored": s.rollup(reading.FleetScope, "", -window), "published": n.heard()[0]} {
 			s.near(what+" kW", got.PowerKW.Sum, 1.2)
@@ -298,7 +299,7 @@ func TestClockThatWasAheadErasesNothingAndLeavesNoFigureBehind(t *testing.T) {
 
 		s.report(0, ahead, `"power_kw":9`)
 		s.report(0, 2*time.Hour, `"power_kw":3`)
-		current, err := n.Current(s.Context(), reading.FleetScope, "")
+		current, err := n.Current(s.Context(), access.Server("test"), reading.FleetScope, "")
 		s.must(err)
 		s.near("kW", current.PowerKW.Sum, 3)
 	})
@@ -307,7 +308,7 @@ func TestClockThatWasAheadErasesNothingAndLeavesNoFigureBehind(t *testing.T) {
 func TestCurrentLoadFailsRatherThanLeaveOutAUnit(t *testing.T) {
 	atSite(t, func(s *site) {
 		n := s.start(rollup.Config{Store: failingStore{s.store, "follow"}})
-		if _, err := n.Current(s.Context(), reading.FleetScope, ""); !errors.Is(err, errDown) {
+		if _, err := n.Current(s.Context(), access.Server("test"), reading.FleetScope, ""); !errors.Is(err, errDown) {
 			s.Errorf("got %v; want the unit's error", err)
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
@@ -37,7 +38,7 @@ func (s *Service) keepUp(ctx context.Context) {
 			partsBefore := s.oldestWindow().Add(-reading.ReadingHold)
 			return s.config.Store.PruneRollups(ctx, partsBefore, s.config.RetentionClock().Add(-s.config.RollupRetention))
 		})
-		if !sleep(ctx, max(sealPoll, time.Since(now)), nil) {
+		if !background.Sleep(ctx, max(sealPoll, time.Since(now)), nil) {
 			return
 		}
 	}

@@ -29,7 +29,7 @@ var (
 	// comfortable is for a home whose own set point is unknown, and whose imposed one stops its cooling.
 	comfortable = command.Setting{TargetC: 24}
 
-	giver = access.Actor{Kind: access.ByServer, Name: "exemption"}
+	self = access.Server("exemption")
 )
 
 // A refund is what some exempt devices are to be sent.
@@ -40,7 +40,7 @@ type refund struct {
 
 // giveBack sends exempt devices their own settings in place of imposed ones.
 // It passes over what handled holds, by the imposing command, and adds to that.
-func (g *Giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roaring.Bitmap, handled groups[string]) error {
+func (g *giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roaring.Bitmap, handled groups[string]) error {
 	r := refund{groups[command.Setting]{}, groups[string]{}}
 	for _, like := range []command.Setting{command.Cool, comfortable} {
 		trends := sync.OnceValues(func() (map[fleet.DeviceNumber]trend, error) { return g.trends(ctx, like, devices) })
@@ -63,7 +63,7 @@ func (g *Giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roarin
 		}
 	}
 
-	// The alerts come first, since nothing would tell of a guess that was sent just before a crash.
+	// The alerts come first, since nothing would tell of a fallback that was sent just before a crash.
 	for message, devices := range r.unknown {
 		if err := g.alert(ctx, devices, message); err != nil {
 			return err
@@ -71,9 +71,9 @@ func (g *Giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roarin
 	}
 	for _, value := range inOrder(r.values) {
 		devices := r.values[value]
-		o := order(value, fleet.Target{Devices: g.IDs(devices, owedChunk)}, command.Normal, giver, devices)
+		o := order(value, fleet.Target{Devices: g.ids(devices, owedChunk)}, command.Normal, devices)
 		o.Lease = &lease
-		_, err := g.Control.Send(ctx, o)
+		_, err := g.commands.Send(ctx, self, o)
 		if fleet.IsRefusal(err) {
 			err = g.alert(ctx, devices, "it could not be given back "+value.String()+": "+err.Error())
 		}
@@ -85,7 +85,7 @@ func (g *Giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roarin
 }
 
 // imposed returns the devices whose last command for a setting was imposed, by that command.
-func (g *Giver) imposed(
+func (g *giver) imposed(
 	ctx context.Context, like command.Setting, devices *roaring.Bitmap, trends func() (map[fleet.DeviceNumber]trend, error),
 ) (groups[*command.Record], error) {
 	var failed error
@@ -115,7 +115,7 @@ func (g *Giver) imposed(
 }
 
 // assess adds to a refund the devices that hold the value of an imposed command.
-func (g *Giver) assess(ctx context.Context, r refund, c *command.Record, devices *roaring.Bitmap, now map[fleet.DeviceNumber]trend) error {
+func (g *giver) assess(ctx context.Context, r refund, c *command.Record, devices *roaring.Bitmap, now map[fleet.DeviceNumber]trend) error {
 	value := c.Setting()
 	own, err := g.earlierValues(ctx, c, devices)
 	if err != nil {
@@ -135,9 +135,9 @@ func (g *Giver) assess(ctx context.Context, r refund, c *command.Record, devices
 		case own.known():
 			r.values.of(own.value).Add(device)
 		case value.Mode != "":
-			r.guess(device, value, command.Cool)
+			r.fallBack(device, value, command.Cool)
 		case value.StopsCooling():
-			r.guess(device, value, comfortable)
+			r.fallBack(device, value, comfortable)
 		default:
 			r.unknown.of(ownUnknown(value) + "which it keeps; ask the resident what they want").Add(device)
 		}
@@ -145,7 +145,7 @@ func (g *Giver) assess(ctx context.Context, r refund, c *command.Record, devices
 	return nil
 }
 
-func (r refund) guess(device fleet.DeviceNumber, imposed, value command.Setting) {
+func (r refund) fallBack(device fleet.DeviceNumber, imposed, value command.Setting) {
 	r.values.of(value).Add(device)
 	r.unknown.of(ownUnknown(imposed) + "so it was sent " + value.String() + "; ask the resident what they want").Add(device)
 }
@@ -155,7 +155,7 @@ func ownUnknown(imposed command.Setting) string {
 }
 
 // lookBehind replaces each value that devices had before a command, if that one was imposed as well, with the one before it.
-func (g *Giver) lookBehind(ctx context.Context, c *command.Record, devices *roaring.Bitmap, values map[fleet.DeviceNumber]report, steps int) error {
+func (g *giver) lookBehind(ctx context.Context, c *command.Record, devices *roaring.Bitmap, values map[fleet.DeviceNumber]report, steps int) error {
 	imposed := groups[*command.Record]{}
 	err := g.last(ctx, search{name: c.Name, below: c.Place(), had: reached}, devices, func(earlier *command.Record, found *roaring.Bitmap) {
 		value := earlier.Setting()
@@ -185,14 +185,14 @@ func (g *Giver) lookBehind(ctx context.Context, c *command.Record, devices *roar
 	return nil
 }
 
-func (g *Giver) alert(ctx context.Context, devices *roaring.Bitmap, message string) error {
-	ids := g.IDs(devices, maxAlerts)
+func (g *giver) alert(ctx context.Context, devices *roaring.Bitmap, message string) error {
+	ids := g.ids(devices, maxAlerts)
 	if count(devices) > maxAlerts {
-		return g.Debts.RaiseAlert(ctx, alert.Alert{Kind: AlertSettingUnknown, About: "Exempt homes"}.Incident(time.Now(),
+		return g.store.RaiseAlert(ctx, alert.Alert{Kind: AlertSettingUnknown, About: "Exempt homes"}.Incident(time.Now(),
 			"for each of %d exempt devices, such as %s: %s", count(devices), strings.Join(ids, ", "), message))
 	}
 	for _, id := range ids {
-		if err := g.Debts.RaiseAlert(ctx, alert.Alert{Kind: AlertSettingUnknown, Device: id}.Incident(time.Now(), "its home is exempt, and %s", message)); err != nil {
+		if err := g.store.RaiseAlert(ctx, alert.Alert{Kind: AlertSettingUnknown, Device: id}.Incident(time.Now(), "its home is exempt, and %s", message)); err != nil {
 			return err
 		}
 	}

@@ -10,10 +10,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
+	"github.com/kingfleet/kingfleet/internal/service/devices"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
@@ -21,7 +22,7 @@ import (
 
 // alerted returns whom the alerts on unknown settings are about.
 func (s *street) alerted() (subjects []string) {
-	for _, alert := range must(s.core.ListAlerts(s.Context(), store.AlertQuery{Limit: 100})) {
+	for _, alert := range must(s.store.ListAlerts(s.Context(), store.AlertQuery{Limit: 100})) {
 		if alert.Kind == AlertSettingUnknown {
 			subjects = append(subjects, fmt.Sprint(alert.Device, alert.About, " x", alert.Count))
 		}
@@ -49,7 +50,7 @@ func TestExemption(t *testing.T) {
 			s.deliver()
 			s.want("cool 22, cool 23, off 19, off 32")
 			s.equal(s.alerted(), "[]")
-			s.equal(must(s.core.Owed(s.Context())).IsEmpty(), true)
+			s.equal(must(s.store.Owed(s.Context())).IsEmpty(), true)
 		},
 		"never takes cooling away, and says when it guesses": func(s *street) {
 			s.units["a"].Setting = command.Setting{Mode: "off", TargetC: 31}
@@ -80,11 +81,11 @@ func TestExemption(t *testing.T) {
 			s.want("cool 24, cool 24, off 24, cool 24")
 
 			// The reply comes while the list is being settled.
-			must(s.Control.SetExempt(s.Context(), "c", false))
+			must(s.devices.SetExempt(s.Context(), operator, "c", false))
 			s.exempt("c")
 			giver := s.giver()
-			giver.Debts = slowToSettle{s.core, func() { s.receipt(slip, command.Succeeded, "c") }}
-			must(giver.Step(s.Context()))
+			giver.debts = slowToSettle{s.store, func() { s.receipt(slip, command.Succeeded, "c") }}
+			must(giver.step(s.Context()))
 			s.units["d"].away = false
 			s.deliver()
 			s.want("cool 24, cool 24, cool 24, cool 24")
@@ -93,24 +94,24 @@ func TestExemption(t *testing.T) {
 }
 
 type slowToSettle struct {
-	store.Core
+	*store.Store
 	meanwhile func()
 }
 
 func (s slowToSettle) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
 	s.meanwhile()
-	return s.Core.SettleOwed(ctx, devices)
+	return s.Store.SettleOwed(ctx, devices)
 }
 
 func TestDeactivatedDeviceIsOwedItsSettingUntilItIsBack(t *testing.T) {
 	s := onBolt(t, "a", "b")
 	s.report(time.Hour, "a")
 	s.send(off, feeder)
-	must(s.Control.SetDeactivated(s.Context(), "a", true))
+	must(s.devices.SetDeactivated(s.Context(), operator, "a", true))
 	s.exempt("a")
 	s.giveBack()
 	s.want("off 24, off 24")
-	must(s.Control.SetDeactivated(s.Context(), "a", false))
+	must(s.devices.SetDeactivated(s.Context(), operator, "a", false))
 	s.giveBack()
 	s.want("cool 24, off 24")
 }
@@ -137,11 +138,11 @@ func TestOneExemptionGoesAheadOfAnImportsThousands(t *testing.T) {
 	}
 	s := onBolt(t, append(ids, "urgent")...)
 	s.send(off, feeder)
-	must(s.Control.Import(s.Context(), listed, control.ImportOptions{}))
+	must(s.devices.Import(s.Context(), operator, listed, devices.ImportOptions{}))
 	giver := s.giver()
-	must(giver.Step(s.Context()))
+	must(giver.step(s.Context()))
 	s.exempt("urgent")
-	must(giver.Step(s.Context()))
+	must(giver.step(s.Context()))
 	s.deliver()
 	s.equal(s.units["urgent"].Mode+" "+s.units[ids[owedChunk]].Mode, "cool off")
 
@@ -158,7 +159,7 @@ func TestHomeThatBecameExemptInFormat1IsFreed(t *testing.T) {
 	s.send(off, feeder)
 	tonight := degrees(32).Request()
 	tonight.Target, tonight.StartsAt = feeder, time.Now().Add(time.Hour)
-	scheduled := must(s.Control.Send(s.Context(), control.Order{Request: tonight, By: operator})).ID
+	scheduled := must(s.commands.Send(s.Context(), operator, commands.Order{Request: tonight})).ID
 
 	// As the upgrade leaves it: exempt and owed, with nothing withdrawn.
 	a := roaring.BitmapOf(s.units["a"].Number)
@@ -166,5 +167,5 @@ func TestHomeThatBecameExemptInFormat1IsFreed(t *testing.T) {
 	s.exempt("a")
 	s.giveBack()
 	s.want("cool 24, off 24")
-	s.equal(s.IDs(must(s.core.Command(s.Context(), scheduled)).Recipients(), 2), "[b]")
+	s.equal(s.ids(must(s.store.Command(s.Context(), scheduled)).Recipients(), 2), "[b]")
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
@@ -24,58 +24,47 @@ const (
 	syncPatience = 250 * time.Millisecond
 )
 
-type debtStore interface {
+// debts is the list of devices that may be owed a setting.
+type debts interface {
 	Owed(ctx context.Context) (*roaring.Bitmap, error)
 	SettleOwed(ctx context.Context, devices *roaring.Bitmap) error
-	RaiseAlert(ctx context.Context, incident alert.Alert) error
-	Changed() <-chan struct{}
 }
 
-// A Giver works through the store's list of devices that have become exempt, and may be owed a setting.
-type Giver struct {
-	Service
-	Debts debtStore
+// A giver works through the store's list of devices that have become exempt, and may be owed a setting.
+type giver struct {
+	*Service
+	debts debts
 
-	// Lease is held by the one node that does the work.
-	Lease func() (fleet.Lease, bool)
-	Log   *slog.Logger
+	// lease is that of the one node that does the work.
+	lease func() (fleet.Lease, bool)
 
 	tried   roaring.Bitmap // in this round of the list
 	listed  roaring.Bitmap // at the last look
 	settled roaring.Bitmap // and yet to be checked again
 }
 
-// Run gives settings back until ctx ends.
-func (g *Giver) Run(ctx context.Context) error {
-	for failing := false; ctx.Err() == nil; {
-		changed := g.Debts.Changed()
-		more, err := g.Step(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			g.Log.Error("cannot give exempt homes their settings back; still trying", "error", err)
-		}
-		if failing = err != nil; !more || failing {
-			wait(ctx, lookPause, nil)
-			wait(ctx, pollInterval, changed)
+// GiveBack gives exempt homes their own settings back, whenever this node has the lease, until ctx ends.
+func (s *Service) GiveBack(ctx context.Context, lease func() (fleet.Lease, bool), log *slog.Logger) error {
+	g := giver{Service: s, debts: s.store, lease: lease}
+	failures := background.LogFailures(log, "cannot give exempt homes their settings back; still trying")
+	for ctx.Err() == nil {
+		changed := s.store.Changed()
+		more, err := g.step(ctx)
+		if failures.Note(ctx, err); !more {
+			background.Sleep(ctx, lookPause, nil)
+			background.Sleep(ctx, pollInterval, changed)
 		}
 	}
 	return nil
 }
 
-func wait(ctx context.Context, length time.Duration, orFor <-chan struct{}) {
-	select {
-	case <-time.After(length):
-	case <-orFor:
-	case <-ctx.Done():
-	}
-}
-
-// Step settles one chunk of the list, and reports whether there was any.
-func (g *Giver) Step(ctx context.Context) (more bool, err error) {
-	lease, held := g.Lease()
-	if !held {
+// step settles one chunk of the list, and reports whether there was any.
+func (g *giver) step(ctx context.Context) (more bool, err error) {
+	lease, ok := g.lease()
+	if !ok {
 		return false, nil
 	}
-	owed, err := g.Debts.Owed(ctx)
+	owed, err := g.debts.Owed(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -87,7 +76,7 @@ func (g *Giver) Step(ctx context.Context) (more bool, err error) {
 	if !current { // only a registry that is up to date can say that an exemption has ended
 		owed.And(exempt)
 	}
-	owed.AndNot(g.Registry.Deactivated()) // they are sent nothing, so they stay on the list
+	owed.AndNot(g.registry.Deactivated()) // they are sent nothing, so they stay on the list
 
 	chunk := g.next(owed)
 	if chunk.IsEmpty() {
@@ -99,7 +88,7 @@ func (g *Giver) Step(ctx context.Context) (more bool, err error) {
 	}
 	// A device that was listed anew meanwhile leaves the list too, so all are looked at once more.
 	g.settled.Or(chunk)
-	if err := g.Debts.SettleOwed(ctx, chunk); err != nil {
+	if err := g.debts.SettleOwed(ctx, chunk); err != nil {
 		return false, err
 	}
 	exempt, _ = g.exempt(ctx)
@@ -111,15 +100,15 @@ func (g *Giver) Step(ctx context.Context) (more bool, err error) {
 	return true, nil
 }
 
-func (g *Giver) exempt(ctx context.Context) (devices *roaring.Bitmap, current bool) {
+func (g *giver) exempt(ctx context.Context) (devices *roaring.Bitmap, current bool) {
 	brief, cancel := context.WithTimeout(ctx, syncPatience)
 	defer cancel()
-	_, behind := g.Registry.Sync(brief)
-	return g.Registry.Exempt(), behind == nil
+	_, behind := g.registry.Sync(brief)
+	return g.registry.Exempt(), behind == nil
 }
 
 // next puts newcomers ahead of an import's thousands, and a chunk that failed behind the rest.
-func (g *Giver) next(owed *roaring.Bitmap) *roaring.Bitmap {
+func (g *giver) next(owed *roaring.Bitmap) *roaring.Bitmap {
 	wanted := roaring.AndNot(owed, &g.listed)
 	if g.listed = *owed; wanted.IsEmpty() {
 		wanted = roaring.AndNot(owed, &g.tried)

@@ -3,20 +3,21 @@ package settings
 import (
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
+	"github.com/kingfleet/kingfleet/internal/service/devices"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
@@ -24,7 +25,7 @@ import (
 )
 
 var (
-	operator = access.Actor{Kind: access.ByPerson, Name: "ada"}
+	operator = access.Actor{Kind: access.ByPerson, Name: "ada"}.Caller()
 	feeder   = fleet.Target{Feeder: new("f1")}
 
 	off, fan, cool = command.Setting{Mode: "off"}, command.Setting{Mode: "fan"}, command.Cool
@@ -43,10 +44,11 @@ type unit struct {
 // A street is units on one feeder, each in a home of its own, and real stores.
 type street struct {
 	*testing.T
-	Service
-	core  store.Core
-	lease fleet.Lease
-	units map[string]*unit
+	*Service
+	devices *devices.Service
+	core    store.Backend
+	lease   fleet.Lease
+	units   map[string]*unit
 }
 
 // onBothStores runs each scenario on a new street of the units a to d, which cool to 24 °C and have reported nothing.
@@ -75,18 +77,20 @@ func onBolt(t *testing.T, ids ...string) *street {
 	return newStreet(t, core, readings, ids...)
 }
 
-func newStreet(t *testing.T, core store.Core, readings store.Readings, ids ...string) *street {
-	devices := registry.New(core)
-	s := &street{T: t, core: core, units: map[string]*unit{}}
-	s.Service = Service{Control: control.New(core, devices, max(3, len(ids)/2)), Registry: devices, Store: core, Readings: readings}
+func newStreet(t *testing.T, backend store.Backend, readings store.Telemetry, ids ...string) *street {
+	core := store.New(backend)
+	enrolled := registry.New(core)
+	s := &street{T: t, core: backend, units: map[string]*unit{}}
+	s.Service = New(core, readings, enrolled, commands.New(core, enrolled, guard.DefaultLimits))
+	s.devices = devices.New(core, readings, enrolled, max(3, len(ids)/2))
 	var enrollments []device.Enrollment
 	for _, id := range ids {
 		enrollments = append(enrollments, device.Enrollment{ID: id, ProfileEdit: device.ProfileEdit{Feeder: feeder.Feeder, HousingUnit: &id}})
 	}
-	must(s.Control.Import(t.Context(), enrollments, control.ImportOptions{}))
-	must(devices.Sync(t.Context()))
+	must(s.devices.Import(t.Context(), operator, enrollments, devices.ImportOptions{}))
+	must(enrolled.Sync(t.Context()))
 	for _, id := range ids {
-		s.units[id] = &unit{Device: devices.Find(id), Setting: command.Setting{Mode: "cool", TargetC: 24}}
+		s.units[id] = &unit{Device: enrolled.Find(id), Setting: command.Setting{Mode: "cool", TargetC: 24}}
 	}
 	return s
 }
@@ -115,7 +119,7 @@ func (s *street) report(ago time.Duration, ids ...string) {
 		}
 	}
 	for scaleUnit, readings := range batches {
-		s.check(s.Readings.AppendReadings(s.Context(), scaleUnit, readings))
+		s.check(s.readings.AppendReadings(s.Context(), scaleUnit, readings))
 	}
 }
 
@@ -136,7 +140,7 @@ func (s *street) atTheWall(id string, value command.Setting) {
 
 // deliver has the units that are not away obey what waits for them, reply and report.
 func (s *street) deliver() {
-	live, _, err := s.core.LiveCommands(s.Context())
+	live, _, err := s.store.LiveCommands(s.Context())
 	s.check(err)
 	slices.SortFunc(live, func(a, b *command.Record) int { return int(a.Seq) - int(b.Seq) })
 	for _, c := range live {
@@ -158,13 +162,13 @@ func (s *street) receipt(cmd string, state command.DeliveryState, ids ...string)
 	for _, id := range ids {
 		receipts = append(receipts, command.Receipt{CommandID: cmd, Device: s.units[id].Number, State: state})
 	}
-	must(s.core.RecordReceipts(s.Context(), receipts, time.Now()))
+	must(s.store.RecordReceipts(s.Context(), receipts, time.Now()))
 }
 
 func (s *street) send(value command.Setting, target fleet.Target) string {
 	request := value.Request()
 	request.Target = target
-	id := must(s.Control.Send(s.Context(), control.Order{Request: request, By: operator})).ID
+	id := must(s.commands.Send(s.Context(), operator, commands.Order{Request: request})).ID
 	s.deliver()
 	return id
 }
@@ -174,25 +178,25 @@ func (s *street) choose(id string, value command.Setting) string {
 }
 
 func (s *street) undo(id string) *Undo {
-	undo := must(s.Undo(s.Context(), id, operator, false))
+	undo := must(s.Undo(s.Context(), operator, id, false))
 	s.deliver()
 	return undo
 }
 
 func (s *street) exempt(ids ...string) {
 	for _, id := range ids {
-		must(s.Control.SetExempt(s.Context(), id, true))
+		must(s.devices.SetExempt(s.Context(), operator, id, true))
 	}
 }
 
 // giver is as after a restart.
-func (s *street) giver() *Giver {
-	return &Giver{Service: s.Service, Debts: s.core, Lease: func() (fleet.Lease, bool) { return s.lease, true }, Log: slog.New(slog.DiscardHandler)}
+func (s *street) giver() *giver {
+	return &giver{Service: s.Service, debts: s.store, lease: func() (fleet.Lease, bool) { return s.lease, true }}
 }
 
 func (s *street) giveBack() {
 	for giver, more := s.giver(), true; more; {
-		more = must(giver.Step(s.Context()))
+		more = must(giver.step(s.Context()))
 	}
 	s.deliver()
 }
@@ -220,5 +224,5 @@ func (s *street) wantAccount(u *Undo, want string) {
 	for _, value := range u.Values {
 		sent += value.Devices
 	}
-	s.equal(fmt.Sprintf("sent %d, already %d, changed %d, unreached %d, unknown %v", sent, u.Already, u.Changed, u.Unreached, s.IDs(u.Unknown, 9)), want)
+	s.equal(fmt.Sprintf("sent %d, already %d, changed %d, unreached %d, unknown %v", sent, u.Already, u.Changed, u.Unreached, u.FirstUnknown), want)
 }

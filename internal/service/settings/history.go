@@ -37,7 +37,7 @@ func missed(c *command.Record) *roaring.Bitmap {
 }
 
 // last yields each command that a search finds, latest first, with the devices for which it is the last.
-func (s Service) last(ctx context.Context, q search, devices *roaring.Bitmap, yield func(*command.Record, *roaring.Bitmap)) error {
+func (s *Service) last(ctx context.Context, q search, devices *roaring.Bitmap, yield func(*command.Record, *roaring.Bitmap)) error {
 	wanted := devices.Clone()
 	query := store.TraitQuery{Trait: command.Lasting, Since: q.since, Below: q.below, Limit: historyPage}
 	for more := true; more && !wanted.IsEmpty(); {
@@ -45,7 +45,7 @@ func (s Service) last(ctx context.Context, q search, devices *roaring.Bitmap, yi
 			return err
 		}
 		query.Near = commandtx.Near(wanted)
-		page, err := s.Store.CommandsByTrait(ctx, query)
+		page, err := s.store.CommandsByTrait(ctx, query)
 		if err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func (s Service) last(ctx context.Context, q search, devices *roaring.Bitmap, yi
 
 // earlierValues returns the value that each device had before a command, where that is known:
 // the last that it reported, unless it accepted another after that.
-func (s Service) earlierValues(ctx context.Context, c *command.Record, devices *roaring.Bitmap) (map[fleet.DeviceNumber]report, error) {
+func (s *Service) earlierValues(ctx context.Context, c *command.Record, devices *roaring.Bitmap) (map[fleet.DeviceNumber]report, error) {
 	values, err := s.reportsBefore(ctx, c, devices)
 	if err != nil {
 		return nil, err

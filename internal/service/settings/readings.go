@@ -48,7 +48,7 @@ func (t trend) leaves(c *command.Record, value, earlier command.Setting) bool {
 }
 
 // trends returns what devices have last said of the setting that like is a value of.
-func (s Service) trends(ctx context.Context, like command.Setting, devices *roaring.Bitmap) (map[fleet.DeviceNumber]trend, error) {
+func (s *Service) trends(ctx context.Context, like command.Setting, devices *roaring.Bitmap) (map[fleet.DeviceNumber]trend, error) {
 	trends := make(map[fleet.DeviceNumber]trend)
 	return trends, s.lookBack(ctx, like, devices, time.Now(), func(r *reading.Reading, said report) bool {
 		t := trends[r.Device]
@@ -62,7 +62,7 @@ func (s Service) trends(ctx context.Context, like command.Setting, devices *roar
 }
 
 // reportsBefore returns what devices last said of a command's setting before it began.
-func (s Service) reportsBefore(ctx context.Context, c *command.Record, devices *roaring.Bitmap) (map[fleet.DeviceNumber]report, error) {
+func (s *Service) reportsBefore(ctx context.Context, c *command.Record, devices *roaring.Bitmap) (map[fleet.DeviceNumber]report, error) {
 	value, start := c.Setting(), c.Start()
 	reports, obeyed := make(map[fleet.DeviceNumber]report), roaring.New()
 	return reports, s.lookBack(ctx, value, devices, start, func(r *reading.Reading, said report) bool {
@@ -83,10 +83,10 @@ func (s Service) reportsBefore(ctx context.Context, c *command.Record, devices *
 
 // lookBack offers the readings that give a setting, in windows that reach ever further back from a time,
 // and oldest first within each. It is done with a device after the window in which take accepts one.
-func (s Service) lookBack(ctx context.Context, like command.Setting, devices *roaring.Bitmap, from time.Time, take func(*reading.Reading, report) bool) error {
+func (s *Service) lookBack(ctx context.Context, like command.Setting, devices *roaring.Bitmap, from time.Time, take func(*reading.Reading, report) bool) error {
 	units := groups[fleet.ScaleUnit]{}
 	for number := range roaring.Values(devices) {
-		units.of(s.Registry.At(number).ScaleUnit).Add(number)
+		units.of(s.registry.At(number).ScaleUnit).Add(number)
 	}
 	for unit, wanted := range units {
 		scan := store.ReadingScan{Unit: unit, Devices: wanted, To: reading.Horizon(from)}
@@ -96,7 +96,7 @@ func (s Service) lookBack(ctx context.Context, like command.Setting, devices *ro
 				scan.From = time.Time{}
 			}
 			done, allowance := roaring.New(), max(leastReadings, readingBudget/int(wanted.GetCardinality()))
-			err := s.Readings.ScanReadings(ctx, scan, func(readings []reading.Reading) error {
+			err := s.readings.ScanReadings(ctx, scan, func(readings []reading.Reading) error {
 				device := readings[0].Device
 				for i := range readings {
 					r := &readings[i]

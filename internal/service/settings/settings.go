@@ -3,40 +3,37 @@
 package settings
 
 import (
-	"context"
 	"iter"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-type commandStore interface {
-	Command(ctx context.Context, id string) (*command.Record, error)
-	CommandsByTrait(ctx context.Context, query store.TraitQuery) ([]*command.Record, error)
-	Online(ctx context.Context) (*roaring.Bitmap, error)
-	WriteAudit(ctx context.Context) error
-}
+var MayUndo = commands.MaySend
 
 // A Service keeps no state: what it has done shows in the commands, so all its work may be repeated.
 type Service struct {
-	Control  *control.Control
-	Registry *registry.Registry
-	Store    commandStore
-	Readings store.Readings
+	store    *store.Store
+	readings store.Readings
+	registry *registry.Registry
+	commands *commands.Service
+}
+
+func New(store *store.Store, readings store.Readings, registry *registry.Registry, commands *commands.Service) *Service {
+	return &Service{store: store, readings: readings, registry: registry, commands: commands}
 }
 
 // order waits for an offline device as long as a command can, since the setting that it takes back has no end.
-func order(value command.Setting, target fleet.Target, priority command.Priority, by access.Actor, devices *roaring.Bitmap) control.Order {
+func order(value command.Setting, target fleet.Target, priority command.Priority, devices *roaring.Bitmap) commands.Order {
 	request := value.Request()
 	request.Target, request.Priority, request.TTL = target, priority, new(fleet.Duration(command.MaxLifetime))
-	return control.Order{Request: request, By: by, Audience: devices}
+	return commands.Order{Request: request, Audience: devices}
 }
 
 // groups sorts devices by a key.
@@ -61,11 +58,11 @@ func chunks(devices *roaring.Bitmap, size int) iter.Seq[*roaring.Bitmap] {
 	}
 }
 
-// IDs returns the ids of the first few of some devices.
-func (s Service) IDs(devices *roaring.Bitmap, most int) []string {
+// ids returns the ids of the first few of some devices.
+func (s *Service) ids(devices *roaring.Bitmap, most int) []string {
 	ids := []string{}
 	for each := devices.Iterator(); each.HasNext() && len(ids) < most; {
-		ids = append(ids, s.Registry.At(each.Next()).ID)
+		ids = append(ids, s.registry.At(each.Next()).ID)
 	}
 	return ids
 }

@@ -27,6 +27,8 @@ const (
 	// maxValues is the most set points that are given back exactly. Of more, each is rounded to a tenth.
 	maxValues = 100
 
+	// maxUnknownListed bounds the ids in an Undo.
+	maxUnknownListed = 10_000
 	// undoTimeout bounds the search for earlier values.
 	undoTimeout = 10 * time.Minute
 )
@@ -46,7 +48,9 @@ type Undo struct {
 	Changed   int // were given another since
 	Unreached int // never had the command, and now will not
 	Inactive  int // are deactivated or deleted
-	Unknown   *roaring.Bitmap
+	Unknown   int // have no earlier value on record
+
+	FirstUnknown []string // the ids of up to maxUnknownListed
 }
 
 // A Value is one command of an undo.
@@ -58,19 +62,22 @@ type Value struct {
 }
 
 // Undo withdraws a lasting setting, and sends each device that still has it the value that it had before.
-func (s Service) Undo(ctx context.Context, id string, by access.Actor, dryRun bool) (*Undo, error) {
-	original, err := s.undoable(ctx, id, by)
+func (s *Service) Undo(ctx context.Context, by access.Caller, id string, dryRun bool) (*Undo, error) {
+	if err := MayUndo.Check(by); err != nil {
+		return nil, err
+	}
+	original, err := s.undoable(ctx, by, id)
 	if err != nil {
 		return nil, err
 	}
-	online, err := s.Store.Online(ctx)
+	online, err := s.store.Online(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// What is queued for a connected device may be on the wire, and past withdrawing.
 	onTheWay := roaring.And(roaring.And(original.Ledger.In(command.Queued), original.Recipients()), online)
 	live := original.Live()
-	if original, err = s.withdraw(ctx, original, by, dryRun); err != nil {
+	if original, err = s.withdraw(ctx, by, original, dryRun); err != nil {
 		return nil, err
 	}
 	undo, back, err := s.plan(ctx, original, onTheWay)
@@ -79,14 +86,14 @@ func (s Service) Undo(ctx context.Context, id string, by access.Actor, dryRun bo
 	}
 	undo.Withdraws = live
 	if dryRun {
-		return undo, s.preview(ctx, undo, back, by)
+		return undo, s.preview(ctx, by, undo, back)
 	}
-	return undo, s.send(context.WithoutCancel(ctx), undo, back, by)
+	return undo, s.send(context.WithoutCancel(ctx), by, undo, back)
 }
 
 // undoable returns a command, if it is one that by may undo.
-func (s Service) undoable(ctx context.Context, id string, by access.Actor) (*command.Record, error) {
-	c, err := s.Store.Command(ctx, id)
+func (s *Service) undoable(ctx context.Context, by access.Caller, id string) (*command.Record, error) {
+	c, err := s.store.Command(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
@@ -95,19 +102,19 @@ func (s Service) undoable(ctx context.Context, id string, by access.Actor) (*com
 	case c.Trait() != command.Lasting:
 		return nil, fleet.Conflictf("%.40s is not known to overwrite a setting; only set_target and set_mode can be undone", c.Name)
 	}
-	if _, err := s.Registry.Sync(ctx); err != nil {
+	if _, err := s.registry.Sync(ctx); err != nil {
 		return nil, err
 	}
-	if (guard.Case{Command: &c.Command, Audience: c.Ledger.Audience(), Homes: s.Registry}).ManyHomes() {
-		if err := by.Caller().Need(access.SendSettings, "undoing a setting that went to more than one home"); err != nil {
+	if (guard.Case{Command: &c.Command, Audience: c.Ledger.Audience(), Homes: s.registry}).ManyHomes() {
+		if err := by.Need(access.SendSettings, "undoing a setting that went to more than one home"); err != nil {
 			return nil, err
 		}
 	}
-	return c, c.Priority.Allow(by, "undoing an emergency")
+	return c, c.Priority.Allow(by.Actor(), "undoing an emergency")
 }
 
 // withdraw has an audit entry of its own, as it stands even if the rest of the undo fails.
-func (s Service) withdraw(ctx context.Context, c *command.Record, by access.Actor, dryRun bool) (*command.Record, error) {
+func (s *Service) withdraw(ctx context.Context, by access.Caller, c *command.Record, dryRun bool) (*command.Record, error) {
 	switch entry := store.AuditOf(ctx).Entry(); {
 	case !c.Live():
 		return c, nil
@@ -118,11 +125,11 @@ func (s Service) withdraw(ctx context.Context, c *command.Record, by access.Acto
 		entry.Action = "cancel-a-command"
 		ctx = store.WithAudit(ctx, *entry)
 	}
-	return s.Control.Cancel(ctx, c.ID, by)
+	return s.commands.Cancel(ctx, by, c.ID)
 }
 
 // plan returns the devices that are to have each value, and accounts for the others.
-func (s Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring.Bitmap) (*Undo, groups[command.Setting], error) {
+func (s *Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring.Bitmap) (*Undo, groups[command.Setting], error) {
 	if count(c.Ledger.Addressees()) > commandtx.MaxNear {
 		if err := wideSearches.Acquire(ctx, 1); err != nil {
 			return nil, nil, err
@@ -137,7 +144,7 @@ func (s Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring.
 		had.Or(roaring.AndNot(onTheWay, c.Ledger.In(command.Failed, command.Declined)))
 	}
 	candidates := roaring.Or(had, missed(c))
-	active := roaring.AndNot(s.Registry.Enrolled(), s.Registry.Deactivated())
+	active := roaring.AndNot(s.registry.Enrolled(), s.registry.Deactivated())
 	undo := &Undo{Original: c, Inactive: count(roaring.AndNot(had, active))}
 	candidates.And(active)
 	undo.Unreached = count(c.Ledger.Addressees()) - count(candidates) - undo.Inactive
@@ -155,7 +162,8 @@ func (s Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring.
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fleet.OverLimitf("the earlier values were not found within %v, so none was sent; try again when the server is less busy", undoTimeout)
 	}
-	undo.Unknown = back.of(command.Setting{})
+	unknown := back.of(command.Setting{})
+	undo.Unknown, undo.FirstUnknown = count(unknown), s.ids(unknown, maxUnknownListed)
 	maps.DeleteFunc(back, func(value command.Setting, devices *roaring.Bitmap) bool {
 		return value == command.Setting{} || devices.IsEmpty()
 	})
@@ -163,7 +171,7 @@ func (s Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring.
 }
 
 // sort files devices under their earlier values, unless their readings speak against that.
-func (s Service) sort(ctx context.Context, undo *Undo, back groups[command.Setting], devices, had *roaring.Bitmap) error {
+func (s *Service) sort(ctx context.Context, undo *Undo, back groups[command.Setting], devices, had *roaring.Bitmap) error {
 	c, value := undo.Original, undo.Original.Setting()
 	trends, err := s.trends(ctx, value, devices)
 	if err != nil {
@@ -206,7 +214,7 @@ func after(c *command.Record) search {
 func repeats(later, c *command.Record) bool { return later.Imposed() && later.Setting() == c.Setting() }
 
 // dropOvertaken forgets the trends of devices that have been sent c's value again since they last reported.
-func (s Service) dropOvertaken(ctx context.Context, c *command.Record, devices *roaring.Bitmap, trends map[fleet.DeviceNumber]trend) error {
+func (s *Service) dropOvertaken(ctx context.Context, c *command.Record, devices *roaring.Bitmap, trends map[fleet.DeviceNumber]trend) error {
 	return s.last(ctx, after(c), devices, func(later *command.Record, found *roaring.Bitmap) {
 		if !repeats(later, c) {
 			return
@@ -220,7 +228,7 @@ func (s Service) dropOvertaken(ctx context.Context, c *command.Record, devices *
 }
 
 // spareChanged takes out the devices that a later command has changed. To impose the same value again changes nothing.
-func (s Service) spareChanged(ctx context.Context, undo *Undo, back groups[command.Setting]) error {
+func (s *Service) spareChanged(ctx context.Context, undo *Undo, back groups[command.Setting]) error {
 	c := undo.Original
 	return s.last(ctx, after(c), roaring.FastOr(slices.Collect(maps.Values(back))...), func(other *command.Record, found *roaring.Bitmap) {
 		if repeats(other, c) {
@@ -249,9 +257,9 @@ func fewer(back groups[command.Setting]) groups[command.Setting] {
 	return rounded
 }
 
-func (s Service) preview(ctx context.Context, undo *Undo, back groups[command.Setting], by access.Actor) error {
+func (s *Service) preview(ctx context.Context, by access.Caller, undo *Undo, back groups[command.Setting]) error {
 	for _, value := range inOrder(back) {
-		p, err := s.Control.Preview(ctx, order(value, undo.Original.Target, undo.Original.Priority, by, back[value]))
+		p, err := s.commands.Preview(ctx, by, order(value, undo.Original.Target, undo.Original.Priority, back[value]))
 		if err != nil {
 			return err
 		}
@@ -260,7 +268,7 @@ func (s Service) preview(ctx context.Context, undo *Undo, back groups[command.Se
 	return nil
 }
 
-func (s Service) send(ctx context.Context, undo *Undo, back groups[command.Setting], by access.Actor) error {
+func (s *Service) send(ctx context.Context, by access.Caller, undo *Undo, back groups[command.Setting]) error {
 	asked := make(map[string]int)
 	for value, devices := range back {
 		asked[value.String()] = count(devices)
@@ -268,11 +276,11 @@ func (s Service) send(ctx context.Context, undo *Undo, back groups[command.Setti
 	audit := store.AuditOf(ctx)
 	audit.Note("undoes", undo.Original.ID)
 	audit.Note("values", asked)
-	audit.Note("left_alone", map[string]int{"already": undo.Already, "changed": undo.Changed, "unknown": count(undo.Unknown)})
+	audit.Note("left_alone", map[string]int{"already": undo.Already, "changed": undo.Changed, "unknown": undo.Unknown})
 
 	var refused error // for one device's full mailbox, say, which must not keep the others from their values
 	for _, value := range inOrder(back) {
-		sent, err := s.Control.Send(ctx, order(value, undo.Original.Target, undo.Original.Priority, by, back[value]))
+		sent, err := s.commands.Send(ctx, by, order(value, undo.Original.Target, undo.Original.Priority, back[value]))
 		if fleet.IsRefusal(err) {
 			refused = fleet.Conflictf("%s was not given back: %v. Any other values were; undo again for this one", value, err)
 			continue
@@ -283,7 +291,7 @@ func (s Service) send(ctx context.Context, undo *Undo, back groups[command.Setti
 		undo.Values = append(undo.Values, Value{value, sent.ID, counts.Asked(), counts[command.Exempt], counts[command.Limited]})
 	}
 	if len(undo.Values) == 0 && refused == nil {
-		return s.Store.WriteAudit(ctx)
+		return s.store.WriteAudit(ctx)
 	}
 	return refused
 }

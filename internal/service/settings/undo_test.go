@@ -7,10 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/control"
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -25,7 +27,7 @@ func TestUndo(t *testing.T) {
 			s.choose("c", degrees(23))
 			slip := s.send(degrees(32), feeder)
 
-			plan := must(s.Undo(s.Context(), slip, operator, true))
+			plan := must(s.Undo(s.Context(), operator, slip, true))
 			s.deliver()
 			s.want("cool 32, cool 32, cool 32, cool 32")
 			s.wantAccount(plan, "sent 3, already 0, changed 0, unreached 0, unknown [d]")
@@ -95,31 +97,31 @@ func TestUndoPassesTheGuardAndNeedsItsRights(t *testing.T) {
 	request.Target = feeder
 	ordinary := s.send(cool, feeder)
 	s.exempt("a")
-	shed := must(s.Control.Send(s.Context(), control.Order{By: operator, Request: command.CommandRequest{
+	shed := must(s.commands.Send(s.Context(), operator, commands.Order{Request: command.CommandRequest{
 		Name: command.Shed, Params: json.RawMessage(`{"offset_c":2}`), Target: feeder, For: new(fleet.Duration(time.Hour)),
 	}}))
-	s.check(s.Control.OptOut(s.Context(), "b", shed.ID))
+	s.check(s.commands.OptOut(s.Context(), operator, shed.ID, roaring.BitmapOf(s.units["b"].Number)))
 	request = degrees(25).Request()
 	request.Target, request.Priority, request.StartsAt = feeder, command.Emergency, time.Now().Add(time.Hour)
-	urgent := must(s.Control.Send(s.Context(), control.Order{By: operator, Request: request}))
+	urgent := must(s.commands.Send(s.Context(), operator, commands.Order{Request: request}))
 
-	plain := operator
+	plain := operator.Actor()
 	plain.NoSettings, plain.NoEmergencies = true, true
 	for id, want := range map[string]error{ordinary: fleet.ErrForbidden, urgent.ID: fleet.ErrForbidden, shed.ID: fleet.ErrConflict, "x": fleet.ErrNotFound} {
-		if _, err := s.Undo(s.Context(), id, plain, false); !errors.Is(err, want) {
+		if _, err := s.Undo(s.Context(), plain.Caller(), id, false); !errors.Is(err, want) {
 			t.Errorf("undoing %s: %v, want %v", id, err, want)
 		}
 	}
-	s.equal(must(s.core.Command(s.Context(), urgent.ID)).Live(), true)
-	must(s.Undo(s.Context(), s.choose("c", degrees(20)), plain, false))
+	s.equal(must(s.store.Command(s.Context(), urgent.ID)).Live(), true)
+	must(s.Undo(s.Context(), plain.Caller(), s.choose("c", degrees(20)), false))
 
 	sent := s.undo(ordinary).Values[0]
 	s.equal([]int{sent.Devices, sent.Exempt, sent.Limited}, "[1 1 1]")
 	s.want("cool 24, cool 24, off 24")
 
-	must(s.Undo(store.WithAudit(s.Context(), access.AuditEntry{Action: "undo"}), urgent.ID, operator, false))
-	s.equal(must(s.core.Command(s.Context(), urgent.ID)).Live(), false)
-	entries := must(s.core.ListAudit(s.Context(), store.AuditQuery{Limit: 2}))
+	must(s.Undo(store.WithAudit(s.Context(), access.AuditEntry{Action: "undo"}), operator, urgent.ID, false))
+	s.equal(must(s.store.Command(s.Context(), urgent.ID)).Live(), false)
+	entries := must(s.store.ListAudit(s.Context(), store.AuditQuery{Limit: 2}))
 	s.equal(entries[0].Action+" "+entries[1].Action, "undo cancel-a-command")
 }
 

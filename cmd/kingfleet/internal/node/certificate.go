@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/handshake"
+	"github.com/kingfleet/kingfleet/internal/background"
 )
 
 const certificatePoll = time.Second
@@ -36,5 +37,6 @@ func (n *Node) reloadCertificate(ctx context.Context) error {
 	if n.listeners.certificate == nil {
 		return nil
 	}
-	return n.repeat(ctx, "reload the certificate, so the last good one is served", certificatePoll, n.listeners.certificate.load)
+	return background.Repeat(n.config.Log, "reload the certificate, so the last good one is served", certificatePoll,
+		func(context.Context) error { return n.listeners.certificate.load() })(ctx)
 }

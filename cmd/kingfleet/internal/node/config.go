@@ -12,6 +12,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/service/demand"
 	"github.com/kingfleet/kingfleet/internal/service/rollup"
+	"github.com/kingfleet/kingfleet/scheduler"
 )
 
 // Config describes one server. Package main has the defaults.
@@ -29,7 +30,7 @@ type Config struct {
 
 	WaysIn    WaysIn
 	Cluster   ClusterConfig
-	Scheduler SchedulerConfig
+	Scheduler scheduler.Settings
 	Limits    guard.Limits
 	Events    demand.Limits
 
@@ -104,6 +105,16 @@ func validateLimits(limits guard.Limits) error {
 		return fmt.Errorf("--max-emergency is %v; give a length of time above zero, such as 24h", limits.Emergency)
 	case !(16 <= limits.CeilingC && limits.CeilingC <= 40):
 		return fmt.Errorf("--max-ceiling is %v; give a number of °C from 16 to 40, such as 32", limits.CeilingC)
+	}
+	return nil
+}
+
+func validateEventLimits(limits demand.Limits) error {
+	switch {
+	case limits.EventsPerSeason < 1:
+		return fmt.Errorf("--events-per-season is %d; give 1 or more", limits.EventsPerSeason)
+	case limits.OptOutsPerSeason < 1:
+		return fmt.Errorf("--opt-outs-per-season is %d; give 1 or more", limits.OptOutsPerSeason)
 	}
 	return nil
 }

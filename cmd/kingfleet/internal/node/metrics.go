@@ -10,7 +10,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/cluster"
 )
 
@@ -23,7 +22,7 @@ func (n *Node) meter(registerer prometheus.Registerer, handler http.Handler) htt
 	gauge("kingfleet_ready", "1 if the node can serve devices.",
 		func() float64 { return oneIf(n.ready() == nil) })
 	gauge("kingfleet_disk_full", "1 while the disk has no room but the reserve for commands.",
-		func() float64 { return oneIf(n.shortOfRoom() != nil) })
+		func() float64 { return oneIf(n.disk.Shortage() != nil) })
 	gauge("kingfleet_devices_enrolled", "Devices in the whole fleet.",
 		func() float64 { return float64(n.registry.Enrolled().GetCardinality()) })
 	gauge("kingfleet_slots_owned", "Slots that this node holds, of 1,024.",
@@ -31,10 +30,10 @@ func (n *Node) meter(registerer prometheus.Registerer, handler http.Handler) htt
 	gauge("kingfleet_store_silence_seconds", "Time since the store last confirmed this node's slots.",
 		func() float64 { return time.Since(n.slots.Holdings().ConfirmedAt).Seconds() })
 	gauge("kingfleet_zookeeper_unreachable", "1 if this node is in a cluster and cannot reach its ring.",
-		func() float64 { return oneIf(n.keeper.Link() == api.LinkUnreachable) })
+		func() float64 { return oneIf(n.ring.Link() == cluster.LinkUnreachable) })
 
 	changes := register.NewCounter(prometheus.CounterOpts{Name: "kingfleet_ring_changes_total", Help: "Times that this node gained or lost slots."})
-	n.services = append(n.services, func(ctx context.Context) error { return countChanges(ctx, n.slots, changes) })
+	n.parts = append(n.parts, func(ctx context.Context) error { return countChanges(ctx, n.slots, changes) })
 
 	answers := register.NewCounterVec(prometheus.CounterOpts{Name: "kingfleet_api_answers_total", Help: "Answers of the API and the console, by HTTP status."}, []string{"code"})
 	for _, status := range []int{

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/kingfleet/kingfleet/console"
+	"github.com/kingfleet/kingfleet/internal/cluster/failover"
 	"github.com/kingfleet/kingfleet/internal/service/backup"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
@@ -18,12 +18,11 @@ type stores struct {
 	telemetry store.Telemetry
 	reserve   store.Reserve
 	postgres  *postgres.Store                  // nil on one machine
-	roll      roll                             // nil on one machine
-	backup    func() (console.Snapshot, error) // nil on PostgreSQL
+	snapshot  func() (*backup.Snapshot, error) // nil on PostgreSQL
 	opened    []io.Closer
 }
 
-func (s *stores) open(ctx context.Context, config *Config, after *failover) (err error) {
+func (s *stores) open(ctx context.Context, config *Config, after *failover.Loss) (err error) {
 	if config.Postgres != "" {
 		err = s.openPostgres(ctx, config, after)
 	} else {
@@ -32,7 +31,7 @@ func (s *stores) open(ctx context.Context, config *Config, after *failover) (err
 	if err != nil {
 		return err
 	}
-	_ = s.reserve.Keep(ctx) // before anything can use up its room; keepReserve tells of a failure
+	_ = s.reserve.Keep(ctx) // before anything can use up its room; the disk's upkeep tells of a failure
 	s.core.Spare(s.reserve)
 	s.telemetry = sparingTelemetry{s.telemetry, s.reserve}
 	return nil
@@ -49,27 +48,28 @@ func (s *stores) openBolt(ctx context.Context, dataDir string) error {
 		return err
 	}
 	s.telemetry, s.opened = readings, append(s.opened, readings)
-	s.backup, s.reserve = snapshotsOf(core, readings), bolt.NewReserve(core, readings)
-	return backup.HoldIfUnpacked(ctx, core, dataDir)
+	s.snapshot = func() (*backup.Snapshot, error) { return backup.Take(core, readings) }
+	s.reserve = bolt.NewReserve(core, readings)
+	return backup.HoldIfUnpacked(ctx, s.core, dataDir)
 }
 
-func (s *stores) openPostgres(ctx context.Context, config *Config, after *failover) error {
+func (s *stores) openPostgres(ctx context.Context, config *Config, after *failover.Loss) error {
 	core, err := postgres.Open(ctx, config.Postgres)
 	if err != nil {
 		return err
 	}
 	s.core, s.opened = store.New(core), append(s.opened, core)
-	s.postgres, s.roll = core, core
+	s.postgres = core
 	readings, err := postgres.OpenReadings(ctx, config.Postgres, config.UnitDatabases)
 	if err != nil {
 		return err
 	}
 	s.telemetry, s.opened = readings, append(s.opened, readings)
 	s.reserve = postgres.NewReserve(core, readings)
-	if err := holdIfFromDump(ctx, core); err != nil {
+	if err := backup.HoldIfFromDump(ctx, s.core, core); err != nil {
 		return err
 	}
-	return mendFailover(ctx, core, after)
+	return failover.Mend(ctx, s.core, core, after)
 }
 
 func (s *stores) close() (err error) {

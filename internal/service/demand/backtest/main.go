@@ -81,7 +81,7 @@ func backtest(ctx context.Context, path string, zone *time.Location, hotDays []s
 	for i, w := range windows {
 		for _, day := range days {
 			at := func(hour int) time.Time { return time.Date(day.Year(), day.Month(), day.Day(), hour, 0, 0, 0, zone) }
-			m, err := t.Measure(ctx, event.MeasurementRequest{Target: fleet.Target{All: true}, StartsAt: at(w.from), EndsAt: at(w.to), Zone: zone.String()})
+			m, err := t.Measure(ctx, town.Operator, event.MeasurementRequest{Target: fleet.Target{All: true}, StartsAt: at(w.from), EndsAt: at(w.to), Zone: zone.String()})
 			switch {
 			case err != nil:
 				return nil, err

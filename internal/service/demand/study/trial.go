@@ -8,7 +8,6 @@ import (
 	"time"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
@@ -87,7 +86,7 @@ func (tr trial) run(ctx context.Context) (o outcome, err error) {
 		return o, err
 	}
 	loadKW, _ := t.Truth(asking.Add(-time.Hour), time.Hour)
-	event, err := t.Create(ctx, control.EventOrder{Request: event.EventRequest{
+	event, err := t.Create(ctx, town.Operator, demand.Order{Request: event.EventRequest{
 		Name: "study", Target: fleet.Target{All: true}, ReduceKW: tr.askedShare * loadKW, Priority: tr.priority,
 		StartsAt: start, EndsAt: start.Add(shedLength), Precool: fleet.Duration(tr.precool), Restore: new(fleet.Duration(tr.restore)),
 	}})
@@ -97,7 +96,7 @@ func (tr trial) run(ctx context.Context) (o outcome, err error) {
 	if event, err = t.Store.Event(ctx, event.ID); err != nil {
 		return o, err
 	}
-	if o.report, err = t.Report(ctx, event.ID); err != nil {
+	if o.report, err = t.Report(ctx, town.Operator, event.ID); err != nil {
 		return o, err
 	}
 	if o.report.DeliveredKWh == nil && tr.priority != command.Emergency {

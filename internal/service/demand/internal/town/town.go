@@ -15,17 +15,23 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
-	"github.com/kingfleet/kingfleet/internal/control"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/service/demand"
+	"github.com/kingfleet/kingfleet/internal/service/devices"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
 const nodeName = "town"
+
+// Operator is who asks things of the town's server.
+var Operator = access.Actor{Kind: access.ByPerson, Name: "olga"}.Caller()
 
 // A Quirk is the way in which a unit differs from a sound one.
 type Quirk int
@@ -55,10 +61,11 @@ type Config struct {
 // A Town is a fleet and its server. Its units are in order of device number.
 type Town struct {
 	*demand.Service
-	Store   *bolt.Store
-	Control *control.Control
-	Units   []*Unit
-	Now     time.Time
+	Store    *store.Store
+	Devices  *devices.Service
+	Commands *commands.Service
+	Units    []*Unit
+	Now      time.Time
 
 	config   Config
 	registry *registry.Registry
@@ -73,16 +80,17 @@ type minute struct{ loadKW, savedKW float64 }
 
 // New enrolls the town's devices, each with the id of its number and a home of its own.
 func New(ctx context.Context, config Config) (*Town, error) {
-	store, err := bolt.Open(config.Dir)
+	backend, err := bolt.Open(config.Dir)
 	if err != nil {
 		return nil, err
 	}
+	store := store.New(backend)
 	t := &Town{
 		Store: store, Now: config.Start, config: config, registry: registry.New(store),
 		lots: rand.New(rand.NewPCG(config.Seed, 0)), readings: newReadings(config.Houses),
 	}
-	t.Control = control.New(store, t.registry, cmp.Or(config.ScaleUnitSize, device.DefaultScaleUnitSize))
-	t.Control.Limits = cmp.Or(config.Guard, guard.DefaultLimits)
+	t.Devices = devices.New(store, nil, t.registry, cmp.Or(config.ScaleUnitSize, device.DefaultScaleUnitSize))
+	t.Commands = commands.New(store, t.registry, cmp.Or(config.Guard, guard.DefaultLimits))
 
 	enrollments := make([]device.Enrollment, config.Houses)
 	for number, quirk := range t.dealQuirks() {
@@ -90,7 +98,7 @@ func New(ctx context.Context, config Config) (*Town, error) {
 		t.Units = append(t.Units, u)
 		enrollments[number] = device.Enrollment{ID: u.ID, ProfileEdit: device.ProfileEdit{Exempt: new(quirk == Exempt)}}
 	}
-	if _, err = t.Control.Import(ctx, enrollments, control.ImportOptions{}); err == nil {
+	if _, err = t.Devices.Import(ctx, Operator, enrollments, devices.ImportOptions{}); err == nil {
 		err = t.Restart(ctx)
 	}
 	if err != nil {
@@ -119,7 +127,7 @@ func (t *Town) Restart(ctx context.Context) error {
 	}
 	t.lease = won[0]
 	t.Service = demand.New(demand.Config{
-		Events: t.Store, Commands: t.Store, Readings: t.readings, Registry: t.registry, Control: t.Control,
+		Store: t.Store, Readings: t.readings, Registry: t.registry, Commands: t.Commands,
 		Limits: t.config.Limits,
 		Window: 15 * time.Minute,
 		Lease:  func() (fleet.Lease, bool) { return won[0], true },
@@ -176,8 +184,8 @@ func (t *Town) deliver(ctx context.Context) error {
 }
 
 // Send has the server accept a command, as of the town's time.
-func (t *Town) Send(ctx context.Context, order control.Order) (*command.Record, error) {
-	submission, err := t.Control.Prepare(order, t.Now)
+func (t *Town) Send(ctx context.Context, order commands.Order) (*command.Record, error) {
+	submission, err := t.Commands.Prepare(Operator, order, t.Now)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,101 @@
+// Package demand has the routes of demand-response events, and of what they delivered.
+package demand
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/service"
+	"github.com/kingfleet/kingfleet/internal/service/demand"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+type routes struct{ *demand.Service }
+
+// Add adds the routes of events and measurements.
+func Add(a *rest.API, all *service.All) {
+	r := routes{all.Demand}
+	rest.Add(a, demand.MayCall, "POST /events", "Create an event", rest.Shown(r.create, Show), rest.Created)
+	rest.Add(a, demand.MayCall, "POST /events/preview", "Preview an event", r.preview, rest.Limited(true))
+	rest.Add(a, demand.MayRead, "GET /events", "List events", r.list, rest.PageStep(50))
+	rest.Add(a, demand.MayRead, "GET /events/{id}", "Get an event", rest.Shown(rest.WithID(r.Event), Show))
+	rest.Add(a, demand.MayCall, "PATCH /events/{id}", "Change an event", rest.Shown(r.edit, Show))
+	rest.Add(a, demand.MayCall, "POST /events/{id}/cancel", "Cancel an event", rest.Shown(r.cancel, Show))
+	rest.Add(a, demand.MayRead, "GET /events/{id}/report", "Get an event's report", rest.WithID(r.Report))
+	rest.AddRaw(a, demand.MayRead, "GET /events/{id}/report.csv", "Export an event's report", rest.Shown(rest.WithID(r.Report), reportFile),
+		rest.Returns("text/csv", "The report's series."))
+	rest.Add(a, demand.MayRead, "POST /measurements", "Measure a past window", rest.WithBody(r.Measure), rest.Limited(true))
+}
+
+// Show shows an event as it is at this moment.
+func Show(e event.Event) api.Event {
+	called := int(e.Called(event.CallToShed).GetCardinality())
+	shown := api.Event{
+		ID:         e.ID,
+		EventTerms: e.EventTerms,
+		Phase:      e.Phase(time.Now()),
+		OnHold:     e.OnHold && !e.Over(time.Now()),
+		CreatedBy:  e.CreatedBy,
+		CreatedAt:  e.CreatedAt,
+		PlannedAt:  rest.Optional(e.PlannedAt),
+		CanceledAt: rest.Optional(e.CanceledAt),
+		FinishedAt: rest.Optional(e.FinishedAt),
+		Called:     called,
+		Reserves:   e.Callable.Count() - called,
+		Control:    e.Control.Count(),
+		OptOuts:    e.Declined.Count(),
+		Calls:      make([]api.EventCall, len(e.Calls)),
+	}
+	if shown.Phase == event.EventShedding {
+		shown.EstimatedKW = rest.Optional(e.EstimatedKW)
+	}
+	for i, call := range e.Calls {
+		shown.Calls[i] = api.EventCall{
+			Kind: call.Kind, CommandID: call.CommandID, Devices: call.Devices.Count(),
+			From: call.From, Until: call.Until, DutyPercent: call.DutyPercent,
+		}
+	}
+	return shown
+}
+
+func reportFile(report event.EventReport) *rest.File {
+	var file bytes.Buffer
+	_ = api.WriteReportCSV(&file, report) // a Buffer never fails
+	return rest.CSVFile("event-"+report.EventID+".csv", file.Bytes())
+}
+
+type eventOrder struct {
+	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat with the same key creates nothing and gets the first event."`
+	Body           event.EventRequest
+}
+
+func (r routes) create(ctx context.Context, by access.Caller, in *eventOrder) (event.Event, error) {
+	return r.Create(ctx, by, demand.Order{Request: in.Body, IdempotencyKey: in.IdempotencyKey})
+}
+
+func (r routes) preview(ctx context.Context, by access.Caller, in *rest.Body[event.EventRequest]) (event.EventPreview, error) {
+	return r.Preview(ctx, by, demand.Order{Request: in.Body})
+}
+
+type eventQuery struct {
+	Open bool `query:"open" doc:"Only events that have not finished."`
+	rest.Paging
+}
+
+func (r routes) list(ctx context.Context, by access.Caller, in *eventQuery) (api.Page[api.Event], error) {
+	events, err := r.List(ctx, by, store.EventQuery{Before: in.Cursor, Limit: in.Limit + 1, Open: in.Open})
+	return rest.KeyedPage(in.Paging, events, func(e event.Event) string { return e.ID }, Show), err
+}
+
+func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[event.EventEdit]) (event.Event, error) {
+	return r.Edit(ctx, by, demand.Handle{ID: in.ID}, in.Body)
+}
+
+func (r routes) cancel(ctx context.Context, by access.Caller, in *rest.ID) (event.Event, error) {
+	return r.Cancel(ctx, by, demand.Handle{ID: in.ID})
+}

@@ -1,0 +1,76 @@
+// Package homes has a resident's routes. They are routes apart, with answers of their own,
+// so that no field added for staff can tell a resident of a neighbor.
+package homes
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	rolluproutes "github.com/kingfleet/kingfleet/console/internal/routes/rollup"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/service"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
+	"github.com/kingfleet/kingfleet/internal/service/homes"
+)
+
+// Add adds a resident's routes.
+func Add(a *rest.API, all *service.All) {
+	s := all.Homes
+	rest.DocumentAs[reading.Reading, rolluproutes.Reading](a)
+	rest.Add(a, homes.MayUse, "GET /home", "Get the caller's home", rest.Shown(rest.Plain(s.Home), Show))
+	rest.Add(a, homes.MayUse, "GET /home/devices/{id}/readings", "List a home device's readings", rolluproutes.Readings(s.Readings))
+	rest.Add(a, homes.MayUse, "PUT /home/devices/{id}/target", "Set a home device's set point", rest.Shown(adjust[setPoint](s, command.SetTarget), showSetting), rest.Accepted)
+	rest.Add(a, homes.MayUse, "PUT /home/devices/{id}/mode", "Set a home device's mode", rest.Shown(adjust[modeChoice](s, command.SetMode), showSetting), rest.Accepted)
+	rest.Add(a, homes.MayUse, "POST /home/sheds/{id}/opt-out", "Opt out of a shed", rest.Shown(rest.WithID(s.OptOut), Show))
+}
+
+type setPoint struct {
+	TargetC float64 `json:"target_c" doc:"From 16 to 32."`
+}
+
+type modeChoice struct {
+	Mode string `json:"mode" enum:"off,cool,fan"`
+}
+
+// adjust returns a handler that sends a command with its body as the parameters.
+func adjust[P any](s *homes.Service, name string) rest.Handler[rest.Edit[P], commands.Delivery] {
+	return func(ctx context.Context, by access.Caller, in *rest.Edit[P]) (commands.Delivery, error) {
+		params, _ := json.Marshal(in.Body) // it was decoded a moment ago
+		return s.Adjust(ctx, by, in.ID, name, params)
+	}
+}
+
+// Show shows a home to its resident.
+func Show(h homes.Home) api.Home {
+	return api.Home{
+		HousingUnit: h.HousingUnit, Devices: rest.Each(h.Devices, showDevice), Sheds: rest.Each(h.Sheds, showShed),
+		Returning: (*api.HomeReturn)(h.Returning), OptedOutUntil: rest.Optional(h.OptedOutUntil),
+	}
+}
+
+func showDevice(d homes.Device) api.HomeDevice {
+	return api.HomeDevice{
+		ID: d.ID, Online: d.Online, Exempt: d.Exempt, Latest: d.Latest,
+		TargetC: d.TargetC, Mode: d.Mode, Commands: rest.Each(d.Settings, showSetting),
+	}
+}
+
+func showSetting(d commands.Delivery) api.HomeCommand {
+	state, _ := d.Command.Ledger.StateOf(d.Device.Number)
+	return api.HomeCommand{
+		ID: d.Command.ID, Name: d.Command.Name, Params: d.Command.Params, CreatedAt: d.Command.CreatedAt,
+		State: state, Reason: d.Remark.Reason, Pending: command.Counts{state: 1}.Pending() > 0,
+	}
+}
+
+func showShed(s homes.Shed) api.HomeShed {
+	return api.HomeShed{
+		ID: s.ID, Params: s.Params, Emergency: s.Priority == command.Emergency,
+		StartsAt: cmp.Or(s.StartsAt, s.CreatedAt), EndsAt: s.EndsAt, Devices: s.Devices, OptedOut: s.OptedOut,
+	}
+}

@@ -1,0 +1,142 @@
+// Package jobs has the routes of jobs, their runs and alerts, and the namespaces that they call.
+package jobs
+
+import (
+	"context"
+	"encoding/base64"
+	"strings"
+	"time"
+
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/service"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// pageStep is how many jobs, versions or runs are read at a time. Each can be large.
+const pageStep = 50
+
+type routes struct{ *jobs.Service }
+
+// Add adds the routes of jobs, runs, alerts and namespaces.
+func Add(a *rest.API, all *service.All) {
+	r := routes{all.Jobs}
+	rest.Add(a, jobs.MayEdit, "POST /jobs", "Create a job", rest.Shown(r.create, show), rest.Created)
+	rest.AddAction(a, jobs.MayEdit, "POST /jobs/check", "Check a job without saving it", r.check)
+	rest.Add(a, jobs.MayRead, "GET /jobs", "List jobs", r.list, rest.PageStep(pageStep))
+	rest.Add(a, jobs.MayRead, "GET /jobs/{id}", "Get a job", rest.Shown(rest.WithID(r.Job), show))
+	rest.Add(a, jobs.MayEdit, "PUT /jobs/{id}", "Edit a job", rest.Shown(r.edit, show))
+	rest.AddDelete(a, jobs.MayEdit, "DELETE /jobs/{id}", "Delete a job", r.Delete)
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/pause", "Pause a job", rest.Shown(rest.WithIDAnd(r.SetPaused, true), show))
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/resume", "Resume a job", rest.Shown(rest.WithIDAnd(r.SetPaused, false), show))
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/free", "Free a job that a wrong clock holds up", rest.Shown(rest.WithID(r.Free), show))
+	rest.Add(a, jobs.MayRead, "GET /job-groups", "List the groups of jobs", rest.ShortList(r.Groups, func(g store.JobGroup) api.JobGroup { return api.JobGroup(g) }))
+
+	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/versions", "List a job's versions", r.listVersions, rest.PageStep(pageStep))
+	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/changes", "Compare two versions of a job", r.compareVersions)
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/versions/{version}/restore", "Restore a version of a job", rest.Shown(r.restore, show))
+
+	rest.Add(a, jobs.MayRead, "GET /scheduler", "Get the switch for all jobs", rest.Plain(r.Switch))
+	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/pause", "Pause all jobs", r.setAllPaused(true))
+	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/resume", "Resume all jobs", r.setAllPaused(false))
+	rest.Add(a, jobs.MayRead, "GET /scheduler/upcoming", "List the five jobs that are due next", r.upcoming)
+	rest.Add(a, jobs.MayRead, "GET /cron/next", "List the next five times of a schedule", nextTimes)
+	r.addRuns(a)
+	r.addNamespaces(a)
+}
+
+func show(job store.StoredJob) api.Job {
+	shown := api.Job{ID: job.ID, JobVersion: job.JobVersion, CreatedAt: job.CreatedAt, Paused: job.Paused, Slot: fleet.SlotOf(job.ID)}
+	now := time.Now()
+	if until, held := jobs.HeldUntil(job.Job, job.Through, now); held {
+		shown.HeldUntil = &until
+	}
+	if next, ok := jobs.NextTime(job.Timing, now, job.Since, job.Accounted(job.Through, now)); ok && !job.Paused {
+		shown.NextRunAt = &next
+	}
+	if job.LastRun != nil {
+		shown.LastRun = new(showRunSummary(*job.LastRun))
+	}
+	return shown
+}
+
+func (r routes) create(ctx context.Context, by access.Caller, in *rest.Body[api.NewJob]) (store.StoredJob, error) {
+	return r.Create(ctx, by, in.Body.JobSpec, in.Body.Paused)
+}
+
+type jobCheck struct {
+	ID   string `query:"id" doc:"The job that the body would replace."`
+	Body api.NewJob
+}
+
+func (r routes) check(ctx context.Context, by access.Caller, in *jobCheck) error {
+	return r.Check(ctx, by, in.ID, in.Body.JobSpec, in.Body.Paused)
+}
+
+type jobQuery struct {
+	Group string `query:"group"`
+	rest.Paging
+}
+
+func (r routes) list(ctx context.Context, by access.Caller, in *jobQuery) (page api.Page[api.Job], err error) {
+	query := store.JobQuery{Group: rest.Optional(in.Group), Limit: in.Limit + 1}
+	if in.Cursor != "" {
+		after, err := base64.RawURLEncoding.DecodeString(in.Cursor)
+		var found bool
+		if query.AfterGroup, query.AfterName, found = strings.Cut(string(after), "/"); err != nil || !found {
+			return page, in.BadCursor()
+		}
+	}
+	jobs, err := r.List(ctx, by, query)
+	return rest.KeyedPage(in.Paging, jobs, func(job store.StoredJob) string {
+		return base64.RawURLEncoding.EncodeToString([]byte(job.Group + "/" + job.Name))
+	}, show), err
+}
+
+func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[api.JobEdit]) (store.StoredJob, error) {
+	return r.Edit(ctx, by, in.ID, in.Body.Version, in.Body.JobSpec)
+}
+
+func (r routes) setAllPaused(paused bool) rest.Handler[struct{}, job.JobSwitch] {
+	return func(ctx context.Context, by access.Caller, _ *struct{}) (job.JobSwitch, error) {
+		return r.SetAllPaused(ctx, by, paused)
+	}
+}
+
+func (r routes) listVersions(ctx context.Context, by access.Caller, in *rest.ListOfID) (page api.Page[job.JobVersion], err error) {
+	before, err := in.Position()
+	if err != nil {
+		return page, err
+	}
+	versions, err := r.Versions(ctx, by, in.ID, int(before), in.Limit+1)
+	return rest.KeyedPage(in.Paging, versions, func(v job.JobVersion) string { return rest.CursorAt(v.Version) }, rest.AsIs), err
+}
+
+type versionPair struct {
+	ID   string `path:"id"`
+	From int    `query:"from" required:"true"`
+	To   int    `query:"to" required:"true"`
+}
+
+func (r routes) compareVersions(ctx context.Context, by access.Caller, in *versionPair) (page api.Page[job.FieldChange], err error) {
+	from, err := r.Version(ctx, by, in.ID, in.From)
+	if err != nil {
+		return page, err
+	}
+	to, err := r.Version(ctx, by, in.ID, in.To)
+	return rest.PageOf(from.Diff(to.JobSpec), "", rest.AsIs), err
+}
+
+type jobRestore struct {
+	ID      string `path:"id"`
+	Version int    `path:"version"`
+	Body    api.JobBase
+}
+
+func (r routes) restore(ctx context.Context, by access.Caller, in *jobRestore) (store.StoredJob, error) {
+	return r.Restore(ctx, by, in.ID, in.Body.Version, in.Version)
+}

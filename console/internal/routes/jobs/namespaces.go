@@ -1,0 +1,42 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
+)
+
+func (r routes) addNamespaces(a *rest.API) {
+	rest.Add(a, jobs.MayRead, "GET /namespaces", "List namespaces", rest.ShortList(r.namespaces, rest.AsIs))
+	rest.Add(a, jobs.MayEdit, "PUT /namespaces/{name}/instances/{address}", "Register an instance for 30 seconds", r.register)
+	rest.AddAction(a, jobs.MayEdit, "DELETE /namespaces/{name}/instances/{address}", "Withdraw an instance", r.withdraw)
+}
+
+func (r routes) namespaces(ctx context.Context, by access.Caller) (all []api.Namespace, err error) {
+	instances, err := r.Instances(ctx, by)
+	for _, instance := range instances {
+		if len(all) == 0 || all[len(all)-1].Name != instance.Namespace {
+			all = append(all, api.Namespace{Name: instance.Namespace})
+		}
+		last := &all[len(all)-1]
+		last.Instances = append(last.Instances, instance)
+	}
+	return all, err
+}
+
+type instancePath struct {
+	Name    string `path:"name"`
+	Address string `path:"address" doc:"host:port"`
+}
+
+func (r routes) register(ctx context.Context, by access.Caller, in *instancePath) (job.Instance, error) {
+	return r.Register(ctx, by, in.Name, in.Address)
+}
+
+func (r routes) withdraw(ctx context.Context, by access.Caller, in *instancePath) error {
+	return r.Withdraw(ctx, by, in.Name, in.Address)
+}

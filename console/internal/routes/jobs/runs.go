@@ -1,0 +1,126 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+func (r routes) addRuns(a *rest.API) {
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/run", "Run a job now", rest.Shown(r.runNow, showRun), rest.Accepted)
+	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/runs", "List a job's runs", r.listJobRuns, rest.PageStep(pageStep))
+	rest.Add(a, jobs.MayRead, "GET /runs", "List the runs of all jobs", r.listRuns, rest.PageStep(pageStep))
+	rest.Add(a, jobs.MayRead, "GET /runs/{id}", "Get a run", rest.Shown(rest.WithID(r.Run), showRun))
+	rest.Add(a, jobs.MayEdit, "POST /runs/{id}/cancel", "Cancel a run", rest.Shown(rest.WithID(r.CancelRun), showRun), rest.Accepted)
+	rest.Add(a, jobs.MayScript, "POST /scripts/test", "Test a script", r.testScript)
+	rest.Add(a, jobs.MayScript, "GET /secrets", "List the names of secrets", rest.ShortList(r.secrets, rest.AsIs))
+	rest.Add(a, jobs.MayRead, "GET /alerts", "List alerts", r.listAlerts)
+}
+
+func showRunSummary(r job.Run) api.RunSummary {
+	shown := api.RunSummary{
+		ID: r.ID, JobID: r.JobID, JobVersion: r.JobVersion, Status: r.Status,
+		ScheduledAt: r.ScheduledAt, StartedAt: rest.Optional(r.StartedAt), FinishedAt: rest.Optional(r.FinishedAt),
+		Node: r.Node, Attempts: r.Attempts, Error: r.Error, RequestedBy: rest.Optional(r.RequestedBy),
+		MissedCount: r.MissedCount, MissedUntil: rest.Optional(r.MissedUntil),
+	}
+	if shown.StartedAt != nil && shown.FinishedAt != nil {
+		shown.Duration = new(durationOf(r))
+	}
+	return shown
+}
+
+func durationOf(r job.Run) fleet.Duration {
+	return fleet.Duration(r.FinishedAt.Sub(r.StartedAt).Round(time.Millisecond))
+}
+
+func showRunOutput(r job.Run) api.RunOutput {
+	return api.RunOutput{Result: r.Result, Log: r.Log, Commands: append([]job.SentCommand{}, r.Commands...)}
+}
+
+func showRun(r job.Run) api.Run {
+	return api.Run{RunSummary: showRunSummary(r), Params: r.Params, RunOutput: showRunOutput(r)}
+}
+
+func (r routes) runNow(ctx context.Context, by access.Caller, in *rest.Edit[*api.RunParams]) (job.Run, error) {
+	return r.RunNow(ctx, by, in.ID, cmp.Or(in.Body, &api.RunParams{}).Params)
+}
+
+// RunFilter is exported because huma fills only exported embedded types.
+type RunFilter struct {
+	Status job.RunStatus `query:"status" doc:"Queued runs are listed only when asked for."`
+	rest.Paging
+}
+
+type jobRunQuery struct {
+	ID string `path:"id"`
+	RunFilter
+}
+
+func (r routes) listJobRuns(ctx context.Context, by access.Caller, in *jobRunQuery) (api.Page[api.Run], error) {
+	if _, err := r.Job(ctx, by, in.ID); err != nil {
+		return api.Page[api.Run]{}, err
+	}
+	return r.runsOf(ctx, by, in.ID, in.RunFilter)
+}
+
+func (r routes) listRuns(ctx context.Context, by access.Caller, in *RunFilter) (api.Page[api.Run], error) {
+	return r.runsOf(ctx, by, "", *in)
+}
+
+func (r routes) runsOf(ctx context.Context, by access.Caller, jobID string, f RunFilter) (page api.Page[api.Run], err error) {
+	if f.Status != "" && !slices.Contains(job.RunStatuses, f.Status) {
+		return page, fleet.Invalidf("status is %.40q; use one of %v", f.Status, job.RunStatuses)
+	}
+	if err := checkIDCursor(f.Paging); err != nil {
+		return page, err
+	}
+	runs, err := r.Runs(ctx, by, store.RunQuery{JobID: jobID, Status: f.Status, Before: f.Cursor, Limit: f.Limit + 1})
+	return rest.KeyedPage(f.Paging, runs, func(r job.Run) string { return r.ID }, showRun), err
+}
+
+func checkIDCursor(p rest.Paging) error {
+	if p.Cursor != "" && uuid.Validate(p.Cursor) != nil {
+		return p.BadCursor()
+	}
+	return nil
+}
+
+// testScript answers 200 even for a script that fails: the failure is the answer.
+func (r routes) testScript(ctx context.Context, by access.Caller, in *rest.Body[api.ScriptTest]) (api.ScriptTrial, error) {
+	run, err := r.TestScript(ctx, by, in.Body.Script, in.Body.Params, in.Body.Timeout, in.Body.JobID)
+	return api.ScriptTrial{Status: run.Status, Error: run.Error, Duration: durationOf(run), RunOutput: showRunOutput(run)}, err
+}
+
+func (r routes) secrets(_ context.Context, by access.Caller) ([]api.Secret, error) {
+	values, databases, err := r.SecretNames(by)
+	return append(
+		rest.Each(values, func(name string) api.Secret { return api.Secret{Name: name, Kind: "value"} }),
+		rest.Each(databases, func(name string) api.Secret { return api.Secret{Name: name, Kind: "database"} })...,
+	), err
+}
+
+type alertQuery struct {
+	JobID string `query:"job_id"`
+	rest.Paging
+}
+
+func (r routes) listAlerts(ctx context.Context, by access.Caller, in *alertQuery) (page api.Page[alert.Alert], err error) {
+	if err := checkIDCursor(in.Paging); err != nil {
+		return page, err
+	}
+	alerts, err := r.Alerts(ctx, by, store.AlertQuery{JobID: in.JobID, Before: in.Cursor, Limit: in.Limit + 1})
+	return rest.KeyedPage(in.Paging, alerts, func(a alert.Alert) string { return a.ID }, rest.AsIs), err
+}

@@ -1,0 +1,78 @@
+// Package people has the routes by which people get in, and are let in.
+package people
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/service"
+	"github.com/kingfleet/kingfleet/internal/service/people"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+type routes struct {
+	*people.Service
+	log *slog.Logger
+}
+
+// Add adds the routes of sessions, links, users, tokens and the audit log.
+func Add(a *rest.API, all *service.All) {
+	r := routes{all.People, a.Log}
+	rest.Add(a, people.MaySignIn, "POST /session", "Sign in", r.signIn)
+	rest.Add(a, people.MayUseSession, "GET /session", "Get the caller's session", getSession)
+	rest.AddAction(a, people.MayUseSession, "DELETE /session", "Sign out", r.signOut)
+	rest.AddAction(a, people.MayUseSession, "PUT /session/password", "Change the caller's password", r.changePassword)
+	rest.Add(a, people.MaySignIn, "POST /links/inspect", "Inspect a link", r.inspectLink)
+	rest.Add(a, people.MaySignIn, "POST /links/redeem", "Redeem a link", r.redeemLink)
+
+	rest.Add(a, people.MayManageUsers, "POST /users", "Invite a user", r.inviteUser, rest.Created)
+	rest.Add(a, people.MayManageUsers, "GET /users", "List users", r.listUsers)
+	rest.Add(a, people.MayManageUsers, "GET /users/{name}", "Get a user", r.getUser)
+	rest.Add(a, people.MayManageUsers, "PATCH /users/{name}", "Edit a user", r.editUser)
+	rest.AddAction(a, people.MayManageUsers, "DELETE /users/{name}", "Delete a user", r.deleteUser)
+	rest.Add(a, people.MayManageUsers, "POST /users/{name}/link", "Make a user a link", r.newLink, rest.Created)
+
+	rest.Add(a, people.MayUseTokens, "POST /tokens", "Make an API token", r.newToken, rest.Created)
+	rest.Add(a, people.MayUseTokens, "GET /tokens", "List API tokens", rest.ShortList(r.Tokens, showToken))
+	rest.AddDelete(a, people.MayUseTokens, "DELETE /tokens/{id}", "Revoke an API token", r.RevokeToken)
+
+	rest.Add(a, people.MayReadAudit, "GET /audit", "List the audit log", r.listAudit, rest.PageStep(250))
+}
+
+// maxTokenTTL is far enough off to be no limit, and near enough for every store to hold.
+const maxTokenTTL = fleet.Duration(100 * 365 * 24 * time.Hour)
+
+func showToken(c access.Credential) api.Token {
+	return api.Token{ID: c.ID, Name: c.Name, User: c.User, Access: c.Access.Spelled(), CreatedAt: c.CreatedAt, ExpiresAt: rest.Optional(c.ExpiresAt)}
+}
+
+func (r routes) newToken(ctx context.Context, by access.Caller, in *rest.Body[api.NewToken]) (api.IssuedToken, error) {
+	var lifetime time.Duration
+	if ttl := in.Body.TTL; ttl != nil {
+		if *ttl <= 0 || *ttl > maxTokenTTL {
+			return api.IssuedToken{}, fleet.Invalidf(`ttl is %v; give a length of time above zero and under a century, such as "720h", or leave it out`, *ttl)
+		}
+		lifetime = time.Duration(*ttl)
+	}
+	token, err := r.NewToken(ctx, by, in.Body.Name, in.Body.Access, lifetime)
+	return api.IssuedToken{Token: showToken(token.Credential), Secret: token.Secret}, err
+}
+
+type auditQuery struct {
+	User string `query:"user" maxLength:"128"`
+	rest.Paging
+}
+
+func (r routes) listAudit(ctx context.Context, by access.Caller, in *auditQuery) (page api.Page[access.AuditEntry], err error) {
+	before, err := in.Position()
+	if err != nil {
+		return page, err
+	}
+	entries, err := r.Audit(ctx, by, store.AuditQuery{Before: before, Limit: in.Limit + 1, User: in.User})
+	return rest.KeyedPage(in.Paging, entries, func(e access.AuditEntry) string { return rest.CursorAt(e.Seq) }, rest.AsIs), err
+}

@@ -1,0 +1,62 @@
+package people
+
+import (
+	"context"
+
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/service/people"
+)
+
+func showUser(u access.User) api.User {
+	return api.User{
+		Name: u.Name, Access: u.Spelled(), Disabled: u.Disabled, HasPassword: u.PasswordHash != "",
+		CreatedAt: u.CreatedAt, SignedInAt: rest.Optional(u.SignedInAt),
+	}
+}
+
+func showLink(link people.Grant) api.OneTimeLink {
+	return api.OneTimeLink{Code: link.Secret, Path: api.LinkPath + link.Secret, ExpiresAt: link.ExpiresAt}
+}
+
+type userNamed struct {
+	Name string `path:"name"`
+}
+
+type forUser[T any] struct {
+	Name string `path:"name"`
+	Body T
+}
+
+func (r routes) inviteUser(ctx context.Context, by access.Caller, in *rest.Body[api.NewUser]) (api.InvitedUser, error) {
+	user, link, err := r.Invite(ctx, by, in.Body.Name, in.Body.Access)
+	return api.InvitedUser{User: showUser(user), Link: showLink(link)}, err
+}
+
+func (r routes) listUsers(ctx context.Context, by access.Caller, in *rest.Paging) (api.Page[api.User], error) {
+	users, err := r.Users(ctx, by, in.Cursor, in.Limit+1)
+	return rest.KeyedPage(*in, users, func(u access.User) string { return u.Name }, showUser), err
+}
+
+func (r routes) getUser(ctx context.Context, by access.Caller, in *userNamed) (api.User, error) {
+	user, err := r.User(ctx, by, in.Name)
+	return showUser(user), err
+}
+
+func (r routes) editUser(ctx context.Context, by access.Caller, in *forUser[access.UserEdit]) (api.User, error) {
+	user, err := r.EditUser(ctx, by, in.Name, in.Body)
+	if err != nil {
+		return api.User{}, err
+	}
+	return showUser(*user), nil
+}
+
+func (r routes) deleteUser(ctx context.Context, by access.Caller, in *userNamed) error {
+	return r.DeleteUser(ctx, by, in.Name)
+}
+
+func (r routes) newLink(ctx context.Context, by access.Caller, in *forUser[api.LinkRequest]) (api.OneTimeLink, error) {
+	link, err := r.NewLink(ctx, by, in.Name, in.Body.Kind)
+	return showLink(link), err
+}

@@ -1,0 +1,128 @@
+package commands
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// A Delivery is what has become of a command for one device.
+type Delivery struct {
+	Command *command.Record
+	Device  *device.Device // nil in a list of commands that is not one device's
+	Remark  command.Remark
+}
+
+// A Bound ends a page at a count, or once it has passed a size.
+type Bound struct{ Count, Bytes int }
+
+func (b Bound) reached(count, bytes int) bool { return count == b.Count || bytes > b.Bytes }
+
+// Command returns one.
+func (s *Service) Command(ctx context.Context, by access.Caller, id string) (*command.Record, error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, err
+	}
+	return s.store.Command(ctx, id)
+}
+
+// List returns a page of the commands that a query selects, latest first, and whether more follow.
+func (s *Service) List(ctx context.Context, by access.Caller, query store.CommandQuery, bound Bound) (page []Delivery, more bool, err error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, false, err
+	}
+	query.Limit = bound.Count + 1
+	now, size := time.Now(), 0
+	for record, err := range store.EachCommand(ctx, s.store, query) {
+		if err != nil {
+			return nil, false, err
+		}
+		if (query.Timed || query.Emergencies) && !record.InForce(now) { // a live one may have ended, or been withdrawn
+			continue
+		}
+		if bound.reached(len(page), size) {
+			return page, true, nil
+		}
+		item, err := s.complete(ctx, record, query.Device)
+		if err != nil {
+			return nil, false, err
+		}
+		page, size = append(page, item), size+item.Command.Command.Size()+item.Remark.Size()
+	}
+	return page, false, nil
+}
+
+// complete reads what a list leaves out of a record and, if a device is given, what that said.
+func (s *Service) complete(ctx context.Context, record *command.Record, device *fleet.DeviceNumber) (_ Delivery, err error) {
+	if record.Abridged() {
+		record, err = s.store.Command(ctx, record.ID)
+	}
+	if err != nil || device == nil {
+		return Delivery{Command: record}, err
+	}
+	remarks, err := s.store.Remarks(ctx, record.Seq, []fleet.DeviceNumber{*device})
+	return Delivery{record, s.registry.At(*device), remarks[*device]}, err
+}
+
+// Deliveries returns those of a command to the first of some devices, as many as the store reads at once.
+func (s *Service) Deliveries(ctx context.Context, by access.Caller, record *command.Record, numbers []fleet.DeviceNumber) ([]Delivery, error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, err
+	}
+	// Another node may have enrolled and addressed a device that this one has yet to hear of.
+	if slices.ContainsFunc(numbers, func(number fleet.DeviceNumber) bool { return s.registry.At(number) == nil }) {
+		if _, err := s.registry.Sync(ctx); err != nil {
+			return nil, err
+		}
+	}
+	remarks, err := s.store.FirstRemarks(ctx, record.Seq, numbers)
+	deliveries := make([]Delivery, len(remarks))
+	for i, remark := range remarks {
+		deliveries[i] = Delivery{record, s.registry.At(numbers[i]), remark}
+	}
+	return deliveries, err
+}
+
+// Mailbox returns a page of the commands that wait for a device, oldest first, and whether more follow.
+func (s *Service) Mailbox(ctx context.Context, by access.Caller, device *device.Device, skip uint64, bound Bound) (page []Delivery, more bool, err error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, false, err
+	}
+	ids, err := s.waitingFor(ctx, device.Number)
+	size := 0
+	for _, id := range ids[min(skip, uint64(len(ids))):] {
+		if bound.reached(len(page), size) {
+			return page, true, nil
+		}
+		record, err := s.store.Command(ctx, id)
+		if err != nil {
+			return nil, false, err
+		}
+		page, size = append(page, Delivery{Command: record, Device: device}), size+record.Command.Size()
+	}
+	return page, false, err
+}
+
+// waitingFor lists a mailbox, oldest first. It walks back through the device's history as far as a command can live.
+func (s *Service) waitingFor(ctx context.Context, device fleet.DeviceNumber) (ids []string, err error) {
+	now := time.Now()
+	for record, err := range store.EachCommand(ctx, s.store, store.CommandQuery{Device: &device}) {
+		if err != nil {
+			return nil, err
+		}
+		if now.Sub(record.CreatedAt) > command.MaxLifetime {
+			break
+		}
+		if record.Live() && record.WaitsFor(device, record.Mailing(), now) {
+			ids = append(ids, record.ID)
+		}
+	}
+	slices.Reverse(ids)
+	return ids, nil
+}

@@ -1,0 +1,103 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// syncPatience is how long a command waits for the registry to catch up. Only
+// a large import takes longer, and no command is held up for that.
+const syncPatience = 100 * time.Millisecond
+
+// An Order is a command request and the circumstances in which it is made.
+type Order struct {
+	Request command.CommandRequest
+
+	// IdempotencyKey makes a repeat of the order return the first one's command.
+	IdempotencyKey string
+
+	// Lease fences an order from a slot's owner.
+	Lease *fleet.Lease
+
+	// Audience, if set, takes the place of the devices that the request's target picks.
+	Audience *roaring.Bitmap
+}
+
+// Send accepts a command. Its audience is fixed from then on.
+func (s *Service) Send(ctx context.Context, by access.Caller, order Order) (*command.Record, error) {
+	submission, err := s.PrepareNow(ctx, by, order)
+	if err == nil {
+		return s.accept(ctx, submission)
+	}
+	if submission.IdempotencyKey == "" {
+		return nil, err
+	}
+	// A repeat is owed its first answer, even if time has since made it invalid.
+	earlier, lookupErr := s.store.CommandByIdempotencyKey(ctx, submission.IdempotencyKey)
+	switch {
+	case errors.Is(lookupErr, fleet.ErrNotFound):
+		return nil, err
+	case lookupErr != nil:
+		return nil, lookupErr
+	}
+	return earlier, earlier.CheckRepeat(submission.Fingerprint)
+}
+
+// Prepare checks an order and resolves its target, without I/O, for a caller that
+// stores the command along with something else.
+func (s *Service) Prepare(by access.Caller, order Order, now time.Time) (sub store.Submission, err error) {
+	if err := MaySend.Check(by); err != nil {
+		return sub, err
+	}
+	if key := order.IdempotencyKey; key != "" {
+		if err := ValidateKey(key); err != nil {
+			return sub, err
+		}
+		sub.IdempotencyKey, sub.Fingerprint = OwnKey(by.Actor(), key), Fingerprint(order.Request)
+	}
+	sub.Lease = order.Lease
+	if sub.Command, err = order.Request.Command(by.Actor(), now); err != nil {
+		return sub, err
+	}
+	sub.Limits, sub.Homes = s.Limits, s.registry
+	if err := s.Limits.Complete(&sub.Command); err != nil {
+		return sub, err
+	}
+	picked := order.Audience
+	if picked == nil {
+		if picked, err = s.registry.Match(sub.Command.Target); err != nil {
+			return sub, err
+		}
+	}
+	sub.Deactivated = roaring.And(picked, s.registry.Deactivated())
+	sub.Audience = roaring.AndNot(picked, sub.Deactivated)
+	if sub.Audience.IsEmpty() && sub.Command.Trait() != command.Restores { // which may be for devices that have left the group
+		return sub, sub.Command.Target.PicksNobody(!sub.Deactivated.IsEmpty())
+	}
+	return sub, nil
+}
+
+// PrepareNow lets a command see a device that another node enrolled a moment ago.
+// If catching up is slow, the command goes to the fleet as it was; but it is never
+// refused on the word of a registry that is behind.
+func (s *Service) PrepareNow(ctx context.Context, by access.Caller, order Order) (store.Submission, error) {
+	brief, cancel := context.WithTimeout(ctx, syncPatience)
+	defer cancel()
+	_, behind := s.registry.Sync(brief)
+	submission, err := s.Prepare(by, order, s.Now())
+	if err == nil || behind == nil {
+		return submission, err
+	}
+	if _, err := s.registry.Sync(ctx); err != nil {
+		return store.Submission{}, err
+	}
+	return s.Prepare(by, order, s.Now())
+}

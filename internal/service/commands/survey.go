@@ -1,0 +1,57 @@
+package commands
+
+import (
+	"context"
+	"math"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+)
+
+// accept stores a submission. The guard's reading comes first, so that no other writer waits for it.
+func (s *Service) accept(ctx context.Context, sub store.Submission) (*command.Record, error) {
+	if sub.Command.Priority != command.Emergency || sub.Command.Trait() == command.Restores {
+		if err := s.Survey(ctx, &sub); err != nil {
+			return nil, err
+		}
+	}
+	return s.store.AcceptCommand(ctx, sub)
+}
+
+// Survey does ahead of the transaction what it can of the guard's work on a submission.
+func (s *Service) Survey(ctx context.Context, sub *store.Submission) error {
+	if !sub.Case().NeedsHistory() {
+		return nil
+	}
+	if sub.Command.Trait() == command.Restores {
+		ctx = store.Urgent(ctx) // it may end an emergency
+	}
+	_, latest, err := s.store.CommandChanges(ctx, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	verdict, err := s.Judge(ctx, sub.Case())
+	sub.Survey = &store.Survey{Verdict: verdict, Through: latest}
+	return err
+}
+
+// Judge returns what earlier commands mean, as of now, for one that is yet to be sent.
+func (s *Service) Judge(ctx context.Context, asked guard.Case) (*guard.Verdict, error) {
+	return commandtx.Judge(history{ctx, s.store}, asked)
+}
+
+// history reads the commands outside any transaction.
+type history struct {
+	ctx   context.Context
+	store *store.Store
+}
+
+func (h history) ByTrait(query store.TraitQuery) ([]*command.Record, error) {
+	return h.store.CommandsByTrait(h.ctx, query)
+}
+
+func (h history) Online() (*roaring.Bitmap, error) { return h.store.Online(h.ctx) }

@@ -1,0 +1,88 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/format/cron"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
+)
+
+// anyJob has every right that a job can have, so that a command is judged by itself, whoever saves it.
+var anyJob = access.Actor{Kind: access.ByJob}.Caller()
+
+// ScheduleOf reads a job's timing.
+func ScheduleOf(t job.Timing) (cron.Schedule, error) {
+	schedule, err := cron.Parse(t.Cron, t.Zone)
+	if err == nil {
+		schedule, err = schedule.Within(cron.Dates{First: t.FirstDate, Last: t.LastDate, Excluded: t.ExcludedDates})
+	}
+	if err != nil {
+		return cron.Schedule{}, fleet.Invalidf("%v", err)
+	}
+	return schedule, nil
+}
+
+// NextTime returns the first time of a valid timing that is later than all of after.
+func NextTime(t job.Timing, after ...time.Time) (time.Time, bool) {
+	schedule, _ := ScheduleOf(t) // the zero schedule has no times
+	return schedule.Next(slices.MaxFunc(after, time.Time.Compare))
+}
+
+func rescheduled(old, spec job.JobSpec) bool { return !old.Equal(spec.Timing) }
+
+// check looks at the calendar and the fleet only for what has changed since
+// old, so that a job stays editable once its last time or its devices are gone.
+func (s *Service) check(ctx context.Context, old, spec job.JobSpec, paused bool) error {
+	now := time.Now()
+	if err := spec.Validate(now); err != nil {
+		return err
+	}
+	schedule, err := ScheduleOf(spec.Timing)
+	if err != nil {
+		return err
+	}
+	if _, due := schedule.Next(now); !due && !paused && rescheduled(old, spec) {
+		return fleet.Invalidf("cron %q has no time left in %s; check its year, its day and the job's dates", spec.Cron, spec.Zone)
+	}
+
+	switch {
+	case spec.HTTP != nil:
+		return s.Engine.CheckCall(*spec.HTTP)
+	case spec.Command != nil:
+		return s.checkCommand(ctx, old, spec.Command.CommandRequest, now)
+	case spec.Script != "":
+		return s.Engine.CheckScript(ctx, spec.Script)
+	}
+	return nil
+}
+
+func (s *Service) checkCommand(ctx context.Context, old job.JobSpec, request command.CommandRequest, now time.Time) error {
+	var was command.CommandRequest
+	if old.Command != nil {
+		was = old.Command.CommandRequest
+	}
+	if commands.Fingerprint(was) != commands.Fingerprint(request) {
+		command, err := request.Command(anyJob.Actor(), now)
+		if err := cmp.Or(err, s.commands.Limits.Check(&command)); err != nil {
+			return err
+		}
+	}
+	if commands.Fingerprint(was.Target) == commands.Fingerprint(request.Target) {
+		return nil
+	}
+	submission, err := s.commands.PrepareNow(ctx, anyJob, commands.Order{Request: request})
+	switch {
+	case fleet.IsRefusal(err):
+		return fleet.Invalidf("%v", err) // an unknown device must not read as an unknown job
+	case err == nil && submission.Audience.IsEmpty():
+		return request.Target.PicksNobody(!submission.Deactivated.IsEmpty())
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// Create adds a job, which is due from now on unless it is paused.
+func (s *Service) Create(ctx context.Context, by access.Caller, spec job.JobSpec, paused bool) (store.StoredJob, error) {
+	if err := MayEdit.Check(by); err != nil {
+		return store.StoredJob{}, err
+	}
+	spec = spec.WithDefaults()
+	if err := s.checkSave(ctx, by, job.Job{Paused: paused}, spec); err != nil {
+		return store.StoredJob{}, err
+	}
+	now := time.Now().UTC()
+	job := job.Job{
+		ID:         uuid.Must(uuid.NewV7()).String(),
+		JobVersion: job.JobVersion{Version: 1, JobSpec: spec, EditedAt: now, EditedBy: by.Actor()},
+		CreatedAt:  now,
+		Paused:     paused,
+		Since:      now,
+	}
+	store.AuditOf(ctx).Note("job", job.ID)
+	return store.StoredJob{Job: job}, s.store.SaveJob(ctx, job)
+}
+
+// Check says what an Edit of job id would refuse in a spec, or Create if id is
+// empty, apart from a name that is taken.
+func (s *Service) Check(ctx context.Context, by access.Caller, id string, spec job.JobSpec, paused bool) (err error) {
+	if err := MayEdit.Check(by); err != nil {
+		return err
+	}
+	var old store.StoredJob
+	if id != "" {
+		if old, err = s.store.Job(ctx, id); err != nil {
+			return err
+		}
+	}
+	old.Paused = paused
+	return s.checkSave(ctx, by, old.Job, spec.WithDefaults())
+}
+
+// checkSave refuses a faulty spec, and one that by may not put in the place of old.
+func (s *Service) checkSave(ctx context.Context, by access.Caller, old job.Job, spec job.JobSpec) error {
+	if err := cmp.Or(old.CheckHandler(by), old.CheckEditor(by), spec.CheckEditor(by)); err != nil {
+		return err
+	}
+	if err := s.check(ctx, old.JobSpec, spec, old.Paused); err != nil || !makesVersion(old, spec, by) {
+		return err
+	}
+	return s.checkStarter(ctx, by, spec)
+}
+
+func makesVersion(old job.Job, spec job.JobSpec, by access.Caller) bool {
+	return old.GainsRightFrom(by.Actor()) || len(old.Diff(spec)) > 0
+}
+
+// Edit makes spec the job's next version, unless it changes nothing. base is
+// the version that the editor saw.
+func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base int, spec job.JobSpec) (store.StoredJob, error) {
+	spec = spec.WithDefaults()
+	return s.change(ctx, by, id, func(jb *job.Job) error {
+		if err := jb.CheckBase(base); err != nil {
+			return err
+		}
+		if err := s.checkSave(ctx, by, *jb, spec); err != nil {
+			return err
+		}
+		if makesVersion(*jb, spec, by) {
+			jb.ResumedBy = access.Actor{}
+			jb.JobVersion = job.JobVersion{Version: jb.Version + 1, JobSpec: spec, EditedAt: time.Now().UTC(), EditedBy: by.Actor()}
+		}
+		return nil
+	})
+}
+
+// Restore is an Edit back to an earlier version.
+func (s *Service) Restore(ctx context.Context, by access.Caller, id string, base, version int) (store.StoredJob, error) {
+	earlier, err := s.Version(ctx, by, id, version)
+	if err != nil {
+		return store.StoredJob{}, err
+	}
+	return s.Edit(ctx, by, id, base, earlier.JobSpec)
+}
+
+// SetPaused pauses or resumes a job. A run that is going goes on.
+func (s *Service) SetPaused(ctx context.Context, by access.Caller, id string, paused bool) (store.StoredJob, error) {
+	return s.change(ctx, by, id, func(job *job.Job) error {
+		if job.Paused && !paused {
+			if err := s.checkStarter(ctx, by, job.JobSpec); err != nil {
+				return err
+			}
+			job.ResumedBy = by.Actor()
+		}
+		job.Paused = paused
+		return nil
+	})
+}
+
+// SetAllPaused turns the switch for all jobs. Each keeps its own pause as well.
+func (s *Service) SetAllPaused(ctx context.Context, by access.Caller, paused bool) (job.JobSwitch, error) {
+	if err := MayPauseAll.Check(by); err != nil {
+		return job.JobSwitch{}, err
+	}
+	return s.store.TurnJobSwitch(ctx, paused, by.Actor(), time.Now())
+}
+
+// Delete removes a job, and so cancels its open runs.
+func (s *Service) Delete(ctx context.Context, by access.Caller, id string) error {
+	_, err := s.change(ctx, by, id, func(jb *job.Job) error {
+		if err := jb.CheckEditor(by); err != nil {
+			return err
+		}
+		jb.Deleted = true
+		jb.JobSpec = job.JobSpec{Name: jb.Name, Group: jb.Group}
+		return nil
+	})
+	return err
+}
+
+// change applies an edit to the stored job, and again if another writer came between.
+func (s *Service) change(ctx context.Context, by access.Caller, id string, edit func(*job.Job) error) (store.StoredJob, error) {
+	if err := MayEdit.Check(by); err != nil {
+		return store.StoredJob{}, err
+	}
+	for {
+		before, err := s.store.Job(ctx, id)
+		if err != nil {
+			return before, err
+		}
+		if err := before.CheckHandler(by); err != nil {
+			return before, err
+		}
+		store.AuditOf(ctx).Note("title", before.Title())
+		after := before
+		if err := edit(&after.Job); err != nil {
+			return before, err
+		}
+		if after.Paused != before.Paused || rescheduled(before.JobSpec, after.JobSpec) {
+			after.Since = time.Now().UTC()
+			if after.Owed, err = s.owed(ctx, before, after.Since); err != nil {
+				return before, err
+			}
+		}
+		if err := s.store.SaveJob(ctx, after.Job); !errors.Is(err, store.ErrStale) {
+			return after, err
+		}
+	}
+}
+
+// owed returns the stretches of a job, the one that ends now included, that hold
+// a time without a run. There is one only while the job's owner is away or behind.
+func (s *Service) owed(ctx context.Context, jb store.StoredJob, now time.Time) ([]job.Stretch, error) {
+	all, err := s.store.JobSwitch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if all.Paused {
+		now = all.PausedAt
+	}
+	stretches := slices.Clone(jb.Owed)
+	if !jb.Paused {
+		stretches = append(stretches, job.Stretch{Timing: jb.Timing, From: jb.Since, Until: now})
+	}
+	return slices.DeleteFunc(stretches, func(stretch job.Stretch) bool {
+		next, ok := NextTime(stretch.Timing, stretch.From, jb.Through)
+		return !ok || next.After(stretch.Until)
+	}), nil
+}

@@ -1,0 +1,86 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// Job returns one.
+func (s *Service) Job(ctx context.Context, by access.Caller, id string) (store.StoredJob, error) {
+	if err := MayRead.Check(by); err != nil {
+		return store.StoredJob{}, err
+	}
+	return s.store.Job(ctx, id)
+}
+
+// List returns a page of jobs, in order of group and name.
+func (s *Service) List(ctx context.Context, by access.Caller, query store.JobQuery) ([]store.StoredJob, error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, err
+	}
+	return s.store.ListJobs(ctx, query)
+}
+
+// Groups counts the jobs of each.
+func (s *Service) Groups(ctx context.Context, by access.Caller) ([]store.JobGroup, error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, err
+	}
+	return s.store.JobGroups(ctx)
+}
+
+// Switch returns the switch for all jobs.
+func (s *Service) Switch(ctx context.Context, by access.Caller) (job.JobSwitch, error) {
+	if err := MayRead.Check(by); err != nil {
+		return job.JobSwitch{}, err
+	}
+	return s.store.JobSwitch(ctx)
+}
+
+// Versions returns a page of a job's versions, latest first.
+func (s *Service) Versions(ctx context.Context, by access.Caller, id string, before, limit int) ([]job.JobVersion, error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, err
+	}
+	return s.store.JobVersions(ctx, id, before, limit)
+}
+
+// Version returns one version of a job.
+func (s *Service) Version(ctx context.Context, by access.Caller, id string, version int) (job.JobVersion, error) {
+	found, err := s.Versions(ctx, by, id, version+1, 1)
+	if err != nil {
+		return job.JobVersion{}, err
+	}
+	if len(found) == 0 || found[0].Version != version {
+		return job.JobVersion{}, job.NoSuchJobVersion(version)
+	}
+	return found[0], nil
+}
+
+// Run returns one.
+func (s *Service) Run(ctx context.Context, by access.Caller, id string) (job.Run, error) {
+	if err := MayRead.Check(by); err != nil {
+		return job.Run{}, err
+	}
+	return s.store.Run(ctx, id)
+}
+
+// Runs returns a page of runs, latest first.
+func (s *Service) Runs(ctx context.Context, by access.Caller, query store.RunQuery) ([]job.Run, error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, err
+	}
+	return s.store.ListRuns(ctx, query)
+}
+
+// Alerts returns a page of alerts, latest first.
+func (s *Service) Alerts(ctx context.Context, by access.Caller, query store.AlertQuery) ([]alert.Alert, error) {
+	if err := MayRead.Check(by); err != nil {
+		return nil, err
+	}
+	return s.store.ListAlerts(ctx, query)
+}

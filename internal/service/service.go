@@ -1,0 +1,99 @@
+// Package service puts together the services of one node, and says when each does its upkeep.
+//
+// Each package below it owns one capability: who may, its reads, its writes, their audit and its
+// upkeep. It exports its rules by name. A method that a person, a job or an event can reach
+// takes the caller and checks one of them, and the zero caller may do nothing.
+package service
+
+import (
+	"cmp"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/backup"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
+	"github.com/kingfleet/kingfleet/internal/service/demand"
+	"github.com/kingfleet/kingfleet/internal/service/devices"
+	"github.com/kingfleet/kingfleet/internal/service/homes"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
+	"github.com/kingfleet/kingfleet/internal/service/nodes"
+	"github.com/kingfleet/kingfleet/internal/service/people"
+	"github.com/kingfleet/kingfleet/internal/service/provisioning"
+	"github.com/kingfleet/kingfleet/internal/service/retention"
+	"github.com/kingfleet/kingfleet/internal/service/rollup"
+	"github.com/kingfleet/kingfleet/internal/service/settings"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// Config is what the services need of their node. Those from Housekeeper on matter only to Upkeep.
+type Config struct {
+	Store    *store.Store
+	Readings store.Telemetry
+	Registry *registry.Registry
+	Snapshot func() (*backup.Snapshot, error) // nil where the state is in PostgreSQL
+	Log      *slog.Logger
+
+	// These take their defaults if they are zero.
+	ScaleUnitSize int
+	Limits        guard.Limits
+	RollupWindow  time.Duration
+
+	EventLimits demand.Limits
+
+	// Housekeeper returns a lease if the work that is needed once in a cluster falls to this node.
+	Housekeeper func() (fleet.Lease, bool)
+	// Publish is as in rollup.Config.
+	Publish func(reading.Rollup)
+
+	CommandRetention, AuditRetention, ReadingRetention time.Duration
+}
+
+// All are the services of one node.
+type All struct {
+	Backup       *backup.Service
+	Commands     *commands.Service
+	Demand       *demand.Service
+	Devices      *devices.Service
+	Homes        *homes.Service
+	Jobs         *jobs.Service
+	Nodes        *nodes.Service
+	People       *people.Service
+	Provisioning *provisioning.Service
+	Retention    *retention.Service
+	Rollup       *rollup.Service
+	Settings     *settings.Service
+
+	config Config
+}
+
+// New puts the services together. It reads nothing, and starts nothing.
+func New(c Config) *All {
+	a := &All{config: c}
+	a.Retention = retention.New(c.Store, c.Readings, time.Now)
+	a.People = people.New(c.Store)
+	a.Nodes = nodes.New(c.Store, c.Registry, c.Log)
+	a.Devices = devices.New(c.Store, c.Readings, c.Registry, cmp.Or(c.ScaleUnitSize, device.DefaultScaleUnitSize))
+	a.Provisioning = provisioning.New(c.Store, c.Registry, a.Devices)
+	a.Commands = commands.New(c.Store, c.Registry, cmp.Or(c.Limits, guard.DefaultLimits))
+	a.Settings = settings.New(c.Store, c.Readings, c.Registry, a.Commands)
+	a.Jobs = jobs.New(c.Store, a.Commands)
+	a.Backup = backup.New(c.Store, a.Commands, c.Snapshot, c.Log)
+	a.Rollup = rollup.New(rollup.Config{
+		Store: c.Readings, Log: c.Log, Window: c.RollupWindow, ReadingRetention: c.ReadingRetention,
+		Device: c.Registry.At, Select: c.Registry.Select, ScaleUnits: c.Registry.ScaleUnits,
+		Online: c.Store.Online, RaiseAlert: c.Store.RaiseAlert,
+		RetentionClock: a.Retention.Now, Housekeeper: c.Housekeeper, Publish: c.Publish,
+	})
+	a.Homes = homes.New(c.Store, c.Readings, c.Registry, a.Commands, a.Rollup)
+	a.Demand = demand.New(demand.Config{
+		Store: c.Store, Readings: c.Readings, Registry: c.Registry, Commands: a.Commands, Log: c.Log,
+		Limits: c.EventLimits, Window: max(time.Minute, c.RollupWindow), Lease: c.Housekeeper, Now: time.Now, Seed: rand.Uint64,
+	})
+	return a
+}
