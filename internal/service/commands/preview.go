@@ -37,7 +37,11 @@ func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (P
 	if err != nil {
 		return Preview{}, err
 	}
-	ledger, err := asked.Admit(verdict, s.registry.Exempt())
+	exempt, err := s.store.Exempt(ctx) // as a send will find them; the registry may be behind
+	if err != nil {
+		return Preview{}, err
+	}
+	ledger, err := asked.Admit(verdict, exempt)
 	if err != nil {
 		return Preview{}, err
 	}

@@ -122,6 +122,21 @@ func (f slowFeed) DeviceChanges(ctx context.Context, after fleet.Revision, yield
 	}
 }
 
+func TestPreviewAndSendAgreeOnAnExemptionThatTheRegistryLacks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := servicetest.NewCluster(t)
+		c.A = c.NewNode(registry.New(slowFeed{c.Store}))
+		c.Enroll(servicetest.OnFeeder("spared", "f1"), servicetest.OnFeeder("other", "f1"))
+		_, err := c.B.Devices.Edit(t.Context(), servicetest.Operator, "spared", device.ProfileEdit{Exempt: new(true)})
+		c.Must(err)
+
+		order := servicetest.Shed(fleet.Target{All: true})
+		preview, err := c.A.Commands.Preview(t.Context(), servicetest.Operator, order)
+		c.Must(err)
+		servicetest.Equal(t, []int{preview.Exempt, c.Send(order).Ledger.Counts()[command.Exempt]}, []int{1, 1})
+	})
+}
+
 func TestSlowRegistryNeitherHoldsUpNorWronglyRefusesACommand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := servicetest.NewCluster(t)
