@@ -93,7 +93,7 @@ func (c *serveCommand) config() node.Config {
 			PeerAdvertised: c.Cluster.PeerAdvertised,
 			NewSettings:    c.Cluster.NewSettings,
 		},
-		WaysIn:           c.Transports.config(),
+		Transports:       c.Transports.config(),
 		Scheduler:        c.Scheduler.config(),
 		Events:           c.Limits.events(),
 		Limits:           c.Limits.guard(),

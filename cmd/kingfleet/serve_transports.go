@@ -17,8 +17,8 @@ type transportFlags struct {
 	ActivationTTL  time.Duration     `name:"activation-ttl" env:"KINGFLEET_ACTIVATION_TTL" default:"15m" help:"How long an activation code waits to be entered."`
 }
 
-func (f transportFlags) config() node.WaysIn {
-	return node.WaysIn{
+func (f transportFlags) config() node.Transports {
+	return node.Transports{
 		TLSCert: f.TLSCert, TLSKey: f.TLSKey, MQTTS: f.MQTTS, AllowPlaintext: f.AllowPlaintext,
 		MQTTAdvertised: f.MQTTAdvertised, Endpoints: f.Endpoint, ReportInterval: f.ReportInterval, ActivationTTL: f.ActivationTTL,
 	}

@@ -77,7 +77,7 @@ func (m *Member) Run(ctx context.Context) error {
 	}
 }
 
-// step brings the node's holdings in line with the table. Whatever fails is tried again at the next poll.
+// step brings the node's slots in line with the table. Whatever fails is tried again at the next poll.
 func (m *Member) step(ctx context.Context, table ring.Table) {
 	ctx, cancel := context.WithTimeout(ctx, ringStepTimeout)
 	defer cancel()
@@ -86,14 +86,14 @@ func (m *Member) step(ctx context.Context, table ring.Table) {
 		m.Log.Info("the ring changed", "ring", table.String())
 	}
 
-	held, now := m.Slots.Holdings(), time.Now()
+	leases, now := m.Slots.Holdings(), time.Now()
 	switch {
-	case m.withdrawn && held.Fresh(now):
+	case m.withdrawn && leases.Fresh(now):
 		m.Log.Info("the store is back; rejoining the ring")
 		m.withdrawn = false
 		m.membership.Rejoin()
 	case m.withdrawn:
-	case held.Lost(now):
+	case leases.Lost(now):
 		m.Log.Warn("the store has not answered lately; leaving the ring until it does")
 		m.withdrawn = true
 		m.Slots.Release(func(fleet.Slot) bool { return false })

@@ -41,16 +41,21 @@ func (s *Service) Survey(ctx context.Context, sub *store.Submission) error {
 
 // Judge returns what earlier commands mean, as of now, for one that is yet to be sent.
 func (s *Service) Judge(ctx context.Context, asked guard.Case) (*guard.Verdict, error) {
-	return commandtx.Judge(history{ctx, s.store}, asked)
+	return commandtx.Judge(History(ctx, s.store), asked)
 }
 
-// history reads the commands outside any transaction.
+// History reads the commands outside any transaction, until ctx ends.
+func History(ctx context.Context, store *store.Store) commandtx.History { return history{ctx, store} }
+
 type history struct {
 	ctx   context.Context
 	store *store.Store
 }
 
 func (h history) ByTrait(query store.TraitQuery) ([]*command.Record, error) {
+	if err := h.ctx.Err(); err != nil {
+		return nil, err
+	}
 	return h.store.CommandsByTrait(h.ctx, query)
 }
 

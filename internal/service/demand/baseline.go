@@ -29,7 +29,7 @@ type baselineQuery struct {
 	spans        []span
 	actedAt      time.Time // when they were first meant to change their load
 	zone         *time.Location
-	holds        holds // since lookBack(actedAt)
+	curtailments curtailments // since lookBack(actedAt)
 	maxUnratedKW float64
 }
 
@@ -49,13 +49,13 @@ func (b *baseline) adjustment(i int) float64 { return b.kw[i] / cmp.Or(b.usualKW
 // baselineFor returns nil, and notes why, if the readings allow no baseline.
 func (s *Service) baselineFor(ctx context.Context, q baselineQuery, n *notes) (*baseline, error) {
 	disturbed := func(over span) bool {
-		touched := q.holds.unsettled(over).AndCardinality(q.sample.devices)
-		return over.from.Before(q.holds.unknownBefore) || float64(touched) > disturbingShare*float64(q.sample.devices.GetCardinality())
+		touched := q.curtailments.unsettled(over).AndCardinality(q.sample.devices)
+		return over.from.Before(q.curtailments.unknownBefore) || float64(touched) > disturbingShare*float64(q.sample.devices.GetCardinality())
 	}
 	b := &baseline{calmUntil: q.actedAt}
 	lead := func() span { return span{b.calmUntil.Add(-latestLength - earlierLength), b.calmUntil} }
 	for disturbed(lead()) {
-		if b.calmUntil = q.holds.startBefore(b.calmUntil); q.actedAt.Sub(b.calmUntil) > maxCalmAge {
+		if b.calmUntil = q.curtailments.startBefore(b.calmUntil); q.actedAt.Sub(b.calmUntil) > maxCalmAge {
 			n.add("There is no baseline: other sheds left no calm hours in the %.0f before.", maxCalmAge.Hours())
 			return nil, nil
 		}

@@ -114,10 +114,10 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 			return err
 		}
 	}
-	holding := roaring.AndNot(m.holding(a), others.rivals(e, span{m.now, e.EndsAt})) // a newer shed would take the place of theirs
-	if e.DutyPercent > 0 && !holding.IsEmpty() && !deepenedLately(e, m.now) {
-		e.DutyPercent = deeperDuty(e, typical, int(holding.GetCardinality()), c.shortKW)
-		m.call(event.CallToRenew, holding, span{m.now, e.EndsAt})
+	curtailed := roaring.AndNot(m.curtailed(a), others.rivals(e, span{m.now, e.EndsAt})) // a newer shed would take the place of theirs
+	if e.DutyPercent > 0 && !curtailed.IsEmpty() && !deepenedLately(e, m.now) {
+		e.DutyPercent = deeperDuty(e, typical, int(curtailed.GetCardinality()), c.shortKW)
+		m.call(event.CallToRenew, curtailed, span{m.now, e.EndsAt})
 	}
 	return nil
 }
@@ -129,19 +129,19 @@ func (s *Service) extend(ctx context.Context, m *move, a answers) error {
 	if err != nil {
 		return err
 	}
-	holding, added := roaring.And(m.holding(a), s.config.Registry.Enrolled()), span{later(m.now, e.CalledUntil), e.EndsAt}
-	bars, err := s.barsOn(ctx, h, holding, added)
+	curtailed, added := roaring.And(m.curtailed(a), s.config.Registry.Enrolled()), span{later(m.now, e.CalledUntil), e.EndsAt}
+	bars, err := s.barsOn(ctx, h, curtailed, added)
 	if err != nil {
 		return err
 	}
-	allowed, _ := bars.sift(holding)
+	allowed, _ := bars.sift(curtailed)
 	m.call(event.CallToRenew, allowed, added)
 	e.CalledUntil = e.EndsAt
 	return s.notePassed(ctx, m, h, allowed, added)
 }
 
 // callReserves calls up to count more devices, and enlists more of the target if the reserves run out.
-func (s *Service) callReserves(ctx context.Context, m *move, others holds, count int) (called int, err error) {
+func (s *Service) callReserves(ctx context.Context, m *move, others curtailments, count int) (called int, err error) {
 	e := &m.Event
 	h, err := s.historyFor(ctx, e)
 	if err != nil {

@@ -33,14 +33,14 @@ func (f *findings) examine(e *event.Event, t *trace, h habit, s stint, now time.
 	}
 
 	// Past its last reading, a unit's load is a guess, and no ground for blame.
-	held := span{s.from, earlier(earlier(s.to, cmp.Or(nearedAt, now)), t.heardAt)}
+	curtailed := span{s.from, earlier(earlier(s.to, cmp.Or(nearedAt, now)), t.heardAt)}
 	gainKW := h.gainKW(s.dutyPercent)
-	if !h.reliable || held.length() < dutyPeriod || gainKW <= judgingMargin*h.usualKW {
+	if !h.reliable || curtailed.length() < dutyPeriod || gainKW <= judgingMargin*h.usualKW {
 		return
 	}
 	// A cap binds only over whole periods.
-	held.to = held.from.Add(held.length().Truncate(dutyPeriod))
-	if kw, known := t.load(held); known && kw > h.usualKW-gainKW/2 {
+	curtailed.to = curtailed.from.Add(curtailed.length().Truncate(dutyPeriod))
+	if kw, known := t.load(curtailed); known && kw > h.usualKW-gainKW/2 {
 		f.noEffect = append(f.noEffect, event.NoEffect{Device: t.device.ID, ExpectedKW: round(h.usualKW), LoadKW: round(kw)})
 	}
 }

@@ -82,16 +82,16 @@ func (s *Service) subjectOf(ctx context.Context, r *event.MeasurementRequest) (*
 		return nil, err
 	}
 	now := s.config.Now().UTC()
-	held := holds{list: holdsOf(shed, online, now)}
-	devices := roaring.AndNot(held.devices(func(*hold) bool { return true }), shed.Ledger.In(command.Held, command.Queued))
+	curtailed := curtailments{list: curtailmentsOf(shed, online, now)}
+	devices := roaring.AndNot(curtailed.devices(func(*curtailment) bool { return true }), shed.Ledger.In(command.Held, command.Queued))
 
 	// A shed that was withdrawn is over once most of its devices are free.
 	r.Target, r.StartsAt, r.EndsAt = shed.Target, shed.Start(), earlier(shed.EndsAt, now)
-	slices.SortFunc(held.list, func(a, b hold) int { return a.resumedAt.Compare(b.resumedAt) })
+	slices.SortFunc(curtailed.list, func(a, b curtailment) int { return a.resumedAt.Compare(b.resumedAt) })
 	var free uint64
-	for _, h := range held.list {
-		if free += h.devices.AndCardinality(devices); 2*free > devices.GetCardinality() {
-			r.EndsAt = earlier(r.EndsAt, h.resumedAt)
+	for _, c := range curtailed.list {
+		if free += c.devices.AndCardinality(devices); 2*free > devices.GetCardinality() {
+			r.EndsAt = earlier(r.EndsAt, c.resumedAt)
 		}
 	}
 	if devices.IsEmpty() || !r.EndsAt.After(r.StartsAt) {
@@ -128,7 +128,7 @@ func (s *Service) fillMeasurement(ctx context.Context, m *event.Measurement, dev
 	}
 
 	q.sample.devices = c.measured
-	if q.holds, err = s.holdsOn(ctx, c.measured, lookBack(window.from), maxHoldBytes); err != nil {
+	if q.curtailments, err = s.curtailmentsOn(ctx, c.measured, lookBack(window.from), maxCurtailmentBytes); err != nil {
 		return err
 	}
 	b, err := s.baselineFor(ctx, q, n)

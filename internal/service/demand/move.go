@@ -79,7 +79,7 @@ func (m *move) stagger(kind event.CallKind, devices []fleet.DeviceNumber, over s
 }
 
 // release lets devices go within two steps. Withdrawal alone would leave them
-// held for the restore, and a restore command would also end sheds that are not
+// curtailed for the restore, and a restore command would also end sheds that are not
 // this event's. So a brief shed with a brief resumption takes the place of theirs.
 func (m *move) release(devices *roaring.Bitmap) { m.releaseAt(m.Event.DutyPercent, devices) }
 
@@ -104,15 +104,15 @@ func (m *move) audited(ctx context.Context) context.Context {
 	return ctx
 }
 
-// holding returns the devices that are to shed until the end of the latest calls.
-func (m *move) holding(a answers) *roaring.Bitmap {
-	holding := roaring.New()
+// curtailed returns the devices that are to shed until the end of the latest calls.
+func (m *move) curtailed(a answers) *roaring.Bitmap {
+	curtailed := roaring.New()
 	for device, stint := range stintsOf(&m.Event) {
 		if stint.to.Equal(m.Event.CalledUntil) && a.standing.Contains(device) {
-			holding.Add(device)
+			curtailed.Add(device)
 		}
 	}
-	return holding
+	return curtailed
 }
 
 func (s *Service) commit(ctx context.Context, m *move) error {

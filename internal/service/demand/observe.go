@@ -11,7 +11,7 @@ import (
 )
 
 // observe reads what an event's devices are doing.
-func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others holds, now time.Time) (*view, error) {
+func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others curtailments, now time.Time) (*view, error) {
 	roster := e.Roster()
 	upsets := others.upsets(e, roster, now)
 	habits, err := s.habitsOf(ctx, e, roster, upsets)
@@ -39,7 +39,7 @@ func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others
 			place[device] = len(v.units)
 			v.units = append(v.units, unit{
 				device: device, stint: stint,
-				holding:   a.standing.Contains(device) && stint.to.After(now),
+				curtailed: a.standing.Contains(device) && stint.to.After(now),
 				precooled: precooled.Contains(device),
 			})
 		}

@@ -98,7 +98,7 @@ func (s *Service) inTarget(target fleet.Target) *roaring.Bitmap {
 }
 
 // available returns those of some devices that may be called now, and why the others may not.
-func (s *Service) available(ctx context.Context, h *history, others holds, devices *roaring.Bitmap, now time.Time) (*roaring.Bitmap, exclusions, error) {
+func (s *Service) available(ctx context.Context, h *history, others curtailments, devices *roaring.Bitmap, now time.Time) (*roaring.Bitmap, exclusions, error) {
 	e := h.event
 	online, err := s.config.Store.Online(ctx)
 	if err != nil {
@@ -119,6 +119,6 @@ func (s *Service) available(ctx context.Context, h *history, others holds, devic
 // among them by a second lot. The others keep their order.
 func (p *pool) enlist(seed uint64, callableCount, controlCount int) (callable, control []fleet.DeviceNumber) {
 	chosen := p.eligible[:callableCount+controlCount]
-	held := lowestLots(^seed, chosen, controlCount, 1)
-	return slices.DeleteFunc(slices.Clone(chosen), held.Contains), held.ToArray()
+	drawn := lowestLots(^seed, chosen, controlCount, 1)
+	return slices.DeleteFunc(slices.Clone(chosen), drawn.Contains), drawn.ToArray()
 }

@@ -77,11 +77,11 @@ func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now ti
 		trials[i].span = spans[i]
 	}
 
-	held, err := s.holdsOn(ctx, e.Roster(), lookBack(firstAction(e)), maxHoldBytes)
+	curtailed, err := s.curtailmentsOn(ctx, e.Roster(), lookBack(firstAction(e)), maxCurtailmentBytes)
 	if err != nil {
 		return r, err
 	}
-	found, err := s.fillTrials(ctx, e, a, held.except(e), trials, until)
+	found, err := s.fillTrials(ctx, e, a, curtailed.except(e), trials, until)
 	if err != nil {
 		return r, err
 	}
@@ -93,7 +93,7 @@ func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now ti
 	var n, baselineNotes notes
 	b, err := s.baselineFor(ctx, baselineQuery{
 		sample: s.sampleOf(e.Callable.Bitmap(), quickSample), spans: spans, actedAt: firstAction(e),
-		zone: zone, holds: held, maxUnratedKW: e.MaxUnratedKW,
+		zone: zone, curtailments: curtailed, maxUnratedKW: e.MaxUnratedKW,
 	}, &baselineNotes)
 	if err != nil {
 		return r, err
@@ -122,7 +122,7 @@ func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now ti
 }
 
 // fillTrials enters each device in the trials for which it has readings, unless another shed had it then.
-func (s *Service) fillTrials(ctx context.Context, e *event.Event, a answers, others holds, trials []trial, until time.Time) (*findings, error) {
+func (s *Service) fillTrials(ctx context.Context, e *event.Event, a answers, others curtailments, trials []trial, until time.Time) (*findings, error) {
 	over, stints, found := referenceHour(e), stintsOf(e), new(findings)
 	rivals := make([]*roaring.Bitmap, len(trials))
 	for i := range trials {

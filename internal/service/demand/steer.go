@@ -49,7 +49,7 @@ const (
 type unit struct {
 	device fleet.DeviceNumber
 	stint
-	holding   bool // its shed stands, and it has not refused
+	curtailed bool // its shed stands, and it has not refused
 	precooled bool
 
 	expectedKW float64 // with no event
@@ -93,17 +93,17 @@ func (v *view) reduction(dutyPercent float64) (totalKW, doubtfulKW float64) {
 		switch {
 		case u.measured:
 			kw = u.expectedKW - u.loadKW
-			if age := v.now.Sub(u.from); u.holding && !u.precooled { // its average still shows coasting that is over
+			if age := v.now.Sub(u.from); u.curtailed && !u.precooled { // its average still shows coasting that is over
 				kw -= typical.coastingKW(dutyPercent, max(0, age-steeringSpan), age) - typical.coastingKW(dutyPercent, age, age)
 			}
 		case u.released:
 			kw = typical.usualKW - typical.peakKW
-		case u.holding && u.precooled:
+		case u.curtailed && u.precooled:
 			kw = typical.usualKW
-		case u.holding:
+		case u.curtailed:
 			kw = typical.firstGainKW(dutyPercent)
 		}
-		if totalKW += kw; u.holding && v.now.Sub(u.from) < coasting {
+		if totalKW += kw; u.curtailed && v.now.Sub(u.from) < coasting {
 			doubtfulKW += kw
 		}
 	}
@@ -125,7 +125,7 @@ func steer(e *event.Event, v *view) correction {
 	slices.SortFunc(v.units, func(a, b unit) int { return cmp.Or(cmp.Compare(b.indoorC, a.indoorC), cmp.Compare(a.device, b.device)) })
 	for i := range v.units {
 		u := &v.units[i]
-		if !u.holding || u.from.After(v.now) {
+		if !u.curtailed || u.from.After(v.now) {
 			continue
 		}
 		spent := u.indoorC >= e.CeilingC-nearCeilingC && v.now.Sub(u.from) >= rotationAfter && e.EndsAt.Sub(v.now) >= rotationAfter
@@ -141,9 +141,9 @@ func steer(e *event.Event, v *view) correction {
 	return c
 }
 
-// deeperDuty is the duty cap at which the units that hold would make up a shortfall.
-func deeperDuty(e *event.Event, typical habit, holding int, shortKW float64) float64 {
-	return max(0, math.Floor(e.DutyPercent-100*shortKW/(float64(holding)*typical.peakKW)))
+// deeperDuty is the duty cap at which the curtailed units would make up a shortfall.
+func deeperDuty(e *event.Event, typical habit, curtailed int, shortKW float64) float64 {
+	return max(0, math.Floor(e.DutyPercent-100*shortKW/(float64(curtailed)*typical.peakKW)))
 }
 
 // deepenedLately reports whether the units' averages have yet to show the last change of duty.

@@ -49,7 +49,7 @@ type answers struct {
 	standing           *roaring.Bitmap // neither refused nor withdrawn
 }
 
-// torn returns the units that themselves declined one shed, and may still be held by another.
+// torn returns the units that themselves declined one shed, and may still be curtailed by another.
 func (a answers) torn() *roaring.Bitmap {
 	return roaring.AndNot(roaring.And(a.declined, a.accepted), a.optedOut)
 }

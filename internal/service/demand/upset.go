@@ -17,43 +17,43 @@ const maxCalmAge = 12 * time.Hour
 // An upset is what other sheds have done to a device since an event's reference hour began.
 type upset struct {
 	calmUntil  time.Time // the end of its last calm hour, up to the reference hour's
-	changedAt  time.Time // when they last took hold of it, or let it go
-	held       bool
+	changedAt  time.Time // when they last curtailed it, or let it go
+	curtailed  bool
 	recovering bool // it has been let go, and its house has yet to catch up
 }
 
-// othersOn reads the holds on some devices that bear on an event's plan and steering, less its own.
-func (s *Service) othersOn(ctx context.Context, e *event.Event, devices *roaring.Bitmap) (holds, error) {
-	limit := maxHoldBytes
+// othersOn reads the curtailments on some devices that bear on an event's plan and steering, less its own.
+func (s *Service) othersOn(ctx context.Context, e *event.Event, devices *roaring.Bitmap) (curtailments, error) {
+	limit := maxCurtailmentBytes
 	if e.Priority == command.Emergency {
-		limit = quickHoldBytes
+		limit = quickCurtailmentBytes
 	}
-	hs, err := s.holdsOn(ctx, devices, e.PlannedAt.Add(-maxCalmAge), limit)
-	return hs.except(e), err
+	cs, err := s.curtailmentsOn(ctx, devices, e.PlannedAt.Add(-maxCalmAge), limit)
+	return cs.except(e), err
 }
 
 // upsets returns those of some devices that have one.
-func (hs holds) upsets(e *event.Event, devices *roaring.Bitmap, now time.Time) map[fleet.DeviceNumber]upset {
+func (cs curtailments) upsets(e *event.Event, devices *roaring.Bitmap, now time.Time) map[fleet.DeviceNumber]upset {
 	upsets := make(map[fleet.DeviceNumber]upset)
-	touched := roaring.And(devices, hs.unsettled(span{referenceHour(e).from, now}))
-	for _, h := range hs.list {
-		if h.from.After(now) {
+	touched := roaring.And(devices, cs.unsettled(span{referenceHour(e).from, now}))
+	for _, c := range cs.list {
+		if c.from.After(now) {
 			continue
 		}
-		held, changedAt := now.Before(h.resumedAt), h.from
-		if !now.Before(h.to) {
-			changedAt = earlier(h.resumedAt, now.Add(-time.Second))
+		curtailed, changedAt := now.Before(c.resumedAt), c.from
+		if !now.Before(c.to) {
+			changedAt = earlier(c.resumedAt, now.Add(-time.Second))
 		}
-		for device := range roaring.Values(roaring.And(h.devices, touched)) {
+		for device := range roaring.Values(roaring.And(c.devices, touched)) {
 			u, seen := upsets[device]
 			if !seen {
 				u.calmUntil = e.PlannedAt
 			}
-			if h.unsettled().overlaps(hourBefore(u.calmUntil)) {
-				u.calmUntil = h.from
+			if c.unsettled().overlaps(hourBefore(u.calmUntil)) {
+				u.calmUntil = c.from
 			}
-			u.changedAt, u.held = later(u.changedAt, changedAt), u.held || held
-			u.recovering = !u.held && (u.recovering || now.Before(h.unsettled().to))
+			u.changedAt, u.curtailed = later(u.changedAt, changedAt), u.curtailed || curtailed
+			u.recovering = !u.curtailed && (u.recovering || now.Before(c.unsettled().to))
 			upsets[device] = u
 		}
 	}

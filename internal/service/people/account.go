@@ -13,7 +13,7 @@ import (
 // User, it holds the credentials that belong to nobody.
 type account struct {
 	store.PeopleChange
-	held []access.Credential // oldest first, less those that the change revokes
+	credentials []access.Credential // oldest first, less those that the change revokes
 }
 
 // change applies an edit to an account, and again if another writer came between.
@@ -28,10 +28,10 @@ func (s *Service) change(ctx context.Context, name string, edit func(*account) e
 			user.Version++
 			a.User = &user
 		}
-		if a.held, err = s.store.CredentialsOf(ctx, name); err != nil {
+		if a.credentials, err = s.store.CredentialsOf(ctx, name); err != nil {
 			return nil, err
 		}
-		slices.SortFunc(a.held, byAge)
+		slices.SortFunc(a.credentials, byAge)
 		if err := edit(&a); err != nil {
 			return nil, err
 		}
@@ -51,17 +51,17 @@ func ofKind(kinds ...access.CredentialKind) selector {
 
 func withID(id string) selector { return func(c access.Credential) bool { return c.ID == id } }
 
-func (a *account) holds(chosen selector) []access.Credential {
-	return slices.DeleteFunc(slices.Clone(a.held), func(c access.Credential) bool { return !chosen(c) })
+func (a *account) find(chosen selector) []access.Credential {
+	return slices.DeleteFunc(slices.Clone(a.credentials), func(c access.Credential) bool { return !chosen(c) })
 }
 
 // revoke reports whether it found anything to revoke.
 func (a *account) revoke(chosen selector) bool {
-	found := a.holds(chosen)
+	found := a.find(chosen)
 	for _, c := range found {
 		a.Revoke = append(a.Revoke, c.ID)
 	}
-	a.held = slices.DeleteFunc(a.held, chosen)
+	a.credentials = slices.DeleteFunc(a.credentials, chosen)
 	return len(found) > 0
 }
 

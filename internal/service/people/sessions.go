@@ -59,7 +59,7 @@ func (s *Service) checkPassword(ctx context.Context, name, hash, password string
 }
 
 func (a *account) startSession(ctx context.Context) Grant {
-	sessions := a.holds(ofKind(access.Session))
+	sessions := a.find(ofKind(access.Session))
 	for _, old := range sessions[:max(0, len(sessions)+1-maxSessions)] {
 		a.revoke(withID(old.ID))
 	}
@@ -114,7 +114,7 @@ func (s *Service) ChangePassword(ctx context.Context, by access.Caller, current,
 		return err
 	}
 	_, err = s.change(ctx, by.User.Name, func(a *account) error {
-		if len(a.holds(withID(by.Credential.ID))) == 0 {
+		if len(a.find(withID(by.Credential.ID))) == 0 {
 			return fleet.Unidentifiedf("the session has ended; sign in again")
 		}
 		a.setPassword(hash, by.Credential.ID)

@@ -34,7 +34,7 @@ func (s *Service) SetUp(ctx context.Context, adminToken string) (welcome Welcome
 		}
 		if adminToken != "" {
 			a.setAdminToken(adminToken)
-		} else if noUsers && len(a.holds(ofKind(access.Token))) == 0 {
+		} else if noUsers && len(a.find(ofKind(access.Token))) == 0 {
 			welcome.Token = fleet.NewKey()
 			a.setAdminToken(welcome.Token)
 		}
@@ -47,7 +47,7 @@ func (a *account) setAdminToken(secret string) {
 	token := access.NewCredential(access.Token, secret, "", time.Now(), 0)
 	token.Name, token.Access = adminTokenName, access.Access{Role: access.Administrator}
 	a.revoke(func(c access.Credential) bool { return c.Name == adminTokenName && c.ID != token.ID })
-	if len(a.holds(withID(token.ID))) == 0 {
+	if len(a.find(withID(token.ID))) == 0 {
 		a.issue(Grant{Credential: token})
 	}
 }

@@ -24,7 +24,7 @@ func (s *Service) NewToken(ctx context.Context, by access.Caller, name string, g
 	token.Name, token.Access = name, granted.GivenAt(token.CreatedAt)
 	store.AuditOf(ctx).Note("token", token.ID)
 	_, err := s.change(ctx, token.User, func(a *account) error {
-		tokens := a.holds(ofKind(access.Token))
+		tokens := a.find(ofKind(access.Token))
 		switch {
 		case len(tokens) >= maxTokens:
 			return fleet.OverLimitf("you already have %d tokens; revoke some", len(tokens))

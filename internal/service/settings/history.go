@@ -8,12 +8,10 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
-
-// historyPage bounds the commands that are read at once. A wide one may take a megabyte.
-const historyPage = 64
 
 // A search looks for the last command of one name that each device has had.
 type search struct {
@@ -37,30 +35,34 @@ func missed(c *command.Record) *roaring.Bitmap {
 }
 
 // last yields each command that a search finds, latest first, with the devices for which it is the last.
-func (s *Service) last(ctx context.Context, q search, devices *roaring.Bitmap, yield func(*command.Record, *roaring.Bitmap)) error {
-	wanted := devices.Clone()
-	query := store.TraitQuery{Trait: command.Lasting, Since: q.since, Below: q.below, Limit: historyPage}
-	for more := true; more && !wanted.IsEmpty(); {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		query.Near = commandtx.Near(wanted)
-		page, err := s.store.CommandsByTrait(ctx, query)
-		if err != nil {
-			return err
-		}
-		for _, c := range page {
-			if query.Below = c.Place(); c.Name != q.name {
-				continue
-			}
-			if found := roaring.And(q.had(c), wanted); !found.IsEmpty() {
-				wanted.AndNot(found)
-				yield(c, found)
-			}
-		}
-		more = len(page) == historyPage
+func (s *Service) last(ctx context.Context, q search, devices *roaring.Bitmap, yield func(*command.Record, *roaring.Bitmap)) (err error) {
+	if devices.IsEmpty() {
+		return nil
 	}
-	return nil
+	h := narrowing{commands.History(ctx, s.store), devices.Clone()}
+	for c := range commandtx.Search(h, store.TraitQuery{Trait: command.Lasting, Since: q.since, Below: q.below}, &err) {
+		if c.Name != q.name {
+			continue
+		}
+		if found := roaring.And(q.had(c), h.wanted); !found.IsEmpty() {
+			h.wanted.AndNot(found)
+			if yield(c, found); h.wanted.IsEmpty() {
+				break
+			}
+		}
+	}
+	return err
+}
+
+// narrowing asks for each page about only the devices that are still wanted, once those are few.
+type narrowing struct {
+	commandtx.History
+	wanted *roaring.Bitmap
+}
+
+func (n narrowing) ByTrait(query store.TraitQuery) ([]*command.Record, error) {
+	query.Near = commandtx.Near(n.wanted)
+	return n.History.ByTrait(query)
 }
 
 // earlierValues returns the value that each device had before a command, where that is known:

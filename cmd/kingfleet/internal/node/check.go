@@ -23,7 +23,7 @@ func (c *Config) Check() error {
 func (c *Config) checkAddresses() error {
 	taken := make(map[string]string)
 	for _, l := range []struct{ flag, addr string }{
-		{"--http", c.HTTP}, {"--mqtt", c.MQTT}, {"--mqtts", c.WaysIn.MQTTS}, {"--peer", c.Cluster.Peer},
+		{"--http", c.HTTP}, {"--mqtt", c.MQTT}, {"--mqtts", c.Transports.MQTTS}, {"--peer", c.Cluster.Peer},
 	} {
 		if l.addr == "" {
 			continue
@@ -42,10 +42,10 @@ func (c *Config) checkAddresses() error {
 }
 
 func (c *Config) checkCertificate() error {
-	if c.WaysIn.TLSCert == "" {
+	if c.Transports.TLSCert == "" {
 		return nil
 	}
-	return (&certificate{certFile: c.WaysIn.TLSCert, keyFile: c.WaysIn.TLSKey}).load()
+	return (&certificate{certFile: c.Transports.TLSCert, keyFile: c.Transports.TLSKey}).load()
 }
 
 func (c *Config) checkStores() error {

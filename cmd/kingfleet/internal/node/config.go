@@ -28,11 +28,11 @@ type Config struct {
 	// AdminToken replaces the administrator's token, if it is set.
 	AdminToken string
 
-	WaysIn    WaysIn
-	Cluster   ClusterConfig
-	Scheduler scheduler.Settings
-	Limits    guard.Limits
-	Events    demand.Limits
+	Transports Transports
+	Cluster    ClusterConfig
+	Scheduler  scheduler.Settings
+	Limits     guard.Limits
+	Events     demand.Limits
 
 	ScaleUnitSize    int
 	CommandRetention time.Duration
@@ -74,12 +74,12 @@ func (c *Config) Validate() error {
 	if err := rollup.ValidateWindow(c.RollupWindow); err != nil {
 		return fmt.Errorf("--rollup-window: %w", err)
 	}
-	if err := cmp.Or(validateLimits(c.Limits), validateEventLimits(c.Events), c.validateWaysIn(), c.checkPlaintext()); err != nil {
+	if err := cmp.Or(validateLimits(c.Limits), validateEventLimits(c.Events), c.validateTransports(), c.checkPlaintext()); err != nil {
 		return err
 	}
 	peerHost, _, _ := net.SplitHostPort(c.Cluster.Peer)
 	switch {
-	case c.HTTP == "" || c.MQTT == "" && c.WaysIn.MQTTS == "":
+	case c.HTTP == "" || c.MQTT == "" && c.Transports.MQTTS == "":
 		return errors.New("--http needs an address, such as 127.0.0.1:8080, and so does --mqtt or --mqtts")
 	case c.ScaleUnitSize < 1:
 		return fmt.Errorf("--scale-unit-size is %d; give a number of devices, such as 50000", c.ScaleUnitSize)

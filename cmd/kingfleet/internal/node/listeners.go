@@ -34,8 +34,8 @@ type listeners struct {
 }
 
 func (l *listeners) open(ctx context.Context, config *Config) (err error) {
-	if ways := config.WaysIn; ways.TLSCert != "" {
-		l.certificate = &certificate{certFile: ways.TLSCert, keyFile: ways.TLSKey}
+	if t := config.Transports; t.TLSCert != "" {
+		l.certificate = &certificate{certFile: t.TLSCert, keyFile: t.TLSKey}
 		if err := l.certificate.load(); err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (l *listeners) open(ctx context.Context, config *Config) (err error) {
 	if l.mqtt, err = listen(ctx, broker.Listen, "--mqtt", config.MQTT, nil); err != nil {
 		return err
 	}
-	if l.mqtts, err = listen(ctx, broker.Listen, "--mqtts", config.WaysIn.MQTTS, l.certificate); err != nil || !config.clustered() {
+	if l.mqtts, err = listen(ctx, broker.Listen, "--mqtts", config.Transports.MQTTS, l.certificate); err != nil || !config.clustered() {
 		return err
 	}
 	l.peer, err = listen(ctx, broker.Listen, "--peer", config.Cluster.Peer, nil)

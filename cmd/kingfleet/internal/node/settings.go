@@ -51,8 +51,8 @@ func (c *Config) shared() sharedSettings {
 		RunRetention:     fleet.Duration(jobs.RunRetention),
 		RollupWindow:     fleet.Duration(c.RollupWindow),
 		ResendAfter:      fleet.Duration(c.ResendAfter),
-		ReportInterval:   fleet.Duration(c.WaysIn.ReportInterval),
-		ActivationTTL:    fleet.Duration(c.WaysIn.ActivationTTL),
+		ReportInterval:   fleet.Duration(c.Transports.ReportInterval),
+		ActivationTTL:    fleet.Duration(c.Transports.ActivationTTL),
 		SessionTimeout:   fleet.Duration(c.Cluster.SessionTimeout),
 
 		AlertWebhook:       digest(jobs.AlertWebhook),

@@ -13,8 +13,8 @@ import (
 	"github.com/kingfleet/kingfleet/broker"
 )
 
-// WaysIn says how devices reach a node, and what they are told when they enroll themselves.
-type WaysIn struct {
+// Transports say how devices reach a node, and what they are told when they enroll themselves.
+type Transports struct {
 	// With a certificate, the HTTP listener speaks TLS, and MQTTS may be set.
 	TLSCert, TLSKey string
 	MQTTS           string
@@ -36,21 +36,21 @@ func endpointFields(e *broker.Endpoints) map[string]*string {
 	return map[string]*string{"mqtt": &e.MQTT, "mqtts": &e.MQTTS, "websocket": &e.WebSocket, "http": &e.HTTP}
 }
 
-func (c *Config) validateWaysIn() error {
-	w := &c.WaysIn
+func (c *Config) validateTransports() error {
+	t := &c.Transports
 	switch {
-	case (w.TLSCert == "") != (w.TLSKey == ""):
+	case (t.TLSCert == "") != (t.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together; give both")
-	case w.MQTTS != "" && w.TLSCert == "":
+	case t.MQTTS != "" && t.TLSCert == "":
 		return errors.New("--mqtts needs a certificate; give --tls-cert and --tls-key")
-	case w.ReportInterval < time.Second || w.ActivationTTL < time.Second:
+	case t.ReportInterval < time.Second || t.ActivationTTL < time.Second:
 		return errors.New("--report-interval and --activation-ttl must each be a second or more")
 	}
-	if host, port, _ := net.SplitHostPort(w.MQTTAdvertised); w.MQTTAdvertised != "" && (host == "" || port == "") {
-		return fmt.Errorf("--mqtt-advertised is %q; give host:port, such as node1.example.com:8883", w.MQTTAdvertised)
+	if host, port, _ := net.SplitHostPort(t.MQTTAdvertised); t.MQTTAdvertised != "" && (host == "" || port == "") {
+		return fmt.Errorf("--mqtt-advertised is %q; give host:port, such as node1.example.com:8883", t.MQTTAdvertised)
 	}
 	known := endpointFields(new(broker.Endpoints))
-	for name, endpoint := range w.Endpoints {
+	for name, endpoint := range t.Endpoints {
 		if known[name] == nil {
 			return fmt.Errorf("--endpoint names %q; use one of %v", name, slices.Sorted(maps.Keys(known)))
 		}
@@ -68,8 +68,8 @@ func (c *Config) checkPlaintext() error {
 		return err == nil && !isLoopback(host)
 	}
 	switch {
-	case c.WaysIn.AllowPlaintext:
-	case c.WaysIn.TLSCert == "" && exposed(c.HTTP):
+	case c.Transports.AllowPlaintext:
+	case c.Transports.TLSCert == "" && exposed(c.HTTP):
 		return fmt.Errorf("--http %s would carry keys and passwords off this machine without TLS; give --tls-cert and --tls-key, or --allow-plaintext", c.HTTP)
 	case exposed(c.MQTT):
 		return fmt.Errorf("--mqtt %s would carry keys off this machine without TLS; use --mqtts in its place, or give --allow-plaintext", c.MQTT)
@@ -81,10 +81,10 @@ func (c *Config) checkPlaintext() error {
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
-// endpoints returns the ways in for a device that reached the HTTP listener by host.
+// endpoints returns the addresses for a device that reached the HTTP listener by host.
 func (n *Node) endpoints(host string) broker.Endpoints {
 	e := n.endpointsOfListeners(host)
-	for name, endpoint := range n.config.WaysIn.Endpoints {
+	for name, endpoint := range n.config.Transports.Endpoints {
 		*endpointFields(&e)[name] = endpoint
 	}
 	return e

@@ -94,7 +94,7 @@ func (n *Node) addFronts() error {
 	n.broker = broker.New(broker.Config{
 		Node: n.name, Store: n.stores.core, Readings: n.stores.telemetry, Registry: n.registry, Slots: n.slots, Peer: n.ring.Peer,
 		Provisioning: n.services.Provisioning, Authenticate: n.services.People.IdentifyWatcher,
-		Advertised: c.WaysIn.MQTTAdvertised, Endpoints: n.endpoints, ReportInterval: c.WaysIn.ReportInterval, ActivationTTL: c.WaysIn.ActivationTTL,
+		Advertised: c.Transports.MQTTAdvertised, Endpoints: n.endpoints, ReportInterval: c.Transports.ReportInterval, ActivationTTL: c.Transports.ActivationTTL,
 		Retention: c.ReadingRetention, ResendAfter: c.ResendAfter, Metrics: metrics, Log: c.Log,
 	})
 	engine, err := scheduler.New(scheduler.Config{
