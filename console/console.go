@@ -48,9 +48,11 @@ func New(config Config) http.Handler {
 	s.siteRoutes()
 	s.streamRoutes()
 	s.appRoutes()
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store") // some answers hold keys
-		s.mux.ServeHTTP(w, r)
-	})
+	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store") // some answers hold keys
+	s.mux.ServeHTTP(w, r)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 func eventBody(more string) string {
@@ -46,7 +45,7 @@ func TestBadEventIsRefusedWithItsCause(t *testing.T) {
 
 func TestEventIsCreatedOnceChangedAndCanceled(t *testing.T) {
 	b := newBench(t)
-	request := event.EventRequest{Name: "first", Target: fleet.Target{All: true}, ReduceKW: 5, For: new(fleet.Duration(time.Hour))}
+	request := api.EventRequest{Name: "first", Target: api.Target{All: true}, ReduceKW: 5, For: new(fleet.Duration(time.Hour))}
 	id := must(api.PostOnce[api.Event](t.Context(), b.Client, "/events", request, "key")).ID
 	if again := must(api.PostOnce[api.Event](t.Context(), b.Client, "/events", request, "key")).ID; again != id {
 		t.Errorf("a repeat made event %s beside %s", again, id)

@@ -13,7 +13,7 @@ const adaSignsIn = `{"name":"ada","password":"four unrelated words"}`
 
 // admitAda adds an operator with a password, and returns the headers of her browser.
 func (b *bench) admitAda() http.Header {
-	link := must(api.Post[api.InvitedUser](b.Context(), b.Client, "/users", api.NewUser{Name: "ada", Access: callers['O']})).Link
+	link := must(api.Post[api.InvitedUser](b.Context(), b.Client, "/users", api.NewUser{Name: "ada", Access: api.Access(callers['O'])})).Link
 	return b.browser(scenario{request: "POST /links/redeem", body: `{"code":"` + link.Code + `","password":"four unrelated words"}`})
 }
 
@@ -101,7 +101,7 @@ func TestNullNeverWidensATarget(t *testing.T) {
 func TestAuditLogSaysWhoDidWhatAndHoldsNoSecret(t *testing.T) {
 	b := newBench(t)
 	ada := b.admitAda()
-	issued := must(api.Post[api.IssuedToken](t.Context(), b.Client, "/tokens", api.NewToken{Name: "billing", Access: access.Access{Role: access.Operator}}))
+	issued := must(api.Post[api.IssuedToken](t.Context(), b.Client, "/tokens", api.NewToken{Name: "billing", Access: api.Access{Role: access.Operator}}))
 	b.run([]scenario{
 		{request: "POST /devices", header: ada, body: `{"id":"ac-9","key":"a-key-from-the-factory","exempt":true}`, status: 201},
 		{request: "POST /devices", header: ada, body: `{"id":"ac-9","feeder":"refused"}`, status: 409},

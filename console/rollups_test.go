@@ -32,7 +32,7 @@ func TestRollupsArePagedOldestFirst(t *testing.T) {
 		})
 	}
 	b.check(b.readings.SaveRollups(t.Context(), batch))
-	first := must(api.Call[api.Page[reading.Rollup]](t.Context(), b.Client, http.MethodGet, "/rollups?feeder=f1&limit=2", nil))
+	first := must(api.Call[api.Page[api.Rollup]](t.Context(), b.Client, http.MethodGet, "/rollups?feeder=f1&limit=2", nil))
 	b.run([]scenario{
 		{request: "GET /rollups?feeder=f1&limit=2", status: 200, has: has(`"devices":10`, `"devices":11`), lacks: has(`"devices":12`)},
 		{request: "GET /rollups?feeder=f1&limit=2&cursor=" + first.Next, status: 200, has: has(`"devices":12`, `"next":""`), lacks: has(`"devices":11`)},

@@ -109,7 +109,7 @@ func List[T any](ctx context.Context, c *Client, path string, filter url.Values)
 		query := url.Values{"limit": {strconv.Itoa(MaxPageSize)}}
 		maps.Copy(query, filter)
 		for {
-			page, err := Call[Page[T]](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil)
+			page, err := Get[Page[T]](ctx, c, path+"?"+query.Encode())
 			if err != nil {
 				yield(*new(T), err)
 				return

@@ -5,15 +5,63 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
+
+// A CommandRequest asks for a command.
+type CommandRequest struct {
+	Name       string           `json:"name"`
+	Params     json.RawMessage  `json:"params,omitempty"`
+	Target     Target           `json:"target"`
+	Priority   command.Priority `json:"priority,omitempty"`
+	TTL        *fleet.Duration  `json:"ttl,omitempty"`
+	StartsAt   time.Time        `json:"starts_at,omitzero"`
+	EndsAt     time.Time        `json:"ends_at,omitzero"`
+	For        *fleet.Duration  `json:"for,omitempty"`
+	ReplaceKey string           `json:"replace_key,omitempty"`
+	Rollout    *RolloutPlan     `json:"rollout,omitempty"`
+}
+
+func ShowCommandRequest(r command.CommandRequest) CommandRequest {
+	return CommandRequest{
+		Name: r.Name, Params: r.Params, Target: Target(r.Target), Priority: r.Priority, TTL: r.TTL,
+		StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, ReplaceKey: r.ReplaceKey, Rollout: (*RolloutPlan)(r.Rollout),
+	}
+}
+
+func (r CommandRequest) Model() command.CommandRequest {
+	return command.CommandRequest{
+		Name: r.Name, Params: r.Params, Target: fleet.Target(r.Target), Priority: r.Priority, TTL: r.TTL,
+		StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, ReplaceKey: r.ReplaceKey, Rollout: (*command.RolloutPlan)(r.Rollout),
+	}
+}
+
+// A RolloutPlan sends a command in stages.
+type RolloutPlan struct {
+	Waves            []float64      `json:"waves,omitempty" doc:"The percentage of the devices reached by the end of each wave, such as [1, 10]. A last wave takes the rest."`
+	PerSecond        float64        `json:"per_second,omitempty" doc:"The most devices released in a second."`
+	Pause            fleet.Duration `json:"pause,omitzero" doc:"The wait between two waves."`
+	Deadline         fleet.Duration `json:"deadline,omitzero" doc:"How long a device has to finish, from its release or any later starts_at. One that was online and has not counts as failed. The default is 5m."`
+	MaxFailedPercent *float64       `json:"max_failed_percent,omitempty" doc:"Stop when more than this percentage fail."`
+}
+
+// RolloutProgress is how far a RolloutPlan has come.
+type RolloutProgress struct {
+	Status     command.RolloutStatus `json:"status" enum:"running,paused,stopped,aborted,ended"`
+	Wave       int                   `json:"wave" doc:"The wave under way or next to start. The first is 1."`
+	Reason     string                `json:"reason,omitempty" doc:"Why it stopped."`
+	NextAt     time.Time             `json:"next_at,omitzero" doc:"When it next releases devices or looks at their answers."`
+	DeadlineAt time.Time             `json:"deadline_at,omitzero" doc:"When the wave stops waiting for answers."`
+	CheckAt    time.Time             `json:"check_at,omitzero" doc:"When it next looks for devices that have had a whole deadline to finish."`
+	Overdue    int                   `json:"overdue,omitempty" doc:"Devices that count as failed because they did not finish by the deadline."`
+	Forgiven   int                   `json:"forgiven,omitempty" doc:"Failures that a person saw before resuming, which no longer count."`
+}
 
 // Terms are what a command asks, of whom and when.
 type Terms struct {
 	Name       string           `json:"name"`
 	Params     json.RawMessage  `json:"params"`
-	Target     fleet.Target     `json:"target"`
+	Target     Target           `json:"target"`
 	Priority   command.Priority `json:"priority" enum:"normal,emergency"`
 	TTL        *fleet.Duration  `json:"ttl"`
 	StartsAt   *time.Time       `json:"starts_at"`
@@ -22,7 +70,7 @@ type Terms struct {
 	ReplaceKey string           `json:"replace_key"`
 	Lasting    bool             `json:"lasting" doc:"Whether it overwrites a setting, with no end. Only an undo takes that back."`
 
-	Rollout *command.RolloutPlan `json:"rollout,omitempty"`
+	Rollout *RolloutPlan `json:"rollout,omitempty"`
 }
 
 // A Command is an accepted command and what has become of it so far.
@@ -31,7 +79,7 @@ type Command struct {
 	Seq command.Seq `json:"seq"`
 	Terms
 	Replaces  string         `json:"replaces" doc:"The id of the command whose place this one took."`
-	SentBy    access.Actor   `json:"sent_by"`
+	SentBy    Actor          `json:"sent_by"`
 	CreatedAt time.Time      `json:"created_at"`
 	InForce   bool           `json:"in_force" doc:"Whether a timed command is acting, or is yet to, on any device."`
 	OnHold    bool           `json:"on_hold" doc:"Whether a restored server sends it to no one until it is released."`
@@ -41,7 +89,7 @@ type Command struct {
 	LimitedBy      map[command.Limit]int `json:"limited_by,omitempty" doc:"Divides the count of limited."`
 	CancelDeclined int                   `json:"cancel_declined,omitempty" doc:"The devices that declined its cancel, and may still act on it."`
 
-	Progress *command.RolloutProgress `json:"progress,omitempty" doc:"Present if the command has a rollout."`
+	Progress *RolloutProgress `json:"progress,omitempty" doc:"Present if the command has a rollout."`
 
 	Note string `json:"note,omitempty" doc:"In the answer to a cancel, what that has not done."`
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A Device is an enrolled unit as it stands now.
@@ -31,6 +32,40 @@ type Device struct {
 	MovedAt      time.Time         `json:"moved_at,omitzero" doc:"When its housing unit last changed."`
 	Flagged      int64             `json:"flagged,omitempty" doc:"How many of its messages were not wholly understood; its trace says why. It starts again after a week with none."`
 	FlaggedAt    time.Time         `json:"flagged_at,omitzero" doc:"When the last of them came."`
+}
+
+// A ProfileEdit changes the fields that it sets.
+type ProfileEdit struct {
+	HousingUnit  *string           `json:"housing_unit,omitempty"`
+	Neighborhood *string           `json:"neighborhood,omitempty"`
+	Feeder       *string           `json:"feeder,omitempty"`
+	Gateway      *string           `json:"gateway,omitempty"`
+	RatedKW      *float64          `json:"rated_kw,omitempty"`
+	Exempt       *bool             `json:"exempt,omitempty"`
+	Tags         *[]string         `json:"tags,omitempty"`
+	Attributes   map[string]string `json:"attributes,omitempty"`
+}
+
+// An Enrollment asks for a device.
+type Enrollment struct {
+	ID string `json:"id"`
+	ProfileEdit
+	Key string `json:"key,omitempty"`
+}
+
+func (e Enrollment) Model() device.Enrollment {
+	return device.Enrollment{ID: e.ID, ProfileEdit: device.ProfileEdit(e.ProfileEdit), Key: e.Key}
+}
+
+// A TraceEvent is one thing that happened to a device.
+type TraceEvent struct {
+	At     time.Time        `json:"at"`
+	Kind   device.TraceKind `json:"kind"`
+	Detail string           `json:"detail,omitempty"`
+}
+
+func ShowTraceEvent(e device.TraceEvent) TraceEvent {
+	return TraceEvent{At: e.At, Kind: e.Kind, Detail: e.Detail}
 }
 
 // A KeyedDevice comes with its key, which the server does not keep.

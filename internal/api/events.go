@@ -1,22 +1,90 @@
 package api
 
 import (
-	"encoding/csv"
-	"io"
-	"strconv"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
+
+// An EventRequest asks for an event.
+type EventRequest struct {
+	Name           string           `json:"name"`
+	Target         Target           `json:"target"`
+	ReduceKW       float64          `json:"reduce_kw"`
+	StartsAt       time.Time        `json:"starts_at,omitzero" doc:"By default, as soon as any pre-cooling allows."`
+	EndsAt         time.Time        `json:"ends_at,omitzero"`
+	For            *fleet.Duration  `json:"for,omitempty" doc:"In place of ends_at; counts from the start."`
+	Priority       command.Priority `json:"priority,omitempty" doc:"An emergency passes the program's limits, and has no control group."`
+	CeilingC       *float64         `json:"ceiling_c,omitempty" doc:"Where a unit cools again; 29 by default."`
+	Precool        fleet.Duration   `json:"precool,omitzero" doc:"How long to cool ahead of the start; none by default."`
+	Restore        *fleet.Duration  `json:"restore,omitempty" doc:"The time over which units resume; 1h by default."`
+	ControlPercent *float64         `json:"control_percent,omitempty" doc:"The share of chosen devices held back; 10 by default."`
+	Zone           string           `json:"zone,omitempty" doc:"The time zone of the baseline's days; UTC by default."`
+}
+
+func (r EventRequest) Model() event.EventRequest {
+	return event.EventRequest{
+		Name: r.Name, Target: fleet.Target(r.Target), ReduceKW: r.ReduceKW, StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, Priority: r.Priority,
+		CeilingC: r.CeilingC, Precool: r.Precool, Restore: r.Restore, ControlPercent: r.ControlPercent, Zone: r.Zone,
+	}
+}
+
+// EventTerms are a checked request, with its defaults filled in.
+type EventTerms struct {
+	Name           string           `json:"name"`
+	Target         Target           `json:"target"`
+	ReduceKW       float64          `json:"reduce_kw"`
+	StartsAt       time.Time        `json:"starts_at"`
+	EndsAt         time.Time        `json:"ends_at"`
+	Priority       command.Priority `json:"priority"`
+	CeilingC       float64          `json:"ceiling_c"`
+	Precool        fleet.Duration   `json:"precool"`
+	Restore        fleet.Duration   `json:"restore"`
+	ControlPercent float64          `json:"control_percent"`
+	Zone           string           `json:"zone"`
+}
+
+func ShowEventTerms(t event.EventTerms) EventTerms {
+	return EventTerms{
+		Name: t.Name, Target: Target(t.Target), ReduceKW: t.ReduceKW, StartsAt: t.StartsAt, EndsAt: t.EndsAt, Priority: t.Priority,
+		CeilingC: t.CeilingC, Precool: t.Precool, Restore: t.Restore, ControlPercent: t.ControlPercent, Zone: t.Zone,
+	}
+}
+
+// An EventPreview says what an event would do if its devices were chosen now.
+type EventPreview struct {
+	EventTerms
+	LoadKW      float64         `json:"load_kw" doc:"The eligible devices' mean load over the last hour."`
+	OfferedKW   float64         `json:"offered_kw" doc:"The most that they are expected to give for the whole event."`
+	ShortfallKW float64         `json:"shortfall_kw" doc:"By how much the request is more than that."`
+	DutyPercent float64         `json:"duty_percent" doc:"The most time for which a called unit would run."`
+	Total       int             `json:"total" doc:"The devices in the target."`
+	Eligible    int             `json:"eligible"`
+	Sampled     int             `json:"sampled" doc:"How many devices' readings were read. In a large target, the rest are taken to be like them."`
+	Called      int             `json:"called" doc:"How many would be called at the start."`
+	Reserves    int             `json:"reserves"`
+	Control     int             `json:"control"`
+	Devices     []string        `json:"devices" doc:"Up to 1,000 of those that would be called. Equally rested homes are drawn by lot, anew for the real event."`
+	LeftOut     []event.LeftOut `json:"left_out"`
+}
+
+func ShowEventPreview(p event.EventPreview) EventPreview {
+	return EventPreview{
+		EventTerms: ShowEventTerms(p.EventTerms), LoadKW: p.LoadKW, OfferedKW: p.OfferedKW, ShortfallKW: p.ShortfallKW, DutyPercent: p.DutyPercent,
+		Total: p.Total, Eligible: p.Eligible, Sampled: p.Sampled, Called: p.Called, Reserves: p.Reserves, Control: p.Control,
+		Devices: p.Devices, LeftOut: p.LeftOut,
+	}
+}
 
 // An Event is a demand-response event and its progress.
 type Event struct {
 	ID string `json:"id"`
-	event.EventTerms
+	EventTerms
 	Phase      event.EventPhase `json:"phase" enum:"scheduled,precooling,shedding,restoring,finished,canceled"`
 	OnHold     bool             `json:"on_hold" doc:"Whether a restored server keeps it from calling any home until it is released."`
-	CreatedBy  access.Actor     `json:"created_by"`
+	CreatedBy  Actor            `json:"created_by"`
 	CreatedAt  time.Time        `json:"created_at"`
 	PlannedAt  *time.Time       `json:"planned_at" doc:"When its devices were chosen."`
 	CanceledAt *time.Time       `json:"canceled_at"`
@@ -39,25 +107,4 @@ type EventCall struct {
 	From        time.Time      `json:"from"`
 	Until       time.Time      `json:"until"`
 	DutyPercent float64        `json:"duty_percent"`
-}
-
-// WriteReportCSV writes a report's series. A missing figure is an empty cell. No
-// cell holds a user's text, so none needs guarding from a spreadsheet.
-func WriteReportCSV(out io.Writer, report event.EventReport) error {
-	rows := [][]string{{
-		"start", "end", "phase", "load_kw", "control_kw", "baseline_kw",
-		"delivered_kw", "low_kw", "high_kw", "delivered_kwh", "low_kwh", "high_kwh",
-	}}
-	for _, w := range report.Series {
-		row := []string{w.Start.Format(time.RFC3339), w.End.Format(time.RFC3339), string(w.Phase)}
-		for _, figure := range []*float64{w.LoadKW, w.ControlKW, w.BaselineKW, w.DeliveredKW, w.LowKW, w.HighKW, w.DeliveredKWh, w.LowKWh, w.HighKWh} {
-			cell := ""
-			if figure != nil {
-				cell = strconv.FormatFloat(*figure, 'f', -1, 64)
-			}
-			row = append(row, cell)
-		}
-		rows = append(rows, row)
-	}
-	return csv.NewWriter(out).WriteAll(rows)
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // A Home is all that a resident sees of the fleet.
@@ -20,12 +19,12 @@ type Home struct {
 
 // A HomeDevice is one of a resident's devices.
 type HomeDevice struct {
-	ID      string           `json:"id"`
-	Online  bool             `json:"online"`
-	Exempt  bool             `json:"exempt"`
-	Latest  *reading.Reading `json:"latest,omitempty" doc:"Its last reading."`
-	TargetC *float64         `json:"target_c" doc:"The last set point that the device accepted."`
-	Mode    *string          `json:"mode" doc:"The last mode that the device accepted."`
+	ID      string      `json:"id"`
+	Online  bool        `json:"online"`
+	Exempt  bool        `json:"exempt"`
+	Latest  *RawReading `json:"latest,omitempty" doc:"Its last reading."`
+	TargetC *float64    `json:"target_c" doc:"The last set point that the device accepted."`
+	Mode    *string     `json:"mode" doc:"The last mode that the device accepted."`
 
 	Commands []HomeCommand `json:"commands" doc:"The latest set_target and set_mode, and what became of them."`
 }

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/format/devicefile"
 )
 
@@ -47,10 +46,10 @@ type CreatedDevice struct {
 
 // An UpdatedDevice has the old and the new values of the fields that an import changes.
 type UpdatedDevice struct {
-	ID     string             `json:"id"`
-	Fields []string           `json:"fields"`
-	Old    device.ProfileEdit `json:"old"`
-	New    device.ProfileEdit `json:"new"`
+	ID     string      `json:"id"`
+	Fields []string    `json:"fields"`
+	Old    ProfileEdit `json:"old"`
+	New    ProfileEdit `json:"new"`
 }
 
 // An Import is a file of devices, and how to take it in.

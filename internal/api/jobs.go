@@ -1,22 +1,106 @@
 package api
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
+// A JobSpec is all that a person says of a job.
+type JobSpec struct {
+	Name  string `json:"name"`
+	Group string `json:"group,omitempty"`
+	Timing
+	Script       string          `json:"script,omitempty"`
+	Params       json.RawMessage `json:"params,omitempty"`
+	Command      *JobCommand     `json:"command,omitempty"`
+	HTTP         *JobCall        `json:"http,omitempty"`
+	Overlap      job.Overlap     `json:"overlap,omitempty"`
+	Misfire      job.Misfire     `json:"misfire,omitempty"`
+	MisfireGrace fleet.Duration  `json:"misfire_grace,omitzero"`
+	CatchUpLimit int             `json:"catch_up_limit,omitempty"`
+	AlertAfter   fleet.Duration  `json:"alert_after,omitzero"`
+	Timeout      fleet.Duration  `json:"timeout,omitzero"`
+	Retries      int             `json:"retries,omitempty"`
+	RetryBackoff fleet.Duration  `json:"retry_backoff,omitzero"`
+}
+
+// Timing says when a job runs.
+type Timing struct {
+	Cron          string   `json:"cron"`
+	Zone          string   `json:"zone,omitempty"`
+	FirstDate     string   `json:"first_date,omitempty"`
+	LastDate      string   `json:"last_date,omitempty"`
+	ExcludedDates []string `json:"excluded_dates,omitempty"`
+}
+
+// A JobCommand is the command that a job sends.
+type JobCommand struct {
+	CommandRequest
+	Wait             fleet.Duration `json:"wait,omitzero"`
+	MaxFailedPercent float64        `json:"max_failed_percent,omitempty"`
+}
+
+// A JobCall is the HTTP request that a job makes.
+type JobCall struct {
+	Method  string            `json:"method,omitempty"`
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Body    json.RawMessage   `json:"body,omitempty"`
+	All     bool              `json:"all,omitempty"`
+}
+
+func ShowJobSpec(s job.JobSpec) JobSpec {
+	shown := JobSpec{
+		Name: s.Name, Group: s.Group, Timing: Timing(s.Timing), Script: s.Script, Params: s.Params, HTTP: (*JobCall)(s.HTTP),
+		Overlap: s.Overlap, Misfire: s.Misfire, MisfireGrace: s.MisfireGrace, CatchUpLimit: s.CatchUpLimit,
+		AlertAfter: s.AlertAfter, Timeout: s.Timeout, Retries: s.Retries, RetryBackoff: s.RetryBackoff,
+	}
+	if c := s.Command; c != nil {
+		shown.Command = &JobCommand{CommandRequest: ShowCommandRequest(c.CommandRequest), Wait: c.Wait, MaxFailedPercent: c.MaxFailedPercent}
+	}
+	return shown
+}
+
+func (s JobSpec) Model() job.JobSpec {
+	model := job.JobSpec{
+		Name: s.Name, Group: s.Group, Timing: job.Timing(s.Timing), Script: s.Script, Params: s.Params, HTTP: (*job.JobCall)(s.HTTP),
+		Overlap: s.Overlap, Misfire: s.Misfire, MisfireGrace: s.MisfireGrace, CatchUpLimit: s.CatchUpLimit,
+		AlertAfter: s.AlertAfter, Timeout: s.Timeout, Retries: s.Retries, RetryBackoff: s.RetryBackoff,
+	}
+	if c := s.Command; c != nil {
+		model.Command = &job.JobCommand{CommandRequest: c.Model(), Wait: c.Wait, MaxFailedPercent: c.MaxFailedPercent}
+	}
+	return model
+}
+
+// Title names a job to a person.
+func (s JobSpec) Title() string { return s.Model().Title() }
+
+// A JobVersion is a job as it was once saved.
+type JobVersion struct {
+	Version int `json:"version"`
+	JobSpec
+	EditedAt time.Time `json:"edited_at"`
+	EditedBy Actor     `json:"edited_by"`
+}
+
+func ShowJobVersion(v job.JobVersion) JobVersion {
+	return JobVersion{Version: v.Version, JobSpec: ShowJobSpec(v.JobSpec), EditedAt: v.EditedAt, EditedBy: ShowActor(v.EditedBy)}
+}
+
 // A NewJob is a job to create.
 type NewJob struct {
-	job.JobSpec
+	JobSpec
 	Paused bool `json:"paused,omitempty"`
 }
 
 // A JobEdit is the whole of a job's next version.
 type JobEdit struct {
 	Version int `json:"version" doc:"The version that the edit is based on."`
-	job.JobSpec
+	JobSpec
 }
 
 // A JobBase says which version a restore is based on.
@@ -27,7 +111,7 @@ type JobBase struct {
 // A Job is the present version of a job, and how it stands.
 type Job struct {
 	ID string `json:"id"`
-	job.JobVersion
+	JobVersion
 	CreatedAt time.Time   `json:"created_at"`
 	Paused    bool        `json:"paused"`
 	Slot      fleet.Slot  `json:"slot"`
@@ -40,4 +124,16 @@ type Job struct {
 type JobGroup struct {
 	Name string `json:"name"`
 	Jobs int    `json:"jobs"`
+}
+
+// A JobSwitch says whether all jobs are paused.
+type JobSwitch struct {
+	Paused    bool      `json:"paused"`
+	PausedAt  time.Time `json:"paused_at,omitzero"`
+	ResumedAt time.Time `json:"resumed_at,omitzero"`
+	By        Actor     `json:"by,omitzero"`
+}
+
+func ShowJobSwitch(s job.JobSwitch) JobSwitch {
+	return JobSwitch{Paused: s.Paused, PausedAt: s.PausedAt, ResumedAt: s.ResumedAt, By: ShowActor(s.By)}
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -10,10 +11,18 @@ import (
 // LinkPath is where the web app opens a one-time link. After the #, its code stays out of logs.
 const LinkPath = "/#/link/"
 
+// Access is all that a person or a token may do.
+type Access struct {
+	Role        access.Role    `json:"role" enum:"administrator,operator,viewer,resident"`
+	Rights      []access.Right `json:"rights,omitempty" enum:"emergencies,scripts,settings"`
+	HousingUnit string         `json:"housing_unit,omitempty" doc:"A resident's home."`
+	Since       time.Time      `json:"since,omitzero" doc:"The earliest reading that a resident sees. It defaults to when they are given the home."`
+}
+
 // A User is a person who can sign in.
 type User struct {
 	Name string `json:"name"`
-	access.Access
+	Access
 	Disabled    bool       `json:"disabled"`
 	HasPassword bool       `json:"has_password"`
 	CreatedAt   time.Time  `json:"created_at"`
@@ -23,7 +32,7 @@ type User struct {
 // A NewUser asks for a user and their invitation.
 type NewUser struct {
 	Name string `json:"name" doc:"An email address, or letters, digits and . _ @ + ' -"`
-	access.Access
+	Access
 }
 
 // An InvitedUser comes with the link that lets them in.
@@ -53,7 +62,7 @@ type LinkCode struct {
 type LinkOffer struct {
 	Kind access.CredentialKind `json:"kind" enum:"setup,invitation,sign_in"`
 	Name string                `json:"name" doc:"Empty for a set-up link, whose user chooses one."`
-	access.Access
+	Access
 	NeedsPassword bool `json:"needs_password" doc:"A resident's invitation takes a password, but needs none."`
 }
 
@@ -79,7 +88,7 @@ type PasswordChange struct {
 // A Session says who is calling, by cookie or by token, and what they may do.
 type Session struct {
 	Name string `json:"name"`
-	access.Access
+	Access
 	Token       string     `json:"token" doc:"The token's name; empty for a browser."`
 	HasPassword bool       `json:"has_password"`
 	ExpiresAt   *time.Time `json:"expires_at"`
@@ -90,7 +99,7 @@ type Token struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	User string `json:"user" doc:"Whose it is. It never has more access than they have."`
-	access.Access
+	Access
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at"`
 }
@@ -98,7 +107,7 @@ type Token struct {
 // A NewToken asks for a token.
 type NewToken struct {
 	Name string `json:"name"`
-	access.Access
+	Access
 	TTL *fleet.Duration `json:"ttl,omitempty" doc:"Without it, the token lasts until it is revoked."`
 }
 
@@ -106,4 +115,28 @@ type NewToken struct {
 type IssuedToken struct {
 	Token
 	Secret string `json:"secret"`
+}
+
+// An Actor is who or what made a change.
+type Actor struct {
+	Kind          access.ActorKind `json:"kind"`
+	Name          string           `json:"name,omitempty"`
+	NoEmergencies bool             `json:"no_emergencies,omitempty"`
+	NoSettings    bool             `json:"no_settings,omitempty"`
+}
+
+func ShowActor(a access.Actor) Actor {
+	return Actor{Kind: a.Kind, Name: a.Name, NoEmergencies: a.NoEmergencies, NoSettings: a.NoSettings}
+}
+
+// An AuditEntry says who made one change.
+type AuditEntry struct {
+	Seq     uint64                     `json:"seq"`
+	At      time.Time                  `json:"at"`
+	User    string                     `json:"user" doc:"Empty for a token that belongs to no user."`
+	Token   string                     `json:"token" doc:"The token's name; empty for a browser."`
+	Address string                     `json:"address" doc:"The network address from which the request came."`
+	Action  string                     `json:"action" doc:"The route's operation id."`
+	Request string                     `json:"request" doc:"The method and the path."`
+	Details map[string]json.RawMessage `json:"details" doc:"The fields of the request and what it made. A field that might hold a secret has only its name."`
 }

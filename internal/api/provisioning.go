@@ -10,10 +10,21 @@ import (
 // ActivationPath is where a device sends the person who is to enter its code.
 const ActivationPath = "/activate"
 
+// An Allowance asks for an entry on the allow list.
+type Allowance struct {
+	ID     string `json:"id"`
+	Secret string `json:"secret" doc:"What the factory gave the device."`
+	ProfileEdit
+}
+
+func (a Allowance) Model() device.Allowance {
+	return device.Allowance{ID: a.ID, Secret: a.Secret, ProfileEdit: device.ProfileEdit(a.ProfileEdit)}
+}
+
 // An AllowEntry is one entry of the allow list, less its secret.
 type AllowEntry struct {
 	ID string `json:"id"`
-	device.ProfileEdit
+	ProfileEdit
 	AddedAt   time.Time `json:"added_at"`
 	ClaimedAt time.Time `json:"claimed_at,omitzero" doc:"When a device first used the entry."`
 }
@@ -35,7 +46,7 @@ type ActivationCode struct {
 // An ActivationApproval enrolls the device that shows a code. It needs a housing unit.
 type ActivationApproval struct {
 	ActivationCode
-	device.ProfileEdit
+	ProfileEdit
 }
 
 // A PendingActivation is a device that waits for its code to be entered.

@@ -6,10 +6,20 @@ import (
 	"iter"
 	"net/url"
 	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 // A Reading is a device's fields as it sent them, plus time and received_at.
 type Reading map[string]json.RawMessage
+
+// A RawReading is a Reading as the server writes it, with its fields in their order.
+type RawReading struct{ json.RawMessage }
+
+func ShowReading(r reading.Reading) RawReading {
+	encoded, _ := r.MarshalJSON() // it only appends
+	return RawReading{encoded}
+}
 
 // A Period runs from From until just before To.
 type Period struct {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
@@ -25,16 +25,37 @@ type RunSummary struct {
 	Node        string          `json:"node"`
 	Attempts    int             `json:"attempts"`
 	Error       string          `json:"error"`
-	RequestedBy *access.Actor   `json:"requested_by,omitempty"`
+	RequestedBy *Actor          `json:"requested_by,omitempty"`
 	MissedCount int             `json:"missed_count,omitempty" doc:"How many times were missed, from scheduled_at to missed_until."`
 	MissedUntil *time.Time      `json:"missed_until,omitempty"`
 }
 
 // RunOutput is what a run leaves.
 type RunOutput struct {
-	Result   json.RawMessage   `json:"result"`
-	Log      string            `json:"log"`
-	Commands []job.SentCommand `json:"commands"`
+	Result   json.RawMessage `json:"result"`
+	Log      string          `json:"log"`
+	Commands []SentCommand   `json:"commands"`
+}
+
+// A SentCommand is a command that a run sent, or in a test would send.
+type SentCommand struct {
+	ID       string           `json:"id,omitempty"`
+	Name     string           `json:"name"`
+	Params   json.RawMessage  `json:"params,omitempty"`
+	Target   Target           `json:"target"`
+	Priority command.Priority `json:"priority"`
+	For      *fleet.Duration  `json:"for,omitempty"`
+	Total    int              `json:"total"`
+	Exempt   int              `json:"exempt,omitempty"`
+	Limited  int              `json:"limited,omitempty"`
+	Abridged bool             `json:"abridged,omitempty" doc:"Set if the target's long list of devices is left out. The command itself has it."`
+}
+
+func ShowSentCommand(c job.SentCommand) SentCommand {
+	return SentCommand{
+		ID: c.ID, Name: c.Name, Params: c.Params, Target: Target(c.Target), Priority: c.Priority, For: c.For,
+		Total: c.Total, Exempt: c.Exempt, Limited: c.Limited, Abridged: c.Abridged,
+	}
 }
 
 // A Run accounts for one scheduled time of a job, a span of missed ones, or a request to run now.
@@ -67,8 +88,15 @@ type ScriptTrial struct {
 
 // A Namespace is a name under which at least one instance is registered.
 type Namespace struct {
-	Name      string         `json:"name"`
-	Instances []job.Instance `json:"instances"`
+	Name      string     `json:"name"`
+	Instances []Instance `json:"instances"`
+}
+
+// An Instance is one address of a namespace.
+type Instance struct {
+	Namespace string    `json:"namespace"`
+	Address   string    `json:"address"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
 }
 
 // Runs yields the runs of a job, or of all if id is empty, newest first. An empty status means all but queued.

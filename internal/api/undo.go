@@ -2,9 +2,6 @@ package api
 
 import "encoding/json"
 
-// MaxUnknownListed bounds the ids in an Undo.
-const MaxUnknownListed = 10_000
-
 // An Undo accounts for each device that a lasting setting was let reach.
 type Undo struct {
 	Undoes string      `json:"undoes" doc:"The id of the original."`

@@ -22,9 +22,14 @@ type Target struct {
 	All          bool     `json:"all,omitempty"`
 }
 
-// UnmarshalJSON refuses a null, which would otherwise count as left out and so
-// widen the audience. So would a misspelled field.
 func (t *Target) UnmarshalJSON(data []byte) error {
+	type plain Target
+	return DecodeTarget(data, (*plain)(t))
+}
+
+// DecodeTarget refuses a null, which would otherwise count as left out and so
+// widen the audience. So would a misspelled field.
+func DecodeTarget(data []byte, target any) error {
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(data, &fields); err != nil {
 		return Invalidf(`target is not a JSON object; write it as {"device": "ac-17"}`)
@@ -34,10 +39,9 @@ func (t *Target) UnmarshalJSON(data []byte) error {
 			return Invalidf("target's %.40q is null; give its name, or leave the field out", name)
 		}
 	}
-	type plain Target
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	return decoder.Decode((*plain)(t))
+	return decoder.Decode(target)
 }
 
 type targetName struct {

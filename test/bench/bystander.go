@@ -75,8 +75,8 @@ func (b *bystanderCommand) Run(ctx context.Context) error {
 
 // takeEmergency returns once the device's reply is acknowledged. It answers no other command.
 func (k *link) takeEmergency(ctx context.Context, operator *api.Client) error {
-	sent, err := api.Post[api.Command](ctx, operator, "/commands", command.CommandRequest{
-		Name: command.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: fleet.Target{Device: &k.id},
+	sent, err := api.Post[api.Command](ctx, operator, "/commands", api.CommandRequest{
+		Name: command.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: api.Target{Device: &k.id},
 		Priority: command.Emergency, For: new(fleet.Duration(time.Hour)), ReplaceKey: k.id,
 	})
 	err = cmp.Or(err, k.socket.SetDeadline(time.Now().Add(patience)))

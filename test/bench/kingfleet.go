@@ -125,16 +125,16 @@ func directLogin(i int) login {
 }
 
 func (k *kingfleet) send(ctx context.Context, name, device string) error {
-	_, err := api.Post[api.Command](ctx, k.api, "/commands", command.CommandRequest{Name: name, Target: fleet.Target{Device: &device}})
+	_, err := api.Post[api.Command](ctx, k.api, "/commands", api.CommandRequest{Name: name, Target: api.Target{Device: &device}})
 	return err
 }
 
 // shed sends the emergency broadcast.
 func (k *kingfleet) shed(ctx context.Context) error {
-	command, err := api.Post[api.Command](ctx, k.api, "/commands", command.CommandRequest{
+	command, err := api.Post[api.Command](ctx, k.api, "/commands", api.CommandRequest{
 		Name:     command.Shed,
 		Params:   json.RawMessage(`{"target_c":27}`),
-		Target:   fleet.Target{All: true},
+		Target:   api.Target{All: true},
 		Priority: command.Emergency,
 		For:      new(fleet.Duration(2 * time.Hour)),
 	})

@@ -37,7 +37,7 @@ func (t *trial) restore(ctx context.Context) (string, error) {
 	var accepted time.Duration
 	err = t.measure(ctx, func() error {
 		began := time.Now()
-		if _, err := api.Post[api.Command](ctx, t.server.api, "/commands", command.CommandRequest{Name: command.Restore, Target: fleet.Target{All: true}}); err != nil {
+		if _, err := api.Post[api.Command](ctx, t.server.api, "/commands", api.CommandRequest{Name: command.Restore, Target: api.Target{All: true}}); err != nil {
 			return err
 		}
 		accepted = time.Since(began)

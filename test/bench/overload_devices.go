@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -99,7 +98,7 @@ func largeReplies(count, size int) func(*trial, context.Context) (string, error)
 		var sent []api.Command
 		err = t.measure(ctx, func() error {
 			for len(sent)*devices < replies {
-				command, err := api.Post[api.Command](ctx, t.server.api, "/commands", command.CommandRequest{Name: command.ReportState, Target: fleet.Target{All: true}})
+				command, err := api.Post[api.Command](ctx, t.server.api, "/commands", api.CommandRequest{Name: command.ReportState, Target: api.Target{All: true}})
 				if err != nil {
 					return err
 				}

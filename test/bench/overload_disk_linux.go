@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -82,6 +81,6 @@ func (t *trial) serveOnDisk(ctx context.Context, devices, megabytes int) error {
 }
 
 func (k *kingfleet) hasAlert(ctx context.Context, kind string) (bool, error) {
-	alerts, err := api.Collect(api.List[alert.Alert](ctx, k.api, "/alerts", nil), 0)
-	return slices.ContainsFunc(alerts, func(a alert.Alert) bool { return string(a.Kind) == kind }), err
+	alerts, err := api.Collect(api.List[api.Alert](ctx, k.api, "/alerts", nil), 0)
+	return slices.ContainsFunc(alerts, func(a api.Alert) bool { return string(a.Kind) == kind }), err
 }

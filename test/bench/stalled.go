@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
@@ -83,13 +82,13 @@ func whileStalled(ctx context.Context, server *kingfleet, logins []login, measur
 }
 
 func (k *kingfleet) countOffline(ctx context.Context) (int, error) {
-	preview, err := api.Post[api.Preview](ctx, k.api, "/commands/preview", command.CommandRequest{Name: command.ReportState, Target: fleet.Target{All: true}})
+	preview, err := api.Post[api.Preview](ctx, k.api, "/commands/preview", api.CommandRequest{Name: command.ReportState, Target: api.Target{All: true}})
 	return preview.Offline, err
 }
 
 // stuff fills some devices' mailboxes.
 func stuff(ctx context.Context, server *kingfleet, logins []login) error {
-	bulk := command.CommandRequest{Name: "bulk", Params: fmt.Appendf(nil, "%q", strings.Repeat("x", 16_000))}
+	bulk := api.CommandRequest{Name: "bulk", Params: fmt.Appendf(nil, "%q", strings.Repeat("x", 16_000))}
 	for _, l := range logins {
 		bulk.Target.Devices = append(bulk.Target.Devices, l.id)
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/test/testbed"
@@ -57,7 +56,7 @@ func testHold(t *testing.T, old *server, backUp func(), restore func() *server) 
 	lasting := old.send(pingOne, "ac-0")
 	j := old.addJob(`{"name":"tick","cron":"* * * * * ?","command":{"name":"blink","target":{"device":"ac-1"}}}`)
 	event, err := api.Call[api.Event](t.Context(), old.api, http.MethodPost, "/events", map[string]any{
-		"name": "peak", "target": fleet.Target{Device: new("ac-1")}, "starts_at": stamp(3 * time.Hour), "ends_at": stamp(4 * time.Hour), "reduce_kw": 1,
+		"name": "peak", "target": api.Target{Device: new("ac-1")}, "starts_at": stamp(3 * time.Hour), "ends_at": stamp(4 * time.Hour), "reduce_kw": 1,
 	})
 	must(t, err)
 	fleeting := old.send(`{"name":"ping","ttl":"2s","target":{"device":"ac-0"}}`)

@@ -185,7 +185,7 @@ func (g *provingGround) restartPostgres(*traffic) {
 	g.postgres.Stop()
 
 	must(g.t, reporter.post(reporter.topic("telemetry"), `{"power_kw":1}`))
-	_, err := api.Post[api.Command](g.t.Context(), node.api, "/commands", command.CommandRequest{Name: "blink", Target: fleet.Target{Device: &reporter.id}})
+	_, err := api.Post[api.Command](g.t.Context(), node.api, "/commands", api.CommandRequest{Name: "blink", Target: api.Target{Device: &reporter.id}})
 	if problem, _ := errors.AsType[*api.Problem](err); problem == nil || problem.Status != http.StatusServiceUnavailable {
 		g.t.Errorf("with no store, a command got %v; want a 503", err)
 	}

@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
-	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -35,7 +33,7 @@ func TestNodesActAsOneServer(t *testing.T) {
 	relayed := front.listen(id, v311)
 	desk.send(`{"name":"shed","params":{"target_c":27},"for":"1h","target":{"device":%q}}`, id)
 	relayed.obey()
-	_, err = api.Call[api.Device](t.Context(), desk.api, http.MethodPatch, api.Path("/devices", id), device.ProfileEdit{Exempt: new(true)})
+	_, err = api.Call[api.Device](t.Context(), desk.api, http.MethodPatch, api.Path("/devices", id), api.ProfileEdit{Exempt: new(true)})
 	must(t, err)
 	if got := relayed.obey(); got.Name != "cancel" {
 		t.Errorf("after its exemption, the device got %s", got.Name)
@@ -52,7 +50,7 @@ func TestNodesActAsOneServer(t *testing.T) {
 	}
 	front.connect(reporter, v5).report(`{"power_kw":3.6}`)
 	for _, watcher := range watchers {
-		var rollup reading.Rollup
+		var rollup api.Rollup
 		if payload := watcher.nextPublish().Payload; json.Unmarshal(payload, &rollup) != nil || rollup.Devices != 1 {
 			t.Errorf("the statistics are %s, want those of one device", payload)
 		}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -79,7 +78,7 @@ func TestAcknowledgedMeansStoredThroughTwentyKills(t *testing.T) {
 func sendUntilDone(ctx context.Context, client *api.Client, devices []string) (accepted []string) {
 	for ctx.Err() == nil {
 		n := len(accepted)
-		request := command.CommandRequest{Name: "count", Params: fmt.Append(nil, n), Target: fleet.Target{Device: &devices[n%len(devices)]}}
+		request := api.CommandRequest{Name: "count", Params: fmt.Append(nil, n), Target: api.Target{Device: &devices[n%len(devices)]}}
 		if command, err := api.PostOnce[api.Command](ctx, client, "/commands", request, fmt.Sprint("key-", n)); err == nil {
 			accepted = append(accepted, command.ID)
 		} else {

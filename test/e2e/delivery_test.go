@@ -253,7 +253,7 @@ func TestExemptDeviceIsNeverShed(t *testing.T) {
 	s.send(shedToAll)
 	d.obey()
 
-	_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, api.Path("/devices", d.id), device.ProfileEdit{Exempt: new(true)})
+	_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, api.Path("/devices", d.id), api.ProfileEdit{Exempt: new(true)})
 	must(t, err)
 	if got := d.obey(); got.Name != "cancel" {
 		t.Fatalf("got %s, want the running shed's cancel", got.Name)

@@ -22,8 +22,8 @@ func TestAnotherNodeTakesOverAnEventAndSendsNothingTwice(t *testing.T) {
 	homes := startStreet(t, heir, ids)
 
 	// Each home gives half of its 3 kW.
-	e, err := api.Post[api.Event](t.Context(), heir.api, "/events", event.EventRequest{
-		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: 3, For: new(fleet.Duration(time.Hour)),
+	e, err := api.Post[api.Event](t.Context(), heir.api, "/events", api.EventRequest{
+		Name: "peak", Target: api.Target{All: true}, ReduceKW: 3, For: new(fleet.Duration(time.Hour)),
 	})
 	must(t, err)
 	testbed.Eventually(t, "two homes to have their sheds", func() bool { return len(homes.tally()) == 2 })

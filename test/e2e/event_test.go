@@ -81,8 +81,8 @@ func TestEventSurvivesAKillInEachPhaseAndSendsNothingTwice(t *testing.T) {
 
 	const phase = 6 * time.Second
 	start := time.Now().Add(2 * phase)
-	ev, err := api.Post[api.Event](t.Context(), s.api, "/events", event.EventRequest{
-		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: 12, StartsAt: start, EndsAt: start.Add(phase),
+	ev, err := api.Post[api.Event](t.Context(), s.api, "/events", api.EventRequest{
+		Name: "peak", Target: api.Target{All: true}, ReduceKW: 12, StartsAt: start, EndsAt: start.Add(phase),
 		Precool: fleet.Duration(phase), Restore: new(fleet.Duration(time.Second)),
 	})
 	must(t, err)

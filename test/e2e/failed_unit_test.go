@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -85,9 +86,9 @@ func TestBackupHasTheSpoolAndTheSessionsAndADeletedDevicesReadingsLeaveTheSpool(
 func (s *server) awaitAlertOf(kind alert.Kind, subject string) {
 	s.t.Helper()
 	testbed.Eventually(s.t, fmt.Sprint("an alert ", kind, " about ", subject), func() bool {
-		alerts, err := api.Call[struct{ Items []alert.Alert }](s.t.Context(), s.api, http.MethodGet, "/alerts", nil)
+		alerts, err := api.Call[struct{ Items []api.Alert }](s.t.Context(), s.api, http.MethodGet, "/alerts", nil)
 		must(s.t, err)
-		return slices.ContainsFunc(alerts.Items, func(a alert.Alert) bool { return a.Kind == kind && strings.Contains(a.Subject(), subject) })
+		return slices.ContainsFunc(alerts.Items, func(a api.Alert) bool { return a.Kind == kind && strings.Contains(cmp.Or(a.Device, a.About), subject) })
 	})
 }
 

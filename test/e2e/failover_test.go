@@ -30,8 +30,8 @@ func execute(t testing.TB, url, statement string) {
 func (s *server) awaitAlert(kind alert.Kind, text string) {
 	s.t.Helper()
 	testbed.Eventually(s.t, fmt.Sprintf("an alert of kind %s with %q", kind, text), func() bool {
-		page, _ := api.Call[struct{ Items []alert.Alert }](s.t.Context(), s.api, http.MethodGet, "/alerts", nil)
-		return slices.ContainsFunc(page.Items, func(a alert.Alert) bool { return a.Kind == kind && strings.Contains(a.Message, text) })
+		page, _ := api.Call[struct{ Items []api.Alert }](s.t.Context(), s.api, http.MethodGet, "/alerts", nil)
+		return slices.ContainsFunc(page.Items, func(a api.Alert) bool { return a.Kind == kind && strings.Contains(a.Message, text) })
 	})
 }
 

@@ -17,7 +17,7 @@ func TestWhatFirmwareSendsIsKeptUsedAndFlagged(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
 	for _, id := range s.enroll(3) {
-		_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, api.Path("/devices", id), device.ProfileEdit{RatedKW: new(5.0)})
+		_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, api.Path("/devices", id), api.ProfileEdit{RatedKW: new(5.0)})
 		must(t, err)
 	}
 	sound, odd, broken := s.listen("ac-0", v5), s.connect("ac-1", v5), s.connect("ac-2", v5)
@@ -38,7 +38,7 @@ func TestWhatFirmwareSendsIsKeptUsedAndFlagged(t *testing.T) {
 		t.Errorf("the broken device has %s", got)
 	}
 	load, err := s.api.Load(t.Context(), api.Group{})
-	if err != nil || load.PowerKW.Sum != 1.2+5 || load.Temperature.Mean() != 24 {
+	if err != nil || load.PowerKW.Sum != 1.2+5 || load.Temperature.Mean != 24 {
 		t.Errorf("the load is %+v, %v", load, err)
 	}
 

@@ -9,7 +9,6 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -60,7 +59,7 @@ func (s *server) wantCommandsOnly(d *mqttDevice) {
 
 func (s *server) wantUnreadyWhenNothingIsLeft() {
 	s.t.Helper()
-	request := command.CommandRequest{Name: "blink", Priority: command.Emergency, Params: []byte(bulky(3000)), Target: fleet.Target{All: true}}
+	request := api.CommandRequest{Name: "blink", Priority: command.Emergency, Params: []byte(bulky(3000)), Target: api.Target{All: true}}
 	testbed.Eventually(s.t, "the reserve to run out", func() bool {
 		var err error
 		for i := 0; i < 50 && err == nil; i++ {

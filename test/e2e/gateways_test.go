@@ -69,11 +69,11 @@ func TestGatewayActsForItsDevicesAndNoOthers(t *testing.T) {
 		if kept, forged := len(s.readings("ac-7")), len(s.readings(stranger)); kept != 1 || forged != 0 {
 			t.Errorf("its own device has %d readings and another has %d, want 1 and 0", kept, forged)
 		}
-		if events, err := api.Collect(api.List[device.TraceEvent](t.Context(), s.api, "/devices/ac-7/trace", nil), 0); err != nil || len(events) > 0 {
+		if events, err := api.Collect(api.List[api.TraceEvent](t.Context(), s.api, "/devices/ac-7/trace", nil), 0); err != nil || len(events) > 0 {
 			t.Errorf("a device behind a gateway has the trace %v, error %v", events, err)
 		}
 
-		_, err = api.Call[api.Device](t.Context(), s.api, http.MethodPatch, "/devices/ac-7", device.ProfileEdit{Gateway: new("")})
+		_, err = api.Call[api.Device](t.Context(), s.api, http.MethodPatch, "/devices/ac-7", api.ProfileEdit{Gateway: new("")})
 		must(t, err)
 		gateway.awaitClose()
 		s.awaitOnline(own[99], false)

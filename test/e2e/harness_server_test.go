@@ -127,9 +127,9 @@ func (s *server) readings(id string) []api.Reading {
 func (s *server) awaitTrace(id string, kind device.TraceKind, text string) {
 	s.t.Helper()
 	testbed.Eventually(s.t, fmt.Sprintf("%s %q in the trace of %s", kind, text, id), func() bool {
-		events, err := api.Collect(api.List[device.TraceEvent](s.t.Context(), s.api, api.Path("/devices", id, "trace"), nil), 0)
+		events, err := api.Collect(api.List[api.TraceEvent](s.t.Context(), s.api, api.Path("/devices", id, "trace"), nil), 0)
 		must(s.t, err)
-		return slices.ContainsFunc(events, func(e device.TraceEvent) bool { return e.Kind == kind && strings.Contains(e.Detail, text) })
+		return slices.ContainsFunc(events, func(e api.TraceEvent) bool { return e.Kind == kind && strings.Contains(e.Detail, text) })
 	})
 }
 

@@ -178,7 +178,7 @@ func (tr *traffic) command(ctx context.Context) {
 
 // submit tries one node after another, under one idempotency key, until a command is accepted.
 func (tr *traffic) submit(turn int, audience ...*household) (id string) {
-	request, key := command.CommandRequest{Name: tr.name}, fleet.NewKey()
+	request, key := api.CommandRequest{Name: tr.name}, fleet.NewKey()
 	for _, h := range audience {
 		request.Target.Devices = append(request.Target.Devices, h.id)
 	}

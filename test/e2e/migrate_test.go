@@ -10,9 +10,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store/migrate"
 	"github.com/kingfleet/kingfleet/test/testbed"
@@ -51,8 +49,8 @@ func TestClusterAnswersAsTheMachineThatItWasMigratedFrom(t *testing.T) {
 	testbed.Eventually(t, "a rollup", func() bool { return strings.Contains(string(s.answer("GET /rollups", "")), "3.6") })
 
 	tomorrow := time.Now().Add(24 * time.Hour)
-	_, err = api.Post[api.Event](t.Context(), s.api, "/events", event.EventRequest{
-		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: 1, StartsAt: tomorrow, EndsAt: tomorrow.Add(time.Hour),
+	_, err = api.Post[api.Event](t.Context(), s.api, "/events", api.EventRequest{
+		Name: "peak", Target: api.Target{All: true}, ReduceKW: 1, StartsAt: tomorrow, EndsAt: tomorrow.Add(time.Hour),
 	})
 	must(t, err)
 	s.answer("PUT /namespaces/billing/instances/127.0.0.1:9", "")

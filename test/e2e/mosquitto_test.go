@@ -11,7 +11,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -58,7 +57,7 @@ func TestAPITokenWatchesTheStatistics(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "--rollup-window", "1s")
 	s.enroll(2)
-	_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, "/devices/ac-1", device.ProfileEdit{Neighborhood: new("a/b #1")})
+	_, err := api.Call[api.Device](t.Context(), s.api, http.MethodPatch, "/devices/ac-1", api.ProfileEdit{Neighborhood: new("a/b #1")})
 	must(t, err)
 	one := s.mosquitto("mosquitto_sub", "anyone", adminToken, "-v", "-t", "statistics/elm")
 	all := s.mosquitto("mosquitto_sub", "anyone", adminToken, "-v", "-t", "statistics/#")

@@ -82,7 +82,7 @@ func setUpAndAudit(t *testing.T, s *server) {
 	}
 	want = append(want, asAda("DELETE /session", ""))
 
-	entries, err := api.Collect(api.List[access.AuditEntry](t.Context(), s.api, "/audit", url.Values{"user": {"ada"}}), 0)
+	entries, err := api.Collect(api.List[api.AuditEntry](t.Context(), s.api, "/audit", url.Values{"user": {"ada"}}), 0)
 	must(t, err)
 	var got []string
 	for _, entry := range slices.Backward(entries) {
@@ -96,7 +96,7 @@ func setUpAndAudit(t *testing.T, s *server) {
 func TestRevokedTokenStopsWatchingTheStatistics(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
-	token, err := api.Post[api.IssuedToken](t.Context(), s.api, "/tokens", api.NewToken{Name: "wallboard", Access: access.Access{Role: access.Viewer}})
+	token, err := api.Post[api.IssuedToken](t.Context(), s.api, "/tokens", api.NewToken{Name: "wallboard", Access: api.Access{Role: access.Viewer}})
 	must(t, err)
 	watch := func(secret string) *mqttDevice {
 		watcher, code, err := dial(t, s.mqtt, "anyone", secret, v311)

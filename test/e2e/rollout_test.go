@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -66,7 +65,7 @@ func TestUpdateThatKillsItsDeviceStopsTheRolloutAcrossARestartAndEndsTheWait(t *
 	if status := sender.awaitExit(t); status == 0 || !strings.Contains(sender.output.String(), "1 of them did not finish by the deadline") {
 		t.Fatalf("the wait ended with status %d", status)
 	}
-	alerts, err := api.Collect(api.List[alert.Alert](t.Context(), s.api, "/alerts", url.Values{}), 0)
+	alerts, err := api.Collect(api.List[api.Alert](t.Context(), s.api, "/alerts", url.Values{}), 0)
 	must(t, err)
 	if len(alerts) != 1 || alerts[0].Kind != command.AlertRolloutStopped {
 		t.Fatalf("alerts: %+v", alerts)

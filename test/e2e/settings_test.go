@@ -12,7 +12,6 @@ import (
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -81,9 +80,9 @@ func TestSimulatedUnitsGetTheirOwnSettingsBack(t *testing.T) {
 	s.awaitUnits("target_c", "21", "ac-0")
 	s.awaitUnits("target_c", "19", "ac-2")
 
-	entries, err := api.Collect(api.List[access.AuditEntry](t.Context(), s.api, "/audit", nil), 0)
+	entries, err := api.Collect(api.List[api.AuditEntry](t.Context(), s.api, "/audit", nil), 0)
 	must(t, err)
-	if !slices.ContainsFunc(entries, func(e access.AuditEntry) bool {
+	if !slices.ContainsFunc(entries, func(e api.AuditEntry) bool {
 		return e.Action == "undo-a-command" && strings.Contains(string(e.Details["undoes"]), hot.ID)
 	}) {
 		t.Errorf("the undo is not in the audit log: %v", entries)

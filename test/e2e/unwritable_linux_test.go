@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -37,7 +36,7 @@ func TestStoreThatCannotWriteAcknowledgesNothing(t *testing.T) {
 		_, err := d.await(packets.Pingresp) // fails if a PUBACK comes first
 		must(t, err)
 	}
-	if _, err := api.Post[api.Command](t.Context(), s.api, "/commands", command.CommandRequest{Name: "ping", Target: fleet.Target{All: true}}); !api.Transient(err) {
+	if _, err := api.Post[api.Command](t.Context(), s.api, "/commands", api.CommandRequest{Name: "ping", Target: api.Target{All: true}}); !api.Transient(err) {
 		t.Errorf("sending a command gave %v, want a 503", err)
 	}
 	s.wantCounts(sent.ID, command.Counts{command.Queued: 1})

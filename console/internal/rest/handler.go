@@ -30,9 +30,11 @@ func WithID[O any](method func(context.Context, access.Caller, string) (O, error
 	return func(ctx context.Context, by access.Caller, in *ID) (O, error) { return method(ctx, by, in.ID) }
 }
 
-// WithBody makes a handler of a method that takes the body.
-func WithBody[B, O any](method func(context.Context, access.Caller, B) (O, error)) Handler[Body[B], O] {
-	return func(ctx context.Context, by access.Caller, in *Body[B]) (O, error) { return method(ctx, by, in.Body) }
+// WithBody makes a handler of a method that takes the body, as the server's own type.
+func WithBody[B interface{ Model() M }, M, O any](method func(context.Context, access.Caller, M) (O, error)) Handler[Body[B], O] {
+	return func(ctx context.Context, by access.Caller, in *Body[B]) (O, error) {
+		return method(ctx, by, in.Body.Model())
+	}
 }
 
 // WithIDAnd makes a handler of a method that takes the id in the path, and a value that is fixed for the route.

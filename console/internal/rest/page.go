@@ -58,18 +58,9 @@ func (p Paging) DevicesOn(set *roaring.Bitmap) (numbers []fleet.DeviceNumber, ne
 	return numbers, "", nil
 }
 
-// Each shows each of rows. It is never nil, which JSON would show as null.
-func Each[R, T any](rows []R, show func(R) T) []T {
-	items := make([]T, len(rows))
-	for i, row := range rows {
-		items[i] = show(row)
-	}
-	return items
-}
-
-// PageOf is Each as a page.
+// PageOf is api.Each as a page.
 func PageOf[R, T any](rows []R, next string, show func(R) T) api.Page[T] {
-	return api.Page[T]{Items: Each(rows, show), Next: next}
+	return api.Page[T]{Items: api.Each(rows, show), Next: next}
 }
 
 // SlicePage returns one page of a list that is short enough to read whole.
@@ -107,6 +98,6 @@ func ShortList[R, T any](method func(context.Context, access.Caller) ([]R, error
 		if err != nil {
 			return api.Page[T]{}, err
 		}
-		return SlicePage(*in, Each(all, show))
+		return SlicePage(*in, api.Each(all, show))
 	}
 }

@@ -41,10 +41,10 @@ var allRights = []Right{SendEmergencies, WriteScripts, SendSettings}
 
 // Access is all that a person or a token may do.
 type Access struct {
-	Role        Role      `json:"role" enum:"administrator,operator,viewer,resident"`
-	Rights      []Right   `json:"rights,omitempty" enum:"emergencies,scripts,settings"`
-	HousingUnit string    `json:"housing_unit,omitempty" doc:"A resident's home."`
-	Since       time.Time `json:"since,omitzero" doc:"The earliest reading that a resident sees. It defaults to when they are given the home."`
+	Role        Role      `json:"role"`
+	Rights      []Right   `json:"rights,omitempty"`
+	HousingUnit string    `json:"housing_unit,omitempty"` // a resident's home
+	Since       time.Time `json:"since,omitzero"`         // The earliest reading that a resident sees. It defaults to when they are given the home.
 }
 
 // Validate reports the first fault in a.

@@ -38,15 +38,15 @@ const (
 
 // RolloutProgress is how far a RolloutPlan has come.
 type RolloutProgress struct {
-	Status RolloutStatus `json:"status" enum:"running,paused,stopped,aborted,ended"`
-	Wave   int           `json:"wave" doc:"The wave under way or next to start. The first is 1."`
-	Reason string        `json:"reason,omitempty" doc:"Why it stopped."`
+	Status RolloutStatus `json:"status"`
+	Wave   int           `json:"wave"`             // The wave under way or next to start. The first is 1.
+	Reason string        `json:"reason,omitempty"` // why it stopped
 
-	NextAt     time.Time `json:"next_at,omitzero" doc:"When it next releases devices or looks at their answers."`
-	DeadlineAt time.Time `json:"deadline_at,omitzero" doc:"When the wave stops waiting for answers."`
-	CheckAt    time.Time `json:"check_at,omitzero" doc:"When it next looks for devices that have had a whole deadline to finish."`
-	Overdue    int       `json:"overdue,omitempty" doc:"Devices that count as failed because they did not finish by the deadline."`
-	Forgiven   int       `json:"forgiven,omitempty" doc:"Failures that a person saw before resuming, which no longer count."`
+	NextAt     time.Time `json:"next_at,omitzero"`     // when it next releases devices or looks at their answers
+	DeadlineAt time.Time `json:"deadline_at,omitzero"` // when the wave stops waiting for answers
+	CheckAt    time.Time `json:"check_at,omitzero"`    // when it next looks for devices that have had a whole deadline to finish
+	Overdue    int       `json:"overdue,omitempty"`    // devices that count as failed because they did not finish by the deadline
+	Forgiven   int       `json:"forgiven,omitempty"`   // failures that a person saw before resuming, which no longer count
 }
 
 func (p *RolloutProgress) running() bool { return p != nil && p.Status == RolloutRunning }

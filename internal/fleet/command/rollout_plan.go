@@ -15,11 +15,11 @@ const (
 
 // A RolloutPlan sends a command in stages, so that a bad one harms few devices.
 type RolloutPlan struct {
-	Waves            []float64      `json:"waves,omitempty" doc:"The percentage of the devices reached by the end of each wave, such as [1, 10]. A last wave takes the rest."`
-	PerSecond        float64        `json:"per_second,omitempty" doc:"The most devices released in a second."`
-	Pause            fleet.Duration `json:"pause,omitzero" doc:"The wait between two waves."`
-	Deadline         fleet.Duration `json:"deadline,omitzero" doc:"How long a device has to finish, from its release or any later starts_at. One that was online and has not counts as failed. The default is 5m."`
-	MaxFailedPercent *float64       `json:"max_failed_percent,omitempty" doc:"Stop when more than this percentage fail."`
+	Waves            []float64      `json:"waves,omitempty"`              // The percentage of the devices reached by the end of each wave, such as [1, 10]. A last wave takes the rest.
+	PerSecond        float64        `json:"per_second,omitempty"`         // the most devices released in a second
+	Pause            fleet.Duration `json:"pause,omitzero"`               // the wait between two waves
+	Deadline         fleet.Duration `json:"deadline,omitzero"`            // How long a device has to finish, from its release or any later starts_at. One that was online and has not counts as failed. The default is 5m.
+	MaxFailedPercent *float64       `json:"max_failed_percent,omitempty"` // stop when more than this percentage fail
 }
 
 // complete checks the plan, and returns it with its defaults and its last wave.

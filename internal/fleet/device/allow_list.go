@@ -15,8 +15,8 @@ const AlertClaimed alert.Kind = "claimed_twice"
 
 // An Allowance asks that one device may enroll itself: a row of an allow-list file, or one call to the API.
 type Allowance struct {
-	ID     string `json:"id"`
-	Secret string `json:"secret" doc:"What the factory gave the device."`
+	ID     string
+	Secret string // what the factory gave the device
 	ProfileEdit
 }
 

@@ -207,11 +207,11 @@ func unlessZero[T comparable](value *T) *T {
 
 // An Enrollment asks for a device: one row of an import, or one call to the API.
 type Enrollment struct {
-	ID string `json:"id"`
+	ID string
 	ProfileEdit
 
 	// Key is one that the device already has. Without it, the server makes one.
-	Key string `json:"key,omitempty"`
+	Key string
 }
 
 // Validate reports the first fault in e.

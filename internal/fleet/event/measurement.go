@@ -11,11 +11,11 @@ const maxMeasuredLength = 366 * 24 * time.Hour
 
 // A MeasurementRequest asks what some devices drew in a past window, and would have with no shed.
 type MeasurementRequest struct {
-	Target   fleet.Target `json:"target,omitzero" required:"false"`
-	StartsAt time.Time    `json:"starts_at,omitzero" required:"false"`
-	EndsAt   time.Time    `json:"ends_at,omitzero" required:"false"`
-	Command  string       `json:"command,omitempty" doc:"The id of a shed, in place of those three: the devices that it reached, for as long as it has held them."`
-	Zone     string       `json:"zone,omitempty" doc:"The time zone of the baseline's days; UTC by default."`
+	Target   fleet.Target
+	StartsAt time.Time
+	EndsAt   time.Time
+	Command  string // the id of a shed, in place of those three: the devices that it reached, for as long as it has held them
+	Zone     string // the time zone of the baseline's days; UTC by default
 }
 
 // Check refuses a request that cannot be answered at now, and returns its time zone.
@@ -50,13 +50,13 @@ func loadZone(name string) (*time.Location, error) {
 // A figure that cannot be trusted is null, and a note says why.
 type Measurement struct {
 	MeasurementRequest
-	ActualKW   *float64 `json:"actual_kw" doc:"The mean load of the measured devices."`
-	BaselineKW *float64 `json:"baseline_kw" doc:"What they would have drawn with no shed, by earlier days."`
+	ActualKW   *float64 // the mean load of the measured devices
+	BaselineKW *float64 // what they would have drawn with no shed, by earlier days
 	Reduction
-	Days int `json:"days" doc:"How many earlier days the baseline is from."`
+	Days int // how many earlier days the baseline is from
 
-	Devices  int      `json:"devices" doc:"The devices in the target."`
-	Sampled  int      `json:"sampled" doc:"How many devices' readings were read. In a large target, the rest are taken to be like them."`
-	Measured int      `json:"measured" doc:"How many of those have a known load in the window. The others are in no figure."`
-	Notes    []string `json:"notes" doc:"Why a figure is missing or in doubt."`
+	Devices  int      // the devices in the target
+	Sampled  int      // How many devices' readings were read. In a large target, the rest are taken to be like them.
+	Measured int      // How many of those have a known load in the window. The others are in no figure.
+	Notes    []string // why a figure is missing or in doubt
 }

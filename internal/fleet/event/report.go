@@ -26,19 +26,19 @@ var Exclusions = []Exclusion{
 // An EventPreview says what an event would do if its devices were chosen now.
 type EventPreview struct {
 	EventTerms
-	LoadKW      float64 `json:"load_kw" doc:"The eligible devices' mean load over the last hour."`
-	OfferedKW   float64 `json:"offered_kw" doc:"The most that they are expected to give for the whole event."`
-	ShortfallKW float64 `json:"shortfall_kw" doc:"By how much the request is more than that."`
-	DutyPercent float64 `json:"duty_percent" doc:"The most time for which a called unit would run."`
+	LoadKW      float64 `json:"load_kw"`      // the eligible devices' mean load over the last hour
+	OfferedKW   float64 `json:"offered_kw"`   // the most that they are expected to give for the whole event
+	ShortfallKW float64 `json:"shortfall_kw"` // by how much the request is more than that
+	DutyPercent float64 `json:"duty_percent"` // the most time for which a called unit would run
 
-	Total    int `json:"total" doc:"The devices in the target."`
+	Total    int `json:"total"` // the devices in the target
 	Eligible int `json:"eligible"`
-	Sampled  int `json:"sampled" doc:"How many devices' readings were read. In a large target, the rest are taken to be like them."`
-	Called   int `json:"called" doc:"How many would be called at the start."`
+	Sampled  int `json:"sampled"` // How many devices' readings were read. In a large target, the rest are taken to be like them.
+	Called   int `json:"called"`  // how many would be called at the start
 	Reserves int `json:"reserves"`
 	Control  int `json:"control"`
 
-	Devices []string  `json:"devices" doc:"Up to 1,000 of those that would be called. Equally rested homes are drawn by lot, anew for the real event."`
+	Devices []string  `json:"devices"` // Up to 1,000 of those that would be called. Equally rested homes are drawn by lot, anew for the real event.
 	LeftOut []LeftOut `json:"left_out"`
 }
 
@@ -53,7 +53,7 @@ type LeftOut struct {
 // A figure for which the data is too thin is null.
 type Reduction struct {
 	DeliveredKW  *float64 `json:"delivered_kw"`
-	LowKW        *float64 `json:"low_kw" doc:"The low end of the 95% interval."`
+	LowKW        *float64 `json:"low_kw"` // the low end of the 95% interval
 	HighKW       *float64 `json:"high_kw"`
 	DeliveredKWh *float64 `json:"delivered_kwh"`
 	LowKWh       *float64 `json:"low_kwh"`
@@ -64,30 +64,30 @@ type Reduction struct {
 type EventReport struct {
 	EventID  string    `json:"event_id"`
 	AsOf     time.Time `json:"as_of"`
-	Final    bool      `json:"final" doc:"The report is stored, and will not change."`
+	Final    bool      `json:"final"` // the report is stored, and will not change
 	ReduceKW float64   `json:"reduce_kw"`
 	Reduction
-	EstimatedKW *float64  `json:"estimated_kw,omitempty" doc:"The mean reduction by which the event was steered. A note says if the evidence disagrees."`
+	EstimatedKW *float64  `json:"estimated_kw,omitempty"` // The mean reduction by which the event was steered. A note says if the evidence disagrees.
 	Baseline    *Baseline `json:"baseline,omitempty"`
 	Rebound     *Rebound  `json:"rebound,omitempty"`
-	Notes       []string  `json:"notes" doc:"Why a figure is missing or in doubt."`
+	Notes       []string  `json:"notes"` // why a figure is missing or in doubt
 
 	Called   int `json:"called"`
 	Accepted int `json:"accepted"`
 	OptOuts  int `json:"opt_outs"`
 	Control  int `json:"control"`
 
-	Hottest  []IndoorPeak  `json:"hottest" doc:"The ten called homes that got warmest."`
-	NoEffect []NoEffect    `json:"no_effect" doc:"Units that said yes, but whose load did not fall."`
+	Hottest  []IndoorPeak  `json:"hottest"`   // the ten called homes that got warmest
+	NoEffect []NoEffect    `json:"no_effect"` // units that said yes, but whose load did not fall
 	Series   []EventWindow `json:"series"`
 }
 
 // A Baseline is the second opinion: what the same devices drew on earlier days.
 type Baseline struct {
 	Days         int      `json:"days"`
-	Adjustment   float64  `json:"adjustment" doc:"The baseline as a multiple of those days' mean load."`
+	Adjustment   float64  `json:"adjustment"` // the baseline as a multiple of those days' mean load
 	DeliveredKW  float64  `json:"delivered_kw"`
-	LowKW        *float64 `json:"low_kw,omitempty" doc:"The low end of the 95% interval."`
+	LowKW        *float64 `json:"low_kw,omitempty"` // the low end of the 95% interval
 	HighKW       *float64 `json:"high_kw,omitempty"`
 	DeliveredKWh float64  `json:"delivered_kwh"`
 }
@@ -108,7 +108,7 @@ type IndoorPeak struct {
 // NoEffect is a unit that accepted a shed and went on as before.
 type NoEffect struct {
 	Device     string  `json:"device"`
-	ExpectedKW float64 `json:"expected_kw" doc:"What it would have drawn with no shed."`
+	ExpectedKW float64 `json:"expected_kw"` // what it would have drawn with no shed
 	LoadKW     float64 `json:"load_kw"`
 }
 
@@ -119,7 +119,7 @@ type EventWindow struct {
 	End        time.Time  `json:"end"`
 	Phase      EventPhase `json:"phase"`
 	LoadKW     *float64   `json:"load_kw"`
-	ControlKW  *float64   `json:"control_kw" doc:"What they would have drawn, by the control group."`
-	BaselineKW *float64   `json:"baseline_kw" doc:"What they would have drawn, by earlier days."`
+	ControlKW  *float64   `json:"control_kw"`  // what they would have drawn, by the control group
+	BaselineKW *float64   `json:"baseline_kw"` // what they would have drawn, by earlier days
 	Reduction
 }

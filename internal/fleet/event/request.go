@@ -28,16 +28,16 @@ type EventRequest struct {
 	Name     string          `json:"name"`
 	Target   fleet.Target    `json:"target"`
 	ReduceKW float64         `json:"reduce_kw"`
-	StartsAt time.Time       `json:"starts_at,omitzero" doc:"By default, as soon as any pre-cooling allows."`
+	StartsAt time.Time       `json:"starts_at,omitzero"` // by default, as soon as any pre-cooling allows
 	EndsAt   time.Time       `json:"ends_at,omitzero"`
-	For      *fleet.Duration `json:"for,omitempty" doc:"In place of ends_at; counts from the start."`
+	For      *fleet.Duration `json:"for,omitempty"` // in place of ends_at; counts from the start
 
-	Priority       command.Priority `json:"priority,omitempty" doc:"An emergency passes the program's limits, and has no control group."`
-	CeilingC       *float64         `json:"ceiling_c,omitempty" doc:"Where a unit cools again; 29 by default."`
-	Precool        fleet.Duration   `json:"precool,omitzero" doc:"How long to cool ahead of the start; none by default."`
-	Restore        *fleet.Duration  `json:"restore,omitempty" doc:"The time over which units resume; 1h by default."`
-	ControlPercent *float64         `json:"control_percent,omitempty" doc:"The share of chosen devices held back; 10 by default."`
-	Zone           string           `json:"zone,omitempty" doc:"The time zone of the baseline's days; UTC by default."`
+	Priority       command.Priority `json:"priority,omitempty"`        // an emergency passes the program's limits, and has no control group
+	CeilingC       *float64         `json:"ceiling_c,omitempty"`       // where a unit cools again; 29 by default
+	Precool        fleet.Duration   `json:"precool,omitzero"`          // how long to cool ahead of the start; none by default
+	Restore        *fleet.Duration  `json:"restore,omitempty"`         // the time over which units resume; 1h by default
+	ControlPercent *float64         `json:"control_percent,omitempty"` // the share of chosen devices held back; 10 by default
+	Zone           string           `json:"zone,omitempty"`            // the time zone of the baseline's days; UTC by default
 }
 
 // EventTerms are a checked request, with its defaults filled in.

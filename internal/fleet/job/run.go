@@ -91,8 +91,8 @@ type SentCommand struct {
 	For      *fleet.Duration  `json:"for,omitempty"` // only in a test run
 	Total    int              `json:"total"`
 	Exempt   int              `json:"exempt,omitempty"`
-	Limited  int              `json:"limited,omitempty"` // not sent it, for an opt-out or a program limit
-	Abridged bool             `json:"abridged,omitempty" doc:"Set if the target's long list of devices is left out. The command itself has it."`
+	Limited  int              `json:"limited,omitempty"`  // not sent it, for an opt-out or a program limit
+	Abridged bool             `json:"abridged,omitempty"` // Set if the target's long list of devices is left out. The command itself has it.
 }
 
 // ReachesAnyone reports whether any device is left to be sent the command.

@@ -37,7 +37,7 @@ type Rollup struct {
 	End   time.Time `json:"end"`
 	Tally
 
-	MissingUnits int64 `json:"missing_units,omitempty" doc:"How many scale units could not be read. Their devices are in no figure until they can."`
+	MissingUnits int64 `json:"missing_units,omitempty"` // How many scale units could not be read. Their devices are in no figure until they can.
 }
 
 // A Tally holds a rollup's figures. Each device counts once in each Measure,
@@ -58,11 +58,11 @@ type Tally struct {
 	// PowerKW has the group's load as its sum.
 	PowerKW Measure `json:"power_kw,omitzero"`
 
-	StaleDevices int64   `json:"stale_devices,omitempty" doc:"Of the devices, those last heard from over 15 minutes before the end; in the current load, also those offline and silent for a minute."`
-	StaleKW      float64 `json:"stale_kw,omitempty" doc:"The part of the load that rests on values of that age."`
+	StaleDevices int64   `json:"stale_devices,omitempty"` // of the devices, those last heard from over 15 minutes before the end; in the current load, also those offline and silent for a minute
+	StaleKW      float64 `json:"stale_kw,omitempty"`      // the part of the load that rests on values of that age
 
-	OfflineDevices int64   `json:"offline_devices,omitempty" doc:"In the current load, those of the devices that are not connected."`
-	OfflineKW      float64 `json:"offline_kw,omitempty" doc:"Their part of the load."`
+	OfflineDevices int64   `json:"offline_devices,omitempty"` // in the current load, those of the devices that are not connected
+	OfflineKW      float64 `json:"offline_kw,omitempty"`      // their part of the load
 }
 
 // Merge adds the figures of other devices.

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/background"
 )
 
 const (
@@ -74,7 +75,7 @@ func Create[T any](ctx context.Context, c Connection, path string, body any) (T,
 
 // Poll gets a path after a delay.
 func Poll[T any](ctx context.Context, c Connection, path string, delay time.Duration) (T, error) {
-	sleep(ctx, delay)
+	background.Sleep(ctx, delay, nil)
 	return retry(ctx, restartPatience, func() (T, error) { return api.Get[T](ctx, c.Client(), path) })
 }
 
@@ -89,13 +90,6 @@ func retry[T any](ctx context.Context, patience time.Duration, call func() (T, e
 		if first {
 			Notef("The server is not available; trying again for up to %v.", patience)
 		}
-		sleep(ctx, retryInterval)
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
+		background.Sleep(ctx, retryInterval, nil)
 	}
 }

@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	administrator = api.NewUser{Name: "demo", Access: access.Access{Role: access.Administrator}}
-	resident      = api.NewUser{Name: "resident", Access: access.Access{
+	administrator = api.NewUser{Name: "demo", Access: api.Access{Role: access.Administrator}}
+	resident      = api.NewUser{Name: "resident", Access: api.Access{
 		Role: access.Resident, HousingUnit: neighborhoods[0] + "-1",
 		Since: time.Now().AddDate(0, 0, -7), // before the simulated past
 	}}

@@ -43,5 +43,5 @@ func (r routes) hold(ctx context.Context, by access.Caller, _ *struct{}) (api.Ho
 		return api.Hold{}, err
 	}
 	first, err := commandroutes.List(ctx, by, r.Commands, rest.Paging{Limit: api.MaxPageSize}, store.CommandQuery{Held: true})
-	return api.Hold{CommandCount: hold.Commands, Commands: first.Items, Events: rest.Each(hold.Events, demandroutes.Show), Jobs: hold.Jobs}, err
+	return api.Hold{CommandCount: hold.Commands, Commands: first.Items, Events: api.Each(hold.Events, demandroutes.Show), Jobs: hold.Jobs}, err
 }

@@ -46,7 +46,7 @@ func showTerms(c *command.Command) api.Terms {
 	return api.Terms{
 		Name:       c.Name,
 		Params:     c.Params,
-		Target:     c.Target,
+		Target:     api.Target(c.Target),
 		Priority:   c.Priority,
 		TTL:        rest.Optional(c.TTL),
 		StartsAt:   rest.Optional(c.StartsAt.UTC()),
@@ -54,7 +54,7 @@ func showTerms(c *command.Command) api.Terms {
 		ExpiresAt:  c.ExpiresAt.UTC(),
 		ReplaceKey: c.ReplaceKey,
 		Lasting:    c.Trait() == command.Lasting,
-		Rollout:    c.Rollout,
+		Rollout:    (*api.RolloutPlan)(c.Rollout),
 	}
 }
 
@@ -65,13 +65,13 @@ func show(r *command.Record) api.Command {
 		Seq:       r.Seq,
 		Terms:     showTerms(&r.Command),
 		Replaces:  r.Replaces.ID,
-		SentBy:    r.SentBy,
+		SentBy:    api.ShowActor(r.SentBy),
 		CreatedAt: r.CreatedAt.UTC(),
 		InForce:   r.InForce(time.Now()),
 		OnHold:    r.OnHold(),
 		Total:     counts.Total(),
 		Counts:    counts,
-		Progress:  r.Progress,
+		Progress:  (*api.RolloutProgress)(r.Progress),
 
 		LimitedBy:      r.Ledger.LimitedBy(),
 		CancelDeclined: int(r.Ledger.Insisting().GetCardinality()),
@@ -88,15 +88,15 @@ func showCanceled(r *command.Record) api.Command {
 
 type commandOrder struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat with the same key sends nothing and gets the first command."`
-	Body           command.CommandRequest
+	Body           api.CommandRequest
 }
 
 func (r routes) send(ctx context.Context, by access.Caller, in *commandOrder) (*command.Record, error) {
-	return r.Commands.Send(ctx, by, commands.Order{Request: in.Body, IdempotencyKey: in.IdempotencyKey})
+	return r.Commands.Send(ctx, by, commands.Order{Request: in.Body.Model(), IdempotencyKey: in.IdempotencyKey})
 }
 
-func (r routes) preview(ctx context.Context, by access.Caller, in *rest.Body[command.CommandRequest]) (api.Preview, error) {
-	p, err := r.Commands.Preview(ctx, by, commands.Order{Request: in.Body})
+func (r routes) preview(ctx context.Context, by access.Caller, in *rest.Body[api.CommandRequest]) (api.Preview, error) {
+	p, err := r.Commands.Preview(ctx, by, commands.Order{Request: in.Body.Model()})
 	return api.Preview{
 		Terms: showTerms(&p.Command), Total: p.Total, Online: p.Online, Offline: p.Offline, Exempt: p.Exempt, Limited: p.Limited,
 		LimitedBy: p.LimitedBy, Passed: p.Passed, ManyHomes: p.ManyHomes,
@@ -154,7 +154,7 @@ func (r routes) undo(ctx context.Context, by access.Caller, in *undoOrder) (api.
 		return api.Undo{}, err
 	}
 	return api.Undo{
-		Undoes: undo.Original.ID, DryRun: in.DryRun, Withdraws: undo.Withdraws, Values: rest.Each(undo.Values, showUndoValue),
+		Undoes: undo.Original.ID, DryRun: in.DryRun, Withdraws: undo.Withdraws, Values: api.Each(undo.Values, showUndoValue),
 		Already: undo.Already, Changed: undo.Changed, Unreached: undo.Unreached, Inactive: undo.Inactive,
 		UnknownCount: undo.Unknown, Unknown: undo.FirstUnknown,
 	}, nil

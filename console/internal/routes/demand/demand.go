@@ -20,16 +20,17 @@ type routes struct{ *demand.Service }
 // Add adds the routes of events and measurements.
 func Add(a *rest.API, all *service.All) {
 	r := routes{all.Demand}
+	report := rest.Shown(rest.WithID(r.Report), api.ShowEventReport)
 	rest.Add(a, demand.MayCall, "POST /events", "Create an event", rest.Shown(r.create, Show), rest.Created)
-	rest.Add(a, demand.MayCall, "POST /events/preview", "Preview an event", r.preview, rest.Limited(true))
+	rest.Add(a, demand.MayCall, "POST /events/preview", "Preview an event", rest.Shown(r.preview, api.ShowEventPreview), rest.Limited(true))
 	rest.Add(a, demand.MayRead, "GET /events", "List events", r.list, rest.PageStep(50))
 	rest.Add(a, demand.MayRead, "GET /events/{id}", "Get an event", rest.Shown(rest.WithID(r.Event), Show))
 	rest.Add(a, demand.MayCall, "PATCH /events/{id}", "Change an event", rest.Shown(r.edit, Show))
 	rest.Add(a, demand.MayCall, "POST /events/{id}/cancel", "Cancel an event", rest.Shown(r.cancel, Show))
-	rest.Add(a, demand.MayRead, "GET /events/{id}/report", "Get an event's report", rest.WithID(r.Report))
-	rest.AddRaw(a, demand.MayRead, "GET /events/{id}/report.csv", "Export an event's report", rest.Shown(rest.WithID(r.Report), reportFile),
+	rest.Add(a, demand.MayRead, "GET /events/{id}/report", "Get an event's report", report)
+	rest.AddRaw(a, demand.MayRead, "GET /events/{id}/report.csv", "Export an event's report", rest.Shown(report, reportFile),
 		rest.Returns("text/csv", "The report's series."))
-	rest.Add(a, demand.MayRead, "POST /measurements", "Measure a past window", rest.WithBody(r.Measure), rest.Limited(true))
+	rest.Add(a, demand.MayRead, "POST /measurements", "Measure a past window", rest.Shown(rest.WithBody[api.MeasurementRequest](r.Measure), api.ShowMeasurement), rest.Limited(true))
 }
 
 // Show shows an event as it is at this moment.
@@ -37,10 +38,10 @@ func Show(e event.Event) api.Event {
 	called := int(e.Called(event.CallToShed).GetCardinality())
 	shown := api.Event{
 		ID:         e.ID,
-		EventTerms: e.EventTerms,
+		EventTerms: api.ShowEventTerms(e.EventTerms),
 		Phase:      e.Phase(time.Now()),
 		OnHold:     e.OnHold && !e.Over(time.Now()),
-		CreatedBy:  e.CreatedBy,
+		CreatedBy:  api.ShowActor(e.CreatedBy),
 		CreatedAt:  e.CreatedAt,
 		PlannedAt:  rest.Optional(e.PlannedAt),
 		CanceledAt: rest.Optional(e.CanceledAt),
@@ -49,21 +50,19 @@ func Show(e event.Event) api.Event {
 		Reserves:   e.Callable.Count() - called,
 		Control:    e.Control.Count(),
 		OptOuts:    e.Declined.Count(),
-		Calls:      make([]api.EventCall, len(e.Calls)),
+		Calls:      api.Each(e.Calls, showCall),
 	}
 	if shown.Phase == event.EventShedding {
 		shown.EstimatedKW = rest.Optional(e.EstimatedKW)
 	}
-	for i, call := range e.Calls {
-		shown.Calls[i] = api.EventCall{
-			Kind: call.Kind, CommandID: call.CommandID, Devices: call.Devices.Count(),
-			From: call.From, Until: call.Until, DutyPercent: call.DutyPercent,
-		}
-	}
 	return shown
 }
 
-func reportFile(report event.EventReport) *rest.File {
+func showCall(c event.Call) api.EventCall {
+	return api.EventCall{Kind: c.Kind, CommandID: c.CommandID, Devices: c.Devices.Count(), From: c.From, Until: c.Until, DutyPercent: c.DutyPercent}
+}
+
+func reportFile(report api.EventReport) *rest.File {
 	var file bytes.Buffer
 	_ = api.WriteReportCSV(&file, report) // a Buffer never fails
 	return rest.CSVFile("event-"+report.EventID+".csv", file.Bytes())
@@ -71,15 +70,15 @@ func reportFile(report event.EventReport) *rest.File {
 
 type eventOrder struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat with the same key creates nothing and gets the first event."`
-	Body           event.EventRequest
+	Body           api.EventRequest
 }
 
 func (r routes) create(ctx context.Context, by access.Caller, in *eventOrder) (event.Event, error) {
-	return r.Create(ctx, by, demand.Order{Request: in.Body, IdempotencyKey: in.IdempotencyKey})
+	return r.Create(ctx, by, demand.Order{Request: in.Body.Model(), IdempotencyKey: in.IdempotencyKey})
 }
 
-func (r routes) preview(ctx context.Context, by access.Caller, in *rest.Body[event.EventRequest]) (event.EventPreview, error) {
-	return r.Preview(ctx, by, demand.Order{Request: in.Body})
+func (r routes) preview(ctx context.Context, by access.Caller, in *rest.Body[api.EventRequest]) (event.EventPreview, error) {
+	return r.Preview(ctx, by, demand.Order{Request: in.Body.Model()})
 }
 
 type eventQuery struct {

@@ -23,7 +23,7 @@ type routes struct {
 // Add adds the routes of devices, gateways and housing units.
 func Add(a *rest.API, all *service.All) {
 	r := routes{all.Devices, a}
-	rest.Add(a, devices.MayEdit, "POST /devices", "Enroll a device", Showing(r.Service, rest.WithBody(r.Enroll), showKeyed), rest.Created)
+	rest.Add(a, devices.MayEdit, "POST /devices", "Enroll a device", Showing(r.Service, rest.WithBody[api.Enrollment](r.Enroll), showKeyed), rest.Created)
 	rest.Add(a, devices.MayRead, "GET /devices", "List devices", r.list)
 	rest.Add(a, devices.MayRead, "GET /devices/{id}", "Get a device", rest.Shown(r.status(r.Device), showStatus))
 	rest.Add(a, devices.MayEdit, "PATCH /devices/{id}", "Edit a device", Showing(r.Service, r.edit, Show))
@@ -94,8 +94,8 @@ func Showing[I, R, O any](s *devices.Service, change rest.Handler[I, R], show fu
 	}
 }
 
-func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[device.ProfileEdit]) (device.Device, error) {
-	return r.Edit(ctx, by, in.ID, in.Body)
+func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[api.ProfileEdit]) (device.Device, error) {
+	return r.Edit(ctx, by, in.ID, device.ProfileEdit(in.Body))
 }
 
 func (r routes) editHousingUnit(ctx context.Context, by access.Caller, in *rest.Edit[api.HousingUnitEdit]) (devices.HousingUnit, error) {
@@ -127,8 +127,8 @@ func (r routes) status(find finder) rest.Handler[rest.ID, devices.Status] {
 	}
 }
 
-func (r routes) trace(find finder) rest.Handler[rest.ListOfID, api.Page[device.TraceEvent]] {
-	return func(ctx context.Context, by access.Caller, in *rest.ListOfID) (page api.Page[device.TraceEvent], err error) {
+func (r routes) trace(find finder) rest.Handler[rest.ListOfID, api.Page[api.TraceEvent]] {
+	return func(ctx context.Context, by access.Caller, in *rest.ListOfID) (page api.Page[api.TraceEvent], err error) {
 		found, err := find(ctx, by, in.ID)
 		if err != nil {
 			return page, err
@@ -137,7 +137,7 @@ func (r routes) trace(find finder) rest.Handler[rest.ListOfID, api.Page[device.T
 		if err != nil {
 			return page, err
 		}
-		return rest.SlicePage(in.Paging, events)
+		return rest.SlicePage(in.Paging, api.Each(events, api.ShowTraceEvent))
 	}
 }
 

@@ -47,7 +47,7 @@ func (r routes) importFile(ctx context.Context, by access.Caller, in *deviceUplo
 		return api.ImportResult{}, err
 	}
 	fillKeys(file.Enrollments, keys)
-	twins, err := r.RemarkOnCase(by, rest.Each(file.Enrollments, func(e device.Enrollment) string { return e.ID }))
+	twins, err := r.RemarkOnCase(by, api.Each(file.Enrollments, func(e device.Enrollment) string { return e.ID }))
 	if err != nil {
 		return api.ImportResult{}, err
 	}
@@ -84,7 +84,7 @@ func showImport(file *devicefile.File, result devices.ImportResult, dryRun bool)
 	shown := api.ImportResult{
 		DryRun:      dryRun,
 		Created:     make([]api.CreatedDevice, len(result.Created)),
-		Updated:     make([]api.UpdatedDevice, len(result.Updated)),
+		Updated:     api.Each(result.Updated, showUpdated),
 		Unchanged:   result.Unchanged,
 		KeysIgnored: append([]string{}, result.KeysIgnored...),
 		Notes:       append([]string{}, file.Notes...),
@@ -101,10 +101,11 @@ func showImport(file *devicefile.File, result devices.ImportResult, dryRun bool)
 		}
 		shown.Created[i] = api.CreatedDevice{ID: created.ID, Key: created.Key, KeyGiven: rows[0].Key != "", Exempt: created.Exempt}
 	}
-	for i, updated := range result.Updated {
-		shown.Updated[i] = api.UpdatedDevice(updated)
-	}
 	return shown
+}
+
+func showUpdated(d devices.UpdatedDevice) api.UpdatedDevice {
+	return api.UpdatedDevice{ID: d.ID, Fields: d.Fields, Old: api.ProfileEdit(d.Old), New: api.ProfileEdit(d.New)}
 }
 
 // undoFile returns an import file that gives the devices their old values.

@@ -12,7 +12,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/service"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/service/homes"
@@ -21,7 +20,7 @@ import (
 // Add adds a resident's routes.
 func Add(a *rest.API, all *service.All) {
 	s := all.Homes
-	rest.DocumentAs[reading.Reading, rolluproutes.Reading](a)
+	rest.DocumentAs[api.RawReading, rolluproutes.Reading](a)
 	rest.Add(a, homes.MayUse, "GET /home", "Get the caller's home", rest.Shown(rest.Plain(s.Home), Show))
 	rest.Add(a, homes.MayUse, "GET /home/devices/{id}/readings", "List a home device's readings", rolluproutes.Readings(s.Readings))
 	rest.Add(a, homes.MayUse, "PUT /home/devices/{id}/target", "Set a home device's set point", rest.Shown(adjust[setPoint](s, command.SetTarget), showSetting), rest.Accepted)
@@ -48,16 +47,17 @@ func adjust[P any](s *homes.Service, name string) rest.Handler[rest.Edit[P], com
 // Show shows a home to its resident.
 func Show(h homes.Home) api.Home {
 	return api.Home{
-		HousingUnit: h.HousingUnit, Devices: rest.Each(h.Devices, showDevice), Sheds: rest.Each(h.Sheds, showShed),
+		HousingUnit: h.HousingUnit, Devices: api.Each(h.Devices, showDevice), Sheds: api.Each(h.Sheds, showShed),
 		Returning: (*api.HomeReturn)(h.Returning), OptedOutUntil: rest.Optional(h.OptedOutUntil),
 	}
 }
 
 func showDevice(d homes.Device) api.HomeDevice {
-	return api.HomeDevice{
-		ID: d.ID, Online: d.Online, Exempt: d.Exempt, Latest: d.Latest,
-		TargetC: d.TargetC, Mode: d.Mode, Commands: rest.Each(d.Settings, showSetting),
+	shown := api.HomeDevice{ID: d.ID, Online: d.Online, Exempt: d.Exempt, TargetC: d.TargetC, Mode: d.Mode, Commands: api.Each(d.Settings, showSetting)}
+	if d.Latest != nil {
+		shown.Latest = new(api.ShowReading(*d.Latest))
 	}
+	return shown
 }
 
 func showSetting(d commands.Delivery) api.HomeCommand {

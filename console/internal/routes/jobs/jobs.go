@@ -40,9 +40,9 @@ func Add(a *rest.API, all *service.All) {
 	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/changes", "Compare two versions of a job", r.compareVersions)
 	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/versions/{version}/restore", "Restore a version of a job", rest.Shown(r.restore, show))
 
-	rest.Add(a, jobs.MayRead, "GET /scheduler", "Get the switch for all jobs", rest.Plain(r.Switch))
-	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/pause", "Pause all jobs", r.setAllPaused(true))
-	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/resume", "Resume all jobs", r.setAllPaused(false))
+	rest.Add(a, jobs.MayRead, "GET /scheduler", "Get the switch for all jobs", rest.Shown(rest.Plain(r.Switch), api.ShowJobSwitch))
+	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/pause", "Pause all jobs", rest.Shown(r.setAllPaused(true), api.ShowJobSwitch))
+	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/resume", "Resume all jobs", rest.Shown(r.setAllPaused(false), api.ShowJobSwitch))
 	rest.Add(a, jobs.MayRead, "GET /scheduler/upcoming", "List the five jobs that are due next", r.upcoming)
 	rest.Add(a, jobs.MayRead, "GET /cron/next", "List the next five times of a schedule", nextTimes)
 	r.addRuns(a)
@@ -50,7 +50,7 @@ func Add(a *rest.API, all *service.All) {
 }
 
 func show(job store.StoredJob) api.Job {
-	shown := api.Job{ID: job.ID, JobVersion: job.JobVersion, CreatedAt: job.CreatedAt, Paused: job.Paused, Slot: fleet.SlotOf(job.ID)}
+	shown := api.Job{ID: job.ID, JobVersion: api.ShowJobVersion(job.JobVersion), CreatedAt: job.CreatedAt, Paused: job.Paused, Slot: fleet.SlotOf(job.ID)}
 	now := time.Now()
 	if until, held := jobs.HeldUntil(job.Job, job.Through, now); held {
 		shown.HeldUntil = &until
@@ -65,7 +65,7 @@ func show(job store.StoredJob) api.Job {
 }
 
 func (r routes) create(ctx context.Context, by access.Caller, in *rest.Body[api.NewJob]) (store.StoredJob, error) {
-	return r.Create(ctx, by, in.Body.JobSpec, in.Body.Paused)
+	return r.Create(ctx, by, in.Body.Model(), in.Body.Paused)
 }
 
 type jobCheck struct {
@@ -74,7 +74,7 @@ type jobCheck struct {
 }
 
 func (r routes) check(ctx context.Context, by access.Caller, in *jobCheck) error {
-	return r.Check(ctx, by, in.ID, in.Body.JobSpec, in.Body.Paused)
+	return r.Check(ctx, by, in.ID, in.Body.Model(), in.Body.Paused)
 }
 
 type jobQuery struct {
@@ -98,7 +98,7 @@ func (r routes) list(ctx context.Context, by access.Caller, in *jobQuery) (page 
 }
 
 func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[api.JobEdit]) (store.StoredJob, error) {
-	return r.Edit(ctx, by, in.ID, in.Body.Version, in.Body.JobSpec)
+	return r.Edit(ctx, by, in.ID, in.Body.Version, in.Body.Model())
 }
 
 func (r routes) setAllPaused(paused bool) rest.Handler[struct{}, job.JobSwitch] {
@@ -107,13 +107,13 @@ func (r routes) setAllPaused(paused bool) rest.Handler[struct{}, job.JobSwitch] 
 	}
 }
 
-func (r routes) listVersions(ctx context.Context, by access.Caller, in *rest.ListOfID) (page api.Page[job.JobVersion], err error) {
+func (r routes) listVersions(ctx context.Context, by access.Caller, in *rest.ListOfID) (page api.Page[api.JobVersion], err error) {
 	before, err := in.Position()
 	if err != nil {
 		return page, err
 	}
 	versions, err := r.Versions(ctx, by, in.ID, int(before), in.Limit+1)
-	return rest.KeyedPage(in.Paging, versions, func(v job.JobVersion) string { return rest.CursorAt(v.Version) }, rest.AsIs), err
+	return rest.KeyedPage(in.Paging, versions, func(v job.JobVersion) string { return rest.CursorAt(v.Version) }, api.ShowJobVersion), err
 }
 
 type versionPair struct {

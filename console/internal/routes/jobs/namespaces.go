@@ -6,7 +6,6 @@ import (
 	"github.com/kingfleet/kingfleet/console/internal/rest"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
-	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/service/jobs"
 )
 
@@ -23,7 +22,7 @@ func (r routes) namespaces(ctx context.Context, by access.Caller) (all []api.Nam
 			all = append(all, api.Namespace{Name: instance.Namespace})
 		}
 		last := &all[len(all)-1]
-		last.Instances = append(last.Instances, instance)
+		last.Instances = append(last.Instances, api.Instance(instance))
 	}
 	return all, err
 }
@@ -33,8 +32,9 @@ type instancePath struct {
 	Address string `path:"address" doc:"host:port"`
 }
 
-func (r routes) register(ctx context.Context, by access.Caller, in *instancePath) (job.Instance, error) {
-	return r.Register(ctx, by, in.Name, in.Address)
+func (r routes) register(ctx context.Context, by access.Caller, in *instancePath) (api.Instance, error) {
+	instance, err := r.Register(ctx, by, in.Name, in.Address)
+	return api.Instance(instance), err
 }
 
 func (r routes) withdraw(ctx context.Context, by access.Caller, in *instancePath) error {

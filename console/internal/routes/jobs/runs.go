@@ -33,7 +33,7 @@ func showRunSummary(r job.Run) api.RunSummary {
 	shown := api.RunSummary{
 		ID: r.ID, JobID: r.JobID, JobVersion: r.JobVersion, Status: r.Status,
 		ScheduledAt: r.ScheduledAt, StartedAt: rest.Optional(r.StartedAt), FinishedAt: rest.Optional(r.FinishedAt),
-		Node: r.Node, Attempts: r.Attempts, Error: r.Error, RequestedBy: rest.Optional(r.RequestedBy),
+		Node: r.Node, Attempts: r.Attempts, Error: r.Error, RequestedBy: rest.Optional(api.ShowActor(r.RequestedBy)),
 		MissedCount: r.MissedCount, MissedUntil: rest.Optional(r.MissedUntil),
 	}
 	if shown.StartedAt != nil && shown.FinishedAt != nil {
@@ -47,7 +47,7 @@ func durationOf(r job.Run) fleet.Duration {
 }
 
 func showRunOutput(r job.Run) api.RunOutput {
-	return api.RunOutput{Result: r.Result, Log: r.Log, Commands: append([]job.SentCommand{}, r.Commands...)}
+	return api.RunOutput{Result: r.Result, Log: r.Log, Commands: api.Each(r.Commands, api.ShowSentCommand)}
 }
 
 func showRun(r job.Run) api.Run {
@@ -107,8 +107,8 @@ func (r routes) testScript(ctx context.Context, by access.Caller, in *rest.Body[
 func (r routes) secrets(_ context.Context, by access.Caller) ([]api.Secret, error) {
 	values, databases, err := r.SecretNames(by)
 	return append(
-		rest.Each(values, func(name string) api.Secret { return api.Secret{Name: name, Kind: "value"} }),
-		rest.Each(databases, func(name string) api.Secret { return api.Secret{Name: name, Kind: "database"} })...,
+		api.Each(values, func(name string) api.Secret { return api.Secret{Name: name, Kind: "value"} }),
+		api.Each(databases, func(name string) api.Secret { return api.Secret{Name: name, Kind: "database"} })...,
 	), err
 }
 
@@ -117,10 +117,10 @@ type alertQuery struct {
 	rest.Paging
 }
 
-func (r routes) listAlerts(ctx context.Context, by access.Caller, in *alertQuery) (page api.Page[alert.Alert], err error) {
+func (r routes) listAlerts(ctx context.Context, by access.Caller, in *alertQuery) (page api.Page[api.Alert], err error) {
 	if err := checkIDCursor(in.Paging); err != nil {
 		return page, err
 	}
 	alerts, err := r.Alerts(ctx, by, store.AlertQuery{JobID: in.JobID, Before: in.Cursor, Limit: in.Limit + 1})
-	return rest.KeyedPage(in.Paging, alerts, func(a alert.Alert) string { return a.ID }, rest.AsIs), err
+	return rest.KeyedPage(in.Paging, alerts, func(a alert.Alert) string { return a.ID }, api.ShowAlert), err
 }

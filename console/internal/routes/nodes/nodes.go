@@ -27,5 +27,5 @@ func Add(a *rest.API, all *service.All) {
 }
 
 func show(c nodes.Cluster) api.Cluster {
-	return api.Cluster{Nodes: rest.Each(c.Shares, func(s nodes.Share) api.Node { return api.Node(s) }), ServedBy: c.SeenBy, ZooKeeper: api.Link(c.Link)}
+	return api.Cluster{Nodes: api.Each(c.Shares, func(s nodes.Share) api.Node { return api.Node(s) }), ServedBy: c.SeenBy, ZooKeeper: api.Link(c.Link)}
 }

@@ -48,7 +48,7 @@ func Add(a *rest.API, all *service.All) {
 const maxTokenTTL = fleet.Duration(100 * 365 * 24 * time.Hour)
 
 func showToken(c access.Credential) api.Token {
-	return api.Token{ID: c.ID, Name: c.Name, User: c.User, Access: c.Access.Spelled(), CreatedAt: c.CreatedAt, ExpiresAt: rest.Optional(c.ExpiresAt)}
+	return api.Token{ID: c.ID, Name: c.Name, User: c.User, Access: api.Access(c.Access.Spelled()), CreatedAt: c.CreatedAt, ExpiresAt: rest.Optional(c.ExpiresAt)}
 }
 
 func (r routes) newToken(ctx context.Context, by access.Caller, in *rest.Body[api.NewToken]) (api.IssuedToken, error) {
@@ -59,7 +59,7 @@ func (r routes) newToken(ctx context.Context, by access.Caller, in *rest.Body[ap
 		}
 		lifetime = time.Duration(*ttl)
 	}
-	token, err := r.NewToken(ctx, by, in.Body.Name, in.Body.Access, lifetime)
+	token, err := r.NewToken(ctx, by, in.Body.Name, access.Access(in.Body.Access), lifetime)
 	return api.IssuedToken{Token: showToken(token.Credential), Secret: token.Secret}, err
 }
 
@@ -68,11 +68,12 @@ type auditQuery struct {
 	rest.Paging
 }
 
-func (r routes) listAudit(ctx context.Context, by access.Caller, in *auditQuery) (page api.Page[access.AuditEntry], err error) {
+func (r routes) listAudit(ctx context.Context, by access.Caller, in *auditQuery) (page api.Page[api.AuditEntry], err error) {
 	before, err := in.Position()
 	if err != nil {
 		return page, err
 	}
 	entries, err := r.Audit(ctx, by, store.AuditQuery{Before: before, Limit: in.Limit + 1, User: in.User})
-	return rest.KeyedPage(in.Paging, entries, func(e access.AuditEntry) string { return rest.CursorAt(e.Seq) }, rest.AsIs), err
+	show := func(e access.AuditEntry) api.AuditEntry { return api.AuditEntry(e) }
+	return rest.KeyedPage(in.Paging, entries, func(e access.AuditEntry) string { return rest.CursorAt(e.Seq) }, show), err
 }

@@ -11,7 +11,7 @@ import (
 
 func showUser(u access.User) api.User {
 	return api.User{
-		Name: u.Name, Access: u.Spelled(), Disabled: u.Disabled, HasPassword: u.PasswordHash != "",
+		Name: u.Name, Access: api.Access(u.Spelled()), Disabled: u.Disabled, HasPassword: u.PasswordHash != "",
 		CreatedAt: u.CreatedAt, SignedInAt: rest.Optional(u.SignedInAt),
 	}
 }
@@ -30,7 +30,7 @@ type forUser[T any] struct {
 }
 
 func (r routes) inviteUser(ctx context.Context, by access.Caller, in *rest.Body[api.NewUser]) (api.InvitedUser, error) {
-	user, link, err := r.Invite(ctx, by, in.Body.Name, in.Body.Access)
+	user, link, err := r.Invite(ctx, by, in.Body.Name, access.Access(in.Body.Access))
 	return api.InvitedUser{User: showUser(user), Link: showLink(link)}, err
 }
 

@@ -22,7 +22,7 @@ type routes struct{ *service.All }
 // Add adds the routes of the allow list and of activation codes.
 func Add(a *rest.API, all *service.All) {
 	r, s := routes{all}, all.Provisioning
-	rest.Add(a, provisioning.MayEdit, "POST /allow-list", "Add an entry to the allow list", rest.Shown(rest.WithBody(s.AllowOne), showEntry), rest.Created)
+	rest.Add(a, provisioning.MayEdit, "POST /allow-list", "Add an entry to the allow list", rest.Shown(rest.WithBody[api.Allowance](s.AllowOne), showEntry), rest.Created)
 	rest.Add(a, provisioning.MayRead, "GET /allow-list", "List the allow list", r.listEntries)
 	rest.Add(a, provisioning.MayRead, "GET /allow-list/{id}", "Get an entry of the allow list", rest.Shown(rest.WithID(s.AllowEntry), showEntry))
 	rest.AddDelete(a, provisioning.MayEdit, "DELETE /allow-list/{id}", "Remove an entry from the allow list", s.Disallow)
@@ -36,7 +36,7 @@ func Add(a *rest.API, all *service.All) {
 }
 
 func showEntry(e device.AllowEntry) api.AllowEntry {
-	return api.AllowEntry{ID: e.ID, ProfileEdit: e.Profile, AddedAt: e.AddedAt, ClaimedAt: e.ClaimedAt}
+	return api.AllowEntry{ID: e.ID, ProfileEdit: api.ProfileEdit(e.Profile), AddedAt: e.AddedAt, ClaimedAt: e.ClaimedAt}
 }
 
 func (r routes) listEntries(ctx context.Context, by access.Caller, in *rest.Paging) (api.Page[api.AllowEntry], error) {
@@ -57,7 +57,7 @@ func (r routes) importList(ctx context.Context, by access.Caller, in *rest.Uploa
 	if err != nil {
 		return result, err
 	}
-	twins, err := r.Devices.RemarkOnCase(by, rest.Each(list.Allowances, func(a device.Allowance) string { return a.ID }))
+	twins, err := r.Devices.RemarkOnCase(by, api.Each(list.Allowances, func(a device.Allowance) string { return a.ID }))
 	notes := append([]string{}, list.Notes...)
 	return api.AllowResult{DryRun: in.DryRun, AllowCounts: counts, Notes: append(notes, twins...), Columns: list.Columns}, err
 }
@@ -78,7 +78,7 @@ func (r routes) deny(ctx context.Context, by access.Caller, in *typedCode) error
 }
 
 func (r routes) approve(ctx context.Context, by access.Caller, in *rest.FromBrowser[api.ActivationApproval]) (device.Device, error) {
-	return r.Provisioning.ApproveActivation(ctx, by, provisioning.CodeEntry{Code: in.Body.Code, From: in.Address()}, in.Body.ProfileEdit)
+	return r.Provisioning.ApproveActivation(ctx, by, provisioning.CodeEntry{Code: in.Body.Code, From: in.Address()}, device.ProfileEdit(in.Body.ProfileEdit))
 }
 
 func (r routes) activateAtHome(ctx context.Context, by access.Caller, in *typedCode) (homes.Home, error) {

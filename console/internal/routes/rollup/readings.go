@@ -13,7 +13,7 @@ import (
 )
 
 // A Reading has the device's fields, not its own, so its schema is written out. Its name is in the OpenAPI document.
-type Reading struct{ reading.Reading }
+type Reading struct{ api.RawReading }
 
 func (Reading) Schema(huma.Registry) *huma.Schema {
 	moment := &huma.Schema{Type: huma.TypeString, Format: "date-time"}
@@ -41,7 +41,7 @@ func Readings(
 ) rest.Handler[ReadingQuery, api.Page[Reading]] {
 	return func(ctx context.Context, by access.Caller, in *ReadingQuery) (api.Page[Reading], error) {
 		readings, next, err := read(ctx, by, in.ID, rollup.ReadingQuery{Period: rollup.Period(in.Period), Limit: in.Limit, Cursor: in.Cursor})
-		return rest.PageOf(readings, next, func(r reading.Reading) Reading { return Reading{r} }), err
+		return rest.PageOf(readings, next, func(r reading.Reading) Reading { return Reading{api.ShowReading(r)} }), err
 	}
 }
 

@@ -20,21 +20,11 @@ type routes struct{ *service.All }
 // Add adds the routes of readings and rollups.
 func Add(a *rest.API, all *service.All) {
 	r := routes{all}
-	rest.DocumentAs[reading.Measure, measure](a)
 	rest.Add(a, rollup.MayRead, "GET /devices/{id}/readings", "List a device's readings", Readings(r.readings))
-	rest.Add(a, rollup.MayRead, "GET /load", "Get a group's current load", r.load)
+	rest.Add(a, rollup.MayRead, "GET /load", "Get a group's current load", rest.Shown(r.load, api.ShowRollup))
 	rest.Add(a, rollup.MayRead, "GET /rollups", "List a group's rollups", r.listRollups)
 	rest.Add(a, rollup.MayRead, "GET /rollups/latest", "List every group's latest rollup", r.latest)
 	rest.Add(a, rollup.MayRead, "GET /rollups/trend", "Chart a group's recent rollups", r.trend)
-}
-
-// measure documents reading.Measure as it is written, with its mean.
-type measure struct {
-	Mean  float64 `json:"mean"`
-	Count int64   `json:"count" doc:"The devices that reported the quantity."`
-	Sum   float64 `json:"sum"`
-	Min   float64 `json:"min"`
-	Max   float64 `json:"max"`
 }
 
 func scopeOf(g api.Group) (scope reading.Scope, name string, err error) {
@@ -63,7 +53,7 @@ type rollupQuery struct {
 	rest.Paging
 }
 
-func (r routes) listRollups(ctx context.Context, by access.Caller, in *rollupQuery) (page api.Page[reading.Rollup], err error) {
+func (r routes) listRollups(ctx context.Context, by access.Caller, in *rollupQuery) (page api.Page[api.Rollup], err error) {
 	query := store.RollupQuery{Limit: in.Limit + 1}
 	if query.Scope, query.Name, err = scopeOf(in.Group); err != nil {
 		return page, err
@@ -80,7 +70,7 @@ func (r routes) listRollups(ctx context.Context, by access.Caller, in *rollupQue
 	if len(rollups) > in.Limit {
 		rollups, page.Next = rollups[:in.Limit], rest.CursorAt(uint64(rollups[in.Limit].Start.UnixNano()))
 	}
-	page.Items = append([]reading.Rollup{}, rollups...)
+	page.Items = api.Each(rollups, api.ShowRollup)
 	return page, err
 }
 
@@ -89,10 +79,10 @@ type latestQuery struct {
 	rest.Paging
 }
 
-func (r routes) latest(ctx context.Context, by access.Caller, in *latestQuery) (page api.Page[reading.Rollup], err error) {
+func (r routes) latest(ctx context.Context, by access.Caller, in *latestQuery) (page api.Page[api.Rollup], err error) {
 	groups, err := r.Rollup.Latest(ctx, by, in.Scope)
 	if err != nil {
 		return page, err
 	}
-	return rest.SlicePage(in.Paging, groups)
+	return rest.SlicePage(in.Paging, api.Each(groups, api.ShowRollup))
 }

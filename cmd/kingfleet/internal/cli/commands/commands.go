@@ -103,7 +103,7 @@ func (c *cancelCommand) Run(ctx context.Context) error {
 }
 
 // sender says what a name belongs to, unless it is a person's.
-func sender(by access.Actor) string {
+func sender(by api.Actor) string {
 	if by.Kind == access.ByPerson && by.Name != "" {
 		return by.Name
 	}

@@ -3,11 +3,12 @@ package commands
 import (
 	"testing"
 
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 func TestSenderIsNamedWithItsKindUnlessItIsAPerson(t *testing.T) {
-	for want, by := range map[string]access.Actor{
+	for want, by := range map[string]api.Actor{
 		"admin":       {Kind: access.ByPerson, Name: "admin"},
 		"job nightly": {Kind: access.ByJob, Name: "nightly"},
 		"event 0198":  {Kind: access.ByEvent, Name: "0198"},

@@ -11,7 +11,6 @@ import (
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 type rolloutFlags struct {
@@ -22,11 +21,11 @@ type rolloutFlags struct {
 	MaxFailed    *float64       `placeholder:"PERCENT" help:"Stop when more than this percentage fail."`
 }
 
-func (f rolloutFlags) plan() *command.RolloutPlan {
+func (f rolloutFlags) plan() *api.RolloutPlan {
 	if reflect.ValueOf(f).IsZero() {
 		return nil
 	}
-	return &command.RolloutPlan{Waves: f.Waves, PerSecond: f.PerSecond, Pause: f.WavePause, Deadline: f.WaveDeadline, MaxFailedPercent: f.MaxFailed}
+	return &api.RolloutPlan{Waves: f.Waves, PerSecond: f.PerSecond, Pause: f.WavePause, Deadline: f.WaveDeadline, MaxFailedPercent: f.MaxFailed}
 }
 
 // A steerCommand takes its action from its own name.

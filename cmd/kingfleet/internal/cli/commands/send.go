@@ -76,8 +76,8 @@ func (c *SendCommand) Run(ctx context.Context) error {
 	return errors.Join(c.Print(command, func(t *cli.Table) { Describe(t, command) }), outcome)
 }
 
-func (c *SendCommand) request() (r command.CommandRequest, err error) {
-	r = command.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey, Rollout: c.plan()}
+func (c *SendCommand) request() (r api.CommandRequest, err error) {
+	r = api.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey, Rollout: c.plan()}
 	if c.Emergency {
 		r.Priority = command.Emergency
 	}

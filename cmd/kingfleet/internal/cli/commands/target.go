@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
@@ -17,7 +18,7 @@ type TargetFlags struct {
 	All          bool     `help:"The whole fleet."`
 }
 
-func (f TargetFlags) Target() (fleet.Target, error) {
+func (f TargetFlags) Target() (api.Target, error) {
 	var fault error
 	only := func(flag string, values []string) *string {
 		switch {
@@ -30,7 +31,7 @@ func (f TargetFlags) Target() (fleet.Target, error) {
 		}
 		return &values[0]
 	}
-	target := fleet.Target{
+	target := api.Target{
 		HousingUnit:  only("--housing-unit", f.HousingUnit),
 		Neighborhood: only("--neighborhood", f.Neighborhood),
 		Feeder:       only("--feeder", f.Feeder),
@@ -42,7 +43,7 @@ func (f TargetFlags) Target() (fleet.Target, error) {
 	} else {
 		target.Device = only("--device", f.Device)
 	}
-	if fault == nil && target.Validate() != nil {
+	if fault == nil && fleet.Target(target).Validate() != nil {
 		fault = cli.Usagef("the command has no target; give --device, --housing-unit, --neighborhood, --feeder, --tag or --all")
 	}
 	return target, fault

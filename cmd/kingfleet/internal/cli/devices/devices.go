@@ -13,7 +13,6 @@ import (
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/commands"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 const recentCommands = 10
@@ -111,7 +110,7 @@ func (c *showCommand) Run(ctx context.Context) (err error) {
 	var shown struct {
 		api.Device
 		Commands []api.DeviceCommand `json:"commands"`
-		Trace    []device.TraceEvent `json:"trace"`
+		Trace    []api.TraceEvent    `json:"trace"`
 	}
 	if shown.Device, err = api.Get[api.Device](ctx, client, c.path()); err != nil {
 		return err
@@ -119,7 +118,7 @@ func (c *showCommand) Run(ctx context.Context) (err error) {
 	if shown.Commands, err = api.Collect(api.List[api.DeviceCommand](ctx, client, c.path()+"/commands", nil), recentCommands); err != nil {
 		return err
 	}
-	if shown.Trace, err = api.Collect(api.List[device.TraceEvent](ctx, client, c.path()+"/trace", nil), 0); err != nil {
+	if shown.Trace, err = api.Collect(api.List[api.TraceEvent](ctx, client, c.path()+"/trace", nil), 0); err != nil {
 		return err
 	}
 	return c.Print(shown, func(t *cli.Table) {

@@ -27,13 +27,13 @@ func describeChanges(t *cli.Table, updated []api.UpdatedDevice) {
 
 type fieldValue struct{ field, text string }
 
-func valuesOf(edit device.ProfileEdit) (values []fieldValue) {
+func valuesOf(edit api.ProfileEdit) (values []fieldValue) {
 	add := func(field string, set bool, text string) {
 		if set {
 			values = append(values, fieldValue{field, text})
 		}
 	}
-	p, _ := edit.Apply(device.Profile{})
+	p, _ := device.ProfileEdit(edit).Apply(device.Profile{})
 	add("exempt", edit.Exempt != nil, yesOrNo(p.Exempt))
 	add("housing_unit", edit.HousingUnit != nil, p.HousingUnit)
 	add("neighborhood", edit.Neighborhood != nil, p.Neighborhood)

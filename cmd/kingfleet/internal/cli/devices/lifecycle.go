@@ -10,7 +10,6 @@ import (
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 func printKey(f cli.OutputFlag, result any, key string) error {
@@ -51,8 +50,8 @@ type homeFlags struct {
 	Feeder       *string `placeholder:"ID" help:"That home's feeder."`
 }
 
-func (f homeFlags) edit(housingUnit string) device.ProfileEdit {
-	return device.ProfileEdit{HousingUnit: &housingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder}
+func (f homeFlags) edit(housingUnit string) api.ProfileEdit {
+	return api.ProfileEdit{HousingUnit: &housingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder}
 }
 
 type activateCommand struct {

@@ -51,7 +51,7 @@ func (c *createCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	preview, err := api.Post[event.EventPreview](ctx, c.Client(), "/events/preview", request)
+	preview, err := api.Post[api.EventPreview](ctx, c.Client(), "/events/preview", request)
 	if err != nil {
 		return err
 	}
@@ -74,8 +74,8 @@ func (c *createCommand) Run(ctx context.Context) error {
 	return c.Print(created, func(t *cli.Table) { describeEvent(t, created) })
 }
 
-func (c *createCommand) request() (r event.EventRequest, err error) {
-	r = event.EventRequest{
+func (c *createCommand) request() (r api.EventRequest, err error) {
+	r = api.EventRequest{
 		Name: c.Name, ReduceKW: c.ReduceKW, StartsAt: c.StartsAt, For: &c.For,
 		Precool: c.Precool, Restore: c.Restore, ControlPercent: c.ControlPercent, Zone: c.Zone,
 	}
@@ -155,7 +155,7 @@ func describeEvent(t *cli.Table, e api.Event) {
 	}
 }
 
-func describeEventTerms(t *cli.Table, terms event.EventTerms) {
+func describeEventTerms(t *cli.Table, terms api.EventTerms) {
 	t.Row("Event", commands.DescribeName(api.Terms{Name: terms.Name, Priority: terms.Priority}))
 	t.Row("Asked", fmt.Sprintf("%s off %s", kilowatts(terms.ReduceKW), terms.Target))
 	if terms.Precool > 0 {
@@ -167,7 +167,7 @@ func describeEventTerms(t *cli.Table, terms event.EventTerms) {
 	t.Row("Ceiling", cli.BothScales(terms.CeilingC, cli.FreezingF))
 }
 
-func describeEventPreview(t *cli.Table, p event.EventPreview) {
+func describeEventPreview(t *cli.Table, p api.EventPreview) {
 	describeEventTerms(t, p.EventTerms)
 	t.Row("Eligible", fmt.Sprintf("%d of %s, drawing %s", p.Eligible, cli.Plural(p.Total, "device"), kilowatts(p.LoadKW)))
 	t.Row("Offer", describeOffer(p))
@@ -177,7 +177,7 @@ func describeEventPreview(t *cli.Table, p event.EventPreview) {
 	}
 }
 
-func describeOffer(p event.EventPreview) string {
+func describeOffer(p api.EventPreview) string {
 	offer := kilowatts(p.OfferedKW) + " on offer"
 	if p.ShortfallKW > 0 {
 		offer += ", which is " + kilowatts(p.ShortfallKW) + " short"

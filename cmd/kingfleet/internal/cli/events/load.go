@@ -20,8 +20,8 @@ type LoadCommand struct {
 func (c *LoadCommand) Run(ctx context.Context) (err error) {
 	client, group := c.Client(), api.Group{Neighborhood: c.Neighborhood, Feeder: c.Feeder}
 	var load struct {
-		Now     reading.Rollup   `json:"now"`
-		Rollups []reading.Rollup `json:"rollups"`
+		Now     api.Rollup   `json:"now"`
+		Rollups []api.Rollup `json:"rollups"`
 	}
 	if load.Now, err = client.Load(ctx, group); err != nil {
 		return err
@@ -43,24 +43,24 @@ func (c *LoadCommand) Run(ctx context.Context) (err error) {
 			if rollup.MissingUnits > 0 {
 				when += " (incomplete)"
 			}
-			describeRollup(t, when, rollup.Tally)
+			describeRollup(t, when, rollup)
 		}
-		describeRollup(t, "now", load.Now.Tally)
+		describeRollup(t, "now", load.Now)
 	})
 }
 
-func describeRollup(t *cli.Table, when string, tally reading.Tally) {
-	ifReported := func(m reading.Measure, text string) string {
+func describeRollup(t *cli.Table, when string, r api.Rollup) {
+	ifReported := func(m api.Measure, text string) string {
 		if m.Count == 0 {
 			return "-"
 		}
 		return text
 	}
 	t.Row(when,
-		ifReported(tally.PowerKW, fmt.Sprintf("%.1f kW", tally.PowerKW.Sum)),
-		ifReported(tally.Cooling, fmt.Sprintf("%.0f%%", 100*tally.Cooling.Mean())),
-		ifReported(tally.Temperature, cli.BothScales(tally.Temperature.Mean(), cli.FreezingF)),
-		tally.Devices,
-		ifReported(tally.PowerKW, fmt.Sprintf("%.1f kW", tally.StaleKW)),
-		tally.StaleDevices)
+		ifReported(r.PowerKW, fmt.Sprintf("%.1f kW", r.PowerKW.Sum)),
+		ifReported(r.Cooling, fmt.Sprintf("%.0f%%", 100*r.Cooling.Mean)),
+		ifReported(r.Temperature, cli.BothScales(r.Temperature.Mean, cli.FreezingF)),
+		r.Devices,
+		ifReported(r.PowerKW, fmt.Sprintf("%.1f kW", r.StaleKW)),
+		r.StaleDevices)
 }

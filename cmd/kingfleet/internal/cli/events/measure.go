@@ -9,7 +9,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/commands"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/api"
 )
 
 type MeasureCommand struct {
@@ -27,8 +27,8 @@ func (c *MeasureCommand) Run(ctx context.Context) error {
 	if c.Shed == "" && (err != nil || c.StartsAt.IsZero() || c.EndsAt.IsZero()) {
 		return cmp.Or(err, cli.Usagef("give a shed's id, or a target with --starts-at and --ends-at"))
 	}
-	request := event.MeasurementRequest{Command: c.Shed, Target: target, StartsAt: c.StartsAt, EndsAt: c.EndsAt, Zone: c.Zone}
-	return cli.Show(ctx, c.Connection, http.MethodPost, "/measurements", request, func(t *cli.Table, m event.Measurement) {
+	request := api.MeasurementRequest{Command: c.Shed, Target: target, StartsAt: c.StartsAt, EndsAt: c.EndsAt, Zone: c.Zone}
+	return cli.Show(ctx, c.Connection, http.MethodPost, "/measurements", request, func(t *cli.Table, m api.Measurement) {
 		t.Row("From", m.StartsAt)
 		t.Row("Until", m.EndsAt)
 		t.Row("Devices", fmt.Sprintf("%d; %d read, %d measured", m.Devices, m.Sampled, m.Measured))

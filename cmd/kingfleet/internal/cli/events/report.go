@@ -8,7 +8,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 type reportCommand struct {
@@ -29,7 +28,7 @@ func (c *reportCommand) Run(ctx context.Context) error {
 		}
 		c.ID = newest[0].ID
 	}
-	report, err := api.Get[event.EventReport](ctx, client, api.Path("/events", c.ID, "report"))
+	report, err := api.Get[api.EventReport](ctx, client, api.Path("/events", c.ID, "report"))
 	if err != nil {
 		return err
 	}
@@ -49,7 +48,7 @@ func (c *reportCommand) Run(ctx context.Context) error {
 	})
 }
 
-func summarizeReport(t *cli.Table, r event.EventReport) {
+func summarizeReport(t *cli.Table, r api.EventReport) {
 	t.Row("Event", r.EventID)
 	t.Row("As of", r.AsOf)
 	t.Row("Final", r.Final)
@@ -73,7 +72,7 @@ func summarizeReport(t *cli.Table, r event.EventReport) {
 	}
 }
 
-func describeReduction(t *cli.Table, r event.Reduction) {
+func describeReduction(t *cli.Table, r api.Reduction) {
 	if r.DeliveredKW != nil {
 		t.Row("Delivered (95% interval)", withInterval(r.DeliveredKW, r.LowKW, r.HighKW, " kW")+", "+withInterval(r.DeliveredKWh, r.LowKWh, r.HighKWh, " kWh"))
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 )
 
 type AlertsCommand struct {
@@ -21,13 +20,13 @@ func (c *AlertsCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	alerts := api.List[alert.Alert](ctx, c.Client(), "/alerts", url.Values{"job_id": {id}})
-	return cli.List(c.OutputFlag, alerts, c.Limit, []any{"FIRST", "LAST", "ABOUT", "KIND", "COUNT", "WEBHOOK", "LATEST"}, func(t *cli.Table, a alert.Alert) {
+	alerts := api.List[api.Alert](ctx, c.Client(), "/alerts", url.Values{"job_id": {id}})
+	return cli.List(c.OutputFlag, alerts, c.Limit, []any{"FIRST", "LAST", "ABOUT", "KIND", "COUNT", "WEBHOOK", "LATEST"}, func(t *cli.Table, a api.Alert) {
 		t.Row(a.FirstAt, a.LastAt, cmp.Or(a.Job, a.Device, a.Command, a.About), a.Kind, a.Count, describePosting(a.Posting), a.Message)
 	})
 }
 
-func describePosting(p alert.Posting) string {
+func describePosting(p api.Posting) string {
 	switch {
 	case p.Failures > 0:
 		return "failed " + cli.Plural(p.Failures, "time")

@@ -14,7 +14,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 type Commands struct {
@@ -98,7 +97,7 @@ func (c *listCommand) Run(ctx context.Context) error {
 }
 
 func noteIfAllPaused(ctx context.Context, client *api.Client) error {
-	all, err := api.Get[job.JobSwitch](ctx, client, "/scheduler")
+	all, err := api.Get[api.JobSwitch](ctx, client, "/scheduler")
 	if all.Paused {
 		cli.Notef("All jobs were paused by %s at %s; kingfleet jobs resume --all lets them run.", all.By.Name, cli.Timestamp(all.PausedAt))
 	}
@@ -136,7 +135,7 @@ func (c *pauseCommand) Run(ctx context.Context, line *kong.Context) error {
 		return cli.Usagef("name one job, or give --all")
 	}
 	if c.All {
-		return cli.Show(ctx, c.Connection, http.MethodPost, "/scheduler/"+action, nil, func(t *cli.Table, all job.JobSwitch) { t.Row("All jobs paused", all.Paused) })
+		return cli.Show(ctx, c.Connection, http.MethodPost, "/scheduler/"+action, nil, func(t *cli.Table, all api.JobSwitch) { t.Row("All jobs paused", all.Paused) })
 	}
 	job, err := findJob(ctx, client, c.Job)
 	if err != nil {

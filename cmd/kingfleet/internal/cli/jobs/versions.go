@@ -26,16 +26,16 @@ func (c *versionsCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	versions, err := api.Collect(api.List[job.JobVersion](ctx, c.Client(), api.Path("/jobs", j.ID, "versions"), nil), 0)
+	versions, err := api.Collect(api.List[api.JobVersion](ctx, c.Client(), api.Path("/jobs", j.ID, "versions"), nil), 0)
 	if err != nil {
 		return err
 	}
-	return c.Print(cli.Listing[job.JobVersion]{Items: versions}, func(t *cli.Table) {
+	return c.Print(cli.Listing[api.JobVersion]{Items: versions}, func(t *cli.Table) {
 		t.Row("VERSION", "EDITED", "BY", "CHANGES")
 		for i, v := range versions {
 			changes := "created"
 			if i+1 < len(versions) {
-				changes = changedFields(versions[i+1].Diff(v.JobSpec))
+				changes = changedFields(versions[i+1].Model().Diff(v.Model()))
 			}
 			t.Row(v.Version, v.EditedAt, v.EditedBy.Name, changes)
 		}

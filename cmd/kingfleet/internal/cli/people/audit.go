@@ -14,7 +14,6 @@ import (
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
 type AuditCommand struct {
@@ -28,8 +27,8 @@ func (c *AuditCommand) Run(ctx context.Context) error {
 	if c.Undo != 0 {
 		return c.printUndoFile(ctx)
 	}
-	entries := api.List[access.AuditEntry](ctx, c.Client(), "/audit", url.Values{"user": {c.User}})
-	return cli.List(c.OutputFlag, entries, c.Limit, []any{"SEQ", "TIME", "USER", "TOKEN", "FROM", "REQUEST", "DETAILS"}, func(t *cli.Table, e access.AuditEntry) {
+	entries := api.List[api.AuditEntry](ctx, c.Client(), "/audit", url.Values{"user": {c.User}})
+	return cli.List(c.OutputFlag, entries, c.Limit, []any{"SEQ", "TIME", "USER", "TOKEN", "FROM", "REQUEST", "DETAILS"}, func(t *cli.Table, e api.AuditEntry) {
 		t.Row(e.Seq, e.At, e.User, e.Token, e.Address, e.Request, describeDetails(e.Details))
 	})
 }

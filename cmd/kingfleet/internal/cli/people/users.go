@@ -28,14 +28,14 @@ type accessFlags struct {
 	Since       time.Time      `type:"time" placeholder:"TIME" help:"The RFC 3339 time of the earliest reading that a resident sees; by default now."`
 }
 
-func (f accessFlags) access() (access.Access, error) {
+func (f accessFlags) access() (api.Access, error) {
 	if err := access.Access(f).Validate(); err != nil {
-		return access.Access{}, cli.Usagef("%w", err)
+		return api.Access{}, cli.Usagef("%w", err)
 	}
-	return access.Access(f), nil
+	return api.Access(f), nil
 }
 
-func describeAccess(a access.Access) string {
+func describeAccess(a api.Access) string {
 	if a.Role == access.Resident {
 		if a.Since.IsZero() {
 			return "resident of " + a.HousingUnit
