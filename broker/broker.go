@@ -19,7 +19,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
@@ -35,31 +34,16 @@ import (
 	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
-	"github.com/kingfleet/kingfleet/internal/fleet/alert"
-	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
-	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/service/provisioning"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-type commandStore interface {
-	store.Sessions
-	store.Spool
-	Changed() <-chan struct{}
-	LiveCommands(ctx context.Context) ([]*command.Record, fleet.Revision, error)
-	CommandChanges(ctx context.Context, after fleet.Revision) ([]*command.Record, fleet.Revision, error)
-	RecordReceipts(ctx context.Context, receipts []command.Receipt, now time.Time) ([]command.Receipt, error)
-	RaiseAlert(ctx context.Context, incident alert.Alert) error
-	AddFlags(ctx context.Context, counts []reading.FlagCount) error
-	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error
-}
-
 // Config is what a node gives its broker.
 type Config struct {
 	Node         string
-	Store        commandStore
+	Store        *store.Store
 	Readings     spool.Units
 	Registry     *registry.Registry
 	Provisioning *provisioning.Service

@@ -116,7 +116,7 @@ func (s *site) startWith(name string, slots func(fleet.Slot) bool) *node {
 	n := &node{link: &link{Store: s.store, taken: s.taken}}
 	n.slots = cluster.New(n.link, name)
 	config := Config{
-		Settings: s.settings, Node: name, Slots: n.slots, Store: n.link, Telemetry: s.readings,
+		Settings: s.settings, Node: name, Slots: n.slots, Store: s.store, steps: n.link, Telemetry: s.readings,
 		Services: s.services, Registry: s.registry, Log: slog.New(slog.DiscardHandler),
 	}
 	config.ZooKeeper.Servers = s.zooKeeper

@@ -10,7 +10,7 @@ import (
 
 // A directory joins the two places in which a service may register.
 type directory struct {
-	leases    store.Instances
+	leases    *store.Store
 	zooKeeper *zkdirectory.Directory // nil if there is none
 }
 

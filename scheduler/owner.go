@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -129,7 +130,7 @@ func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[s
 	for i, p := range plans {
 		steps[i] = p.Step
 	}
-	return o.config.Store.TakeSteps(ctx, o.seen, steps, now)
+	return cmp.Or[stepStore](o.config.steps, o.config.Store).TakeSteps(ctx, o.seen, steps, now)
 }
 
 // apply brings an entry up to a step that the store has taken.

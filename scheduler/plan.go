@@ -12,6 +12,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 // A plan is the next step of one job. Making it does no I/O and changes no
@@ -112,7 +113,7 @@ func (p *plan) newRun(scheduledAt time.Time) job.Run {
 }
 
 // write enters a run in the step, in place of what the step had for it.
-func (p *plan) write(run job.Run, command *store.Submission) {
+func (p *plan) write(run job.Run, command *commandrules.Submission) {
 	if run.StartedAt.IsZero() {
 		run.JobVersion, run.Node = p.entry.job.Version, p.config.Node
 	}
@@ -210,7 +211,7 @@ func (p *plan) start(run job.Run) {
 		p.write(run.End(job.RunFailed, err.Error(), p.now), nil)
 		return
 	}
-	var command *store.Submission
+	var command *commandrules.Submission
 	if spec.Command != nil {
 		// If this fails, so does the execution's own try, and it records why.
 		submission, err := p.config.Services.Commands.Prepare(j.Actor(run).Caller(), commands.Order{Request: spec.Command.CommandRequest}, p.now)

@@ -9,12 +9,12 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/cluster/zksession"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/service"
@@ -27,16 +27,9 @@ import (
 // pollInterval is how soon a change is noticed when its hint is lost.
 const pollInterval = 250 * time.Millisecond
 
-// A Store is what the scheduler reads and writes.
-type Store interface {
-	store.JobFeed
-	store.Runs
-	store.JobState
-	store.Alerts
-	store.Instances
-	store.CommandHistory
-	Online(ctx context.Context) (*roaring.Bitmap, error)
-	Changed() <-chan struct{}
+// A stepStore is the store's side of the one write on which running each time once depends.
+type stepStore interface {
+	TakeSteps(ctx context.Context, seen fleet.Revision, steps []store.Step, now time.Time) (map[string][]job.Run, error)
 }
 
 // Telemetry is what scripts may read of what devices report.
@@ -76,7 +69,8 @@ type Config struct {
 	Settings
 	Node      string
 	Slots     Slots
-	Store     Store
+	Store     *store.Store
+	steps     stepStore // the Store, unless a test puts a link between
 	Telemetry Telemetry
 	Services  *service.All
 	Registry  *registry.Registry

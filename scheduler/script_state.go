@@ -15,7 +15,7 @@ const maxUndoBytes = 16 << 20
 
 // scriptState is a job's values, written under the lease of one run.
 type scriptState struct {
-	store    store.JobState
+	store    *store.Store
 	job      string
 	lease    fleet.Lease
 	undoable bool // the run may be retried

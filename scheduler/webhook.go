@@ -31,7 +31,7 @@ const (
 type webhook struct {
 	url    string
 	secret []byte
-	alerts store.Alerts
+	alerts *store.Store
 	caller *outbound.Caller
 	log    *slog.Logger
 }

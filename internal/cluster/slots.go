@@ -61,11 +61,16 @@ func (h *Holdings) Lease(slot fleet.Slot, now time.Time) (fleet.Lease, bool) {
 	return fleet.Lease{Slot: slot, Epoch: h.Epochs[slot]}, h.Epochs[slot] != 0 && h.Fresh(now)
 }
 
+type claimStore interface {
+	Claims(ctx context.Context) (*store.Claims, error)
+	ClaimSlots(ctx context.Context, node string, seen []fleet.Lease) ([]fleet.Lease, error)
+}
+
 // Slots tracks one node's leases. It is safe for concurrent use.
 type Slots struct {
 	store.Signal // fires when the leases change, or are fresh again
 
-	store  store.Slots
+	store  claimStore
 	node   string
 	leases atomic.Pointer[Holdings]
 	claims atomic.Pointer[store.Claims]
@@ -74,7 +79,7 @@ type Slots struct {
 
 // New returns the slots of a node that owns none yet. What an earlier process
 // of the same name owned does not count, so that its writes are fenced too.
-func New(store store.Slots, node string) *Slots {
+func New(store claimStore, node string) *Slots {
 	s := &Slots{store: store, node: node}
 	s.leases.Store(&Holdings{ConfirmedAt: time.Now()})
 	return s

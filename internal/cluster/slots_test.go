@@ -16,7 +16,7 @@ import (
 
 // A link is a node's way to a real store. Its answers can be held up, or fail.
 type link struct {
-	store.Slots
+	*store.Store
 	delay atomic.Int64
 	cut   atomic.Bool
 }
@@ -25,7 +25,7 @@ func (l *link) Claims(ctx context.Context) (*store.Claims, error) {
 	if l.cut.Load() {
 		return nil, errors.New("the link is cut")
 	}
-	claims, err := l.Slots.Claims(ctx)
+	claims, err := l.Store.Claims(ctx)
 	time.Sleep(time.Duration(l.delay.Swap(0)))
 	return claims, err
 }
@@ -36,7 +36,7 @@ func newLink(t *testing.T) *link {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Close() })
-	return &link{Slots: s}
+	return &link{Store: store.New(s)}
 }
 
 func below(end fleet.Slot) func(fleet.Slot) bool {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
@@ -18,14 +19,15 @@ import (
 type fixture struct {
 	*Registry
 	tb    testing.TB
-	store *bolt.Store
+	store *store.Store
 	base  fleet.Revision
 }
 
 func newFixture(tb testing.TB) *fixture {
 	tb.Helper()
-	store, err := bolt.Open(tb.TempDir())
+	backend, err := bolt.Open(tb.TempDir())
 	must(tb, err)
+	store := store.New(backend)
 	tb.Cleanup(func() { must(tb, store.Close()) })
 	_, err = store.ReserveNumbers(tb.Context(), 10_000)
 	must(tb, err)

@@ -8,15 +8,36 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
-// AuditLog keeps the audit log. A change writes its own entry: see WithAudit.
-type AuditLog interface {
-	// WriteAudit stores the entry that waits in ctx, for an act that changes nothing in the store.
-	WriteAudit(ctx context.Context) error
+// AuditLog has an entry for each change, which writes its own: see WithAudit.
+var AuditLog = table.Declare(&Tables, table.Layout{
+	Name: "audit", Noun: "audit entries", Key: []string{"seq"}, Serial: true, Expiry: "at_ns", Indexes: []table.Index{auditByUser},
+}, func(e *access.AuditEntry) table.Columns {
+	return table.Columns{"seq": &e.Seq, "at_ns": &e.At, "user_name": &e.User}
+})
 
-	ListAudit(ctx context.Context, query AuditQuery) ([]access.AuditEntry, error)
-	PruneAudit(ctx context.Context, before time.Time) error
+var auditByUser = table.Index{Name: "audit_by_user", Columns: []string{"user_name"}}
+
+// WriteAudit stores the entry that waits in ctx, for an act that changes nothing in the store.
+func (s *Store) WriteAudit(ctx context.Context) error {
+	return s.Write(ctx, func(Tx) error { return nil })
+}
+
+// Audit adds an entry to the log, beside any that waits in the context.
+func (tx Tx) Audit(entry access.AuditEntry) error { return tx.Apply(AuditLog.Put(entry)) }
+
+func (s *Store) ListAudit(ctx context.Context, query AuditQuery) ([]access.AuditEntry, error) {
+	q := table.Query{Backward: true, After: table.Cursor(query.Before), Limit: query.Limit}
+	if query.User != "" {
+		q.Index, q.Where = auditByUser, []table.Condition{table.Is("user_name", query.User)}
+	}
+	return AuditLog.Select(s.Reader(ctx), q)
+}
+
+func (s *Store) PruneAudit(ctx context.Context, before time.Time) error {
+	return s.Purge(ctx, AuditLog.Expired(before, table.Until(func(e *access.AuditEntry) bool { return !e.At.Before(before) })))
 }
 
 // An AuditQuery selects one page of entries, newest first.
@@ -36,10 +57,9 @@ type Audit struct {
 type auditKey struct{}
 
 // WithAudit makes the first write that commits under the context store entry in
-// the same transaction. Each store does that in the one function through which it
-// writes, so a new kind of change is audited without a line of its own.
+// the same transaction, so a new kind of change is audited without a line of its own.
 func WithAudit(ctx context.Context, entry access.AuditEntry) context.Context {
-	entry.Details = map[string]json.RawMessage{}
+	entry.Seq, entry.Details = 0, map[string]json.RawMessage{}
 	return context.WithValue(ctx, auditKey{}, &Audit{entry: entry})
 }
 
@@ -70,7 +90,7 @@ func (a *Audit) Note(name string, value any) {
 // Attribute names the user behind a request that is only now proving who made it.
 func (a *Audit) Attribute(user string) { a.edit(func() { a.entry.User = user }) }
 
-// Entry returns what a store must add to its transaction, or nil.
+// Entry returns a copy of the entry as it would now be written, or nil if none waits.
 func (a *Audit) Entry() (entry *access.AuditEntry) {
 	a.edit(func() {
 		if !a.written {
@@ -81,5 +101,16 @@ func (a *Audit) Entry() (entry *access.AuditEntry) {
 	return entry
 }
 
-// Settle takes the outcome of that transaction.
-func (a *Audit) Settle(err error) { a.edit(func() { a.written = a.written || err == nil }) }
+// change returns what the entry adds to a transaction.
+func (a *Audit) change() table.Change {
+	if entry := a.Entry(); entry != nil {
+		return AuditLog.Put(*entry)
+	}
+	return table.Change{}
+}
+
+// settle takes the outcome of that transaction, and passes it on.
+func (a *Audit) settle(err error) error {
+	a.edit(func() { a.written = a.written || err == nil })
+	return err
+}

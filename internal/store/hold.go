@@ -5,16 +5,28 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
-// HoldBatch is the most commands to give to one call of Holds.
+// HoldBatch is the most commands to give to one call of HoldCommands or ReleaseCommands.
 const HoldBatch = 64
 
-// Holds keeps a restored server's commands back. It passes over those that need no change.
-type Holds interface {
-	HoldCommands(ctx context.Context, ids []string, now time.Time) error
-	ReleaseCommands(ctx context.Context, ids []string, now time.Time) error
+// HoldCommands keeps a restored server's commands back. Like ReleaseCommands, it passes over those that need no change.
+func (s *Store) HoldCommands(ctx context.Context, ids []string, now time.Time) error {
+	return s.Write(ctx, func(tx Tx) error { return commandrules.Hold(tx, ids, now) })
+}
 
-	// SkipSeqs makes the seqs of later commands higher than through.
-	SkipSeqs(ctx context.Context, through command.Seq) error
+func (s *Store) ReleaseCommands(ctx context.Context, ids []string, now time.Time) error {
+	return s.Write(ctx, func(tx Tx) error { return commandrules.Release(tx, ids, now) })
+}
+
+// SkipSeqs makes the seqs of later commands higher than through.
+func (s *Store) SkipSeqs(ctx context.Context, through command.Seq) error {
+	return s.Write(ctx, func(tx Tx) error {
+		counters, err := tx.Counters()
+		if err == nil {
+			counters.CommandSeq = max(counters.CommandSeq, through)
+		}
+		return err
+	})
 }

@@ -1,7 +1,8 @@
 package store
 
 import (
-	"github.com/RoaringBitmap/roaring/v2"
+	"context"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
@@ -10,22 +11,43 @@ import (
 // ErrImportDiscarded refuses to stage or publish an import that is no longer open.
 var ErrImportDiscarded = fleet.Conflictf("the import took so long that it was discarded; run it again")
 
-// A DeviceChange is the numbers of the devices that one write stores, and of those of them that are exempt or move home.
-type DeviceChange struct{ All, Exempt, Moved *roaring.Bitmap }
+// DeviceBatch keeps each read or write of many devices to a few milliseconds.
+const DeviceBatch = 2000
 
-// ChangeOf describes the write of some devices, which have the revisions that they were read at.
-func ChangeOf(devices []device.Device) DeviceChange {
-	change := DeviceChange{roaring.New(), roaring.New(), roaring.New()}
-	for i := range devices {
-		device := &devices[i]
-		change.All.Add(device.Number)
-		if device.Exempt {
-			change.Exempt.Add(device.Number)
-		}
-		if device.Moving() {
-			change.Moved.Add(device.Number)
-		}
+// An ImportID names devices that are staged but not yet visible.
+type ImportID uint64
+
+// StageImport writes many devices, sorted by number, in transactions so short
+// that no command waits. It calls staged with the count written so far.
+func (s *Store) StageImport(ctx context.Context, devices []device.Device, now time.Time, staged func(int)) (ImportID, error) {
+	if err := s.room(); err != nil {
+		return 0, err
 	}
-	change.All.RunOptimize()
-	return change
+	id, err := s.backend.BeginImport(ctx, device.ChangeOf(devices), now)
+	if err != nil {
+		return 0, err
+	}
+	done := 0
+	for batch := range Batches(devices, DeviceBatch, (*device.Device).Size) {
+		if err := s.room(); err != nil {
+			return 0, err
+		}
+		if err := s.backend.StageDevices(ctx, id, batch); err != nil {
+			return 0, err
+		}
+		done += len(batch)
+		staged(done)
+	}
+	return id, nil
+}
+
+// PublishImport makes all the devices of an import visible at once. Its base is as for SaveDevices.
+func (s *Store) PublishImport(ctx context.Context, base fleet.Revision, id ImportID, now time.Time) error {
+	return s.Write(ctx, func(tx Tx) error {
+		change, err := tx.PublishImport(id, base+1)
+		if err != nil {
+			return err
+		}
+		return tx.logDeviceChange(base, change, now)
+	})
 }

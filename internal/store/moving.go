@@ -1,29 +1,58 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
-	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
-// These types carry state that no other interface shows from one store to
-// another. Package migrate compares them as JSON, which must hold all of each.
+// These types carry state that no other operation shows from one store to
+// another. Package migrate compares them as JSON, which must show all of each.
 
-// Standing is what a store has exactly one of.
+// Standing is where a store's counters and jobs stand, and the sets of which it has one.
 type Standing struct {
-	CommandSeq      command.Seq
-	DeviceNumbers   uint64
-	CommandRevision fleet.Revision
-	DeviceRevision  fleet.Revision
-	JobRevision     fleet.Revision
-	SwitchRevision  fleet.Revision
-	Switch          job.JobSwitch
-	Exempt          []fleet.DeviceNumber
-	Owed            []fleet.DeviceNumber
+	Counters
+	JobFeed
+	Heads        map[string]JobHead
+	Exempt, Owed []fleet.DeviceNumber
+}
+
+func (s *Store) Standing(ctx context.Context) (Standing, error) {
+	return read(ctx, s, func(r Reader) (Standing, error) {
+		counters, countersErr := r.Counters()
+		feed, feedErr := r.JobFeed()
+		jobs, jobsErr := jobIDs(r, table.Index{})
+		heads, headsErr := r.JobHeads(jobs)
+		exempt, exemptErr := r.Exempt()
+		owed, owedErr := r.Owed()
+		if err := cmp.Or(countersErr, feedErr, jobsErr, headsErr, exemptErr, owedErr); err != nil {
+			return Standing{}, err
+		}
+		return Standing{*counters, feed, heads, exempt.ToArray(), owed.ToArray()}, nil
+	})
+}
+
+// SetStanding is for a store that has just been given another's tables.
+func (tx Tx) SetStanding(standing Standing) error {
+	counters, err := tx.Counters()
+	if err != nil {
+		return err
+	}
+	*counters = standing.Counters
+	through := make(map[string]time.Time)
+	for id, head := range standing.Heads {
+		through[id], err = head.Through, cmp.Or(err, tx.NoteEdit(id, head.Revision))
+	}
+	return cmp.Or(err, tx.SaveProgress(through, nil), tx.SaveJobFeed(standing.JobFeed),
+		tx.SaveExempt(roaring.BitmapOf(standing.Exempt...)), tx.SaveOwed(roaring.BitmapOf(standing.Owed...)))
 }
 
 // A WholeRecord is a record whose JSON includes its ledger.
@@ -48,22 +77,4 @@ type CommandRemark struct {
 type DeviceTrace struct {
 	Device fleet.DeviceNumber
 	Events []device.TraceEvent
-}
-
-// A JobAndProgress is a job, even a deleted one, and its last scheduled time that is accounted for.
-type JobAndProgress struct {
-	Job     job.Job
-	Through time.Time
-}
-
-// A PastVersion is one version of a job.
-type PastVersion struct {
-	Job     string
-	Version job.JobVersion
-}
-
-// A JobValue is one value that a job's script saved.
-type JobValue struct {
-	Job, Key string
-	Value    []byte
 }

@@ -1,12 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
 // Provisioned is devices, and the entries and activations that they used up.
@@ -16,30 +18,76 @@ type Provisioned struct {
 	Activations []device.Activation
 }
 
-// Provisioning keeps what lets devices enroll themselves.
-type Provisioning interface {
-	// SaveAllowEntries adds or overwrites a few thousand entries at most. It leaves a claimed one as it is.
-	SaveAllowEntries(ctx context.Context, entries []device.AllowEntry) error
+// These let devices enroll themselves.
+var (
+	AllowList = table.Declare(&Tables, table.Layout{Name: "allow_list", Noun: "allow-list entries", Key: []string{"id"}},
+		func(e *device.AllowEntry) table.Columns { return table.Columns{"id": &e.ID} })
 
-	// AllowEntries returns, by id, those that exist.
-	AllowEntries(ctx context.Context, ids []string) (map[string]device.AllowEntry, error)
+	Activations = table.Declare(&Tables, table.Layout{Name: "activations", Noun: "activation codes", Key: []string{"code"}, Expiry: "expires_ns"},
+		func(a *device.Activation) table.Columns {
+			return table.Columns{"code": &a.Code, "expires_ns": &a.ExpiresAt}
+		})
+)
 
-	// ListAllowEntries returns the entries whose ids come after one, in order.
-	ListAllowEntries(ctx context.Context, after string, limit int) ([]device.AllowEntry, error)
-	DeleteAllowEntry(ctx context.Context, id string) error
+// SaveAllowEntries adds or overwrites a few thousand entries at most. It leaves a claimed one as it is.
+func (s *Store) SaveAllowEntries(ctx context.Context, entries []device.AllowEntry) error {
+	if err := s.room(); err != nil {
+		return err
+	}
+	ids := make([]string, len(entries))
+	for i, entry := range entries {
+		ids[i] = entry.ID
+	}
+	return s.Write(ctx, func(tx Tx) error {
+		stored, err := allowEntries(tx, ids)
+		if err != nil {
+			return err
+		}
+		return tx.Apply(AllowList.Put(slices.DeleteFunc(slices.Clone(entries), func(e device.AllowEntry) bool { return stored[e.ID].Claimed() })...))
+	})
+}
 
-	// AddActivation fails with ErrStale if the code is taken.
-	AddActivation(ctx context.Context, activation device.Activation) error
+// AllowEntries returns, by id, those that exist.
+func (s *Store) AllowEntries(ctx context.Context, ids []string) (map[string]device.AllowEntry, error) {
+	return allowEntries(s.Reader(ctx), ids)
+}
 
-	// Activation returns the zero value if there is none.
-	Activation(ctx context.Context, code device.UserCode) (device.Activation, error)
+func allowEntries(r table.Reader, ids []string) (map[string]device.AllowEntry, error) {
+	found, err := AllowList.Lookup(r, table.Index{}, table.Keys(ids))
+	entries := make(map[string]device.AllowEntry, len(found))
+	for _, entry := range found {
+		entries[entry.ID] = entry
+	}
+	return entries, err
+}
 
-	// PruneActivations forgets those that expired before a time.
-	PruneActivations(ctx context.Context, before time.Time) error
+// ListAllowEntries returns the entries whose ids come after one, in order.
+func (s *Store) ListAllowEntries(ctx context.Context, after string, limit int) ([]device.AllowEntry, error) {
+	return AllowList.Select(s.Reader(ctx), table.Query{After: table.Cursor(after), Limit: limit})
+}
 
-	// SaveProvisioned is SaveDevices, with the rest in the same transaction.
-	SaveProvisioned(ctx context.Context, base fleet.Revision, provisioned Provisioned, now time.Time) error
+func (s *Store) DeleteAllowEntry(ctx context.Context, id string) error {
+	return s.Apply(ctx, AllowList.Delete(table.Key{id}))
+}
 
-	// RaiseAlert enters an incident that belongs to no job.
-	RaiseAlert(ctx context.Context, incident alert.Alert) error
+// AddActivation fails with ErrStale if the code is taken.
+func (s *Store) AddActivation(ctx context.Context, activation device.Activation) error {
+	return s.Apply(ctx, Activations.Add(activation))
+}
+
+// Activation returns the zero value if there is none.
+func (s *Store) Activation(ctx context.Context, code device.UserCode) (device.Activation, error) {
+	return Activations.Get(s.Reader(ctx), table.Key{code}, nil)
+}
+
+// PruneActivations forgets those that expired before a time.
+func (s *Store) PruneActivations(ctx context.Context, before time.Time) error {
+	return s.Purge(ctx, Activations.Expired(before))
+}
+
+// SaveProvisioned is SaveDevices, with the rest in the same transaction.
+func (s *Store) SaveProvisioned(ctx context.Context, base fleet.Revision, p Provisioned, now time.Time) error {
+	return s.Write(ctx, func(tx Tx) error {
+		return cmp.Or(tx.saveDevices(base, p.Devices, now), tx.Apply(AllowList.Put(p.Entries...)), tx.Apply(Activations.Put(p.Activations...)))
+	})
 }

@@ -4,50 +4,19 @@ import (
 	"context"
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
-// A Step is all that an owner changes about one job at one moment. It is stored whole or not at all.
-type Step struct {
-	JobID string
-	Title string // for alerts
-	Lease fleet.Lease
-
-	// From is the job's Through as the owner knows it, and Through the new one.
-	// That no two steps can go from the same time is what makes a time run once.
-	// Through goes back only for a job that a person has freed.
-	From, Through time.Time
-
-	Runs     []RunWrite
-	Alerts   []alert.Alert // beside those that the runs cause
-	Requests []string      // the ids of those that the step answers
-}
-
-// A RunWrite adds a run or changes an open one. One that has ended stays as it is.
-type RunWrite struct {
-	Run job.Run
-
-	// Command is accepted in the same transaction, and entered in the run. If it
-	// is refused, a run that was to end as succeeded fails instead.
-	Command *Submission
-}
-
-// Runs writes runs. Package jobtx has the rules.
-type Runs interface {
-	// TakeSteps stores steps, one at most for each job, that were planned from
-	// the news of revision seen, along with the alerts that they cause. It
-	// returns, by job id, the runs as stored. A step is passed over, and its job
-	// left out, if the job or the switch has changed since.
-	//
-	// It stores nothing and fails with ErrFenced if a lease has ended, or with
-	// ErrStale if a step's From is wrong or a request is already answered.
-	TakeSteps(ctx context.Context, seen fleet.Revision, steps []Step, now time.Time) (map[string][]job.Run, error)
-
-	// PruneRuns forgets the runs that ended before a time.
-	PruneRuns(ctx context.Context, before time.Time) error
-}
+// Runs is written only through Writer.SaveProgress, as a backend may link each run to its job's one before.
+var Runs = table.Declare(&Tables, table.Layout{Name: "runs", Noun: "runs", Key: []string{"id"}, Expiry: "finished_ns"},
+	func(r *job.Run) table.Columns {
+		var scheduled time.Time
+		if r.Scheduled() {
+			scheduled = r.ScheduledAt
+		}
+		return table.Columns{"id": &r.ID, "job": &r.JobID, "status": &r.Status, "scheduled_ns": scheduled, "finished_ns": &r.FinishedAt}
+	})
 
 // A RunQuery selects one page of runs, newest first.
 type RunQuery struct {
@@ -57,42 +26,19 @@ type RunQuery struct {
 	Limit  int
 }
 
-// RunHistory reads runs.
-type RunHistory interface {
-	// Run also finds a run that is only requested so far.
-	Run(ctx context.Context, id string) (job.Run, error)
-	ListRuns(ctx context.Context, query RunQuery) ([]job.Run, error)
+// Run also finds a run that is only requested so far. It looks among the requests first, as that is the way in which a run moves.
+func (s *Store) Run(ctx context.Context, id string) (job.Run, error) {
+	switch request, err := RunRequests.Get(s.Reader(ctx), table.Key{id}, nil); {
+	case err != nil:
+		return job.Run{}, err
+	case request.ID != "" && request.Cancel == "":
+		return request.Run(), nil
+	}
+	return Runs.Get(s.Reader(ctx), table.Key{id}, job.NoSuchRun(id))
 }
 
-// An AlertQuery selects one page of alerts, newest first.
-type AlertQuery struct {
-	JobID  string // empty for all jobs
-	Before string // an alert's id; empty starts at the newest
-	Limit  int
-}
-
-// Alerts keeps the alerts that TakeSteps raises.
-type Alerts interface {
-	ListAlerts(ctx context.Context, query AlertQuery) ([]alert.Alert, error)
-
-	// AlertsToPost returns those whose PostAt has come, longest due first.
-	AlertsToPost(ctx context.Context, now time.Time, limit int) ([]alert.Alert, error)
-
-	// SavePosting changes nothing else of the alert, which may have grown meanwhile.
-	SavePosting(ctx context.Context, lease fleet.Lease, alert string, posting alert.Posting) error
-
-	// PruneAlerts forgets the alerts whose last incident came before a time.
-	PruneAlerts(ctx context.Context, before time.Time) error
-}
-
-// Instances keeps the services that registered by a REST lease.
-type Instances interface {
-	// SaveInstance adds or renews one.
-	SaveInstance(ctx context.Context, instance job.Instance) error
-	DeleteInstance(ctx context.Context, namespace, address string) error
-
-	// Instances returns the unexpired ones of a namespace, or of all if it is
-	// empty, in order of namespace and address.
-	Instances(ctx context.Context, namespace string, now time.Time) ([]job.Instance, error)
-	PruneInstances(ctx context.Context, now time.Time) error
+// PruneRuns forgets the runs that ended before a time. A backend may stop at the first that
+// ended too late; the few that began after it and ended sooner then go with it, at a later call.
+func (s *Store) PruneRuns(ctx context.Context, before time.Time) error {
+	return s.Purge(ctx, Runs.Expired(before, table.Until(func(r *job.Run) bool { return !r.FinishedAt.Before(before) })))
 }

@@ -3,10 +3,7 @@ package store
 import (
 	"context"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 // A Claim says who last took a slot. One that was never taken has epoch 0.
@@ -15,28 +12,33 @@ type Claim struct {
 	Epoch uint64
 }
 
-// Claims holds a claim for each slot.
+// Claims has a claim for each slot.
 type Claims [fleet.SlotCount]Claim
 
-// Slots says who owns each slot, and so whose writes are accepted.
-type Slots interface {
-	Claims(ctx context.Context) (*Claims, error)
-
-	// ClaimSlots gives node each slot whose epoch is still the one seen, raises
-	// that epoch by one, and returns the new leases. It passes over the others.
-	ClaimSlots(ctx context.Context, node string, seen []fleet.Lease) ([]fleet.Lease, error)
+// ClaimSlots gives node each slot whose epoch is still the one seen, raises
+// that epoch by one, and returns the new leases. It passes over the others.
+func (s *Store) ClaimSlots(ctx context.Context, node string, seen []fleet.Lease) ([]fleet.Lease, error) {
+	won, err := write(ctx, s, func(tx Tx) ([]fleet.Lease, error) {
+		won, err := tx.ClaimSlots(node, seen)
+		if len(won) > 0 {
+			tx.Announce()
+		}
+		return won, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return won, nil
 }
 
-// Presence keeps what nodes see of their devices. It is written in batches,
-// behind the events, and never holds up a command.
-type Presence interface {
-	// SavePresence replaces the set of devices connected to a node, and adds
-	// events to their devices' traces, which keep the last device.TraceLength.
-	SavePresence(ctx context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error
-
-	// Online returns the devices connected to any node that has a slot.
-	Online(ctx context.Context) (*roaring.Bitmap, error)
-
-	// Trace returns a device's events, oldest first.
-	Trace(ctx context.Context, device fleet.DeviceNumber) ([]device.TraceEvent, error)
+// writeFenced is Write under a lease, if there is one.
+func (s *Store) writeFenced(ctx context.Context, lease *fleet.Lease, change func(Tx) error) error {
+	return s.Write(ctx, func(tx Tx) error {
+		if lease != nil {
+			if err := tx.CheckLeases(*lease); err != nil {
+				return err
+			}
+		}
+		return change(tx)
+	})
 }

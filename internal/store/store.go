@@ -1,15 +1,16 @@
-// Package store says what Kingfleet keeps, as small interfaces. Packages bolt
-// and postgres implement them, and storetest holds both to one behavior.
+// Package store has every operation on what Kingfleet keeps, written once above a Backend.
+// Packages bolt and postgres are the backends, and storetest tests both for one behavior.
 //
-// A method is a whole operation: it has committed when it returns nil, and it
-// hands out no transaction or cursor. What is missing is a fleet.ErrNotFound.
+// A method of Store is a whole operation: it has committed when it returns nil. What is
+// missing is a fleet.ErrNotFound. Each noun's file has its table, if it is a plain record, and its operations.
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
-	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
 var (
@@ -26,41 +27,88 @@ var (
 	ErrStale = errors.New("changed since it was read")
 )
 
-// Core is the state that every part of a node shares.
-type Core interface {
-	Devices
-	Provisioning
-	Commands
-	CommandHistory
-	Holds
-	Events
-	Slots
-	Presence
-	Flags
-	Sessions
-	Spool
-	People
-	AuditLog
-	Clock
-	Scheduling
-
-	// Changed returns a channel that closes at the next change to devices,
-	// commands or slots. It is only a hint: a poll is the guarantee.
-	Changed() <-chan struct{}
-}
-
-// A Backend keeps a Store's data.
-type Backend interface {
-	Core
-	Exempt(ctx context.Context) (*roaring.Bitmap, error)
-	Close() error
-}
+// Tables lists those that are declared. Backends make a place for each, and package migrate moves each.
+var Tables []*table.Layout
 
 // A Store is the state that every part of a node shares.
 type Store struct {
-	Backend
-	room func() error // for bulk data
+	Direct
+	backend Backend
+	room    func() error // for bulk data
 }
 
 // New returns the store in a backend, which its Close closes.
-func New(backend Backend) *Store { return &Store{backend, func() error { return nil }} }
+func New(backend Backend) *Store { return &Store{backend, backend, func() error { return nil }} }
+
+// A Tx is one write transaction, of which the whole cluster runs one at a time. Keep it short.
+type Tx struct{ Writer }
+
+// Write runs one transaction, which also stores the audit entry that waits in ctx.
+func (s *Store) Write(ctx context.Context, change func(Tx) error) error {
+	audit := AuditOf(ctx)
+	return audit.settle(s.backend.Update(ctx, func(w Writer) error {
+		if err := change(Tx{w}); err != nil {
+			return err
+		}
+		return w.Apply(audit.change())
+	}))
+}
+
+// Apply is Write for a change that depends on nothing read. In a cluster it waits for no transaction.
+func (s *Store) Apply(ctx context.Context, change table.Change) error {
+	if change.Table.Aside {
+		ctx = Unaudited(ctx)
+	}
+	audit := AuditOf(ctx)
+	return audit.settle(s.backend.Apply(ctx, change, audit.change()))
+}
+
+// Reader returns a way to read tables outside any transaction.
+func (s *Store) Reader(ctx context.Context) table.Reader { return tableReader{ctx, s} }
+
+type tableReader struct {
+	ctx   context.Context
+	store *Store
+}
+
+func (r tableReader) Select(t *table.Layout, q table.Query) ([]any, error) {
+	return read(r.ctx, r.store, func(r Reader) ([]any, error) { return r.Select(t, q) })
+}
+
+func (r tableReader) Lookup(t *table.Layout, index table.Index, keys []table.Key) ([]any, error) {
+	return read(r.ctx, r.store, func(r Reader) ([]any, error) { return r.Lookup(t, index, keys) })
+}
+
+func read[T any](ctx context.Context, s *Store, query func(Reader) (T, error)) (result T, err error) {
+	err = s.backend.View(ctx, func(r Reader) error {
+		result, err = query(r)
+		return err
+	})
+	return result, err
+}
+
+// write is Write for a change with a result.
+func write[T any](ctx context.Context, s *Store, change func(Tx) (T, error)) (result T, err error) {
+	err = s.Write(ctx, func(tx Tx) error {
+		result, err = change(tx)
+		return err
+	})
+	return result, err
+}
+
+// writeWhileMore does a long job in short transactions, between which others get their turn.
+func (s *Store) writeWhileMore(ctx context.Context, step func(Tx) (more bool, err error)) (err error) {
+	for more := true; more && err == nil; {
+		more, err = write(ctx, s, step)
+	}
+	return err
+}
+
+// takeAll deletes records by their ids, and fails with ErrStale if one is already gone.
+func takeAll[T any](tx Tx, t table.Table[T], ids []string) error {
+	keys := table.Keys(ids)
+	if found, err := t.Lookup(tx, table.Index{}, keys); len(found) < len(ids) {
+		return cmp.Or(err, ErrStale)
+	}
+	return tx.Apply(t.Delete(keys...))
+}

@@ -8,18 +8,6 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-type urgentKey struct{}
-
-// Urgent marks the work under a context as an emergency's: the command itself, its replies,
-// or its end. Such work waits for at most one transaction that is not so marked.
-func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
-
-// Routine undoes Urgent, for bulk work that an emergency leaves behind.
-func Routine(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, false) }
-
-// IsUrgent reports whether ctx is an emergency's.
-func IsUrgent(ctx context.Context) bool { return ctx.Value(urgentKey{}) == true }
-
 // Turns admits writers one at a time, in the order of asking. Routine writers first
 // pass a gate, so only one of them is ever ahead of an urgent one, and none starves.
 type Turns struct{ gate, writer *semaphore.Weighted }

@@ -2,46 +2,44 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
-// ToAccept makes ctx urgent for an emergency, and for a restore while any emergency is in force.
-func ToAccept(ctx context.Context, history CommandHistory, s Submission) context.Context {
-	if s.Command.Name == command.Restore && !isEmergency(s) {
+type urgentKey struct{}
+
+// Urgent marks the work under a context as an emergency's: the command itself, its replies,
+// or its end. Such work waits for at most one transaction that is not so marked.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
+// Routine undoes Urgent, for bulk work that an emergency leaves behind.
+func Routine(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, false) }
+
+// IsUrgent reports whether ctx is an emergency's.
+func IsUrgent(ctx context.Context) bool { return ctx.Value(urgentKey{}) == true }
+
+// toAccept makes ctx urgent for an emergency, and for a command that restores while any emergency is in force.
+func (s *Store) toAccept(ctx context.Context, submission commandrules.Submission) context.Context {
+	if submission.Command.Trait() == command.Restores && !isEmergency(submission) {
 		// If this read fails, so will the write, which says why.
-		if live, _ := history.ListCommands(Urgent(ctx), CommandQuery{Emergencies: true, Limit: 1}); len(live) > 0 {
-			return Urgent(ctx)
-		}
+		live, _ := s.ListCommands(Urgent(ctx), CommandQuery{Emergencies: true, Limit: 1})
+		return urgentIf(ctx, len(live) > 0)
 	}
-	return ToSend(ctx, s)
+	return urgentIf(ctx, isEmergency(submission))
 }
 
-// ToSend makes ctx urgent if any of the submissions is an emergency.
-func ToSend(ctx context.Context, submissions ...Submission) context.Context {
-	if slices.ContainsFunc(submissions, isEmergency) {
+// toChange makes ctx urgent if a command is an emergency.
+func (s *Store) toChange(ctx context.Context, id string) context.Context {
+	record, err := s.Command(Urgent(ctx), id)
+	return urgentIf(ctx, err == nil && record.Priority == command.Emergency)
+}
+
+func urgentIf(ctx context.Context, urgent bool) context.Context {
+	if urgent {
 		return Urgent(ctx)
 	}
 	return ctx
 }
 
-// ToStep makes ctx urgent if any of the steps sends an emergency.
-func ToStep(ctx context.Context, steps []Step) context.Context {
-	for _, step := range steps {
-		if slices.ContainsFunc(step.Runs, func(run RunWrite) bool { return run.Command != nil && isEmergency(*run.Command) }) {
-			return Urgent(ctx)
-		}
-	}
-	return ctx
-}
-
-// ToChange makes ctx urgent if a command is an emergency.
-func ToChange(ctx context.Context, history CommandHistory, id string) context.Context {
-	if record, err := history.Command(Urgent(ctx), id); err == nil && record.Priority == command.Emergency {
-		return Urgent(ctx)
-	}
-	return ctx
-}
-
-func isEmergency(s Submission) bool { return s.Command.Priority == command.Emergency }
+func isEmergency(s commandrules.Submission) bool { return s.Command.Priority == command.Emergency }

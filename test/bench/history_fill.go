@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"time"
 
@@ -15,8 +14,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
 )
 
@@ -34,32 +33,27 @@ const (
 	commandsPerCommit = 2000
 )
 
-type commandWriter interface {
-	Transact(ctx context.Context, change func(commandtx.Tx) error) error
-	io.Closer
-}
-
 // fill makes so many writes straight to the store of a stopped server, since the API would take hours.
-func (k *kingfleet) fill(ctx context.Context, total int, write func(tx commandtx.Tx, i int) error) (err error) {
+func (k *kingfleet) fill(ctx context.Context, total int, write func(tx store.Tx, i int) error) (err error) {
 	k.kill()
-	var store commandWriter
+	var backend store.Backend
 	if url := k.flag("--postgres"); url != "" {
-		store, err = postgres.Open(ctx, url)
+		backend, err = postgres.Open(ctx, url)
 	} else {
-		store, err = bolt.Open(k.flag("--data-dir"))
+		backend, err = bolt.Open(k.flag("--data-dir"))
 	}
 	if err != nil {
 		return err
 	}
 	for done := 0; done < total && err == nil; done += commandsPerCommit {
-		err = store.Transact(ctx, func(tx commandtx.Tx) (err error) {
+		err = store.New(backend).Write(ctx, func(tx store.Tx) (err error) {
 			for i := done; i < min(done+commandsPerCommit, total) && err == nil; i++ {
 				err = write(tx, i)
 			}
 			return errors.Join(err, ctx.Err())
 		})
 	}
-	if err := errors.Join(err, store.Close()); err != nil {
+	if err := errors.Join(err, backend.Close()); err != nil {
 		return err
 	}
 	return k.start()
@@ -78,13 +72,13 @@ func (k *kingfleet) fillHistory(ctx context.Context, commands int) error {
 		first -= first % neighborhoodSize
 		return roaring.Flip(roaring.New(), uint64(first), uint64(first+neighborhoodSize))
 	}
-	return k.fill(ctx, commands+2*historyPage, func(tx commandtx.Tx, i int) error {
+	return k.fill(ctx, commands+2*historyPage, func(tx store.Tx, i int) error {
 		return insertObeyed(tx, command.CommandRequest{Name: "set_target", Params: json.RawMessage(`{"target_c":24}`)}, audience(i))
 	})
 }
 
 // insertObeyed stores a command as it stands once every device has succeeded.
-func insertObeyed(tx commandtx.Tx, request command.CommandRequest, audience *roaring.Bitmap) error {
+func insertObeyed(tx store.Tx, request command.CommandRequest, audience *roaring.Bitmap) error {
 	request.Target = fleet.Target{HousingUnit: new(fmt.Sprint("home-", audience.Minimum()))}
 	cmd, err := request.Command(access.Actor{Kind: access.ByPerson, Name: "admin"}, time.Now())
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // serveUnderSheds starts a server whose every device has obeyed a shed of its own.
@@ -23,7 +23,7 @@ func (t *trial) serveUnderSheds(ctx context.Context) (sheds int, err error) {
 		return 0, err
 	}
 	request := command.CommandRequest{Name: command.Shed, Params: json.RawMessage(`{"target_c":27}`), For: new(fleet.Duration(2 * time.Hour))}
-	return sheds, t.server.fill(ctx, sheds, func(tx commandtx.Tx, i int) error {
+	return sheds, t.server.fill(ctx, sheds, func(tx store.Tx, i int) error {
 		return insertObeyed(tx, request, roaring.BitmapOf(uint32(bystanders+i)))
 	})
 }

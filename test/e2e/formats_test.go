@@ -18,13 +18,10 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
-	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -90,7 +87,7 @@ func (s *server) wantWhole(postgresURL, testimonyFile string) {
 	}
 	first := filepath.Base(filepath.Dir(testimonyFile)) == "1"
 	if first {
-		s.withStores(postgresURL, func(core walkedStore, _ store.Telemetry) {
+		s.withStores(postgresURL, func(core *store.Store, _ store.Telemetry) {
 			if owed, err := core.Owed(t.Context()); err != nil || owed.IsEmpty() {
 				t.Errorf("no exempt device is owed its settings: %v", err)
 			}
@@ -159,21 +156,8 @@ func (s *server) call(method, path, contentType, body string) (answer map[string
 	return answer
 }
 
-// A walkedStore is either kind of store.
-type walkedStore interface {
-	store.Core
-	WalkCommands(context.Context, func(store.WholeRecord) error) error
-	WalkCredentials(context.Context, func(access.Credential) error) error
-	WalkActivations(context.Context, func(device.Activation) error) error
-	WalkRuns(context.Context, func(job.Run) error) error
-	WalkRunRequests(context.Context, func(job.RunRequest) error) error
-	WalkJobValues(context.Context, func(store.JobValue) error) error
-	WalkEvents(context.Context, func(event.Event) error) error
-	Close() error
-}
-
 // withStores opens the stores of a server that is not running.
-func (s *server) withStores(postgresURL string, use func(walkedStore, store.Telemetry)) {
+func (s *server) withStores(postgresURL string, use func(*store.Store, store.Telemetry)) {
 	if postgresURL == "" {
 		core, err := bolt.Open(s.dataDir)
 		must(s.t, err)
@@ -181,7 +165,7 @@ func (s *server) withStores(postgresURL string, use func(walkedStore, store.Tele
 		telemetry, err := bolt.OpenReadings(s.dataDir)
 		must(s.t, err)
 		defer telemetry.Close()
-		use(core, telemetry)
+		use(store.New(core), telemetry)
 		return
 	}
 	core, err := postgres.Open(s.t.Context(), postgresURL)
@@ -190,26 +174,29 @@ func (s *server) withStores(postgresURL string, use func(walkedStore, store.Tele
 	telemetry, err := postgres.OpenReadings(s.t.Context(), postgresURL, nil)
 	must(s.t, err)
 	defer telemetry.Close()
-	use(core, telemetry)
+	use(store.New(core), telemetry)
 }
 
 func (s *server) perishable(postgresURL string) (found map[string]any) {
 	t := s.t
-	s.withStores(postgresURL, func(core walkedStore, telemetry store.Telemetry) {
+	s.withStores(postgresURL, func(core *store.Store, telemetry store.Telemetry) {
 		instances, err := core.Instances(t.Context(), "", time.Unix(0, 0))
 		must(t, err)
+		records := func(of *table.Layout) []any {
+			return walked(t, func(ctx context.Context, yield func(any) error) error { return of.Walk(core.Reader(ctx), yield) })
+		}
 		var commands []any
 		for _, record := range walked(t, core.WalkCommands) {
 			commands = append(commands, map[string]any{"record": record.Record, "counts": record.Ledger.Counts()})
 		}
 		text, err := json.Marshal(map[string]any{
 			"commands":     commands,
-			"credentials":  walked(t, core.WalkCredentials),
-			"activations":  walked(t, core.WalkActivations),
-			"runs":         walked(t, core.WalkRuns),
-			"run_requests": walked(t, core.WalkRunRequests),
-			"job_values":   walked(t, core.WalkJobValues),
-			"events":       walked(t, core.WalkEvents),
+			"credentials":  records(store.Credentials.Layout),
+			"activations":  records(store.Activations.Layout),
+			"runs":         records(store.Runs.Layout),
+			"run_requests": records(store.RunRequests.Layout),
+			"job_values":   records(store.JobValues.Layout),
+			"events":       records(store.Events.Layout),
 			"rollups":      walked(t, telemetry.WalkRollups),
 			"instances":    instances,
 		})

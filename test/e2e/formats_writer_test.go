@@ -70,7 +70,7 @@ func liveStory(t *testing.T, postgresURL, testimonyFile string) *server {
 
 	busy := s.leaveWorkUnderWay()
 	s.kill()
-	s.withStores(postgresURL, func(core walkedStore, telemetry store.Telemetry) {
+	s.withStores(postgresURL, func(core *store.Store, telemetry store.Telemetry) {
 		// A running server would take up a request, and the marks that readings leave, in a moment.
 		now := time.Now().UTC()
 		must(t, core.RequestRun(t.Context(), job.RunRequest{ID: uuid.NewString(), JobID: busy.ID, By: access.Actor{Kind: access.ByPerson}, At: now}))
@@ -148,7 +148,7 @@ func (s *server) addSealedReadings(postgresURL string) (paths []string) {
 	}
 	testbed.Eventually(s.t, "a rollup", func() bool { return len(s.get("/rollups" + allTime)["items"].([]any)) > 0 })
 	s.terminate(s.t)
-	s.withStores(postgresURL, func(_ walkedStore, telemetry store.Telemetry) {
+	s.withStores(postgresURL, func(_ *store.Store, telemetry store.Telemetry) {
 		for unit := range fleet.ScaleUnit(2) {
 			must(s.t, telemetry.SealReadings(s.t.Context(), unit, now.Add(time.Hour)))
 		}

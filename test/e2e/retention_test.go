@@ -29,10 +29,10 @@ func TestRetentionSurvivesAStartWithTheClock100DaysAhead(t *testing.T) {
 		defer core.Close()
 		for _, at := range times {
 			time.Sleep(time.Until(at))
-			must(t, core.WriteAudit(store.WithAudit(t.Context(), access.AuditEntry{User: "earlier"})))
+			must(t, store.New(core).WriteAudit(store.WithAudit(t.Context(), access.AuditEntry{User: "earlier"})))
 		}
 	})
-	s.withStores("", func(core walkedStore, telemetry store.Telemetry) {
+	s.withStores("", func(core *store.Store, telemetry store.Telemetry) {
 		for _, at := range times {
 			must(t, telemetry.AppendReadings(ctx, 0, []reading.Reading{{Time: at, ReceivedAt: at}}))
 			must(t, core.RaiseAlert(ctx, alert.Alert{Kind: job.AlertFailed, About: "earlier"}.Incident(at, "it failed")))

@@ -9,14 +9,16 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 )
 
 // restartWith changes stored jobs in a way that the server itself would not.
 func (s *server) restartWith(t *testing.T, change func(*job.Job), jobs ...api.Job) {
 	s.terminate(t)
-	core, err := bolt.Open(s.dataDir)
+	backend, err := bolt.Open(s.dataDir)
 	must(t, err)
+	core := store.New(backend)
 	for _, job := range jobs {
 		stored, err := core.Job(t.Context(), job.ID)
 		change(&stored.Job)

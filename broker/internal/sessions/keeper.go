@@ -30,7 +30,7 @@ const (
 // A Keeper makes changes to states in the order of asking. Those that come
 // together share one read of the store and one write. It holds no state that is saved.
 type Keeper struct {
-	store      store.Sessions
+	store      *store.Store
 	log        *slog.Logger
 	queue      chan edit
 	unsaved    map[fleet.DeviceNumber][]byte
@@ -48,7 +48,7 @@ type outcome struct {
 	err   error
 }
 
-func NewKeeper(sessions store.Sessions, log *slog.Logger) *Keeper {
+func NewKeeper(sessions *store.Store, log *slog.Logger) *Keeper {
 	return &Keeper{
 		store: sessions, log: log, queue: make(chan edit, maxQueued),
 		unsaved: make(map[fleet.DeviceNumber][]byte), complaints: rate.Sometimes{Interval: time.Minute},

@@ -46,7 +46,7 @@ type Units interface {
 
 // A Spool needs all its exported fields, and is then safe for concurrent use.
 type Spool struct {
-	Store    store.Spool
+	Store    *store.Store
 	Units    Units
 	Registry *registry.Registry
 	Slots    *cluster.Slots

@@ -33,7 +33,7 @@ type Loss struct {
 func (*Loss) Error() string { return postgres.ErrFailedOver.Error() }
 
 // Watch returns a *Loss when there is a failover.
-func Watch(ctx context.Context, db *postgres.Store, registry *registry.Registry) error {
+func Watch(ctx context.Context, db *postgres.Backend, registry *registry.Registry) error {
 	for range background.Rounds(ctx, cluster.PollInterval) {
 		if seenAt, err := db.CheckPrimary(ctx); errors.Is(err, postgres.ErrFailedOver) {
 			known := &Loss{lostUntil: seenAt.Add(time.Second)} // it may have lived until the next check
@@ -48,7 +48,7 @@ func Watch(ctx context.Context, db *postgres.Store, registry *registry.Registry)
 
 // Mend keeps a database from giving out again what its lost commits gave out. It
 // comes before a node serves, and can be done again. known is nil in a node that has just started.
-func Mend(ctx context.Context, core *store.Store, db *postgres.Store, known *Loss) error {
+func Mend(ctx context.Context, core *store.Store, db *postgres.Backend, known *Loss) error {
 	now := time.Now()
 	if known == nil {
 		if promoted, err := db.Promoted(ctx); !promoted {

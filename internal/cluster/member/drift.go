@@ -43,7 +43,7 @@ func disagreements(self postgres.Peer, peers map[string]postgres.Peer) (all []st
 
 // RefuseOtherSettings keeps a forgotten flag from, say, cutting the retention of a whole cluster.
 // While settings are being changed, a node may have either the old or the new.
-func RefuseOtherSettings(ctx context.Context, db *postgres.Store, name string, settings map[string]json.RawMessage) error {
+func RefuseOtherSettings(ctx context.Context, db *postgres.Backend, name string, settings map[string]json.RawMessage) error {
 	peers, err := db.Peers(ctx, Lapse)
 	if differences, agreed := disagreements(postgres.Peer{Name: name, Settings: settings}, peers); len(differences) > 0 && !agreed {
 		return fmt.Errorf("%s; give this node the cluster's settings or, to change them, start it with --new-settings and then restart the others",

@@ -23,7 +23,7 @@ const (
 )
 
 // RefuseLiveCluster keeps a forgotten flag from taking every slot of a running cluster.
-func RefuseLiveCluster(ctx context.Context, db *postgres.Store) error {
+func RefuseLiveCluster(ctx context.Context, db *postgres.Backend) error {
 	peers, err := db.Peers(ctx, Lapse)
 	if err != nil || len(peers) == 0 {
 		return err

@@ -28,7 +28,7 @@ type Config struct {
 	Settings  map[string]json.RawMessage // on which the nodes must agree, by flag
 	Slots     *cluster.Slots
 	Store     *store.Store
-	Database  *postgres.Store
+	Database  *postgres.Backend
 	Log       *slog.Logger
 }
 

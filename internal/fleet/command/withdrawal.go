@@ -120,3 +120,6 @@ func owed(now time.Time, recalls ...Recall) []Recall {
 		return r.Devices.IsEmpty() || !now.Before(r.Of.HeldUntil)
 	})
 }
+
+// Cancels reports whether the command is the server's own word that another is withdrawn.
+func (c *Command) Cancels() bool { return c.Name == Cancel }

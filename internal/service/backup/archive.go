@@ -34,7 +34,7 @@ type Snapshot struct {
 }
 
 // Take pins the folder's files while the server goes on. The caller must Close the snapshot.
-func Take(core *bolt.Store, readings *bolt.Readings) (*Snapshot, error) {
+func Take(core *bolt.Backend, readings *bolt.Readings) (*Snapshot, error) {
 	files, err := bolt.Snapshot(core, readings)
 	return &Snapshot{time.Now().UTC().Truncate(time.Second), files}, err
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/storetest"
 )
@@ -18,7 +19,7 @@ func TestArchiveHasEveryFieldOfEveryRecord(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	open := func(dir string) (*bolt.Store, *bolt.Readings) {
+	open := func(dir string) (*bolt.Backend, *bolt.Readings) {
 		core, err := bolt.Open(dir)
 		ok(err)
 		readings, err := bolt.OpenReadings(dir)
@@ -27,7 +28,7 @@ func TestArchiveHasEveryFieldOfEveryRecord(t *testing.T) {
 		return core, readings
 	}
 	core, readings := open(t.TempDir())
-	storetest.EveryField(t, storetest.Stores{Core: core, Telemetry: readings}, func() storetest.Stores {
+	storetest.EveryField(t, storetest.Stores{Core: store.New(core), Telemetry: readings}, func() storetest.Stores {
 		snapshot, err := Take(core, readings)
 		ok(err)
 		defer snapshot.Close()
@@ -38,6 +39,6 @@ func TestArchiveHasEveryFieldOfEveryRecord(t *testing.T) {
 		dir := t.TempDir()
 		ok(r.each(func(name string, content io.Reader) error { return extract(filepath.Join(dir, name), content) }))
 		copiedCore, copiedReadings := open(dir)
-		return storetest.Stores{Core: copiedCore, Telemetry: copiedReadings}
+		return storetest.Stores{Core: store.New(copiedCore), Telemetry: copiedReadings}
 	})
 }

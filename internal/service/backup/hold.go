@@ -70,7 +70,7 @@ func (s *Service) ReleaseHold(ctx context.Context, by access.Caller) (Hold, erro
 		return hold, err
 	}
 	var ids []string
-	for record, err := range store.EachCommand(ctx, s.store, store.CommandQuery{Held: true}) {
+	for record, err := range s.store.EachCommand(ctx, store.CommandQuery{Held: true}) {
 		if err != nil {
 			return hold, err
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // HoldIfFromDump comes before a node serves, so that no one need remember it after pg_restore.
-func HoldIfFromDump(ctx context.Context, core *store.Store, db *postgres.Store) error {
+func HoldIfFromDump(ctx context.Context, core *store.Store, db *postgres.Backend) error {
 	restored, err := db.FromDump(ctx)
 	if restored {
 		_, err = holdDatabase(ctx, core, db)
@@ -34,7 +34,7 @@ func HoldDatabase(ctx context.Context, url string) (Hold, error) {
 	return holdDatabase(ctx, store.New(db), db)
 }
 
-func holdDatabase(ctx context.Context, core *store.Store, db *postgres.Store) (Hold, error) {
+func holdDatabase(ctx context.Context, core *store.Store, db *postgres.Backend) (Hold, error) {
 	hold, err := beginHold(ctx, core, time.Now())
 	if err != nil {
 		return hold, fmt.Errorf("put the restored database on hold: %w", err)

@@ -39,7 +39,7 @@ func (s *Service) List(ctx context.Context, by access.Caller, query store.Comman
 	}
 	query.Limit = bound.Count + 1
 	now, size := time.Now(), 0
-	for record, err := range store.EachCommand(ctx, s.store, query) {
+	for record, err := range s.store.EachCommand(ctx, query) {
 		if err != nil {
 			return nil, false, err
 		}
@@ -112,7 +112,7 @@ func (s *Service) Mailbox(ctx context.Context, by access.Caller, device *device.
 // waitingFor lists a mailbox, oldest first. It walks back through the device's history as far as a command can live.
 func (s *Service) waitingFor(ctx context.Context, device fleet.DeviceNumber) (ids []string, err error) {
 	now := time.Now()
-	for record, err := range store.EachCommand(ctx, s.store, store.CommandQuery{Device: &device}) {
+	for record, err := range s.store.EachCommand(ctx, store.CommandQuery{Device: &device}) {
 		if err != nil {
 			return nil, err
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 // syncPatience is how long a command waits for the registry to catch up. Only
@@ -53,7 +53,7 @@ func (s *Service) Send(ctx context.Context, by access.Caller, order Order) (*com
 
 // Prepare checks an order and resolves its target, without I/O, for a caller that
 // stores the command along with something else.
-func (s *Service) Prepare(by access.Caller, order Order, now time.Time) (sub store.Submission, err error) {
+func (s *Service) Prepare(by access.Caller, order Order, now time.Time) (sub commandrules.Submission, err error) {
 	if err := MaySend.Check(by); err != nil {
 		return sub, err
 	}
@@ -88,7 +88,7 @@ func (s *Service) Prepare(by access.Caller, order Order, now time.Time) (sub sto
 // PrepareNow lets a command see a device that another node enrolled a moment ago.
 // If catching up is slow, the command goes to the fleet as it was; but it is never
 // refused on the word of a registry that is behind.
-func (s *Service) PrepareNow(ctx context.Context, by access.Caller, order Order) (store.Submission, error) {
+func (s *Service) PrepareNow(ctx context.Context, by access.Caller, order Order) (commandrules.Submission, error) {
 	brief, cancel := context.WithTimeout(ctx, syncPatience)
 	defer cancel()
 	_, behind := s.registry.Sync(brief)
@@ -97,7 +97,7 @@ func (s *Service) PrepareNow(ctx context.Context, by access.Caller, order Order)
 		return submission, err
 	}
 	if _, err := s.registry.Sync(ctx); err != nil {
-		return store.Submission{}, err
+		return commandrules.Submission{}, err
 	}
 	return s.Prepare(by, order, s.Now())
 }

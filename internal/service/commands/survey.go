@@ -9,11 +9,11 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 // accept stores a submission. The guard's reading comes first, so that no other writer waits for it.
-func (s *Service) accept(ctx context.Context, sub store.Submission) (*command.Record, error) {
+func (s *Service) accept(ctx context.Context, sub commandrules.Submission) (*command.Record, error) {
 	if sub.Command.Priority != command.Emergency || sub.Command.Trait() == command.Restores {
 		if err := s.Survey(ctx, &sub); err != nil {
 			return nil, err
@@ -23,7 +23,7 @@ func (s *Service) accept(ctx context.Context, sub store.Submission) (*command.Re
 }
 
 // Survey does ahead of the transaction what it can of the guard's work on a submission.
-func (s *Service) Survey(ctx context.Context, sub *store.Submission) error {
+func (s *Service) Survey(ctx context.Context, sub *commandrules.Submission) error {
 	if !sub.Case().NeedsHistory() {
 		return nil
 	}
@@ -35,24 +35,26 @@ func (s *Service) Survey(ctx context.Context, sub *store.Submission) error {
 		return err
 	}
 	verdict, err := s.Judge(ctx, sub.Case())
-	sub.Survey = &store.Survey{Verdict: verdict, Through: latest}
+	sub.Survey = &commandrules.Survey{Verdict: verdict, Through: latest}
 	return err
 }
 
 // Judge returns what earlier commands mean, as of now, for one that is yet to be sent.
 func (s *Service) Judge(ctx context.Context, asked guard.Case) (*guard.Verdict, error) {
-	return commandtx.Judge(History(ctx, s.store), asked)
+	return commandrules.Judge(History(ctx, s.store), asked)
 }
 
 // History reads the commands outside any transaction, until ctx ends.
-func History(ctx context.Context, store *store.Store) commandtx.History { return history{ctx, store} }
+func History(ctx context.Context, store *store.Store) commandrules.History {
+	return history{ctx, store}
+}
 
 type history struct {
 	ctx   context.Context
 	store *store.Store
 }
 
-func (h history) ByTrait(query store.TraitQuery) ([]*command.Record, error) {
+func (h history) ByTrait(query command.TraitQuery) ([]*command.Record, error) {
 	if err := h.ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 const (
@@ -114,8 +114,8 @@ func (s *Service) curtailmentsOn(ctx context.Context, devices *roaring.Bitmap, s
 	if err != nil {
 		return cs, err
 	}
-	read, query := 0, store.TraitQuery{Trait: command.Curtails, Since: since, Near: commandtx.Near(devices)}
-	for shed := range commandtx.Search(commands.History(ctx, s.config.Store), query, &err) {
+	read, query := 0, command.TraitQuery{Trait: command.Curtails, Since: since, Near: commandrules.Near(devices)}
+	for shed := range commandrules.Search(commands.History(ctx, s.config.Store), query, &err) {
 		keep(curtailmentsOf(shed, online, s.config.Now()))
 		if read, budget = read+1, budget-shedBytes; read%shedsAtOnce == 0 && budget < 0 {
 			cs.unknownBefore = shed.Place().At.Add(maxAftermath)

@@ -15,6 +15,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 const (
@@ -133,7 +134,7 @@ func (s *Service) commit(ctx context.Context, m *move) error {
 }
 
 // submission keeps to the limits even if they were lowered after the event was created, as a refusal would stop it for good.
-func (s *Service) submission(e *event.Event, call event.Call, now time.Time) (store.Submission, error) {
+func (s *Service) submission(e *event.Event, call event.Call, now time.Time) (commandrules.Submission, error) {
 	limits := s.config.Commands.Limits
 	if e.Priority == command.Emergency {
 		call.Until = earlier(call.Until, call.From.Add(limits.Emergency))

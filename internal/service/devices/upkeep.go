@@ -43,7 +43,7 @@ func (s *Service) EraseDeleted(ctx context.Context, before time.Time) (err error
 		}
 	}
 	for unit, devices := range due {
-		numbers := store.ChangeOf(devices).All
+		numbers := device.ChangeOf(devices).All
 		failed := s.readings.EraseReadings(ctx, unit, numbers)
 		if failed == nil {
 			failed = s.finishErasing(ctx, devices)
@@ -57,7 +57,7 @@ func (s *Service) EraseDeleted(ctx context.Context, before time.Time) (err error
 
 func (s *Service) finishErasing(ctx context.Context, devices []device.Device) error {
 	for batch := range slices.Chunk(devices, erasureBatch) {
-		numbers := store.ChangeOf(batch).All
+		numbers := device.ChangeOf(batch).All
 		if err := errors.Join(s.store.EraseTraces(ctx, numbers), s.store.EraseRemarks(ctx, numbers), s.eraseAllowEntries(ctx, batch)); err != nil {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -28,13 +27,6 @@ const (
 	alertClock alert.Kind = "clock"
 )
 
-// A Store is what a Service reads and writes.
-type Store interface {
-	store.Clock
-	ListAudit(ctx context.Context, query store.AuditQuery) ([]access.AuditEntry, error)
-	RaiseAlert(ctx context.Context, incident alert.Alert) error
-}
-
 // Readings says on which days devices have reported.
 type Readings interface {
 	ReadingDays(ctx context.Context, unit fleet.ScaleUnit) ([]time.Time, error)
@@ -42,7 +34,7 @@ type Readings interface {
 
 // A Service has a clock that follows the system's, except that it does not jump far ahead.
 type Service struct {
-	store    Store
+	store    *store.Store
 	readings Readings
 	system   func() time.Time
 
@@ -52,7 +44,7 @@ type Service struct {
 }
 
 // New returns a Service whose clock stands at 1970, and so removes nothing, until it is checked.
-func New(core Store, readings Readings, system func() time.Time) *Service {
+func New(core *store.Store, readings Readings, system func() time.Time) *Service {
 	return &Service{store: core, readings: readings, system: system, believed: time.Unix(0, 0), checked: time.Now()}
 }
 

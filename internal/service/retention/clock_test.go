@@ -15,7 +15,7 @@ import (
 // A machine has a real store, and a clock that is off by some amount.
 type machine struct {
 	*testing.T
-	*bolt.Store
+	*store.Store
 	*Service
 	off  time.Duration
 	days []time.Time
@@ -112,7 +112,7 @@ func TestClockBelievesNoFarJump(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				core, err := bolt.Open(t.TempDir())
-				m := &machine{T: t, Store: core}
+				m := &machine{T: t, Store: store.New(core)}
 				m.must(err)
 				defer core.Close()
 				scenario(m)

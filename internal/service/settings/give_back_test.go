@@ -16,8 +16,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/service/devices"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/bolt"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
 // alerted returns whom the alerts on unknown settings are about.
@@ -163,7 +161,7 @@ func TestHomeThatBecameExemptInFormat1IsFreed(t *testing.T) {
 
 	// As the upgrade leaves it: exempt and owed, with nothing withdrawn.
 	a := roaring.BitmapOf(s.units["a"].Number)
-	s.check(s.core.(*bolt.Store).Transact(s.Context(), func(tx commandtx.Tx) error { return errors.Join(tx.SaveExempt(a), tx.SaveOwed(a)) }))
+	s.check(store.New(s.core).Write(s.Context(), func(tx store.Tx) error { return errors.Join(tx.SaveExempt(a), tx.SaveOwed(a)) }))
 	s.exempt("a")
 	s.giveBack()
 	s.want("cool 24, off 24")

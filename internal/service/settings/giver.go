@@ -9,12 +9,12 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 const (
 	// owedChunk is as many devices as the store finds the commands of by its index.
-	owedChunk = commandtx.MaxNear
+	owedChunk = commandrules.MaxNear
 
 	// The store signals every command, so a look follows the last by at least a pause. It signals no receipt, hence the poll.
 	lookPause    = 100 * time.Millisecond

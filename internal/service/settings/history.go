@@ -9,8 +9,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
-	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 // A search looks for the last command of one name that each device has had.
@@ -40,7 +39,7 @@ func (s *Service) last(ctx context.Context, q search, devices *roaring.Bitmap, y
 		return nil
 	}
 	h := narrowing{commands.History(ctx, s.store), devices.Clone()}
-	for c := range commandtx.Search(h, store.TraitQuery{Trait: command.Lasting, Since: q.since, Below: q.below}, &err) {
+	for c := range commandrules.Search(h, command.TraitQuery{Trait: command.Lasting, Since: q.since, Below: q.below}, &err) {
 		if c.Name != q.name {
 			continue
 		}
@@ -56,12 +55,12 @@ func (s *Service) last(ctx context.Context, q search, devices *roaring.Bitmap, y
 
 // narrowing asks for each page about only the devices that are still wanted, once those are few.
 type narrowing struct {
-	commandtx.History
+	commandrules.History
 	wanted *roaring.Bitmap
 }
 
-func (n narrowing) ByTrait(query store.TraitQuery) ([]*command.Record, error) {
-	query.Near = commandtx.Near(n.wanted)
+func (n narrowing) ByTrait(query command.TraitQuery) ([]*command.Record, error) {
+	query.Near = commandrules.Near(n.wanted)
 	return n.History.ByTrait(query)
 }
 

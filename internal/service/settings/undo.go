@@ -17,7 +17,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 const (
@@ -130,7 +130,7 @@ func (s *Service) withdraw(ctx context.Context, by access.Caller, c *command.Rec
 
 // plan returns the devices that are to have each value, and accounts for the others.
 func (s *Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring.Bitmap) (*Undo, groups[command.Setting], error) {
-	if count(c.Ledger.Addressees()) > commandtx.MaxNear {
+	if count(c.Ledger.Addressees()) > commandrules.MaxNear {
 		if err := wideSearches.Acquire(ctx, 1); err != nil {
 			return nil, nil, err
 		}

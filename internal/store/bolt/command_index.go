@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
 // The keys of commandIndexBucket are an index's letter, a term and a seq; it has
@@ -48,7 +47,7 @@ func fixedEntries(r *command.Record) [][]byte {
 	if r.IdempotencyKey != "" {
 		entries = append(entries, byIdempotencyKey.text(r.IdempotencyKey))
 	}
-	devices := commandtx.NarrowAudience(r)
+	devices := r.NarrowAudience()
 	if devices == nil {
 		entries = append(entries, wideCommands.prefix())
 	}
@@ -63,7 +62,7 @@ func changingEntries(r *command.Record) [][]byte {
 	if !r.Live() {
 		return append(entries, byFinish.prefix(timeKey(r.FinishedAt)...))
 	}
-	facets := commandtx.FacetsOf(r)
+	facets := r.Facets()
 	entries = append(entries, byDueTime.prefix(timeKey(facets.DueAt)...))
 	if facets.ReplaceKey != "" {
 		entries = append(entries, byReplaceKey.text(facets.ReplaceKey))
@@ -84,7 +83,7 @@ func changingEntries(r *command.Record) [][]byte {
 }
 
 // reindex changes a command's entries from one set to another.
-func (tx *commandTx) reindex(seq command.Seq, from, to [][]byte) error {
+func (tx *transaction) reindex(seq command.Seq, from, to [][]byte) error {
 	b := tx.Bucket(commandIndexBucket)
 	for _, entry := range without(from, to) {
 		if err := b.Delete(slices.Concat(entry, key64(seq))); err != nil {
@@ -106,11 +105,11 @@ func without(entries, others [][]byte) [][]byte {
 }
 
 // find returns the commands whose entries begin with prefix, in the index's order.
-func (tx *commandTx) find(prefix []byte) ([]*command.Record, error) {
+func (tx *transaction) find(prefix []byte) ([]*command.Record, error) {
 	return tx.loadAll(tx.seqs(prefix))
 }
 
-func (tx *commandTx) seqs(prefix []byte) (seqs []uint64) {
+func (tx *transaction) seqs(prefix []byte) (seqs []uint64) {
 	for key := range ascending(tx.Bucket(commandIndexBucket), prefix) {
 		seqs = append(seqs, last64(key))
 	}
@@ -118,7 +117,7 @@ func (tx *commandTx) seqs(prefix []byte) (seqs []uint64) {
 }
 
 // findOne returns nil if no command has the entry.
-func (tx *commandTx) findOne(entry []byte) (*command.Record, error) {
+func (tx *transaction) findOne(entry []byte) (*command.Record, error) {
 	for key := range ascending(tx.Bucket(commandIndexBucket), entry) {
 		return tx.loadWhole(command.Seq(last64(key)))
 	}
@@ -126,7 +125,7 @@ func (tx *commandTx) findOne(entry []byte) (*command.Record, error) {
 }
 
 // findBelow returns the first commands of an index whose terms sort before end.
-func (tx *commandTx) findBelow(i index, end []byte, limit int) ([]*command.Record, error) {
+func (tx *transaction) findBelow(i index, end []byte, limit int) ([]*command.Record, error) {
 	var seqs []uint64
 	for key := range ascending(tx.Bucket(commandIndexBucket), i.prefix()) {
 		if len(seqs) == limit || bytes.Compare(key[1:], end) >= 0 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
 // maxInlineList is the longest list of devices that stays in its command's target.
@@ -44,11 +45,9 @@ func encodeCommand(record command.Record, stored []byte) ([]byte, error) {
 		ids, _ := json.Marshal(record.Target.Devices) // strings always encode
 		list, record.Target.Devices = slices.Concat([]byte(listOpening), ids, []byte("}")), []string{}
 	}
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false) // params stay byte for byte
-	if err := encoder.Encode(&record); err != nil || list == nil {
-		return encoded.Bytes(), err
+	encoded, err := table.Encode(&record) // params stay byte for byte
+	if err != nil || list == nil {
+		return encoded, err
 	}
-	return append(bytes.TrimSuffix(encoded.Bytes(), []byte("}\n")), list...), nil
+	return append(bytes.TrimSuffix(encoded, []byte("}\n")), list...), nil
 }

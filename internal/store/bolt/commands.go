@@ -1,78 +1,166 @@
 package bolt
 
 import (
-	"context"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
-func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *command.Record, err error) {
-	err = s.write(store.ToAccept(ctx, s, submission), func(tx *commandTx) error {
-		if record, err = commandtx.Accept(tx, submission); err == nil {
-			store.AuditOf(ctx).Note("command", record.ID)
-		}
-		return err
-	})
-	return record, err
-}
+var (
+	commandsBucket = []byte("commands") // seq: commandValue; its sequence counts seqs
+	ledgersBucket  = []byte("ledgers")  // seq: ledger
+	remarksBucket  = []byte("remarks")  // seq, device: remark
 
-// Transact runs one transaction on the commands. It lets a benchmark store millions in a few commits.
-func (s *Store) Transact(ctx context.Context, change func(commandtx.Tx) error) error {
-	return s.write(ctx, func(tx *commandTx) error { return change(tx) })
-}
+	// In metaBucket.
+	exemptDevicesKey = []byte("exempt")
+	owedDevicesKey   = []byte("owed")
+)
 
-func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *command.Record, err error) {
-	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
-		record, err = commandtx.Cancel(tx, id, now)
-		return err
-	})
-	return record, err
-}
-
-func (s *Store) SteerRollout(ctx context.Context, id string, action command.RolloutAction, now time.Time) (record *command.Record, err error) {
-	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
-		record, err = commandtx.SteerRollout(tx, id, action, now)
-		return err
-	})
-	return record, err
-}
-
-func (s *Store) OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error {
-	return s.write(ctx, func(tx *commandTx) error { return commandtx.OptOut(tx, id, devices, now) })
-}
-
-func (s *Store) Owed(context.Context) (*roaring.Bitmap, error) { return read(s, (*commandTx).Owed) }
-
-func (s *Store) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
-	return s.write(ctx, func(tx *commandTx) error { return commandtx.SettleOwed(tx, devices, time.Now()) })
-}
-
-func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
-	// Looking first spares an idle server the fsync of an empty transaction.
-	due, err := read(s, func(tx *commandTx) ([]*command.Record, error) { return tx.Due(now, 1) })
-	if len(due) == 0 {
-		return err
+func (tx *transaction) ByID(id string) (*command.Record, error) {
+	if !tx.abridge {
+		return tx.findOne(byID.text(id))
 	}
-	return s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return commandtx.Expire(tx, now) })
+	switch found, err := tx.find(byID.text(id)); {
+	case err != nil: // the command does not decode, and never will
+		return nil, fmt.Errorf("%w: %w", store.ErrUnstorable, err)
+	case len(found) == 0:
+		return nil, nil
+	default:
+		return found[0], nil
+	}
 }
 
-// writeWhileMore does a long job in short transactions, between which others get their turn.
-func (s *Store) writeWhileMore(ctx context.Context, step func(tx *commandTx) (more bool, err error)) (err error) {
-	for more := true; more && err == nil; {
-		if err := ctx.Err(); err != nil {
-			return err
+func (tx *transaction) ByIdempotencyKey(key string) (*command.Record, error) {
+	return tx.findOne(byIdempotencyKey.text(key))
+}
+
+func (tx *transaction) ByReplaceKey(key string) (*command.Record, error) {
+	return tx.findOne(byReplaceKey.text(key))
+}
+
+func (tx *transaction) Preload([]string) error {
+	tx.abridge = true
+	return nil
+}
+
+func (*transaction) PreloadWaiting([]fleet.DeviceNumber) {}
+
+func (tx *transaction) Live(near []fleet.DeviceNumber) ([]*command.Record, error) {
+	live := tx.seqs(byDueTime.prefix())
+	if near != nil {
+		candidates := tx.seqs(wideCommands.prefix())
+		for _, device := range near {
+			candidates = append(candidates, tx.seqs(byDevice.prefix(key32(device)...))...)
 		}
-		err = s.write(ctx, func(tx *commandTx) (err error) {
-			more, err = step(tx)
-			return err
+		slices.Sort(candidates)
+		live = slices.DeleteFunc(live, func(seq uint64) bool {
+			_, found := slices.BinarySearch(candidates, seq)
+			return !found
 		})
 	}
-	return err
+	slices.Sort(live)
+	return tx.loadAll(live)
 }
 
-func (s *Store) Exempt(context.Context) (*roaring.Bitmap, error) { return read(s, (*commandTx).Exempt) }
+func (tx *transaction) Due(now time.Time, limit int) ([]*command.Record, error) {
+	return tx.findBelow(byDueTime, timeKey(now.Add(time.Nanosecond)), limit)
+}
+
+func (tx *transaction) CountWaiting(device fleet.DeviceNumber) (int, error) {
+	return len(tx.seqs(byWaiting.prefix(key32(device)...))), nil
+}
+
+func (tx *transaction) Insert(record *command.Record) error {
+	if err := tx.reindex(record.Seq, nil, slices.Concat(fixedEntries(record), changingEntries(record))); err != nil {
+		return err
+	}
+	return tx.put(record)
+}
+
+func (tx *transaction) Update(record *command.Record) error {
+	stored, err := tx.load(record.Seq)
+	if err != nil {
+		return err
+	}
+	if err := tx.reindex(record.Seq, changingEntries(stored), changingEntries(record)); err != nil {
+		return err
+	}
+	return tx.put(record)
+}
+
+func (tx *transaction) Exempt() (_ *roaring.Bitmap, err error) {
+	if tx.exempt == nil {
+		tx.exempt, err = getBitmap(tx.Bucket(metaBucket), exemptDevicesKey)
+	}
+	return tx.exempt, err
+}
+
+func (tx *transaction) SaveExempt(devices *roaring.Bitmap) error {
+	tx.exempt = devices
+	return putBitmap(tx.Bucket(metaBucket), exemptDevicesKey, devices)
+}
+
+func (tx *transaction) Owed() (*roaring.Bitmap, error) {
+	return getBitmap(tx.Bucket(metaBucket), owedDevicesKey)
+}
+
+func (tx *transaction) SaveOwed(devices *roaring.Bitmap) error {
+	return putBitmap(tx.Bucket(metaBucket), owedDevicesKey, devices)
+}
+
+func (tx *transaction) put(record *command.Record) error {
+	ledger, err := record.Ledger.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	if err := tx.Bucket(ledgersBucket).Put(key64(record.Seq), ledger); err != nil {
+		return err
+	}
+	commands := tx.Bucket(commandsBucket)
+	stored := commands.Get(key64(record.Seq))
+	value, err := encodeCommand(*record, stored)
+	if err != nil || bytes.Equal(value, stored) { // most receipts change only the ledger
+		return err
+	}
+	return commands.Put(key64(record.Seq), value)
+}
+
+// load returns a command abridged.
+func (tx *transaction) load(seq command.Seq) (*command.Record, error) {
+	head, _ := cutList(tx.Bucket(commandsBucket).Get(key64(seq)))
+	return tx.decode(seq, head)
+}
+
+func (tx *transaction) loadWhole(seq command.Seq) (*command.Record, error) {
+	return tx.decode(seq, tx.Bucket(commandsBucket).Get(key64(seq)))
+}
+
+func (tx *transaction) decode(seq command.Seq, encoded []byte) (*command.Record, error) {
+	if encoded == nil {
+		return nil, fmt.Errorf("command %d is in the index but not in the store", seq)
+	}
+	value := &commandValue{Record: command.Record{Ledger: new(command.Ledger)}}
+	if err := json.Unmarshal(encoded, value); err != nil {
+		return nil, fmt.Errorf("command %d: %w", seq, err)
+	}
+	record := value.whole()
+	return record, record.Ledger.UnmarshalBinary(tx.Bucket(ledgersBucket).Get(key64(seq)))
+}
+
+func (tx *transaction) loadAll(seqs []uint64) (records []*command.Record, err error) {
+	records = make([]*command.Record, len(seqs))
+	for i, seq := range seqs {
+		if records[i], err = tx.load(command.Seq(seq)); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"go.etcd.io/bbolt"
+
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
 // Keys are big-endian, so that they sort as their numbers do.
@@ -45,7 +47,7 @@ func descending(b *bbolt.Bucket, prefix []byte, before uint64) iter.Seq[uint64] 
 	}
 	return func(yield func(uint64) bool) {
 		c := b.Cursor()
-		for k := seekBefore(c, slices.Concat(prefix, key64(before))); k != nil && bytes.HasPrefix(k, prefix); k, _ = c.Prev() {
+		for k, _ := seekBefore(c, slices.Concat(prefix, key64(before))); k != nil && bytes.HasPrefix(k, prefix); k, _ = c.Prev() {
 			if !yield(last64(k)) {
 				return
 			}
@@ -53,26 +55,20 @@ func descending(b *bbolt.Bucket, prefix []byte, before uint64) iter.Seq[uint64] 
 	}
 }
 
-// seekBefore moves to the last key that is less than one, and returns it.
-func seekBefore(c *bbolt.Cursor, key []byte) []byte {
-	k, _ := c.Seek(key)
-	if k == nil {
-		k, _ = c.Last()
-	} else {
-		k, _ = c.Prev()
+// seekBefore moves to the last key that is less than one.
+func seekBefore(c *bbolt.Cursor, bound []byte) (key, value []byte) {
+	if key, _ = c.Seek(bound); key == nil {
+		return c.Last()
 	}
-	return k
+	return c.Prev()
 }
 
-// putJSON keeps embedded JSON byte for byte, where json.Marshal would escape its HTML.
 func putJSON(b *bbolt.Bucket, key []byte, value any) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	encoded, err := table.Encode(value)
+	if err != nil {
 		return err
 	}
-	return b.Put(key, encoded.Bytes())
+	return b.Put(key, encoded)
 }
 
 // getJSON leaves value as it is if the key is missing.

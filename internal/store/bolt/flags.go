@@ -22,8 +22,8 @@ func decodeFlags(key, value []byte) reading.FlagCount {
 	return reading.FlagCount{Device: binary.BigEndian.Uint32(key), Count: int64At(value, 0), LastAt: time.Unix(0, int64At(value, 8)).UTC()}
 }
 
-func (s *Store) AddFlags(_ context.Context, counts []reading.FlagCount) error {
-	return s.presence.Update(func(tx *bbolt.Tx) error {
+func (b *Backend) AddFlags(_ context.Context, counts []reading.FlagCount) error {
+	return b.presence.Update(func(tx *bbolt.Tx) error {
 		flags := tx.Bucket(flagsBucket)
 		for _, more := range counts {
 			key := key32(more.Device)
@@ -36,18 +36,20 @@ func (s *Store) AddFlags(_ context.Context, counts []reading.FlagCount) error {
 	})
 }
 
-func (s *Store) Flagged(ctx context.Context, after time.Time) (*roaring.Bitmap, error) {
+func (b *Backend) Flagged(_ context.Context, after time.Time) (*roaring.Bitmap, error) {
 	flagged := roaring.New()
-	return flagged, s.WalkFlags(ctx, func(c reading.FlagCount) error {
-		if c.LastAt.After(after) {
-			flagged.Add(c.Device)
+	return flagged, b.presence.View(func(tx *bbolt.Tx) error {
+		for key, value := range ascending(tx.Bucket(flagsBucket), nil) {
+			if c := decodeFlags(key, value); c.LastAt.After(after) {
+				flagged.Add(c.Device)
+			}
 		}
 		return nil
 	})
 }
 
-func (s *Store) FlagCounts(_ context.Context, devices []fleet.DeviceNumber, after time.Time) (counts []reading.FlagCount, err error) {
-	err = s.presence.View(func(tx *bbolt.Tx) error {
+func (b *Backend) FlagCounts(_ context.Context, devices []fleet.DeviceNumber, after time.Time) (counts []reading.FlagCount, err error) {
+	err = b.presence.View(func(tx *bbolt.Tx) error {
 		for _, device := range devices {
 			key := key32(device)
 			if c := decodeFlags(key, tx.Bucket(flagsBucket).Get(key)); c.LastAt.After(after) {
@@ -57,10 +59,4 @@ func (s *Store) FlagCounts(_ context.Context, devices []fleet.DeviceNumber, afte
 		return nil
 	})
 	return counts, err
-}
-
-func (s *Store) WalkFlags(_ context.Context, yield func(reading.FlagCount) error) error {
-	return s.presence.View(func(tx *bbolt.Tx) error {
-		return tx.Bucket(flagsBucket).ForEach(func(key, value []byte) error { return yield(decodeFlags(key, value)) })
-	})
 }

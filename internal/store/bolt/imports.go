@@ -25,119 +25,90 @@ var (
 	publishedKey = []byte("published") // the revision
 )
 
-func (s *Store) StageImport(ctx context.Context, devices []device.Device, now time.Time, staged func(int)) (id store.ImportID, err error) {
-	change := store.ChangeOf(devices)
-	err = s.write(ctx, func(tx *commandTx) error {
+func (b *Backend) BeginImport(ctx context.Context, change device.Change, now time.Time) (id store.ImportID, err error) {
+	err = b.write(ctx, func(tx *transaction) error {
 		next, err := tx.Bucket(importsBucket).NextSequence()
 		if err != nil {
 			return err
 		}
 		id = store.ImportID(next)
-		b, err := tx.Bucket(importsBucket).CreateBucket(key64(id))
+		open, err := tx.Bucket(importsBucket).CreateBucket(key64(id))
 		if err != nil {
 			return err
 		}
-		return errors.Join(b.Put(beganKey, timeKey(now)),
-			putBitmap(b, numbersKey, change.All), putBitmap(b, exemptKey, change.Exempt), putBitmap(b, movedKey, change.Moved))
+		return errors.Join(open.Put(beganKey, timeKey(now)),
+			putBitmap(open, numbersKey, change.All), putBitmap(open, exemptKey, change.Exempt), putBitmap(open, movedKey, change.Moved))
 	})
-	if err != nil {
-		return 0, err
-	}
-
-	done := 0
-	for batch := range store.Batches(devices, deviceBatch, (*device.Device).Size) {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		if err := s.write(ctx, func(tx *commandTx) error { return tx.stage(id, batch) }); err != nil {
-			return 0, err
-		}
-		done += len(batch)
-		staged(done)
-	}
-	return id, nil
+	return id, err
 }
 
-func (tx *commandTx) stage(id store.ImportID, batch []device.Device) error {
-	if tx.openImport(id) == nil {
-		return store.ErrImportDiscarded
-	}
-	devices := tx.Bucket(devicesBucket)
-	devices.FillPercent = 0.9 // numbers mostly rise, so pages need little slack
-	for _, device := range batch {
-		if err := tx.dropVersions(device.Number, 1); err != nil {
-			return err
-		}
-		if err := putJSON(devices, deviceKey(device.Number, id), device); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Store) PublishImport(ctx context.Context, base fleet.Revision, id store.ImportID, now time.Time) error {
-	return s.write(ctx, func(tx *commandTx) error {
-		b := tx.openImport(id)
-		if b == nil {
+func (b *Backend) StageDevices(ctx context.Context, id store.ImportID, batch []device.Device) error {
+	return b.write(ctx, func(tx *transaction) error {
+		if tx.openImport(id) == nil {
 			return store.ErrImportDiscarded
 		}
-		numbers, err := getBitmap(b, numbersKey)
-		if err != nil {
-			return err
+		devices := tx.Bucket(devicesBucket)
+		devices.FillPercent = 0.9 // numbers mostly rise, so pages need little slack
+		for _, device := range batch {
+			if err := tx.dropVersions(device.Number, 1); err != nil {
+				return err
+			}
+			if err := putJSON(devices, deviceKey(device.Number, id), device); err != nil {
+				return err
+			}
 		}
-		exempt, err := getBitmap(b, exemptKey)
-		if err != nil {
-			return err
-		}
-		moved, err := getBitmap(b, movedKey)
-		if err != nil {
-			return err
-		}
-		revision, err := tx.logDeviceChange(base, store.DeviceChange{All: numbers, Exempt: exempt, Moved: moved}, now)
-		if err != nil {
-			return err
-		}
-		return errors.Join(b.Put(publishedKey, key64(revision)), b.Delete(beganKey), b.Delete(numbersKey), b.Delete(exemptKey), b.Delete(movedKey))
+		return nil
 	})
 }
 
-func (s *Store) DiscardImports(ctx context.Context, before time.Time) error {
-	abandoned, err := read(s, func(tx *commandTx) (ids []store.ImportID, err error) {
+func (tx *transaction) PublishImport(id store.ImportID, revision fleet.Revision) (device.Change, error) {
+	open := tx.openImport(id)
+	if open == nil {
+		return device.Change{}, store.ErrImportDiscarded
+	}
+	all, allErr := getBitmap(open, numbersKey)
+	exempt, exemptErr := getBitmap(open, exemptKey)
+	moved, movedErr := getBitmap(open, movedKey)
+	return device.Change{All: all, Exempt: exempt, Moved: moved}, errors.Join(allErr, exemptErr, movedErr,
+		open.Put(publishedKey, key64(revision)), open.Delete(beganKey), open.Delete(numbersKey), open.Delete(exemptKey), open.Delete(movedKey))
+}
+
+func (b *Backend) DiscardImports(ctx context.Context, before time.Time) error {
+	abandoned, err := read(ctx, b, func(tx *transaction) (ids []store.ImportID, err error) {
 		imports := tx.Bucket(importsBucket)
 		for key := range ascending(imports, nil) {
-			b := imports.Bucket(key)
-			if b.Get(publishedKey) == nil && bytes.Compare(b.Get(beganKey), timeKey(before)) < 0 {
+			if state := imports.Bucket(key); state.Get(publishedKey) == nil && bytes.Compare(state.Get(beganKey), timeKey(before)) < 0 {
 				ids = append(ids, store.ImportID(last64(key)))
 			}
 		}
 		return ids, nil
 	})
 	for _, id := range abandoned {
-		err = errors.Join(err, s.discardImport(ctx, id))
+		err = errors.Join(err, b.discardImport(ctx, id))
 	}
 	return err
 }
 
 // discardImport first closes the import, so that it cannot be published half removed.
-func (s *Store) discardImport(ctx context.Context, id store.ImportID) error {
+func (b *Backend) discardImport(ctx context.Context, id store.ImportID) error {
 	var numbers []fleet.DeviceNumber
-	err := s.write(ctx, func(tx *commandTx) error {
-		b := tx.Bucket(importsBucket).Bucket(key64(id))
-		if b == nil || b.Get(publishedKey) != nil {
+	err := b.write(ctx, func(tx *transaction) error {
+		state := tx.Bucket(importsBucket).Bucket(key64(id))
+		if state == nil || state.Get(publishedKey) != nil {
 			return nil
 		}
-		staged, err := getBitmap(b, numbersKey)
+		staged, err := getBitmap(state, numbersKey)
 		if err != nil {
 			return err
 		}
 		numbers = staged.ToArray()
-		return b.Delete(beganKey)
+		return state.Delete(beganKey)
 	})
 	if err != nil || numbers == nil {
 		return err
 	}
-	for batch := range slices.Chunk(numbers, deviceBatch) {
-		err := s.write(ctx, func(tx *commandTx) (err error) {
+	for batch := range slices.Chunk(numbers, store.DeviceBatch) {
+		err := b.write(ctx, func(tx *transaction) (err error) {
 			for _, number := range batch {
 				err = errors.Join(err, tx.Bucket(devicesBucket).Delete(deviceKey(number, id)))
 			}
@@ -147,11 +118,11 @@ func (s *Store) discardImport(ctx context.Context, id store.ImportID) error {
 			return err
 		}
 	}
-	return s.write(ctx, func(tx *commandTx) error { return tx.Bucket(importsBucket).DeleteBucket(key64(id)) })
+	return b.write(ctx, func(tx *transaction) error { return tx.Bucket(importsBucket).DeleteBucket(key64(id)) })
 }
 
 // openImport returns nil for an import that is published or discarded.
-func (tx *commandTx) openImport(id store.ImportID) *bbolt.Bucket {
+func (tx *transaction) openImport(id store.ImportID) *bbolt.Bucket {
 	if b := tx.Bucket(importsBucket).Bucket(key64(id)); b != nil && b.Get(beganKey) != nil {
 		return b
 	}
@@ -159,7 +130,7 @@ func (tx *commandTx) openImport(id store.ImportID) *bbolt.Bucket {
 }
 
 // publishedAt returns 0 for an import that is not published.
-func (tx *commandTx) publishedAt(id store.ImportID) fleet.Revision {
+func (tx *transaction) publishedAt(id store.ImportID) fleet.Revision {
 	if revision := tx.Bucket(importsBucket).Bucket(key64(id)).Get(publishedKey); revision != nil {
 		return fleet.Revision(last64(revision))
 	}

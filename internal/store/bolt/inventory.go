@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
-// An Item is one place in a data folder that can hold data.
+// An Item is one place in a data folder that can have data.
 type Item struct {
 	// Name is a file and a bucket, as in "readings/unit-0.db:days". The meta
 	// bucket is listed key by key, as in "fleet.db:meta/exempt".
@@ -55,4 +57,15 @@ func itemsIn(file string, tx *bbolt.Tx) (items []Item) {
 		}
 	}
 	return items
+}
+
+// ItemsOf names the Items in which a table is kept.
+func ItemsOf(t *table.Layout) (names []string) {
+	if len(t.Key) == 0 {
+		return []string{fileOf(t) + ":meta/" + t.Name}
+	}
+	for _, bucket := range bucketsOf(t) {
+		names = append(names, fileOf(t)+":"+bucket)
+	}
+	return names
 }

@@ -1,193 +1,161 @@
 package bolt
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
+	"encoding/binary"
 	"errors"
 	"slices"
-
-	"go.etcd.io/bbolt"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
+// Runs are keyed by their ids, which rise, and each links to the one before it
+// in its job. An index by job would cost a page for each run of a batch.
 var (
-	jobsBucket        = []byte("jobs")         // id: job; its sequence counts revisions
-	jobNamesBucket    = []byte("job_names")    // group, 0, name: id
-	jobVersionsBucket = []byte("job_versions") // id, version: version
-	jobChangesBucket  = []byte("job_changes")  // revision: id
-	jobValuesBucket   = []byte("job_values")   // id, 0, key: value
+	jobsBucket     = []byte(store.Jobs.Name) // its sequence counts revisions
+	runsBucket     = []byte(store.Runs.Name) // id: linkedRun
+	openRunsBucket = []byte("open_runs")     // job id, 0, id: id
+	jobHeadsBucket = []byte("job_heads")     // job id: revision, through in Unix seconds, last run's id
+
+	jobSwitchKey = []byte("job_switch") // in metaBucket
 )
 
-// pairKey sorts by first and then by second. Neither holds a zero byte.
-func pairKey(first, second string) []byte { return []byte(first + "\x00" + second) }
+func openRunKey(job, run string) []byte { return []byte(job + "\x00" + run) }
 
-func (s *Store) SaveJob(ctx context.Context, job job.Job) error {
-	if err := s.saveJob(ctx, job); err != nil || !job.Deleted {
-		return err
-	}
-	// The job is gone already. What it leaves may be large, and goes in short transactions.
-	return s.writeWhileMore(store.Unaudited(context.WithoutCancel(ctx)), func(tx *commandTx) (bool, error) {
-		return deleteSome([]byte(job.ID), tx.Bucket(jobVersionsBucket), tx.Bucket(jobValuesBucket))
-	})
+type storedSwitch struct {
+	job.JobSwitch
+	Revision fleet.Revision `json:"revision"`
 }
 
-func (s *Store) saveJob(ctx context.Context, j job.Job) error {
-	return s.write(ctx, func(tx *commandTx) (err error) {
-		id, names, changes := []byte(j.ID), tx.Bucket(jobNamesBucket), tx.Bucket(jobChangesBucket)
-		var old job.Job
-		if _, err := getJSON(tx.Bucket(jobsBucket), id, &old); err != nil {
-			return err
+func (tx *transaction) JobFeed() (store.JobFeed, error) {
+	var stored storedSwitch
+	_, err := getJSON(tx.Bucket(metaBucket), jobSwitchKey, &stored)
+	return store.JobFeed{Revision: fleet.Revision(tx.Bucket(jobsBucket).Sequence()), Switch: stored.JobSwitch, SwitchRevision: stored.Revision}, err
+}
+
+func (tx *transaction) SaveJobFeed(feed store.JobFeed) error {
+	if err := tx.Bucket(jobsBucket).SetSequence(uint64(feed.Revision)); err != nil || feed.SwitchRevision == 0 {
+		return err
+	}
+	return putJSON(tx.Bucket(metaBucket), jobSwitchKey, storedSwitch{feed.Switch, feed.SwitchRevision})
+}
+
+type jobHead struct {
+	store.JobHead
+	lastRun string
+}
+
+type linkedRun struct {
+	job.Run
+	Previous string `json:"previous,omitempty"`
+}
+
+func (tx *transaction) jobHead(job string) (head jobHead, found bool) {
+	value := tx.Bucket(jobHeadsBucket).Get([]byte(job))
+	if value == nil {
+		return head, false
+	}
+	head.Revision = fleet.Revision(binary.BigEndian.Uint64(value))
+	head.Through = time.Unix(int64(binary.BigEndian.Uint64(value[8:])), 0).UTC()
+	head.lastRun = string(value[16:])
+	return head, true
+}
+
+func (tx *transaction) putJobHead(job string, head jobHead) error {
+	return tx.Bucket(jobHeadsBucket).Put([]byte(job), slices.Concat(key64(head.Revision), key64(uint64(head.Through.Unix())), []byte(head.lastRun)))
+}
+
+func (tx *transaction) linkedRun(id string) (run linkedRun, found bool, err error) {
+	found, err = getJSON(tx.Bucket(runsBucket), []byte(id), &run)
+	return run, found, err
+}
+
+func (tx *transaction) NoteEdit(id string, revision fleet.Revision) error {
+	head, _ := tx.jobHead(id)
+	head.Revision = revision
+	return tx.putJobHead(id, head)
+}
+
+func (tx *transaction) JobHeads(ids []string) (map[string]store.JobHead, error) {
+	feed, err := tx.JobFeed()
+	heads := make(map[string]store.JobHead, len(ids))
+	for _, id := range ids {
+		if head, found := tx.jobHead(id); found {
+			heads[id] = store.JobHead{Revision: max(head.Revision, feed.SwitchRevision), Through: head.Through}
 		}
-		if old.Revision != j.Revision {
-			return store.ErrStale
-		}
-		if err := errors.Join(names.Delete(pairKey(old.Group, old.Name)), changes.Delete(key64(old.Revision))); err != nil {
-			return err
-		}
-		switch {
-		case j.Deleted:
-		case names.Get(pairKey(j.Group, j.Name)) != nil:
-			err = job.JobNameTaken(j.JobSpec)
-		default:
-			err = errors.Join(
-				names.Put(pairKey(j.Group, j.Name), id),
-				putJSON(tx.Bucket(jobVersionsBucket), slices.Concat(id, key64(j.Version)), j.JobVersion),
-			)
-		}
+	}
+	return heads, err
+}
+
+func (tx *transaction) FillProgress(jobs []store.StoredJob) error {
+	for i := range jobs {
+		head, _ := tx.jobHead(jobs[i].ID)
+		last, found, err := tx.linkedRun(head.lastRun)
 		if err != nil {
 			return err
 		}
-		if j.Revision, err = tx.nextJobRevision(); err != nil {
+		if jobs[i].Through = head.Through; found {
+			jobs[i].LastRun = &last.Run
+		}
+	}
+	return nil
+}
+
+func (b *Backend) JobProgress(ctx context.Context, ids []string) (map[string]store.JobProgress, error) {
+	return read(ctx, b, func(tx *transaction) (map[string]store.JobProgress, error) {
+		all := make(map[string]store.JobProgress, len(ids))
+		for _, id := range ids {
+			head, _ := tx.jobHead(id)
+			progress := store.JobProgress{Through: head.Through}
+			for _, runID := range ascending(tx.Bucket(openRunsBucket), openRunKey(id, "")) {
+				run, _, err := tx.linkedRun(string(runID))
+				if err != nil {
+					return nil, err
+				}
+				progress.Open = append(progress.Open, run.Run)
+			}
+			all[id] = progress
+		}
+		return all, nil
+	})
+}
+
+// SaveProgress writes each head once.
+func (tx *transaction) SaveProgress(through map[string]time.Time, runs []job.Run) (err error) {
+	moved := make(map[string]*jobHead, len(runs))
+	headOf := func(job string) *jobHead {
+		if moved[job] == nil {
+			head, _ := tx.jobHead(job)
+			moved[job] = &head
+		}
+		return moved[job]
+	}
+	for job, t := range through {
+		headOf(job).Through = t
+	}
+	all, open := tx.Bucket(runsBucket), tx.Bucket(openRunsBucket)
+	all.FillPercent = 0.9 // nearly all are appended
+	for _, run := range runs {
+		var link struct{ Previous string }
+		known, err := getJSON(all, []byte(run.ID), &link)
+		if !known {
+			head := headOf(run.JobID)
+			link.Previous, head.lastRun = head.lastRun, run.ID
+		}
+		if run.Status.Open() {
+			err = errors.Join(err, open.Put(openRunKey(run.JobID, run.ID), []byte(run.ID)))
+		} else if known {
+			err = errors.Join(err, open.Delete(openRunKey(run.JobID, run.ID)))
+		}
+		if err := errors.Join(err, putJSON(all, []byte(run.ID), &linkedRun{run, link.Previous})); err != nil {
 			return err
 		}
-		head, _ := tx.jobHead(j.ID)
-		head.Revision = j.Revision
-		return errors.Join(changes.Put(key64(j.Revision), id), putJSON(tx.Bucket(jobsBucket), id, j), tx.putJobHead(j.ID, head))
-	})
-}
-
-func (s *Store) Job(_ context.Context, id string) (store.StoredJob, error) {
-	return read(s, func(tx *commandTx) (store.StoredJob, error) { return tx.storedJob(id) })
-}
-
-func (tx *commandTx) storedJob(id string) (j store.StoredJob, err error) {
-	found, err := getJSON(tx.Bucket(jobsBucket), []byte(id), &j.Job)
-	if err != nil {
-		return j, err
 	}
-	if !found || j.Deleted {
-		return store.StoredJob{}, job.NoSuchJob(id)
+	for job, head := range moved {
+		err = errors.Join(err, tx.putJobHead(job, *head))
 	}
-	head, _ := tx.jobHead(id)
-	j.Through = head.Through
-	last, found, err := tx.linkedRun(head.lastRun)
-	if found {
-		last.Log, last.Result, last.Commands = "", nil, nil
-		j.LastRun = &last.Run
-	}
-	return j, err
-}
-
-func (s *Store) ListJobs(_ context.Context, q store.JobQuery) ([]store.StoredJob, error) {
-	return read(s, func(tx *commandTx) (page []store.StoredJob, err error) {
-		var prefix []byte
-		if q.Group != nil {
-			prefix = pairKey(*q.Group, "")
-		}
-		start := max(string(prefix), string(pairKey(q.AfterGroup, q.AfterName))+"\x00")
-		c := tx.Bucket(jobNamesBucket).Cursor()
-		for key, id := c.Seek([]byte(start)); key != nil && bytes.HasPrefix(key, prefix) && len(page) < q.Limit; key, id = c.Next() {
-			job, err := tx.storedJob(string(id))
-			if err != nil {
-				return nil, err
-			}
-			page = append(page, job)
-		}
-		return page, nil
-	})
-}
-
-func (s *Store) JobGroups(context.Context) ([]store.JobGroup, error) {
-	return read(s, func(tx *commandTx) (groups []store.JobGroup, err error) {
-		for key := range ascending(tx.Bucket(jobNamesBucket), nil) {
-			name, _, _ := bytes.Cut(key, []byte{0})
-			if len(groups) == 0 || groups[len(groups)-1].Name != string(name) {
-				groups = append(groups, store.JobGroup{Name: string(name)})
-			}
-			groups[len(groups)-1].Jobs++
-		}
-		return groups, nil
-	})
-}
-
-func (s *Store) JobIDs(context.Context) ([]string, error) {
-	return read(s, func(tx *commandTx) (ids []string, err error) {
-		for _, id := range ascending(tx.Bucket(jobNamesBucket), nil) {
-			ids = append(ids, string(id))
-		}
-		return ids, nil
-	})
-}
-
-func (s *Store) JobVersions(_ context.Context, id string, before, limit int) ([]job.JobVersion, error) {
-	return read(s, func(tx *commandTx) (page []job.JobVersion, err error) {
-		if _, err := tx.storedJob(id); err != nil {
-			return nil, err
-		}
-		b := tx.Bucket(jobVersionsBucket)
-		for number := range descending(b, []byte(id), uint64(before)) {
-			if len(page) == limit {
-				break
-			}
-			var version job.JobVersion
-			if _, err := getJSON(b, slices.Concat([]byte(id), key64(number)), &version); err != nil {
-				return nil, err
-			}
-			page = append(page, version)
-		}
-		return page, nil
-	})
-}
-
-func (s *Store) JobValue(_ context.Context, job, key string) (json.RawMessage, error) {
-	return read(s, func(tx *commandTx) (json.RawMessage, error) {
-		return bytes.Clone(tx.Bucket(jobValuesBucket).Get(pairKey(job, key))), nil
-	})
-}
-
-func (s *Store) SaveJobValue(ctx context.Context, lease fleet.Lease, job, key string, value json.RawMessage) error {
-	return s.write(ctx, func(tx *commandTx) error {
-		if err := tx.CheckLeases([]fleet.Lease{lease}); err != nil {
-			return err
-		}
-		_, err := tx.storedJob(job)
-		switch {
-		case errors.Is(err, fleet.ErrNotFound):
-			return nil
-		case err != nil:
-			return err
-		case value == nil:
-			return tx.Bucket(jobValuesBucket).Delete(pairKey(job, key))
-		}
-		return tx.Bucket(jobValuesBucket).Put(pairKey(job, key), value)
-	})
-}
-
-// deleteSome removes one transaction's worth of the keys that begin with prefix.
-func deleteSome(prefix []byte, buckets ...*bbolt.Bucket) (more bool, err error) {
-	room := pruneBytes
-	for _, b := range buckets {
-		c := b.Cursor()
-		for key, value := c.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, value = c.Seek(prefix) {
-			room -= max(len(value), pruneBytes/pruneBatch)
-			if err := c.Delete(); err != nil || room <= 0 {
-				return true, err
-			}
-		}
-	}
-	return false, nil
+	return err
 }

@@ -3,6 +3,7 @@ package bolt
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -17,12 +18,12 @@ var (
 	tracesBucket = []byte("traces") // device: events
 )
 
-func (s *Store) SavePresence(_ context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error {
+func (b *Backend) SavePresence(_ context.Context, node string, online *roaring.Bitmap, events []device.TraceEvent) error {
 	// bbolt inserts sorted keys far faster.
 	events = slices.SortedStableFunc(slices.Values(events), func(a, b device.TraceEvent) int {
 		return cmp.Compare(a.Device, b.Device)
 	})
-	return s.presence.Update(func(tx *bbolt.Tx) error {
+	return b.presence.Update(func(tx *bbolt.Tx) error {
 		traces := tx.Bucket(tracesBucket)
 		for _, event := range events {
 			var trace []device.TraceEvent
@@ -38,9 +39,7 @@ func (s *Store) SavePresence(_ context.Context, node string, online *roaring.Bit
 	})
 }
 
-func (s *Store) Online(context.Context) (*roaring.Bitmap, error) { return read(s, (*commandTx).Online) }
-
-func (tx *commandTx) Online() (*roaring.Bitmap, error) {
+func (tx *transaction) Online() (*roaring.Bitmap, error) {
 	owners := make(map[string]bool)
 	for _, claim := range ascending(tx.Bucket(slotsBucket), nil) {
 		owners[string(claim[8:])] = true
@@ -58,8 +57,8 @@ func (tx *commandTx) Online() (*roaring.Bitmap, error) {
 	})
 }
 
-func (s *Store) Trace(_ context.Context, device fleet.DeviceNumber) (trace []device.TraceEvent, err error) {
-	err = s.presence.View(func(tx *bbolt.Tx) error {
+func (b *Backend) Trace(_ context.Context, device fleet.DeviceNumber) (trace []device.TraceEvent, err error) {
+	err = b.presence.View(func(tx *bbolt.Tx) error {
 		_, err := getJSON(tx.Bucket(tracesBucket), key32(device), &trace)
 		return err
 	})
@@ -67,4 +66,13 @@ func (s *Store) Trace(_ context.Context, device fleet.DeviceNumber) (trace []dev
 		trace[i].Device = device
 	}
 	return trace, err
+}
+
+func (b *Backend) EraseEvents(_ context.Context, devices *roaring.Bitmap) error {
+	return b.presence.Update(func(tx *bbolt.Tx) (err error) {
+		for number := range roaring.Values(devices) {
+			err = errors.Join(err, tx.Bucket(tracesBucket).Delete(key32(number)), tx.Bucket(flagsBucket).Delete(key32(number)))
+		}
+		return err
+	})
 }

@@ -2,26 +2,16 @@ package bolt
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// One transaction removes at most so many things, and about so many bytes.
-const (
-	pruneBatch = 1000
-	pruneBytes = 4 << 20
-)
-
-func (s *Store) PruneCommands(ctx context.Context, before time.Time) error {
-	return s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return tx.prune(before) })
-}
-
-// prune removes a command only after its remarks, which may take several transactions.
-func (tx *commandTx) prune(before time.Time) (more bool, err error) {
-	const commandBytes = 4 * pruneBytes / pruneBatch // for its scattered entries in the index
-	for room := pruneBytes; room > 0; {
+func (tx *transaction) PruneCommands(before time.Time) (more bool, err error) {
+	const commandBytes = 4 * store.PruneBytes / store.PruneBatch // for its scattered entries in the index
+	for room := store.PruneBytes; room > 0; {
 		finished, err := tx.findBelow(byFinish, timeKey(before), 1)
 		if len(finished) == 0 {
 			return false, err
@@ -33,7 +23,7 @@ func (tx *commandTx) prune(before time.Time) (more bool, err error) {
 			if room <= 0 {
 				return true, nil
 			}
-			room -= max(len(remark), pruneBytes/pruneBatch)
+			room -= max(len(remark), store.PruneBytes/store.PruneBatch)
 			if err := remarks.Delete(); err != nil {
 				return false, err
 			}

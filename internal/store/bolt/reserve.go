@@ -23,7 +23,7 @@ const (
 // A Reserve implements store.Reserve. It has the file system allot blocks past
 // the end of the files that commands need, where no other file or program can take them.
 type Reserve struct {
-	core     *Store
+	core     *Backend
 	readings *Readings
 	allotted map[string]int64 // by path, the offset up to which that is done
 }
@@ -31,9 +31,12 @@ type Reserve struct {
 var _ store.Reserve = (*Reserve)(nil)
 
 // NewReserve returns the reserve of a data folder.
-func NewReserve(core *Store, readings *Readings) *Reserve {
+func NewReserve(core *Backend, readings *Readings) *Reserve {
 	return &Reserve{core, readings, make(map[string]int64)}
 }
+
+// SpendReserve has nothing to spend, as the file already owns its reserve.
+func (*Backend) SpendReserve(context.Context) bool { return false }
 
 func (r *Reserve) Keep(context.Context) error {
 	db := r.core.db

@@ -21,27 +21,12 @@ const (
 	searchTimeout = 10 * time.Second
 )
 
-func (s *Store) Run(_ context.Context, id string) (job.Run, error) {
-	return read(s, func(tx *commandTx) (job.Run, error) {
-		run, found, err := tx.linkedRun(id)
-		if err != nil || found {
-			return run.Run, err
-		}
-		var request job.RunRequest
-		found, err = getJSON(tx.Bucket(runRequestsBucket), []byte(id), &request)
-		if err != nil || !found || request.Cancel != "" {
-			return job.Run{}, cmp.Or(err, job.NoSuchRun(id))
-		}
-		return request.Run(), nil
-	})
-}
-
-func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, error) {
+func (b *Backend) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, error) {
 	if q.Status != "" && !q.Status.Open() && (q.JobID == "" || q.Status != job.RunSucceeded) {
-		return s.searchRuns(ctx, q)
+		return b.searchRuns(ctx, q)
 	}
-	return read(s, func(tx *commandTx) (page []job.Run, err error) {
-		runs := newestFirst[linkedRun](tx.Bucket(runsBucket), q.Before)
+	return read(ctx, b, func(tx *transaction) (page []job.Run, err error) {
+		runs := tx.allRuns(q.Before)
 		if q.Status.Open() {
 			runs = tx.openRuns(q.JobID, q.Before)
 		} else if q.JobID != "" {
@@ -61,7 +46,7 @@ func (s *Store) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, erro
 
 // searchRuns looks through the history for a status that may be rare. It decodes only the runs
 // whose text may match, and reads in parts, as a long read would keep the file from growing.
-func (s *Store) searchRuns(ctx context.Context, q store.RunQuery) (page []job.Run, err error) {
+func (b *Backend) searchRuns(ctx context.Context, q store.RunQuery) (page []job.Run, err error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
 	status, j := []byte(`"status":"`+q.Status+`"`), []byte(q.JobID)
@@ -69,7 +54,7 @@ func (s *Store) searchRuns(ctx context.Context, q store.RunQuery) (page []job.Ru
 		if err := ctx.Err(); err != nil {
 			return nil, fmt.Errorf("searching the runs; keep fewer, with --run-retention: %w", err)
 		}
-		more, err = read(s, func(tx *commandTx) (bool, error) {
+		more, err = read(ctx, b, func(tx *transaction) (bool, error) {
 			room := searchBytes
 			for id, encoded := range below(tx.Bucket(runsBucket), q.Before) {
 				var run job.Run
@@ -93,7 +78,7 @@ func (s *Store) searchRuns(ctx context.Context, q store.RunQuery) (page []job.Ru
 }
 
 // runsOf follows a job's links, from the run before the one given, until they reach one that was pruned.
-func (tx *commandTx) runsOf(job, before string) iter.Seq2[linkedRun, error] {
+func (tx *transaction) runsOf(job, before string) iter.Seq2[linkedRun, error] {
 	return func(yield func(linkedRun, error) bool) {
 		head, _ := tx.jobHead(job)
 		for id := cmp.Or(before, head.lastRun); ; {
@@ -111,7 +96,7 @@ func (tx *commandTx) runsOf(job, before string) iter.Seq2[linkedRun, error] {
 }
 
 // openRuns yields those of one job, or of all, newest first, without a walk through the ended ones.
-func (tx *commandTx) openRuns(job, before string) iter.Seq2[linkedRun, error] {
+func (tx *transaction) openRuns(job, before string) iter.Seq2[linkedRun, error] {
 	var ids []string
 	for _, id := range ascending(tx.Bucket(openRunsBucket), []byte(job)) {
 		if before == "" || string(id) < before {
@@ -128,39 +113,23 @@ func (tx *commandTx) openRuns(job, before string) iter.Seq2[linkedRun, error] {
 	}
 }
 
-// newestFirst yields the JSON values whose keys are below before, or all if that is empty.
-func newestFirst[T any](b *bbolt.Bucket, before string) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for _, encoded := range below(b, before) {
-			var value T
-			if err := json.Unmarshal(encoded, &value); !yield(value, err) {
+func (tx *transaction) allRuns(before string) iter.Seq2[linkedRun, error] {
+	return func(yield func(linkedRun, error) bool) {
+		for _, encoded := range below(tx.Bucket(runsBucket), before) {
+			var run linkedRun
+			if err := json.Unmarshal(encoded, &run); !yield(run, err) {
 				return
 			}
 		}
 	}
 }
 
-// below is newestFirst for keys and undecoded values.
+// below yields, newest first, the entries whose keys are below before, or all if that is empty.
 func below(b *bbolt.Bucket, before string) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		c := b.Cursor()
-		first := c.Prev
-		if key, _ := c.Seek([]byte(before)); key == nil || before == "" {
-			first = c.Last
-		}
-		for key, value := first(); key != nil && yield(key, value); {
+		for key, value := seekBefore(c, []byte(cmp.Or(before, "\xff"))); key != nil && yield(key, value); {
 			key, value = c.Prev()
 		}
 	}
-}
-
-// PruneRuns stops at the first run that ended too late. The few that began after
-// it and ended sooner go with it, at a later call.
-func (s *Store) PruneRuns(ctx context.Context, before time.Time) error {
-	return pruneValues(ctx, s, runsBucket,
-		func(run job.Run) (expired, last bool) {
-			early := run.FinishedAt.Before(before) // as an open run is, whose FinishedAt is zero
-			return early && !run.Status.Open(), !early
-		},
-		func(tx *commandTx, run job.Run) error { return tx.Bucket(runsBucket).Delete([]byte(run.ID)) })
 }

@@ -10,8 +10,8 @@ import (
 
 var slotsBucket = []byte("slots") // slot: epoch, node
 
-func (s *Store) Claims(context.Context) (*store.Claims, error) {
-	return read(s, func(tx *commandTx) (*store.Claims, error) {
+func (b *Backend) Claims(ctx context.Context) (*store.Claims, error) {
+	return read(ctx, b, func(tx *transaction) (*store.Claims, error) {
 		var claims store.Claims
 		for key, value := range ascending(tx.Bucket(slotsBucket), nil) {
 			claims[binary.BigEndian.Uint32(key)] = store.Claim{Epoch: binary.BigEndian.Uint64(value), Node: string(value[8:])}
@@ -20,28 +20,21 @@ func (s *Store) Claims(context.Context) (*store.Claims, error) {
 	})
 }
 
-func (s *Store) ClaimSlots(ctx context.Context, node string, seen []fleet.Lease) (won []fleet.Lease, err error) {
-	err = s.write(ctx, func(tx *commandTx) error {
-		tx.hasNews = true
-		for _, lease := range seen {
-			if tx.epoch(lease.Slot) != lease.Epoch {
-				continue
-			}
-			lease.Epoch++
-			if err := tx.Bucket(slotsBucket).Put(key32(uint32(lease.Slot)), append(key64(lease.Epoch), node...)); err != nil {
-				return err
-			}
-			won = append(won, lease)
+func (tx *transaction) ClaimSlots(node string, seen []fleet.Lease) (won []fleet.Lease, err error) {
+	for _, lease := range seen {
+		if tx.epoch(lease.Slot) != lease.Epoch {
+			continue
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
+		lease.Epoch++
+		if err := tx.Bucket(slotsBucket).Put(key32(uint32(lease.Slot)), append(key64(lease.Epoch), node...)); err != nil {
+			return nil, err
+		}
+		won = append(won, lease)
 	}
 	return won, nil
 }
 
-func (tx *commandTx) CheckLeases(leases []fleet.Lease) error {
+func (tx *transaction) CheckLeases(leases ...fleet.Lease) error {
 	for _, lease := range leases {
 		if tx.epoch(lease.Slot) != lease.Epoch {
 			return store.ErrFenced
@@ -50,7 +43,7 @@ func (tx *commandTx) CheckLeases(leases []fleet.Lease) error {
 	return nil
 }
 
-func (tx *commandTx) epoch(slot fleet.Slot) uint64 {
+func (tx *transaction) epoch(slot fleet.Slot) uint64 {
 	if value := tx.Bucket(slotsBucket).Get(key32(uint32(slot))); value != nil {
 		return binary.BigEndian.Uint64(value)
 	}

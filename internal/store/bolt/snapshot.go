@@ -29,7 +29,7 @@ type FileCopy struct {
 
 // Snapshot pins every file in an open data folder, whether or not this version
 // knows it. The files that commands need come first, so as to be let go first.
-func Snapshot(core *Store, readings *Readings) (copies []FileCopy, err error) {
+func Snapshot(core *Backend, readings *Readings) (copies []FileCopy, err error) {
 	dataDir := filepath.Dir(core.db.path)
 	names, err := filesIn(os.DirFS(dataDir), ".")
 	if err != nil {
@@ -91,7 +91,7 @@ func filesIn(root fs.FS, dir string) (names []string, err error) {
 	return names, nil
 }
 
-func pin(core *Store, readings *Readings, dataDir, name string) (pinned FileCopy, err error) {
+func pin(core *Backend, readings *Readings, dataDir, name string) (pinned FileCopy, err error) {
 	file := filepath.Join(dataDir, filepath.FromSlash(name))
 	switch lazy := readings.fileAt(file); {
 	case name == coreFile:

@@ -41,8 +41,8 @@ func resizeSpool(tx *bbolt.Tx, unit fleet.ScaleUnit, by int) error {
 	return tx.Bucket(spoolSizesBucket).Delete(key32(uint32(unit)))
 }
 
-func (s *Store) AddToSpool(_ context.Context, batch store.SpooledBatch, limit int64) error {
-	return s.spool.Update(func(tx *bbolt.Tx) error {
+func (b *Backend) AppendSpool(_ context.Context, batch store.SpooledBatch, limit int64) error {
+	return b.spool.Update(func(tx *bbolt.Tx) error {
 		for _, size := range spoolSizes(tx) {
 			limit -= size
 		}
@@ -61,16 +61,16 @@ func (s *Store) AddToSpool(_ context.Context, batch store.SpooledBatch, limit in
 	})
 }
 
-func (s *Store) SpoolSizes(context.Context) (sizes map[fleet.ScaleUnit]int64, err error) {
-	err = s.spool.View(func(tx *bbolt.Tx) error {
+func (b *Backend) SpoolSizes(context.Context) (sizes map[fleet.ScaleUnit]int64, err error) {
+	err = b.spool.View(func(tx *bbolt.Tx) error {
 		sizes = spoolSizes(tx)
 		return nil
 	})
 	return sizes, err
 }
 
-func (s *Store) OldestInSpool(_ context.Context, unit fleet.ScaleUnit, size int) (batches []store.SpooledBatch, err error) {
-	err = s.spool.View(func(tx *bbolt.Tx) error {
+func (b *Backend) OldestInSpool(_ context.Context, unit fleet.ScaleUnit, size int) (batches []store.SpooledBatch, err error) {
+	err = b.spool.View(func(tx *bbolt.Tx) error {
 		for key, data := range ascending(tx.Bucket(spoolBucket), key32(uint32(unit))) {
 			batches = append(batches, spooledBatch(key, data))
 			if size -= len(data); size <= 0 {
@@ -82,8 +82,8 @@ func (s *Store) OldestInSpool(_ context.Context, unit fleet.ScaleUnit, size int)
 	return batches, err
 }
 
-func (s *Store) RemoveFromSpool(_ context.Context, unit fleet.ScaleUnit, ids []int64) error {
-	return s.spool.Update(func(tx *bbolt.Tx) error {
+func (b *Backend) RemoveFromSpool(_ context.Context, unit fleet.ScaleUnit, ids []int64) error {
+	return b.spool.Update(func(tx *bbolt.Tx) error {
 		spool, freed := tx.Bucket(spoolBucket), 0
 		for _, id := range ids {
 			freed += len(spool.Get(spoolKey(unit, id)))
@@ -95,8 +95,8 @@ func (s *Store) RemoveFromSpool(_ context.Context, unit fleet.ScaleUnit, ids []i
 	})
 }
 
-func (s *Store) WalkSpool(_ context.Context, yield func(store.SpooledBatch) error) error {
-	return s.spool.View(func(tx *bbolt.Tx) error {
+func (b *Backend) WalkSpool(_ context.Context, yield func(store.SpooledBatch) error) error {
+	return b.spool.View(func(tx *bbolt.Tx) error {
 		return tx.Bucket(spoolBucket).ForEach(func(key, data []byte) error { return yield(spooledBatch(key, data)) })
 	})
 }

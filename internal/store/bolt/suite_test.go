@@ -9,7 +9,7 @@ import (
 )
 
 func TestCore(t *testing.T) {
-	storetest.Core(t, func(t *testing.T) store.Core {
+	storetest.Core(t, func(t *testing.T) *store.Store {
 		s, err := bolt.Open(t.TempDir())
 		if err != nil {
 			t.Fatal(err)
@@ -19,6 +19,6 @@ func TestCore(t *testing.T) {
 				t.Error(err)
 			}
 		})
-		return s
+		return store.New(s)
 	})
 }

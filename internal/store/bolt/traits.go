@@ -2,14 +2,11 @@ package bolt
 
 import (
 	"bytes"
-	"context"
 	"math"
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
 // placeLength is that of the time and the seq with which a key of byTrait ends.
@@ -21,11 +18,11 @@ var everyCommand, everyWide = []byte{'a'}, []byte{'w'}
 func everyFor(device fleet.DeviceNumber) []byte { return append([]byte{'d'}, key32(device)...) }
 
 func traitEntries(r *command.Record) (entries [][]byte) {
-	trait := commandtx.IndexedTrait(r)
+	trait := r.IndexedTrait()
 	if trait == "" {
 		return nil
 	}
-	scopes, devices := [][]byte{everyCommand}, commandtx.NarrowAudience(r)
+	scopes, devices := [][]byte{everyCommand}, r.NarrowAudience()
 	if devices == nil {
 		scopes = append(scopes, everyWide)
 	}
@@ -38,11 +35,7 @@ func traitEntries(r *command.Record) (entries [][]byte) {
 	return entries
 }
 
-func (s *Store) CommandsByTrait(_ context.Context, q store.TraitQuery) ([]*command.Record, error) {
-	return read(s, func(tx *commandTx) ([]*command.Record, error) { return tx.ByTrait(q) })
-}
-
-func (tx *commandTx) ByTrait(q store.TraitQuery) ([]*command.Record, error) {
+func (tx *transaction) ByTrait(q command.TraitQuery) ([]*command.Record, error) {
 	scopes := [][]byte{everyCommand}
 	if q.Near != nil {
 		scopes = [][]byte{everyWide}
@@ -65,13 +58,13 @@ func (tx *commandTx) ByTrait(q store.TraitQuery) ([]*command.Record, error) {
 }
 
 // places returns the ends of the last keys with a prefix that a query selects.
-func (tx *commandTx) places(prefix []byte, q store.TraitQuery) (places [][]byte) {
+func (tx *transaction) places(prefix []byte, q command.TraitQuery) (places [][]byte) {
 	below, since := key64(uint64(math.MaxUint64)), timeKey(q.Since)
 	if q.Below.Seq != 0 {
 		below = slices.Concat(timeKey(q.Below.At), key64(q.Below.Seq))
 	}
 	c := tx.Bucket(commandIndexBucket).Cursor()
-	for key := seekBefore(c, slices.Concat(prefix, below)); bytes.HasPrefix(key, prefix) && len(places) < q.Limit; key, _ = c.Prev() {
+	for key, _ := seekBefore(c, slices.Concat(prefix, below)); bytes.HasPrefix(key, prefix) && len(places) < q.Limit; key, _ = c.Prev() {
 		place := key[len(key)-placeLength:]
 		if bytes.Compare(place, since) < 0 {
 			break

@@ -3,6 +3,7 @@ package migrate
 import (
 	"testing"
 
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
 	"github.com/kingfleet/kingfleet/internal/store/storetest"
@@ -12,14 +13,14 @@ import (
 func TestEveryFieldIsKeptAndMoved(t *testing.T) {
 	server := testbed.Postgres(t)
 	open := func(t *testing.T, url string) storetest.Stores {
-		core, telemetry := must(postgres.Open(t.Context(), url)), must(postgres.OpenReadings(t.Context(), url, nil))
+		core, telemetry := store.New(must(postgres.Open(t.Context(), url))), must(postgres.OpenReadings(t.Context(), url, nil))
 		t.Cleanup(func() { check(core.Close()); check(telemetry.Close()) })
 		return storetest.Stores{Core: core, Telemetry: telemetry}
 	}
 
 	t.Run("FromAFolder", func(t *testing.T) {
 		config := Config{DataDir: t.TempDir(), Postgres: server.NewDatabase(t), Progress: func(Tally) {}}
-		core, telemetry := must(bolt.Open(config.DataDir)), must(bolt.OpenReadings(config.DataDir))
+		core, telemetry := store.New(must(bolt.Open(config.DataDir))), must(bolt.OpenReadings(config.DataDir))
 		storetest.EveryField(t, storetest.Stores{Core: core, Telemetry: telemetry}, func() storetest.Stores {
 			check(core.Close())
 			check(telemetry.Close())

@@ -6,11 +6,14 @@ import (
 	"math"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
-	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
 // notMoved names what a cluster has no use for.
@@ -18,64 +21,67 @@ var notMoved = []string{
 	"fleet.db:slots",     // nodes claim them afresh
 	"presence.db:online", // devices connect afresh
 	"readings/rollups.db:feed",
-	"fleet.db:meta/clock", // it is found again from the audit log and the readings
 }
 
-// coreKinds lists all that a bolt.Store holds, in the order of moving. A new kind
-// of data needs a line here: how to read it, write it and read it back, and its
-// buckets. For a small one, listed and singly adapt the store's usual methods.
-func coreKinds(from *bolt.Store, to *postgres.Store) []kind {
-	return []kind{
-		moved("counters", from.WalkStanding, to.RestoreStanding, to.WalkStanding,
-			"fleet.db:meta/exempt", "fleet.db:meta/owed", "fleet.db:meta/job_switch"),
-		moved("users", from.WalkUsers, to.RestoreUsers, to.WalkUsers,
-			"fleet.db:users"),
-		moved("credentials", from.WalkCredentials, to.RestoreCredentials, to.WalkCredentials,
-			"fleet.db:credentials", "fleet.db:credential_index"),
-		moved("audit entries", from.WalkAudit, to.RestoreAudit, to.WalkAudit,
-			"fleet.db:audit", "fleet.db:audit_by_user"),
-		moved("devices", devicesIn(from), to.RestoreDevices, devicesIn(to),
+// coreKinds lists all that a store has, in the order of moving. A table that is declared needs no line here.
+func coreKinds(from *store.Store, target *postgres.Backend) (kinds []kind) {
+	to := store.New(target)
+	for _, t := range store.Tables {
+		if !t.Transient {
+			write := func(ctx context.Context, batch []any) error { return to.Apply(ctx, t.PutAny(batch)) }
+			kinds = append(kinds, moved(t.Noun, recordsIn(from, t), write, recordsIn(to, t), bolt.ItemsOf(t)...))
+		}
+	}
+	return append(kinds,
+		moved("counters", standingIn(from), together(to, store.Tx.SetStanding), standingIn(to),
+			"fleet.db:meta/exempt", "fleet.db:meta/owed", "fleet.db:meta/job_switch", "fleet.db:job_heads", "fleet.db:open_runs"),
+		moved("devices", devicesIn(from), target.RestoreDevices, devicesIn(to),
 			"fleet.db:devices", "fleet.db:device_changes", "fleet.db:imports"),
-		moved("allow-list entries", from.WalkAllowList, to.SaveAllowEntries, to.WalkAllowList,
-			"fleet.db:allow_list"),
-		moved("activation codes", from.WalkActivations, singly(to.AddActivation), to.WalkActivations,
-			"fleet.db:activations"),
-		moved("traces", from.WalkTraces, to.RestoreTraces, to.WalkTraces,
+		moved("traces", from.WalkTraces, target.RestoreTraces, to.WalkTraces,
 			"presence.db:traces"),
-		moved("counts of flagged messages", from.WalkFlags, to.AddFlags, to.WalkFlags,
+		moved("counts of flagged messages", flagsIn(from), to.AddFlags, flagsIn(to),
 			"presence.db:flags"),
-		moved("MQTT sessions", from.WalkSessions, to.SaveSessions, to.WalkSessions,
-			"presence.db:mqtt_sessions"),
 		moved("spooled batches of readings", from.WalkSpool, singly(func(ctx context.Context, batch store.SpooledBatch) error {
 			return to.AddToSpool(ctx, batch, math.MaxInt64)
 		}), to.WalkSpool, "spool.db:spool", "spool.db:spool_sizes"),
-		moved("commands", from.WalkCommands, to.RestoreCommands, to.WalkCommands,
-			"fleet.db:commands", "fleet.db:ledgers", "fleet.db:command_index"),
-		moved("replies", from.WalkRemarks, to.RestoreRemarks, to.WalkRemarks,
-			"fleet.db:remarks"),
-		moved("jobs", from.WalkJobs, to.RestoreJobs, to.WalkJobs,
-			"fleet.db:jobs", "fleet.db:job_names", "fleet.db:job_changes", "fleet.db:job_heads"),
-		moved("job versions", from.WalkJobVersions, to.RestoreJobVersions, to.WalkJobVersions,
-			"fleet.db:job_versions"),
-		moved("job values", from.WalkJobValues, to.RestoreJobValues, to.WalkJobValues,
-			"fleet.db:job_values"),
-		moved("runs", from.WalkRuns, to.RestoreRuns, to.WalkRuns,
-			"fleet.db:runs", "fleet.db:open_runs"),
-		moved("run requests", from.WalkRunRequests, to.RestoreRunRequests, to.WalkRunRequests,
-			"fleet.db:run_requests"),
-		moved("alerts", from.WalkAlerts, to.RestoreAlerts, to.WalkAlerts,
-			"fleet.db:alerts", "fleet.db:latest_alerts", "fleet.db:alerts_to_post"),
-		moved("service instances", instancesIn(from), singly(to.SaveInstance), instancesIn(to),
-			"fleet.db:instances"),
-		moved("events", from.WalkEvents, to.RestoreEvents, to.WalkEvents,
-			"fleet.db:events", "fleet.db:open_events", "fleet.db:event_keys"),
-		moved("event reports", from.WalkEventReports, to.RestoreEventReports, to.WalkEventReports,
-			"fleet.db:event_reports"),
+		moved("commands", from.WalkCommands, together(to, func(tx store.Tx, r store.WholeRecord) error {
+			return tx.Insert(r.Record)
+		}), to.WalkCommands, "fleet.db:commands", "fleet.db:ledgers", "fleet.db:command_index"),
+		moved("replies", from.WalkRemarks, together(to, func(tx store.Tx, r store.CommandRemark) error {
+			return tx.SaveRemarks(r.Command, map[fleet.DeviceNumber]command.Remark{r.Device: r.Remark})
+		}), to.WalkRemarks, "fleet.db:remarks"))
+}
+
+// together makes a writer that saves each batch in one transaction.
+func together[T any](s *store.Store, save func(store.Tx, T) error) func(context.Context, []T) error {
+	return func(ctx context.Context, batch []T) error {
+		return s.Write(ctx, func(tx store.Tx) error { return each(batch, func(item T) error { return save(tx, item) }) })
 	}
 }
 
+func recordsIn(s *store.Store, t *table.Layout) walk[any] {
+	return func(ctx context.Context, yield func(any) error) error { return t.Walk(s.Reader(ctx), yield) }
+}
+
+func standingIn(s *store.Store) walk[store.Standing] {
+	return listed(func(ctx context.Context) ([]store.Standing, error) {
+		standing, err := s.Standing(ctx)
+		return []store.Standing{standing}, err
+	})
+}
+
+func flagsIn(s *store.Store) walk[reading.FlagCount] {
+	return listed(func(ctx context.Context) ([]reading.FlagCount, error) {
+		flagged, err := s.Flagged(ctx, time.Time{})
+		if err != nil {
+			return nil, err
+		}
+		return s.FlagCounts(ctx, flagged.ToArray(), time.Time{})
+	})
+}
+
 // devicesIn leaves out imports that were never published, and so never acknowledged.
-func devicesIn(s store.Devices) walk[device.Device] {
+func devicesIn(s *store.Store) walk[device.Device] {
 	return func(ctx context.Context, yield func(device.Device) error) error {
 		ctx, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
@@ -86,8 +92,4 @@ func devicesIn(s store.Devices) walk[device.Device] {
 		})
 		return cmp.Or(context.Cause(ctx), err)
 	}
-}
-
-func instancesIn(s store.Instances) walk[job.Instance] {
-	return listed(func(ctx context.Context) ([]job.Instance, error) { return s.Instances(ctx, "", time.Unix(0, 0)) })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
 )
@@ -59,10 +60,11 @@ func Run(ctx context.Context, config Config) error {
 }
 
 func fill(ctx context.Context, config Config, inventory []bolt.Item) error {
-	from, err := bolt.Open(config.DataDir)
+	folder, err := bolt.Open(config.DataDir)
 	if err != nil {
 		return err
 	}
+	from := store.New(folder)
 	defer from.Close()
 	fromReadings, err := bolt.OpenReadings(config.DataDir)
 	if err != nil {
@@ -104,6 +106,11 @@ func fill(ctx context.Context, config Config, inventory []bolt.Item) error {
 // uncovered names the items that no kind accounts for.
 func uncovered(inventory []bolt.Item, kinds []kind) (names []string) {
 	covered := slices.Clone(notMoved)
+	for _, t := range store.Tables {
+		if t.Transient {
+			covered = append(covered, bolt.ItemsOf(t)...)
+		}
+	}
 	for _, k := range kinds {
 		covered = append(covered, k.covers...)
 	}

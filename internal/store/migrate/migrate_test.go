@@ -44,7 +44,7 @@ const readingsEach = 5000
 // smallFolder has two devices, in scale units 0 and 1, whose rollups are due for one second only.
 func smallFolder(t *testing.T) string {
 	ctx, dir, now := t.Context(), t.TempDir(), time.Now().UTC()
-	core, telemetry := must(bolt.Open(dir)), must(bolt.OpenReadings(dir))
+	core, telemetry := store.New(must(bolt.Open(dir))), must(bolt.OpenReadings(dir))
 	defer core.Close()
 	defer telemetry.Close()
 	must(core.ReserveNumbers(ctx, 2))
@@ -71,7 +71,7 @@ func smallFolder(t *testing.T) string {
 func TestEveryBucketHasItsKind(t *testing.T) {
 	inventory := must(bolt.Inventory(smallFolder(t)))
 	telemetry := new(bolt.Readings)
-	if missing := uncovered(inventory, slices.Concat(coreKinds(nil, nil), telemetryKinds(telemetry, telemetry, 2))); len(missing) > 0 {
+	if missing := uncovered(inventory, slices.Concat(coreKinds(store.New(new(bolt.Backend)), nil), telemetryKinds(telemetry, telemetry, 2))); len(missing) > 0 {
 		t.Errorf("add %v to coreKinds", missing)
 	}
 }

@@ -15,9 +15,9 @@ import (
 // The stores' own suite makes every shape of data, and a migration verifies itself.
 func TestWhateverTheStoreSuiteLeavesIsMovedExactly(t *testing.T) {
 	server := testbed.Postgres(t)
-	storetest.Core(t, func(t *testing.T) store.Core {
+	storetest.Core(t, func(t *testing.T) *store.Store {
 		dir := t.TempDir()
-		core := must(bolt.Open(dir))
+		core := store.New(must(bolt.Open(dir)))
 		t.Cleanup(func() {
 			check(core.Close())
 			if err := Run(context.Background(), Config{DataDir: dir, Postgres: server.NewDatabase(t), Progress: func(Tally) {}}); err != nil {

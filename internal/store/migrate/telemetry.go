@@ -12,7 +12,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// telemetryKinds lists all that a store.Telemetry holds. Marks follow readings, which make marks of their own.
+// telemetryKinds lists all that a store.Telemetry has. Marks follow readings, which make marks of their own.
 func telemetryKinds(from, to store.Telemetry, units int) (kinds []kind) {
 	for unit := range fleet.ScaleUnit(units) {
 		name := fmt.Sprint(" of scale unit ", unit)

@@ -15,7 +15,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -56,7 +56,7 @@ func nodesStartTogether(t *testing.T, url string) {
 }
 
 func newerDatabaseIsRefused(t *testing.T, url string) {
-	noError(t, openCore(t, url).execute(t.Context(), `INSERT INTO core_schema_versions (version_id, is_applied) VALUES (9999, true)`))
+	noError(t, openCore(t, url).backend.execute(t.Context(), `INSERT INTO core_schema_versions (version_id, is_applied) VALUES (9999, true)`))
 	if _, err := Open(t.Context(), url); err == nil || !strings.Contains(err.Error(), "run the newer version") {
 		t.Fatalf("got %v, want a refusal that names the fix", err)
 	}
@@ -103,9 +103,9 @@ func pausedNodeLosesItsLocks(t *testing.T, url string) {
 	submission := blink(1)
 	submission.Lease = &leases[0]
 
-	err = paused.write(t.Context(), func(tx *commandTx) error {
-		_, err := commandtx.Accept(tx, submission)
-		noError(t, errors.Join(err, tx.flush()))
+	err = paused.Write(t.Context(), func(tx store.Tx) error {
+		_, err := commandrules.Accept(tx, submission)
+		noError(t, errors.Join(err, tx.Writer.(*transaction).flush()))
 		if won, err := heir.ClaimSlots(t.Context(), "heir", leases); len(won) != 1 {
 			t.Errorf("the takeover won %v: %v", won, err)
 		}
@@ -124,7 +124,8 @@ func pausedNodeLosesItsLocks(t *testing.T, url string) {
 
 func nodePausedMidResult(t *testing.T, url string) {
 	paused, other := openCore(t, url), openCore(t, url)
-	err := paused.write(t.Context(), func(tx *commandTx) error {
+	err := paused.backend.Update(t.Context(), func(w store.Writer) error {
+		tx := w.(*transaction)
 		rows, err := tx.raw.Query(tx.ctx, `SELECT repeat('x', 1000) FROM generate_series(1, 100000)`) // more than sockets buffer
 		noError(t, err)
 		defer rows.Close()
@@ -140,20 +141,20 @@ func nodePausedMidResult(t *testing.T, url string) {
 
 func feedIsReadWhileWritesAreStuck(t *testing.T, url string) {
 	s := openCore(t, url)
-	blocker, err := openCore(t, url).pool.Begin(t.Context())
+	blocker, err := openCore(t, url).backend.pool.Begin(t.Context())
 	noError(t, err)
 	defer blocker.Rollback(context.Background()) //nolint:errcheck // it frees the connection if the test fails
 	_, err = blocker.Exec(t.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0; LOCK instances, commands IN EXCLUSIVE MODE`)
 	noError(t, err)
 
 	var writes errgroup.Group
-	for range 2 * s.pool.Stat().MaxConns() {
+	for range 2 * s.backend.pool.Stat().MaxConns() {
 		writes.Go(func() error {
 			return s.SaveInstance(t.Context(), job.Instance{Namespace: "stuck", ExpiresAt: time.Now()})
 		})
 		writes.Go(func() error { _, err := s.AcceptCommand(t.Context(), blink(1)); return err })
 	}
-	waitUntil(t, "writes fill the pool", func() bool { return s.pool.Stat().AcquiredConns() == s.pool.Stat().MaxConns() })
+	waitUntil(t, "writes fill the pool", func() bool { return s.backend.pool.Stat().AcquiredConns() == s.backend.pool.Stat().MaxConns() })
 	noError(t, readAsAnOwner(t.Context(), s))
 	noError(t, blocker.Commit(t.Context()))
 	noError(t, writes.Wait())
@@ -165,7 +166,7 @@ func deadVersionsAreRemoved(t *testing.T, url string) {
 	wantRows := func(want int) {
 		t.Helper()
 		var got int
-		noError(t, s.pool.QueryRow(ctx, `SELECT count(*) FROM devices`).Scan(&got))
+		noError(t, s.backend.pool.QueryRow(ctx, `SELECT count(*) FROM devices`).Scan(&got))
 		if got != want {
 			t.Fatalf("the device has %d rows, want %d", got, want)
 		}
@@ -182,15 +183,15 @@ func deadVersionsAreRemoved(t *testing.T, url string) {
 	wantRows(1)
 }
 
-func blink(audience ...fleet.DeviceNumber) store.Submission {
+func blink(audience ...fleet.DeviceNumber) commandrules.Submission {
 	now := time.Now().UTC()
-	return store.Submission{
+	return commandrules.Submission{
 		Command:  command.Command{Name: "blink", Params: []byte("{}"), Priority: command.Normal, CreatedAt: now, ExpiresAt: now.Add(time.Hour)},
 		Audience: roaring.BitmapOf(audience...),
 	}
 }
 
-func readAsAnOwner(ctx context.Context, s *Store) error {
+func readAsAnOwner(ctx context.Context, s node) error {
 	_, claimsErr := s.Claims(ctx)
 	_, _, commandsErr := s.CommandChanges(ctx, 0)
 	_, devicesErr := s.DeviceChanges(ctx, 0, func([]device.Device) {})
@@ -198,7 +199,7 @@ func readAsAnOwner(ctx context.Context, s *Store) error {
 }
 
 // wantNews takes several turns, since the listener also wakes everyone when it connects.
-func wantNews(t *testing.T, from, to *Store) {
+func wantNews(t *testing.T, from, to node) {
 	t.Helper()
 	for range 3 {
 		changed := to.Changed()

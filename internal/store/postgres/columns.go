@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // nanoTime is a time in a *_ns column. The zero time is null.
@@ -39,8 +41,17 @@ func (c bitmapColumn) ScanBytes(data []byte) error {
 	return c.set.UnmarshalBinary(data)
 }
 
-// hashColumn scans a bytea column into a key hash.
-type hashColumn struct{ hash *fleet.KeyHash }
+// ledgerColumn and hashColumn are bytea columns too.
+type (
+	ledgerColumn struct{ ledger *command.Ledger }
+	hashColumn   struct{ hash *fleet.KeyHash }
+)
+
+func (c ledgerColumn) ScanBytes(data []byte) error {
+	return c.ledger.UnmarshalBinary(bytes.Clone(data))
+}
+
+func (c hashColumn) BytesValue() ([]byte, error) { return c.hash[:], nil }
 
 func (c hashColumn) ScanBytes(data []byte) error {
 	if len(data) != len(c.hash) {
@@ -50,6 +61,14 @@ func (c hashColumn) ScanBytes(data []byte) error {
 	return nil
 }
 
-// fitsText reports whether a text column could hold s. PostgreSQL fails a query
+// fitsText reports whether a text column could take s. PostgreSQL fails a query
 // that so much as looks for anything else.
 func fitsText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
+
+// searchable returns s if a text column could take it, and otherwise text that matches no id or name.
+func searchable(s string) string {
+	if fitsText(s) {
+		return s
+	}
+	return "\x01"
+}

@@ -1,72 +1,128 @@
 package postgres
 
 import (
-	"context"
+	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/jackc/pgx/v5"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
 )
 
-func (s *Store) AcceptCommand(ctx context.Context, submission store.Submission) (record *command.Record, err error) {
-	err = s.writeInReserve(store.ToAccept(ctx, s, submission), func(tx *commandTx) error {
-		if record, err = commandtx.Accept(tx, submission); err == nil {
-			store.AuditOf(ctx).Note("command", record.ID)
-		}
-		return err
-	})
-	return record, err
-}
+func (r reader) ByID(id string) (*command.Record, error) { return r.findOne(`WHERE id = $1`, id) }
 
-// Transact runs one transaction on the commands. It lets a benchmark store millions in a few commits.
-func (s *Store) Transact(ctx context.Context, change func(commandtx.Tx) error) error {
-	return s.write(ctx, func(tx *commandTx) error { return change(tx) })
-}
-
-func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (record *command.Record, err error) {
-	err = s.writeInReserve(store.ToChange(ctx, s, id), func(tx *commandTx) error {
-		record, err = commandtx.Cancel(tx, id, now)
-		return err
-	})
-	return record, err
-}
-
-func (s *Store) SteerRollout(ctx context.Context, id string, action command.RolloutAction, now time.Time) (record *command.Record, err error) {
-	err = s.write(store.ToChange(ctx, s, id), func(tx *commandTx) error {
-		record, err = commandtx.SteerRollout(tx, id, action, now)
-		return err
-	})
-	return record, err
-}
-
-func (s *Store) OptOut(ctx context.Context, id string, devices *roaring.Bitmap, now time.Time) error {
-	return s.write(ctx, func(tx *commandTx) error { return commandtx.OptOut(tx, id, devices, now) })
-}
-
-func (s *Store) Owed(ctx context.Context) (*roaring.Bitmap, error) {
-	owed, err := selectAll(ctx, s.pool, scanBitmap, selectOwed)
-	return roaring.FastOr(owed...), err
-}
-
-func (s *Store) SettleOwed(ctx context.Context, devices *roaring.Bitmap) error {
-	return s.write(ctx, func(tx *commandTx) error { return commandtx.SettleOwed(tx, devices, time.Now()) })
-}
-
-func (s *Store) ExpireCommands(ctx context.Context, now time.Time) error {
-	// Looking first leaves the change lock alone when there is nothing to do. A restore's sweep is among
-	// the things due, so the look does not wait behind slow queries.
-	due, err := selectAll(ctx, s.feed, pgx.RowTo[int64], `SELECT seq FROM commands WHERE due_ns <= $1 ORDER BY due_ns LIMIT 1`, nanoTime(now))
-	if len(due) == 0 {
-		return err
+func (tx *transaction) ByID(id string) (*command.Record, error) {
+	if record, ok := tx.preloaded[id]; ok {
+		delete(tx.preloaded, id)
+		return record, nil
 	}
-	return s.writeWhileMore(ctx, func(tx *commandTx) (bool, error) { return commandtx.Expire(tx, now) })
+	return tx.reader.ByID(id)
 }
 
-func (s *Store) Exempt(ctx context.Context) (*roaring.Bitmap, error) {
-	exempt, err := selectAll(ctx, s.readers(ctx), scanBitmap, `SELECT devices FROM exemptions`)
-	return roaring.FastOr(exempt...), err
+// ByIdempotencyKey, like others here, repeats the condition of its partial index, or a cached plan could not use that.
+func (r reader) ByIdempotencyKey(key string) (*command.Record, error) {
+	return r.findOne(`WHERE idempotency_key = $1 AND idempotency_key <> ''`, key)
+}
+
+func (tx *transaction) ByReplaceKey(key string) (*command.Record, error) {
+	return tx.findOne(`WHERE live_replace_key = $1 AND live_replace_key <> ''`, key)
+}
+
+func (tx *transaction) ChangedAfter(revision fleet.Revision) ([]*command.Record, error) {
+	return tx.find(`WHERE revision > $1 ORDER BY revision`, revision)
+}
+
+func (tx *transaction) Live(near []fleet.DeviceNumber) ([]*command.Record, error) {
+	if near == nil {
+		return tx.find(`WHERE due_ns IS NOT NULL ORDER BY seq`)
+	}
+	return tx.find(`
+		WHERE due_ns IS NOT NULL AND seq = ANY(ARRAY(
+			SELECT seq FROM device_commands WHERE device = ANY($1)
+			UNION SELECT seq FROM commands WHERE narrow_audience IS NULL))
+		ORDER BY seq`, near)
+}
+
+func (r reader) Due(now time.Time, limit int) ([]*command.Record, error) {
+	return r.find(`WHERE due_ns <= $1 ORDER BY due_ns, seq LIMIT $2`, nanoTime(now), limit)
+}
+
+func (tx *transaction) CountWaiting(device fleet.DeviceNumber) (count int, err error) {
+	if count, ok := tx.waiting[device]; ok {
+		return count, nil
+	}
+	err = tx.scan([]any{&count}, `SELECT count(*) FROM commands WHERE waiting_for = $1`, device)
+	return count, err
+}
+
+// PreloadWaiting has the next round trip bring the counts.
+func (tx *transaction) PreloadWaiting(devices []fleet.DeviceNumber) {
+	if len(devices) == 0 {
+		return
+	}
+	tx.waiting = make(map[fleet.DeviceNumber]int, len(devices))
+	var device fleet.DeviceNumber
+	var count int
+	query := tx.queue(`SELECT device, (SELECT count(*) FROM commands WHERE waiting_for = device) FROM unnest($1::bigint[]) device`, devices)
+	forEachRow(query, []any{&device, &count}, func() error {
+		tx.waiting[device] = count
+		return nil
+	})
+}
+
+func (r reader) Exempt() (*roaring.Bitmap, error) { return r.union(`SELECT devices FROM exemptions`) }
+
+func (tx *transaction) Exempt() (_ *roaring.Bitmap, err error) {
+	if tx.exempt == nil {
+		tx.exempt, err = tx.reader.Exempt()
+	}
+	return tx.exempt, err
+}
+
+func (tx *transaction) SaveExempt(devices *roaring.Bitmap) error {
+	tx.exempt = devices
+	tx.queue(`UPDATE exemptions SET devices = $1`, bitmapColumn{devices})
+	return nil
+}
+
+func (r reader) Owed() (*roaring.Bitmap, error) { return r.union(`SELECT owed FROM exemptions`) }
+
+func (tx *transaction) SaveOwed(devices *roaring.Bitmap) error {
+	tx.queue(`UPDATE exemptions SET owed = $1`, bitmapColumn{devices})
+	return nil
+}
+
+// Preload answers the next ByID for each of many ids from one query.
+func (tx *transaction) Preload(ids []string) error {
+	tx.preloaded = make(map[string]*command.Record)
+	var wanted []string
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		tx.preloaded[id] = nil
+		if fitsText(id) {
+			wanted = append(wanted, id)
+		}
+	}
+	records, err := tx.find(`WHERE id = ANY($1)`, wanted)
+	for _, record := range records {
+		tx.preloaded[record.ID] = record
+	}
+	return err
+}
+
+// find returns commands abridged.
+func (r reader) find(where string, args ...any) ([]*command.Record, error) {
+	return collect(r, scanCommand, selectAbridged+where, args...)
+}
+
+// findOne returns nil if no command has the key.
+func (r reader) findOne(where, key string) (*command.Record, error) {
+	if !fitsText(key) {
+		return nil, nil
+	}
+	records, err := collect(r, scanCommand, selectCommands+where, key)
+	if len(records) == 0 {
+		return nil, err
+	}
+	return records[0], err
 }

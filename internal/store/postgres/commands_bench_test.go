@@ -8,7 +8,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -21,10 +22,10 @@ func BenchmarkAccept(b *testing.B) {
 			s := openCore(b, server.NewDatabase(b))
 			var device fleet.DeviceNumber
 			for b.Loop() {
-				noError(b, s.write(b.Context(), func(tx *commandTx) (err error) {
+				noError(b, s.Write(b.Context(), func(tx store.Tx) (err error) {
 					for n := 0; n < batch && err == nil; n++ {
 						device++
-						_, err = commandtx.Accept(tx, blink(device))
+						_, err = commandrules.Accept(tx, blink(device))
 					}
 					return err
 				}))

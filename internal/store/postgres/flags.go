@@ -11,27 +11,21 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
-const selectFlags = `SELECT device, count, last_at FROM flags`
-
-func (s *Store) AddFlags(ctx context.Context, counts []reading.FlagCount) error {
-	return s.execute(ctx, `
+func (b *Backend) AddFlags(ctx context.Context, counts []reading.FlagCount) error {
+	return b.execute(ctx, `
 		INSERT INTO flags SELECT * FROM json_populate_recordset(NULL::flags, $1)
 		ON CONFLICT (device) DO UPDATE SET last_at = excluded.last_at,
 			count = excluded.count + CASE WHEN excluded.last_at - flags.last_at < $2 THEN flags.count ELSE 0 END`,
 		counts, reading.FlagLifetime)
 }
 
-func (s *Store) Flagged(ctx context.Context, after time.Time) (*roaring.Bitmap, error) {
-	devices, err := selectAll(ctx, s.pool, pgx.RowTo[fleet.DeviceNumber], `SELECT device FROM flags WHERE last_at > $1`, after)
+func (b *Backend) Flagged(ctx context.Context, after time.Time) (*roaring.Bitmap, error) {
+	devices, err := selectAll(ctx, b.pool, pgx.RowTo[fleet.DeviceNumber], `SELECT device FROM flags WHERE last_at > $1`, after)
 	return roaring.BitmapOf(devices...), err
 }
 
-func (s *Store) FlagCounts(ctx context.Context, devices []fleet.DeviceNumber, after time.Time) ([]reading.FlagCount, error) {
-	return selectAll(ctx, s.pool, scanFlags, selectFlags+` WHERE device = ANY($1) AND last_at > $2 ORDER BY device`, devices, after)
-}
-
-func (s *Store) WalkFlags(ctx context.Context, yield func(reading.FlagCount) error) error {
-	return walk(ctx, s, yield, scanFlags, selectFlags)
+func (b *Backend) FlagCounts(ctx context.Context, devices []fleet.DeviceNumber, after time.Time) ([]reading.FlagCount, error) {
+	return selectAll(ctx, b.pool, scanFlags, `SELECT device, count, last_at FROM flags WHERE device = ANY($1) AND last_at > $2 ORDER BY device`, devices, after)
 }
 
 func scanFlags(row pgx.CollectableRow) (c reading.FlagCount, err error) {

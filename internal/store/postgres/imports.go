@@ -14,34 +14,20 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (s *Store) StageImport(ctx context.Context, devices []device.Device, now time.Time, staged func(int)) (store.ImportID, error) {
-	change := store.ChangeOf(devices)
-	ids, err := selectAll(ctx, s.pool, pgx.RowTo[store.ImportID],
-		`INSERT INTO imports (began_ns, numbers, exempt, moved) VALUES ($1, $2, $3, $4) RETURNING id`,
+func (b *Backend) BeginImport(ctx context.Context, change device.Change, now time.Time) (id store.ImportID, err error) {
+	err = readerOn(ctx, b.pool).scan([]any{&id}, `INSERT INTO imports (began_ns, numbers, exempt, moved) VALUES ($1, $2, $3, $4) RETURNING id`,
 		nanoTime(now), bitmapColumn{change.All}, bitmapColumn{change.Exempt}, bitmapColumn{change.Moved})
-	if err != nil {
-		return 0, err
-	}
-	id, done := ids[0], 0
-	for batch := range store.Batches(devices, deviceBatch, (*device.Device).Size) {
-		if err := s.stage(ctx, id, batch); err != nil {
-			return 0, err
-		}
-		done += len(batch)
-		staged(done)
-	}
-	return id, nil
+	return id, err
 }
 
-func (s *Store) stage(ctx context.Context, id store.ImportID, batch []device.Device) error {
+func (b *Backend) StageDevices(ctx context.Context, id store.ImportID, batch []device.Device) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	numbers := store.ChangeOf(batch).All
-	rows := pgx.CopyFromSlice(len(batch), func(i int) ([]any, error) { return append(deviceValues(&batch[i]), id), nil })
-
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+	numbers := device.ChangeOf(batch).All
+	staged := func(i int) row { return deviceRow(&batch[i], column{"import", "bigint", id}) }
+	return pgx.BeginFunc(ctx, b.pool, func(tx pgx.Tx) error {
 		// The COPY goes before any lock: a node that pauses in it is not idle, so PostgreSQL would not end it.
-		if _, err := tx.CopyFrom(ctx, pgx.Identifier{"devices"}, slices.Concat(deviceColumns, []string{"import"}), rows); err != nil {
+		if err := copyInto(ctx, tx, "devices", len(batch), staged); err != nil {
 			return err
 		}
 		open, err := tx.Exec(ctx, `SELECT FROM imports WHERE id = $1 AND began_ns IS NOT NULL FOR SHARE`, id)
@@ -63,21 +49,15 @@ func (s *Store) stage(ctx context.Context, id store.ImportID, batch []device.Dev
 	})
 }
 
-func (s *Store) PublishImport(ctx context.Context, base fleet.Revision, id store.ImportID, now time.Time) error {
-	return s.write(ctx, func(tx *commandTx) error {
-		change := store.ChangeOf(nil)
-		err := tx.scan(tx.queue(`SELECT numbers, exempt, moved FROM imports WHERE id = $1 AND began_ns IS NOT NULL FOR UPDATE`, id),
-			bitmapColumn{change.All}, bitmapColumn{change.Exempt}, bitmapColumn{change.Moved})
-		if errors.Is(err, pgx.ErrNoRows) {
-			return store.ErrImportDiscarded
-		}
-		if err != nil {
-			return err
-		}
-		revision, err := tx.logDeviceChange(base, change, now)
-		tx.queue(`UPDATE imports SET revision = $2, began_ns = NULL, numbers = NULL, exempt = NULL, moved = NULL WHERE id = $1`, id, revision)
-		return err
-	})
+func (tx *transaction) PublishImport(id store.ImportID, revision fleet.Revision) (device.Change, error) {
+	change := device.ChangeOf(nil)
+	err := tx.scan([]any{bitmapColumn{change.All}, bitmapColumn{change.Exempt}, bitmapColumn{change.Moved}},
+		`SELECT numbers, exempt, moved FROM imports WHERE id = $1 AND began_ns IS NOT NULL FOR UPDATE`, id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return change, store.ErrImportDiscarded
+	}
+	tx.queue(`UPDATE imports SET revision = $2, began_ns = NULL, numbers = NULL, exempt = NULL, moved = NULL WHERE id = $1`, id, revision)
+	return change, err
 }
 
 type abandonedImport struct {
@@ -86,24 +66,24 @@ type abandonedImport struct {
 }
 
 // DiscardImports first closes each import, so that it cannot be published half removed.
-func (s *Store) DiscardImports(ctx context.Context, before time.Time) error {
-	abandoned, err := selectAll(ctx, s.pool, func(row pgx.CollectableRow) (abandonedImport, error) {
+func (b *Backend) DiscardImports(ctx context.Context, before time.Time) error {
+	abandoned, err := selectAll(ctx, b.pool, func(row pgx.CollectableRow) (abandonedImport, error) {
 		found := abandonedImport{numbers: roaring.New()}
 		err := row.Scan(&found.id, bitmapColumn{found.numbers})
 		return found, err
 	}, `UPDATE imports SET began_ns = NULL WHERE revision IS NULL AND (began_ns IS NULL OR began_ns < $1) RETURNING id, numbers`,
 		nanoTime(before))
 	for _, closed := range abandoned {
-		err = errors.Join(err, s.removeImport(ctx, closed))
+		err = errors.Join(err, b.removeImport(ctx, closed))
 	}
 	return err
 }
 
-func (s *Store) removeImport(ctx context.Context, closed abandonedImport) error {
-	for numbers := range slices.Chunk(closed.numbers.ToArray(), deviceBatch) {
-		if err := s.execute(ctx, `DELETE FROM devices WHERE number = ANY($1) AND import = $2`, numbers, closed.id); err != nil {
+func (b *Backend) removeImport(ctx context.Context, closed abandonedImport) error {
+	for numbers := range slices.Chunk(closed.numbers.ToArray(), store.DeviceBatch) {
+		if err := b.execute(ctx, `DELETE FROM devices WHERE number = ANY($1) AND import = $2`, numbers, closed.id); err != nil {
 			return err
 		}
 	}
-	return s.execute(ctx, `DELETE FROM imports WHERE id = $1`, closed.id)
+	return b.execute(ctx, `DELETE FROM imports WHERE id = $1`, closed.id)
 }

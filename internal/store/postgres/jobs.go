@@ -3,9 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"math"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,127 +12,81 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-const selectJobs = `
-	SELECT j.document, p.through_ns, (SELECT document FROM runs WHERE job = j.id ORDER BY id DESC LIMIT 1)
-	FROM jobs j JOIN job_progress p ON p.job = j.id WHERE NOT deleted AND `
+func (r reader) JobFeed() (feed store.JobFeed, err error) {
+	err = r.scan([]any{&feed.Revision, &feed.Switch, &feed.SwitchRevision}, `SELECT revision, switch, switch_revision FROM job_feed`)
+	return feed, err
+}
 
-func scanStoredJob(row pgx.CollectableRow) (job store.StoredJob, err error) {
-	err = row.Scan(&job.Job, (*nanoTime)(&job.Through), &job.LastRun)
-	if last := job.LastRun; last != nil {
-		last.Log, last.Result, last.Commands = "", nil, nil
+func (tx *transaction) SaveJobFeed(feed store.JobFeed) error {
+	tx.queue(`UPDATE job_feed SET revision = $1, switch = $2, switch_revision = $3`, feed.Revision, feed.Switch, feed.SwitchRevision)
+	return nil
+}
+
+func (tx *transaction) NoteEdit(id string, _ fleet.Revision) error {
+	tx.queue(`INSERT INTO job_progress (job) VALUES ($1) ON CONFLICT DO NOTHING`, id)
+	return nil
+}
+
+// byJob collects rows that begin with a job's id, and go on with the given fields.
+func byJob[T any](r reader, fields func(*T) []any, query string, ids []string) (map[string]T, error) {
+	all := make(map[string]T, len(ids))
+	_, err := collect(r, func(row pgx.CollectableRow) (id string, err error) {
+		var value T
+		err = row.Scan(append([]any{&id}, fields(&value)...)...)
+		all[id] = value
+		return id, err
+	}, query, ids)
+	return all, err
+}
+
+func (r reader) JobHeads(ids []string) (map[string]store.JobHead, error) {
+	return byJob(r, func(h *store.JobHead) []any { return []any{&h.Revision, (*nanoTime)(&h.Through)} }, `
+		SELECT id, greatest(revision, (SELECT switch_revision FROM job_feed)), through_ns
+		FROM jobs JOIN job_progress ON job = id WHERE id = ANY($1) AND job = ANY($1)`, ids)
+}
+
+func (b *Backend) JobProgress(ctx context.Context, ids []string) (map[string]store.JobProgress, error) {
+	return byJob(readerOn(ctx, b.feed), func(p *store.JobProgress) []any { return []any{(*nanoTime)(&p.Through), &p.Open} }, `
+		SELECT job, through_ns, (SELECT json_agg(document ORDER BY id) FROM runs WHERE job = p.job AND finished_ns IS NULL)
+		FROM job_progress p WHERE job = ANY($1)`, ids)
+}
+
+func (r reader) FillProgress(jobs []store.StoredJob) error {
+	ids := make([]string, len(jobs))
+	for i := range jobs {
+		ids[i] = jobs[i].ID
 	}
-	return job, err
-}
-
-func (s *Store) SaveJob(ctx context.Context, job job.Job) error {
-	if err := s.saveJob(ctx, job); err != nil || !job.Deleted {
-		return err
+	found, err := byJob(r, func(j *store.StoredJob) []any { return []any{(*nanoTime)(&j.Through), &j.LastRun} }, `
+		SELECT job, through_ns, (SELECT document FROM runs WHERE job = p.job ORDER BY id DESC LIMIT 1)
+		FROM job_progress p WHERE job = ANY($1)`, ids)
+	for i, id := range ids {
+		jobs[i].Through, jobs[i].LastRun = found[id].Through, found[id].LastRun
 	}
-	// The job is gone already, so nothing writes what it leaves. That may be large, and needs no change lock.
-	ctx = context.WithoutCancel(ctx)
-	return errors.Join(
-		s.deleteInParts(ctx, "job_versions", "document", "job = $1", job.ID),
-		s.deleteInParts(ctx, "job_values", "value", "job = $1", job.ID),
-	)
+	return err
 }
 
-// deleteInParts removes the rows that match, about pruneBytes of their largest column at a time.
-func (s *Store) deleteInParts(ctx context.Context, table, column, where string, arg any) error {
-	for {
-		deleted, err := selectAll(ctx, s.pool, pgx.RowTo[bool], `
-			DELETE FROM `+table+` WHERE ctid = ANY(ARRAY(
-				SELECT ctid FROM (
-					SELECT ctid, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM (
-						SELECT ctid, pg_column_size(`+column+`) AS size FROM `+table+` WHERE `+where+` LIMIT $2) found) summed
-				WHERE before < $3)) RETURNING true`, arg, pruneBatch, pruneBytes)
-		if err != nil || len(deleted) == 0 {
-			return err
-		}
+func (tx *transaction) SaveProgress(through map[string]time.Time, runs []job.Run) error {
+	var jobs []string
+	var times []nanoTime
+	for job, t := range through {
+		jobs, times = append(jobs, job), append(times, nanoTime(t))
 	}
+	tx.queue(`
+		UPDATE job_progress p SET through_ns = n.through_ns
+		FROM unnest($1::text[], $2::bigint[]) n (job, through_ns) WHERE p.job = n.job COLLATE "C"`, jobs, times)
+	return tx.Apply(store.Runs.Put(runs...))
 }
 
-func (s *Store) saveJob(ctx context.Context, j job.Job) error {
-	return s.write(ctx, func(tx *commandTx) (err error) {
-		var stored fleet.Revision
-		var taken bool
-		err = tx.scan(tx.queue(`
-			SELECT coalesce((SELECT revision FROM jobs WHERE id = $1), 0),
-				EXISTS (SELECT FROM jobs WHERE group_name = $2 AND name = $3 AND NOT deleted AND id <> $1)`,
-			j.ID, j.Group, j.Name), &stored, &taken)
-		switch {
-		case err != nil:
-			return err
-		case stored != j.Revision:
-			return store.ErrStale
-		case j.Deleted:
-		case taken:
-			return job.JobNameTaken(j.JobSpec)
-		default:
-			tx.queue(`INSERT INTO job_progress (job) VALUES ($1) ON CONFLICT DO NOTHING`, j.ID)
-			tx.queue(`INSERT INTO job_versions VALUES ($1, $2, $3::text::json) ON CONFLICT DO NOTHING`, j.ID, j.Version, document{j.JobVersion})
-		}
-		if j.Revision, err = tx.nextJobRevision(); err != nil {
-			return err
-		}
-		tx.queue(`
-			INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6::text::json)
-			ON CONFLICT (id) DO UPDATE SET group_name = $2, name = $3, deleted = $4, revision = $5, document = excluded.document`,
-			j.ID, j.Group, j.Name, j.Deleted, j.Revision, document{j})
-		return nil
-	})
-}
-
-func (s *Store) Job(ctx context.Context, id string) (store.StoredJob, error) {
-	jobs, err := selectAll(ctx, s.pool, scanStoredJob, selectJobs+`j.id = $1`, searchable(id))
-	if len(jobs) == 0 {
-		return store.StoredJob{}, cmp.Or(err, job.NoSuchJob(id))
+func (b *Backend) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, error) {
+	// Ids are ASCII.
+	where, args := `id < $1 AND (status = $2 OR $2 = '' AND status <> 'queued')`, []any{searchable(cmp.Or(q.Before, "\x7f")), q.Status, q.Limit}
+	if q.JobID != "" {
+		where, args = where+` AND job = $4`, append(args, searchable(q.JobID))
 	}
-	return jobs[0], err
-}
-
-func (s *Store) ListJobs(ctx context.Context, q store.JobQuery) ([]store.StoredJob, error) {
-	where, args := `(group_name, name) > ($1, $2)`, []any{searchable(q.AfterGroup), searchable(q.AfterName), q.Limit}
-	if q.Group != nil {
-		where, args = where+` AND group_name = $4`, append(args, searchable(*q.Group))
+	if q.Status.Open() {
+		where += ` AND finished_ns IS NULL`
+	} else if q.Status != "" && q.Status != job.RunSucceeded { // as the indexes of unusual runs are
+		where += ` AND status = $2 AND status NOT IN ('queued', 'running', 'succeeded')`
 	}
-	return selectAll(ctx, s.pool, scanStoredJob, selectJobs+where+` ORDER BY group_name, name LIMIT $3`, args...)
-}
-
-func (s *Store) JobGroups(ctx context.Context) ([]store.JobGroup, error) {
-	return selectAll(ctx, s.pool, pgx.RowToStructByPos[store.JobGroup],
-		`SELECT group_name, count(*) FROM jobs WHERE NOT deleted GROUP BY group_name ORDER BY group_name`)
-}
-
-func (s *Store) JobIDs(ctx context.Context) ([]string, error) {
-	return selectAll(ctx, s.pool, pgx.RowTo[string], `SELECT id FROM jobs WHERE NOT deleted`)
-}
-
-func (s *Store) JobVersions(ctx context.Context, id string, before, limit int) ([]job.JobVersion, error) {
-	if _, err := s.Job(ctx, id); err != nil {
-		return nil, err
-	}
-	return selectAll(ctx, s.pool, pgx.RowTo[job.JobVersion],
-		`SELECT document FROM job_versions WHERE job = $1 AND version < $2 ORDER BY version DESC LIMIT $3`,
-		id, cmp.Or(before, math.MaxInt), limit)
-}
-
-func (s *Store) JobValue(ctx context.Context, job, key string) (json.RawMessage, error) {
-	values, err := selectAll(ctx, s.pool, pgx.RowTo[[]byte], `SELECT value FROM job_values WHERE job = $1 AND key = $2`, job, key)
-	if len(values) == 0 {
-		return nil, err
-	}
-	return values[0], err
-}
-
-func (s *Store) SaveJobValue(ctx context.Context, lease fleet.Lease, job, key string, value json.RawMessage) error {
-	return s.write(ctx, func(tx *commandTx) error {
-		if value == nil {
-			tx.queue(`DELETE FROM job_values WHERE job = $1 AND key = $2`, job, key)
-		} else {
-			tx.queue(`
-				INSERT INTO job_values SELECT id, $2, $3 FROM jobs WHERE id = $1 AND NOT deleted
-				ON CONFLICT (job, key) DO UPDATE SET value = excluded.value`, job, key, []byte(value))
-		}
-		return tx.CheckLeases([]fleet.Lease{lease})
-	})
+	return selectAll(ctx, b.pool, pgx.RowTo[job.Run], `SELECT document FROM runs WHERE `+where+` ORDER BY id DESC LIMIT $3`, args...)
 }

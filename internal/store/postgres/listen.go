@@ -18,10 +18,10 @@ const (
 
 // listen passes on other nodes' news until ctx ends. It reports no failure:
 // news is only a hint, and the polls that back it up show any outage.
-func (s *Store) listen(ctx context.Context, config *pgx.ConnConfig) {
+func (b *Backend) listen(ctx context.Context, config *pgx.ConnConfig) {
 	for {
 		if conn, err := dial(ctx, config); err == nil {
-			s.relayNews(ctx, conn)
+			b.relayNews(ctx, conn)
 			_ = conn.Close(ctx)
 		}
 		select {
@@ -33,17 +33,17 @@ func (s *Store) listen(ctx context.Context, config *pgx.ConnConfig) {
 }
 
 // relayNews returns when the connection fails.
-func (s *Store) relayNews(ctx context.Context, conn *pgx.Conn) {
+func (b *Backend) relayNews(ctx context.Context, conn *pgx.Conn) {
 	if subscribe(ctx, conn) != nil {
 		return
 	}
-	s.Notify() // for whatever changed while nobody listened
+	b.Notify() // for whatever changed while nobody listened
 	for {
 		waitCtx, cancel := context.WithTimeout(ctx, quietLimit)
 		_, err := conn.WaitForNotification(waitCtx)
 		cancel()
 		if err == nil {
-			s.Notify()
+			b.Notify()
 		} else if !errors.Is(err, context.DeadlineExceeded) || subscribe(ctx, conn) != nil {
 			return
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -150,5 +151,5 @@ func TestPrimaryIsWatched(t *testing.T) {
 	snapshot.Addr = primary.Addr
 	snapshot.StartAlone(t)
 	await("the loss to be noticed", ErrFailedOver)
-	testbed.Eventually(t, "writes to be refused", func() bool { return errors.Is(s.SkipSeqs(t.Context(), 1), ErrFailedOver) })
+	testbed.Eventually(t, "writes to be refused", func() bool { return errors.Is(store.New(s).SkipSeqs(t.Context(), 1), ErrFailedOver) })
 }

@@ -19,29 +19,27 @@ type Peer struct {
 }
 
 // CheckIn records that a node is at work.
-func (s *Store) CheckIn(ctx context.Context, node Peer) error {
-	return s.execute(ctx, `
+func (b *Backend) CheckIn(ctx context.Context, node Peer) error {
+	return b.execute(ctx, `
 		INSERT INTO nodes VALUES ($1, $2, $3, now(), $4)
 		ON CONFLICT (name) DO UPDATE SET peer = $2, in_ring = $3, seen = now(), settings = $4`,
 		node.Name, node.Addr, node.InRing, node.Settings)
 }
 
 // Now returns the time by the database's clock.
-func (s *Store) Now(ctx context.Context) (now time.Time, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	err = s.pool.QueryRow(ctx, `SELECT now()`).Scan(&now)
+func (b *Backend) Now(ctx context.Context) (now time.Time, err error) {
+	err = readerOn(ctx, b.pool).scan([]any{&now}, `SELECT now()`)
 	return now, err
 }
 
 // CheckOut records that a node has stopped.
-func (s *Store) CheckOut(ctx context.Context, node Peer) error {
-	return s.execute(ctx, `DELETE FROM nodes WHERE name = $1 AND peer = $2`, node.Name, node.Addr)
+func (b *Backend) CheckOut(ctx context.Context, node Peer) error {
+	return b.execute(ctx, `DELETE FROM nodes WHERE name = $1 AND peer = $2`, node.Name, node.Addr)
 }
 
 // Peers returns, by name, the nodes that have checked in lately by the database's clock.
-func (s *Store) Peers(ctx context.Context, within time.Duration) (map[string]Peer, error) {
-	all, err := selectAll(ctx, s.feed, pgx.RowToStructByPos[Peer], `SELECT name, peer, in_ring, settings FROM nodes WHERE seen > now() - $1::interval`, within)
+func (b *Backend) Peers(ctx context.Context, within time.Duration) (map[string]Peer, error) {
+	all, err := selectAll(ctx, b.feed, pgx.RowToStructByName[Peer], `SELECT name, peer AS addr, in_ring, settings FROM nodes WHERE seen > now() - $1::interval`, within)
 	peers := make(map[string]Peer)
 	for _, peer := range all {
 		peers[peer.Name] = peer

@@ -157,8 +157,8 @@ func (db *readingsDatabase) sendFenced(ctx context.Context, lease *fleet.Lease, 
 	var batch pgx.Batch
 	queue(&batch)
 	// Last, so that a claim waits only for the commit.
-	batch.Queue(`SELECT FROM slots WHERE slot = $1 AND epoch = $2 FOR SHARE`, lease.Slot, lease.Epoch).Exec(func(held pgconn.CommandTag) error {
-		if held.RowsAffected() == 0 {
+	batch.Queue(`SELECT FROM slots WHERE slot = $1 AND epoch = $2 FOR SHARE`, lease.Slot, lease.Epoch).Exec(func(locked pgconn.CommandTag) error {
+		if locked.RowsAffected() == 0 {
 			return store.ErrFenced
 		}
 		return nil

@@ -10,13 +10,12 @@ import (
 )
 
 func (u unitTables) Blocks(ctx context.Context, x series.Extent) (head series.Head, blocks []series.Block, err error) {
-	firstDay, lastDay := x.Days()
 	err = u.db.snapshot(ctx, func(batch *pgx.Batch) {
 		u.queueHead(batch, &head)
 		query := batch.Queue(`
 			SELECT id, day, hour, band, first_ns, last_ns, octet_length(data) FROM (TABLE reading_blocks UNION ALL TABLE reading_hours) blocks
-			WHERE unit = $1 AND day BETWEEN $2 AND $3 AND band BETWEEN $4 AND $5 AND last_ns >= $6 AND first_ns <= $7`,
-			u.unit, firstDay, lastDay, x.FirstBand, x.LastBand, x.First, x.Last)
+			WHERE unit = @unit AND day BETWEEN @first_day AND @last_day AND band BETWEEN @first_band AND @last_band
+				AND last_ns >= @first AND first_ns <= @last`, u.within(x))
 		var b series.Block
 		forEachRow(query, []any{&b.ID, &b.Day, &b.Hour, &b.Band, &b.First, &b.Last, &b.Size}, func() error {
 			blocks = append(blocks, b)
@@ -31,11 +30,10 @@ func (u unitTables) LoadBlocks(ctx context.Context, blocks []series.Block) ([][]
 	for i, block := range blocks {
 		ids[i], x = block.ID, x.Union(block.Extent())
 	}
-	firstDay, lastDay := x.Days()
-	return u.load(ctx, ids, `
+	return u.load(ctx, ids, u.within(x), `
 		SELECT id, data FROM (TABLE reading_blocks UNION ALL TABLE reading_hours) blocks
-		WHERE unit = $1 AND day BETWEEN $3 AND $4 AND band BETWEEN $5 AND $6 AND last_ns BETWEEN $7 AND $8 AND id = ANY($2)`,
-		firstDay, lastDay, x.FirstBand, x.LastBand, x.First, x.Last)
+		WHERE unit = @unit AND day BETWEEN @first_day AND @last_day AND band BETWEEN @first_band AND @last_band
+			AND last_ns BETWEEN @first AND @last AND id = ANY(@ids)`)
 }
 
 const foldedTable = "reading_blocks"
@@ -82,12 +80,13 @@ func (u unitTables) Rewrite(ctx context.Context, change series.Change) error {
 }
 
 func (u unitTables) copyBlocks(ctx context.Context, tx pgx.Tx, table string, blocks []series.Block) error {
-	columns := []string{"unit", "day", "hour", "band", "id", "first_ns", "last_ns", "data"}
-	_, err := tx.CopyFrom(ctx, pgx.Identifier{table}, columns, pgx.CopyFromSlice(len(blocks), func(i int) ([]any, error) {
-		b := blocks[i]
-		return []any{u.unit, b.Day, b.Hour, b.Band, b.ID, b.First, b.Last, b.Data}, nil
-	}))
-	return err
+	return copyInto(ctx, tx, table, len(blocks), func(i int) row {
+		b := &blocks[i]
+		return row{
+			{"unit", "bigint", u.unit}, {"day", "integer", b.Day}, {"hour", "smallint", b.Hour}, {"band", "bigint", b.Band},
+			{"id", "bigint", b.ID}, {"first_ns", "bigint", b.First}, {"last_ns", "bigint", b.Last}, {"data", "bytea", b.Data},
+		}
+	})
 }
 
 func (u unitTables) removals(change series.Change) *pgx.Batch {

@@ -16,13 +16,23 @@ type unitTables struct {
 	unit fleet.ScaleUnit
 }
 
+// within returns the arguments that bound a query to an extent.
+func (u unitTables) within(x series.Extent) pgx.NamedArgs {
+	firstDay, lastDay := x.Days()
+	return pgx.NamedArgs{
+		"unit": u.unit, "first_day": firstDay, "last_day": lastDay,
+		"first_band": x.FirstBand, "last_band": x.LastBand, "first": x.First, "last": x.Last,
+	}
+}
+
 func (u unitTables) Append(ctx context.Context, e series.Entry, mark []byte) error {
+	args := u.within(e.Extent)
+	args["mark"], args["count"], args["arrived"], args["data"] = mark, e.Count, e.Arrived, e.Data
 	return u.db.call(ctx, func(ctx context.Context) error {
 		_, err := u.db.appends.Exec(ctx, `
-			WITH mark AS (INSERT INTO reading_marks (unit, data) VALUES ($1, $2))
+			WITH mark AS (INSERT INTO reading_marks (unit, data) VALUES (@unit, @mark))
 			INSERT INTO reading_log (unit, first_band, last_band, first_ns, last_ns, count, arrived, data)
-			VALUES ($1, $3, $4, $5, $6, $7, $8, $9)`,
-			u.unit, mark, e.FirstBand, e.LastBand, e.First, e.Last, e.Count, e.Arrived, e.Data)
+			VALUES (@unit, @first_band, @last_band, @first, @last, @count, @arrived, @data)`, args)
 		return err
 	})
 }
@@ -48,8 +58,8 @@ func (u unitTables) Log(ctx context.Context, x series.Extent) (head series.Head,
 	err = u.db.snapshot(ctx, func(batch *pgx.Batch) {
 		u.queueHead(batch, &head)
 		collectEntries(batch.Queue(listEntries+`
-			WHERE unit = $1 AND last_band >= $2 AND first_band <= $3 AND last_ns >= $4 AND first_ns <= $5 ORDER BY id`,
-			u.unit, x.FirstBand, x.LastBand, x.First, x.Last), &entries)
+			WHERE unit = @unit AND last_band >= @first_band AND first_band <= @last_band AND last_ns >= @first AND first_ns <= @last ORDER BY id`,
+			u.within(x)), &entries)
 	})
 	return head, entries, err
 }
@@ -78,16 +88,17 @@ func (u unitTables) LoadEntries(ctx context.Context, entries []series.Entry) ([]
 	for i, entry := range entries {
 		ids[i] = entry.ID
 	}
-	return u.load(ctx, ids, `SELECT id, data FROM reading_log WHERE unit = $1 AND id = ANY($2)`)
+	return u.load(ctx, ids, pgx.NamedArgs{"unit": u.unit}, `SELECT id, data FROM reading_log WHERE unit = @unit AND id = ANY(@ids)`)
 }
 
-// load returns the data of each id, from a query whose first two arguments are the unit and the ids.
-func (u unitTables) load(ctx context.Context, ids []int64, query string, args ...any) ([][]byte, error) {
+// load returns the data of each id, from a query that takes them as @ids.
+func (u unitTables) load(ctx context.Context, ids []int64, args pgx.NamedArgs, query string) ([][]byte, error) {
+	args["ids"] = ids
 	found := make(map[int64][]byte, len(ids))
 	err := u.db.send(ctx, func(batch *pgx.Batch) {
 		var id int64
 		var data []byte
-		forEachRow(batch.Queue(query, append([]any{u.unit, ids}, args...)...), []any{&id, &data}, func() error {
+		forEachRow(batch.Queue(query, args), []any{&id, &data}, func() error {
 			found[id] = data
 			return nil
 		})

@@ -51,52 +51,52 @@ func watchDisk(pools ...*pgxpool.Config) *atomic.Bool {
 // A Reserve implements store.Reserve. PostgreSQL does not tell how much room is left, so it keeps a
 // table of filler, and drops it when a write finds none. No node takes bulk data while the table is gone.
 type Reserve struct {
-	core     *Store
+	core     *Backend
 	readings *Readings
 	spent    atomic.Bool
 
-	wasHeld         bool
+	wasFilled       bool
 	triedAt, fullAt time.Time
 }
 
 var _ store.Reserve = (*Reserve)(nil)
 
 // NewReserve returns the reserve of the main database.
-func NewReserve(core *Store, readings *Readings) *Reserve {
+func NewReserve(core *Backend, readings *Readings) *Reserve {
 	return &Reserve{core: core, readings: readings}
 }
 
 func (r *Reserve) Keep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var exists, held bool // a crash or a failover leaves the table empty
-	if err := r.core.pool.QueryRow(ctx, readReserve).Scan(&exists, &held); err != nil {
+	var exists, filled bool // a crash or a failover leaves the table empty
+	if err := r.core.pool.QueryRow(ctx, readReserve).Scan(&exists, &filled); err != nil {
 		return err
 	}
 	var err error
 	commands, readings := r.core.ranOut.Swap(false), r.readings.main.ranOut.Swap(false)
 	switch {
-	case held && (commands || readings):
+	case filled && (commands || readings):
 		r.spent.Store(true)
 		if err = r.core.spendReserve(ctx); err != nil {
 			r.fullAt = time.Now()
 		}
-	case held:
+	case filled:
 		r.spent.Store(false)
-	case r.wasHeld && !exists: // this node or another has spent it
+	case r.wasFilled && !exists: // this node or another has spent it
 		r.spent.Store(true)
 		r.triedAt = time.Now()
 	case commands:
 		r.spent.Store(true)
 		r.fullAt = time.Now()
-	case r.wasHeld || time.Since(r.triedAt) >= refillInterval:
+	case r.wasFilled || time.Since(r.triedAt) >= refillInterval:
 		r.triedAt = time.Now()
 		if err = r.refill(ctx); err == nil || hasCode(err, diskFull) {
-			held, err = err == nil, nil
-			r.spent.Store(!held)
+			filled, err = err == nil, nil
+			r.spent.Store(!filled)
 		}
 	}
-	if r.wasHeld = held; time.Since(r.fullAt) < fullFor {
+	if r.wasFilled = filled; time.Since(r.fullAt) < fullFor {
 		return errors.Join(errFull, err)
 	}
 	return err
@@ -107,8 +107,8 @@ func (r *Reserve) Keep(ctx context.Context) error {
 func (r *Reserve) refill(ctx context.Context) error {
 	defer r.readings.main.ranOut.Store(false) // its own failure is no news
 	return alterReserve(ctx, r.readings.main.pool, func(tx pgx.Tx) error {
-		var exists, held bool
-		if err := tx.QueryRow(ctx, readReserve).Scan(&exists, &held); err != nil || held {
+		var exists, filled bool
+		if err := tx.QueryRow(ctx, readReserve).Scan(&exists, &filled); err != nil || filled {
 			return err
 		}
 		script := dropReserve + ";"
@@ -119,20 +119,13 @@ func (r *Reserve) refill(ctx context.Context) error {
 	})
 }
 
-func (s *Store) spendReserve(ctx context.Context) error {
+func (b *Backend) SpendReserve(ctx context.Context) bool { return b.spendReserve(ctx) == nil }
+
+func (b *Backend) spendReserve(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	err := alterReserve(ctx, s.feed, func(tx pgx.Tx) error { return run(ctx, tx, dropReserve) })
-	s.ranOut.Store(err != nil) // after a failure, Keep tries again
-	return err
-}
-
-// writeInReserve spares the first command that finds the disk full a refusal. It may run change twice.
-func (s *Store) writeInReserve(ctx context.Context, change func(tx *commandTx) error) error {
-	err := s.write(ctx, change)
-	if errors.Is(err, store.ErrFull) && s.spendReserve(ctx) == nil {
-		return s.write(ctx, change)
-	}
+	err := alterReserve(ctx, b.feed, func(tx pgx.Tx) error { return run(ctx, tx, dropReserve) })
+	b.ranOut.Store(err != nil) // after a failure, Keep tries again
 	return err
 }
 

@@ -32,9 +32,9 @@ func (r *Readings) Rollups(ctx context.Context, query store.RollupQuery) (rollup
 	span := series.Between(query.From, query.To)
 	err = r.main.send(ctx, func(batch *pgx.Batch) {
 		r.intoRollups(batch.Queue(`
-			SELECT data FROM rollups WHERE scope = $1 AND name = $2 AND start_ns BETWEEN $3 AND $4
-			ORDER BY start_ns LIMIT nullif($5, 0)`,
-			query.Scope, query.Name, span.First, span.Last, query.Limit), &rollups)
+			SELECT data FROM rollups WHERE scope = @scope AND name = @name AND start_ns BETWEEN @first AND @last
+			ORDER BY start_ns LIMIT nullif(@limit, 0)`,
+			pgx.NamedArgs{"scope": query.Scope, "name": query.Name, "first": span.First, "last": span.Last, "limit": query.Limit}), &rollups)
 	})
 	return rollups, err
 }

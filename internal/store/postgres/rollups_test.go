@@ -20,7 +20,7 @@ func TestFormerHousekeeperCannotOverwriteARollup(t *testing.T) {
 	defer core.Close()
 	readings := openReadings(t, url, nil)
 	for epoch, node := range []string{"a", "b"} {
-		if _, err := core.ClaimSlots(t.Context(), node, []fleet.Lease{{Slot: fleet.HousekeepingSlot, Epoch: uint64(epoch)}}); err != nil {
+		if _, err := store.New(core).ClaimSlots(t.Context(), node, []fleet.Lease{{Slot: fleet.HousekeepingSlot, Epoch: uint64(epoch)}}); err != nil {
 			t.Fatal(err)
 		}
 	}

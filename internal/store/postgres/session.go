@@ -16,6 +16,7 @@ var ErrReadOnly = pgconn.ErrReadOnlyConnection
 
 // Error codes, from appendix A of PostgreSQL's manual.
 const (
+	uniqueViolation     = "23505"
 	readOnlyTransaction = "25006"
 	diskFull            = "53100"
 	lockNotAvailable    = "55P03"

@@ -12,9 +12,9 @@ import (
 // maxSpoolRows bounds the rows that one look at the spool reads.
 const maxSpoolRows = 4096
 
-// AddToSpool may pass the limit by a batch for each node that adds one at the same moment.
-func (s *Store) AddToSpool(ctx context.Context, batch store.SpooledBatch, limit int64) error {
-	added, err := selectAll(ctx, s.pool, pgx.RowTo[int64], `
+// AppendSpool may pass the limit by a batch for each node that adds one at the same moment.
+func (b *Backend) AppendSpool(ctx context.Context, batch store.SpooledBatch, limit int64) error {
+	added, err := selectAll(ctx, b.pool, pgx.RowTo[int64], `
 		WITH counted AS (
 			INSERT INTO spool_sizes SELECT $1::bigint, length($2::bytea)
 			WHERE (SELECT coalesce(sum(bytes), 0) FROM spool_sizes) + length($2) <= $3::bigint
@@ -27,12 +27,12 @@ func (s *Store) AddToSpool(ctx context.Context, batch store.SpooledBatch, limit 
 	return err
 }
 
-func (s *Store) SpoolSizes(ctx context.Context) (map[fleet.ScaleUnit]int64, error) {
+func (b *Backend) SpoolSizes(ctx context.Context) (map[fleet.ScaleUnit]int64, error) {
 	type size struct {
 		Unit  fleet.ScaleUnit
 		Bytes int64
 	}
-	rows, err := selectAll(ctx, s.pool, pgx.RowToStructByPos[size], `SELECT unit, bytes FROM spool_sizes WHERE bytes > 0`)
+	rows, err := selectAll(ctx, b.pool, pgx.RowToStructByName[size], `SELECT unit, bytes FROM spool_sizes WHERE bytes > 0`)
 	sizes := make(map[fleet.ScaleUnit]int64)
 	for _, row := range rows {
 		sizes[row.Unit] = row.Bytes
@@ -40,20 +40,20 @@ func (s *Store) SpoolSizes(ctx context.Context) (map[fleet.ScaleUnit]int64, erro
 	return sizes, err
 }
 
-func (s *Store) OldestInSpool(ctx context.Context, unit fleet.ScaleUnit, size int) ([]store.SpooledBatch, error) {
-	return selectAll(ctx, s.pool, pgx.RowToStructByPos[store.SpooledBatch], `
+func (b *Backend) OldestInSpool(ctx context.Context, unit fleet.ScaleUnit, size int) ([]store.SpooledBatch, error) {
+	return selectAll(ctx, b.pool, pgx.RowToStructByName[store.SpooledBatch], `
 		SELECT id, unit, data FROM (
 			SELECT *, sum(length(data)) OVER (ORDER BY id) - length(data) AS ahead
 			FROM spool WHERE unit = $1 ORDER BY id LIMIT $3) AS oldest
 		WHERE ahead < $2::bigint ORDER BY id`, unit, size, maxSpoolRows)
 }
 
-func (s *Store) RemoveFromSpool(ctx context.Context, unit fleet.ScaleUnit, ids []int64) error {
-	return s.execute(ctx, `
+func (b *Backend) RemoveFromSpool(ctx context.Context, unit fleet.ScaleUnit, ids []int64) error {
+	return b.execute(ctx, `
 		WITH removed AS (DELETE FROM spool WHERE unit = $1 AND id = ANY($2) RETURNING length(data) AS size)
 		UPDATE spool_sizes SET bytes = bytes - (SELECT coalesce(sum(size), 0) FROM removed) WHERE unit = $1`, unit, ids)
 }
 
-func (s *Store) WalkSpool(ctx context.Context, yield func(store.SpooledBatch) error) error {
-	return walk(ctx, s, yield, pgx.RowToStructByPos[store.SpooledBatch], `SELECT id, unit, data FROM spool ORDER BY unit, id`)
+func (b *Backend) WalkSpool(ctx context.Context, yield func(store.SpooledBatch) error) error {
+	return walk(ctx, b, yield, pgx.RowToStructByName[store.SpooledBatch], `SELECT id, unit, data FROM spool ORDER BY unit, id`)
 }

@@ -11,15 +11,21 @@ import (
 func TestCore(t *testing.T) {
 	t.Parallel()
 	server := testbed.Postgres(t)
-	storetest.Core(t, func(t *testing.T) store.Core { return openCore(t, server.NewDatabase(t)) })
+	storetest.Core(t, func(t *testing.T) *store.Store { return openCore(t, server.NewDatabase(t)).Store })
 }
 
-func openCore(t testing.TB, url string) *Store {
+// A node is a store, and the backend beneath it.
+type node struct {
+	*store.Store
+	backend *Backend
+}
+
+func openCore(t testing.TB, url string) node {
 	t.Helper()
 	s, err := Open(t.Context(), url)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Close() }) // it cannot fail
-	return s
+	return node{store.New(s), s}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// ErrFailedOver ends a Store whose database may have lost commits. What was read
+// ErrFailedOver ends a Backend whose database may have lost commits. What was read
 // from it can no longer be trusted, so it makes no new connection: open another.
 var ErrFailedOver = errors.New("PostgreSQL has failed over, or gone back in time")
 
@@ -19,7 +19,7 @@ var errFormerPrimary = errors.New("this server was the primary before a failover
 // thisTimeline rises whenever a standby is promoted. It is the start of a WAL file's name.
 const thisTimeline = `('x' || left(pg_walfile_name(pg_current_wal_flush_lsn()), 8))::bit(32)::bigint`
 
-// A walWatch knows how far a Store has seen the write-ahead log go.
+// A walWatch knows how far a Backend has seen the write-ahead log go.
 type walWatch struct {
 	mu                 sync.Mutex
 	timeline, position int64 // 0 until the first connection
@@ -59,30 +59,28 @@ func (w *walWatch) check(ctx context.Context, conn *pgconn.PgConn) error {
 
 // CheckPrimary returns ErrFailedOver from a failover on, with the time when the former primary last
 // answered. Call it often. It also hangs up on a server that has become read-only.
-func (s *Store) CheckPrimary(ctx context.Context) (seenAt time.Time, err error) {
+func (b *Backend) CheckPrimary(ctx context.Context) (seenAt time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	conn, err := s.feed.Acquire(ctx)
+	conn, err := b.feed.Acquire(ctx)
 	if err == nil {
-		err = s.wal.check(ctx, conn.Conn().PgConn())
+		err = b.wal.check(ctx, conn.Conn().PgConn())
 		conn.Release()
 		if errors.Is(err, ErrReadOnly) {
-			s.feed.Reset()
+			b.feed.Reset()
 		}
 	}
-	s.wal.mu.Lock()
-	defer s.wal.mu.Unlock()
-	if s.wal.failedOver {
+	b.wal.mu.Lock()
+	defer b.wal.mu.Unlock()
+	if b.wal.failedOver {
 		err = ErrFailedOver
 	}
-	return s.wal.seenAt, err
+	return b.wal.seenAt, err
 }
 
 // Promoted reports whether the database has failed over since it was last adopted.
-func (s *Store) Promoted(ctx context.Context) (promoted bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	if err := s.pool.QueryRow(ctx, `SELECT timeline <> `+thisTimeline+` FROM adopted_copy`).Scan(&promoted); err != nil {
+func (b *Backend) Promoted(ctx context.Context) (promoted bool, err error) {
+	if err := readerOn(ctx, b.pool).scan([]any{&promoted}, `SELECT timeline <> `+thisTimeline+` FROM adopted_copy`); err != nil {
 		return false, fmt.Errorf("cannot tell whether the database has failed over: %w", err)
 	}
 	return promoted, nil

@@ -89,11 +89,11 @@ func eachLoaded[P piece[P]](ctx context.Context, u unit, pieces []P, f *filter, 
 			}
 		}
 		pieces = pieces[count:]
-		err := u.hugeLoad.holdIf(ctx, batch[0].size() > hugeBytes, func() error {
+		err := u.hugeLoad.takeIf(ctx, batch[0].size() > hugeBytes, func() error {
 			loaded, err := batch[0].load(ctx, u.Unit, batch)
 			for i := 0; i < len(batch) && err == nil; i++ {
 				if f.overlaps(batch[i].covers()) {
-					err = u.hugeDecode.holdIf(ctx, decompressedSize(loaded[i]) > hugeBytes, func() error { return use(batch[i], loaded[i]) })
+					err = u.hugeDecode.takeIf(ctx, decompressedSize(loaded[i]) > hugeBytes, func() error { return use(batch[i], loaded[i]) })
 				}
 			}
 			return err

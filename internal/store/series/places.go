@@ -5,7 +5,7 @@ import "context"
 // places admit as many at a time as there are, in the order of asking.
 type places chan struct{}
 
-func (p places) hold(ctx context.Context, work func() error) error {
+func (p places) take(ctx context.Context, work func() error) error {
 	select {
 	case p <- struct{}{}:
 		defer func() { <-p }()
@@ -15,12 +15,12 @@ func (p places) hold(ctx context.Context, work func() error) error {
 	}
 }
 
-func (p places) holdIf(ctx context.Context, needed bool, work func() error) error {
+func (p places) takeIf(ctx context.Context, needed bool, work func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if needed {
-		return p.hold(ctx, work)
+		return p.take(ctx, work)
 	}
 	return work()
 }

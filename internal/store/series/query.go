@@ -28,7 +28,7 @@ const cursorFormat = "%d.%d.%d.%d.%d"
 func (s *Store) query(ctx context.Context, work func(context.Context) error) error {
 	timed, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	err := s.queries.hold(timed, func() error { return work(timed) })
+	err := s.queries.take(timed, func() error { return work(timed) })
 	if err != nil && timed.Err() != nil && ctx.Err() == nil {
 		return fleet.OverLimitf("the readings were not found within %v; try again, or ask for a shorter period", queryTimeout)
 	}
@@ -83,7 +83,7 @@ func (s *Store) ScanReadings(ctx context.Context, scan store.ReadingScan, yield 
 	var from position
 	for done := false; !done; {
 		// The place is given up after each page, so that a long scan keeps no other waiting.
-		err := s.scans.hold(ctx, func() (err error) {
+		err := s.scans.take(ctx, func() (err error) {
 			from, done, err = u.scanPage(ctx, all, from, yield)
 			return err
 		})

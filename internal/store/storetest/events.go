@@ -10,6 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 var eventPromises = promises{
@@ -147,7 +148,7 @@ func (f *fixture) changeEvent(change store.EventChange) event.Event {
 
 func (f *fixture) shedChange(e event.Event, devices ...fleet.DeviceNumber) store.EventChange {
 	e.Calls = append(e.Calls, event.Call{Kind: event.CallToShed, Devices: event.SetOf(roaring.BitmapOf(devices...))})
-	return store.EventChange{Event: e, Sends: []store.Submission{f.submission(shed(), devices...)}}
+	return store.EventChange{Event: e, Sends: []commandrules.Submission{f.submission(shed(), devices...)}}
 }
 
 func (f *fixture) callShed(event event.Event, devices ...fleet.DeviceNumber) (event.Event, *command.Record) {

@@ -1,10 +1,10 @@
 package storetest
 
 import (
-	"context"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,15 +19,12 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
-	"github.com/kingfleet/kingfleet/internal/store/commandtx"
+	"github.com/kingfleet/kingfleet/internal/store/table"
 )
 
 // Stores are all that a server keeps.
 type Stores struct {
-	Core interface {
-		store.Core
-		Transact(ctx context.Context, change func(commandtx.Tx) error) error
-	}
+	Core      *store.Store
 	Telemetry store.Telemetry
 }
 
@@ -45,7 +42,13 @@ func EveryField(t *testing.T, from Stores, move func() Stores) {
 	for _, name := range slices.Sorted(maps.Keys(keepers)) {
 		t.Run("Write/"+name, func(t *testing.T) { checks[name] = keepers[name](on(t, from), from, fill) })
 	}
-	for record := range recordsOf(reflect.TypeFor[store.Core](), reflect.TypeFor[store.Telemetry]()) {
+	for _, table := range store.Tables {
+		if record := table.Blank(); !table.Transient && !fill.made[reflect.TypeOf(record).Elem()] {
+			fill.fill(reflect.ValueOf(record).Elem())
+			t.Run("Write/"+table.Name, func(t *testing.T) { checks[table.Name] = keepRecord(on(t, from), table, record) })
+		}
+	}
+	for record := range recordsOf(reflect.TypeFor[*store.Store](), reflect.TypeFor[store.Telemetry]()) {
 		if !fill.made[record] && !slices.Contains(transient, record) {
 			t.Errorf("a store returns %v; add it to keepers", record)
 		}
@@ -59,19 +62,26 @@ func EveryField(t *testing.T, from Stores, move func() Stores) {
 	}
 }
 
+// keepRecord stands in for the keeper of a table that has none.
+func keepRecord(f *fixture, t *table.Layout, record any) func(*fixture, Stores) {
+	f.ok(f.store.Apply(f.ctx, t.PutAny([]any{record})))
+	q := table.Query{Where: t.Matching(table.Index{}, t.ColumnsOf(record).Of(t.Key))}
+	return func(f *fixture, s Stores) { f.equal(t.Noun, got(s.Core.Reader(f.ctx).Select(t, q))(f), []any{record}) }
+}
+
 // transient are the types that a store returns, but does not keep as they are.
 var transient = []reflect.Type{reflect.TypeFor[fleet.Lease](), reflect.TypeFor[command.Receipt]()}
 
-// recordsOf returns the structs of package fleet that the interfaces' methods return.
-func recordsOf(interfaces ...reflect.Type) map[reflect.Type]bool {
+// recordsOf returns the structs of package fleet, and those below it, that some types' methods return.
+func recordsOf(types ...reflect.Type) map[reflect.Type]bool {
 	records := make(map[reflect.Type]bool)
-	for _, methods := range interfaces {
+	for _, methods := range types {
 		for method := range methods.Methods() {
 			for t := range method.Type.Outs() {
 				for slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, t.Kind()) {
 					t = t.Elem()
 				}
-				if t.Kind() == reflect.Struct && t.PkgPath() == transient[0].PkgPath() {
+				if t.Kind() == reflect.Struct && strings.HasPrefix(t.PkgPath(), transient[0].PkgPath()) {
 					records[t] = true
 				}
 			}
@@ -105,7 +115,7 @@ var keepers = map[string]keeper{
 		records, remark := filled[[3]*command.Record](fill), filled[command.Remark](fill)
 		last := records[2]
 		insert := func(records ...*command.Record) {
-			f.ok(s.Core.Transact(f.ctx, func(tx commandtx.Tx) error {
+			f.ok(s.Core.Write(f.ctx, func(tx store.Tx) error {
 				for _, record := range records {
 					record.Seq, record.Revision = got(tx.NextSeq())(f), got(tx.NextRevision())(f)
 					f.ok(tx.Insert(record))
@@ -116,7 +126,7 @@ var keepers = map[string]keeper{
 		bare := &command.Record{Command: last.Command, Ledger: last.Ledger, IdempotencyKey: last.IdempotencyKey, Fingerprint: last.Fingerprint}
 		insert(records[0])
 		insert(records[1], bare)
-		f.ok(s.Core.Transact(f.ctx, func(tx commandtx.Tx) error {
+		f.ok(s.Core.Write(f.ctx, func(tx store.Tx) error {
 			last.Seq, last.Revision = got(tx.ByID(last.ID))(f).Seq, got(tx.NextRevision())(f)
 			f.ok(tx.Update(last))
 			return tx.SaveRemarks(last.Seq, map[fleet.DeviceNumber]command.Remark{0: remark})
@@ -141,33 +151,12 @@ var keepers = map[string]keeper{
 			f.equal("counts", got(s.Core.FlagCounts(f.ctx, []fleet.DeviceNumber{count.Device}, f.now))(f), []reading.FlagCount{count})
 		}
 	},
-	"Session": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		session := filled[store.Session](fill)
-		f.ok(s.Core.SaveSessions(f.ctx, []store.Session{session}))
-		return func(f *fixture, s Stores) {
-			f.equal("sessions", got(s.Core.Sessions(f.ctx, []fleet.DeviceNumber{session.Device}))(f), []store.Session{session})
-		}
-	},
 	"SpooledBatch": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
 		batch := filled[store.SpooledBatch](fill)
 		batch.ID = 1
 		f.ok(s.Core.AddToSpool(f.ctx, batch, 1<<20))
 		return func(f *fixture, s Stores) {
 			f.equal("batches", got(s.Core.OldestInSpool(f.ctx, batch.Unit, 1))(f), []store.SpooledBatch{batch})
-		}
-	},
-	"AllowEntry": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		entry := filled[device.AllowEntry](fill)
-		f.ok(s.Core.SaveAllowEntries(f.ctx, []device.AllowEntry{entry}))
-		return func(f *fixture, s Stores) {
-			f.equal("entry", got(s.Core.AllowEntries(f.ctx, []string{entry.ID}))(f)[entry.ID], entry)
-		}
-	},
-	"Activation": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		activation := filled[device.Activation](fill)
-		f.ok(s.Core.AddActivation(f.ctx, activation))
-		return func(f *fixture, s Stores) {
-			f.equal("activation", got(s.Core.Activation(f.ctx, activation.Code))(f), activation)
 		}
 	},
 	"People": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
@@ -228,13 +217,6 @@ var keepers = map[string]keeper{
 		return func(f *fixture, s Stores) {
 			alerts := got(s.Core.ListAlerts(f.ctx, query))(f)
 			f.equal("alerts", slices.DeleteFunc(alerts, func(a alert.Alert) bool { return a.ID != al.ID }), []alert.Alert{al})
-		}
-	},
-	"Instance": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		instance := filled[job.Instance](fill)
-		f.ok(s.Core.SaveInstance(f.ctx, instance))
-		return func(f *fixture, s Stores) {
-			f.equal("instances", got(s.Core.Instances(f.ctx, "", f.now))(f), []job.Instance{instance})
 		}
 	},
 	"Reading": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {

@@ -25,7 +25,7 @@ var unstorableText = []string{"", "nul\x00", "\xff\xfe", "'; DROP TABLE commands
 // A fixture is one test's store and clock. Its methods fail the test on any error.
 type fixture struct {
 	*testing.T
-	store store.Core
+	store *store.Store
 	ctx   context.Context
 	now   time.Time
 }

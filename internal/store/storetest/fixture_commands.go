@@ -12,6 +12,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 // A request is a broadcast from a person, until its methods say otherwise.
@@ -39,14 +40,14 @@ func (r request) emergency() request              { r.Priority = command.Emergen
 func (r request) to(target fleet.Target) request  { r.Target = target; return r }
 func (r request) fromJob() request                { r.by = access.ByJob; return r }
 
-func (f *fixture) submission(r request, audience ...fleet.DeviceNumber) store.Submission {
+func (f *fixture) submission(r request, audience ...fleet.DeviceNumber) commandrules.Submission {
 	f.Helper()
 	command, err := r.Command(access.Actor{Kind: r.by, Name: "tester"}, f.now)
 	f.ok(err)
-	return store.Submission{Command: command, Audience: roaring.BitmapOf(audience...)}
+	return commandrules.Submission{Command: command, Audience: roaring.BitmapOf(audience...)}
 }
 
-func (f *fixture) accept(s store.Submission) *command.Record {
+func (f *fixture) accept(s commandrules.Submission) *command.Record {
 	f.Helper()
 	record, err := f.store.AcceptCommand(f.ctx, s)
 	f.ok(err)

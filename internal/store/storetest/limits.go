@@ -8,6 +8,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 // brief is a shed with no return.
@@ -92,7 +93,7 @@ var limitPromises = promises{
 	"SurveyMissesNothingThatCameAfterIt": func(f *fixture) {
 		earlier := f.send(shed(), 1)
 		late := f.submission(brief(2*time.Hour).starting(f.now.Add(8*time.Hour)), 1, 2, 3)
-		late.Survey = &store.Survey{Verdict: guard.NewVerdict(), Through: earlier.Revision}
+		late.Survey = &commandrules.Survey{Verdict: guard.NewVerdict(), Through: earlier.Revision}
 		f.optOut(earlier, 1)
 		f.send(brief(5*time.Hour), 2)
 		f.wantStates(f.accept(late), states{command.Limited: {1, 2}, command.Queued: {3}})

@@ -11,6 +11,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
+	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
 // stepOf returns a step that gives a job one run, a second after its last.
@@ -106,7 +107,7 @@ var runPromises = promises{
 	"CommandsOfOneBatchAreStoredAsGiven": func(f *fixture) {
 		wide := f.submission(shed().emergency())
 		wide.Audience.AddRange(0, 100)
-		given := []store.Submission{f.submission(plain().params(`{"text":"<b>\u0000\\ \"{,}"}`), 1, 2), wide, f.submission(plain(), 3)}
+		given := []commandrules.Submission{f.submission(plain().params(`{"text":"<b>\u0000\\ \"{,}"}`), 1, 2), wide, f.submission(plain(), 3)}
 		var steps []store.Step
 		for i, name := range []string{"narrow", "wide", "single"} {
 			steps = append(steps, f.stepOf(f.addJob(name), job.RunSucceeded))

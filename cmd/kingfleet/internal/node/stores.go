@@ -17,7 +17,7 @@ type stores struct {
 	core      *store.Store
 	telemetry store.Telemetry
 	reserve   store.Reserve
-	postgres  *postgres.Store                  // nil on one machine
+	postgres  *postgres.Backend                // nil on one machine
 	snapshot  func() (*backup.Snapshot, error) // nil on PostgreSQL
 	opened    []io.Closer
 }

@@ -98,7 +98,7 @@ CREATE TABLE commands (
     ledger            bytea NOT NULL,
     rollout_progress  json,
 
-    -- commandtx.Facets, all unset once the command has finished.
+    -- command.Facets, all unset once the command has finished.
     due_ns            bigint,
     live_timed        boolean NOT NULL,
     live_shed         boolean NOT NULL,

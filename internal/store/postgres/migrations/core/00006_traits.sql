@@ -5,7 +5,7 @@
 ALTER TABLE commands
     DROP live_shed,
     ADD sweep json,
-    ADD trait text NOT NULL DEFAULT '', -- commandtx.IndexedTrait
+    ADD trait text NOT NULL DEFAULT '', -- command.Record.IndexedTrait
     ADD place_ns bigint;
 UPDATE commands
 SET trait = CASE name WHEN 'shed' THEN 'curtails' ELSE 'lasting' END, place_ns = greatest(created_ns, starts_ns, ends_ns)
