@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/ring"
@@ -28,14 +29,9 @@ func (s Solo) Run(ctx context.Context) error {
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("claim the slots: %w", err)
 	}
-	for ctx.Err() == nil {
-		changed := s.Slots.Changed()
+	for range background.Rounds(ctx, PollInterval, s.Slots.Changed) {
 		if s.Slots.Holdings().Count() < fleet.SlotCount {
 			return errors.New("another node has taken over this database; to share it, give every node --zookeeper")
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
 		}
 	}
 	return nil

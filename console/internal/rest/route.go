@@ -37,7 +37,10 @@ type Option = func(*Route)
 // Status is that of the route's success, in place of 200.
 func Status(code int) Option { return func(r *Route) { r.DefaultStatus = code } }
 
-var Created, Accepted = Status(http.StatusCreated), Status(http.StatusAccepted)
+var (
+	Created  = Status(http.StatusCreated)
+	Accepted = Status(http.StatusAccepted)
+)
 
 // Limited says whether the route's requests take turns, as those of a GET do unless it says otherwise.
 func Limited(limited bool) Option { return func(r *Route) { r.limited = limited } }

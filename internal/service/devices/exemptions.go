@@ -78,7 +78,7 @@ func (s *Service) hasten(ctx context.Context, home device.Home) (done func()) {
 			// The write that is waiting does the whole job, and reports any failure.
 			device, err := s.store.AmendDevice(store.Unaudited(ctx), number, s.Now(), func(device *device.Device) error {
 				if device.Deleted || device.Exempt || device.Home() != home {
-					return store.ErrStale
+					return store.ErrStale // so that nothing is written
 				}
 				device.Exempt = true
 				return nil
