@@ -8,7 +8,9 @@ import (
 	"sync/atomic"
 
 	"github.com/kingfleet/kingfleet/internal/cluster"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -45,3 +47,23 @@ func (d *Disk) Shortage() error {
 
 // Full reports whether not even a command can be stored.
 func (d *Disk) Full() bool { return d.full.Load() }
+
+// SparingTelemetry refuses the writes of bulk data that would eat into the reserve.
+type SparingTelemetry struct {
+	store.Telemetry
+	Reserve store.Reserve
+}
+
+func (s SparingTelemetry) AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readings []reading.Reading) error {
+	if err := s.Reserve.RoomForReadings(unit); err != nil {
+		return err
+	}
+	return s.Telemetry.AppendReadings(ctx, unit, readings)
+}
+
+func (s SparingTelemetry) SaveRollups(ctx context.Context, batch store.RollupBatch) error {
+	if err := s.Reserve.Room(); err != nil {
+		return err
+	}
+	return s.Telemetry.SaveRollups(ctx, batch)
+}

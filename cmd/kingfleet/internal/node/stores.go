@@ -7,6 +7,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/cluster/failover"
 	"github.com/kingfleet/kingfleet/internal/service/backup"
+	"github.com/kingfleet/kingfleet/internal/service/nodes"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/internal/store/postgres"
@@ -33,7 +34,7 @@ func (s *stores) open(ctx context.Context, config *Config, after *failover.Loss)
 	}
 	_ = s.reserve.Keep(ctx) // before anything can use up its room; the disk's upkeep tells of a failure
 	s.core.Spare(s.reserve)
-	s.telemetry = sparingTelemetry{s.telemetry, s.reserve}
+	s.telemetry = nodes.SparingTelemetry{Telemetry: s.telemetry, Reserve: s.reserve}
 	return nil
 }
 
