@@ -33,7 +33,7 @@ func TestFlagWinsOverVariableAndVariableOverFile(t *testing.T) {
 	t.Setenv("KINGFLEET_NODE_NAME", "variable")
 	t.Setenv("KINGFLEET_PEER", "")
 	c, err := parseServe(t, "data_dir: file\nnode_name: file\npeer: file\nhttp:\nmqtt: ''\n", "--data-dir", "flag")
-	got := []string{c.DataDir, c.Cluster.NodeName, c.Cluster.Peer, c.HTTP, c.MQTT}
+	got := []string{c.Node.DataDir, c.Node.Cluster.Name, c.Node.Cluster.Peer, c.Node.HTTP, c.Node.MQTT}
 	if want := []string{"flag", "variable", "file", "127.0.0.1:8080", ""}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q and error %v, want %q", got, err, want)
 	}
@@ -59,7 +59,7 @@ script_secret:
 		"two documents": "---\n" + strings.Replace(clean, "zookeeper:", "---\nzookeeper:", 1) + "---\n",
 	} {
 		c, err := parseServe(t, file)
-		got := []any{c.AdminToken, c.ResendAfter, c.Transports.AllowPlaintext, c.Scheduler.AllowNetwork, c.Cluster.Zookeeper, c.Cluster.UnitDatabase, c.Scheduler.ScriptSecret}
+		got := []any{c.Node.AdminToken, c.Node.ResendAfter, c.Node.Transports.AllowPlaintext, c.Scheduler.AllowNetwork, c.Node.Cluster.ZooKeeper, c.Node.UnitDatabases, c.Scheduler.ScriptSecret}
 		want := []any{
 			"0123", 90 * time.Second, true,
 			[]netip.Prefix{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("192.168.0.0/16")}, "a:2181,b:2181",

@@ -42,9 +42,10 @@ func (c *demoCommand) settings() (node.Config, error) {
 	if err := kong.ApplyDefaults(&serve); err != nil {
 		return node.Config{}, err
 	}
-	serve.DataDir, serve.HTTP, serve.MQTT = c.DataDir, c.HTTP, c.MQTT
-	serve.Cluster = clusterFlags{}
-	serve.Transports = transportFlags{AllowPlaintext: c.AllowPlaintext, ReportInterval: serve.Transports.ReportInterval, ActivationTTL: serve.Transports.ActivationTTL}
+	n := &serve.Node
+	n.DataDir, n.HTTP, n.MQTT = c.DataDir, c.HTTP, c.MQTT
+	n.Postgres, n.UnitDatabases, n.Cluster = "", nil, node.ClusterConfig{}
+	n.Transports = node.Transports{AllowPlaintext: c.AllowPlaintext, ReportInterval: n.Transports.ReportInterval, ActivationTTL: n.Transports.ActivationTTL}
 	jobs := &serve.Scheduler
 	jobs.AlertWebhook, jobs.AlertWebhookSecret, jobs.ScriptDatabase, jobs.ScriptSecret = "", "", nil, nil
 	return serve.config(), nil

@@ -40,7 +40,7 @@ func TestEveryServeCommandInTheManualIsValid(t *testing.T) {
 			parsed, err := newParser(t.Context()).Parse(strings.Fields(line[1]))
 			if err == nil {
 				config := parsed.Selected().Target.Addr().Interface().(*serveCommand).config()
-				err = config.Validate()
+				err = config.FirstFault()
 			}
 			if err != nil {
 				t.Errorf("%s has %s: %v", path, line[1], err)

@@ -14,7 +14,7 @@ import (
 // Check finds what it can of the faults that would keep a server from starting. It
 // takes no address, opens no store and calls no other machine, so one may be running.
 func (c *Config) Check() error {
-	if err := c.Validate(); err != nil {
+	if err := c.FirstFault(); err != nil {
 		return err
 	}
 	return errors.Join(c.checkAddresses(), c.checkCertificate(), c.checkStores(), c.checkZooKeeper(), c.Scheduler.Check(c.Log))

@@ -15,51 +15,52 @@ import (
 	"github.com/kingfleet/kingfleet/scheduler"
 )
 
-// Config describes one server. Package main has the defaults.
+// Config describes one server. Its tags make each setting a flag of serve.
 type Config struct {
-	HTTP, MQTT string // addresses to listen on
+	DataDir    string     `env:"KINGFLEET_DATA_DIR" default:"./data" help:"Where a single machine keeps its state."`
+	HTTP       string     `env:"KINGFLEET_HTTP" default:"127.0.0.1:8080" help:"The address of the API, and of devices over HTTP and WebSocket."`
+	MQTT       string     `env:"KINGFLEET_MQTT" default:"127.0.0.1:1883" help:"The address for MQTT without TLS. Empty turns it off."`
+	AdminToken string     `env:"KINGFLEET_ADMIN_TOKEN" placeholder:"TOKEN" help:"Sets the administrator's token. Without it, the first run prints one."`
+	LogLevel   slog.Level `env:"KINGFLEET_LOG_LEVEL" default:"info" help:"debug, info, warn or error."`
+	LogFormat  string     `env:"KINGFLEET_LOG_FORMAT" enum:"text,json" default:"text" help:"text or json."`
 
-	// State is in PostgreSQL if Postgres is set, and in DataDir if not.
-	DataDir  string
-	Postgres string
-	// UnitDatabases places some scale units' readings in databases of their own.
-	UnitDatabases map[fleet.ScaleUnit]string
+	ScaleUnitSize    int           `env:"KINGFLEET_SCALE_UNIT_SIZE" default:"50000" help:"Devices whose readings are kept together."`
+	CommandRetention time.Duration `env:"KINGFLEET_COMMAND_RETENTION" default:"2160h" help:"How long finished commands are kept."`
+	AuditRetention   time.Duration `env:"KINGFLEET_AUDIT_RETENTION" default:"17520h" help:"How long the audit log is kept."`
+	ReadingRetention time.Duration `env:"KINGFLEET_READING_RETENTION" default:"2160h" help:"How long readings are kept."`
+	RollupWindow     time.Duration `env:"KINGFLEET_ROLLUP_WINDOW" default:"15m" help:"The span of one rollup."`
+	ResendAfter      time.Duration `env:"KINGFLEET_RESEND_AFTER" default:"20s" help:"How long a command waits for its PUBACK before it is sent again."`
 
-	// AdminToken replaces the administrator's token, if it is set.
-	AdminToken string
+	Transports Transports `embed:"" group:"TLS and provisioning"`
 
-	Transports Transports
-	Cluster    ClusterConfig
-	Scheduler  scheduler.Settings
-	Limits     guard.Limits
-	Events     demand.Limits
+	Postgres      string                     `env:"KINGFLEET_POSTGRES" placeholder:"URL" help:"Keep state in this PostgreSQL database." group:"Cluster"`
+	UnitDatabases map[fleet.ScaleUnit]string `name:"unit-database" env:"KINGFLEET_UNIT_DATABASE" placeholder:"UNIT=URL" help:"Keep a scale unit's readings in a database of its own." group:"Cluster"`
+	Cluster       ClusterConfig              `embed:"" group:"Cluster"`
 
-	ScaleUnitSize    int
-	CommandRetention time.Duration
-	AuditRetention   time.Duration
-	ReadingRetention time.Duration
-	RollupWindow     time.Duration
-	ResendAfter      time.Duration
-
-	Log *slog.Logger
+	// These are other packages' types, which serve makes of its flags.
+	Scheduler scheduler.Settings `kong:"-"`
+	Limits    guard.Limits       `kong:"-"`
+	Events    demand.Limits      `kong:"-"`
+	Log       *slog.Logger       `kong:"-"`
 }
 
 // ClusterConfig says how a node finds the others. ZooKeeper without PostgreSQL
 // makes no cluster; it serves namespaces only.
 type ClusterConfig struct {
-	ZooKeeper      string
-	ZooKeeperAuth  string
-	SessionTimeout time.Duration
-	Name           string
-	Peer           string // the address to listen on for relayed devices
-	PeerAdvertised string // the address that other nodes dial, if it differs
-	NewSettings    bool   // lets the node join others whose sharedSettings differ
+	ZooKeeper      string        `name:"zookeeper" env:"KINGFLEET_ZOOKEEPER" placeholder:"HOST:PORT,...[/CHROOT]" help:"Find services here and, with --postgres, the other nodes."`
+	ZooKeeperAuth  string        `name:"zookeeper-auth" env:"KINGFLEET_ZOOKEEPER_AUTH" placeholder:"USER:PASSWORD" help:"Digest credentials for ZooKeeper."`
+	SessionTimeout time.Duration `env:"KINGFLEET_SESSION_TIMEOUT" default:"6s" help:"How long a silent node keeps its slots."`
+	Name           string        `name:"node-name" env:"KINGFLEET_NODE_NAME" placeholder:"NAME" help:"This node's name, unique in its cluster."`
+	Peer           string        `env:"KINGFLEET_PEER" placeholder:"ADDR" help:"The address for devices that other nodes relay."`
+	PeerAdvertised string        `env:"KINGFLEET_PEER_ADVERTISED" placeholder:"ADDR" help:"The address that other nodes dial, if it is not --peer."`
+	NewSettings    bool          `env:"KINGFLEET_NEW_SETTINGS" help:"Join though the other nodes' settings differ, in order to change them."`
 }
 
 func (c *Config) clustered() bool { return c.Postgres != "" && c.Cluster.ZooKeeper != "" }
 
-// Validate reports the first setting that cannot work, by the name of its flag.
-func (c *Config) Validate() error {
+// FirstFault reports the first setting that cannot work, by the name of its flag.
+// Were it named Validate, kong would call it before serve has filled in the rest.
+func (c *Config) FirstFault() error {
 	for flag, value := range map[string]time.Duration{
 		"--command-retention": c.CommandRetention,
 		"--audit-retention":   c.AuditRetention,

@@ -53,7 +53,7 @@ type Node struct {
 // Open takes the node's addresses, opens its store and loads the fleet. It waits for a
 // standby to be promoted, for room on a full disk, and for a dump that is in an upgrade's way. Call Run next.
 func Open(ctx context.Context, config Config) (*Node, error) {
-	if err := cmp.Or(config.Validate(), checkOpenFileLimit()); err != nil {
+	if err := cmp.Or(config.FirstFault(), checkOpenFileLimit()); err != nil {
 		return nil, err
 	}
 	return openPatiently(ctx, config, nil)

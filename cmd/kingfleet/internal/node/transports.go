@@ -15,21 +15,14 @@ import (
 
 // Transports say how devices reach a node, and what they are told when they enroll themselves.
 type Transports struct {
-	// With a certificate, the HTTP listener speaks TLS, and MQTTS may be set.
-	TLSCert, TLSKey string
-	MQTTS           string
-
-	// AllowPlaintext lets a listener without TLS take an address off loopback.
-	AllowPlaintext bool
-
-	// MQTTAdvertised is where a relayed device can reach this very node.
-	MQTTAdvertised string
-
-	// Endpoints replace, by name, the URLs that are worked out from the listeners. An empty one is left out.
-	Endpoints map[string]string
-
-	ReportInterval time.Duration
-	ActivationTTL  time.Duration
+	TLSCert        string            `name:"tls-cert" env:"KINGFLEET_TLS_CERT" placeholder:"FILE" help:"A PEM certificate chain, reloaded when it changes. With it, --http speaks HTTPS."`
+	TLSKey         string            `name:"tls-key" env:"KINGFLEET_TLS_KEY" placeholder:"FILE" help:"The certificate's PEM key."`
+	MQTTS          string            `name:"mqtts" env:"KINGFLEET_MQTTS" placeholder:"ADDR" help:"The address for MQTT over TLS."`
+	AllowPlaintext bool              `env:"KINGFLEET_ALLOW_PLAINTEXT" help:"Let --http, --mqtt and --peer listen off loopback without TLS."`
+	MQTTAdvertised string            `name:"mqtt-advertised" env:"KINGFLEET_MQTT_ADVERTISED" placeholder:"HOST:PORT" help:"Where devices reach this very node. A relayed device is told to go there."`
+	Endpoints      map[string]string `name:"endpoint" env:"KINGFLEET_ENDPOINT" placeholder:"NAME=URL" help:"What provisioned devices are told for mqtt, mqtts, websocket or http, as behind a load balancer."`
+	ReportInterval time.Duration     `env:"KINGFLEET_REPORT_INTERVAL" default:"10m" help:"How often provisioned devices are told to report."`
+	ActivationTTL  time.Duration     `name:"activation-ttl" env:"KINGFLEET_ACTIVATION_TTL" default:"15m" help:"How long an activation code waits to be entered."`
 }
 
 func endpointFields(e *broker.Endpoints) map[string]*string {
@@ -81,7 +74,7 @@ func (c *Config) checkPlaintext() error {
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
-// endpoints returns the addresses for a device that reached the HTTP listener by host.
+// endpoints returns the addresses for a device that reached the HTTP listener by host. One that is set empty is left out.
 func (n *Node) endpoints(host string) broker.Endpoints {
 	e := n.endpointsOfListeners(host)
 	for name, endpoint := range n.config.Transports.Endpoints {
