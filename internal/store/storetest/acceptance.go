@@ -57,8 +57,7 @@ var acceptancePromises = promises{
 			}
 			return err
 		})...))
-		first, err := f.store.CommandByIdempotencyKey(f.ctx, "key")
-		f.ok(err)
+		first := must(f.store.CommandByIdempotencyKey(f.ctx, "key"))(f)
 		f.equal("ids", slices.Compact(ids), []string{first.ID})
 		f.equal("commands", seqsOf(f.list(store.CommandQuery{Limit: 10})...), seqsOf(first))
 

@@ -14,8 +14,7 @@ import (
 func (f *fixture) wantAlerts(query store.AlertQuery, want ...string) []alert.Alert {
 	f.Helper()
 	query.Limit = 100
-	alerts, err := f.store.ListAlerts(f.ctx, query)
-	f.ok(err)
+	alerts := must(f.store.ListAlerts(f.ctx, query))(f)
 	var got []string
 	for _, alert := range alerts {
 		got = append(got, fmt.Sprint(alert.Job, " ", alert.Kind, " ", alert.Count))
@@ -26,8 +25,7 @@ func (f *fixture) wantAlerts(query store.AlertQuery, want ...string) []alert.Ale
 
 func (f *fixture) alertsToPost(count int) []alert.Alert {
 	f.Helper()
-	alerts, err := f.store.AlertsToPost(f.ctx, f.now, 100)
-	f.ok(err)
+	alerts := must(f.store.AlertsToPost(f.ctx, f.now, 100))(f)
 	f.equal("alerts to post", len(alerts), count)
 	return alerts
 }

@@ -15,9 +15,7 @@ var brokerPromises = promises{
 		latest := []store.Session{{Device: 1, State: []byte{0, 0xff}}}
 		f.ok(f.store.SaveSessions(f.ctx, latest))
 		f.ok(f.store.EraseTraces(f.ctx, roaring.BitmapOf(2)))
-		sessions, err := f.store.Sessions(f.ctx, numbers{1, 2, 3})
-		f.ok(err)
-		f.equal("sessions", sessions, latest)
+		f.equal("sessions", must(f.store.Sessions(f.ctx, numbers{1, 2, 3}))(f), latest)
 	},
 
 	"SpoolIsBoundedInBytesAndGivesEachUnitsOldestFirst": func(f *fixture) {
@@ -28,8 +26,7 @@ var brokerPromises = promises{
 		f.equal("refused as full", errors.Is(add(3, "x"), store.ErrSpoolFull), true)
 
 		for _, want := range []string{"aabb", "cc", ""} {
-			batches, err := f.store.OldestInSpool(f.ctx, 1, 3)
-			f.ok(err)
+			batches := must(f.store.OldestInSpool(f.ctx, 1, 3))(f)
 			var ids []int64
 			var data []byte
 			for _, batch := range batches {
@@ -39,8 +36,6 @@ var brokerPromises = promises{
 			f.ok(errors.Join(f.store.RemoveFromSpool(f.ctx, 1, ids), f.store.RemoveFromSpool(f.ctx, 1, ids)))
 		}
 		f.ok(add(3, "xxxxxx"))
-		sizes, err := f.store.SpoolSizes(f.ctx)
-		f.ok(err)
-		f.equal("sizes", sizes, map[fleet.ScaleUnit]int64{2: 4, 3: 6})
+		f.equal("sizes", must(f.store.SpoolSizes(f.ctx))(f), map[fleet.ScaleUnit]int64{2: 4, 3: 6})
 	},
 }

@@ -25,7 +25,7 @@ func Core(t *testing.T, open func(t *testing.T) *store.Store) {
 		for _, name := range slices.Sorted(maps.Keys(topic)) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				topic[name](&fixture{T: t, store: open(t), ctx: t.Context(), now: openingTime})
+				topic[name](&fixture{checker: checker{t}, store: open(t), ctx: t.Context(), now: openingTime})
 			})
 		}
 	}

@@ -105,9 +105,7 @@ var devicePromises = promises{
 		f.ok(f.store.SavePresence(f.ctx, "a", roaring.New(), []device.TraceEvent{{Device: 0, At: f.now}, {Device: 1, At: f.now}}))
 		f.ok(f.store.EraseTraces(f.ctx, roaring.BitmapOf(0, 7)))
 		for device := range fleet.DeviceNumber(2) {
-			trace, err := f.store.Trace(f.ctx, device)
-			f.ok(err)
-			f.equal("events", len(trace), int(device))
+			f.equal("events", len(must(f.store.Trace(f.ctx, device))(f)), int(device))
 		}
 	},
 
@@ -138,8 +136,7 @@ var devicePromises = promises{
 // newDevices numbers some devices, and stores none.
 func (f *fixture) newDevices(count int) []device.Device {
 	f.Helper()
-	first, err := f.store.ReserveNumbers(f.ctx, count)
-	f.ok(err)
+	first := must(f.store.ReserveNumbers(f.ctx, count))(f)
 	devices := make([]device.Device, count)
 	for i := range devices {
 		number := first + fleet.DeviceNumber(i)

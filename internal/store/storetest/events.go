@@ -71,9 +71,7 @@ var eventPromises = promises{
 		_, err := f.store.CreateEvent(f.ctx, event.Event{IdempotencyKey: "key", Fingerprint: "another"}, nil)
 		f.refused(err, fleet.ErrConflict)
 
-		found, err := f.store.EventByIdempotencyKey(f.ctx, "key")
-		f.ok(err)
-		f.equal("found", found, first)
+		f.equal("found", must(f.store.EventByIdempotencyKey(f.ctx, "key"))(f), first)
 		_, err = f.store.EventByIdempotencyKey(f.ctx, "unused")
 		f.refused(err, fleet.ErrNotFound)
 	},
@@ -90,9 +88,7 @@ var eventPromises = promises{
 			{Open: true, Before: third.ID}:   {first},
 			{CreatedAfter: second.CreatedAt}: {third},
 		} {
-			got, err := f.store.ListEvents(f.ctx, query)
-			f.ok(err)
-			f.equal(fmt.Sprintf("%+v", query), got, want)
+			f.equal(fmt.Sprintf("%+v", query), must(f.store.ListEvents(f.ctx, query))(f), want)
 		}
 	},
 
@@ -104,9 +100,7 @@ var eventPromises = promises{
 		}
 		report := event.EventReport{EventID: e.ID, AsOf: f.now, Reduction: event.Reduction{DeliveredKW: new(12.5)}}
 		f.changeEvent(store.EventChange{Event: e, Report: &report})
-		got, err := f.store.EventReport(f.ctx, e.ID)
-		f.ok(err)
-		f.equal("report", got, report)
+		f.equal("report", must(f.store.EventReport(f.ctx, e.ID))(f), report)
 	},
 
 	"OnlyAnEmergencyPassesTheLimitOnOpenEvents": func(f *fixture) {
@@ -117,8 +111,7 @@ var eventPromises = promises{
 		_, err := f.store.CreateEvent(f.ctx, event, nil)
 		f.refused(err, fleet.ErrOverLimit)
 		event.Priority = command.Emergency
-		_, err = f.store.CreateEvent(f.ctx, event, nil)
-		f.ok(err)
+		must(f.store.CreateEvent(f.ctx, event, nil))(f)
 	},
 }
 
@@ -134,16 +127,12 @@ func (f *fixture) createEvent(idempotencyKey string) event.Event {
 
 func (f *fixture) storedEvent(id string) event.Event {
 	f.Helper()
-	event, err := f.store.Event(f.ctx, id)
-	f.ok(err)
-	return event
+	return must(f.store.Event(f.ctx, id))(f)
 }
 
 func (f *fixture) changeEvent(change store.EventChange) event.Event {
 	f.Helper()
-	event, err := f.store.ChangeEvent(f.ctx, change, f.now)
-	f.ok(err)
-	return event
+	return must(f.store.ChangeEvent(f.ctx, change, f.now))(f)
 }
 
 func (f *fixture) shedChange(e event.Event, devices ...fleet.DeviceNumber) store.EventChange {
@@ -154,7 +143,5 @@ func (f *fixture) shedChange(e event.Event, devices ...fleet.DeviceNumber) store
 func (f *fixture) callShed(event event.Event, devices ...fleet.DeviceNumber) (event.Event, *command.Record) {
 	f.Helper()
 	event = f.changeEvent(f.shedChange(event, devices...))
-	command, err := f.store.Command(f.ctx, event.Calls[len(event.Calls)-1].CommandID)
-	f.ok(err)
-	return event, command
+	return event, must(f.store.Command(f.ctx, event.Calls[len(event.Calls)-1].CommandID))(f)
 }

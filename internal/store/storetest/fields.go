@@ -35,7 +35,7 @@ type keeper func(f *fixture, s Stores, fill *filler) (check func(f *fixture, s S
 // so too the stores to which move then takes their data.
 func EveryField(t *testing.T, from Stores, move func() Stores) {
 	on := func(t *testing.T, s Stores) *fixture {
-		return &fixture{T: t, store: s.Core, ctx: t.Context(), now: openingTime}
+		return &fixture{checker: checker{t}, store: s.Core, ctx: t.Context(), now: openingTime}
 	}
 	fill := &filler{made: make(map[reflect.Type]bool)}
 	checks := make(map[string]func(*fixture, Stores))
@@ -66,7 +66,7 @@ func EveryField(t *testing.T, from Stores, move func() Stores) {
 func keepRecord(f *fixture, t *table.Layout, record any) func(*fixture, Stores) {
 	f.ok(f.store.Apply(f.ctx, t.PutAny([]any{record})))
 	q := table.Query{Where: t.Matching(table.Index{}, t.ColumnsOf(record).Of(t.Key))}
-	return func(f *fixture, s Stores) { f.equal(t.Noun, got(s.Core.Reader(f.ctx).Select(t, q))(f), []any{record}) }
+	return func(f *fixture, s Stores) { f.equal(t.Noun, must(s.Core.Reader(f.ctx).Select(t, q))(f), []any{record}) }
 }
 
 // transient are the types that a store returns, but does not keep as they are.
@@ -90,24 +90,15 @@ func recordsOf(types ...reflect.Type) map[reflect.Type]bool {
 	return records
 }
 
-// got fails the test on an error, as in got(s.User(ctx, name))(f).
-func got[T any](value T, err error) func(*fixture) T {
-	return func(f *fixture) T {
-		f.Helper()
-		f.ok(err)
-		return value
-	}
-}
-
 // A keeper overwrites only the fields that the store assigns, or that would hide the record.
 var keepers = map[string]keeper{
 	"Device": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
 		dev := filled[device.Device](fill)
-		dev.Number, dev.ScaleUnit, dev.Revision = got(s.Core.ReserveNumbers(f.ctx, 2))(f), 1, 1
+		dev.Number, dev.ScaleUnit, dev.Revision = must(s.Core.ReserveNumbers(f.ctx, 2))(f), 1, 1
 		imported := filled[device.Device](fill)
 		imported.Number, imported.ScaleUnit, imported.Revision = dev.Number+1, 1, 2
 		f.ok(s.Core.SaveDevices(f.ctx, 0, []device.Device{dev}, f.now))
-		f.ok(s.Core.PublishImport(f.ctx, 1, got(s.Core.StageImport(f.ctx, []device.Device{imported}, f.now, func(int) {}))(f), f.now))
+		f.ok(s.Core.PublishImport(f.ctx, 1, must(s.Core.StageImport(f.ctx, []device.Device{imported}, f.now, func(int) {}))(f), f.now))
 		return func(f *fixture, _ Stores) { f.wantDevices(0, []device.Device{dev, imported}) }
 	},
 	"Command": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
@@ -117,7 +108,7 @@ var keepers = map[string]keeper{
 		insert := func(records ...*command.Record) {
 			f.ok(s.Core.Write(f.ctx, func(tx store.Tx) error {
 				for _, record := range records {
-					record.Seq, record.Revision = got(tx.NextSeq())(f), got(tx.NextRevision())(f)
+					record.Seq, record.Revision = must(tx.NextSeq())(f), must(tx.NextRevision())(f)
 					f.ok(tx.Insert(record))
 				}
 				return nil
@@ -127,7 +118,7 @@ var keepers = map[string]keeper{
 		insert(records[0])
 		insert(records[1], bare)
 		f.ok(s.Core.Write(f.ctx, func(tx store.Tx) error {
-			last.Seq, last.Revision = got(tx.ByID(last.ID))(f).Seq, got(tx.NextRevision())(f)
+			last.Seq, last.Revision = must(tx.ByID(last.ID))(f).Seq, must(tx.NextRevision())(f)
 			f.ok(tx.Update(last))
 			return tx.SaveRemarks(last.Seq, map[fleet.DeviceNumber]command.Remark{0: remark})
 		}))
@@ -148,7 +139,7 @@ var keepers = map[string]keeper{
 		count.LastAt = count.LastAt.Truncate(time.Millisecond) // as the broker counts
 		f.ok(s.Core.AddFlags(f.ctx, []reading.FlagCount{count}))
 		return func(f *fixture, s Stores) {
-			f.equal("counts", got(s.Core.FlagCounts(f.ctx, []fleet.DeviceNumber{count.Device}, f.now))(f), []reading.FlagCount{count})
+			f.equal("counts", must(s.Core.FlagCounts(f.ctx, []fleet.DeviceNumber{count.Device}, f.now))(f), []reading.FlagCount{count})
 		}
 	},
 	"SpooledBatch": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
@@ -156,7 +147,7 @@ var keepers = map[string]keeper{
 		batch.ID = 1
 		f.ok(s.Core.AddToSpool(f.ctx, batch, 1<<20))
 		return func(f *fixture, s Stores) {
-			f.equal("batches", got(s.Core.OldestInSpool(f.ctx, batch.Unit, 1))(f), []store.SpooledBatch{batch})
+			f.equal("batches", must(s.Core.OldestInSpool(f.ctx, batch.Unit, 1))(f), []store.SpooledBatch{batch})
 		}
 	},
 	"People": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
@@ -164,8 +155,8 @@ var keepers = map[string]keeper{
 		user.Version = 1
 		f.ok(s.Core.ChangePeople(f.ctx, store.PeopleChange{User: &user, Issue: []access.Credential{credential}}))
 		return func(f *fixture, s Stores) {
-			f.equal("user", got(s.Core.User(f.ctx, user.Name))(f), user)
-			f.equal("credential", got(s.Core.Credential(f.ctx, credential.ID))(f), credential)
+			f.equal("user", must(s.Core.User(f.ctx, user.Name))(f), user)
+			f.equal("credential", must(s.Core.Credential(f.ctx, credential.ID))(f), credential)
 		}
 	},
 	"AuditEntry": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
@@ -175,19 +166,19 @@ var keepers = map[string]keeper{
 		entry.Details = store.AuditOf(audited).Entry().Details
 		f.ok(s.Core.WriteAudit(audited))
 		query := store.AuditQuery{User: entry.User, Limit: 1}
-		entry.Seq, entry.At = 1, got(s.Core.ListAudit(f.ctx, query))(f)[0].At
+		entry.Seq, entry.At = 1, must(s.Core.ListAudit(f.ctx, query))(f)[0].At
 		return func(f *fixture, s Stores) {
-			f.equal("entries", got(s.Core.ListAudit(f.ctx, query))(f), []access.AuditEntry{entry})
+			f.equal("entries", must(s.Core.ListAudit(f.ctx, query))(f), []access.AuditEntry{entry})
 		}
 	},
 	"Event": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
 		event, report := filled[event.Event](fill), filled[event.EventReport](fill)
-		created := got(s.Core.CreateEvent(f.ctx, event, nil))(f)
+		created := must(s.Core.CreateEvent(f.ctx, event, nil))(f)
 		event.ID, report.EventID = created.ID, created.ID
-		event.Version = got(s.Core.ChangeEvent(f.ctx, store.EventChange{Event: created, Report: &report}, f.now))(f).Version
+		event.Version = must(s.Core.ChangeEvent(f.ctx, store.EventChange{Event: created, Report: &report}, f.now))(f).Version
 		return func(f *fixture, s Stores) {
-			f.equal("event", got(s.Core.Event(f.ctx, event.ID))(f), event)
-			f.equal("report", got(s.Core.EventReport(f.ctx, event.ID))(f), report)
+			f.equal("event", must(s.Core.Event(f.ctx, event.ID))(f), event)
+			f.equal("report", must(s.Core.EventReport(f.ctx, event.ID))(f), report)
 		}
 	},
 	"Job": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
@@ -200,22 +191,22 @@ var keepers = map[string]keeper{
 		f.ok(s.Core.RequestRun(f.ctx, request))
 		filled[job.JobSwitch](fill) // the store makes it, from these
 		by := filled[access.Actor](fill)
-		got(s.Core.TurnJobSwitch(f.ctx, true, by, f.now))(f)
-		turned := got(s.Core.TurnJobSwitch(f.ctx, false, by, f.now.Add(time.Second)))(f)
+		must(s.Core.TurnJobSwitch(f.ctx, true, by, f.now))(f)
+		turned := must(s.Core.TurnJobSwitch(f.ctx, false, by, f.now.Add(time.Second)))(f)
 		return func(f *fixture, s Stores) {
 			f.equal("job", f.storedJob(j.ID).Job, j)
-			f.equal("versions", got(s.Core.JobVersions(f.ctx, j.ID, 0, 1))(f), []job.JobVersion{j.JobVersion})
-			f.equal("run", got(s.Core.Run(f.ctx, run.ID))(f), run)
+			f.equal("versions", must(s.Core.JobVersions(f.ctx, j.ID, 0, 1))(f), []job.JobVersion{j.JobVersion})
+			f.equal("run", must(s.Core.Run(f.ctx, run.ID))(f), run)
 			f.equal("requests", f.jobNews(0).Requests, []job.RunRequest{request})
-			f.equal("switch", got(s.Core.JobSwitch(f.ctx))(f), turned)
+			f.equal("switch", must(s.Core.JobSwitch(f.ctx))(f), turned)
 		}
 	},
 	"Alert": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
 		al, query := filled[alert.Alert](fill), store.AlertQuery{Limit: 100}
 		f.ok(s.Core.RaiseAlert(f.ctx, al))
-		al.ID = got(s.Core.ListAlerts(f.ctx, query))(f)[0].ID
+		al.ID = must(s.Core.ListAlerts(f.ctx, query))(f)[0].ID
 		return func(f *fixture, s Stores) {
-			alerts := got(s.Core.ListAlerts(f.ctx, query))(f)
+			alerts := must(s.Core.ListAlerts(f.ctx, query))(f)
 			f.equal("alerts", slices.DeleteFunc(alerts, func(a alert.Alert) bool { return a.ID != al.ID }), []alert.Alert{al})
 		}
 	},
@@ -229,7 +220,7 @@ var keepers = map[string]keeper{
 		f.ok(s.Telemetry.AppendReadings(f.ctx, 0, readings[1:]))
 		return func(f *fixture, s Stores) {
 			for _, reading := range readings {
-				f.equal("reading", got(s.Telemetry.LatestReading(f.ctx, 0, reading.Device))(f), reading)
+				f.equal("reading", must(s.Telemetry.LatestReading(f.ctx, 0, reading.Device))(f), reading)
 			}
 		}
 	},
@@ -237,8 +228,8 @@ var keepers = map[string]keeper{
 		rollup, part := filled[reading.Rollup](fill), filled[store.RollupPart](fill)
 		f.ok(s.Telemetry.SaveRollups(f.ctx, store.RollupBatch{Rollups: []reading.Rollup{rollup}, Parts: []store.RollupPart{part}}))
 		return func(f *fixture, s Stores) {
-			f.equal("rollups", got(s.Telemetry.Rollups(f.ctx, store.RollupQuery{Scope: rollup.Scope, Name: rollup.Name}))(f), []reading.Rollup{rollup})
-			f.equal("parts", got(s.Telemetry.RollupParts(f.ctx, part.Start))(f), []store.RollupPart{part})
+			f.equal("rollups", must(s.Telemetry.Rollups(f.ctx, store.RollupQuery{Scope: rollup.Scope, Name: rollup.Name}))(f), []reading.Rollup{rollup})
+			f.equal("parts", must(s.Telemetry.RollupParts(f.ctx, part.Start))(f), []store.RollupPart{part})
 		}
 	},
 }

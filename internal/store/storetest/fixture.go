@@ -24,7 +24,7 @@ var unstorableText = []string{"", "nul\x00", "\xff\xfe", "'; DROP TABLE commands
 
 // A fixture is one test's store and clock. Its methods fail the test on any error.
 type fixture struct {
-	*testing.T
+	checker
 	store *store.Store
 	ctx   context.Context
 	now   time.Time
@@ -32,21 +32,24 @@ type fixture struct {
 
 func (f *fixture) wait(d time.Duration) { f.now = f.now.Add(d) }
 
-func (f *fixture) ok(err error) {
+// A checker fails its test at the first thing that is wrong.
+type checker struct{ testing.TB }
+
+func (f checker) ok(err error) {
 	f.Helper()
 	if err != nil {
 		f.Fatal(err)
 	}
 }
 
-func (f *fixture) refused(err, want error) {
+func (f checker) refused(err, want error) {
 	f.Helper()
 	if !errors.Is(err, want) {
 		f.Fatalf("got error %v, want %v", err, want)
 	}
 }
 
-func (f *fixture) equal(what string, got, want any) {
+func (f checker) equal(what string, got, want any) {
 	f.Helper()
 	byCounts := cmp.Transformer("Counts", (*command.Ledger).Counts)
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), byCounts); diff != "" {
@@ -85,4 +88,13 @@ func firstNumbers(count uint64) numbers {
 	set := roaring.New()
 	set.AddRange(0, count)
 	return set.ToArray()
+}
+
+// must fails the test on an error, as in must(s.User(ctx, name))(f).
+func must[T any](value T, err error) func(*fixture) T {
+	return func(f *fixture) T {
+		f.Helper()
+		f.ok(err)
+		return value
+	}
 }

@@ -49,9 +49,7 @@ func (f *fixture) submission(r request, audience ...fleet.DeviceNumber) commandr
 
 func (f *fixture) accept(s commandrules.Submission) *command.Record {
 	f.Helper()
-	record, err := f.store.AcceptCommand(f.ctx, s)
-	f.ok(err)
-	return record
+	return must(f.store.AcceptCommand(f.ctx, s))(f)
 }
 
 func (f *fixture) send(r request, audience ...fleet.DeviceNumber) *command.Record {
@@ -61,9 +59,7 @@ func (f *fixture) send(r request, audience ...fleet.DeviceNumber) *command.Recor
 
 func (f *fixture) cancel(r *command.Record) *command.Record {
 	f.Helper()
-	canceled, err := f.store.CancelCommand(f.ctx, r.ID, f.now)
-	f.ok(err)
-	return canceled
+	return must(f.store.CancelCommand(f.ctx, r.ID, f.now))(f)
 }
 
 func (f *fixture) expire() {
@@ -73,9 +69,7 @@ func (f *fixture) expire() {
 
 func (f *fixture) record(receipts ...command.Receipt) (strays []command.Receipt) {
 	f.Helper()
-	strays, err := f.store.RecordReceipts(f.ctx, receipts, f.now)
-	f.ok(err)
-	return strays
+	return must(f.store.RecordReceipts(f.ctx, receipts, f.now))(f)
 }
 
 // hear records the same receipt from each device, under the lease of a slot that nobody has claimed.
@@ -90,23 +84,17 @@ func (f *fixture) hear(r *command.Record, state command.DeliveryState, devices .
 
 func (f *fixture) stored(r *command.Record) *command.Record {
 	f.Helper()
-	stored, err := f.store.Command(f.ctx, r.ID)
-	f.ok(err)
-	return stored
+	return must(f.store.Command(f.ctx, r.ID))(f)
 }
 
 func (f *fixture) list(query store.CommandQuery) []*command.Record {
 	f.Helper()
-	page, err := f.store.ListCommands(f.ctx, query)
-	f.ok(err)
-	return page
+	return must(f.store.ListCommands(f.ctx, query))(f)
 }
 
 func (f *fixture) remarks(r *command.Record, devices ...fleet.DeviceNumber) map[fleet.DeviceNumber]command.Remark {
 	f.Helper()
-	remarks, err := f.store.Remarks(f.ctx, r.Seq, devices)
-	f.ok(err)
-	return remarks
+	return must(f.store.Remarks(f.ctx, r.Seq, devices))(f)
 }
 
 func (f *fixture) changes(after fleet.Revision) ([]*command.Record, fleet.Revision) {

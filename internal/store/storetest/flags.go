@@ -21,11 +21,8 @@ var flagPromises = promises{
 		}))
 		f.ok(f.store.EraseTraces(f.ctx, roaring.BitmapOf(4)))
 
-		counts, err := f.store.FlagCounts(f.ctx, firstNumbers(5), f.now)
-		f.ok(err)
+		counts := must(f.store.FlagCounts(f.ctx, firstNumbers(5), f.now))(f)
 		f.equal("counts", counts, []reading.FlagCount{{Device: 1, Count: 5, LastAt: soon}, {Device: 2, Count: 1, LastAt: late}})
-		flagged, err := f.store.Flagged(f.ctx, f.now)
-		f.ok(err)
-		f.equal("flagged", flagged.ToArray(), []fleet.DeviceNumber{1, 2})
+		f.equal("flagged", must(f.store.Flagged(f.ctx, f.now))(f).ToArray(), []fleet.DeviceNumber{1, 2})
 	},
 }

@@ -92,9 +92,7 @@ var importPromises = promises{
 
 func (f *fixture) stage(devices ...device.Device) store.ImportID {
 	f.Helper()
-	id, err := f.store.StageImport(f.ctx, devices, f.now, func(int) {})
-	f.ok(err)
-	return id
+	return must(f.store.StageImport(f.ctx, devices, f.now, func(int) {}))(f)
 }
 
 func (f *fixture) publish(id store.ImportID) {

@@ -33,22 +33,17 @@ func (f *fixture) addJob(name string) job.Job { return f.saveJob(f.draftJob("", 
 
 func (f *fixture) jobNews(after fleet.Revision) *store.JobNews {
 	f.Helper()
-	news, err := f.store.JobChanges(f.ctx, after)
-	f.ok(err)
-	return news
+	return must(f.store.JobChanges(f.ctx, after))(f)
 }
 
 func (f *fixture) storedJob(id string) store.StoredJob {
 	f.Helper()
-	job, err := f.store.Job(f.ctx, id)
-	f.ok(err)
-	return job
+	return must(f.store.Job(f.ctx, id))(f)
 }
 
 func (f *fixture) wantTitles(query store.JobQuery, want ...string) {
 	f.Helper()
-	jobs, err := f.store.ListJobs(f.ctx, query)
-	f.ok(err)
+	jobs := must(f.store.ListJobs(f.ctx, query))(f)
 	var titles []string
 	for _, job := range jobs {
 		titles = append(titles, job.Title())
@@ -58,17 +53,14 @@ func (f *fixture) wantTitles(query store.JobQuery, want ...string) {
 
 func (f *fixture) wantJobValue(job job.Job, key, want string) {
 	f.Helper()
-	value, err := f.store.JobValue(f.ctx, job.ID, key)
-	f.ok(err)
-	f.equal("value", string(value), want)
+	f.equal("value", string(must(f.store.JobValue(f.ctx, job.ID, key))(f)), want)
 }
 
 // endedLease returns a lease that another node's claim has ended.
 func (f *fixture) endedLease() fleet.Lease {
 	f.Helper()
 	old := fleet.Lease{Slot: 7}
-	_, err := f.store.ClaimSlots(f.ctx, "successor", []fleet.Lease{old})
-	f.ok(err)
+	must(f.store.ClaimSlots(f.ctx, "successor", []fleet.Lease{old}))(f)
 	return old
 }
 
@@ -112,8 +104,7 @@ var jobPromises = promises{
 		f.wantTitles(store.JobQuery{AfterGroup: "a", AfterName: "x", Limit: 9}, "a/x2", "a/y", "a b/x")
 		f.wantTitles(store.JobQuery{Group: new("a"), AfterGroup: "a", AfterName: "x2", Limit: 9}, "a/y")
 		f.wantTitles(store.JobQuery{Group: new("\xff"), Limit: 9})
-		groups, err := f.store.JobGroups(f.ctx)
-		f.ok(err)
+		groups := must(f.store.JobGroups(f.ctx))(f)
 		f.equal("groups", groups, []store.JobGroup{{Name: "", Jobs: 1}, {Name: "a", Jobs: 3}, {Name: "a b", Jobs: 1}})
 	},
 
@@ -125,9 +116,7 @@ var jobPromises = promises{
 		second.Paused = true
 		f.saveJob(second)
 		for before, want := range map[int][]job.JobVersion{0: {second.JobVersion, first.JobVersion}, 2: {first.JobVersion}} {
-			versions, err := f.store.JobVersions(f.ctx, first.ID, before, 9)
-			f.ok(err)
-			f.equal("versions", versions, want)
+			f.equal("versions", must(f.store.JobVersions(f.ctx, first.ID, before, 9))(f), want)
 		}
 	},
 
@@ -141,8 +130,7 @@ var jobPromises = promises{
 		doomed.Deleted = true
 		doomed = f.saveJob(doomed)
 		<-changed
-		_, err := f.store.TurnJobSwitch(f.ctx, true, operator, f.now)
-		f.ok(err)
+		must(f.store.TurnJobSwitch(f.ctx, true, operator, f.now))(f)
 		request := job.RunRequest{ID: risingID(), JobID: kept.ID, By: operator, At: f.now}
 		f.ok(f.store.RequestRun(f.ctx, request))
 		f.equal("news", f.jobNews(seen), &store.JobNews{
@@ -181,9 +169,7 @@ var instancePromises = promises{
 		}
 		want := func(namespace string, at time.Time, instances ...job.Instance) {
 			f.Helper()
-			got, err := f.store.Instances(f.ctx, namespace, at)
-			f.ok(err)
-			f.equal("instances", got, instances)
+			f.equal("instances", must(f.store.Instances(f.ctx, namespace, at))(f), instances)
 		}
 		lease("billing", "a:1", time.Second)
 		renewed, brief, other := lease("billing", "a:1", time.Minute), lease("billing", "b:1", time.Second), lease("billing2", "a:1", time.Minute)

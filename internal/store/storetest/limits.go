@@ -82,8 +82,7 @@ var limitPromises = promises{
 		}
 		f.wantRecipients(f.send(plain(), 1), 1)
 		f.wantRecipients(f.send(shed().emergency(), 1), 1)
-		entries, err := f.store.ListAudit(f.ctx, store.AuditQuery{Limit: 9})
-		f.ok(err)
+		entries := must(f.store.ListAudit(f.ctx, store.AuditQuery{Limit: 9}))(f)
 		f.equal("audit entries", len(entries), 1)
 		f.equal("limits passed", string(entries[0].Details["devices"]), `{"opted_out":1}`)
 		f.wait(time.Hour + time.Minute)

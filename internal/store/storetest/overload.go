@@ -46,9 +46,7 @@ var overloadPromises = promises{
 		f.ok(f.store.HoldCommands(f.ctx, []string{ordinary.ID, first.ID, last.ID}, f.now))
 		f.ok(f.store.ReleaseCommands(f.ctx, []string{first.ID}, f.now))
 		f.equal("held", seqsOf(f.list(store.CommandQuery{Held: true, Limit: 9})...), seqsOf(last, ordinary))
-		count, err := f.store.CountHeld(f.ctx)
-		f.ok(err)
-		f.equal("count of held", count, 2)
+		f.equal("count of held", must(f.store.CountHeld(f.ctx))(f), 2)
 	},
 
 	"LongListOfDevicesIsReadOnlyWithItsOwnCommand": func(f *fixture) {
@@ -89,9 +87,7 @@ var overloadPromises = promises{
 			devices numbers
 			want    []command.Remark
 		}{{devices, []command.Remark{{}, large, large, large, large}}, {numbers{23, 24}, []command.Remark{large, {}}}, {}} {
-			got, err := f.store.FirstRemarks(f.ctx, sent.Seq, asked.devices)
-			f.ok(err)
-			f.equal("first remarks", got, asked.want)
+			f.equal("first remarks", must(f.store.FirstRemarks(f.ctx, sent.Seq, asked.devices))(f), asked.want)
 		}
 		f.hear(sent, command.Succeeded, 0)
 		f.ok(f.store.PruneCommands(f.ctx, f.now.Add(time.Second)))
@@ -101,8 +97,7 @@ var overloadPromises = promises{
 }
 
 func (f *fixture) enrollOne() fleet.DeviceNumber {
-	number, err := f.store.ReserveNumbers(f.ctx, 1)
-	f.ok(err)
+	number := must(f.store.ReserveNumbers(f.ctx, 1))(f)
 	f.ok(f.store.SaveDevices(f.ctx, 0, []device.Device{{Number: number, ID: "busy"}}, f.now))
 	return number
 }

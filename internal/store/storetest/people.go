@@ -43,9 +43,7 @@ var peoplePromises = promises{
 		for _, name := range []string{"b", "a.b", "a"} {
 			f.ok(f.store.ChangePeople(f.ctx, store.PeopleChange{User: &access.User{ID: name, Name: name, Version: 1}}))
 		}
-		users, err := f.store.ListUsers(f.ctx, "a", 1)
-		f.ok(err)
-		f.equal("the user after a", users, []access.User{{ID: "a.b", Name: "a.b", Version: 1}})
+		f.equal("the user after a", must(f.store.ListUsers(f.ctx, "a", 1))(f), []access.User{{ID: "a.b", Name: "a.b", Version: 1}})
 
 		lasting := access.NewCredential(access.Token, "lasting", "", f.now, 0)
 		fresh := access.NewCredential(access.Session, "fresh", "a", f.now, 2*time.Hour)
@@ -54,9 +52,7 @@ var peoplePromises = promises{
 		}}))
 		f.ok(f.store.PruneCredentials(f.ctx, f.now.Add(time.Hour)))
 		f.wantAccount(access.User{ID: "a", Name: "a", Version: 1}, fresh)
-		tokens, err := f.store.Tokens(f.ctx)
-		f.ok(err)
-		f.equal("tokens", tokens, []access.Credential{lasting})
+		f.equal("tokens", must(f.store.Tokens(f.ctx))(f), []access.Credential{lasting})
 	},
 
 	"AuditEntryIsWrittenOnceAndOnlyWithItsChange": func(f *fixture) {
@@ -73,8 +69,7 @@ var peoplePromises = promises{
 		f.ok(f.store.WriteAudit(store.WithAudit(f.ctx, by("ada", "rebalance"))))
 		f.equal("the log", f.auditedActions(store.AuditQuery{}), []string{"rebalance", "register", "invite"})
 		f.equal("one user's", f.auditedActions(store.AuditQuery{User: "ad"}), []string{"register"})
-		newest, err := f.store.ListAudit(f.ctx, store.AuditQuery{Limit: 1})
-		f.ok(err)
+		newest := must(f.store.ListAudit(f.ctx, store.AuditQuery{Limit: 1}))(f)
 		f.equal("the next page", f.auditedActions(store.AuditQuery{User: "ada", Before: newest[0].Seq}), []string{"invite"})
 
 		f.ok(f.store.PruneAudit(f.ctx, newest[0].At))
@@ -84,19 +79,14 @@ var peoplePromises = promises{
 
 func (f *fixture) wantAccount(want access.User, credentials ...access.Credential) {
 	f.Helper()
-	user, err := f.store.User(f.ctx, want.Name)
-	f.ok(err)
-	f.equal("user", user, want)
-	held, err := f.store.CredentialsOf(f.ctx, want.Name)
-	f.ok(err)
-	f.equal("credentials", held, credentials)
+	f.equal("user", must(f.store.User(f.ctx, want.Name))(f), want)
+	f.equal("credentials", must(f.store.CredentialsOf(f.ctx, want.Name))(f), credentials)
 }
 
 func (f *fixture) auditedActions(query store.AuditQuery) (actions []string) {
 	f.Helper()
 	query.Limit = 10
-	entries, err := f.store.ListAudit(f.ctx, query)
-	f.ok(err)
+	entries := must(f.store.ListAudit(f.ctx, query))(f)
 	for _, entry := range entries {
 		actions = append(actions, entry.Action)
 	}

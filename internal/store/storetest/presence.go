@@ -65,14 +65,10 @@ var presencePromises = promises{
 
 func (f *fixture) wantOnline(want ...fleet.DeviceNumber) {
 	f.Helper()
-	online, err := f.store.Online(f.ctx)
-	f.ok(err)
-	f.equal("online", online.ToArray(), want)
+	f.equal("online", must(f.store.Online(f.ctx))(f).ToArray(), want)
 }
 
 func (f *fixture) trace(device fleet.DeviceNumber) []device.TraceEvent {
 	f.Helper()
-	trace, err := f.store.Trace(f.ctx, device)
-	f.ok(err)
-	return trace
+	return must(f.store.Trace(f.ctx, device))(f)
 }

@@ -14,16 +14,12 @@ func (f *fixture) allowEntry(id string) device.AllowEntry {
 
 func (f *fixture) wantAllowList(after string, limit int, want ...device.AllowEntry) {
 	f.Helper()
-	got, err := f.store.ListAllowEntries(f.ctx, after, limit)
-	f.ok(err)
-	f.equal("allow list", got, want)
+	f.equal("allow list", must(f.store.ListAllowEntries(f.ctx, after, limit))(f), want)
 }
 
 func (f *fixture) wantActivation(code device.UserCode, want device.Activation) {
 	f.Helper()
-	got, err := f.store.Activation(f.ctx, code)
-	f.ok(err)
-	f.equal("activation", got, want)
+	f.equal("activation", must(f.store.Activation(f.ctx, code))(f), want)
 }
 
 var provisioningPromises = promises{
@@ -33,13 +29,10 @@ var provisioningPromises = promises{
 		f.wantAllowList("", 2, upper, lower)
 		f.wantAllowList("a", 2, longer)
 		for _, text := range unstorableText {
-			_, err := f.store.ListAllowEntries(f.ctx, text, 1)
-			f.ok(err)
+			must(f.store.ListAllowEntries(f.ctx, text, 1))(f)
 		}
 		f.ok(f.store.DeleteAllowEntry(f.ctx, "a"))
-		found, err := f.store.AllowEntries(f.ctx, []string{"a", "B", "b"})
-		f.ok(err)
-		f.equal("entries", found, map[string]device.AllowEntry{"B": upper})
+		f.equal("entries", must(f.store.AllowEntries(f.ctx, []string{"a", "B", "b"}))(f), map[string]device.AllowEntry{"B": upper})
 	},
 
 	"ClaimIsStoredWithItsDeviceOrNotAtAllAndIsNeverOverwritten": func(f *fixture) {

@@ -7,19 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-// Telemetry holds a store of readings and rollups to its promises. open returns an empty one.
+// Telemetry tests a store of readings and rollups. open returns an empty one.
 func Telemetry(t *testing.T, open func(testing.TB) store.Telemetry) {
 	for _, set := range []telemetryPromises{readingPromises, sealingPromises, memoryPromises, rollupPromises} {
 		for _, name := range slices.Sorted(maps.Keys(set)) {
-			t.Run(name, func(t *testing.T) { set[name](telemetry{t, open(t)}) })
+			t.Run(name, func(t *testing.T) { set[name](telemetry{checker{t}, open(t)}) })
 		}
 	}
 }
@@ -41,33 +38,19 @@ func readingAt(device fleet.DeviceNumber, after time.Duration, seq uint64) readi
 
 // telemetry is a store under test. Its helpers work on scale unit 0.
 type telemetry struct {
-	testing.TB
+	checker
 	store.Telemetry
-}
-
-func (f telemetry) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
-}
-
-func (f telemetry) equal(what string, got, want any) {
-	f.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		f.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func (f telemetry) append(readings ...reading.Reading) {
 	f.Helper()
-	f.must(f.AppendReadings(f.Context(), 0, readings))
+	f.ok(f.AppendReadings(f.Context(), 0, readings))
 }
 
 // seal seals as it would some time after firstMidnight.
 func (f telemetry) seal(after time.Duration) {
 	f.Helper()
-	f.must(f.SealReadings(f.Context(), 0, firstMidnight.Add(after)))
+	f.ok(f.SealReadings(f.Context(), 0, firstMidnight.Add(after)))
 }
 
 // atEachStage checks the store as it is, once sealed, and once folded.
@@ -84,7 +67,7 @@ func (f telemetry) pages(query store.ReadingQuery) (all []reading.Reading) {
 	f.Helper()
 	for {
 		page, next, err := f.DeviceReadings(f.Context(), query)
-		f.must(err)
+		f.ok(err)
 		all = append(all, page...)
 		if next == "" {
 			return all
@@ -96,7 +79,7 @@ func (f telemetry) pages(query store.ReadingQuery) (all []reading.Reading) {
 
 func (f telemetry) scan(scan store.ReadingScan) (all []reading.Reading) {
 	f.Helper()
-	f.must(f.ScanReadings(f.Context(), scan, func(own []reading.Reading) error {
+	f.ok(f.ScanReadings(f.Context(), scan, func(own []reading.Reading) error {
 		if len(all) > 0 && own[0].Device < all[len(all)-1].Device || own[0].Device != own[len(own)-1].Device {
 			return fmt.Errorf("device %d is out of order, or shares a call", own[0].Device)
 		}
@@ -110,7 +93,7 @@ func (f telemetry) scan(scan store.ReadingScan) (all []reading.Reading) {
 func (f telemetry) follow(follow *store.ReadingFollow) (all []reading.Reading) {
 	f.Helper()
 	next, err := f.FollowReadings(f.Context(), *follow, func(some []reading.Reading) { all = append(all, some...) })
-	f.must(err)
+	f.ok(err)
 	follow.After = next
 	return all
 }

@@ -22,7 +22,7 @@ func BenchmarkTelemetry(b *testing.B, open func(testing.TB) (_ store.Telemetry, 
 		s, _ := open(b)
 		batch := newHouses(1000).report(0)
 		for b.Loop() {
-			telemetry{b, s}.append(batch...)
+			telemetry{checker{b}, s}.append(batch...)
 		}
 		b.ReportMetric(float64(b.N*len(batch))/b.Elapsed().Seconds(), "readings/s")
 	})
@@ -30,7 +30,7 @@ func BenchmarkTelemetry(b *testing.B, open func(testing.TB) (_ store.Telemetry, 
 	// A full scale unit at its usual rate, with its blocks still in hours.
 	b.Run("AppendAndSeal", func(b *testing.B) {
 		s, sealedBytes := open(b)
-		f, houses := telemetry{b, s}, newHouses(device.DefaultScaleUnitSize)
+		f, houses := telemetry{checker{b}, s}, newHouses(device.DefaultScaleUnitSize)
 		for i := 0; b.Loop(); i++ {
 			b.StopTimer()
 			readings := houses.report(time.Duration(i) * interval)
@@ -48,7 +48,7 @@ func BenchmarkTelemetry(b *testing.B, open func(testing.TB) (_ store.Telemetry, 
 	// A query reads only its own band's blocks, so a few bands cost it what a full unit would.
 	b.Run("ThirtyDays", func(b *testing.B) {
 		s, sealedBytes := open(b)
-		f, houses := telemetry{b, s}, newHouses(256)
+		f, houses := telemetry{checker{b}, s}, newHouses(256)
 		const span = 30 * oneDay
 		for day := time.Duration(0); day < span; day += oneDay {
 			var readings []reading.Reading

@@ -57,23 +57,23 @@ func Damage(t *testing.T, open func(testing.TB) (_ store.Telemetry, spoil func(S
 			f.append(sound)
 			spoil(Marks)
 			marks, err := f.Marks(f.Context(), 0)
-			f.must(err)
+			f.ok(err)
 			f.equal("marked", marks.Seconds.Contains(uint32(time.Now().Add(-time.Hour).Unix())), true)
 		},
 		"DamagedPartLeavesTheOthersOfItsWindow": func(f telemetry, spoil func(Stored)) {
 			rollups := []reading.Rollup{{Scope: reading.FleetScope, Start: firstMidnight, End: firstMidnight.Add(time.Hour)}}
-			f.must(f.SaveRollups(f.Context(), store.RollupBatch{Parts: []store.RollupPart{{Unit: 0, Start: firstMidnight, Rollups: rollups}}}))
+			f.ok(f.SaveRollups(f.Context(), store.RollupBatch{Parts: []store.RollupPart{{Unit: 0, Start: firstMidnight, Rollups: rollups}}}))
 			spoil(RollupParts)
 			other := store.RollupPart{Unit: 1, Start: firstMidnight, Rollups: rollups}
-			f.must(f.SaveRollups(f.Context(), store.RollupBatch{Parts: []store.RollupPart{other}}))
+			f.ok(f.SaveRollups(f.Context(), store.RollupBatch{Parts: []store.RollupPart{other}}))
 			parts, err := f.RollupParts(f.Context(), firstMidnight)
-			f.must(err)
+			f.ok(err)
 			f.equal("parts", parts, []store.RollupPart{{Start: firstMidnight}, other})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			opened, spoil := open(t)
-			promise(telemetry{t, opened}, spoil)
+			promise(telemetry{checker{t}, opened}, spoil)
 			if len(opened.Damage()) == 0 {
 				t.Error("the damage was not reported")
 			}

@@ -30,19 +30,19 @@ var memoryPromises = telemetryPromises{
 		}
 		within(32, "a query of the log", func() {
 			page, _, err := f.DeviceReadings(f.Context(), store.ReadingQuery{Device: 7, Limit: 1})
-			f.must(err)
+			f.ok(err)
 			f.equal("readings", len(page), 1)
 		})
 		within(32, "following", func() {
 			count := 0
 			_, err := f.FollowReadings(f.Context(), store.ReadingFollow{}, func(some []reading.Reading) { count += len(some) })
-			f.must(err)
+			f.ok(err)
 			f.equal("readings", count, devices*rounds)
 		})
 		within(64, "sealing and folding", func() { f.seal(100 * oneDay) })
 		within(64, "a scan", func() {
 			count := 0
-			f.must(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []reading.Reading) error {
+			f.ok(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []reading.Reading) error {
 				count += len(own)
 				return nil
 			}))
@@ -80,13 +80,13 @@ var memoryPromises = telemetryPromises{
 			f.equal("readings scanned", len(scanned), len(want)+8)
 			f.equal("scan", strings.Join(numbers(scanned[4:len(scanned)-4]), " "), strings.Join(want, " "))
 			latest, err := f.LatestReading(f.Context(), 0, 5)
-			f.must(err)
+			f.ok(err)
 			f.equal("latest", numbers([]reading.Reading{latest}), want[len(want)-1:])
 		})
 		var paged []string
 		for query := (store.ReadingQuery{Device: 5, Limit: 1000}); len(paged) == 0 || query.Cursor != ""; {
 			page, next, err := f.DeviceReadings(f.Context(), query)
-			f.must(err)
+			f.ok(err)
 			f.equal("a page of large readings ends early", len(page) < query.Limit, true)
 			paged, query.Cursor = append(paged, numbers(page)...), next
 		}
@@ -97,7 +97,7 @@ var memoryPromises = telemetryPromises{
 		present := readingAt(1, 0, 1)
 		f.append(present, readingAt(1, time.Since(firstMidnight)+100*oneDay, 2))
 		latest, err := f.LatestReading(f.Context(), 0, 1)
-		f.must(err)
+		f.ok(err)
 		f.equal("latest", latest, present)
 	},
 }

@@ -78,7 +78,7 @@ var readingPromises = telemetryPromises{
 		f.atEachStage(func() {
 			f.append(readingAt(1, oneDay, 4))
 			got, err := f.LatestReading(f.Context(), 0, 1)
-			f.must(err)
+			f.ok(err)
 			f.equal("latest", got, latest)
 			_, err = f.LatestReading(f.Context(), 0, 3)
 			f.equal("a silent device's is not found", errors.Is(err, fleet.ErrNotFound), true)
@@ -89,7 +89,7 @@ var readingPromises = telemetryPromises{
 		all := []reading.Reading{readingAt(1, 0, 1), readingAt(2, 0, 1), readingAt(49_999, 0, 1), readingAt(math.MaxUint32, 0, 1)}
 		elsewhere := []reading.Reading{readingAt(3, 0, 1)}
 		f.append(all...)
-		f.must(f.AppendReadings(f.Context(), 1, elsewhere))
+		f.ok(f.AppendReadings(f.Context(), 1, elsewhere))
 		f.atEachStage(func() {
 			f.equal("chosen", f.scan(store.ReadingScan{Devices: roaring.BitmapOf(2, 3, 49_999, math.MaxUint32)}), all[1:])
 			f.equal("other unit", f.scan(store.ReadingScan{Unit: 1}), elsewhere)
@@ -100,7 +100,7 @@ var readingPromises = telemetryPromises{
 	"MarkMadeDuringARollupOutlivesIt": func(f telemetry) {
 		marked := func(after time.Duration) (store.Marks, bool) {
 			marks, err := f.Marks(f.Context(), 0)
-			f.must(err)
+			f.ok(err)
 			return marks, marks.Seconds.Contains(uint32(firstMidnight.Add(after).Unix()))
 		}
 		f.append(readingAt(1, 0, 1))
@@ -110,7 +110,7 @@ var readingPromises = telemetryPromises{
 
 		f.append(readingAt(1, -oneDay, 2))
 		marks.Seconds.Remove(uint32(firstMidnight.Unix()))
-		f.must(f.SettleMarks(f.Context(), 0, marks))
+		f.ok(f.SettleMarks(f.Context(), 0, marks))
 		for after, want := range map[time.Duration]bool{-oneDay: true, -time.Second: false, 0: false, time.Second: true} {
 			_, got := marked(after)
 			f.equal("marked at "+after.String(), got, want)

@@ -46,7 +46,7 @@ var sealingPromises = telemetryPromises{
 				f.seal(sealedAt)
 			}
 		}
-		f.must(f.EraseReadings(f.Context(), 0, roaring.BitmapOf(1, 900, 5000)))
+		f.ok(f.EraseReadings(f.Context(), 0, roaring.BitmapOf(1, 900, 5000)))
 		f.atEachStage(func() { f.equal("readings", f.scan(store.ReadingScan{}), kept) })
 	},
 
@@ -90,7 +90,7 @@ var sealingPromises = telemetryPromises{
 		}
 		f.append(all...)
 		var got []reading.Reading
-		f.must(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []reading.Reading) error {
+		f.ok(f.ScanReadings(f.Context(), store.ReadingScan{}, func(own []reading.Reading) error {
 			got = append(got, own...)
 			f.seal(time.Duration(len(got)) * oneDay)
 			return nil
@@ -118,7 +118,7 @@ var sealingPromises = telemetryPromises{
 				return nil
 			})
 		}
-		f.must(housekeepers.Wait())
+		f.ok(housekeepers.Wait())
 		f.equal("readings", len(f.scan(store.ReadingScan{})), 1+2*rounds)
 	},
 
@@ -127,11 +127,11 @@ var sealingPromises = telemetryPromises{
 		f.append(all[:2]...)
 		f.seal(2 * oneDay)
 		f.append(all[2])
-		f.must(f.PruneReadings(f.Context(), 0, firstMidnight.Add(2*oneDay-1)))
+		f.ok(f.PruneReadings(f.Context(), 0, firstMidnight.Add(2*oneDay-1)))
 		f.equal("readings", f.scan(store.ReadingScan{}), all[1:])
 
 		days, err := f.ReadingDays(f.Context(), 0)
-		f.must(err)
+		f.ok(err)
 		f.equal("days", days, []time.Time{all[1].Time, all[2].Time})
 	},
 }

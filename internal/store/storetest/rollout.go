@@ -41,8 +41,7 @@ func (f *fixture) wantRollout(r *command.Record, status command.RolloutStatus, h
 
 func (f *fixture) steer(r *command.Record, action command.RolloutAction) {
 	f.Helper()
-	_, err := f.store.SteerRollout(f.ctx, r.ID, action, f.now)
-	f.ok(err)
+	must(f.store.SteerRollout(f.ctx, r.ID, action, f.now))(f)
 }
 
 // strict stops at the first failure, and gives a device 2 seconds.
@@ -52,8 +51,7 @@ func strict(waves ...float64) command.RolloutPlan {
 
 func (f *fixture) connect(devices ...fleet.DeviceNumber) {
 	f.Helper()
-	_, err := f.store.ClaimSlots(f.ctx, "a", []fleet.Lease{{Slot: 1}})
-	f.ok(err)
+	must(f.store.ClaimSlots(f.ctx, "a", []fleet.Lease{{Slot: 1}}))(f)
 	f.ok(f.store.SavePresence(f.ctx, "a", roaring.BitmapOf(devices...), nil))
 }
 
@@ -66,8 +64,7 @@ func (f *fixture) sendOnline(r request) *command.Record {
 
 func (f *fixture) wantStopAlert(r *command.Record) {
 	f.Helper()
-	alerts, err := f.store.ListAlerts(f.ctx, store.AlertQuery{Limit: 10})
-	f.ok(err)
+	alerts := must(f.store.ListAlerts(f.ctx, store.AlertQuery{Limit: 10}))(f)
 	f.equal("alerts", len(alerts), 1)
 	f.equal("alert", []any{alerts[0].Kind, alerts[0].Command, alerts[0].Count}, []any{command.AlertRolloutStopped, r.ID, 1})
 }

@@ -24,20 +24,20 @@ func partOf(unit fleet.ScaleUnit, rollup reading.Rollup) store.RollupPart {
 
 func (f telemetry) save(rollups ...reading.Rollup) {
 	f.Helper()
-	f.must(f.SaveRollups(f.Context(), store.RollupBatch{Rollups: rollups}))
+	f.ok(f.SaveRollups(f.Context(), store.RollupBatch{Rollups: rollups}))
 }
 
 func (f telemetry) rollups(query store.RollupQuery) []reading.Rollup {
 	f.Helper()
 	query.Scope = reading.NeighborhoodScope
 	rollups, err := f.Rollups(f.Context(), query)
-	f.must(err)
+	f.ok(err)
 	return rollups
 }
 
 func (f telemetry) walk() (all store.RollupBatch) {
 	f.Helper()
-	f.must(f.WalkRollups(f.Context(), func(batch store.RollupBatch) error {
+	f.ok(f.WalkRollups(f.Context(), func(batch store.RollupBatch) error {
 		all.Parts, all.Rollups = append(all.Parts, batch.Parts...), append(all.Rollups, batch.Rollups...)
 		return nil
 	}))
@@ -67,26 +67,26 @@ var rollupPromises = telemetryPromises{
 	"FollowerGetsEachSaveInOrder": func(f telemetry) {
 		f.save(rollupOf("elm", 0, 1))
 		changes, joined, err := f.RollupChanges(f.Context(), math.MaxInt64)
-		f.must(err)
+		f.ok(err)
 		f.equal("changes on joining", len(changes), 0)
 
 		want := []reading.Rollup{rollupOf("oak", 5, 1), rollupOf("elm", 0, 2)}
 		f.save(want[0])
 		f.save(want[1])
 		changes, latest, err := f.RollupChanges(f.Context(), joined)
-		f.must(err)
+		f.ok(err)
 		f.equal("changes", changes, want)
 		f.equal("revision", latest, joined+2)
 	},
 
 	"PartsAreKeptByWindowAndUnit": func(f telemetry) {
 		want := []store.RollupPart{partOf(0, rollupOf("elm", 0, 2)), {Unit: 300, Start: firstMidnight}}
-		f.must(f.SaveRollups(f.Context(), store.RollupBatch{Parts: []store.RollupPart{
+		f.ok(f.SaveRollups(f.Context(), store.RollupBatch{Parts: []store.RollupPart{
 			want[1], partOf(0, rollupOf("elm", 0, 1)), partOf(0, rollupOf("elm", 1, 1)),
 		}}))
-		f.must(f.SaveRollups(f.Context(), store.RollupBatch{Parts: want[:1]}))
+		f.ok(f.SaveRollups(f.Context(), store.RollupBatch{Parts: want[:1]}))
 		parts, err := f.RollupParts(f.Context(), firstMidnight)
-		f.must(err)
+		f.ok(err)
 		f.equal("parts", parts, want)
 	},
 
@@ -97,8 +97,8 @@ var rollupPromises = telemetryPromises{
 			all.Parts = append(all.Parts, partOf(1, all.Rollups[n]))
 		}
 		all.Rollups = append(all.Rollups, rollupOf("oak", 9, 1))
-		f.must(f.SaveRollups(f.Context(), all))
-		f.must(f.PruneRollups(f.Context(), all.Parts[5].Start, all.Rollups[2].Start))
+		f.ok(f.SaveRollups(f.Context(), all))
+		f.ok(f.PruneRollups(f.Context(), all.Parts[5].Start, all.Rollups[2].Start))
 		f.equal("walk", f.walk(), store.RollupBatch{Parts: all.Parts[5:], Rollups: all.Rollups[2:]})
 	},
 }

@@ -56,9 +56,7 @@ func (f *fixture) wantRuns(query store.RunQuery, want ...job.Run) {
 	if query.Limit == 0 {
 		query.Limit = 100
 	}
-	runs, err := f.store.ListRuns(f.ctx, query)
-	f.ok(err)
-	f.equal("runs", runs, want)
+	f.equal("runs", must(f.store.ListRuns(f.ctx, query))(f), want)
 }
 
 // noise returns a JSON string of about size bytes, which no store can compress.
@@ -116,8 +114,7 @@ var runPromises = promises{
 		taken, err := f.trySteps(steps...)
 		f.ok(err)
 		for i, step := range steps {
-			stored, err := f.store.Command(f.ctx, taken[step.JobID][0].Commands[0].ID)
-			f.ok(err)
+			stored := must(f.store.Command(f.ctx, taken[step.JobID][0].Commands[0].ID))(f)
 			want := given[i].Command
 			want.ID, want.Seq = stored.ID, stored.Seq
 			f.equal("command", stored.Command, want)
@@ -166,14 +163,11 @@ var runPromises = promises{
 		seen := other.Revision
 		paused.Paused = true
 		paused = f.saveJob(paused)
-		taken, err := f.store.TakeSteps(f.ctx, seen, []store.Step{f.stepOf(paused, job.RunRunning), f.stepOf(other, job.RunRunning)}, f.now)
-		f.ok(err)
+		taken := must(f.store.TakeSteps(f.ctx, seen, []store.Step{f.stepOf(paused, job.RunRunning), f.stepOf(other, job.RunRunning)}, f.now))(f)
 		f.equal("steps taken", len(taken), 1)
 
-		_, err = f.store.TurnJobSwitch(f.ctx, true, operator, f.now)
-		f.ok(err)
-		_, err = f.store.TakeSteps(f.ctx, paused.Revision, []store.Step{f.stepOf(other, job.RunRunning)}, f.now)
-		f.ok(err)
+		must(f.store.TurnJobSwitch(f.ctx, true, operator, f.now))(f)
+		must(f.store.TakeSteps(f.ctx, paused.Revision, []store.Step{f.stepOf(other, job.RunRunning)}, f.now))(f)
 		f.wantRuns(store.RunQuery{}, taken[other.ID]...)
 	},
 
@@ -191,8 +185,7 @@ var runPromises = promises{
 		running.Log = "\x00<b>"
 		running = f.rewrite(running)
 		queued := f.addRun(j, job.RunQueued)
-		progress, err := f.store.JobProgress(f.ctx, []string{j.ID, idle.ID})
-		f.ok(err)
+		progress := must(f.store.JobProgress(f.ctx, []string{j.ID, idle.ID}))(f)
 		f.equal("progress", progress, map[string]store.JobProgress{j.ID: {Through: queued.ScheduledAt, Open: []job.Run{running, queued}}, idle.ID: {}})
 	},
 
@@ -200,16 +193,14 @@ var runPromises = promises{
 		j := f.addJob("report")
 		request := job.RunRequest{ID: risingID(), JobID: j.ID, By: operator, At: f.now}
 		f.ok(f.store.RequestRun(f.ctx, request))
-		run, err := f.store.Run(f.ctx, request.ID)
-		f.ok(err)
+		run := must(f.store.Run(f.ctx, request.ID))(f)
 		f.equal("run", run, request.Run())
 
 		step := store.Step{JobID: j.ID, Requests: []string{request.ID}, Runs: []store.RunWrite{{Run: run.End(job.RunSucceeded, "", f.now)}}}
 		ended := f.take(step)
-		_, err = f.trySteps(step)
+		_, err := f.trySteps(step)
 		f.refused(err, store.ErrStale)
-		run, err = f.store.Run(f.ctx, request.ID)
-		f.ok(err)
+		run = must(f.store.Run(f.ctx, request.ID))(f)
 		f.equal("run", run, ended)
 		f.equal("requests", len(f.jobNews(0).Requests), 0)
 		for _, id := range unstorableText {
@@ -261,9 +252,7 @@ var runPromises = promises{
 		job.Deleted = true
 		f.saveJob(job)
 		left := func(job string, key int) int {
-			value, err := f.store.JobValue(f.ctx, job, strconv.Itoa(key))
-			f.ok(err)
-			return len(value)
+			return len(must(f.store.JobValue(f.ctx, job, strconv.Itoa(key)))(f))
 		}
 		for i := range keys {
 			f.equal("bytes left", left(job.ID, i), 0)

@@ -15,8 +15,7 @@ var slotPromises = promises{
 		f.equal("first claim", f.claim("a", lease(0, 0), lease(last, 0)), []fleet.Lease{lease(0, 1), lease(last, 1)})
 		f.equal("second claim", f.claim("b", lease(last, 1), lease(0, 0), lease(5, 0), lease(6, 9)), []fleet.Lease{lease(last, 2), lease(5, 1)})
 		f.equal("empty claim", len(f.claim("c")), 0)
-		claims, err := f.store.Claims(f.ctx)
-		f.ok(err)
+		claims := must(f.store.Claims(f.ctx))(f)
 		f.equal("claims", claims, &store.Claims{0: {Node: "a", Epoch: 1}, 5: {Node: "b", Epoch: 1}, last: {Node: "b", Epoch: 2}})
 	},
 
@@ -88,7 +87,5 @@ func lease(slot fleet.Slot, epoch uint64) fleet.Lease { return fleet.Lease{Slot:
 
 func (f *fixture) claim(node string, seen ...fleet.Lease) []fleet.Lease {
 	f.Helper()
-	won, err := f.store.ClaimSlots(f.ctx, node, seen)
-	f.ok(err)
-	return won
+	return must(f.store.ClaimSlots(f.ctx, node, seen))(f)
 }

@@ -30,7 +30,7 @@ var (
 
 func (f *fixture) wantNotes(q table.Query, want ...note) {
 	f.Helper()
-	f.equal("notes", got(notes.Select(f.store.Reader(f.ctx), q))(f), want)
+	f.equal("notes", must(notes.Select(f.store.Reader(f.ctx), q))(f), want)
 }
 
 var tablePromises = promises{
@@ -41,7 +41,7 @@ var tablePromises = promises{
 		f.wantNotes(table.Query{After: table.Key{"a", 2}}, a300, ab1)
 		f.wantNotes(table.Query{Where: []table.Condition{table.Is("author", "a")}, Backward: true, Limit: 1}, a300)
 		f.wantNotes(table.Query{Index: pinnedNotes}, ab1, a2)
-		f.equal("look-up", got(notes.Lookup(f.store.Reader(f.ctx), table.Index{}, []table.Key{{"a", 1}, {"a", 300}}))(f), []note{a300})
+		f.equal("look-up", must(notes.Lookup(f.store.Reader(f.ctx), table.Index{}, []table.Key{{"a", 1}, {"a", 300}}))(f), []note{a300})
 
 		a2.Pinned, a300.Pinned = false, true
 		f.ok(errors.Join(f.store.Apply(f.ctx, notes.Put(a2, a300)), f.store.Apply(f.ctx, notes.Delete(table.Key{"ab", 1}))))
