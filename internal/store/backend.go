@@ -36,8 +36,8 @@ type Backend interface {
 	// BeginImport and StageDevices write devices that nobody sees until Writer.PublishImport.
 	BeginImport(ctx context.Context, change device.Change, now time.Time) (ImportID, error)
 	StageDevices(ctx context.Context, id ImportID, devices []device.Device) error
-	// EraseEvents removes the devices' traces and counts of flagged messages.
-	EraseEvents(ctx context.Context, devices *roaring.Bitmap) error
+	// EraseTraces removes the devices' traces and counts of flagged messages.
+	EraseTraces(ctx context.Context, devices *roaring.Bitmap) error
 	// AppendSpool is Store.AddToSpool, whatever the reserve.
 	AppendSpool(ctx context.Context, batch SpooledBatch, limit int64) error
 }

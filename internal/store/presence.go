@@ -36,5 +36,5 @@ func (s *Store) Online(ctx context.Context) (*roaring.Bitmap, error) {
 
 // EraseTraces removes the traces, counts of flagged messages and MQTT sessions of deleted devices.
 func (s *Store) EraseTraces(ctx context.Context, devices *roaring.Bitmap) error {
-	return errors.Join(s.backend.EraseEvents(ctx, devices), s.Apply(ctx, Sessions.Delete(table.Keys(devices.ToArray())...)))
+	return errors.Join(s.backend.EraseTraces(ctx, devices), s.Apply(ctx, Sessions.Delete(table.Keys(devices.ToArray())...)))
 }

@@ -68,7 +68,7 @@ func (b *Backend) Trace(_ context.Context, device fleet.DeviceNumber) (trace []d
 	return trace, err
 }
 
-func (b *Backend) EraseEvents(_ context.Context, devices *roaring.Bitmap) error {
+func (b *Backend) EraseTraces(_ context.Context, devices *roaring.Bitmap) error {
 	return b.presence.Update(func(tx *bbolt.Tx) (err error) {
 		for number := range roaring.Values(devices) {
 			err = errors.Join(err, tx.Bucket(tracesBucket).Delete(key32(number)), tx.Bucket(flagsBucket).Delete(key32(number)))

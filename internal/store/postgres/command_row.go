@@ -42,10 +42,10 @@ func readRow(r *command.Record) row {
 }
 
 func updateRow(r *command.Record, ledger []byte, facets command.Facets) row {
-	return append(changingRow(r), row{
+	return slices.Concat(changingRow(r), row{
 		{"ledger", "bytea", ledger}, {"due_ns", "bigint", nanoTime(facets.DueAt)}, {"live_timed", "boolean", facets.Timed},
 		{"live_held", "boolean", facets.Held}, {"live_replace_key", "text", facets.ReplaceKey}, {"waiting_for", "bigint", &facets.WaitingFor},
-	}...)
+	})
 }
 
 func insertRow(r *command.Record, ledger []byte, facets command.Facets) row {

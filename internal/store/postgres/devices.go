@@ -14,7 +14,7 @@ import (
 )
 
 func deviceRow(d *device.Device, more ...column) row {
-	return append(row{
+	return slices.Concat(row{
 		{"number", "bigint", &d.Number}, {"id", "text", &d.ID}, {"rated_kw", "float8", &d.RatedKW}, {"exempt", "boolean", &d.Exempt},
 		{"housing_unit", "text", &d.HousingUnit}, {"neighborhood", "text", &d.Neighborhood}, {"feeder", "text", &d.Feeder},
 		{"tags", "text[]", &d.Tags}, {"attributes", "jsonb", &d.Attributes}, {"past", "jsonb", &d.History},
@@ -22,7 +22,7 @@ func deviceRow(d *device.Device, more ...column) row {
 		{"key_hash", "bytea", hashColumn{&d.KeyHash}}, {"key_unused", "boolean", &d.KeyUnused},
 		{"gateway", "text", &d.Gateway}, {"is_gateway", "boolean", &d.IsGateway},
 		{"deactivated", "boolean", &d.Deactivated}, {"deleted", "boolean", &d.Deleted},
-	}, more...)
+	}, more)
 }
 
 // savedRow is a version that no import wrote.
@@ -37,9 +37,15 @@ var (
 		FROM visible_devices WHERE number = ANY($1) ORDER BY number, visible_from DESC`
 )
 
-func scanDevice(row pgx.CollectableRow) (d device.Device, err error) {
-	err = row.Scan(append(deviceRow(&d).fields(), &d.Revision)...)
-	return d, err
+// deviceScanner lists the fields once for all of a query's rows, of which a fleet has millions.
+func deviceScanner() pgx.RowToFunc[device.Device] {
+	var d device.Device
+	fields := append(deviceRow(&d).fields(), &d.Revision)
+	return func(row pgx.CollectableRow) (device.Device, error) {
+		d = device.Device{}
+		err := row.Scan(fields...)
+		return d, err
+	}
 }
 
 func (tx *transaction) PutDevices(devices []device.Device, revision fleet.Revision) error {
@@ -51,7 +57,7 @@ func (tx *transaction) PutDevices(devices []device.Device, revision fleet.Revisi
 }
 
 func (tx *transaction) Device(number fleet.DeviceNumber) (device.Device, error) {
-	found, err := collect(tx.reader, scanDevice, selectNewestDevices, []fleet.DeviceNumber{number})
+	found, err := collect(tx.reader, deviceScanner(), selectNewestDevices, []fleet.DeviceNumber{number})
 	if len(found) == 0 {
 		return device.Device{}, cmp.Or(err, store.ErrNoSuchNumber)
 	}
@@ -73,7 +79,7 @@ func (b *Backend) DeviceChanges(ctx context.Context, after fleet.Revision, yield
 		return 0, err
 	}
 	for numbers := range slices.Chunk(changed.ToArray(), store.DeviceBatch) {
-		batch, err := selectAll(ctx, b.feed, scanDevice, selectNewestDevices, numbers)
+		batch, err := selectAll(ctx, b.feed, deviceScanner(), selectNewestDevices, numbers)
 		if err != nil {
 			return 0, err
 		}

@@ -42,7 +42,7 @@ func (r reader) union(query string) (*roaring.Bitmap, error) {
 	return roaring.FastOr(sets...), err
 }
 
-func (b *Backend) EraseEvents(ctx context.Context, devices *roaring.Bitmap) error {
+func (b *Backend) EraseTraces(ctx context.Context, devices *roaring.Bitmap) error {
 	return b.execute(ctx, `WITH counts AS (DELETE FROM flags WHERE device = ANY($1)) DELETE FROM traces WHERE device = ANY($1)`, devices.ToArray())
 }
 

@@ -44,11 +44,12 @@ func queueChange(batch *pgx.Batch, change table.Change) error {
 		if err != nil {
 			return err
 		}
-		for _, c := range columns {
+		rows[i] = make([]any, len(columns))
+		for j, c := range columns {
 			if c.name == t.Value {
-				rows[i] = append(rows[i], value)
+				rows[i][j] = value
 			} else {
-				rows[i] = append(rows[i], argument(record[c.name]))
+				rows[i][j] = argument(record[c.name])
 			}
 		}
 	}
