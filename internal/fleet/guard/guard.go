@@ -1,6 +1,6 @@
 // Package guard decides which homes a command may reach. Every command passes it, whoever
 // sends it, and is judged by its trait and by what earlier commands have cost each home.
-// The package has no I/O and no clock: package commandtx asks it while a command is stored.
+// The package has no I/O and no clock: package commandrules asks it while a command is stored.
 package guard
 
 import (

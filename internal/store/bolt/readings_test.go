@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -120,17 +118,4 @@ func TestCrashBetweenSealingAndTrimmingTheLogRepeatsNothing(t *testing.T) {
 	r.expect(3)
 	r.seal()
 	r.expect(3)
-}
-
-func BenchmarkTelemetry(b *testing.B) {
-	storetest.BenchmarkTelemetry(b, func(b testing.TB) (store.Telemetry, func() int64) {
-		r := openReadings(b, b.TempDir())
-		return r.Readings, func() (size int64) {
-			r.must(r.units[0].sealed.view(func(tx *bbolt.Tx) error {
-				size = tx.Size() // free pages included
-				return nil
-			}))
-			return size
-		}
-	})
 }

@@ -49,20 +49,3 @@ func TestUnitWhoseDatabaseIsDownFailsAloneAndResumes(t *testing.T) {
 		t.Errorf("the reading is not in the unit's own database: %v", err)
 	}
 }
-
-func BenchmarkTelemetry(b *testing.B) {
-	server := testbed.Postgres(b)
-	storetest.BenchmarkTelemetry(b, func(b testing.TB) (store.Telemetry, func() int64) {
-		r := openReadings(b, server.NewDatabase(b), nil)
-		return r, func() (size int64) {
-			if _, err := r.main.pool.Exec(b.Context(), `VACUUM`); err != nil {
-				b.Fatal(err)
-			}
-			const query = `SELECT pg_total_relation_size('reading_hours') + sum(pg_total_relation_size(relid)) FROM pg_partition_tree('reading_blocks')`
-			if err := r.main.pool.QueryRow(b.Context(), query).Scan(&size); err != nil {
-				b.Fatal(err)
-			}
-			return size
-		}
-	})
-}

@@ -70,8 +70,7 @@ var acceptancePromises = promises{
 		submission.IdempotencyKey, submission.Fingerprint = "key", "print"
 		first := f.accept(submission)
 		submission.Fingerprint = "other"
-		_, err := f.store.AcceptCommand(f.ctx, submission)
-		f.refused(err, fleet.ErrConflict)
+		f.refused(errorOf(f.store.AcceptCommand(f.ctx, submission)), fleet.ErrConflict)
 		f.wantLive(first)
 	},
 
@@ -84,8 +83,7 @@ var acceptancePromises = promises{
 		}
 		wantFull := func(r request) {
 			f.Helper()
-			_, err := f.store.AcceptCommand(f.ctx, f.submission(r, 1))
-			f.refused(err, fleet.ErrOverLimit)
+			f.refused(errorOf(f.store.AcceptCommand(f.ctx, f.submission(r, 1))), fleet.ErrOverLimit)
 		}
 		wantFull(plain())
 		wantFull(plain().keyed("shared"))

@@ -79,10 +79,8 @@ var devicePromises = promises{
 		f.wantRecipients(running)
 
 		refuse := func(*device.Device) error { return fleet.ErrInvalid }
-		_, err := f.store.AmendDevice(f.ctx, 0, f.now, refuse)
-		f.refused(err, fleet.ErrInvalid)
-		_, err = f.store.AmendDevice(f.ctx, 1, f.now, refuse)
-		f.refused(err, fleet.ErrNotFound)
+		f.refused(errorOf(f.store.AmendDevice(f.ctx, 0, f.now, refuse)), fleet.ErrInvalid)
+		f.refused(errorOf(f.store.AmendDevice(f.ctx, 1, f.now, refuse)), fleet.ErrNotFound)
 		f.wantDevices(0, atRevision(9, devices[0]))
 	},
 

@@ -26,14 +26,11 @@ var eventPromises = promises{
 		f.claim("b", former)
 		change := f.shedChange(e, 1)
 		change.Lease = &former
-		_, err := f.store.ChangeEvent(f.ctx, change, f.now)
-		f.refused(err, store.ErrFenced)
-		_, err = f.store.CreateEvent(f.ctx, event.Event{CreatedAt: f.now}, &former)
-		f.refused(err, store.ErrFenced)
+		f.refused(errorOf(f.store.ChangeEvent(f.ctx, change, f.now)), store.ErrFenced)
+		f.refused(errorOf(f.store.CreateEvent(f.ctx, event.Event{CreatedAt: f.now}, &former)), store.ErrFenced)
 
 		f.changeEvent(store.EventChange{Event: e})
-		_, err = f.store.ChangeEvent(f.ctx, f.shedChange(e, 1), f.now)
-		f.refused(err, store.ErrStale)
+		f.refused(errorOf(f.store.ChangeEvent(f.ctx, f.shedChange(e, 1), f.now)), store.ErrStale)
 		f.wantLive()
 	},
 
@@ -68,12 +65,10 @@ var eventPromises = promises{
 	"RepeatedEventIsStoredOnce": func(f *fixture) {
 		first := f.createEvent("key")
 		f.equal("repeat", f.createEvent("key"), first)
-		_, err := f.store.CreateEvent(f.ctx, event.Event{IdempotencyKey: "key", Fingerprint: "another"}, nil)
-		f.refused(err, fleet.ErrConflict)
+		f.refused(errorOf(f.store.CreateEvent(f.ctx, event.Event{IdempotencyKey: "key", Fingerprint: "another"}, nil)), fleet.ErrConflict)
 
 		f.equal("found", must(f.store.EventByIdempotencyKey(f.ctx, "key"))(f), first)
-		_, err = f.store.EventByIdempotencyKey(f.ctx, "unused")
-		f.refused(err, fleet.ErrNotFound)
+		f.refused(errorOf(f.store.EventByIdempotencyKey(f.ctx, "unused")), fleet.ErrNotFound)
 	},
 
 	"EventsAreListedNewestFirst": func(f *fixture) {
@@ -95,8 +90,7 @@ var eventPromises = promises{
 	"FinalReportIsKept": func(f *fixture) {
 		e := f.createEvent("")
 		for _, id := range append(unstorableText, e.ID) {
-			_, err := f.store.EventReport(f.ctx, id)
-			f.refused(err, fleet.ErrNotFound)
+			f.refused(errorOf(f.store.EventReport(f.ctx, id)), fleet.ErrNotFound)
 		}
 		report := event.EventReport{EventID: e.ID, AsOf: f.now, Reduction: event.Reduction{DeliveredKW: new(12.5)}}
 		f.changeEvent(store.EventChange{Event: e, Report: &report})
@@ -108,8 +102,7 @@ var eventPromises = promises{
 			f.createEvent("")
 		}
 		event := event.Event{CreatedAt: f.now}
-		_, err := f.store.CreateEvent(f.ctx, event, nil)
-		f.refused(err, fleet.ErrOverLimit)
+		f.refused(errorOf(f.store.CreateEvent(f.ctx, event, nil)), fleet.ErrOverLimit)
 		event.Priority = command.Emergency
 		must(f.store.CreateEvent(f.ctx, event, nil))(f)
 	},

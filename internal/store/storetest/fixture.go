@@ -91,10 +91,13 @@ func firstNumbers(count uint64) numbers {
 }
 
 // must fails the test on an error, as in must(s.User(ctx, name))(f).
-func must[T any](value T, err error) func(*fixture) T {
-	return func(f *fixture) T {
-		f.Helper()
-		f.ok(err)
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		checker{t}.ok(err)
 		return value
 	}
 }
+
+// errorOf drops the result of a call that is to be refused.
+func errorOf[T any](_ T, err error) error { return err }

@@ -42,8 +42,7 @@ func (r request) fromJob() request                { r.by = access.ByJob; return 
 
 func (f *fixture) submission(r request, audience ...fleet.DeviceNumber) commandrules.Submission {
 	f.Helper()
-	command, err := r.Command(access.Actor{Kind: r.by, Name: "tester"}, f.now)
-	f.ok(err)
+	command := must(r.Command(access.Actor{Kind: r.by, Name: "tester"}, f.now))(f)
 	return commandrules.Submission{Command: command, Audience: roaring.BitmapOf(audience...)}
 }
 

@@ -14,12 +14,9 @@ var historyPromises = promises{
 	"AnyUnknownTextIsNotFound": func(f *fixture) {
 		sent := f.send(plain(), 1)
 		for _, text := range append([]string{sent.ID[:35], sent.ID + " "}, unstorableText...) {
-			_, err := f.store.Command(f.ctx, text)
-			f.refused(err, fleet.ErrNotFound)
-			_, err = f.store.CommandByIdempotencyKey(f.ctx, text)
-			f.refused(err, fleet.ErrNotFound)
-			_, err = f.store.CancelCommand(f.ctx, text, f.now)
-			f.refused(err, fleet.ErrNotFound)
+			f.refused(errorOf(f.store.Command(f.ctx, text)), fleet.ErrNotFound)
+			f.refused(errorOf(f.store.CommandByIdempotencyKey(f.ctx, text)), fleet.ErrNotFound)
+			f.refused(errorOf(f.store.CancelCommand(f.ctx, text, f.now)), fleet.ErrNotFound)
 		}
 	},
 
@@ -87,8 +84,7 @@ var historyPromises = promises{
 		f.ok(f.store.PruneCommands(f.ctx, f.now))
 		f.equal("remarks left", len(f.remarks(wide, devices...)), 0)
 		f.equal("history", f.pages(store.CommandQuery{Limit: 1, Device: new(devices[1])}), [][]command.Seq{{recent.Seq}, {live.Seq}})
-		_, err := f.store.Command(f.ctx, narrow.ID)
-		f.refused(err, fleet.ErrNotFound)
+		f.refused(errorOf(f.store.Command(f.ctx, narrow.ID)), fleet.ErrNotFound)
 		f.equal("seq under the freed key", f.accept(submission).Seq, recent.Seq+1)
 	},
 

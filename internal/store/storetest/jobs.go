@@ -69,8 +69,7 @@ var jobPromises = promises{
 		job := f.addJob("report")
 		f.equal("job", f.storedJob(job.ID), store.StoredJob{Job: job})
 		for _, id := range unstorableText {
-			_, err := f.store.Job(f.ctx, id)
-			f.refused(err, fleet.ErrNotFound)
+			f.refused(errorOf(f.store.Job(f.ctx, id)), fleet.ErrNotFound)
 		}
 	},
 

@@ -21,8 +21,7 @@ func switchOff() request { return named(command.SetMode).params(`{"mode":"off"}`
 var limitPromises = promises{
 	"ShedThatNoHomeCouldServeIsRefused": func(f *fixture) {
 		for _, r := range []request{shed().lasting(5*time.Hour + 31*time.Minute), shed().emergency().lasting(25 * time.Hour)} {
-			_, err := f.store.AcceptCommand(f.ctx, f.submission(r, 1))
-			f.refused(err, fleet.ErrInvalid)
+			f.refused(errorOf(f.store.AcceptCommand(f.ctx, f.submission(r, 1))), fleet.ErrInvalid)
 		}
 		f.wantRecipients(f.send(shed().lasting(5*time.Hour+30*time.Minute), 1), 1)
 		f.wantRecipients(f.send(shed().emergency().lasting(24*time.Hour), 2), 2)
@@ -124,8 +123,7 @@ var limitPromises = promises{
 	"SettingThatStopsManyHomesCoolingNeedsTheRightAndAlerts": func(f *fixture) {
 		wide, narrow := f.submission(switchOff(), 1, 2), f.submission(switchOff(), 1)
 		wide.Command.SentBy.NoSettings, narrow.Command.SentBy.NoSettings = true, true
-		_, err := f.store.AcceptCommand(f.ctx, wide)
-		f.refused(err, fleet.ErrForbidden)
+		f.refused(errorOf(f.store.AcceptCommand(f.ctx, wide)), fleet.ErrForbidden)
 		f.accept(narrow)
 		f.send(named(command.SetTarget).params(`{"target_c":24}`), 1, 2)
 		f.wantAlerts(store.AlertQuery{})

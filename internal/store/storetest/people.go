@@ -32,10 +32,8 @@ var peoplePromises = promises{
 		next.Version++
 		f.ok(f.store.ChangePeople(f.ctx, store.PeopleChange{User: &next, Delete: true, Revoke: []string{session.ID}}))
 		for _, key := range append([]string{ada.Name, session.ID}, unstorableText...) {
-			_, err := f.store.User(f.ctx, key)
-			f.refused(err, fleet.ErrNotFound)
-			_, err = f.store.Credential(f.ctx, key)
-			f.refused(err, fleet.ErrNotFound)
+			f.refused(errorOf(f.store.User(f.ctx, key)), fleet.ErrNotFound)
+			f.refused(errorOf(f.store.Credential(f.ctx, key)), fleet.ErrNotFound)
 		}
 	},
 

@@ -92,8 +92,7 @@ func (f telemetry) scan(scan store.ReadingScan) (all []reading.Reading) {
 // follow returns what is new, and moves the bookmark on.
 func (f telemetry) follow(follow *store.ReadingFollow) (all []reading.Reading) {
 	f.Helper()
-	next, err := f.FollowReadings(f.Context(), *follow, func(some []reading.Reading) { all = append(all, some...) })
-	f.ok(err)
+	next := must(f.FollowReadings(f.Context(), *follow, func(some []reading.Reading) { all = append(all, some...) }))(f)
 	follow.After = next
 	return all
 }

@@ -56,8 +56,7 @@ func Damage(t *testing.T, open func(testing.TB) (_ store.Telemetry, spoil func(S
 		"DamagedMarkHasTheLastDayRolledUpAgain": func(f telemetry, spoil func(Stored)) {
 			f.append(sound)
 			spoil(Marks)
-			marks, err := f.Marks(f.Context(), 0)
-			f.ok(err)
+			marks := must(f.Marks(f.Context(), 0))(f)
 			f.equal("marked", marks.Seconds.Contains(uint32(time.Now().Add(-time.Hour).Unix())), true)
 		},
 		"DamagedPartLeavesTheOthersOfItsWindow": func(f telemetry, spoil func(Stored)) {
@@ -66,8 +65,7 @@ func Damage(t *testing.T, open func(testing.TB) (_ store.Telemetry, spoil func(S
 			spoil(RollupParts)
 			other := store.RollupPart{Unit: 1, Start: firstMidnight, Rollups: rollups}
 			f.ok(f.SaveRollups(f.Context(), store.RollupBatch{Parts: []store.RollupPart{other}}))
-			parts, err := f.RollupParts(f.Context(), firstMidnight)
-			f.ok(err)
+			parts := must(f.RollupParts(f.Context(), firstMidnight))(f)
 			f.equal("parts", parts, []store.RollupPart{{Start: firstMidnight}, other})
 		},
 	} {

@@ -35,8 +35,7 @@ var memoryPromises = telemetryPromises{
 		})
 		within(32, "following", func() {
 			count := 0
-			_, err := f.FollowReadings(f.Context(), store.ReadingFollow{}, func(some []reading.Reading) { count += len(some) })
-			f.ok(err)
+			must(f.FollowReadings(f.Context(), store.ReadingFollow{}, func(some []reading.Reading) { count += len(some) }))(f)
 			f.equal("readings", count, devices*rounds)
 		})
 		within(64, "sealing and folding", func() { f.seal(100 * oneDay) })
@@ -79,8 +78,7 @@ var memoryPromises = telemetryPromises{
 			scanned := f.scan(store.ReadingScan{})
 			f.equal("readings scanned", len(scanned), len(want)+8)
 			f.equal("scan", strings.Join(numbers(scanned[4:len(scanned)-4]), " "), strings.Join(want, " "))
-			latest, err := f.LatestReading(f.Context(), 0, 5)
-			f.ok(err)
+			latest := must(f.LatestReading(f.Context(), 0, 5))(f)
 			f.equal("latest", numbers([]reading.Reading{latest}), want[len(want)-1:])
 		})
 		var paged []string
@@ -96,8 +94,7 @@ var memoryPromises = telemetryPromises{
 	"ReadingStoredUnderAClockThatWasAheadIsNotTheLatest": func(f telemetry) {
 		present := readingAt(1, 0, 1)
 		f.append(present, readingAt(1, time.Since(firstMidnight)+100*oneDay, 2))
-		latest, err := f.LatestReading(f.Context(), 0, 1)
-		f.ok(err)
+		latest := must(f.LatestReading(f.Context(), 0, 1))(f)
 		f.equal("latest", latest, present)
 	},
 }

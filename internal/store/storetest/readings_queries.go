@@ -77,10 +77,9 @@ var readingPromises = telemetryPromises{
 		f.append(readingAt(1, 0, 2), latest, readingAt(2, 5*oneDay, 3))
 		f.atEachStage(func() {
 			f.append(readingAt(1, oneDay, 4))
-			got, err := f.LatestReading(f.Context(), 0, 1)
-			f.ok(err)
+			got := must(f.LatestReading(f.Context(), 0, 1))(f)
 			f.equal("latest", got, latest)
-			_, err = f.LatestReading(f.Context(), 0, 3)
+			_, err := f.LatestReading(f.Context(), 0, 3)
 			f.equal("a silent device's is not found", errors.Is(err, fleet.ErrNotFound), true)
 		})
 	},
@@ -99,8 +98,7 @@ var readingPromises = telemetryPromises{
 
 	"MarkMadeDuringARollupOutlivesIt": func(f telemetry) {
 		marked := func(after time.Duration) (store.Marks, bool) {
-			marks, err := f.Marks(f.Context(), 0)
-			f.ok(err)
+			marks := must(f.Marks(f.Context(), 0))(f)
 			return marks, marks.Seconds.Contains(uint32(firstMidnight.Add(after).Unix()))
 		}
 		f.append(readingAt(1, 0, 1))

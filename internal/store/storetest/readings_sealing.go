@@ -130,8 +130,7 @@ var sealingPromises = telemetryPromises{
 		f.ok(f.PruneReadings(f.Context(), 0, firstMidnight.Add(2*oneDay-1)))
 		f.equal("readings", f.scan(store.ReadingScan{}), all[1:])
 
-		days, err := f.ReadingDays(f.Context(), 0)
-		f.ok(err)
+		days := must(f.ReadingDays(f.Context(), 0))(f)
 		f.equal("days", days, []time.Time{all[1].Time, all[2].Time})
 	},
 }

@@ -241,8 +241,7 @@ var rolloutPromises = promises{
 		f.wait(time.Minute)
 		f.expire()
 		f.wantStates(sent, states{command.Expired: hundred()})
-		_, err := f.store.SteerRollout(f.ctx, sent.ID, command.ResumeRollout, f.now)
-		f.refused(err, fleet.ErrConflict)
+		f.refused(errorOf(f.store.SteerRollout(f.ctx, sent.ID, command.ResumeRollout, f.now)), fleet.ErrConflict)
 	},
 
 	"AbortLeavesTheDevicesThatActed": func(f *fixture) {
@@ -268,7 +267,6 @@ var rolloutPromises = promises{
 	},
 
 	"RolloutThatCannotFinishInTimeIsRefused": func(f *fixture) {
-		_, err := f.store.AcceptCommand(f.ctx, f.submission(plain().ttl(time.Minute).staged(command.RolloutPlan{PerSecond: 1}), hundred()...))
-		f.refused(err, fleet.ErrInvalid)
+		f.refused(errorOf(f.store.AcceptCommand(f.ctx, f.submission(plain().ttl(time.Minute).staged(command.RolloutPlan{PerSecond: 1}), hundred()...))), fleet.ErrInvalid)
 	},
 }

@@ -30,9 +30,7 @@ func (f telemetry) save(rollups ...reading.Rollup) {
 func (f telemetry) rollups(query store.RollupQuery) []reading.Rollup {
 	f.Helper()
 	query.Scope = reading.NeighborhoodScope
-	rollups, err := f.Rollups(f.Context(), query)
-	f.ok(err)
-	return rollups
+	return must(f.Rollups(f.Context(), query))(f)
 }
 
 func (f telemetry) walk() (all store.RollupBatch) {
@@ -85,8 +83,7 @@ var rollupPromises = telemetryPromises{
 			want[1], partOf(0, rollupOf("elm", 0, 1)), partOf(0, rollupOf("elm", 1, 1)),
 		}}))
 		f.ok(f.SaveRollups(f.Context(), store.RollupBatch{Parts: want[:1]}))
-		parts, err := f.RollupParts(f.Context(), firstMidnight)
-		f.ok(err)
+		parts := must(f.RollupParts(f.Context(), firstMidnight))(f)
 		f.equal("parts", parts, want)
 	},
 

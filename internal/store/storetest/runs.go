@@ -35,8 +35,7 @@ func (f *fixture) trySteps(steps ...store.Step) (map[string][]job.Run, error) {
 
 func (f *fixture) take(step store.Step) job.Run {
 	f.Helper()
-	taken, err := f.trySteps(step)
-	f.ok(err)
+	taken := must(f.trySteps(step))(f)
 	return taken[step.JobID][0]
 }
 
@@ -82,8 +81,7 @@ var runPromises = promises{
 		j, other := f.addJob("report"), f.addJob("other")
 		step, fenced := f.stepOf(j, job.RunSucceeded), f.stepOf(other, job.RunRunning)
 		step.Runs[0].Command, fenced.Lease = new(f.submission(plain().fromJob(), 1, 2)), f.endedLease()
-		_, err := f.trySteps(step, fenced)
-		f.refused(err, store.ErrFenced)
+		f.refused(errorOf(f.trySteps(step, fenced)), store.ErrFenced)
 		f.wantRuns(store.RunQuery{})
 		f.wantLive()
 
@@ -97,8 +95,7 @@ var runPromises = promises{
 		first.IdempotencyKey, second.IdempotencyKey, second.Fingerprint = "key", "key", "another"
 		a, b := f.stepOf(f.addJob("a"), job.RunSucceeded), f.stepOf(f.addJob("b"), job.RunSucceeded)
 		a.Runs[0].Command, b.Runs[0].Command = &first, &second
-		taken, err := f.trySteps(a, b)
-		f.ok(err)
+		taken := must(f.trySteps(a, b))(f)
 		f.equal("statuses", []job.RunStatus{taken[a.JobID][0].Status, taken[b.JobID][0].Status}, []job.RunStatus{job.RunSucceeded, job.RunFailed})
 	},
 
@@ -111,8 +108,7 @@ var runPromises = promises{
 			steps = append(steps, f.stepOf(f.addJob(name), job.RunSucceeded))
 			steps[i].Runs[0].Command = &given[i]
 		}
-		taken, err := f.trySteps(steps...)
-		f.ok(err)
+		taken := must(f.trySteps(steps...))(f)
 		for i, step := range steps {
 			stored := must(f.store.Command(f.ctx, taken[step.JobID][0].Commands[0].ID))(f)
 			want := given[i].Command
@@ -137,8 +133,7 @@ var runPromises = promises{
 		add(plain().keyed("moved"), 2) // which makes room for one
 		add(plain(), 1)
 		add(plain(), 1)
-		taken, err := f.trySteps(step)
-		f.ok(err)
+		taken := must(f.trySteps(step))(f)
 		var refused []int
 		for i, run := range taken[step.JobID] {
 			if run.Status == job.RunFailed {
@@ -198,14 +193,12 @@ var runPromises = promises{
 
 		step := store.Step{JobID: j.ID, Requests: []string{request.ID}, Runs: []store.RunWrite{{Run: run.End(job.RunSucceeded, "", f.now)}}}
 		ended := f.take(step)
-		_, err := f.trySteps(step)
-		f.refused(err, store.ErrStale)
+		f.refused(errorOf(f.trySteps(step)), store.ErrStale)
 		run = must(f.store.Run(f.ctx, request.ID))(f)
 		f.equal("run", run, ended)
 		f.equal("requests", len(f.jobNews(0).Requests), 0)
 		for _, id := range unstorableText {
-			_, err := f.store.Run(f.ctx, id)
-			f.refused(err, fleet.ErrNotFound)
+			f.refused(errorOf(f.store.Run(f.ctx, id)), fleet.ErrNotFound)
 		}
 	},
 

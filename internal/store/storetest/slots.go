@@ -40,8 +40,7 @@ var slotPromises = promises{
 		submission.Lease = &f.claim("a", lease(7, 0))[0]
 		first := f.accept(submission)
 		f.claim("b", *submission.Lease)
-		_, err := f.store.AcceptCommand(f.ctx, submission)
-		f.refused(err, store.ErrFenced)
+		f.refused(errorOf(f.store.AcceptCommand(f.ctx, submission)), store.ErrFenced)
 		f.wantLive(first)
 	},
 
@@ -53,8 +52,7 @@ var slotPromises = promises{
 			{CommandID: sent.ID, Device: 1, State: command.Succeeded, Lease: leases[0]},
 			{CommandID: sent.ID, Device: 2, State: command.Succeeded, Lease: leases[1]},
 		}
-		_, err := f.store.RecordReceipts(f.ctx, receipts, f.now)
-		f.refused(err, store.ErrFenced)
+		f.refused(errorOf(f.store.RecordReceipts(f.ctx, receipts, f.now)), store.ErrFenced)
 		f.wantStates(sent, states{command.Queued: {1, 2}})
 		f.record(receipts[0])
 		f.wantStates(sent, states{command.Succeeded: {1}, command.Queued: {2}})

@@ -50,8 +50,7 @@ var withdrawalPromises = promises{
 
 	"CancelCannotBeCanceled": func(f *fixture) {
 		f.cancel(f.send(shed(), 1))
-		_, err := f.store.CancelCommand(f.ctx, f.list(store.CommandQuery{Limit: 1})[0].ID, f.now)
-		f.refused(err, fleet.ErrConflict)
+		f.refused(errorOf(f.store.CancelCommand(f.ctx, f.list(store.CommandQuery{Limit: 1})[0].ID, f.now)), fleet.ErrConflict)
 	},
 
 	"ReplyAfterAWithdrawalCountsButBringsNothingBack": func(f *fixture) {
