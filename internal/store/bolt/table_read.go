@@ -52,6 +52,9 @@ type row struct {
 	size    int
 }
 
+// longSearch is how many records a search reads before it heeds the end of its context.
+const longSearch = 1000
+
 // search visits, in a query's order, the records that may meet its conditions.
 func (tx *transaction) search(t *table.Layout, q table.Query, visit func(row) (more bool)) error {
 	order, columns := placeOf(t, q.Index), t.Order(q.Index)
@@ -78,13 +81,13 @@ func (tx *transaction) search(t *table.Layout, q table.Query, visit func(row) (m
 			key, value = seekBefore(c, []byte(end))
 			next = c.Prev
 		}
-		for ; key != nil && first <= string(key) && string(key) < end; key, value = next() {
+		for seen := 1; key != nil && first <= string(key) && string(key) < end; key, value = next() {
 			r, err := follow(file, t, q, key, value)
 			if err != nil || q.Past(r.record, r.columns, columns[len(fixed):]) || !visit(r) {
 				return err
 			}
-			if err := tx.ctx.Err(); err != nil {
-				return err
+			if seen++; seen > longSearch && tx.ctx.Err() != nil {
+				return tx.ctx.Err()
 			}
 		}
 		return nil
