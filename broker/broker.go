@@ -76,7 +76,7 @@ type Broker struct {
 
 	letters *mailbox.Index
 	// serving is the slots for which letters is complete, as of its last read of the feed.
-	serving atomic.Pointer[cluster.Holdings]
+	serving atomic.Pointer[cluster.Leases]
 
 	clients  *clientTable
 	offers   offerQueue
@@ -146,7 +146,7 @@ func New(config Config) *Broker {
 	b.receipts = receiptQueues{urgent: b.newReceiptQueue(store.Urgent), routine: b.newReceiptQueue(store.Routine), urgentUntil: make(map[string]time.Time)}
 	meterLag(config.Metrics, readingsLane, b.readings.lag)
 	meterLag(config.Metrics, repliesLane, b.receipts.Lag)
-	b.serving.Store(&cluster.Holdings{})
+	b.serving.Store(&cluster.Leases{})
 	config.Registry.OnChange(b.deviceChanged)
 	return b
 }

@@ -17,7 +17,7 @@ type client struct {
 
 	// Set at login.
 	device     *device.Device // as it was then; nil for a watcher
-	credential device.Pass
+	credential device.Credential
 	lease      fleet.Lease
 
 	sessions []*session // guarded by the client table's lock
@@ -42,7 +42,7 @@ type session struct {
 	client *client
 }
 
-// join puts a client that has logged in in the client table.
+// join adds a client that has logged in to the client table.
 func (c *client) join(from string) {
 	b := c.broker
 	earlier := b.clients.add(c)

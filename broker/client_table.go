@@ -157,7 +157,7 @@ func (t *clientTable) numbers() *roaring.Bitmap {
 // Its first write clears what an earlier process of this node left. That waits for the
 // node's first slots, since until then its name may be another's.
 func (b *Broker) savePresence(ctx context.Context) {
-	for changed := b.config.Slots.Changed(); b.config.Slots.Holdings().Count() == 0; changed = b.config.Slots.Changed() {
+	for changed := b.config.Slots.Changed(); b.config.Slots.Leases().Count() == 0; changed = b.config.Slots.Changed() {
 		select {
 		case <-changed:
 		case <-ctx.Done():

@@ -12,7 +12,7 @@ import (
 
 // follow keeps the mailboxes in step with the store's commands until ctx ends.
 func (b *Broker) follow(ctx context.Context) {
-	defer b.serving.Store(&cluster.Holdings{})
+	defer b.serving.Store(&cluster.Leases{})
 	var revision fleet.Revision
 	failures := background.LogFailures(b.config.Log, "cannot read commands; nothing is sent until it works")
 	for range background.Rounds(ctx, cluster.PollInterval, b.config.Store.Changed, b.config.Slots.Changed) {
@@ -22,7 +22,7 @@ func (b *Broker) follow(ctx context.Context) {
 
 func (b *Broker) catchUp(ctx context.Context, revision *fleet.Revision) error {
 	// The leases are read first, so they are never fresher than the commands.
-	before, leases := b.serving.Load(), b.config.Slots.Holdings()
+	before, leases := b.serving.Load(), b.config.Slots.Leases()
 
 	var arrivals []mailbox.Arrival
 	var err error

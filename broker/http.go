@@ -32,7 +32,7 @@ type request struct {
 
 	// Set by logIn.
 	device     *device.Device
-	credential device.Pass
+	credential device.Credential
 }
 
 type handler func(*request) error

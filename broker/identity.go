@@ -56,7 +56,7 @@ func (b *Broker) findFresh(ctx context.Context, find func() *device.Device) (*de
 }
 
 // authenticate checks the key or token of a device or gateway, whichever way it came.
-func (b *Broker) authenticate(ctx context.Context, shown []attempt) (dev *device.Device, credential device.Pass, refusal *cause) {
+func (b *Broker) authenticate(ctx context.Context, shown []attempt) (dev *device.Device, credential device.Credential, refusal *cause) {
 	dev, err := b.findFresh(ctx, func() *device.Device {
 		for _, c := range shown {
 			if d := b.config.Registry.Identity(c.id); d != nil && d.Gateway == "" {

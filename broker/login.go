@@ -84,7 +84,7 @@ func (c *conn) login(ctx context.Context) error {
 }
 
 // identify returns the device that is logging in, or nil for the bearer of an API token.
-func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *device.Device, credential device.Pass, refusal *cause) {
+func (c *conn) identify(ctx context.Context, connect *packets.Packet) (device *device.Device, credential device.Credential, refusal *cause) {
 	if connect.Properties.AuthenticationMethod != "" {
 		return nil, credential, errAuthMethod // [MQTT-4.12.0-1]
 	}

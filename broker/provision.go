@@ -130,7 +130,7 @@ func (b *Broker) beginActivation(r *request) error {
 
 // answerGrant sends the document in the answer of RFC 6749 §5.1, which a stock client requires.
 func (b *Broker) answerGrant(r *request, dev device.Device, key string) error {
-	token, _, err := dev.IssueToken(dev.KeyPass(), device.DefaultTokenTTL, "", time.Now())
+	token, _, err := dev.IssueToken(dev.KeyCredential(), device.DefaultTokenTTL, "", time.Now())
 	if err != nil {
 		return err
 	}

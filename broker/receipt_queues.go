@@ -9,6 +9,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 const (
@@ -45,7 +46,7 @@ func (q *receiptQueues) expect(records []*command.Record, now time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, record := range records {
-		if record.Priority == command.Emergency || record.Trait() == command.Restores {
+		if record.Priority == command.Emergency || record.Trait() == devicetype.Restores {
 			q.urgentUntil[record.ID] = record.SendUntil(true)
 		}
 	}

@@ -16,5 +16,5 @@ func TestRESTKeepsItsPromises(t *testing.T) {
 	if err := json.Indent(&indented, append(document, '\n'), "", "\t"); err != nil {
 		t.Fatal(err)
 	}
-	compat.Hold(t, "testdata/openapi.json", indented.Bytes(), compat.FromOpenAPI)
+	compat.Check(t, "testdata/openapi.json", indented.Bytes(), compat.FromOpenAPI)
 }

@@ -12,7 +12,7 @@ import (
 func TestCommandLineKeepsItsPromises(t *testing.T) {
 	s := compat.Surface{}
 	noteCommand(s, newParser(t.Context()).Model.Node)
-	compat.Hold(t, "testdata/flags.txt", s.Text(), compat.FromText)
+	compat.Check(t, "testdata/flags.txt", s.Text(), compat.FromText)
 }
 
 func noteCommand(s compat.Surface, command *kong.Node) {

@@ -25,19 +25,19 @@ const (
 )
 
 // Leases are those that a node has at one moment. They never change.
-type Holdings struct {
+type Leases struct {
 	Epochs      [fleet.SlotCount]uint64 // 0 where the slot is not owned
 	ConfirmedAt time.Time               // when the read that confirmed them began
 }
 
 // Fresh reports whether the node may act on its leases.
-func (h *Holdings) Fresh(now time.Time) bool { return now.Sub(h.ConfirmedAt) < freshFor }
+func (h *Leases) Fresh(now time.Time) bool { return now.Sub(h.ConfirmedAt) < freshFor }
 
 // Lost reports whether the node has been out of touch for so long that it should give up.
-func (h *Holdings) Lost(now time.Time) bool { return now.Sub(h.ConfirmedAt) >= lostAfter }
+func (h *Leases) Lost(now time.Time) bool { return now.Sub(h.ConfirmedAt) >= lostAfter }
 
 // Count returns the number of slots owned.
-func (h *Holdings) Count() (count int) {
+func (h *Leases) Count() (count int) {
 	for _, epoch := range h.Epochs {
 		if epoch != 0 {
 			count++
@@ -47,7 +47,7 @@ func (h *Holdings) Count() (count int) {
 }
 
 // GainedSince reports whether h has a lease that earlier lacked.
-func (h *Holdings) GainedSince(earlier *Holdings) bool {
+func (h *Leases) GainedSince(earlier *Leases) bool {
 	for slot, epoch := range h.Epochs {
 		if epoch != 0 && epoch != earlier.Epochs[slot] {
 			return true
@@ -57,7 +57,7 @@ func (h *Holdings) GainedSince(earlier *Holdings) bool {
 }
 
 // Lease returns the lease on a slot, if the node may act on it now.
-func (h *Holdings) Lease(slot fleet.Slot, now time.Time) (fleet.Lease, bool) {
+func (h *Leases) Lease(slot fleet.Slot, now time.Time) (fleet.Lease, bool) {
 	return fleet.Lease{Slot: slot, Epoch: h.Epochs[slot]}, h.Epochs[slot] != 0 && h.Fresh(now)
 }
 
@@ -72,7 +72,7 @@ type Slots struct {
 
 	store  claimStore
 	node   string
-	leases atomic.Pointer[Holdings]
+	leases atomic.Pointer[Leases]
 	claims atomic.Pointer[store.Claims]
 	mu     sync.Mutex // held by whoever replaces leases
 }
@@ -81,16 +81,16 @@ type Slots struct {
 // of the same name owned does not count, so that its writes are fenced too.
 func New(store claimStore, node string) *Slots {
 	s := &Slots{store: store, node: node}
-	s.leases.Store(&Holdings{ConfirmedAt: time.Now()})
+	s.leases.Store(&Leases{ConfirmedAt: time.Now()})
 	return s
 }
 
-// Holdings returns the leases as last confirmed.
-func (s *Slots) Holdings() *Holdings { return s.leases.Load() }
+// Leases returns the leases as last confirmed.
+func (s *Slots) Leases() *Leases { return s.leases.Load() }
 
 // Lease returns the lease on a slot, if the node may act on it now.
 func (s *Slots) Lease(slot fleet.Slot) (fleet.Lease, bool) {
-	return s.Holdings().Lease(slot, time.Now())
+	return s.Leases().Lease(slot, time.Now())
 }
 
 // Claimant returns the node that owned a slot when the store was last read, or "".
@@ -124,7 +124,7 @@ func (s *Slots) Claim(ctx context.Context, assigned func(context.Context) (func(
 		return err
 	}
 	var seen []fleet.Lease
-	for slot, epoch := range s.Holdings().Epochs {
+	for slot, epoch := range s.Leases().Epochs {
 		if slot := fleet.Slot(slot); epoch == 0 && mine(slot) {
 			seen = append(seen, fleet.Lease{Slot: slot, Epoch: claims[slot].Epoch})
 		}
@@ -133,7 +133,7 @@ func (s *Slots) Claim(ctx context.Context, assigned func(context.Context) (func(
 		return nil
 	}
 	won, err := s.store.ClaimSlots(ctx, s.node, seen)
-	s.change(func(h *Holdings) {
+	s.change(func(h *Leases) {
 		for _, lease := range won {
 			h.Epochs[lease.Slot] = lease.Epoch
 		}
@@ -143,7 +143,7 @@ func (s *Slots) Claim(ctx context.Context, assigned func(context.Context) (func(
 
 // Release gives up every slot but those that keep names.
 func (s *Slots) Release(keep func(fleet.Slot) bool) {
-	s.change(func(h *Holdings) {
+	s.change(func(h *Leases) {
 		for slot := range h.Epochs {
 			if !keep(fleet.Slot(slot)) {
 				h.Epochs[slot] = 0
@@ -160,7 +160,7 @@ func (s *Slots) confirm(ctx context.Context) (*store.Claims, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.change(func(h *Holdings) {
+	s.change(func(h *Leases) {
 		for slot, claim := range claims {
 			if claim.Epoch > h.Epochs[slot] { // a lower one was read before our own claim
 				h.Epochs[slot] = 0
@@ -174,10 +174,10 @@ func (s *Slots) confirm(ctx context.Context) (*store.Claims, error) {
 	return claims, nil
 }
 
-func (s *Slots) change(edit func(*Holdings)) {
+func (s *Slots) change(edit func(*Leases)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before := s.Holdings()
+	before := s.Leases()
 	after := *before
 	edit(&after)
 	s.leases.Store(&after)

@@ -59,7 +59,7 @@ func claim(t *testing.T, slots *cluster.Slots, end fleet.Slot, meanwhile ...func
 
 func wantCount(t *testing.T, slots *cluster.Slots, want int) {
 	t.Helper()
-	if got := slots.Holdings().Count(); got != want {
+	if got := slots.Leases().Count(); got != want {
 		t.Fatalf("the node holds %d slots, want %d", got, want)
 	}
 }
@@ -133,7 +133,7 @@ func TestLeasesLapseWithoutTheStoreAndReturnWithIt(t *testing.T) {
 			leased, lost bool
 		}{{time.Second - 1, true, false}, {time.Second, false, false}, {5*time.Second - 1, false, false}, {5 * time.Second, false, true}} {
 			pass(time.Until(start.Add(moment.after)))
-			if _, leased := slots.Lease(0); leased != moment.leased || slots.Holdings().Lost(time.Now()) != moment.lost {
+			if _, leased := slots.Lease(0); leased != moment.leased || slots.Leases().Lost(time.Now()) != moment.lost {
 				t.Fatalf("leased is %v, and should be as in %+v", leased, moment)
 			}
 		}
@@ -178,11 +178,11 @@ func TestReleasedSlotComesBackUnderANewEpoch(t *testing.T) {
 	claim(t, slots, 2)
 	slots.Release(below(1))
 	slots.Recheck(t.Context())
-	released := slots.Holdings()
+	released := slots.Leases()
 	wantCount(t, slots, 1)
 
 	claim(t, slots, 2)
-	if held := slots.Holdings(); held.Epochs[0] != 1 || held.Epochs[1] != 2 || !held.GainedSince(released) || released.GainedSince(held) {
+	if held := slots.Leases(); held.Epochs[0] != 1 || held.Epochs[1] != 2 || !held.GainedSince(released) || released.GainedSince(held) {
 		t.Errorf("the epochs are %v, want 1 and 2, as a gain", held.Epochs[:2])
 	}
 }

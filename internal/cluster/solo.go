@@ -30,7 +30,7 @@ func (s Solo) Run(ctx context.Context) error {
 		return fmt.Errorf("claim the slots: %w", err)
 	}
 	for range background.Rounds(ctx, PollInterval, s.Slots.Changed) {
-		if s.Slots.Holdings().Count() < fleet.SlotCount {
+		if s.Slots.Leases().Count() < fleet.SlotCount {
 			return errors.New("another node has taken over this database; to share it, give every node --zookeeper")
 		}
 	}

@@ -42,7 +42,7 @@ func groupsOf(d *device.Device) iter.Seq[group] {
 				return
 			}
 		}
-		for _, left := range d.Past().Departures {
+		for _, left := range d.History().Departures {
 			if !yield(leaversOf(left.Home)) {
 				return
 			}

@@ -84,11 +84,11 @@ func (x *index) add(d *device.Device) {
 	x.byNumber[d.Number] = d
 	x.scaleUnits = max(x.scaleUnits, int(d.ScaleUnit)+1)
 	x.groups.join(d)
-	if d.Past().Departures != nil {
+	if d.History().Departures != nil {
 		x.departed.Add(d.Number)
 	}
 	if d.Deleted {
-		if !d.Past().DeletedAt.IsZero() {
+		if !d.History().DeletedAt.IsZero() {
 			x.unerased.Add(d.Number)
 		}
 		return

@@ -97,7 +97,7 @@ type ReadingUpkeep interface {
 	Damage() <-chan Damage
 
 	// Marks returns the times for which a unit's rollups are out of date. An
-	// append marks reading.ReadingHold from each reading's time, as it commits.
+	// append marks reading.ValidFor from each reading's time, as it commits.
 	Marks(ctx context.Context, unit fleet.ScaleUnit) (Marks, error)
 
 	// SettleMarks puts what is left of their Seconds in place of the marks that

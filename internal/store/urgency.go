@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
@@ -21,7 +22,7 @@ func IsUrgent(ctx context.Context) bool { return ctx.Value(urgentKey{}) == true 
 
 // toAccept makes ctx urgent for an emergency, and for a command that restores while any emergency is in force.
 func (s *Store) toAccept(ctx context.Context, submission commandrules.Submission) context.Context {
-	if submission.Command.Trait() == command.Restores && !isEmergency(submission) {
+	if submission.Command.Trait() == devicetype.Restores && !isEmergency(submission) {
 		// If this read fails, so will the write, which says why.
 		live, _ := s.ListCommands(Urgent(ctx), CommandQuery{Emergencies: true, Limit: 1})
 		return urgentIf(ctx, len(live) > 0)

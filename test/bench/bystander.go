@@ -20,6 +20,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
@@ -76,7 +77,7 @@ func (b *bystanderCommand) Run(ctx context.Context) error {
 // takeEmergency returns once the device's reply is acknowledged. It answers no other command.
 func (k *link) takeEmergency(ctx context.Context, operator *api.Client) error {
 	sent, err := api.Post[api.Command](ctx, operator, "/commands", api.CommandRequest{
-		Name: command.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: api.Target{Device: &k.id},
+		Name: aircon.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: api.Target{Device: &k.id},
 		Priority: command.Emergency, For: new(fleet.Duration(time.Hour)), ReplaceKey: k.id,
 	})
 	err = cmp.Or(err, k.socket.SetDeadline(time.Now().Add(patience)))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -132,7 +133,7 @@ func (k *kingfleet) send(ctx context.Context, name, device string) error {
 // shed sends the emergency broadcast.
 func (k *kingfleet) shed(ctx context.Context) error {
 	command, err := api.Post[api.Command](ctx, k.api, "/commands", api.CommandRequest{
-		Name:     command.Shed,
+		Name:     aircon.Shed,
 		Params:   json.RawMessage(`{"target_c":27}`),
 		Target:   api.Target{All: true},
 		Priority: command.Emergency,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -22,7 +23,7 @@ func (t *trial) serveUnderSheds(ctx context.Context) (sheds int, err error) {
 	if err := t.serve(ctx, sheds); err != nil {
 		return 0, err
 	}
-	request := command.CommandRequest{Name: command.Shed, Params: json.RawMessage(`{"target_c":27}`), For: new(fleet.Duration(2 * time.Hour))}
+	request := command.CommandRequest{Name: aircon.Shed, Params: json.RawMessage(`{"target_c":27}`), For: new(fleet.Duration(2 * time.Hour))}
 	return sheds, t.server.fill(ctx, sheds, func(tx store.Tx, i int) error {
 		return insertObeyed(tx, request, roaring.BitmapOf(uint32(bystanders+i)))
 	})
@@ -37,7 +38,7 @@ func (t *trial) restore(ctx context.Context) (string, error) {
 	var accepted time.Duration
 	err = t.measure(ctx, func() error {
 		began := time.Now()
-		if _, err := api.Post[api.Command](ctx, t.server.api, "/commands", api.CommandRequest{Name: command.Restore, Target: api.Target{All: true}}); err != nil {
+		if _, err := api.Post[api.Command](ctx, t.server.api, "/commands", api.CommandRequest{Name: aircon.Restore, Target: api.Target{All: true}}); err != nil {
 			return err
 		}
 		accepted = time.Since(began)

@@ -34,7 +34,7 @@ func TestGoAPIKeepsItsPromises(t *testing.T) {
 		}
 		s.notePackage(p)
 	}
-	Hold(t, "testdata/go-api.txt", s.Text(), FromText)
+	Check(t, "testdata/go-api.txt", s.Text(), FromText)
 }
 
 func TestOnlyAChangeThatFailsACallerBreaksTheGoAPI(t *testing.T) {

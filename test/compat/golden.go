@@ -11,9 +11,9 @@ import (
 
 var record = flag.Bool("record", false, "write additions to the golden files")
 
-// Hold fails the test if the interface that present describes breaks a promise of the
+// Check fails the test if the interface that present describes breaks a promise of the
 // golden file. If it breaks none and the test runs with -record, present becomes that file.
-func Hold(t testing.TB, golden string, present []byte, read func([]byte) (Surface, error)) {
+func Check(t testing.TB, golden string, present []byte, read func([]byte) (Surface, error)) {
 	t.Helper()
 	if err := compare(golden, present, read); err != nil && (!*record || !errors.Is(err, fs.ErrNotExist)) {
 		t.Fatal(err)

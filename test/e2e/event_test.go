@@ -18,7 +18,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
-	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -35,7 +35,7 @@ func startStreet(t *testing.T, s *server, ids []string) *street {
 	t.Cleanup(running.Wait)
 	for _, id := range ids {
 		a := agent.New(agent.Config{Server: s.mqtt, ID: id, Key: keyOf(id), Log: slog.New(slog.DiscardHandler)})
-		for _, name := range []string{event.Precool, command.Shed} {
+		for _, name := range []string{aircon.Precool, aircon.Shed} {
 			a.HandleTimed(name, agent.Timed{
 				Accept: func(context.Context, agent.Command) error {
 					homes.mu.Lock()
@@ -108,7 +108,7 @@ func TestEventSurvivesAKillInEachPhaseAndSendsNothingTwice(t *testing.T) {
 	for _, command := range commands {
 		addressed[command.Name] += command.Total
 	}
-	if want := map[string]int{event.Precool: 4, command.Shed: 4}; !maps.Equal(addressed, want) || len(commands) != len(ev.Calls) {
+	if want := map[string]int{aircon.Precool: 4, aircon.Shed: 4}; !maps.Equal(addressed, want) || len(commands) != len(ev.Calls) {
 		t.Errorf("%d calls made %d commands, which address %v", len(ev.Calls), len(commands), addressed)
 	}
 	report := strings.Join(strings.Fields(s.cli("events", "report", ev.ID)), " ")

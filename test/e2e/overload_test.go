@@ -11,6 +11,7 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -79,7 +80,7 @@ func TestEmergencyAndItsEndPassLargeRepliesAndSlowQueries(t *testing.T) {
 	must(t, err)
 	bystander.obey()
 	s.send(`{"name":"restore","target":{"device":"ac-0"}}`)
-	for bystander.obey().Name != command.Restore {
+	for bystander.obey().Name != aircon.Restore {
 		continue
 	}
 	if len(queried) > 0 {

@@ -14,6 +14,7 @@ import (
 
 	agent "github.com/kingfleet/kingfleet/device-agent"
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -113,7 +114,7 @@ func TestWideRestoreHoldsAtOnceAndThroughAKill(t *testing.T) {
 	s.send(`{"name":"restore","target":{"all":true}}`)
 	s.kill()
 	s.start()
-	if got := s.listen(ids[0], v311).next(); got.Name != command.Restore {
+	if got := s.listen(ids[0], v311).next(); got.Name != aircon.Restore {
 		t.Errorf("the device got %s, and not the restore", got.Name)
 	}
 	s.awaitCounts(first.ID, command.Counts{command.Canceled: 1})

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/service/devices"
@@ -128,10 +129,10 @@ func (t *town) broken(u *unit, promise string) {
 
 func (t *town) judgeOrder(u *unit, o *order) {
 	t.note("    %s gets %s %d %v", u.id, o.Name, o.Seq, o.Params.ResumeWithin)
-	if o.Name == command.Restore && u.held() && o.ends(u.acting) && u.share == 1 && u.acting.releaseAt.After(u.freeBy.Add(2*time.Second)) {
+	if o.Name == aircon.Restore && u.held() && o.ends(u.acting) && u.share == 1 && u.acting.releaseAt.After(u.freeBy.Add(2*time.Second)) {
 		t.broken(u, "is held longer for a restore")
 	}
-	if u.held() && o.ends(u.acting) && o.Name == command.Restore && u.wasInEmergency {
+	if u.held() && o.ends(u.acting) && o.Name == aircon.Restore && u.wasInEmergency {
 		u.acting.Priority = command.Emergency // whose cancel may have come first, but whose return this is
 	}
 	t.judgeSettings(u, t.now)

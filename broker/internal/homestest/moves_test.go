@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
@@ -62,7 +63,7 @@ func (t *town) send(request command.CommandRequest, params string, args ...any) 
 
 func (t *town) anyShed(priority command.Priority) command.CommandRequest {
 	return command.CommandRequest{
-		Name: command.Shed, Priority: priority, For: minutes(oneOf(t, 20, 60, 120, 180, 300, 400)), ReplaceKey: oneOf(t, "", "", "a", "b"),
+		Name: aircon.Shed, Priority: priority, For: minutes(oneOf(t, 20, 60, 120, 180, 300, 400)), ReplaceKey: oneOf(t, "", "", "a", "b"),
 		StartsAt: oneOf(t, time.Time{}, time.Time{}, t.now.Add(time.Hour), t.now.Add(20*time.Hour)),
 	}
 }
@@ -76,11 +77,11 @@ func (t *town) emergency() {
 }
 
 func (t *town) switchOff() {
-	t.send(command.CommandRequest{Name: command.SetMode, TTL: minutes(600), StartsAt: oneOf(t, time.Time{}, t.now.Add(2*time.Hour))}, `{"mode":"off"}`)
+	t.send(command.CommandRequest{Name: aircon.SetMode, TTL: minutes(600), StartsAt: oneOf(t, time.Time{}, t.now.Add(2*time.Hour))}, `{"mode":"off"}`)
 }
 
 func (t *town) restore() {
-	t.send(command.CommandRequest{Name: command.Restore, Priority: oneOf(t, command.Normal, command.Emergency)}, `{"resume_within":%q}`, t.anyReturn())
+	t.send(command.CommandRequest{Name: aircon.Restore, Priority: oneOf(t, command.Normal, command.Emergency)}, `{"resume_within":%q}`, t.anyReturn())
 }
 
 func (t *town) cancel() {
@@ -96,7 +97,7 @@ func (t *town) cancel() {
 func (t *town) optOut() {
 	u := t.anyUnit()
 	for _, o := range u.orders {
-		if home := t.homeOf[u]; o.Name == command.Shed && o.Priority == command.Normal && !o.withdrawn && t.now.Before(o.EndsAt) && !u.behind && u.online {
+		if home := t.homeOf[u]; o.Name == aircon.Shed && o.Priority == command.Normal && !o.withdrawn && t.now.Before(o.EndsAt) && !u.behind && u.online {
 			t.note("%s opts out of %d", home, o.Seq)
 			t.must(t.Commands.OptOut(t.Context(), servicetest.Operator, o.ID, t.members(home)))
 			t.optedOutAt[home] = t.now

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
@@ -51,7 +52,7 @@ type order struct {
 }
 
 func (o *order) ends(other *order) bool {
-	return o.Replaces == other.ID || o.Params.ID == other.ID || o.Name == command.Restore && other.Name == command.Shed && other.Seq < o.Seq
+	return o.Replaces == other.ID || o.Params.ID == other.ID || o.Name == aircon.Restore && other.Name == aircon.Shed && other.Seq < o.Seq
 }
 
 func (u *unit) delay(o *order) time.Duration {
@@ -74,7 +75,7 @@ func (u *unit) receive(payload []byte, now time.Time) (*order, error) {
 		o.withdrawn = o.withdrawn || old.ends(o)
 		switch {
 		case !o.ends(old):
-		case o.Name == command.Restore:
+		case o.Name == aircon.Restore:
 			old.withdrawn, old.releaseAt = true, now.Add(u.delay(o))
 		case !old.withdrawn && (now.Before(old.EndsAt) || old.EndsAt.IsZero()):
 			old.withdrawn, old.releaseAt = true, now.Add(max(2*time.Second, u.delay(old)))
@@ -92,9 +93,9 @@ func (u *unit) run(now time.Time) {
 	for _, o := range u.orders {
 		switch {
 		case o.withdrawn || now.Before(o.StartsAt):
-		case o.Name == command.SetMode && !o.obeyed:
+		case o.Name == aircon.SetMode && !o.obeyed:
 			u.obeyed, o.obeyed = append(u.obeyed, o), true
-		case o.Name == command.Shed && now.Before(o.EndsAt) && (due == nil || o.Priority == command.Emergency || due.Priority != command.Emergency):
+		case o.Name == aircon.Shed && now.Before(o.EndsAt) && (due == nil || o.Priority == command.Emergency || due.Priority != command.Emergency):
 			due = o
 		}
 	}
@@ -107,7 +108,7 @@ func (u *unit) run(now time.Time) {
 func (u *unit) foresee(now time.Time) {
 	u.freeBy, u.wasInEmergency = now, u.heldBy(command.Emergency)
 	for _, o := range u.orders {
-		if o.Name == command.Shed && (o == u.acting || !o.withdrawn && !now.Before(o.StartsAt)) && o.releaseAt.After(u.freeBy) {
+		if o.Name == aircon.Shed && (o == u.acting || !o.withdrawn && !now.Before(o.StartsAt)) && o.releaseAt.After(u.freeBy) {
 			u.freeBy = o.releaseAt
 		}
 	}
@@ -116,7 +117,7 @@ func (u *unit) foresee(now time.Time) {
 // emergencies returns those that the unit is under, or is waiting to begin.
 func (u *unit) emergencies(now time.Time) []*order {
 	return slices.DeleteFunc(slices.Clone(u.orders), func(o *order) bool {
-		return o.Name != command.Shed || o.Priority != command.Emergency || o.withdrawn || !now.Before(o.EndsAt)
+		return o.Name != aircon.Shed || o.Priority != command.Emergency || o.withdrawn || !now.Before(o.EndsAt)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // dropRestored takes out at once the commands that a restore ends, though the store withdraws them a few at a time.
@@ -18,7 +19,7 @@ func (x *Index) dropRestored(restore *command.Record) {
 	}
 	devices := restore.Unswept()
 	for _, letter := range x.byID {
-		if letter.Seq < restore.Seq && letter.Trait() == command.Curtails {
+		if letter.Seq < restore.Seq && letter.Trait() == devicetype.Curtails {
 			letter.mailing.Recipients.AndNot(devices)
 			x.dropIfDone(letter)
 		}

@@ -7,12 +7,13 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 var (
-	shed    = command.Command{Name: command.Shed, Priority: command.Normal, EndsAt: noon.Add(time.Hour)}
-	restore = command.Command{Name: command.Restore, Priority: command.Normal, Params: json.RawMessage(`{"resume_within":"1h"}`)}
+	shed    = command.Command{Name: aircon.Shed, Priority: command.Normal, EndsAt: noon.Add(time.Hour)}
+	restore = command.Command{Name: aircon.Restore, Priority: command.Normal, Params: json.RawMessage(`{"resume_within":"1h"}`)}
 )
 
 func TestRestoreEndsShedsThatTheStoreHasYetToWithdraw(t *testing.T) {

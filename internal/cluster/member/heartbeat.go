@@ -37,7 +37,7 @@ func RefuseLiveCluster(ctx context.Context, db *postgres.Backend) error {
 func (m *Member) heartbeat(ctx context.Context) {
 	self, listed := postgres.Peer{Name: m.Self.Name, Addr: m.Self.PeerAddr, Settings: m.Settings}, false
 	for range background.Rounds(ctx, heartbeatInterval, m.Slots.Changed) {
-		if m.Slots.Holdings().Count() > 0 { // until then, the name may be another's
+		if m.Slots.Leases().Count() > 0 { // until then, the name may be another's
 			self.InRing, listed = m.membership.Connected(), true
 			_ = m.Database.CheckIn(ctx, self)
 		}

@@ -86,7 +86,7 @@ func (m *Member) step(ctx context.Context, table ring.Table) {
 		m.Log.Info("the ring changed", "ring", table.String())
 	}
 
-	leases, now := m.Slots.Holdings(), time.Now()
+	leases, now := m.Slots.Leases(), time.Now()
 	switch {
 	case m.withdrawn && leases.Fresh(now):
 		m.Log.Info("the store is back; rejoining the ring")
@@ -100,7 +100,7 @@ func (m *Member) step(ctx context.Context, table ring.Table) {
 		_ = m.membership.Leave(ctx) // it goes on leaving after a timeout
 	default:
 		m.Slots.Release(m.assignedBy(table))
-		if own, _ := table.Range(m.Self.Name); m.admitted && own.Node != "" && m.Slots.Holdings().Count() < own.Len() {
+		if own, _ := table.Range(m.Self.Name); m.admitted && own.Node != "" && m.Slots.Leases().Count() < own.Len() {
 			_ = m.Slots.Claim(ctx, m.confirmAssigned)
 		}
 	}

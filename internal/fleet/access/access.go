@@ -80,7 +80,7 @@ func (a Access) GivenAt(now time.Time) Access {
 
 // SeesFrom is when a resident's view of a device begins: once both were in the home.
 func (a Access) SeesFrom(device *device.Device) time.Time {
-	return slices.MaxFunc([]time.Time{a.Since, device.Past().MovedAt}, time.Time.Compare)
+	return slices.MaxFunc([]time.Time{a.Since, device.History().MovedAt}, time.Time.Compare)
 }
 
 // Has reports whether a includes a right.

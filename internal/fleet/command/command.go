@@ -43,17 +43,17 @@ type Command struct {
 // A Predecessor is what a command must remember of the one that it replaced,
 // in order to recall it from devices that miss the replacement.
 type Predecessor struct {
-	ID        string    `json:"id"`
-	Priority  Priority  `json:"priority"`
-	HeldUntil time.Time `json:"held_until,omitzero"`
+	ID          string    `json:"id"`
+	Priority    Priority  `json:"priority"`
+	ActiveUntil time.Time `json:"held_until,omitzero"`
 }
 
 // Timed reports whether the command ends by itself, on the device.
 func (c *Command) Timed() bool { return !c.EndsAt.IsZero() }
 
-// HeldUntil is the time before which a device may still be acting on the
+// ActiveUntil is the time before which a device may still be acting on the
 // command or waiting to start it, and so must be told of a withdrawal.
-func (c *Command) HeldUntil() time.Time {
+func (c *Command) ActiveUntil() time.Time {
 	if c.Timed() {
 		return c.EndsAt
 	}

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // These sets say how long a withdrawn command curtailed each device.
@@ -64,10 +66,10 @@ func (r *Record) Curtailments(online func() *roaring.Bitmap, now time.Time) (all
 func (r *Record) noteWithdrawal(devices *roaring.Bitmap, now time.Time, within time.Duration) {
 	l := r.Ledger
 	switch r.Trait() {
-	case Curtails:
+	case devicetype.Curtails:
 		l.set(unawareSet).Or(devices)
 		r.freeBy(devices, now, within)
-	case Lasting:
+	case devicetype.Lasting:
 		if now.Before(r.StartsAt) { // a device that acts on it regardless will say so
 			l.set(unsentSet).Or(devices)
 		}

@@ -4,12 +4,13 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // A TraitQuery selects one page of the commands that curtail, or of the lasting settings,
 // latest Place first. It leaves out those that the guard let reach nobody.
 type TraitQuery struct {
-	Trait Trait
+	Trait devicetype.Trait
 	Since time.Time // the earliest Place
 	Below Place     // the zero Place starts at the latest
 	Limit int
@@ -56,8 +57,8 @@ func (r *Record) NarrowAudience() []fleet.DeviceNumber {
 }
 
 // IndexedTrait is the trait under which a TraitQuery finds a record, or "". It never changes.
-func (r *Record) IndexedTrait() Trait {
-	if trait := r.Trait(); (trait == Curtails || trait == Lasting) && !r.Ledger.Addressees().IsEmpty() {
+func (r *Record) IndexedTrait() devicetype.Trait {
+	if trait := r.Trait(); (trait == devicetype.Curtails || trait == devicetype.Lasting) && !r.Ledger.Addressees().IsEmpty() {
 		return trait
 	}
 	return ""

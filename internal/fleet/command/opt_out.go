@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 const (
@@ -41,8 +42,8 @@ func (r *Record) OptOuts() iter.Seq2[time.Time, *roaring.Bitmap] {
 // CheckOptOut refuses to let a home opt out of the command. It reports whether the home has done so already.
 func (r *Record) CheckOptOut(home *roaring.Bitmap, now time.Time) (done bool, err error) {
 	switch {
-	case r.Trait() != Curtails || r.Releases() || !r.Ledger.Audience().Intersects(home):
-		return false, NoSuchShed(r.ID)
+	case r.Trait() != devicetype.Curtails || r.Releases() || !r.Ledger.Audience().Intersects(home):
+		return false, NoSuchCurtailment(r.ID)
 	case r.Priority == Emergency:
 		return false, fleet.Forbiddenf("this shed is an emergency, so there is no opting out; if someone's health is at risk, ask your utility for an exemption")
 	case r.ActsOn(now).Intersects(home):
@@ -67,7 +68,7 @@ func (r *Record) optedOut(home *roaring.Bitmap) bool {
 // ReturnsBy is when a home will have resumed from a command that has let it go. It is zero if the home is not waiting to.
 func (r *Record) ReturnsBy(home *roaring.Bitmap, now time.Time) (by time.Time) {
 	waiting := roaring.AndNot(home, roaring.Or(r.ActsOn(now), r.Ledger.In(Superseded, optedOutSet)))
-	for _, curtailment := range r.Holds(func() *roaring.Bitmap { return home }, now) {
+	for _, curtailment := range r.ActiveCurtailments(func() *roaring.Bitmap { return home }, now) {
 		if curtailment.Until.After(now) && curtailment.Devices.Intersects(waiting) {
 			by = latest(by, curtailment.Until)
 		}
@@ -83,7 +84,7 @@ func (c *Command) YieldsToOptOut(at time.Time) bool {
 // OptOut declines the command for those of a home's devices that it may yet act on, and returns them.
 func (r *Record) OptOut(home *roaring.Bitmap, now time.Time) (declined *roaring.Bitmap, recalls []Recall) {
 	declined = roaring.And(home, r.Ledger.In(openStates...))
-	if now.Before(r.HeldUntil()) {
+	if now.Before(r.ActiveUntil()) {
 		declined.Or(roaring.And(roaring.And(home, r.Ledger.standing()), r.Ledger.In(Running, Succeeded, Expired, Unanswered)))
 	}
 	recalls, _ = r.WithdrawWithin(declined, now, 0)
@@ -101,7 +102,7 @@ func (r *Record) OptOutOfReturn(home *roaring.Bitmap, now time.Time) {
 
 // InheritOptOuts keeps a correction or an extension from curtailing a home that has said no.
 func (r *Record) InheritOptOuts(replaced *Record) {
-	if r.Trait() == Curtails && r.Priority != Emergency {
+	if r.Trait() == devicetype.Curtails && r.Priority != Emergency {
 		declined := roaring.And(replaced.Ledger.OptedOut(), r.Ledger.standing())
 		r.Ledger.decline(declined)
 		r.Ledger.set(unsentSet).Or(declined)
@@ -117,7 +118,7 @@ func (l *Ledger) decline(devices *roaring.Bitmap) {
 	}
 }
 
-// NoSuchShed refuses an id that names no shed of a resident's home, whatever else it may name.
-func NoSuchShed(id string) error {
+// NoSuchCurtailment refuses an id that names nothing that curtails a resident's home, whatever else it may name.
+func NoSuchCurtailment(id string) error {
 	return fleet.NotFoundf("there is no shed %.40q on your home; look at your home again", id)
 }

@@ -46,7 +46,7 @@ func (r *Record) ActsOn(now time.Time) *roaring.Bitmap {
 }
 
 func (r *Record) activeOnDevices(now time.Time) bool {
-	return now.Before(r.HeldUntil()) && !r.Ledger.standing().IsEmpty()
+	return now.Before(r.ActiveUntil()) && !r.Ledger.standing().IsEmpty()
 }
 
 // DueAt is when a live command next needs its Sweep, AdvanceRollout, Expire and Finish.
@@ -55,7 +55,7 @@ func (r *Record) DueAt() time.Time {
 	case r.Sweep != nil:
 		return r.Sweep.DueAt
 	case !r.Ledger.Open() && !r.undecided():
-		return r.HeldUntil()
+		return r.ActiveUntil()
 	case r.advancing() && (r.Progress.NextAt.Before(r.ExpiresAt) || !r.Ledger.Open()):
 		return r.Progress.NextAt
 	}

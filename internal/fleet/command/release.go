@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // A cancel leaves a device to wait out its part of a curtailment's return. These two commands free it
@@ -31,7 +32,9 @@ func PartialRelease(now, until time.Time) Command {
 }
 
 // Releases reports whether the command is a PartialRelease.
-func (c *Command) Releases() bool { return c.Trait() == Curtails && c.SentBy.Kind == access.ByServer }
+func (c *Command) Releases() bool {
+	return c.Trait() == devicetype.Curtails && c.SentBy.Kind == access.ByServer
+}
 
 const (
 	// unsweptSet holds the devices of a restore whose curtailments the store has yet to withdraw.
@@ -87,8 +90,8 @@ func (r *Record) Hasten(devices *roaring.Bitmap, by time.Time) bool {
 	return true
 }
 
-// Holds returns the Curtailments that are under way, each with the earliest end that it may have.
-func (r *Record) Holds(online func() *roaring.Bitmap, now time.Time) (active []Curtailment) {
+// ActiveCurtailments returns the Curtailments that are under way, each with the earliest end that it may have.
+func (r *Record) ActiveCurtailments(online func() *roaring.Bitmap, now time.Time) (active []Curtailment) {
 	for _, c := range r.Curtailments(online, now) {
 		if c.From.After(now) || !c.Until.After(now) {
 			continue

@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // AlertRolloutStopped is raised when its failures stop a rollout.
@@ -33,7 +34,7 @@ func (c *Command) canStop() bool { return c.Rollout != nil && c.Rollout.MaxFaile
 
 // mindsSilence is false for the commands that it would be worse to hold back.
 func (c *Command) mindsSilence() bool {
-	return c.canStop() && c.Priority != Emergency && c.Trait() != Restores
+	return c.canStop() && c.Priority != Emergency && c.Trait() != devicetype.Restores
 }
 
 // NoteOnline tells a rollout who is online, ahead of a step that may release them.

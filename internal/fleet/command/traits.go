@@ -49,9 +49,9 @@ func (c *Command) Imposed() bool {
 // ReachesExempt reports whether an exempt home may be sent the command.
 func (c *Command) ReachesExempt() bool {
 	switch c.Trait() {
-	case Harmless, Restores:
+	case devicetype.Harmless, devicetype.Restores:
 		return true
-	case Curtails:
+	case devicetype.Curtails:
 		return c.SentBy.Kind == access.ByServer
 	}
 	return !c.Imposed()
@@ -63,8 +63,8 @@ func (c *Command) NeedsConsent() bool { return !c.ReachesExempt() && c.CutsServi
 // BelongsToHome reports whether a device drops the command on moving: it was addressed
 // to the old home, is a setting that a person chose for that home, or was judged by its limits.
 func (c *Command) BelongsToHome() bool {
-	chosen := c.Trait() == Lasting && c.SentBy.Kind == access.ByPerson && c.Target.OneHome()
-	return chosen || c.Target.HousingUnit != nil && c.Trait() != Restores || c.Priority != Emergency && c.NeedsConsent()
+	chosen := c.Trait() == devicetype.Lasting && c.SentBy.Kind == access.ByPerson && c.Target.OneHome()
+	return chosen || c.Target.HousingUnit != nil && c.Trait() != devicetype.Restores || c.Priority != Emergency && c.NeedsConsent()
 }
 
 // A Place orders commands by the last of their times, and then by acceptance. Of two

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // A Recall is a cancel that some devices are owed, because they may have a
@@ -27,7 +28,7 @@ func (r Recall) Command(now time.Time) Command {
 		Priority:  r.Of.Priority,
 		SentBy:    access.Actor{Kind: access.ByServer},
 		CreatedAt: now.UTC(),
-		ExpiresAt: r.Of.HeldUntil,
+		ExpiresAt: r.Of.ActiveUntil,
 	}
 }
 
@@ -68,7 +69,7 @@ func (r *Record) Supersede(next *Record, now time.Time) []Recall {
 func (r *Record) GiveWayTo(next *Command, devices *roaring.Bitmap) (affected, heirs *roaring.Bitmap) {
 	now := next.CreatedAt
 	affected, heirs = r.withdraw(r.Ledger.Audience(), Superseded, now, r.Return())
-	if r.Trait() == Curtails && next.Trait() == Curtails && !next.StartsAt.After(now) {
+	if r.Trait() == devicetype.Curtails && next.Trait() == devicetype.Curtails && !next.StartsAt.After(now) {
 		r.freeBy(roaring.And(affected, devices), now, 0)
 	}
 	return affected, heirs
@@ -111,13 +112,13 @@ func (c *Command) Withdraws() string {
 }
 
 func (c *Command) asPredecessor() Predecessor {
-	return Predecessor{ID: c.ID, Priority: c.Priority, HeldUntil: c.HeldUntil()}
+	return Predecessor{ID: c.ID, Priority: c.Priority, ActiveUntil: c.ActiveUntil()}
 }
 
 // owed keeps the recalls that some device still needs.
 func owed(now time.Time, recalls ...Recall) []Recall {
 	return slices.DeleteFunc(recalls, func(r Recall) bool {
-		return r.Devices.IsEmpty() || !now.Before(r.Of.HeldUntil)
+		return r.Devices.IsEmpty() || !now.Before(r.Of.ActiveUntil)
 	})
 }
 

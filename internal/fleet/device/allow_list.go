@@ -74,7 +74,7 @@ func (e AllowEntry) Claimed() bool { return !e.ClaimedAt.IsZero() }
 // may wait for months, so it undoes no later move.
 func (e AllowEntry) EditFor(enrolled *Device) ProfileEdit {
 	edit := e.Profile
-	if enrolled != nil && enrolled.Past().MovedAt.After(e.AddedAt) {
+	if enrolled != nil && enrolled.History().MovedAt.After(e.AddedAt) {
 		edit.HousingUnit, edit.Neighborhood, edit.Feeder = nil, nil, nil
 	}
 	return edit

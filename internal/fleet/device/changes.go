@@ -8,9 +8,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-// A Past is what rotations, revocations and moves have left with a device. Few
+// A History is what rotations, revocations and moves have left with a device. Few
 // devices have one, so it is kept apart from the fields that every device pays for.
-type Past struct {
+type History struct {
 	// OldKey works beside the present key until OldKeyUntil.
 	OldKey      fleet.KeyHash `json:"old_key,omitzero"`
 	OldKeyUntil time.Time     `json:"old_key_until,omitzero"`
@@ -33,20 +33,20 @@ type Past struct {
 	ExemptAtDeletion Home     `json:"exempt_at_deletion,omitzero"`
 }
 
-// Past returns a copy of the device's history.
-func (d *Device) Past() Past {
-	if d.History == nil {
-		return Past{}
+// History returns a copy of the device's history.
+func (d *Device) History() History {
+	if d.StoredHistory == nil {
+		return History{}
 	}
-	return *d.History
+	return *d.StoredHistory
 }
 
 // amendHistory copies, since versions of a device share their History.
-func (d *Device) amendHistory(amend func(*Past)) {
-	history := d.Past()
+func (d *Device) amendHistory(amend func(*History)) {
+	history := d.History()
 	amend(&history)
-	if d.History = nil; !reflect.ValueOf(history).IsZero() {
-		d.History = &history
+	if d.StoredHistory = nil; !reflect.ValueOf(history).IsZero() {
+		d.StoredHistory = &history
 	}
 }
 
@@ -56,11 +56,11 @@ func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
 	d.Profile, changed = edit.Apply(d.Profile)
 	d.Slot = fleet.SlotOf(cmp.Or(d.Gateway, d.ID))
 	if d.HousingUnit != before.HousingUnit && d.Revision != 0 {
-		d.amendHistory(func(p *Past) {
-			p.MovedAt = now.UTC()
-			p.depart(Departure{home, now.UTC(), d.Revision})
+		d.amendHistory(func(h *History) {
+			h.MovedAt = now.UTC()
+			h.depart(Departure{home, now.UTC(), d.Revision})
 			if before.Exempt {
-				p.keep(before.HousingUnit)
+				h.keep(before.HousingUnit)
 			}
 		})
 	}
@@ -70,12 +70,12 @@ func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
 // SetKey ends every earlier key at once, and so every token. The zero hash revokes the device.
 func (d *Device) SetKey(key fleet.KeyHash) {
 	d.KeyHash, d.KeyUnused = key, false
-	d.amendHistory(func(p *Past) { p.OldKey, p.OldKeyUntil = fleet.KeyHash{}, time.Time{} })
+	d.amendHistory(func(h *History) { h.OldKey, h.OldKeyUntil = fleet.KeyHash{}, time.Time{} })
 }
 
 // RotateKey gives the device a new key, and lets the one that it showed work for a while longer.
 // A device that lost the answer shows its old key again; that cannot prolong the overlap.
-func (d *Device) RotateKey(shown Pass, key fleet.KeyHash, overlap time.Duration, now time.Time) error {
+func (d *Device) RotateKey(shown Credential, key fleet.KeyHash, overlap time.Duration, now time.Time) error {
 	until, _ := d.Honors(shown, now)
 	switch {
 	case overlap < 0 || overlap > maxKeyOverlap:
@@ -84,25 +84,25 @@ func (d *Device) RotateKey(shown Pass, key fleet.KeyHash, overlap time.Duration,
 		until = now.Add(overlap).UTC()
 	}
 	d.SetKey(key)
-	d.amendHistory(func(p *Past) { p.OldKey, p.OldKeyUntil = shown.key, until })
+	d.amendHistory(func(h *History) { h.OldKey, h.OldKeyUntil = shown.key, until })
 	return nil
 }
 
 // RevokeTokens ends the device's tokens, and leaves its key.
-func (d *Device) RevokeTokens() { d.amendHistory(func(p *Past) { p.TokenGeneration++ }) }
+func (d *Device) RevokeTokens() { d.amendHistory(func(h *History) { h.TokenGeneration++ }) }
 
 // Delete leaves only what past commands need to name the device, and what keeps its homes protected.
 func (d *Device) Delete(now time.Time) {
-	history := Past{DeletedAt: now.UTC(), ExemptUnits: d.Past().ExemptUnits, Departures: d.Past().Departures}
+	history := History{DeletedAt: now.UTC(), ExemptUnits: d.History().ExemptUnits, Departures: d.History().Departures}
 	history.depart(Departure{Home: d.Home(), At: now.UTC()})
 	if d.Exempt {
 		history.ExemptAtDeletion = d.Home()
 	}
-	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true, History: &history}
+	*d = Device{Number: d.Number, ID: d.ID, Slot: d.Slot, ScaleUnit: d.ScaleUnit, Deleted: true, StoredHistory: &history}
 }
 
 // MarkErased notes that a deleted device's data is gone.
-func (d *Device) MarkErased() { d.amendHistory(func(p *Past) { p.DeletedAt = time.Time{} }) }
+func (d *Device) MarkErased() { d.amendHistory(func(h *History) { h.DeletedAt = time.Time{} }) }
 
 // Carries reports whether d is a gateway that may act for a device.
 func (d *Device) Carries(device *Device) bool {

@@ -26,8 +26,8 @@ const (
 	ScopeListen TokenScope = "listen" // commands, and the replies to them
 )
 
-// A Pass is what a device showed to get in: a key, or a token that was made with one.
-type Pass struct {
+// A Credential is what a device showed to get in: a key, or a token that was made with one.
+type Credential struct {
 	key   fleet.KeyHash
 	token *tokenClaims // nil for the key itself
 }
@@ -39,22 +39,22 @@ type tokenClaims struct {
 	generation uint32
 }
 
-// KeyPass returns the credential of whoever shows the device's present key.
-func (d *Device) KeyPass() Pass { return Pass{key: d.KeyHash} }
+// KeyCredential returns the credential of whoever shows the device's present key.
+func (d *Device) KeyCredential() Credential { return Credential{key: d.KeyHash} }
 
 // IsKey reports whether the device showed a key rather than a token.
-func (c Pass) IsKey() bool { return c.token == nil }
+func (c Credential) IsKey() bool { return c.token == nil }
 
 // Allows reports whether the credential is good for a scope.
-func (c Pass) Allows(scope TokenScope) bool {
+func (c Credential) Allows(scope TokenScope) bool {
 	return c.IsKey() || c.token.Scope == "" || c.token.Scope == scope
 }
 
 // Admit checks a key or a token.
-func (d *Device) Admit(secret string, now time.Time) (Pass, bool) {
-	keys := [...]fleet.KeyHash{d.KeyHash, d.Past().OldKey}
+func (d *Device) Admit(secret string, now time.Time) (Credential, bool) {
+	keys := [...]fleet.KeyHash{d.KeyHash, d.History().OldKey}
 	for _, key := range keys {
-		if credential := (Pass{key: key}); key.Matches(secret) {
+		if credential := (Credential{key: key}); key.Matches(secret) {
 			_, ok := d.Honors(credential, now)
 			return credential, ok
 		}
@@ -65,12 +65,12 @@ func (d *Device) Admit(secret string, now time.Time) (Pass, bool) {
 			return credential, ok
 		}
 	}
-	return Pass{}, false
+	return Credential{}, false
 }
 
 // Honors reports whether a credential is good now, and until when. The zero time sets no end.
-func (d *Device) Honors(c Pass, now time.Time) (until time.Time, ok bool) {
-	history := d.Past()
+func (d *Device) Honors(c Credential, now time.Time) (until time.Time, ok bool) {
+	history := d.History()
 	switch {
 	case d.Revoked() || d.Deactivated:
 		return until, false
@@ -93,7 +93,7 @@ func (d *Device) Honors(c Pass, now time.Time) (until time.Time, ok bool) {
 
 // IssueToken returns a token for the holder of a key, and its end. It is signed
 // with the key's hash, so every node can check it, and it ends with that key.
-func (d *Device) IssueToken(key Pass, ttl time.Duration, scope TokenScope, now time.Time) (string, time.Time, error) {
+func (d *Device) IssueToken(key Credential, ttl time.Duration, scope TokenScope, now time.Time) (string, time.Time, error) {
 	switch {
 	case ttl < time.Second || ttl > maxTokenTTL:
 		return "", now, fleet.Invalidf("ttl is %v; give a time from 1s to 24h", ttl)
@@ -121,16 +121,16 @@ func TokenSubject(token string) string {
 	return claims.Subject
 }
 
-func (d *Device) readToken(token string, key fleet.KeyHash) (Pass, bool) {
+func (d *Device) readToken(token string, key fleet.KeyHash) (Credential, bool) {
 	if key == (fleet.KeyHash{}) || !strings.Contains(token, ".") {
-		return Pass{}, false
+		return Credential{}, false
 	}
-	claims := &tokenClaims{generation: d.Past().TokenGeneration}
+	claims := &tokenClaims{generation: d.History().TokenGeneration}
 	_, err := tokenParser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return d.signingKey(key), nil })
-	return Pass{key, claims}, err == nil && claims.Subject == d.ID && claims.ExpiresAt != nil
+	return Credential{key, claims}, err == nil && claims.Subject == d.ID && claims.ExpiresAt != nil
 }
 
 // signingKey includes the number, since a later device may have the same id and key.
 func (d *Device) signingKey(key fleet.KeyHash) []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(key[:], d.Number), d.Past().TokenGeneration)
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(key[:], d.Number), d.History().TokenGeneration)
 }

@@ -22,20 +22,20 @@ type Departure struct {
 	From fleet.Revision `json:"from,omitempty"`
 }
 
-func (p *Past) depart(departure Departure) {
-	recent := slices.DeleteFunc(slices.Clone(p.Departures), func(d Departure) bool { return departure.At.Sub(d.At) > departureMemory })
-	p.Departures = append(recent[max(0, len(recent)+1-maxDepartures):], departure)
+func (h *History) depart(departure Departure) {
+	recent := slices.DeleteFunc(slices.Clone(h.Departures), func(d Departure) bool { return departure.At.Sub(d.At) > departureMemory })
+	h.Departures = append(recent[max(0, len(recent)+1-maxDepartures):], departure)
 }
 
 // Moving reports whether the device has been moved since it was read from the store.
 func (d *Device) Moving() bool {
-	return d.Revision != 0 && slices.ContainsFunc(d.Past().Departures, func(left Departure) bool { return left.From == d.Revision })
+	return d.Revision != 0 && slices.ContainsFunc(d.History().Departures, func(left Departure) bool { return left.From == d.Revision })
 }
 
 // HomeAt returns the home that the device was in at a recent time. Getting its
 // first housing unit only gives a name to the home that it is in.
 func (d *Device) HomeAt(at time.Time) Home {
-	departures := d.Past().Departures
+	departures := d.History().Departures
 	for i, left := range departures {
 		if left.At.After(at) && (left.Home.HousingUnit != "" || d.Deleted && i == len(departures)-1) {
 			return left.Home

@@ -46,7 +46,7 @@ type Device struct {
 	KeyHash    fleet.KeyHash   `json:"key_hash,omitzero"`
 	EnrolledAt time.Time       `json:"enrolled_at,omitzero"`
 
-	History *Past `json:"past,omitempty"`
+	StoredHistory *History `json:"past,omitempty"`
 
 	// IsGateway marks an identity that acts for other devices. It is in no audience.
 	IsGateway bool `json:"is_gateway,omitempty"`

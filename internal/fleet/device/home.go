@@ -25,7 +25,7 @@ func (d *Device) Home() Home {
 // A home is exempt while its devices are, or while a device keeps it so, which is how an
 // empty one stays exempt. A deleted device also keeps its own id, in case it is enrolled again.
 func (d *Device) KeptHomes() (homes []Home) {
-	history := d.Past()
+	history := d.History()
 	for _, unit := range history.ExemptUnits {
 		homes = append(homes, Home{HousingUnit: unit})
 	}
@@ -40,26 +40,26 @@ func (d *Device) KeptHomes() (homes []Home) {
 
 // Release stops keeping a home exempt.
 func (d *Device) Release(home Home) {
-	d.amendHistory(func(p *Past) {
-		if last := p.ExemptAtDeletion; home == last || home.Device == d.ID {
-			p.ExemptAtDeletion = Home{}
-			p.keep(last.HousingUnit)
+	d.amendHistory(func(h *History) {
+		if last := h.ExemptAtDeletion; home == last || home.Device == d.ID {
+			h.ExemptAtDeletion = Home{}
+			h.keep(last.HousingUnit)
 		}
-		if i := slices.Index(p.ExemptUnits, home.HousingUnit); i >= 0 {
-			p.ExemptUnits = slices.Concat(p.ExemptUnits[:i], p.ExemptUnits[i+1:])
+		if i := slices.Index(h.ExemptUnits, home.HousingUnit); i >= 0 {
+			h.ExemptUnits = slices.Concat(h.ExemptUnits[:i], h.ExemptUnits[i+1:])
 		}
 	})
 }
 
-func (p *Past) keep(unit string) {
-	if unit != "" && !slices.Contains(p.ExemptUnits, unit) {
-		p.ExemptUnits = append(slices.Clip(p.ExemptUnits), unit)
+func (h *History) keep(unit string) {
+	if unit != "" && !slices.Contains(h.ExemptUnits, unit) {
+		h.ExemptUnits = append(slices.Clip(h.ExemptUnits), unit)
 	}
 }
 
 // Bequeaths reports whether a deleted device's exemption passes to a new one with its id.
 // It does unless that one is plainly in another home.
 func (d *Device) Bequeaths(heir *Device) bool {
-	last := d.Past().ExemptAtDeletion
+	last := d.History().ExemptAtDeletion
 	return last != Home{} && (last.HousingUnit == "" || heir.HousingUnit == "")
 }

@@ -7,9 +7,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
-// Precool is the timed command by which an event lowers set points ahead of its shed.
-const Precool = "precool"
-
 // A CallKind says what an event asked of some devices.
 type CallKind string
 

@@ -82,8 +82,10 @@ func (e *Event) Open() bool { return e.FinishedAt.IsZero() }
 // Planned reports whether the event has chosen its devices.
 func (e *Event) Planned() bool { return !e.PlannedAt.IsZero() }
 
-// Roster returns every device that the event counts.
-func (e *Event) Roster() *roaring.Bitmap { return roaring.Or(e.Callable.Bitmap(), e.Control.Bitmap()) }
+// Participants returns every device that the event counts.
+func (e *Event) Participants() *roaring.Bitmap {
+	return roaring.Or(e.Callable.Bitmap(), e.Control.Bitmap())
+}
 
 // ShedEnd is when the restore begins. It is StartsAt if the event was canceled before then.
 func (e *Event) ShedEnd() time.Time {

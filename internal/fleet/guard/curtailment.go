@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // judgeCurtailment finds the homes that have opted out, or have given their hours, and the devices that too many commands curtail.
@@ -26,7 +27,7 @@ func judgeCurtailment(c Case, earlier iter.Seq[*command.Record], online func() *
 		}
 		for at, devices := range r.OptOuts() {
 			if cmd.YieldsToOptOut(at) {
-				v.Past[command.LimitOptOut].Or(c.housemates(devices, r.CreatedAt))
+				v.Exceeded[command.LimitOptOut].Or(c.housemates(devices, r.CreatedAt))
 			}
 		}
 		for _, curtailment := range r.Curtailments(online, now) {
@@ -34,18 +35,18 @@ func judgeCurtailment(c Case, earlier iter.Seq[*command.Record], online func() *
 		}
 		standing.add(roaring.And(r.ActsOn(now), c.Audience))
 	}
-	if cmd.Trait() != command.Curtails {
+	if cmd.Trait() != devicetype.Curtails {
 		return v
 	}
 
 	asked := cmd.Period()
 	if cmd.CutsService() && hours.couldPass(c.Limits.PerDay, asked) {
-		v.Past[command.LimitDay] = hours.where(c, func(curtailed []command.Period) bool { return passes(c.Limits.PerDay, curtailed, asked) })
-		v.Past[command.LimitDay].AndNot(eased)
+		v.Exceeded[command.LimitDay] = hours.where(c, func(curtailed []command.Period) bool { return passes(c.Limits.PerDay, curtailed, asked) })
+		v.Exceeded[command.LimitDay].AndNot(eased)
 	}
 	if crowded := standing.atLeast(MaxCurtailing); !crowded.IsEmpty() {
 		crowded.And(hours.where(c, func(curtailed []command.Period) bool { return addsTime(curtailed, asked) }))
-		v.Past[command.LimitCrowded] = roaring.Or(crowded, standing.atLeast(MaxCurtailing+maxEasing))
+		v.Exceeded[command.LimitCrowded] = roaring.Or(crowded, standing.atLeast(MaxCurtailing+maxEasing))
 	}
 	return v
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // Homes says which devices live together.
@@ -51,20 +52,20 @@ func (c Case) ManyHomes() bool {
 // NeedsHistory reports whether the verdict depends on earlier commands.
 func (c Case) NeedsHistory() bool {
 	trait := c.Command.Trait()
-	return trait == command.Curtails || trait == command.Restores || c.Command.NeedsConsent()
+	return trait == devicetype.Curtails || trait == devicetype.Restores || c.Command.NeedsConsent()
 }
 
 // Since is the time before which a curtailment must have ended to have no bearing.
 func (c Case) Since() time.Time {
-	if c.Command.Trait() == command.Restores {
-		return c.Command.CreatedAt.Add(-command.MaxReturn)
+	if c.Command.Trait() == devicetype.Restores {
+		return c.Command.CreatedAt.Add(-devicetype.MaxReturn)
 	}
 	return c.Command.CreatedAt.Add(-Memory)
 }
 
 // Concerned returns the devices whose curtailments have a bearing, or nil if those are too many to list.
 func (c Case) Concerned(most uint64) *roaring.Bitmap {
-	switch restores := c.Command.Trait() == command.Restores; {
+	switch restores := c.Command.Trait() == devicetype.Restores; {
 	case c.Audience.GetCardinality() > most, restores && c.Command.Target.MayLoseDevices():
 		return nil
 	case restores:
@@ -75,8 +76,8 @@ func (c Case) Concerned(most uint64) *roaring.Bitmap {
 
 // A Verdict is what earlier commands mean for a case.
 type Verdict struct {
-	// Past holds the devices for which the command exceeds each limit.
-	Past map[command.Limit]*roaring.Bitmap
+	// Exceeded holds the devices for which the command exceeds each limit.
+	Exceeded map[command.Limit]*roaring.Bitmap
 
 	// Shortens is set if it replaces a command with no more than a part of that.
 	Shortens bool
@@ -90,17 +91,17 @@ type Verdict struct {
 
 // NewVerdict returns the verdict on a command with no history.
 func NewVerdict() *Verdict {
-	v := &Verdict{Past: make(map[command.Limit]*roaring.Bitmap), Strays: roaring.New()}
+	v := &Verdict{Exceeded: make(map[command.Limit]*roaring.Bitmap), Strays: roaring.New()}
 	for _, limit := range command.Limits {
-		v.Past[limit] = roaring.New()
+		v.Exceeded[limit] = roaring.New()
 	}
 	return v
 }
 
 // Add takes in a verdict on the same command that has seen later history, which never allows more.
 func (v *Verdict) Add(other *Verdict) {
-	for limit, devices := range other.Past {
-		v.Past[limit].Or(devices)
+	for limit, devices := range other.Exceeded {
+		v.Exceeded[limit].Or(devices)
 	}
 	v.Strays.Or(other.Strays)
 	v.EndsAny = v.EndsAny || other.EndsAny
@@ -110,7 +111,7 @@ func (v *Verdict) Add(other *Verdict) {
 
 // Judge weighs a case against the earlier commands that curtail. It may change their records.
 func Judge(c Case, earlier iter.Seq[*command.Record], online func() *roaring.Bitmap) *Verdict {
-	if c.Command.Trait() == command.Restores {
+	if c.Command.Trait() == devicetype.Restores {
 		return judgeRestore(c, earlier, online)
 	}
 	return judgeCurtailment(c, earlier, online)
@@ -130,7 +131,7 @@ func (c Case) Admit(v *Verdict, exempt *roaring.Bitmap) (*command.Ledger, error)
 			return nil, err
 		}
 	}
-	if cmd.Trait() == command.Lasting && c.ManyHomes() {
+	if cmd.Trait() == devicetype.Lasting && c.ManyHomes() {
 		if err := cmd.SentBy.Caller().Need(access.SendSettings, "sending a setting with no end to more than one home"); err != nil {
 			return nil, err
 		}
@@ -145,7 +146,7 @@ func (c Case) Admit(v *Verdict, exempt *roaring.Bitmap) (*command.Ledger, error)
 	ledger := command.NewLedger(audience, exempt)
 	if cmd.Priority != command.Emergency {
 		for _, limit := range command.Limits {
-			ledger.Limit(limit, v.Past[limit])
+			ledger.Limit(limit, v.Exceeded[limit])
 		}
 	}
 	for _, deadline := range v.Deadlines {
@@ -154,11 +155,11 @@ func (c Case) Admit(v *Verdict, exempt *roaring.Bitmap) (*command.Ledger, error)
 	return ledger, nil
 }
 
-// Passed counts the devices that an emergency reaches in spite of their homes' opt-outs and hours.
-func (v *Verdict) Passed(reached *roaring.Bitmap) map[command.Limit]int {
+// Overridden counts the devices that an emergency reaches in spite of their homes' opt-outs and hours.
+func (v *Verdict) Overridden(reached *roaring.Bitmap) map[command.Limit]int {
 	passed := make(map[command.Limit]int)
 	for _, limit := range []command.Limit{command.LimitOptOut, command.LimitDay} {
-		if count := v.Past[limit].AndCardinality(reached); count > 0 {
+		if count := v.Exceeded[limit].AndCardinality(reached); count > 0 {
 			passed[limit] = int(count)
 		}
 	}

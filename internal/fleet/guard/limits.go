@@ -7,13 +7,14 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 const (
 	day = 24 * time.Hour
 
 	// Memory is how long after its end a curtailment may bear on a home.
-	Memory = day + command.MaxReturn
+	Memory = day + devicetype.MaxReturn
 
 	// MaxCurtailing bounds the ordinary commands that may curtail one device. One that adds no
 	// time may be the one that lightens the rest, so a few more of those are let through.
@@ -36,7 +37,7 @@ func (l Limits) Check(c *command.Command) error { return cmp.Or(l.Complete(c), l
 
 // Complete refuses a ceiling above the limit, and gives a command that curtails the limit if firmware would assume a higher one.
 func (l Limits) Complete(c *command.Command) (err error) {
-	if c.Trait() == command.Curtails {
+	if c.Trait() == devicetype.Curtails {
 		c.Params, err = device.DefaultType().Ceiling.Cap(c.Params, l.CeilingC)
 	}
 	return err
@@ -49,7 +50,7 @@ func (l Limits) CheckCeiling(ceiling float64) error {
 
 // CheckLength refuses a command that would by itself curtail a home for too long.
 func (l Limits) CheckLength(c *command.Command) error {
-	if c.Trait() != command.Curtails {
+	if c.Trait() != devicetype.Curtails {
 		return nil
 	}
 	return l.CheckPeriod(c.Priority, c.EndsAt.Sub(c.Start()), c.Return())

@@ -41,7 +41,7 @@ func inWeight(a, b ending) int {
 
 func endingsOf(r *command.Record, online func() *roaring.Bitmap, now time.Time) (endings []ending) {
 	unsure := r.Ledger.In(command.Held, command.Queued)
-	for _, curtailment := range r.Holds(online, now) {
+	for _, curtailment := range r.ActiveCurtailments(online, now) {
 		var standsUntil time.Time
 		if now.Before(r.EndsAt) && curtailment.Until.Equal(r.Period().Until) {
 			standsUntil = r.EndsAt

@@ -12,9 +12,9 @@ const (
 	// DefaultRollupRetention is five years, leap days included.
 	DefaultRollupRetention = 1827 * 24 * time.Hour
 
-	// ReadingHold is how long a reported value stands if no other follows it:
+	// ValidFor is how long a reported value stands if no other follows it:
 	// the longest usual report interval, an hour, and some slack.
-	ReadingHold = 75 * time.Minute
+	ValidFor = 75 * time.Minute
 
 	// StaleAfter is the age at which a value that still stands is counted as stale.
 	StaleAfter = 15 * time.Minute

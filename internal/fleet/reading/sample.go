@@ -30,7 +30,7 @@ type Quantity struct {
 type Sample struct {
 	Temperature Quantity // °C
 	Humidity    Quantity // percent
-	Cooling     Quantity // 1 or 0
+	Working     Quantity // 1 or 0
 	PowerKW     Quantity
 
 	// Estimated says that PowerKW comes from the state and the rating.
@@ -66,8 +66,8 @@ func (f Fields) Sample(ratedKW float64) (s Sample) {
 	for name, value := range f.All() {
 		metered = s.take(name, value, ratedKW) || metered
 	}
-	if !metered && s.Cooling.Known && ratedKW > 0 {
-		s.PowerKW, s.Estimated = Quantity{s.Cooling.Value * ratedKW, true}, true
+	if !metered && s.Working.Known && ratedKW > 0 {
+		s.PowerKW, s.Estimated = Quantity{s.Working.Value * ratedKW, true}, true
 	}
 	return s
 }
@@ -84,8 +84,8 @@ func (s *Sample) take(name, value string, ratedKW float64) (metered bool) {
 		s.PowerKW, metered = s.within(name, value, 0, MaxPlausibleKW(ratedKW)), true
 	case name == "state" && value[0] == '"':
 		state := laxjson.Unpadded(value)
-		if s.Cooling.Known = state != ""; strings.EqualFold(state, device.DefaultType().WorkingState) {
-			s.Cooling.Value = 1
+		if s.Working.Known = state != ""; strings.EqualFold(state, device.DefaultType().WorkingState) {
+			s.Working.Value = 1
 		}
 	}
 	return metered

@@ -33,7 +33,7 @@ func TestSampleHasOnlyUsableValues(t *testing.T) {
 	} {
 		s, got := c.fields.Sample(c.ratedKW), ""
 		formats := []string{"%g°C ", "%g%% ", "cooling=%g ", "%gkW "}
-		for i, q := range []reading.Quantity{s.Temperature, s.Humidity, s.Cooling, s.PowerKW} {
+		for i, q := range []reading.Quantity{s.Temperature, s.Humidity, s.Working, s.PowerKW} {
 			if q.Known {
 				got += fmt.Sprintf(formats[i], q.Value)
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/service/servicetest"
@@ -54,7 +55,7 @@ func TestRestoreEndsAShedOfADeviceThatHasSinceChangedFeederOrBeenDeactivated(t *
 	_, err := c.A.Devices.SetDeactivated(t.Context(), servicetest.Operator, "retired", true)
 	c.Must(err)
 
-	order.Request = command.CommandRequest{Name: command.Restore, Target: order.Request.Target}
+	order.Request = command.CommandRequest{Name: aircon.Restore, Target: order.Request.Target}
 	restore := c.Send(order)
 	for _, id := range []string{"moved", "retired"} {
 		servicetest.Equal(t, []command.DeliveryState{c.StateOf(sent, id), c.StateOf(restore, id)}, []command.DeliveryState{command.Canceled, command.Queued})

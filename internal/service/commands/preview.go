@@ -5,6 +5,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -29,7 +30,7 @@ func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (P
 	if err != nil {
 		return Preview{}, err
 	}
-	if submission.Command.Trait() == command.Restores || submission.Command.Priority == command.Emergency {
+	if submission.Command.Trait() == devicetype.Restores || submission.Command.Priority == command.Emergency {
 		ctx = store.Urgent(ctx) // the console sends neither before it has the preview
 	}
 	asked := submission.Case()
@@ -54,6 +55,6 @@ func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (P
 	return Preview{
 		Command: submission.Command, Total: counts.Total(), Online: connected, Offline: counts[command.Queued] - connected,
 		Exempt: counts[command.Exempt], Limited: counts[command.Limited],
-		LimitedBy: ledger.LimitedBy(), Passed: verdict.Passed(reached), ManyHomes: asked.ManyHomes(),
+		LimitedBy: ledger.LimitedBy(), Passed: verdict.Overridden(reached), ManyHomes: asked.ManyHomes(),
 	}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
@@ -79,7 +80,7 @@ func (s *Service) Prepare(by access.Caller, order Order, now time.Time) (sub com
 	}
 	sub.Deactivated = roaring.And(picked, s.registry.Deactivated())
 	sub.Audience = roaring.AndNot(picked, sub.Deactivated)
-	if sub.Audience.IsEmpty() && sub.Command.Trait() != command.Restores { // which may be for devices that have left the group
+	if sub.Audience.IsEmpty() && sub.Command.Trait() != devicetype.Restores { // which may be for devices that have left the group
 		return sub, sub.Command.Target.PicksNobody(!sub.Deactivated.IsEmpty())
 	}
 	return sub, nil

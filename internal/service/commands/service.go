@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -44,7 +45,7 @@ func (s *Service) Expire(ctx context.Context) error { return s.store.ExpireComma
 // Prune forgets the commands that finished longer ago than a retention. A short one
 // is stretched while there are sheds that the guard must remember.
 func (s *Service) Prune(ctx context.Context, now time.Time, retention time.Duration) error {
-	recent, err := s.store.CommandsByTrait(ctx, command.TraitQuery{Trait: command.Curtails, Since: now.Add(-guard.Memory), Limit: 1})
+	recent, err := s.store.CommandsByTrait(ctx, command.TraitQuery{Trait: devicetype.Curtails, Since: now.Add(-guard.Memory), Limit: 1})
 	if err != nil {
 		return err
 	}

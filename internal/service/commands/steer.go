@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 )
 
@@ -83,7 +84,7 @@ func (s *Service) checkResumer(ctx context.Context, by access.Caller, id, doing 
 
 // CheckSetter refuses to set going a lasting setting for more than one home, unless by could have sent it.
 func (s *Service) CheckSetter(by access.Caller, cmd *command.Command, audience *roaring.Bitmap, doing string) error {
-	if err := MaySend.Check(by); err != nil || cmd.Trait() != command.Lasting || !(guard.Case{Command: cmd, Audience: audience, Homes: s.registry}).ManyHomes() {
+	if err := MaySend.Check(by); err != nil || cmd.Trait() != devicetype.Lasting || !(guard.Case{Command: cmd, Audience: audience, Homes: s.registry}).ManyHomes() {
 		return err
 	}
 	return by.Need(access.SendSettings, doing+" a lasting setting for more than one home")

@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
@@ -14,7 +15,7 @@ import (
 
 // accept stores a submission. The guard's reading comes first, so that no other writer waits for it.
 func (s *Service) accept(ctx context.Context, sub commandrules.Submission) (*command.Record, error) {
-	if sub.Command.Priority != command.Emergency || sub.Command.Trait() == command.Restores {
+	if sub.Command.Priority != command.Emergency || sub.Command.Trait() == devicetype.Restores {
 		if err := s.Survey(ctx, &sub); err != nil {
 			return nil, err
 		}
@@ -27,7 +28,7 @@ func (s *Service) Survey(ctx context.Context, sub *commandrules.Submission) erro
 	if !sub.Case().NeedsHistory() {
 		return nil
 	}
-	if sub.Command.Trait() == command.Restores {
+	if sub.Command.Trait() == devicetype.Restores {
 		ctx = store.Urgent(ctx) // it may end an emergency
 	}
 	_, latest, err := s.store.CommandChanges(ctx, math.MaxInt64)

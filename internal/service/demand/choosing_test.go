@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/service/demand/internal/town"
@@ -53,7 +54,7 @@ func TestTwoEventsNeverCountTheSameDevice(t *testing.T) {
 	s := newStory(t, 200)
 	first, second := s.create(ask(80, time.Hour)), s.create(ask(400, time.Hour, emergency))
 	s.wait(20 * time.Minute)
-	a, b := s.event(first).Roster(), s.event(second).Roster()
+	a, b := s.event(first).Participants(), s.event(second).Participants()
 	if a.IsEmpty() || b.IsEmpty() || a.Intersects(b) {
 		t.Errorf("one counts %v, and the other %v", a, b)
 	}
@@ -153,7 +154,7 @@ func TestPrecoolingIsWithdrawnFromAUnitThatIsMadeExempt(t *testing.T) {
 	s.wait(time.Minute)
 	must(s.town.Devices.Edit(t.Context(), town.Operator, "0", device.ProfileEdit{Exempt: new(true)}))
 	s.wait(time.Minute)
-	if precool := must(s.town.Store.Command(t.Context(), s.event(id).Calls[0].CommandID)); precool.Name != event.Precool || !precool.Recipients().IsEmpty() {
+	if precool := must(s.town.Store.Command(t.Context(), s.event(id).Calls[0].CommandID)); precool.Name != aircon.Precool || !precool.Recipients().IsEmpty() {
 		t.Errorf("%s still stands for %v", precool.Name, precool.Recipients())
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
-// minEnlistment keeps a growing roster's control group from being rounded away.
+// minEnlistment keeps a growing event's control group from being rounded away.
 const minEnlistment = 20
 
 // advance does whatever is due for one event, in one commit.
@@ -89,7 +89,7 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 		return nil
 	}
 
-	others, err := s.othersOn(ctx, e, e.Roster())
+	others, err := s.othersOn(ctx, e, e.Participants())
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -21,7 +22,7 @@ const (
 	maxRecovery = 2 * time.Hour
 
 	// maxAftermath is the longest that a shed shows in the load after its end.
-	maxAftermath = command.MaxReturn + maxRecovery
+	maxAftermath = devicetype.MaxReturn + maxRecovery
 
 	// shedsAtOnce are read between looks at the budget.
 	shedsAtOnce = 64
@@ -114,7 +115,7 @@ func (s *Service) curtailmentsOn(ctx context.Context, devices *roaring.Bitmap, s
 	if err != nil {
 		return cs, err
 	}
-	read, query := 0, command.TraitQuery{Trait: command.Curtails, Since: since, Near: commandrules.Near(devices)}
+	read, query := 0, command.TraitQuery{Trait: devicetype.Curtails, Since: since, Near: commandrules.Near(devices)}
 	for shed := range commandrules.Search(commands.History(ctx, s.config.Store), query, &err) {
 		keep(curtailmentsOf(shed, online, s.config.Now()))
 		if read, budget = read+1, budget-shedBytes; read%shedsAtOnce == 0 && budget < 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
@@ -24,7 +25,7 @@ const houseKW = 5.6
 // shed is one that a person sends to the whole town.
 func (s *story) shed(dutyPercent float64, length time.Duration, options ...func(*command.CommandRequest)) *command.Record {
 	request := command.CommandRequest{
-		Name: command.Shed, Target: fleet.Target{All: true}, For: new(fleet.Duration(length)),
+		Name: aircon.Shed, Target: fleet.Target{All: true}, For: new(fleet.Duration(length)),
 		Params: json.RawMessage(fmt.Sprintf(`{"duty_percent":%v,"resume_within":"0s"}`, dutyPercent)),
 	}
 	for _, option := range options {
@@ -78,7 +79,7 @@ func TestOneDeviceMovesNoFigureByMoreThanItsSize(t *testing.T) {
 	}
 	heldBack := func(e *event.Event) *roaring.Bitmap { return e.Control.Bitmap() }
 	called := func(e *event.Event) *roaring.Bitmap { return e.Called(event.CallToShed) }
-	left := func(e *event.Event) *roaring.Bitmap { return roaring.Flip(e.Roster(), 0, 200) }
+	left := func(e *event.Event) *roaring.Bitmap { return roaring.Flip(e.Participants(), 0, 200) }
 	honest := run(newStory(t, 200), 0, left)
 
 	for name, c := range map[string]struct {

@@ -46,7 +46,7 @@ func (s *Service) historyFor(ctx context.Context, e *event.Event) (*history, err
 			continue
 		}
 		if h.overlaps(other) {
-			h.taken.Or(other.Roster())
+			h.taken.Or(other.Participants())
 		}
 		if !other.ShedEnd().After(other.StartsAt) {
 			continue // canceled before it began

@@ -49,10 +49,10 @@ func (s *Service) limitsOn(ctx context.Context, h *history, devices *roaring.Bit
 		return nil, err
 	}
 	return exclusions{
-		event.ExcludedOptOut:    roaring.Or(h.unwilling, verdict.Past[command.LimitOptOut]),
+		event.ExcludedOptOut:    roaring.Or(h.unwilling, verdict.Exceeded[command.LimitOptOut]),
 		event.ExcludedSeason:    h.spent.Clone(),
-		event.ExcludedDay:       verdict.Past[command.LimitDay],
-		event.ExcludedOtherShed: verdict.Past[command.LimitCrowded],
+		event.ExcludedDay:       verdict.Exceeded[command.LimitDay],
+		event.ExcludedOtherShed: verdict.Exceeded[command.LimitCrowded],
 	}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
@@ -74,7 +75,7 @@ func (s *Service) subjectOf(ctx context.Context, r *event.MeasurementRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	if shed.Trait() != command.Curtails {
+	if shed.Trait() != devicetype.Curtails {
 		return nil, fleet.Invalidf("command %s is no shed; give a target, starts_at and ends_at", r.Command)
 	}
 	online, err := s.config.Store.Online(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
@@ -47,7 +48,7 @@ func newMove(lease fleet.Lease, e event.Event, now time.Time) *move {
 
 func ramp(e *event.Event) time.Duration { return min(maxRamp, e.EndsAt.Sub(e.StartsAt)/24) }
 
-// enlist adds devices to the roster, and returns the callable ones in the order of calling.
+// enlist adds devices to the event, and returns the callable ones in the order of calling.
 func (m *move) enlist(p *pool, callableCount, controlCount int) []fleet.DeviceNumber {
 	e := &m.Event
 	callable, control := p.enlist(e.Seed, callableCount, controlCount)
@@ -158,10 +159,10 @@ type precoolParams struct {
 
 // commandFor leaves the audience to its caller.
 func commandFor(e *event.Event, call event.Call, ceilingC float64) command.CommandRequest {
-	name, params := command.Shed, any(shedParams{call.DutyPercent, ceilingC, e.Restore})
+	name, params := aircon.Shed, any(shedParams{call.DutyPercent, ceilingC, e.Restore})
 	switch call.Kind {
 	case event.CallToPrecool:
-		name, params = event.Precool, precoolParams{precoolOffsetC}
+		name, params = aircon.Precool, precoolParams{precoolOffsetC}
 	case event.CallToRelease:
 		params = shedParams{call.DutyPercent, ceilingC, fleet.Duration(pace(e))}
 	}

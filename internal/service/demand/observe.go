@@ -12,9 +12,9 @@ import (
 
 // observe reads what an event's devices are doing.
 func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others curtailments, now time.Time) (*view, error) {
-	roster := e.Roster()
-	upsets := others.upsets(e, roster, now)
-	habits, err := s.habitsOf(ctx, e, roster, upsets)
+	participants := e.Participants()
+	upsets := others.upsets(e, participants, now)
+	habits, err := s.habitsOf(ctx, e, participants, upsets)
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others
 	var heading trend
 	var calledUpset int
 	place := make(map[fleet.DeviceNumber]int, len(stints))
-	for device := range roaring.Values(roster) {
+	for device := range roaring.Values(participants) {
 		_, isUpset := upsets[device]
 		if habit, known := habits[device]; known {
 			if usual.add(habit, 1); !isUpset {
@@ -47,7 +47,7 @@ func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others
 
 	var calmPeers, upsetPeers peers
 	lately := span{now.Add(-driftSpan), now}
-	err = s.scan(ctx, roster, lately, e.MaxUnratedKW, func(t *trace) {
+	err = s.scan(ctx, participants, lately, e.MaxUnratedKW, func(t *trace) {
 		device := t.device.Number
 		if i, called := place[device]; called {
 			u := &v.units[i]
@@ -69,7 +69,7 @@ func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others
 	upsetDrift := driftOf(&upsetPeers, usual.value(), upsetHalfWeight, calledUpset)
 	var present habitMean
 	rise := heading.factor()
-	for device := range roaring.Values(roster) {
+	for device := range roaring.Values(participants) {
 		habit, known := habits[device]
 		if u, found := upsets[device]; found {
 			habit.usualKW = upsetDrift.apply(habit.usualKW, u.likelyKW(habit))
@@ -87,15 +87,15 @@ func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others
 	return v, err
 }
 
-// habitsOf reads the habits of those devices of a roster that it has not read yet.
+// habitsOf reads the habits of those devices of an event that it has not read yet.
 func (s *Service) habitsOf(
-	ctx context.Context, e *event.Event, roster *roaring.Bitmap, upsets map[fleet.DeviceNumber]upset,
+	ctx context.Context, e *event.Event, participants *roaring.Bitmap, upsets map[fleet.DeviceNumber]upset,
 ) (map[fleet.DeviceNumber]habit, error) {
 	if s.habits[e.ID] == nil {
 		s.habits[e.ID] = make(map[fleet.DeviceNumber]habit)
 	}
 	habits, unread := s.habits[e.ID], roaring.New()
-	for device := range roaring.Values(roster) {
+	for device := range roaring.Values(participants) {
 		if _, read := habits[device]; !read {
 			unread.Add(device)
 		}

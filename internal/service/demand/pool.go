@@ -34,7 +34,7 @@ func surveySize(e *event.Event) int {
 func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleSize int) (*pool, error) {
 	e := h.event
 	p := new(pool)
-	candidates := roaring.AndNot(s.inTarget(e.Target), e.Roster())
+	candidates := roaring.AndNot(s.inTarget(e.Target), e.Participants())
 	others, err := s.othersOn(ctx, e, candidates)
 	if err != nil {
 		return nil, err

@@ -77,7 +77,7 @@ func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now ti
 		trials[i].span = spans[i]
 	}
 
-	curtailed, err := s.curtailmentsOn(ctx, e.Roster(), lookBack(firstAction(e)), maxCurtailmentBytes)
+	curtailed, err := s.curtailmentsOn(ctx, e.Participants(), lookBack(firstAction(e)), maxCurtailmentBytes)
 	if err != nil {
 		return r, err
 	}
@@ -131,7 +131,7 @@ func (s *Service) fillTrials(ctx context.Context, e *event.Event, a answers, oth
 	}
 	rivaled, unsettled := roaring.FastOr(rivals...), others.unsettled(span{referenceHour(e).from, e.ShedEnd()})
 
-	return found, s.scan(ctx, e.Roster(), over, e.MaxUnratedKW, func(t *trace) {
+	return found, s.scan(ctx, e.Participants(), over, e.MaxUnratedKW, func(t *trace) {
 		device := t.device.Number
 		habit, _ := habitOf(t, referenceHour(e))
 		habit.reliable = habit.reliable && !unsettled.Contains(device)

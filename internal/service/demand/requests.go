@@ -157,7 +157,7 @@ func (s *Service) Edit(ctx context.Context, by access.Caller, handle Handle, edi
 func (s *Service) checkNoSuccessor(ctx context.Context, e *event.Event) error {
 	open, err := s.config.Store.ListEvents(ctx, store.EventQuery{Open: true})
 	for _, other := range open {
-		if other.StartsAt.After(e.StartsAt) && other.StartsAt.Before(e.EndsAt) && !other.Over(s.config.Now()) && other.Roster().Intersects(e.Roster()) {
+		if other.StartsAt.After(e.StartsAt) && other.StartsAt.Before(e.EndsAt) && !other.Over(s.config.Now()) && other.Participants().Intersects(e.Participants()) {
 			return fleet.Conflictf("event %s has some of the same devices from %s; end this one by then, or cancel that one", other.ID, other.StartsAt.Format(time.RFC3339))
 		}
 	}

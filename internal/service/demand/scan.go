@@ -44,7 +44,7 @@ func (s *Service) scan(ctx context.Context, devices *roaring.Bitmap, over span, 
 		if members == nil {
 			continue
 		}
-		scan := store.ReadingScan{Unit: fleet.ScaleUnit(unit), Devices: members, From: over.from.Add(-reading.ReadingHold), To: over.to}
+		scan := store.ReadingScan{Unit: fleet.ScaleUnit(unit), Devices: members, From: over.from.Add(-reading.ValidFor), To: over.to}
 		failure := s.config.Readings.ScanReadings(ctx, scan, func(readings []reading.Reading) error {
 			if number := readings[0].Device; t.device == nil || t.device.Number != number {
 				turnTo(s.config.Registry.At(number))

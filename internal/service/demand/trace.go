@@ -66,7 +66,7 @@ func (t *trace) add(reading *reading.Reading) {
 	}
 }
 
-// addPower lets a value stand until the next, or for reading.ReadingHold if that is sooner.
+// addPower lets a value stand until the next, or for reading.ValidFor if that is sooner.
 func (t *trace) addPower(at time.Time, kw float64) {
 	if n := len(t.steps); n > 0 {
 		last := &t.steps[n-1]
@@ -79,7 +79,7 @@ func (t *trace) addPower(at time.Time, kw float64) {
 			t.steps = t.steps[:n-1]
 		}
 	}
-	t.steps = append(t.steps, step{span{at, at.Add(reading.ReadingHold)}, kw, kw})
+	t.steps = append(t.steps, step{span{at, at.Add(reading.ValidFor)}, kw, kw})
 }
 
 func (t *trace) addIndoor(at time.Time, celsius float64) {

@@ -70,7 +70,7 @@ func (s *Service) planImport(ctx context.Context, enrollments []device.Enrollmen
 		}
 		if before[i] == nil {
 			created[0].Exempt, created = device.Exempt, created[1:]
-		} else if !plan.compare(before[i], &device) && device.History == before[i].History {
+		} else if !plan.compare(before[i], &device) && device.StoredHistory == before[i].StoredHistory {
 			plan.result.Unchanged++
 			continue
 		}

@@ -16,7 +16,7 @@ func (s *Service) RotateKey(ctx context.Context, by access.Caller, id string, ov
 		if device.Revoked() {
 			return fleet.Conflictf("device %q is revoked, and so has no key to rotate; to let it back in, replace its key", id)
 		}
-		return device.RotateKey(device.KeyPass(), fleet.HashKey(key), overlap, time.Now())
+		return device.RotateKey(device.KeyCredential(), fleet.HashKey(key), overlap, time.Now())
 	})
 	return Keyed{dev, key}, err
 }

@@ -38,7 +38,7 @@ func (s *Service) Prune(ctx context.Context, now time.Time) error {
 func (s *Service) EraseDeleted(ctx context.Context, before time.Time) (err error) {
 	due := make(map[fleet.ScaleUnit][]device.Device)
 	for number := range roaring.Values(s.registry.Unerased()) {
-		if device := s.registry.At(number); device.Past().DeletedAt.Before(before) {
+		if device := s.registry.At(number); device.History().DeletedAt.Before(before) {
 			due[device.ScaleUnit] = append(due[device.ScaleUnit], *device)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -103,7 +104,7 @@ func (s *Service) Home(ctx context.Context, by access.Caller) (Home, error) {
 func returnOf(home *roaring.Bitmap, records []*command.Record) (last *Return) {
 	now := time.Now()
 	for _, record := range records {
-		if record.Trait() != command.Curtails || record.Releases() {
+		if record.Trait() != devicetype.Curtails || record.Releases() {
 			continue
 		}
 		if !record.Start().After(now) && record.ActsOn(now).Intersects(home) {
@@ -146,7 +147,7 @@ func (s *Service) addSettings(ctx context.Context, d *Device, since time.Time, h
 			break
 		}
 		state, _ := record.Ledger.StateOf(d.Number)
-		if record.Trait() != command.Lasting || state == command.Exempt || state == command.Limited || state == command.Held {
+		if record.Trait() != devicetype.Lasting || state == command.Exempt || state == command.Limited || state == command.Held {
 			continue
 		}
 		if state == command.Succeeded {
@@ -176,7 +177,7 @@ func (s *Service) shedsOn(home *roaring.Bitmap, records []*command.Record) []She
 	slices.SortFunc(records, func(a, b *command.Record) int { return cmp.Compare(b.Seq, a.Seq) })
 	var sheds []Shed
 	for _, record := range records {
-		if record.Trait() != command.Curtails || record.Releases() || !now.Before(record.EndsAt) {
+		if record.Trait() != devicetype.Curtails || record.Releases() || !now.Before(record.EndsAt) {
 			continue
 		}
 		shed := Shed{Record: record, Devices: []string{}}

@@ -106,7 +106,7 @@ func (s *Service) approve(ctx context.Context, by access.Caller, entry CodeEntry
 		if current != nil {
 			dev.RevokeTokens() // which also ends the code of the unit that had the id
 		}
-		activation.TokenGeneration = dev.Past().TokenGeneration
+		activation.TokenGeneration = dev.History().TokenGeneration
 		writes = store.Provisioned{Devices: []device.Device{dev}, Activations: []device.Activation{activation}}
 		return writes, err
 	})
@@ -169,7 +169,7 @@ func (s *Service) CollectActivation(ctx context.Context, deviceID, deviceCode st
 	default:
 		key = fleet.NewKey()
 		dev, err = s.change(ctx, deviceID, func(current *device.Device, _ *device.AllowEntry) (device.Device, error) {
-			if !current.MayAskAgain(activation.Device) || current.Past().TokenGeneration != activation.TokenGeneration {
+			if !current.MayAskAgain(activation.Device) || current.History().TokenGeneration != activation.TokenGeneration {
 				return device.Device{}, ErrActivationExpired
 			}
 			return s.provisioned(current, deviceID, key, device.ProfileEdit{})

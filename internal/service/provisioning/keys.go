@@ -10,7 +10,7 @@ import (
 )
 
 // ConfirmKey records the first use of a provisioned key, after which nobody gets another by asking again.
-func (s *Service) ConfirmKey(ctx context.Context, dev *device.Device, shown device.Pass) error {
+func (s *Service) ConfirmKey(ctx context.Context, dev *device.Device, shown device.Credential) error {
 	_, err := s.change(ctx, dev.ID, func(current *device.Device, _ *device.AllowEntry) (device.Device, error) {
 		next, err := holderOf(shown, dev, current)
 		if err == nil && !next.KeyUnused {
@@ -23,7 +23,7 @@ func (s *Service) ConfirmKey(ctx context.Context, dev *device.Device, shown devi
 }
 
 // RotateKey returns a new key for a device or gateway. The one that it showed works through the overlap.
-func (s *Service) RotateKey(ctx context.Context, dev *device.Device, shown device.Pass, overlap time.Duration) (string, error) {
+func (s *Service) RotateKey(ctx context.Context, dev *device.Device, shown device.Credential, overlap time.Duration) (string, error) {
 	key := fleet.NewKey()
 	_, err := s.change(ctx, dev.ID, func(current *device.Device, _ *device.AllowEntry) (device.Device, error) {
 		next, err := holderOf(shown, dev, current)
@@ -36,7 +36,7 @@ func (s *Service) RotateKey(ctx context.Context, dev *device.Device, shown devic
 }
 
 // holderOf returns the current version of the device that showed a pass, if the pass still holds.
-func holderOf(shown device.Pass, dev, current *device.Device) (device.Device, error) {
+func holderOf(shown device.Credential, dev, current *device.Device) (device.Device, error) {
 	if current != nil && current.Number == dev.Number {
 		if _, ok := current.Honors(shown, time.Now()); ok {
 			return *current, nil

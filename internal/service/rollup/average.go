@@ -19,7 +19,7 @@ func (s *Service) computeParts(ctx context.Context, unit fleet.ScaleUnit, window
 			totals[i].of(&own.profile).Merge(tally)
 		}
 	}
-	scan := store.ReadingScan{Unit: unit, From: windows.from.Add(-reading.ReadingHold), To: windows.to}
+	scan := store.ReadingScan{Unit: unit, From: windows.from.Add(-reading.ValidFor), To: windows.to}
 	err := s.config.Store.ScanReadings(ctx, scan, func(readings []reading.Reading) error {
 		if device := readings[0].Device; device != own.device || !own.standing[presence].Known {
 			addToTotals()
@@ -67,7 +67,7 @@ func (a *average) add(quantity int, value float64, lasting time.Duration) {
 }
 
 // An averager takes one device's readings, oldest first, and keeps none of them. A value stands
-// until the next reading that has that quantity, or for reading.ReadingHold if that is sooner.
+// until the next reading that has that quantity, or for reading.ValidFor if that is sooner.
 type averager struct {
 	windows  span
 	device   fleet.DeviceNumber
@@ -92,7 +92,7 @@ func (a *averager) add(r *reading.Reading) {
 // credit adds a standing value to each window in which it stood.
 func (a *averager) credit(quantity int, until time.Time) {
 	standing, since := a.standing[quantity], a.since[quantity]
-	until = earlier(until, since.Add(reading.ReadingHold))
+	until = earlier(until, since.Add(reading.ValidFor))
 	for from := later(since, a.windows.from); standing.Known && from.Before(until); {
 		i := a.windows.index(from)
 		window, to := &a.averages[i], earlier(until, a.windows.start(i+1))

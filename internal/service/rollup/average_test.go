@@ -21,7 +21,7 @@ func BenchmarkWindowOfAFullUnit(b *testing.B) {
 	const window = reading.DefaultRollupWindow
 	end := time.Now().Truncate(window)
 	batch := make([]reading.Reading, device.DefaultScaleUnitSize)
-	for at := end.Add(-window - reading.ReadingHold); at.Before(end); at = at.Add(10 * time.Minute) {
+	for at := end.Add(-window - reading.ValidFor); at.Before(end); at = at.Add(10 * time.Minute) {
 		for i := range batch {
 			fields := fmt.Sprintf(`"temperature":24.%d,"humidity":40,"state":"cooling","power_kw":3.6`, i%97)
 			batch[i] = reading.Reading{Device: fleet.DeviceNumber(i), Time: at, ReceivedAt: at, Fields: reading.Fields(fields)}

@@ -37,7 +37,7 @@ func newMeter() *meter {
 }
 
 // Current sums up a group at this moment, from each device's last stored value of
-// each quantity. It works on any node. The first call reads reading.ReadingHold of
+// each quantity. It works on any node. The first call reads reading.ValidFor of
 // readings, and later ones only what is new, so callers should share a Service.
 // It fails if a scale unit does, rather than report a load that is too low.
 func (s *Service) Current(ctx context.Context, by access.Caller, scope reading.Scope, name string) (reading.Rollup, error) {
@@ -71,7 +71,7 @@ func (s *Service) readMeter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	from := now.Add(-reading.ReadingHold)
+	from := now.Add(-reading.ValidFor)
 	for _, unit := range s.units() {
 		follow := store.ReadingFollow{Unit: unit, From: from, After: m.bookmarks[unit]}
 		if m.bookmarks[unit], err = s.config.Store.FollowReadings(ctx, follow, s.takeReadings); err != nil {

@@ -55,7 +55,7 @@ func (l *latest) since(from time.Time, ratedKW float64) (s sample) {
 
 // tally counts the device in the current figures.
 func (l *latest) tally(now time.Time, ratedKW float64, online bool) reading.Tally {
-	standing := l.since(now.Add(-reading.ReadingHold), ratedKW)
+	standing := l.since(now.Add(-reading.ValidFor), ratedKW)
 	t, freshFor := standing.tally(0), reading.StaleAfter
 	if !online {
 		t.OfflineDevices, t.OfflineKW, freshFor = 1, t.PowerKW.Sum, offlineGrace

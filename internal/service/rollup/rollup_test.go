@@ -59,7 +59,7 @@ func TestHourlyReporterAddsItsLoadToEveryWindowUntilItFallsSilent(t *testing.T) 
 		s.settle()
 		for at := -4 * time.Hour; at < 0; at += window {
 			want := 0.0
-			if at >= -3*time.Hour && at < -2*time.Hour+reading.ReadingHold {
+			if at >= -3*time.Hour && at < -2*time.Hour+reading.ValidFor {
 				want = 3
 			}
 			s.near("kW at "+at.String(), s.fleetKW(at), want)
@@ -235,7 +235,7 @@ func TestCurrentLoadIsTheSameOnANodeThatFollowedAsOnOneThatJustStarted(t *testin
 		expect("as rated, by a reading that was sealed unseen", 4)
 		s.devices[1].RatedKW = 5
 		expect("after a new rating", 5)
-		time.Sleep(reading.ReadingHold - 9*time.Minute)
+		time.Sleep(reading.ValidFor - 9*time.Minute)
 		expect("once the device has fallen silent", 0)
 	})
 }

@@ -18,7 +18,7 @@ type sample [quantityCount]reading.Quantity
 func known(value float64) reading.Quantity { return reading.Quantity{Value: value, Known: true} }
 
 func sampleOf(usable reading.Sample) sample {
-	return sample{presence: known(1), temperature: usable.Temperature, humidity: usable.Humidity, cooling: usable.Cooling, powerKW: usable.PowerKW}
+	return sample{presence: known(1), temperature: usable.Temperature, humidity: usable.Humidity, cooling: usable.Working, powerKW: usable.PowerKW}
 }
 
 // tally counts the device once.

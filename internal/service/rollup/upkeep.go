@@ -35,7 +35,7 @@ func (s *Service) keepUp(ctx context.Context) {
 		}
 		prune("prune rollups", func() error {
 			// Parts outlast the last pass that could still recompute their window.
-			partsBefore := s.oldestWindow().Add(-reading.ReadingHold)
+			partsBefore := s.oldestWindow().Add(-reading.ValidFor)
 			return s.config.Store.PruneRollups(ctx, partsBefore, s.config.RetentionClock().Add(-s.config.RollupRetention))
 		})
 		if !background.Sleep(ctx, max(sealPoll, time.Since(now)), nil) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/registry"
@@ -127,7 +128,7 @@ func Homes(count int) []device.Enrollment {
 
 func Shed(target fleet.Target) commands.Order {
 	return commands.Order{Request: command.CommandRequest{
-		Name: command.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: target, For: new(fleet.Duration(time.Hour)),
+		Name: aircon.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: target, For: new(fleet.Duration(time.Hour)),
 	}}
 }
 

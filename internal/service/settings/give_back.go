@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
@@ -27,22 +28,22 @@ const (
 
 var (
 	// comfortable is for a home whose own set point is unknown, and whose imposed one stops its cooling.
-	comfortable = command.Setting{TargetC: 24}
+	comfortable = aircon.Setting{TargetC: 24}
 
 	self = access.Server("exemption")
 )
 
 // A refund is what some exempt devices are to be sent.
 type refund struct {
-	values  groups[command.Setting]
+	values  groups[aircon.Setting]
 	unknown groups[string] // by what people are told
 }
 
 // giveBack sends exempt devices their own settings in place of imposed ones.
 // It passes over what handled holds, by the imposing command, and adds to that.
 func (g *giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roaring.Bitmap, handled groups[string]) error {
-	r := refund{groups[command.Setting]{}, groups[string]{}}
-	for _, like := range []command.Setting{command.Cool, comfortable} {
+	r := refund{groups[aircon.Setting]{}, groups[string]{}}
+	for _, like := range []aircon.Setting{aircon.Cool, comfortable} {
 		trends := sync.OnceValues(func() (map[fleet.DeviceNumber]trend, error) { return g.trends(ctx, like, devices) })
 		imposed, err := g.imposed(ctx, like, devices, trends)
 		if err != nil {
@@ -86,7 +87,7 @@ func (g *giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roarin
 
 // imposed returns the devices whose last command for a setting was imposed, by that command.
 func (g *giver) imposed(
-	ctx context.Context, like command.Setting, devices *roaring.Bitmap, trends func() (map[fleet.DeviceNumber]trend, error),
+	ctx context.Context, like aircon.Setting, devices *roaring.Bitmap, trends func() (map[fleet.DeviceNumber]trend, error),
 ) (groups[*command.Record], error) {
 	var failed error
 	had := func(c *command.Record) *roaring.Bitmap {
@@ -95,7 +96,7 @@ func (g *giver) imposed(
 			var now map[fleet.DeviceNumber]trend
 			now, failed = trends()
 			for device := range roaring.Values(doubtful) {
-				if now[device].latest.shows(c, c.Setting()) {
+				if now[device].latest.shows(c, aircon.SettingIn(c.Params)) {
 					had.Add(device)
 				}
 			}
@@ -103,7 +104,7 @@ func (g *giver) imposed(
 		return had
 	}
 	imposed := groups[*command.Record]{}
-	err := g.last(ctx, search{name: like.Request().Name, below: present(), had: had}, devices, func(c *command.Record, found *roaring.Bitmap) {
+	err := g.last(ctx, search{name: RequestFor(like).Name, below: present(), had: had}, devices, func(c *command.Record, found *roaring.Bitmap) {
 		if c.Imposed() {
 			imposed[c] = found
 		}
@@ -116,7 +117,7 @@ func (g *giver) imposed(
 
 // assess adds to a refund the devices that hold the value of an imposed command.
 func (g *giver) assess(ctx context.Context, r refund, c *command.Record, devices *roaring.Bitmap, now map[fleet.DeviceNumber]trend) error {
-	value := c.Setting()
+	value := aircon.SettingIn(c.Params)
 	own, err := g.earlierValues(ctx, c, devices)
 	if err != nil {
 		return err
@@ -131,11 +132,11 @@ func (g *giver) assess(ctx context.Context, r refund, c *command.Record, devices
 	}
 	for device := range roaring.Values(devices) {
 		switch own := own[device]; {
-		case own.value.Like(value), own.value.StopsCooling() && !value.StopsCooling(), !own.known() && value == command.Cool:
+		case own.value.Like(value), own.value.StopsCooling() && !value.StopsCooling(), !own.known() && value == aircon.Cool:
 		case own.known():
 			r.values.of(own.value).Add(device)
 		case value.Mode != "":
-			r.fallBack(device, value, command.Cool)
+			r.fallBack(device, value, aircon.Cool)
 		case value.StopsCooling():
 			r.fallBack(device, value, comfortable)
 		default:
@@ -145,12 +146,12 @@ func (g *giver) assess(ctx context.Context, r refund, c *command.Record, devices
 	return nil
 }
 
-func (r refund) fallBack(device fleet.DeviceNumber, imposed, value command.Setting) {
+func (r refund) fallBack(device fleet.DeviceNumber, imposed, value aircon.Setting) {
 	r.values.of(value).Add(device)
 	r.unknown.of(ownUnknown(imposed) + "so it was sent " + value.String() + "; ask the resident what they want").Add(device)
 }
 
-func ownUnknown(imposed command.Setting) string {
+func ownUnknown(imposed aircon.Setting) string {
 	return "nothing tells what it had before it was given " + imposed.String() + ", "
 }
 
@@ -158,7 +159,7 @@ func ownUnknown(imposed command.Setting) string {
 func (g *giver) lookBehind(ctx context.Context, c *command.Record, devices *roaring.Bitmap, values map[fleet.DeviceNumber]report, steps int) error {
 	imposed := groups[*command.Record]{}
 	err := g.last(ctx, search{name: c.Name, below: c.Place(), had: reached}, devices, func(earlier *command.Record, found *roaring.Bitmap) {
-		value := earlier.Setting()
+		value := aircon.SettingIn(earlier.Params)
 		for device := range roaring.Values(found) {
 			if had := values[device]; earlier.Imposed() && (!had.follows(earlier) || had.value.Like(value)) {
 				imposed.of(earlier).Add(device)

@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
@@ -51,7 +52,7 @@ func TestExemption(t *testing.T) {
 			s.equal(must(s.store.Owed(s.Context())).IsEmpty(), true)
 		},
 		"never takes cooling away, and says when it guesses": func(s *street) {
-			s.units["a"].Setting = command.Setting{Mode: "off", TargetC: 31}
+			s.units["a"].Setting = aircon.Setting{Mode: "off", TargetC: 31}
 			s.units["c"].mute = true
 			s.report(time.Hour, "a")
 			s.send(cool, fleet.Target{Devices: []string{"a", "b"}})
@@ -155,7 +156,7 @@ func TestHomeThatBecameExemptInFormat1IsFreed(t *testing.T) {
 	s := onBolt(t, "a", "b")
 	s.report(time.Hour, "a")
 	s.send(off, feeder)
-	tonight := degrees(32).Request()
+	tonight := RequestFor(degrees(32))
 	tonight.Target, tonight.StartsAt = feeder, time.Now().Add(time.Hour)
 	scheduled := must(s.commands.Send(s.Context(), operator, commands.Order{Request: tonight})).ID
 

@@ -11,8 +11,10 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
@@ -28,15 +30,15 @@ var (
 	operator = access.Actor{Kind: access.ByPerson, Name: "ada"}.Caller()
 	feeder   = fleet.Target{Feeder: new("f1")}
 
-	off, fan, cool = command.Setting{Mode: "off"}, command.Setting{Mode: "fan"}, command.Cool
+	off, fan, cool = aircon.Setting{Mode: "off"}, aircon.Setting{Mode: "fan"}, aircon.Cool
 )
 
-func degrees(c float64) command.Setting { return command.Setting{TargetC: c} }
+func degrees(c float64) aircon.Setting { return aircon.Setting{TargetC: c} }
 
 // A unit is a thermostat that takes its mailbox in order. Tests judge by what it is set to.
 type unit struct {
 	*device.Device
-	command.Setting
+	aircon.Setting
 	away, mute bool          // it takes no commands; it reports nothing
 	clock      time.Duration // ahead
 }
@@ -90,7 +92,7 @@ func newStreet(t *testing.T, backend store.Backend, readings store.Telemetry, id
 	must(s.devices.Import(t.Context(), operator, enrollments, devices.ImportOptions{}))
 	must(enrolled.Sync(t.Context()))
 	for _, id := range ids {
-		s.units[id] = &unit{Device: enrolled.Find(id), Setting: command.Setting{Mode: "cool", TargetC: 24}}
+		s.units[id] = &unit{Device: enrolled.Find(id), Setting: aircon.Setting{Mode: "cool", TargetC: 24}}
 	}
 	return s
 }
@@ -125,7 +127,7 @@ func (s *street) report(ago time.Duration, ids ...string) {
 
 func (s *street) everyone() []string { return slices.Sorted(maps.Keys(s.units)) }
 
-func (u *unit) set(value command.Setting) {
+func (u *unit) set(value aircon.Setting) {
 	if value.Mode != "" {
 		u.Mode = value.Mode
 	} else {
@@ -133,7 +135,7 @@ func (u *unit) set(value command.Setting) {
 	}
 }
 
-func (s *street) atTheWall(id string, value command.Setting) {
+func (s *street) atTheWall(id string, value aircon.Setting) {
 	s.units[id].set(value)
 	s.report(0, id)
 }
@@ -147,8 +149,8 @@ func (s *street) deliver() {
 		var obeyed []string
 		waiting := c.Recipients()
 		for id, u := range s.units {
-			if c.Trait() == command.Lasting && !u.away && waiting.Contains(u.Number) && !c.StartsAt.After(time.Now()) {
-				u.set(c.Setting())
+			if c.Trait() == devicetype.Lasting && !u.away && waiting.Contains(u.Number) && !c.StartsAt.After(time.Now()) {
+				u.set(aircon.SettingIn(c.Params))
 				obeyed = append(obeyed, id)
 			}
 		}
@@ -165,15 +167,15 @@ func (s *street) receipt(cmd string, state command.DeliveryState, ids ...string)
 	must(s.store.RecordReceipts(s.Context(), receipts, time.Now()))
 }
 
-func (s *street) send(value command.Setting, target fleet.Target) string {
-	request := value.Request()
+func (s *street) send(value aircon.Setting, target fleet.Target) string {
+	request := RequestFor(value)
 	request.Target = target
 	id := must(s.commands.Send(s.Context(), operator, commands.Order{Request: request})).ID
 	s.deliver()
 	return id
 }
 
-func (s *street) choose(id string, value command.Setting) string {
+func (s *street) choose(id string, value aircon.Setting) string {
 	return s.send(value, fleet.Target{Device: &id})
 }
 

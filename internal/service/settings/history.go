@@ -7,7 +7,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
@@ -39,7 +41,7 @@ func (s *Service) last(ctx context.Context, q search, devices *roaring.Bitmap, y
 		return nil
 	}
 	h := narrowing{commands.History(ctx, s.store), devices.Clone()}
-	for c := range commandrules.Search(h, command.TraitQuery{Trait: command.Lasting, Since: q.since, Below: q.below}, &err) {
+	for c := range commandrules.Search(h, command.TraitQuery{Trait: devicetype.Lasting, Since: q.since, Below: q.below}, &err) {
 		if c.Name != q.name {
 			continue
 		}
@@ -86,7 +88,7 @@ func (s *Service) earlierValues(ctx context.Context, c *command.Record, devices 
 	}
 	for since, devices := range bySince {
 		err := s.last(ctx, search{c.Name, c.Place(), since, accepted}, devices, func(earlier *command.Record, found *roaring.Bitmap) {
-			value := report{earlier.Setting(), earlier.Start()}
+			value := report{aircon.SettingIn(earlier.Params), earlier.Start()}
 			for device := range roaring.Values(found) {
 				if !values[device].follows(earlier) {
 					values[device] = value

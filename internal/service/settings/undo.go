@@ -14,7 +14,9 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
@@ -55,7 +57,7 @@ type Undo struct {
 
 // A Value is one command of an undo.
 type Value struct {
-	Setting command.Setting
+	Setting aircon.Setting
 	Command string // its id; empty in a dry run
 
 	Devices, Exempt, Limited int
@@ -99,7 +101,7 @@ func (s *Service) undoable(ctx context.Context, by access.Caller, id string) (*c
 		return nil, err
 	case c.Timed():
 		return nil, fleet.Conflictf("%.40s ends by itself and overwrites no setting, so there is nothing to undo; to end it early, cancel it", c.Name)
-	case c.Trait() != command.Lasting:
+	case c.Trait() != devicetype.Lasting:
 		return nil, fleet.Conflictf("%.40s is not known to overwrite a setting; only set_target and set_mode can be undone", c.Name)
 	}
 	if _, err := s.registry.Sync(ctx); err != nil {
@@ -129,7 +131,7 @@ func (s *Service) withdraw(ctx context.Context, by access.Caller, c *command.Rec
 }
 
 // plan returns the devices that are to have each value, and accounts for the others.
-func (s *Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring.Bitmap) (*Undo, groups[command.Setting], error) {
+func (s *Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring.Bitmap) (*Undo, groups[aircon.Setting], error) {
 	if count(c.Ledger.Addressees()) > commandrules.MaxNear {
 		if err := wideSearches.Acquire(ctx, 1); err != nil {
 			return nil, nil, err
@@ -149,7 +151,7 @@ func (s *Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring
 	candidates.And(active)
 	undo.Unreached = count(c.Ledger.Addressees()) - count(candidates) - undo.Inactive
 
-	back := groups[command.Setting]{} // the zero Setting is for the unknown
+	back := groups[aircon.Setting]{} // the zero Setting is for the unknown
 	var err error
 	for chunk := range chunks(candidates, undoChunk) {
 		if err = s.sort(ctx, undo, back, chunk, had); err != nil {
@@ -162,17 +164,17 @@ func (s *Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fleet.OverLimitf("the earlier values were not found within %v, so none was sent; try again when the server is less busy", undoTimeout)
 	}
-	unknown := back.of(command.Setting{})
+	unknown := back.of(aircon.Setting{})
 	undo.Unknown, undo.FirstUnknown = count(unknown), s.ids(unknown, maxUnknownListed)
-	maps.DeleteFunc(back, func(value command.Setting, devices *roaring.Bitmap) bool {
-		return value == command.Setting{} || devices.IsEmpty()
+	maps.DeleteFunc(back, func(value aircon.Setting, devices *roaring.Bitmap) bool {
+		return value == aircon.Setting{} || devices.IsEmpty()
 	})
 	return undo, fewer(back), err
 }
 
 // sort files devices under their earlier values, unless their readings speak against that.
-func (s *Service) sort(ctx context.Context, undo *Undo, back groups[command.Setting], devices, had *roaring.Bitmap) error {
-	c, value := undo.Original, undo.Original.Setting()
+func (s *Service) sort(ctx context.Context, undo *Undo, back groups[aircon.Setting], devices, had *roaring.Bitmap) error {
+	c, value := undo.Original, aircon.SettingIn(undo.Original.Params)
 	trends, err := s.trends(ctx, value, devices)
 	if err != nil {
 		return err
@@ -211,7 +213,9 @@ func after(c *command.Record) search {
 }
 
 // repeats reports whether a later command imposes c's value again, as the undo of one between them does.
-func repeats(later, c *command.Record) bool { return later.Imposed() && later.Setting() == c.Setting() }
+func repeats(later, c *command.Record) bool {
+	return later.Imposed() && aircon.SettingIn(later.Params) == aircon.SettingIn(c.Params)
+}
 
 // dropOvertaken forgets the trends of devices that have been sent c's value again since they last reported.
 func (s *Service) dropOvertaken(ctx context.Context, c *command.Record, devices *roaring.Bitmap, trends map[fleet.DeviceNumber]trend) error {
@@ -228,13 +232,13 @@ func (s *Service) dropOvertaken(ctx context.Context, c *command.Record, devices 
 }
 
 // spareChanged takes out the devices that a later command has changed. To impose the same value again changes nothing.
-func (s *Service) spareChanged(ctx context.Context, undo *Undo, back groups[command.Setting]) error {
+func (s *Service) spareChanged(ctx context.Context, undo *Undo, back groups[aircon.Setting]) error {
 	c := undo.Original
 	return s.last(ctx, after(c), roaring.FastOr(slices.Collect(maps.Values(back))...), func(other *command.Record, found *roaring.Bitmap) {
 		if repeats(other, c) {
 			return
 		}
-		value := other.Setting()
+		value := aircon.SettingIn(other.Params)
 		for own, devices := range back {
 			if spared := int(devices.AndCardinality(found)); math.Abs(own.TargetC-value.TargetC) <= 0.05 && own.Mode == value.Mode {
 				undo.Already += spared
@@ -246,18 +250,18 @@ func (s *Service) spareChanged(ctx context.Context, undo *Undo, back groups[comm
 	})
 }
 
-func fewer(back groups[command.Setting]) groups[command.Setting] {
+func fewer(back groups[aircon.Setting]) groups[aircon.Setting] {
 	if len(back) <= maxValues {
 		return back
 	}
-	rounded := groups[command.Setting]{}
+	rounded := groups[aircon.Setting]{}
 	for value, devices := range back {
-		rounded.of(command.Setting{TargetC: math.Round(10*value.TargetC) / 10}).Or(devices)
+		rounded.of(aircon.Setting{TargetC: math.Round(10*value.TargetC) / 10}).Or(devices)
 	}
 	return rounded
 }
 
-func (s *Service) preview(ctx context.Context, by access.Caller, undo *Undo, back groups[command.Setting]) error {
+func (s *Service) preview(ctx context.Context, by access.Caller, undo *Undo, back groups[aircon.Setting]) error {
 	for _, value := range inOrder(back) {
 		p, err := s.commands.Preview(ctx, by, order(value, undo.Original.Target, undo.Original.Priority, back[value]))
 		if err != nil {
@@ -268,7 +272,7 @@ func (s *Service) preview(ctx context.Context, by access.Caller, undo *Undo, bac
 	return nil
 }
 
-func (s *Service) send(ctx context.Context, by access.Caller, undo *Undo, back groups[command.Setting]) error {
+func (s *Service) send(ctx context.Context, by access.Caller, undo *Undo, back groups[aircon.Setting]) error {
 	asked := make(map[string]int)
 	for value, devices := range back {
 		asked[value.String()] = count(devices)
@@ -297,8 +301,8 @@ func (s *Service) send(ctx context.Context, by access.Caller, undo *Undo, back g
 }
 
 // inOrder returns the values, those that cool most first.
-func inOrder(back groups[command.Setting]) []command.Setting {
-	return slices.SortedFunc(maps.Keys(back), func(a, b command.Setting) int {
+func inOrder(back groups[aircon.Setting]) []aircon.Setting {
+	return slices.SortedFunc(maps.Keys(back), func(a, b aircon.Setting) int {
 		return cmp.Or(cmp.Compare(a.TargetC, b.TargetC), cmp.Compare(a.Mode, b.Mode))
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -93,15 +94,15 @@ func TestUndoPassesTheGuardAndNeedsItsRights(t *testing.T) {
 	for _, id := range s.everyone() {
 		s.atTheWall(id, off)
 	}
-	request := cool.Request()
+	request := RequestFor(cool)
 	request.Target = feeder
 	ordinary := s.send(cool, feeder)
 	s.exempt("a")
 	shed := must(s.commands.Send(s.Context(), operator, commands.Order{Request: command.CommandRequest{
-		Name: command.Shed, Params: json.RawMessage(`{"offset_c":2}`), Target: feeder, For: new(fleet.Duration(time.Hour)),
+		Name: aircon.Shed, Params: json.RawMessage(`{"offset_c":2}`), Target: feeder, For: new(fleet.Duration(time.Hour)),
 	}}))
 	s.check(s.commands.OptOut(s.Context(), operator, shed.ID, roaring.BitmapOf(s.units["b"].Number)))
-	request = degrees(25).Request()
+	request = RequestFor(degrees(25))
 	request.Target, request.Priority, request.StartsAt = feeder, command.Emergency, time.Now().Add(time.Hour)
 	urgent := must(s.commands.Send(s.Context(), operator, commands.Order{Request: request}))
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // AlertCancelDeclined is raised when devices will not give up a command that was withdrawn.
@@ -20,7 +21,7 @@ type answers struct {
 
 // consequential reports whether receipts for a command may change more than its own ledger.
 func consequential(r *command.Record) bool {
-	return r.Cancels() || !r.Replaces.HeldUntil.IsZero() || r.Releases() || r.Trait() == command.Lasting && r.Imposed()
+	return r.Cancels() || !r.Replaces.ActiveUntil.IsZero() || r.Releases() || r.Trait() == devicetype.Lasting && r.Imposed()
 }
 
 // from returns the devices that gave any of some receipts.
@@ -65,7 +66,7 @@ func followAcceptances(tx Tx, a answers, now time.Time) error {
 	switch record := a.to; {
 	case record.Releases() && record.Live(): // it has taken the others' place, which is all that it is for
 		return withdraw(tx, record, a.from(command.Running, command.Succeeded), now, 0)
-	case record.Trait() == command.Lasting:
+	case record.Trait() == devicetype.Lasting:
 		late := roaring.And(a.from(command.Succeeded), record.Ledger.Withdrawn())
 		if late.IsEmpty() {
 			return nil

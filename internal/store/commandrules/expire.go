@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // expireBatch is the most commands that one call to Expire settles.
@@ -16,7 +17,7 @@ func Expire(tx Tx, now time.Time) (more bool, err error) {
 		return false, err
 	}
 	for i, record := range due {
-		swept := record.Sweep != nil || record.Trait() == command.Restores && record.Rollout != nil
+		swept := record.Sweep != nil || record.Trait() == devicetype.Restores && record.Rollout != nil
 		if err := settle(tx, record, now); err != nil {
 			return false, err
 		}

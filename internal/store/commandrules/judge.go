@@ -11,6 +11,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 )
 
@@ -38,7 +39,7 @@ func judgeBy(h History, c guard.Case, afford func(*command.Record) bool) (*guard
 		return guard.NewVerdict(), nil
 	}
 	var failed error
-	query := command.TraitQuery{Trait: command.Curtails, Near: Near(c.Concerned(MaxNear)), Since: c.Since()}
+	query := command.TraitQuery{Trait: devicetype.Curtails, Near: Near(c.Concerned(MaxNear)), Since: c.Since()}
 	verdict, err := weigh(h, c, func(yield func(*command.Record) bool) {
 		for curtailment := range Search(h, query, &failed) {
 			if !afford(curtailment) || !yield(curtailment) {
@@ -68,7 +69,7 @@ func judge(tx Tx, s *Submission) (j judgment, err error) {
 	switch {
 	case s.Survey != nil:
 		j.Verdict, err = catchUp(tx, c, s.Survey)
-	case c.Command.Priority == command.Emergency && c.Command.Trait() != command.Restores:
+	case c.Command.Priority == command.Emergency && c.Command.Trait() != devicetype.Restores:
 		if c.Audience.GetCardinality() > MaxNear {
 			c.Homes = guard.Apart{}
 		}
@@ -82,12 +83,12 @@ func judge(tx Tx, s *Submission) (j judgment, err error) {
 // catchUp adds to a survey the curtailments that were accepted or declined since, and mostly finds none.
 func catchUp(tx Tx, c guard.Case, survey *Survey) (*guard.Verdict, error) {
 	changed, err := tx.ChangedAfter(survey.Through)
-	curtailments := slices.DeleteFunc(changed, func(r *command.Record) bool { return r.IndexedTrait() != command.Curtails })
+	curtailments := slices.DeleteFunc(changed, func(r *command.Record) bool { return r.IndexedTrait() != devicetype.Curtails })
 	if len(curtailments) == 0 {
 		return survey.Verdict, err
 	}
 	var later *guard.Verdict
-	if c.Command.Trait() == command.Restores {
+	if c.Command.Trait() == devicetype.Restores {
 		later, err = weigh(tx, c, slices.Values(curtailments))
 	} else {
 		touched := roaring.New()
@@ -113,12 +114,12 @@ func (j *judgment) partial() bool { return j.spent > emergencyBudget }
 // report tells people of an accepted command that cuts a service for good, or passes limits.
 func report(tx Tx, s *Submission, record *command.Record, j judgment) error {
 	reached := record.Ledger.Addressees()
-	if record.Trait() == command.Lasting && record.CutsService() && !reached.IsEmpty() && s.Case().ManyHomes() {
+	if record.Trait() == devicetype.Lasting && record.CutsService() && !reached.IsEmpty() && s.Case().ManyHomes() {
 		if err := tx.Raise(record.CutAlert()); err != nil {
 			return err
 		}
 	}
-	passed := j.Passed(reached)
+	passed := j.Overridden(reached)
 	if record.Priority != command.Emergency || s.Audited || len(passed) == 0 && !j.partial() {
 		return nil
 	}

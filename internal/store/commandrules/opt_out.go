@@ -17,7 +17,7 @@ func OptOut(tx Tx, id string, home *roaring.Bitmap, now time.Time) error {
 	case err != nil:
 		return err
 	case named == nil:
-		return command.NoSuchShed(id)
+		return command.NoSuchCurtailment(id)
 	}
 	if done, err := named.CheckOptOut(home, now); done || err != nil {
 		return err

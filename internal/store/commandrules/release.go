@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // free has takeBack withdraw from some devices each live command that is unwanted, and then lets them resume at once.
@@ -35,7 +36,7 @@ func release(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*comma
 		until                       time.Time
 		priority                    command.Priority
 	)
-	for curtailment := range Search(tx, command.TraitQuery{Trait: command.Curtails, Near: Near(devices), Since: now.Add(-command.MaxReturn)}, &err) {
+	for curtailment := range Search(tx, command.TraitQuery{Trait: devicetype.Curtails, Near: Near(devices), Since: now.Add(-devicetype.MaxReturn)}, &err) {
 		period, addressed := curtailment.Period(), roaring.And(devices, curtailment.Ledger.Addressees())
 		switch {
 		case curtailment.Releases() || addressed.IsEmpty() || !period.Until.After(now):

@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 // sweepBatch is the most curtailments that a restore looks at in one transaction. Expire does the rest.
@@ -13,7 +14,7 @@ const sweepBatch = 128
 
 // takeEffect does what a command does in the store once it is released to some devices.
 func takeEffect(tx Tx, record *command.Record, released *roaring.Bitmap, now time.Time) error {
-	if record.Trait() != command.Restores {
+	if record.Trait() != devicetype.Restores {
 		return nil
 	}
 	record.BeginSweep(released, now)
@@ -23,7 +24,7 @@ func takeEffect(tx Tx, record *command.Record, released *roaring.Bitmap, now tim
 // sweep withdraws the next of the curtailments that a restore ends.
 func sweep(tx Tx, restore *command.Record, now time.Time) error {
 	unswept := restore.Unswept()
-	query := command.TraitQuery{Trait: command.Curtails, Since: now.Add(-command.MaxReturn), Below: restore.Sweep.Below, Limit: sweepBatch}
+	query := command.TraitQuery{Trait: devicetype.Curtails, Since: now.Add(-devicetype.MaxReturn), Below: restore.Sweep.Below, Limit: sweepBatch}
 	if !restore.Target.MayLoseDevices() {
 		query.Near = Near(unswept)
 	}

@@ -25,7 +25,7 @@ func fixedRow(r *command.Record) row {
 		{"starts_ns", "bigint", (*nanoTime)(&r.StartsAt)}, {"ends_ns", "bigint", (*nanoTime)(&r.EndsAt)},
 		{"ttl_nanoseconds", "bigint", (*int64)(&r.TTL)}, {"rollout", "json", &r.Rollout},
 		{"replace_key", "text", &r.ReplaceKey}, {"replaces_id", "text", &r.Replaces.ID},
-		{"replaces_priority", "text", (*string)(&r.Replaces.Priority)}, {"replaces_held_ns", "bigint", (*nanoTime)(&r.Replaces.HeldUntil)},
+		{"replaces_priority", "text", (*string)(&r.Replaces.Priority)}, {"replaces_held_ns", "bigint", (*nanoTime)(&r.Replaces.ActiveUntil)},
 		{"idempotency_key", "text", &r.IdempotencyKey}, {"fingerprint", "text", &r.Fingerprint},
 	}
 }

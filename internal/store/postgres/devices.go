@@ -17,7 +17,7 @@ func deviceRow(d *device.Device, more ...column) row {
 	return slices.Concat(row{
 		{"number", "bigint", &d.Number}, {"id", "text", &d.ID}, {"rated_kw", "float8", &d.RatedKW}, {"exempt", "boolean", &d.Exempt},
 		{"housing_unit", "text", &d.HousingUnit}, {"neighborhood", "text", &d.Neighborhood}, {"feeder", "text", &d.Feeder},
-		{"tags", "text[]", &d.Tags}, {"attributes", "jsonb", &d.Attributes}, {"past", "jsonb", &d.History},
+		{"tags", "text[]", &d.Tags}, {"attributes", "jsonb", &d.Attributes}, {"past", "jsonb", &d.StoredHistory},
 		{"slot", "smallint", &d.Slot}, {"scale_unit", "integer", &d.ScaleUnit}, {"enrolled_ns", "bigint", (*nanoTime)(&d.EnrolledAt)},
 		{"key_hash", "bytea", hashColumn{&d.KeyHash}}, {"key_unused", "boolean", &d.KeyUnused},
 		{"gateway", "text", &d.Gateway}, {"is_gateway", "boolean", &d.IsGateway},

@@ -17,7 +17,7 @@ func (s *Store) AppendReadings(ctx context.Context, unit fleet.ScaleUnit, readin
 	}
 	seconds := roaring.New()
 	for second := range runs(readings, func(r *reading.Reading) uint64 { return uint64(r.Time.Unix()) }) {
-		seconds.AddRange(second, second+uint64(reading.ReadingHold/time.Second)+1)
+		seconds.AddRange(second, second+uint64(reading.ValidFor/time.Second)+1)
 	}
 	mark, err := encodeMark(seconds)
 	if err != nil {
@@ -38,7 +38,7 @@ func (s *Store) Marks(ctx context.Context, unit fleet.ScaleUnit) (store.Marks, e
 			s.unit(unit).report("a note of which rollups are due, in whose place the last day's are computed again,")
 			now := time.Now()
 			seconds = roaring.New()
-			seconds.AddRange(uint64(now.Add(-dayLength).Unix()), uint64(now.Add(reading.ReadingHold).Unix()))
+			seconds.AddRange(uint64(now.Add(-dayLength).Unix()), uint64(now.Add(reading.ValidFor).Unix()))
 		}
 		marks.IDs = append(marks.IDs, id)
 		marks.Seconds.Or(seconds)

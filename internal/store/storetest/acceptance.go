@@ -21,7 +21,7 @@ var acceptancePromises = promises{
 
 		want := submission.Command
 		want.ID, want.Seq = sent.ID, 2
-		want.Replaces = command.Predecessor{ID: older.ID, Priority: command.Normal, HeldUntil: older.EndsAt}
+		want.Replaces = command.Predecessor{ID: older.ID, Priority: command.Normal, ActiveUntil: older.EndsAt}
 		f.equal("command", sent.Command, want)
 		f.equal("stored record", f.stored(sent), sent)
 		f.wantStates(sent, states{command.Queued: {1, 4_000_000_000}})

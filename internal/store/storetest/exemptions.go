@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
@@ -12,7 +13,7 @@ var exemptionPromises = promises{
 	"ExemptDeviceGetsOnlyWhatTheRulesAllow": func(f *fixture) {
 		f.exempt(f.newDevices(2)[0])
 		device, home := fleet.Target{Device: new("ac-0")}, fleet.Target{HousingUnit: new("elm-12")}
-		setTarget := named(command.SetTarget).params(`{"target_c":24}`)
+		setTarget := named(aircon.SetTarget).params(`{"target_c":24}`)
 		for _, r := range []request{
 			shed(), shed().emergency(), shed().to(device), shed().to(home), plain(), setTarget,
 			setTarget.to(fleet.Target{Feeder: new("north")}), setTarget.to(device).fromJob(),
@@ -20,7 +21,7 @@ var exemptionPromises = promises{
 			f.wantStates(f.send(r, 0, 1), states{command.Exempt: {0}, command.Queued: {1}})
 		}
 		for _, r := range []request{
-			named(command.Restore).fromJob(), named(command.ReportState).fromJob(), named(command.Configure).fromJob(),
+			named(aircon.Restore).fromJob(), named(command.ReportState).fromJob(), named(command.Configure).fromJob(),
 			setTarget.to(device), setTarget.to(home), plain().to(device),
 		} {
 			f.wantStates(f.send(r, 0, 1), states{command.Queued: {0, 1}})

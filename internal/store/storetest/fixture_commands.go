@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
@@ -29,7 +30,7 @@ func named(name string) request {
 func plain() request { return named("blink") }
 
 // shed lasts two hours.
-func shed() request { return named(command.Shed).params(`{"target_c":27}`).lasting(2 * time.Hour) }
+func shed() request { return named(aircon.Shed).params(`{"target_c":27}`).lasting(2 * time.Hour) }
 
 func (r request) params(text string) request      { r.Params = json.RawMessage(text); return r }
 func (r request) lasting(d time.Duration) request { r.For = new(fleet.Duration(d)); return r }
@@ -139,7 +140,7 @@ type recall struct {
 }
 
 func recallOf(r *command.Record, to ...fleet.DeviceNumber) recall {
-	return recall{r.ID, r.Priority, r.HeldUntil(), to}
+	return recall{r.ID, r.Priority, r.ActiveUntil(), to}
 }
 
 // wantRecalls checks every cancel ever sent, oldest first.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -16,7 +17,7 @@ func brief(length time.Duration) request {
 	return shed().params(`{"duty_percent":0,"resume_within":"0s"}`).lasting(length)
 }
 
-func switchOff() request { return named(command.SetMode).params(`{"mode":"off"}`) }
+func switchOff() request { return named(aircon.SetMode).params(`{"mode":"off"}`) }
 
 var limitPromises = promises{
 	"ShedThatNoHomeCouldServeIsRefused": func(f *fixture) {
@@ -115,7 +116,7 @@ var limitPromises = promises{
 			f.wait(time.Second)
 			f.send(shed(), 1)
 		}
-		restore := f.send(named(command.Restore), 1)
+		restore := f.send(named(aircon.Restore), 1)
 		changes, _ := f.changes(restore.Revision)
 		f.equal("sheds withdrawn, and their cancels", len(changes), 2*guard.MaxCurtailing)
 	},
@@ -125,7 +126,7 @@ var limitPromises = promises{
 		wide.Command.SentBy.NoSettings, narrow.Command.SentBy.NoSettings = true, true
 		f.refused(errorOf(f.store.AcceptCommand(f.ctx, wide)), fleet.ErrForbidden)
 		f.accept(narrow)
-		f.send(named(command.SetTarget).params(`{"target_c":24}`), 1, 2)
+		f.send(named(aircon.SetTarget).params(`{"target_c":24}`), 1, 2)
 		f.wantAlerts(store.AlertQuery{})
 		sent := f.send(switchOff(), 1, 2)
 		f.equal("command", f.wantAlerts(store.AlertQuery{}, " cooling_stopped 1")[0].Command, sent.ID)

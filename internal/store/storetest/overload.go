@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -26,7 +27,7 @@ var overloadPromises = promises{
 		}
 		f.wantToOvertake(device, map[string]func() error{
 			"an emergency": accept(shed().emergency()),
-			"a restore":    accept(named(command.Restore)),
+			"a restore":    accept(named(aircon.Restore)),
 			"a cancel":     func() error { _, err := f.store.CancelCommand(f.ctx, doomed.ID, f.now); return err },
 			"a reply": func() error {
 				_, err := f.store.RecordReceipts(store.Urgent(f.ctx), []command.Receipt{{CommandID: standing.ID, Device: 1, State: command.Succeeded}}, f.now)

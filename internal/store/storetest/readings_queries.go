@@ -103,7 +103,7 @@ var readingPromises = telemetryPromises{
 		}
 		f.append(readingAt(1, 0, 1))
 		f.seal(oneDay)
-		marks, held := marked(reading.ReadingHold)
+		marks, held := marked(reading.ValidFor)
 		f.equal("the end of the hold is marked", held, true)
 
 		f.append(readingAt(1, -oneDay, 2))

@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -16,7 +17,7 @@ var releasePromises = promises{
 		device := f.newDevices(1)[0]
 		unwanted := []*command.Record{
 			f.send(switchOff(), 0, 1), f.send(plain().lasting(time.Hour), 0, 1),
-			f.send(named(command.SetTarget).params(`{"target_c":32}`).starting(f.now.Add(time.Hour)), 0, 1),
+			f.send(named(aircon.SetTarget).params(`{"target_c":32}`).starting(f.now.Add(time.Hour)), 0, 1),
 		}
 		own := f.send(switchOff().to(fleet.Target{Device: &device.ID}), 0)
 		f.exempt(device)
@@ -61,7 +62,7 @@ var releasePromises = promises{
 			f.wantRecipients(emergency, number)
 		}
 		for _, sent := range f.list(store.CommandQuery{Limit: 99}) {
-			f.equal("a restore was sent", sent.Name == command.Restore, false)
+			f.equal("a restore was sent", sent.Name == aircon.Restore, false)
 		}
 	},
 
@@ -84,7 +85,7 @@ var releasePromises = promises{
 	"RestoreReachesADeviceThatHasLeftItsTarget": func(f *fixture) {
 		north, south := fleet.Target{Feeder: new("north")}, fleet.Target{Feeder: new("south")}
 		ended, standing := f.send(shed().to(north), 1, 2, 3), f.send(shed().to(south), 3)
-		f.wantRecipients(f.send(named(command.Restore).to(north), 1), 1, 2)
+		f.wantRecipients(f.send(named(aircon.Restore).to(north), 1), 1, 2)
 		f.wantRecipients(ended)
 		f.wantRecipients(standing, 3)
 	},
@@ -95,7 +96,7 @@ var releasePromises = promises{
 			everyone.Add(device)
 			f.send(shed(), device)
 		}
-		restore := f.send(named(command.Restore), everyone.ToArray()...)
+		restore := f.send(named(aircon.Restore), everyone.ToArray()...)
 		f.equal("devices whose sheds may seem to stand", f.stored(restore).Unswept().ToArray(), everyone.ToArray())
 		later := f.send(shed(), 0)
 		f.expire()

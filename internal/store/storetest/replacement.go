@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -54,7 +55,7 @@ var replacementPromises = promises{
 
 	"RestoreRecallsAShedWhoseReplacementWasMissed": func(f *fixture) {
 		original, replacement := f.replacedShed(shed(), shed())
-		f.send(named(command.Restore), 1, 2)
+		f.send(named(aircon.Restore), 1, 2)
 		f.wantRecalls(recallOf(replacement, 1, 2), recallOf(original, 2))
 	},
 

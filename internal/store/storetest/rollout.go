@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -136,7 +137,7 @@ var rolloutPromises = promises{
 	"SilenceStopsNoEmergencyOrRestore": func(f *fixture) {
 		plan := strict(10)
 		plan.MaxFailedPercent = new(20.0)
-		for _, r := range []request{shed().emergency(), named(command.Restore)} {
+		for _, r := range []request{shed().emergency(), named(aircon.Restore)} {
 			sent := f.sendOnline(r.staged(plan))
 			f.hear(sent, command.Failed, f.queued(sent)[0])
 			f.pass(6 * time.Second)
@@ -257,7 +258,7 @@ var rolloutPromises = promises{
 
 	"StagedRestoreWithdrawsEarlierShedsWaveByWave": func(f *fixture) {
 		earlier := f.send(shed(), hundred()...)
-		restore := f.send(named(command.Restore).staged(command.RolloutPlan{Waves: []float64{10}}), hundred()...)
+		restore := f.send(named(aircon.Restore).staged(command.RolloutPlan{Waves: []float64{10}}), hundred()...)
 		f.equal("still shed", f.stored(earlier).Recipients().GetCardinality(), uint64(90))
 		later := f.send(shed(), hundred()...)
 		f.hear(restore, command.Succeeded, f.queued(restore)...)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -55,7 +56,7 @@ var withdrawalPromises = promises{
 
 	"ReplyAfterAWithdrawalCountsButBringsNothingBack": func(f *fixture) {
 		sent := f.send(shed(), 1, 2, 3)
-		f.send(named(command.Restore), 1, 2)
+		f.send(named(aircon.Restore), 1, 2)
 		f.hear(sent, command.Succeeded, 1)
 		f.hear(sent, command.Delivered, 2)
 		f.wantStates(sent, states{command.Succeeded: {1}, command.Canceled: {2}, command.Queued: {3}})
@@ -65,7 +66,7 @@ var withdrawalPromises = promises{
 	"RestoreWithdrawsEveryEarlierShedFromItsAudience": func(f *fixture) {
 		running, future := f.send(shed().emergency(), 1, 2), f.send(shed().starting(f.now.Add(time.Hour)), 1)
 		elsewhere, timed := f.send(shed(), 3), f.send(plain().lasting(time.Hour), 1)
-		restore := f.send(named(command.Restore), 1)
+		restore := f.send(named(aircon.Restore), 1)
 		later := f.send(shed(), 1)
 		f.wantRecipients(running, 2)
 		f.wantRecipients(later, 1)
@@ -75,18 +76,18 @@ var withdrawalPromises = promises{
 
 	"RestoreFindsWideAndNarrowShedsWhateverItsOwnWidth": func(f *fixture) {
 		wide, first, second := f.send(shed(), hundred()...), f.send(shed(), 1), f.send(shed(), 2)
-		f.send(named(command.Restore), 1)
+		f.send(named(aircon.Restore), 1)
 		f.wantRecalls(recallOf(first, 1), recallOf(wide, 1))
 		f.wantRecipients(second, 2)
-		f.send(named(command.Restore), hundred()...)
+		f.send(named(aircon.Restore), hundred()...)
 		f.wantRecipients(wide)
 		f.wantRecipients(second)
 	},
 
 	"DeviceIsRecalledOnlyOnce": func(f *fixture) {
 		sent := f.send(shed(), 1, 2)
-		f.send(named(command.Restore), 1)
-		f.send(named(command.Restore), 1)
+		f.send(named(aircon.Restore), 1)
+		f.send(named(aircon.Restore), 1)
 		f.cancel(sent)
 		f.wantRecalls(recallOf(sent, 1), recallOf(sent, 2))
 	},

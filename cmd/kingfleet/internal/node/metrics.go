@@ -26,9 +26,9 @@ func (n *Node) meter(registerer prometheus.Registerer, handler http.Handler) htt
 	gauge("kingfleet_devices_enrolled", "Devices in the whole fleet.",
 		func() float64 { return float64(n.registry.Enrolled().GetCardinality()) })
 	gauge("kingfleet_slots_owned", "Slots that this node holds, of 1,024.",
-		func() float64 { return float64(n.slots.Holdings().Count()) })
+		func() float64 { return float64(n.slots.Leases().Count()) })
 	gauge("kingfleet_store_silence_seconds", "Time since the store last confirmed this node's slots.",
-		func() float64 { return time.Since(n.slots.Holdings().ConfirmedAt).Seconds() })
+		func() float64 { return time.Since(n.slots.Leases().ConfirmedAt).Seconds() })
 	gauge("kingfleet_zookeeper_unreachable", "1 if this node is in a cluster and cannot reach its ring.",
 		func() float64 { return oneIf(n.ring.Link() == cluster.LinkUnreachable) })
 
@@ -46,9 +46,9 @@ func (n *Node) meter(registerer prometheus.Registerer, handler http.Handler) htt
 }
 
 func countChanges(ctx context.Context, slots *cluster.Slots, changes prometheus.Counter) error {
-	for before := new(cluster.Holdings); ; {
+	for before := new(cluster.Leases); ; {
 		changed := slots.Changed()
-		if now := slots.Holdings(); now.Epochs != before.Epochs {
+		if now := slots.Leases(); now.Epochs != before.Epochs {
 			before = now
 			changes.Inc()
 		}

@@ -28,7 +28,7 @@ func checkOpenFileLimit() error {
 // watchOpenFileLimit warns once, when the node's share of the fleet has outgrown the limit.
 func (n *Node) watchOpenFileLimit(ctx context.Context) error {
 	for range background.Ticks(ctx, openFilesInterval) {
-		devices := n.registry.Enrolled().GetCardinality() * uint64(n.slots.Holdings().Count()) / fleet.SlotCount
+		devices := n.registry.Enrolled().GetCardinality() * uint64(n.slots.Leases().Count()) / fleet.SlotCount
 		if limit := openFileLimit(); limit < devices+ownFiles {
 			n.config.Log.Warn("the open-file limit is too low for each device to have a connection of its own; "+raiseFileLimit,
 				"limit", limit, "needed", devices+ownFiles)

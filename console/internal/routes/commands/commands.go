@@ -10,6 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/service"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/service/settings"
@@ -53,7 +54,7 @@ func showTerms(c *command.Command) api.Terms {
 		EndsAt:     rest.Optional(c.EndsAt.UTC()),
 		ExpiresAt:  c.ExpiresAt.UTC(),
 		ReplaceKey: c.ReplaceKey,
-		Lasting:    c.Trait() == command.Lasting,
+		Lasting:    c.Trait() == devicetype.Lasting,
 		Rollout:    (*api.RolloutPlan)(c.Rollout),
 	}
 }
@@ -107,7 +108,7 @@ func (r routes) limits(_ context.Context, by access.Caller, _ *struct{}) (api.Li
 	limits, err := r.Commands.ProgramLimits(by)
 	return api.Limits{
 		PerDay: fleet.Duration(limits.PerDay), Emergency: fleet.Duration(limits.Emergency),
-		ResumeWithin: fleet.Duration(command.MaxReturn), CeilingC: limits.CeilingC,
+		ResumeWithin: fleet.Duration(devicetype.MaxReturn), CeilingC: limits.CeilingC,
 	}, err
 }
 
@@ -161,6 +162,6 @@ func (r routes) undo(ctx context.Context, by access.Caller, in *undoOrder) (api.
 }
 
 func showUndoValue(v settings.Value) api.UndoValue {
-	request := v.Setting.Request()
+	request := settings.RequestFor(v.Setting)
 	return api.UndoValue{Command: v.Command, Name: request.Name, Params: request.Params, Devices: v.Devices, Exempt: v.Exempt, Limited: v.Limited}
 }

@@ -64,7 +64,7 @@ func showStatus(d devices.Status) api.Device {
 		ScaleUnit:    d.ScaleUnit,
 		Node:         d.Node,
 		EnrolledAt:   d.EnrolledAt,
-		MovedAt:      d.Past().MovedAt,
+		MovedAt:      d.History().MovedAt,
 		Flagged:      d.Flags.Count,
 		FlaggedAt:    d.Flags.LastAt,
 	}

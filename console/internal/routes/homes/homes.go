@@ -11,6 +11,7 @@ import (
 	rolluproutes "github.com/kingfleet/kingfleet/console/internal/routes/rollup"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/service"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
@@ -23,8 +24,8 @@ func Add(a *rest.API, all *service.All) {
 	rest.DocumentAs[api.RawReading, rolluproutes.Reading](a)
 	rest.Add(a, homes.MayUse, "GET /home", "Get the caller's home", rest.Shown(rest.Plain(s.Home), Show))
 	rest.Add(a, homes.MayUse, "GET /home/devices/{id}/readings", "List a home device's readings", rolluproutes.Readings(s.Readings))
-	rest.Add(a, homes.MayUse, "PUT /home/devices/{id}/target", "Set a home device's set point", rest.Shown(adjust[setPoint](s, command.SetTarget), showSetting), rest.Accepted)
-	rest.Add(a, homes.MayUse, "PUT /home/devices/{id}/mode", "Set a home device's mode", rest.Shown(adjust[modeChoice](s, command.SetMode), showSetting), rest.Accepted)
+	rest.Add(a, homes.MayUse, "PUT /home/devices/{id}/target", "Set a home device's set point", rest.Shown(adjust[setPoint](s, aircon.SetTarget), showSetting), rest.Accepted)
+	rest.Add(a, homes.MayUse, "PUT /home/devices/{id}/mode", "Set a home device's mode", rest.Shown(adjust[modeChoice](s, aircon.SetMode), showSetting), rest.Accepted)
 	rest.Add(a, homes.MayUse, "POST /home/sheds/{id}/opt-out", "Opt out of a shed", rest.Shown(rest.WithID(s.OptOut), Show))
 }
 

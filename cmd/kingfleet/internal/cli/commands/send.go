@@ -9,6 +9,7 @@ import (
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
@@ -84,7 +85,7 @@ func (c *SendCommand) request() (r api.CommandRequest, err error) {
 	if r.Target, err = c.Target(); err != nil {
 		return r, err
 	}
-	if c.Name == command.Shed && c.For == nil {
+	if c.Name == aircon.Shed && c.For == nil {
 		return r, cli.Usagef("shed needs an end; add a length, such as --for 2h")
 	}
 	r.Params, err = EncodeParams(c.Name, c.Param)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
-	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 )
 
 // A temperatureParam is a built-in parameter in °C, named without its _c.
@@ -24,7 +24,7 @@ var (
 
 // takesTemperatures keeps us from reinterpreting the parameters of someone else's command.
 func takesTemperatures(cmd string) bool {
-	return cmd == command.Shed || cmd == command.SetTarget
+	return cmd == aircon.Shed || cmd == aircon.SetTarget
 }
 
 // InCelsius rewrites target_c=80F and target_f=80 alike as target_c=26.67, and leaves any other parameter.

@@ -14,6 +14,7 @@ import (
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/commands"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
@@ -83,7 +84,7 @@ func (c *createCommand) request() (r api.EventRequest, err error) {
 		r.Priority = command.Emergency
 	}
 	if c.Ceiling != "" {
-		_, text := commands.InCelsius(command.Shed, "ceiling_c", c.Ceiling)
+		_, text := commands.InCelsius(aircon.Shed, "ceiling_c", c.Ceiling)
 		celsius, err := strconv.ParseFloat(text, 64)
 		if err != nil {
 			return r, cli.Usagef("--ceiling is %q; give a temperature, such as 29 or 84F", c.Ceiling)

@@ -30,11 +30,11 @@ func (c *LoadCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	if load.Now.Devices == 0 {
-		cli.Notef("No device has reported in the last %.0f minutes.", reading.ReadingHold.Minutes())
+		cli.Notef("No device has reported in the last %.0f minutes.", reading.ValidFor.Minutes())
 	}
 	if now := load.Now; now.OfflineDevices > 0 {
 		cli.Notef("Offline: %d of the %d devices, with %.1f kW of the load now. Their last readings stand for %.0f minutes.",
-			now.OfflineDevices, now.Devices, now.OfflineKW, reading.ReadingHold.Minutes())
+			now.OfflineDevices, now.Devices, now.OfflineKW, reading.ValidFor.Minutes())
 	}
 	return c.Print(load, func(t *cli.Table) {
 		t.Row("TIME", "LOAD", "COOLING", "MEAN TEMPERATURE", "DEVICES", "STALE LOAD", "STALE DEVICES")

@@ -8,8 +8,8 @@ import (
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 const (
@@ -75,7 +75,7 @@ func (u *Unit) receive(cmd *command.Command, now time.Time) command.DeliveryStat
 				o.withdrawn, o.releaseAt = true, now.Add(o.delay)
 			}
 		}
-	case cmd.Name == command.Restore:
+	case cmd.Name == aircon.Restore:
 		for _, o := range u.orders {
 			o.withdrawn, o.releaseAt = true, now.Add(time.Duration(u.lots.Float64()*float64(params.ResumeWithin)))
 		}
@@ -109,7 +109,7 @@ func (u *Unit) obey(now time.Time) {
 	case due == nil:
 		u.House.EndShed()
 		u.House.EndPrecool()
-	case due.Name == event.Precool && json.Unmarshal(due.Params, &precool) == nil:
+	case due.Name == aircon.Precool && json.Unmarshal(due.Params, &precool) == nil:
 		_ = u.House.BeginPrecool(precool)
 	case json.Unmarshal(due.Params, &shed) == nil:
 		if !u.House.Reading().Shedding {
