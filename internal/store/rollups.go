@@ -25,7 +25,7 @@ type Rollups interface {
 	// the latest revision. Only the last RollupFeedLength saves are remembered.
 	RollupChanges(ctx context.Context, after fleet.Revision) ([]reading.Rollup, fleet.Revision, error)
 
-	// WalkRollups yields every rollup and every part, in batches that SaveRollups takes. It is one long read, for a move.
+	// WalkRollups yields every rollup and every part, in batches that SaveRollups takes.
 	WalkRollups(ctx context.Context, yield func(RollupBatch) error) error
 }
 

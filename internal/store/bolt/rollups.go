@@ -2,7 +2,6 @@ package bolt
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -21,6 +20,9 @@ var (
 	partsBucket      = []byte("parts")   // start, unit: rollups
 	rollupFeedBucket = []byte("feed")    // revision: rollups
 )
+
+// walkSize is how many values WalkRollups reads in one transaction.
+const walkSize = 256
 
 func groupKey(scope reading.Scope, name string) []byte { return []byte(string(scope) + "/" + name) }
 
@@ -128,19 +130,55 @@ func groupNames(tx *bbolt.Tx) (names [][]byte) {
 }
 
 func (r *Readings) WalkRollups(_ context.Context, yield func(store.RollupBatch) error) error {
-	return r.rollups.view(func(tx *bbolt.Tx) error {
-		for _, name := range groupNames(tx) {
-			err := tx.Bucket(rollupsBucket).Bucket(name).ForEach(func(_, value []byte) error {
-				rollups, err := series.AppendRollups(nil, value)
-				return cmp.Or(err, yield(store.RollupBatch{Rollups: rollups}))
-			})
-			if err != nil {
-				return err
-			}
-		}
-		return tx.Bucket(partsBucket).ForEach(func(key, value []byte) error {
-			rollups, err := series.AppendRollups(nil, value)
-			return cmp.Or(err, yield(store.RollupBatch{Parts: []store.RollupPart{partAt(key, rollups)}}))
-		})
+	var names [][]byte
+	err := r.rollups.view(func(tx *bbolt.Tx) error {
+		names = groupNames(tx)
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		group := func(tx *bbolt.Tx) *bbolt.Bucket { return tx.Bucket(rollupsBucket).Bucket(name) }
+		err := r.walk(group, yield, func(batch *store.RollupBatch, _, value []byte) (err error) {
+			batch.Rollups, err = series.AppendRollups(batch.Rollups, value)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	parts := func(tx *bbolt.Tx) *bbolt.Bucket { return tx.Bucket(partsBucket) }
+	return r.walk(parts, yield, func(batch *store.RollupBatch, key, value []byte) error {
+		rollups, err := series.AppendRollups(nil, value)
+		batch.Parts = append(batch.Parts, partAt(key, rollups))
+		return err
+	})
+}
+
+// walk gathers a bucket into batches, and yields each outside any transaction.
+func (r *Readings) walk(
+	bucket func(*bbolt.Tx) *bbolt.Bucket, yield func(store.RollupBatch) error,
+	gather func(batch *store.RollupBatch, key, value []byte) error,
+) error {
+	for next := []byte{0}; next != nil; {
+		var batch store.RollupBatch
+		err := r.rollups.view(func(tx *bbolt.Tx) (err error) {
+			c := bucket(tx).Cursor()
+			key, value := c.Seek(next)
+			for n := 0; key != nil && n < walkSize && err == nil; n++ {
+				err = gather(&batch, key, value)
+				key, value = c.Next()
+			}
+			next = bytes.Clone(key)
+			return err
+		})
+		if err == nil && len(batch.Parts)+len(batch.Rollups) > 0 {
+			err = yield(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

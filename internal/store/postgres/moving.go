@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
@@ -12,8 +11,8 @@ import (
 )
 
 // walk yields a query's rows as they come. They may be very many, so it has no timeout.
-func walk[T any](ctx context.Context, pool *pgxpool.Pool, yield func(T) error, scan pgx.RowToFunc[T], query string) error {
-	rows, _ := pool.Query(ctx, query) // the rows carry the error
+func walk[T any](ctx context.Context, b *Backend, yield func(T) error, scan pgx.RowToFunc[T], query string) error {
+	rows, _ := b.pool.Query(ctx, query) // the rows carry the error
 	defer rows.Close()
 	for rows.Next() {
 		value, err := scan(rows)
@@ -28,15 +27,15 @@ func walk[T any](ctx context.Context, pool *pgxpool.Pool, yield func(T) error, s
 }
 
 func (b *Backend) WalkTraces(ctx context.Context, yield func(store.DeviceTrace) error) error {
-	return walk(ctx, b.pool, yield, pgx.RowToStructByName[store.DeviceTrace], `SELECT device, to_json(events) AS events FROM traces`)
+	return walk(ctx, b, yield, pgx.RowToStructByName[store.DeviceTrace], `SELECT device, to_json(events) AS events FROM traces`)
 }
 
 func (b *Backend) WalkCommands(ctx context.Context, yield func(store.WholeRecord) error) error {
-	return walk(ctx, b.pool, func(r *command.Record) error { return yield(store.WholeRecord{Record: r}) }, scanCommand, selectCommands)
+	return walk(ctx, b, func(r *command.Record) error { return yield(store.WholeRecord{Record: r}) }, scanCommand, selectCommands)
 }
 
 func (b *Backend) WalkRemarks(ctx context.Context, yield func(store.CommandRemark) error) error {
-	return walk(ctx, b.pool, yield, func(row pgx.CollectableRow) (r store.CommandRemark, err error) {
+	return walk(ctx, b, yield, func(row pgx.CollectableRow) (r store.CommandRemark, err error) {
 		err = row.Scan(&r.Command, &r.Device, &r.Remark.Reason, (*[]byte)(&r.Remark.Result))
 		return r, err
 	}, `SELECT seq, device, reason, result FROM remarks`)

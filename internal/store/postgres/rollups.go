@@ -13,6 +13,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store/series"
 )
 
+// rollupWalkSize is how many rows WalkRollups reads at a time.
+const rollupWalkSize = 256
+
 // intoRollups decodes the one column of a query.
 func (r *Readings) intoRollups(query *pgx.QueuedQuery, rollups *[]reading.Rollup) {
 	var data []byte
@@ -45,15 +48,21 @@ func (r *Readings) RollupChanges(ctx context.Context, after fleet.Revision) (rol
 }
 
 func (r *Readings) RollupParts(ctx context.Context, start time.Time) ([]store.RollupPart, error) {
-	return selectAll(ctx, r.main.pool, r.scanPart, `SELECT start_ns, unit, data FROM rollup_parts WHERE start_ns = $1 ORDER BY unit`, start.UnixNano())
+	return r.parts(ctx, `start_ns = $1 ORDER BY unit`, start.UnixNano())
 }
 
-func (r *Readings) scanPart(row pgx.CollectableRow) (part store.RollupPart, err error) {
-	var data []byte
-	if err = row.Scan((*nanoTime)(&part.Start), &part.Unit, &data); err == nil {
-		part.Rollups = r.AppendSoundRollups(nil, data)
-	}
-	return part, err
+func (r *Readings) parts(ctx context.Context, where string, args ...any) (parts []store.RollupPart, err error) {
+	err = r.main.send(ctx, func(batch *pgx.Batch) {
+		var start int64
+		var unit fleet.ScaleUnit
+		var data []byte
+		query := batch.Queue(`SELECT start_ns, unit, data FROM rollup_parts WHERE `+where, args...)
+		forEachRow(query, []any{&start, &unit, &data}, func() error {
+			parts = append(parts, store.RollupPart{Unit: unit, Start: time.Unix(0, start).UTC(), Rollups: r.AppendSoundRollups(nil, data)})
+			return nil
+		})
+	})
+	return parts, err
 }
 
 func (r *Readings) SaveRollups(ctx context.Context, saved store.RollupBatch) error {
@@ -88,10 +97,33 @@ func (r *Readings) PruneRollups(ctx context.Context, partsBefore, rollupsBefore 
 }
 
 func (r *Readings) WalkRollups(ctx context.Context, yield func(store.RollupBatch) error) error {
-	rollups := func(data []byte) error { return yield(store.RollupBatch{Rollups: r.AppendSoundRollups(nil, data)}) }
-	if err := walk(ctx, r.main.pool, rollups, pgx.RowTo[[]byte], `SELECT data FROM rollups ORDER BY scope, name, start_ns`); err != nil {
-		return err
+	epoch := time.Unix(0, -1)
+	for last := (reading.Rollup{Start: epoch}); ; {
+		var rollups []reading.Rollup
+		err := r.main.send(ctx, func(batch *pgx.Batch) {
+			r.intoRollups(batch.Queue(`
+				SELECT data FROM rollups WHERE (scope, name, start_ns) > ($1, $2, $3) ORDER BY scope, name, start_ns LIMIT $4`,
+				last.Scope, last.Name, last.Start.UnixNano(), rollupWalkSize), &rollups)
+		})
+		if err != nil {
+			return err
+		}
+		if len(rollups) == 0 {
+			break
+		}
+		last = rollups[len(rollups)-1]
+		if err := yield(store.RollupBatch{Rollups: rollups}); err != nil {
+			return err
+		}
 	}
-	parts := func(part store.RollupPart) error { return yield(store.RollupBatch{Parts: []store.RollupPart{part}}) }
-	return walk(ctx, r.main.pool, parts, r.scanPart, `SELECT start_ns, unit, data FROM rollup_parts ORDER BY start_ns, unit`)
+	for last := (store.RollupPart{Start: epoch}); ; {
+		parts, err := r.parts(ctx, `(start_ns, unit) > ($1, $2) ORDER BY start_ns, unit LIMIT $3`, last.Start.UnixNano(), last.Unit, rollupWalkSize)
+		if err != nil || len(parts) == 0 {
+			return err
+		}
+		last = parts[len(parts)-1]
+		if err := yield(store.RollupBatch{Parts: parts}); err != nil {
+			return err
+		}
+	}
 }

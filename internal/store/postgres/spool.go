@@ -55,5 +55,5 @@ func (b *Backend) RemoveFromSpool(ctx context.Context, unit fleet.ScaleUnit, ids
 }
 
 func (b *Backend) WalkSpool(ctx context.Context, yield func(store.SpooledBatch) error) error {
-	return walk(ctx, b.pool, yield, pgx.RowToStructByName[store.SpooledBatch], `SELECT id, unit, data FROM spool ORDER BY unit, id`)
+	return walk(ctx, b, yield, pgx.RowToStructByName[store.SpooledBatch], `SELECT id, unit, data FROM spool ORDER BY unit, id`)
 }
