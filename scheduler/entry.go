@@ -54,7 +54,7 @@ func (e *entry) forgetReports(ids []string) {
 // next returns the first time that is not yet accounted for. It counts from the
 // last such time rather than the present, so a clock that steps back repeats nothing.
 func (e *entry) next(all job.JobSwitch) (time.Time, bool) {
-	t, ok := e.schedule.next(later(e.through, e.job.Since))
+	t, ok := e.schedule.next(fleet.Later(e.through, e.job.Since))
 	return t, ok && !e.job.Paused && (!all.Paused || !t.After(all.PausedAt))
 }
 
@@ -110,7 +110,7 @@ func (e *entry) dueTimes(all job.JobSwitch, now time.Time) dueTimes {
 func (r *dueTimes) pass(schedule *timetable, from, until time.Time) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
 		for until.After(r.through) {
-			t, ok := schedule.next(later(r.through, from))
+			t, ok := schedule.next(fleet.Later(r.through, from))
 			if !ok || t.After(until) {
 				return
 			}
@@ -128,11 +128,4 @@ func (r *dueTimes) miss(times iter.Seq[time.Time]) {
 	for t := range times {
 		r.missed.Add(t)
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
@@ -82,7 +83,7 @@ func (r *Record) noteWithdrawal(devices *roaring.Bitmap, now time.Time, within t
 func (r *Record) freeBy(devices *roaring.Bitmap, now time.Time, within time.Duration) {
 	whole, at := r.Period(), r.Start()
 	if !now.Before(whole.From) {
-		at = earliest(r.coarse(now.Add(within)), whole.Until)
+		at = fleet.Earlier(r.coarse(now.Add(within)), whole.Until)
 	}
 	r.Ledger.file(freeBySets, at, devices)
 }

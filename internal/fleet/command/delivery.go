@@ -97,10 +97,3 @@ type Receipt struct {
 	// Lease is that of the device's slot, on the node that heard it.
 	Lease fleet.Lease
 }
-
-// A Delivery is one command's standing with one device.
-type Delivery struct {
-	Device fleet.DeviceNumber
-	State  DeliveryState
-	Remark Remark
-}

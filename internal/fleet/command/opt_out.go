@@ -70,7 +70,7 @@ func (r *Record) ReturnsBy(home *roaring.Bitmap, now time.Time) (by time.Time) {
 	waiting := roaring.AndNot(home, roaring.Or(r.ActsOn(now), r.Ledger.In(Superseded, optedOutSet)))
 	for _, curtailment := range r.ActiveCurtailments(func() *roaring.Bitmap { return home }, now) {
 		if curtailment.Until.After(now) && curtailment.Devices.Intersects(waiting) {
-			by = latest(by, curtailment.Until)
+			by = fleet.Later(by, curtailment.Until)
 		}
 	}
 	return by

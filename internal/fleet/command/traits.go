@@ -2,7 +2,6 @@ package command
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -26,7 +25,7 @@ func (c *Command) Return() time.Duration {
 }
 
 // Start is when the command first acts on a device that is connected.
-func (c *Command) Start() time.Time { return latest(c.CreatedAt, c.StartsAt) }
+func (c *Command) Start() time.Time { return fleet.Later(c.CreatedAt, c.StartsAt) }
 
 // Period is the longest for which a command that curtails can limit a device.
 func (c *Command) Period() Period { return Period{c.Start(), c.EndsAt.Add(c.Return())} }
@@ -74,7 +73,7 @@ type Place struct {
 	Seq Seq       `json:"seq"`
 }
 
-func (c *Command) Place() Place { return Place{latest(c.Start(), c.EndsAt), c.Seq} }
+func (c *Command) Place() Place { return Place{fleet.Later(c.Start(), c.EndsAt), c.Seq} }
 
 // A Period is a stretch of time. Until is left out.
 type Period struct{ From, Until time.Time }
@@ -84,8 +83,5 @@ func (s Period) Length() time.Duration { return max(0, s.Until.Sub(s.From)) }
 
 // Within returns the part of s that is in another period.
 func (s Period) Within(other Period) Period {
-	return Period{latest(s.From, other.From), earliest(s.Until, other.Until)}
+	return Period{fleet.Later(s.From, other.From), fleet.Earlier(s.Until, other.Until)}
 }
-
-func latest(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }
-func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }

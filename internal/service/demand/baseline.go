@@ -7,6 +7,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/service/demand/internal/forecast"
 )
 
@@ -159,7 +160,7 @@ func shifted(spans []span, by time.Duration) []span {
 func cover(spans []span) span {
 	whole := spans[0]
 	for _, each := range spans {
-		whole = span{earlier(whole.from, each.from), later(whole.to, each.to)}
+		whole = span{fleet.Earlier(whole.from, each.from), fleet.Later(whole.to, each.to)}
 	}
 	return whole
 }

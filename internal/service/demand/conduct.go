@@ -59,8 +59,8 @@ func (s *Service) begin(ctx context.Context, m *move) error {
 	e.DutyPercent, e.CalledUntil = p.dutyPercent, e.EndsAt
 	callable := m.enlist(pool, p.callable, p.control)
 
-	precool := span{later(m.now, firstAction(e)), e.StartsAt}
-	first, shed := callable[:p.first], span{later(m.now, e.StartsAt), e.EndsAt}
+	precool := span{fleet.Later(m.now, firstAction(e)), e.StartsAt}
+	first, shed := callable[:p.first], span{fleet.Later(m.now, e.StartsAt), e.EndsAt}
 	if precool.length() > 0 {
 		// Pre-cooled homes draw nothing at first, so fewer are needed until they have warmed.
 		first = first[:upTo(p.first, e.ReduceKW/pool.present.usualKW)]
@@ -129,7 +129,7 @@ func (s *Service) extend(ctx context.Context, m *move, a answers) error {
 	if err != nil {
 		return err
 	}
-	curtailed, added := roaring.And(m.curtailed(a), s.config.Registry.Enrolled()), span{later(m.now, e.CalledUntil), e.EndsAt}
+	curtailed, added := roaring.And(m.curtailed(a), s.config.Registry.Enrolled()), span{fleet.Later(m.now, e.CalledUntil), e.EndsAt}
 	bars, err := s.barsOn(ctx, h, curtailed, added)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
@@ -132,7 +133,7 @@ func curtailmentsOf(shed *command.Record, online *roaring.Bitmap, now time.Time)
 	for _, part := range shed.Curtailments(func() *roaring.Bitmap { return online }, now) {
 		c := curtailment{span: span{part.From, shed.EndsAt}, resumedAt: part.Until, devices: part.Devices, priority: shed.Priority}
 		if part.Until.Before(shed.Period().Until) { // it was withdrawn
-			c.to = later(part.From, earlier(now, part.Until.Add(-shed.Return())))
+			c.to = fleet.Later(part.From, fleet.Earlier(now, part.Until.Add(-shed.Return())))
 		}
 		if shed.SentBy.Kind == access.ByEvent {
 			c.eventID = shed.SentBy.Name
@@ -145,7 +146,7 @@ func curtailmentsOf(shed *command.Record, online *roaring.Bitmap, now time.Time)
 func precoolingOf(e *event.Event) (list []curtailment) {
 	for _, call := range e.Calls {
 		if call.Kind == event.CallToPrecool {
-			to := earlier(call.Until, cmp.Or(e.CanceledAt, call.Until))
+			to := fleet.Earlier(call.Until, cmp.Or(e.CanceledAt, call.Until))
 			list = append(list, curtailment{span: span{call.From, to}, resumedAt: to, devices: call.Devices.Bitmap(), priority: e.Priority, eventID: e.ID})
 		}
 	}

@@ -69,9 +69,9 @@ func (s *Service) historyFor(ctx context.Context, e *event.Event) (*history, err
 // overlaps lets an emergency have the devices of an event that is only restoring.
 func (h *history) overlaps(other *event.Event) bool {
 	if h.event.Priority == command.Emergency {
-		return other.ShedEnd().After(later(h.event.StartsAt, other.StartsAt))
+		return other.ShedEnd().After(fleet.Later(h.event.StartsAt, other.StartsAt))
 	}
-	return other.ClosesAt().After(later(h.event.PlannedAt, planningTime(h.event)))
+	return other.ClosesAt().After(fleet.Later(h.event.PlannedAt, planningTime(h.event)))
 }
 
 // inTurn puts the least recently called homes first, and equally rested ones by lot.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
@@ -33,7 +34,7 @@ func (f *findings) examine(e *event.Event, t *trace, h habit, s stint, now time.
 	}
 
 	// Past its last reading, a unit's load is a guess, and no ground for blame.
-	curtailed := span{s.from, earlier(earlier(s.to, cmp.Or(nearedAt, now)), t.heardAt)}
+	curtailed := span{s.from, fleet.Earlier(fleet.Earlier(s.to, cmp.Or(nearedAt, now)), t.heardAt)}
 	gainKW := h.gainKW(s.dutyPercent)
 	if !h.reliable || curtailed.length() < dutyPeriod || gainKW <= judgingMargin*h.usualKW {
 		return

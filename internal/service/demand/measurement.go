@@ -87,12 +87,12 @@ func (s *Service) subjectOf(ctx context.Context, r *event.MeasurementRequest) (*
 	devices := roaring.AndNot(curtailed.devices(func(*curtailment) bool { return true }), shed.Ledger.In(command.Held, command.Queued))
 
 	// A shed that was withdrawn is over once most of its devices are free.
-	r.Target, r.StartsAt, r.EndsAt = shed.Target, shed.Start(), earlier(shed.EndsAt, now)
+	r.Target, r.StartsAt, r.EndsAt = shed.Target, shed.Start(), fleet.Earlier(shed.EndsAt, now)
 	slices.SortFunc(curtailed.list, func(a, b curtailment) int { return a.resumedAt.Compare(b.resumedAt) })
 	var free uint64
 	for _, c := range curtailed.list {
 		if free += c.devices.AndCardinality(devices); 2*free > devices.GetCardinality() {
-			r.EndsAt = earlier(r.EndsAt, c.resumedAt)
+			r.EndsAt = fleet.Earlier(r.EndsAt, c.resumedAt)
 		}
 	}
 	if devices.IsEmpty() || !r.EndsAt.After(r.StartsAt) {
@@ -105,7 +105,7 @@ func (s *Service) fillMeasurement(ctx context.Context, m *event.Measurement, dev
 	window := span{m.StartsAt, m.EndsAt}
 	q := baselineQuery{sample: s.sampleOf(devices, quickSample), spans: []span{window}, actedAt: window.from, zone: zone}
 	m.Devices, m.Sampled = int(devices.GetCardinality()), int(q.sample.devices.GetCardinality())
-	q.maxUnratedKW = s.maxUnratedKW(ctx, q.sample.devices, span{window.from.Add(-maxCalmAge), earlier(window.to, window.from.Add(day))})
+	q.maxUnratedKW = s.maxUnratedKW(ctx, q.sample.devices, span{window.from.Add(-maxCalmAge), fleet.Earlier(window.to, window.from.Add(day))})
 	c, err := s.takeCensus(ctx, q, window)
 	if err != nil {
 		return err

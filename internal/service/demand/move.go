@@ -138,7 +138,7 @@ func (s *Service) commit(ctx context.Context, m *move) error {
 func (s *Service) submission(e *event.Event, call event.Call, now time.Time) (commandrules.Submission, error) {
 	limits := s.config.Commands.Limits
 	if e.Priority == command.Emergency {
-		call.Until = earlier(call.Until, call.From.Add(limits.Emergency))
+		call.Until = fleet.Earlier(call.Until, call.From.Add(limits.Emergency))
 	}
 	request := commandFor(e, call, min(e.CeilingC, limits.CeilingC))
 	send, err := s.config.Commands.Prepare(access.Actor{Kind: access.ByEvent, Name: e.ID}.Caller(), commands.Order{Request: request}, now)

@@ -57,7 +57,7 @@ func (s *Service) observe(ctx context.Context, e *event.Event, a answers, others
 		}
 		group, over := &calmPeers, lately
 		if u, found := upsets[device]; found {
-			group, over = &upsetPeers, span{later(u.changedAt, now.Add(-steeringSpan)), now}
+			group, over = &upsetPeers, span{fleet.Later(u.changedAt, now.Add(-steeringSpan)), now}
 		}
 		habit, hasHabit := habits[device]
 		if kw, known := t.load(over); known && hasHabit && !precooled.Contains(device) {

@@ -105,11 +105,11 @@ func (s *Service) available(ctx context.Context, h *history, others curtailments
 		return nil, nil, err
 	}
 	devices = roaring.And(devices, s.config.Registry.Enrolled())
-	bars, err := s.barsOn(ctx, h, devices, span{later(now, e.StartsAt), e.EndsAt})
+	bars, err := s.barsOn(ctx, h, devices, span{fleet.Later(now, e.StartsAt), e.EndsAt})
 	if err != nil {
 		return nil, nil, err
 	}
-	bars.add(event.ExcludedOtherShed, others.rivals(e, span{later(now, firstAction(e)), e.EndsAt}))
+	bars.add(event.ExcludedOtherShed, others.rivals(e, span{fleet.Later(now, firstAction(e)), e.EndsAt}))
 	bars.add(event.ExcludedOffline, roaring.AndNot(devices, online))
 	available, leftOut := bars.sift(devices)
 	return available, leftOut, nil

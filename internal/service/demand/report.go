@@ -9,6 +9,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
@@ -66,10 +67,10 @@ func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now ti
 		return r, nil
 	}
 
-	until := earlier(now, e.ClosesAt())
+	until := fleet.Earlier(now, e.ClosesAt())
 	spans := windowsOf(e, s.config.Window, until)
 	windows := len(spans)
-	if shed := (span{e.StartsAt, earlier(until, e.ShedEnd())}); shed.length() > 0 {
+	if shed := (span{e.StartsAt, fleet.Earlier(until, e.ShedEnd())}); shed.length() > 0 {
 		spans = append(spans, shed)
 	}
 	trials := make([]trial, len(spans))
@@ -127,7 +128,7 @@ func (s *Service) fillTrials(ctx context.Context, e *event.Event, a answers, oth
 	rivals := make([]*roaring.Bitmap, len(trials))
 	for i := range trials {
 		over = cover([]span{over, trials[i].span})
-		rivals[i] = others.rivals(e, span{later(trials[i].from, firstAction(e)), later(trials[i].to, firstAction(e))})
+		rivals[i] = others.rivals(e, span{fleet.Later(trials[i].from, firstAction(e)), fleet.Later(trials[i].to, firstAction(e))})
 	}
 	rivaled, unsettled := roaring.FastOr(rivals...), others.unsettled(span{referenceHour(e).from, e.ShedEnd()})
 
@@ -165,9 +166,9 @@ func windowsOf(e *event.Event, length time.Duration, until time.Time) (windows [
 	for first.Compare(until) >= 0 {
 		first = first.Add(-length)
 	}
-	for _, part := range []span{{first, earlier(until, e.ShedEnd())}, {e.ShedEnd(), until}} {
+	for _, part := range []span{{first, fleet.Earlier(until, e.ShedEnd())}, {e.ShedEnd(), until}} {
 		for from := part.from; from.Before(part.to); from = from.Add(length) {
-			windows = append(windows, span{from, earlier(from.Add(length), part.to)})
+			windows = append(windows, span{from, fleet.Earlier(from.Add(length), part.to)})
 		}
 	}
 	return windows

@@ -145,7 +145,7 @@ func (s *Service) Edit(ctx context.Context, by access.Caller, handle Handle, edi
 		}
 		// An ordinary event that is under way may outlast the daily limit, by calling other homes.
 		if !e.Planned() || e.Priority == command.Emergency {
-			if err := s.checkLength(e, later(e.StartsAt, s.config.Now())); err != nil {
+			if err := s.checkLength(e, fleet.Later(e.StartsAt, s.config.Now())); err != nil {
 				return err
 			}
 		}

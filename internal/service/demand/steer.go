@@ -67,7 +67,7 @@ func (u *unit) recent(now time.Time) span {
 	if now.Sub(changed) < settling {
 		return span{now, now}
 	}
-	return span{later(changed, now.Add(-steeringSpan)), now}
+	return span{fleet.Later(changed, now.Add(-steeringSpan)), now}
 }
 
 // A view is all that steering knows at one moment.

@@ -25,7 +25,7 @@ func stintsOf(e *event.Event) map[fleet.DeviceNumber]stint {
 		if call.Kind == event.CallToPrecool {
 			continue
 		}
-		until := earlier(call.Until, e.ShedEnd())
+		until := fleet.Earlier(call.Until, e.ShedEnd())
 		for device := range roaring.Values(call.Devices.Bitmap()) {
 			s := stints[device]
 			switch call.Kind {
@@ -34,7 +34,7 @@ func stintsOf(e *event.Event) map[fleet.DeviceNumber]stint {
 			case event.CallToRenew:
 				s.to = until
 			case event.CallToRelease, event.CallToSpare:
-				s.to, s.released = earlier(s.to, call.From), true
+				s.to, s.released = fleet.Earlier(s.to, call.From), true
 			}
 			stints[device] = s
 		}

@@ -4,6 +4,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
@@ -70,7 +71,7 @@ func (t *trace) add(reading *reading.Reading) {
 func (t *trace) addPower(at time.Time, kw float64) {
 	if n := len(t.steps); n > 0 {
 		last := &t.steps[n-1]
-		last.to = earlier(last.to, at)
+		last.to = fleet.Earlier(last.to, at)
 		if last.length() <= 0 {
 			t.steps = t.steps[:n-1]
 		} else if before := &t.steps[max(0, n-2)]; before.to.Equal(last.from) && last.to.Sub(before.from) <= t.grain {
@@ -100,7 +101,7 @@ type draw struct {
 func (t *trace) draw(over span) (d draw) {
 	first := sort.Search(len(t.steps), func(i int) bool { return t.steps[i].to.After(over.from) })
 	for _, s := range t.steps[first:] {
-		stood := earlier(s.to, over.to).Sub(later(s.from, over.from))
+		stood := fleet.Earlier(s.to, over.to).Sub(fleet.Later(s.from, over.from))
 		if stood <= 0 {
 			break
 		}
@@ -120,7 +121,7 @@ func (t *trace) meanRest(over span, belowKW float64) time.Duration {
 			continue
 		}
 		if s.meanKW < belowKW {
-			total += earlier(s.to, over.to).Sub(later(s.from, over.from))
+			total += fleet.Earlier(s.to, over.to).Sub(fleet.Later(s.from, over.from))
 		} else if resting {
 			ended++
 		}
@@ -147,18 +148,4 @@ func (t *trace) warming(since time.Time, limitC float64) (highestC float64, reac
 		}
 	}
 	return highestC, reachedAt
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -42,7 +42,7 @@ func (cs curtailments) upsets(e *event.Event, devices *roaring.Bitmap, now time.
 		}
 		curtailed, changedAt := now.Before(c.resumedAt), c.from
 		if !now.Before(c.to) {
-			changedAt = earlier(c.resumedAt, now.Add(-time.Second))
+			changedAt = fleet.Earlier(c.resumedAt, now.Add(-time.Second))
 		}
 		for device := range roaring.Values(roaring.And(c.devices, touched)) {
 			u, seen := upsets[device]
@@ -52,7 +52,7 @@ func (cs curtailments) upsets(e *event.Event, devices *roaring.Bitmap, now time.
 			if c.unsettled().overlaps(hourBefore(u.calmUntil)) {
 				u.calmUntil = c.from
 			}
-			u.changedAt, u.curtailed = later(u.changedAt, changedAt), u.curtailed || curtailed
+			u.changedAt, u.curtailed = fleet.Later(u.changedAt, changedAt), u.curtailed || curtailed
 			u.recovering = !u.curtailed && (u.recovering || now.Before(c.unsettled().to))
 			upsets[device] = u
 		}
@@ -75,7 +75,7 @@ func (s *Service) scanHabits(
 ) error {
 	over := referenceHour(e)
 	for _, u := range upsets {
-		over.from = earlier(over.from, hourBefore(later(u.calmUntil, e.PlannedAt.Add(-maxCalmAge))).from)
+		over.from = fleet.Earlier(over.from, hourBefore(fleet.Later(u.calmUntil, e.PlannedAt.Add(-maxCalmAge))).from)
 	}
 	return s.scan(ctx, devices, over, e.MaxUnratedKW, func(t *trace) {
 		h, known := habitOf(t, referenceHour(e))

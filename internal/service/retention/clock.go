@@ -79,11 +79,11 @@ func (s *Service) Check(ctx context.Context) error {
 	}
 	now := s.now()
 	expected, ran := s.running()
-	expected = latest(expected, mark.At)
+	expected = fleet.Later(expected, mark.At)
 	jump, before := now.Sub(expected), mark.Doubted
 	if jump <= maxJump || mark.Doubted >= probation {
 		// It stands still while the system's clock is behind, or putting that right would be a jump.
-		mark = store.ClockMark{At: latest(now, mark.At)}
+		mark = store.ClockMark{At: fleet.Later(now, mark.At)}
 	} else {
 		// Another node may have counted the rest of a long wait.
 		mark = store.ClockMark{At: expected, Doubted: mark.Doubted + min(ran, 2*CheckInterval)}
@@ -119,17 +119,10 @@ func (s *Service) lastUse(ctx context.Context) (last time.Time, err error) {
 	}
 	days, _ := s.readings.ReadingDays(ctx, 0) // without them, retention is only more careful
 	for _, start := range days {
-		last = latest(last, start.Add(day))
+		last = fleet.Later(last, start.Add(day))
 	}
 	if now := s.now(); last.IsZero() || last.After(now) {
 		return now, err
 	}
 	return last, err
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -92,16 +92,16 @@ func (a *averager) add(r *reading.Reading) {
 // credit adds a standing value to each window in which it stood.
 func (a *averager) credit(quantity int, until time.Time) {
 	standing, since := a.standing[quantity], a.since[quantity]
-	until = earlier(until, since.Add(reading.ValidFor))
-	for from := later(since, a.windows.from); standing.Known && from.Before(until); {
+	until = fleet.Earlier(until, since.Add(reading.ValidFor))
+	for from := fleet.Later(since, a.windows.from); standing.Known && from.Before(until); {
 		i := a.windows.index(from)
-		window, to := &a.averages[i], earlier(until, a.windows.start(i+1))
+		window, to := &a.averages[i], fleet.Earlier(until, a.windows.start(i+1))
 		window.add(quantity, standing.Value, to.Sub(from))
 		switch quantity {
 		case presence:
 			window.heardAt = since
 		case powerKW:
-			window.staleKWSec += standing.Value * max(0, to.Sub(later(from, since.Add(reading.StaleAfter))).Seconds())
+			window.staleKWSec += standing.Value * max(0, to.Sub(fleet.Later(from, since.Add(reading.StaleAfter))).Seconds())
 		}
 		from = to
 	}

@@ -39,17 +39,3 @@ func (s span) marked(marks *roaring.Bitmap) (span, bool) {
 func (s span) last(count int) span {
 	return span{s.start(max(0, s.count()-count)), s.to, s.window}
 }
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
