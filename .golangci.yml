@@ -24,66 +24,61 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way: cmd, node, the services, control, registry, store, guard, fleet.
+    # Imports run one way. Each layer may import only what is listed for it; see docs/architecture.md.
     depguard:
       rules:
-        public-packages:
+        public:
           list-mode: lax
-          files: ["**/device-agent/**", "**/ring/*.go", "**/ring/zookeeper/*.go", "**/scheduler/namespace/**", "**/internal/cluster/zksession/**", "**/firmware-sim/**", "!$test"]
+          files: ["${base-path}/device-agent/**", "${base-path}/firmware-sim/**", "${base-path}/ring/**", "${base-path}/scheduler/namespace/**", "${base-path}/internal/cluster/zksession/**", "${base-path}/internal/format/laxjson/**", "!$test"]
           allow:
             - github.com/kingfleet/kingfleet/device-agent
             - github.com/kingfleet/kingfleet/ring
-            - github.com/kingfleet/kingfleet/internal/format/laxjson
             - github.com/kingfleet/kingfleet/internal/cluster/zksession
-          deny:
-            - {pkg: github.com/kingfleet/kingfleet/, desc: "a public package imports nothing of the server"}
+            - github.com/kingfleet/kingfleet/internal/format/laxjson
+          deny: [{pkg: github.com/kingfleet/kingfleet/, desc: "a public package imports nothing of the server"}]
         fleet:
           list-mode: lax
-          files: ["**/internal/fleet/**", "!$test"]
-          allow: [github.com/kingfleet/kingfleet/internal/format/laxjson]
-          deny:
-            - {pkg: github.com/kingfleet/kingfleet/, desc: "fleet is the bottom layer"}
-        guard:
-          list-mode: lax
-          files: ["**/internal/fleet/guard/*.go", "!$test"]
-          allow: [github.com/kingfleet/kingfleet/internal/fleet]
-          deny:
-            - {pkg: github.com/kingfleet/kingfleet/, desc: "the guard has no I/O"}
-        store:
-          list-mode: lax
-          files: ["**/internal/store/**", "**/internal/registry/**", "!$test"]
+          files: ["${base-path}/internal/fleet/**", "${base-path}/internal/format/**", "${base-path}/internal/api/**", "!$test"]
           allow:
             - github.com/kingfleet/kingfleet/internal/fleet
-            - github.com/kingfleet/kingfleet/internal/fleet/guard
+            - github.com/kingfleet/kingfleet/internal/format
+          deny: [{pkg: github.com/kingfleet/kingfleet/, desc: "nouns, formats and the API types do no work of the server"}]
+        store:
+          list-mode: lax
+          files: ["${base-path}/internal/store/**", "${base-path}/internal/registry/**", "${base-path}/internal/cluster/**", "${base-path}/internal/background/**", "!$test"]
+          allow:
+            - github.com/kingfleet/kingfleet/internal/background
+            - github.com/kingfleet/kingfleet/internal/cluster
+            - github.com/kingfleet/kingfleet/internal/fleet
             - github.com/kingfleet/kingfleet/internal/store
+            - github.com/kingfleet/kingfleet/ring
+          deny: [{pkg: github.com/kingfleet/kingfleet/, desc: "this lies below the services"}]
+        service:
+          files: ["${base-path}/internal/service/**", "!$test"]
           deny:
-            - {pkg: github.com/kingfleet/kingfleet/, desc: "the store knows only fleet and the guard"}
-        control:
-          files: ["**/internal/control/**", "!$test"]
-          deny:
-            - &broker {pkg: github.com/kingfleet/kingfleet/broker, desc: "ask for an interface that node fills"}
-            - &scheduler {pkg: github.com/kingfleet/kingfleet/scheduler, desc: "ask for an interface that node fills"}
-            - &console {pkg: github.com/kingfleet/kingfleet/console, desc: "ask for an interface that node fills"}
-            - &demand {pkg: github.com/kingfleet/kingfleet/internal/service/demand, desc: "ask for an interface that node fills"}
-            - &node {pkg: github.com/kingfleet/kingfleet/cmd/kingfleet/internal/node, desc: "only cmd imports node"}
-        below-control:
-          files: ["**/internal/{api,cron,devicefile,guess,jobfile,migrate,ownership,people,retention,rollup,sheet}/*.go", "!**/script/internal/**", "!$test"]
-          deny: [*broker, *scheduler, *console, *demand, *node, {pkg: github.com/kingfleet/kingfleet/internal/control, desc: "control stands above this"}]
-        backup:
-          files: ["**/internal/{backup,settings}/**", "!$test"]
-          deny: [*broker, *scheduler, *console, *demand, *node]
-        demand:
-          files: ["**/internal/service/demand/**", "!$test"]
-          deny: [*broker, *scheduler, *console, *node]
+            - {pkg: github.com/kingfleet/kingfleet/broker, desc: "ask for an interface that node fills"}
+            - {pkg: github.com/kingfleet/kingfleet/console, desc: "ask for an interface that node fills"}
+            - {pkg: github.com/kingfleet/kingfleet/scheduler, desc: "ask for an interface that node fills"}
         broker:
-          files: ["**/broker/**", "!$test"]
-          deny: [*scheduler, *console, *demand, *node]
+          files: ["${base-path}/broker/**", "!$test"]
+          deny:
+            - {pkg: github.com/kingfleet/kingfleet/console, desc: "the three fronts meet only in node"}
+            - {pkg: github.com/kingfleet/kingfleet/scheduler, desc: "the three fronts meet only in node"}
         scheduler:
-          files: ["**/scheduler/**", "!$test"]
-          deny: [*broker, *console, *demand, *node]
+          files: ["${base-path}/scheduler/**", "!$test"]
+          deny:
+            - {pkg: github.com/kingfleet/kingfleet/broker, desc: "the three fronts meet only in node"}
+            - {pkg: github.com/kingfleet/kingfleet/console, desc: "the three fronts meet only in node"}
         console:
-          files: ["**/console/**", "!$test"]
-          deny: [*broker, *scheduler, *demand, *node]
+          files: ["${base-path}/console/**", "!$test"]
+          deny:
+            - {pkg: github.com/kingfleet/kingfleet/broker, desc: "the three fronts meet only in node"}
+            - {pkg: github.com/kingfleet/kingfleet/scheduler, desc: "the three fronts meet only in node"}
+        routes:
+          files: ["${base-path}/console/internal/routes/**", "!$test"]
+          deny:
+            - {pkg: github.com/kingfleet/kingfleet/internal/registry, desc: "a route asks a service"}
+            - {pkg: github.com/kingfleet/kingfleet/internal/store, desc: "a route asks a service"}
 
 formatters:
   enable: [gofmt, goimports]
