@@ -49,7 +49,7 @@ func TestClusterShowsWhatFallsInEachClaimedRange(t *testing.T) {
 	must(b.store.ClaimSlots(t.Context(), "a", rest))
 	b.check(b.store.SavePresence(t.Context(), "b", roaring.BitmapOf(0), nil))
 	for name, deleted := range map[string]bool{"ac-1": false, "ac-2": true} { // ids that fall in the devices' slots
-		b.check(b.store.SaveJob(t.Context(), job.Job{ID: name, Deleted: deleted, JobVersion: job.JobVersion{JobSpec: job.JobSpec{Name: name}}}))
+		b.check(b.store.SaveJob(t.Context(), job.Job{ID: name, Deleted: deleted, Version: job.Version{Spec: job.Spec{Name: name}}}))
 	}
 
 	nodes := must(api.Get[api.Cluster](t.Context(), b.Client, "/cluster")).Nodes

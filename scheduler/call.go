@@ -26,7 +26,7 @@ type answer struct {
 }
 
 // CheckCall refuses a call that could never be made.
-func (s *Scheduler) CheckCall(call job.JobCall) error {
+func (s *Scheduler) CheckCall(call job.Call) error {
 	if err := outbound.CheckURL(call.URL); err != nil {
 		return fleet.Invalidf("%v", err)
 	}

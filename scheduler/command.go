@@ -15,7 +15,7 @@ const replyPoll = 100 * time.Millisecond
 func (x *execution) command(ctx context.Context) (json.RawMessage, error) {
 	fixed, run := x.spec.Command, x.snapshot()
 	if len(run.Commands) == 0 {
-		if _, err := x.send(ctx, run.ID, fixed.CommandRequest); err != nil {
+		if _, err := x.send(ctx, run.ID, fixed.Request); err != nil {
 			return nil, err
 		}
 	}

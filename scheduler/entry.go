@@ -53,7 +53,7 @@ func (e *entry) forgetReports(ids []string) {
 
 // next returns the first time that is not yet accounted for. It counts from the
 // last such time rather than the present, so a clock that steps back repeats nothing.
-func (e *entry) next(all job.JobSwitch) (time.Time, bool) {
+func (e *entry) next(all job.Switch) (time.Time, bool) {
 	t, ok := e.schedule.next(fleet.Later(e.through, e.job.Since))
 	return t, ok && !e.job.Paused && (!all.Paused || !t.After(all.PausedAt))
 }
@@ -83,7 +83,7 @@ type dueTimes struct {
 	unfinished bool // there are more times than maxCounted
 }
 
-func (e *entry) dueTimes(all job.JobSwitch, now time.Time) dueTimes {
+func (e *entry) dueTimes(all job.Switch, now time.Time) dueTimes {
 	r := dueTimes{through: e.job.Accounted(e.through, now)}
 	for _, stretch := range e.job.Owed {
 		schedule, _ := jobs.ScheduleOf(stretch.Timing) // it was checked when it was saved

@@ -51,20 +51,20 @@ func TestEveryExampleJobAndScriptWouldBeSaved(t *testing.T) {
 }
 
 // examplesIn returns a page's jobs, and a job for each of its scripts.
-func examplesIn(s *site, page string) (specs []job.JobSpec) {
+func examplesIn(s *site, page string) (specs []job.Spec) {
 	for i, block := range codeBlock.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
 		place := fmt.Sprint(filepath.Base(page), ", example ", i+1)
 		switch language, code := block[1], block[2]; {
 		case language == "yaml" && strings.Contains(code, "cron:"):
 			specs = append(specs, readJobs(s, place, code)...)
 		case language == "go" && (filepath.Base(page) == "scripts.md" || scriptCall.MatchString(code)):
-			specs = append(specs, job.JobSpec{Name: place, Timing: job.Timing{Cron: "@daily"}, Script: code}.WithDefaults())
+			specs = append(specs, job.Spec{Name: place, Timing: job.Timing{Cron: "@daily"}, Script: code}.WithDefaults())
 		}
 	}
 	return specs
 }
 
-func readJobs(s *site, place, file string) (specs []job.JobSpec) {
+func readJobs(s *site, place, file string) (specs []job.Spec) {
 	read, err := jobfile.Read(strings.NewReader(file))
 	if err != nil {
 		s.Fatalf("%s: %v", place, err)

@@ -47,7 +47,7 @@ func (i *interruption) end(run job.Run, now time.Time) job.Run {
 // An execution carries out one run that is stored as running. It keeps the spec that it began with.
 type execution struct {
 	*Scheduler
-	spec  job.JobSpec
+	spec  job.Spec
 	by    access.Caller
 	lease fleet.Lease
 	state *scriptState
@@ -162,7 +162,7 @@ func (x *execution) log(text string) {
 }
 
 // send accepts a command under the run's lease, unless an earlier attempt has sent one with the same key.
-func (x *execution) send(ctx context.Context, key string, request command.CommandRequest) (*command.Record, error) {
+func (x *execution) send(ctx context.Context, key string, request command.Request) (*command.Record, error) {
 	record, err := x.config.Store.CommandByIdempotencyKey(ctx, key)
 	if errors.Is(err, fleet.ErrNotFound) {
 		record, err = x.config.Services.Commands.Send(ctx, x.by, commands.Order{Request: request, IdempotencyKey: key, Lease: &x.lease})

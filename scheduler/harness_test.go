@@ -94,7 +94,7 @@ func siteOn(t testing.TB, backend store.Backend) *site {
 type anyAction struct{ jobs.Engine }
 
 func (anyAction) CheckScript(context.Context, string) error { return nil }
-func (anyAction) CheckCall(job.JobCall) error               { return nil }
+func (anyAction) CheckCall(job.Call) error                  { return nil }
 
 // A node is a scheduler and its claims.
 type node struct {
@@ -221,7 +221,7 @@ const (
 	never    = `"cron":"0 0 0 1 1 ? 2099"`
 )
 
-func specOf(fields ...string) (spec job.JobSpec) {
+func specOf(fields ...string) (spec job.Spec) {
 	if err := json.Unmarshal([]byte(`{"name":"job",`+strings.Join(fields, ",")+`}`), &spec); err != nil {
 		panic(err)
 	}

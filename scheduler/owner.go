@@ -28,7 +28,7 @@ type owner struct {
 	parked  []*entry // due, but waiting for their lease to be confirmed
 
 	seen fleet.Revision
-	all  job.JobSwitch
+	all  job.Switch
 
 	lastStep time.Time
 

@@ -62,7 +62,7 @@ func (p *plan) empty() bool {
 }
 
 // advance adds all that the job's requests and its timing call for.
-func (p *plan) advance(all job.JobSwitch) {
+func (p *plan) advance(all job.Switch) {
 	j := &p.entry.job
 	if j.Paused || all.Paused {
 		p.unqueue(job.Run.Scheduled, &interruption{job.RunSkipped, "the job was paused before the run's turn came"})
@@ -115,7 +115,7 @@ func (p *plan) newRun(scheduledAt time.Time) job.Run {
 // write enters a run in the step, in place of what the step had for it.
 func (p *plan) write(run job.Run, command *commandrules.Submission) {
 	if run.StartedAt.IsZero() {
-		run.JobVersion, run.Node = p.entry.job.Version, p.config.Node
+		run.JobVersion, run.Node = p.entry.job.Version.Number, p.config.Node
 	}
 	write := store.RunWrite{Run: run, Command: command}
 	if i := slices.IndexFunc(p.Runs, func(w store.RunWrite) bool { return w.Run.ID == run.ID }); i >= 0 {
@@ -204,7 +204,7 @@ func (p *plan) promote() {
 func (p *plan) start(run job.Run) {
 	j := &p.entry.job
 	run.Status, run.StartedAt, run.Attempts = job.RunRunning, p.now, 1
-	run.JobVersion, run.Node = j.Version, p.config.Node
+	run.JobVersion, run.Node = j.Version.Number, p.config.Node
 
 	spec, err := j.WithParams(run.Params)
 	if err != nil { // the job has been edited since the request
@@ -214,7 +214,7 @@ func (p *plan) start(run job.Run) {
 	var command *commandrules.Submission
 	if spec.Command != nil {
 		// If this fails, so does the execution's own try, and it records why.
-		submission, err := p.config.Services.Commands.Prepare(j.Actor(run).Caller(), commands.Order{Request: spec.Command.CommandRequest}, p.now)
+		submission, err := p.config.Services.Commands.Prepare(j.Actor(run).Caller(), commands.Order{Request: spec.Command.Request}, p.now)
 		if err == nil {
 			command = &submission
 			p.startBytes += commandOverhead + submission.Command.Size() + int(submission.Audience.GetSizeInBytes())

@@ -29,15 +29,15 @@ func errorOf[T any](_ T, err error) error { return err }
 var handlings = map[string]func(s *site, job job.Job, by access.Caller) error{
 	"create": func(s *site, job job.Job, by access.Caller) error {
 		job.Name = "copy"
-		return errorOf(s.jobs.Create(s.Context(), by, job.JobSpec, true))
+		return errorOf(s.jobs.Create(s.Context(), by, job.Spec, true))
 	},
 	"check": func(s *site, job job.Job, by access.Caller) error {
 		job.Retries = 1
-		return s.jobs.Check(s.Context(), by, job.ID, job.JobSpec, true)
+		return s.jobs.Check(s.Context(), by, job.ID, job.Spec, true)
 	},
 	"edit": func(s *site, job job.Job, by access.Caller) error {
 		job.Retries = 1
-		return errorOf(s.jobs.Edit(s.Context(), by, job.ID, 2, job.JobSpec))
+		return errorOf(s.jobs.Edit(s.Context(), by, job.ID, 2, job.Spec))
 	},
 	"replace": func(s *site, job job.Job, by access.Caller) error {
 		return errorOf(s.jobs.Edit(s.Context(), by, job.ID, 2, specOf(never, ping)))

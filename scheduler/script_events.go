@@ -17,15 +17,15 @@ type scriptEvents struct {
 	lease *fleet.Lease // nil in a test run, which changes nothing
 }
 
-func (e scriptEvents) Preview(ctx context.Context, request event.EventRequest) (event.EventPreview, error) {
+func (e scriptEvents) Preview(ctx context.Context, request event.Request) (event.Preview, error) {
 	return e.config.Services.Demand.Preview(ctx, e.by, demand.Order{Request: request})
 }
 
-func (e scriptEvents) Create(ctx context.Context, key string, request event.EventRequest) (event.Event, error) {
+func (e scriptEvents) Create(ctx context.Context, key string, request event.Request) (event.Event, error) {
 	return e.config.Services.Demand.Create(ctx, e.by, demand.Order{Request: request, IdempotencyKey: key, Lease: e.lease})
 }
 
-func (e scriptEvents) Edit(ctx context.Context, id string, edit event.EventEdit) (event.Event, error) {
+func (e scriptEvents) Edit(ctx context.Context, id string, edit event.Edit) (event.Event, error) {
 	return e.config.Services.Demand.Edit(ctx, e.by, demand.Handle{ID: id, Lease: e.lease}, edit)
 }
 
@@ -41,6 +41,6 @@ func (e scriptEvents) Open(ctx context.Context) ([]event.Event, error) {
 	return e.config.Services.Demand.List(ctx, e.by, store.EventQuery{Open: true})
 }
 
-func (e scriptEvents) Report(ctx context.Context, id string) (event.EventReport, error) {
+func (e scriptEvents) Report(ctx context.Context, id string) (event.Report, error) {
 	return e.config.Services.Demand.Report(ctx, e.by, id)
 }

@@ -29,7 +29,7 @@ type scriptFleet struct {
 	execution *execution // nil in a test run, which never sends
 }
 
-func (f scriptFleet) Send(ctx context.Context, key string, request command.CommandRequest) (string, command.Counts, error) {
+func (f scriptFleet) Send(ctx context.Context, key string, request command.Request) (string, command.Counts, error) {
 	record, err := f.execution.send(ctx, key, request)
 	if err != nil {
 		return "", nil, err
@@ -37,7 +37,7 @@ func (f scriptFleet) Send(ctx context.Context, key string, request command.Comma
 	return record.ID, record.Ledger.Counts(), nil
 }
 
-func (f scriptFleet) Preview(ctx context.Context, request command.CommandRequest) (command.Counts, error) {
+func (f scriptFleet) Preview(ctx context.Context, request command.Request) (command.Counts, error) {
 	preview, err := f.config.Services.Commands.Preview(ctx, f.by, commands.Order{Request: request})
 	return command.Counts{command.Queued: preview.Online + preview.Offline, command.Exempt: preview.Exempt, command.Limited: preview.Limited}, err
 }

@@ -32,7 +32,7 @@ func (s *Scheduler) SecretNames() (values, databases []string) {
 
 // TestScript runs a spec's script so that it changes nothing, and returns a run
 // that is not stored. If jobID is not empty, the script sees that job's state.
-func (s *Scheduler) TestScript(ctx context.Context, spec job.JobSpec, jobID string) job.Run {
+func (s *Scheduler) TestScript(ctx context.Context, spec job.Spec, jobID string) job.Run {
 	by := access.Actor{Kind: access.ByJob, Name: spec.Title()}.Caller()
 	request := script.Request{
 		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,

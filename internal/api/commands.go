@@ -22,15 +22,15 @@ type CommandRequest struct {
 	Rollout    *RolloutPlan     `json:"rollout,omitempty"`
 }
 
-func ShowCommandRequest(r command.CommandRequest) CommandRequest {
+func ShowCommandRequest(r command.Request) CommandRequest {
 	return CommandRequest{
 		Name: r.Name, Params: r.Params, Target: Target(r.Target), Priority: r.Priority, TTL: r.TTL,
 		StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, ReplaceKey: r.ReplaceKey, Rollout: (*RolloutPlan)(r.Rollout),
 	}
 }
 
-func (r CommandRequest) Model() command.CommandRequest {
-	return command.CommandRequest{
+func (r CommandRequest) Model() command.Request {
+	return command.Request{
 		Name: r.Name, Params: r.Params, Target: fleet.Target(r.Target), Priority: r.Priority, TTL: r.TTL,
 		StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, ReplaceKey: r.ReplaceKey, Rollout: (*command.RolloutPlan)(r.Rollout),
 	}

@@ -71,23 +71,23 @@ type NoEffect struct {
 
 // An EventWindow is one point of a report's series.
 type EventWindow struct {
-	Start      time.Time        `json:"start"`
-	End        time.Time        `json:"end"`
-	Phase      event.EventPhase `json:"phase"`
-	LoadKW     *float64         `json:"load_kw"`
-	ControlKW  *float64         `json:"control_kw" doc:"What they would have drawn, by the control group."`
-	BaselineKW *float64         `json:"baseline_kw" doc:"What they would have drawn, by earlier days."`
+	Start      time.Time   `json:"start"`
+	End        time.Time   `json:"end"`
+	Phase      event.Phase `json:"phase"`
+	LoadKW     *float64    `json:"load_kw"`
+	ControlKW  *float64    `json:"control_kw" doc:"What they would have drawn, by the control group."`
+	BaselineKW *float64    `json:"baseline_kw" doc:"What they would have drawn, by earlier days."`
 	Reduction
 }
 
-func ShowEventReport(r event.EventReport) EventReport {
+func ShowEventReport(r event.Report) EventReport {
 	return EventReport{
 		EventID: r.EventID, AsOf: r.AsOf, Final: r.Final, ReduceKW: r.ReduceKW, Reduction: Reduction(r.Reduction), EstimatedKW: r.EstimatedKW,
 		Baseline: (*Baseline)(r.Baseline), Rebound: (*Rebound)(r.Rebound), Notes: r.Notes,
 		Called: r.Called, Accepted: r.Accepted, OptOuts: r.OptOuts, Control: r.Control,
 		Hottest:  Each(r.Hottest, func(p event.IndoorPeak) IndoorPeak { return IndoorPeak(p) }),
 		NoEffect: Each(r.NoEffect, func(n event.NoEffect) NoEffect { return NoEffect(n) }),
-		Series: Each(r.Series, func(w event.EventWindow) EventWindow {
+		Series: Each(r.Series, func(w event.Window) EventWindow {
 			return EventWindow{
 				Start: w.Start, End: w.End, Phase: w.Phase, LoadKW: w.LoadKW, ControlKW: w.ControlKW, BaselineKW: w.BaselineKW, Reduction: Reduction(w.Reduction),
 			}

@@ -24,8 +24,8 @@ type EventRequest struct {
 	Zone           string           `json:"zone,omitempty" doc:"The time zone of the baseline's days; UTC by default."`
 }
 
-func (r EventRequest) Model() event.EventRequest {
-	return event.EventRequest{
+func (r EventRequest) Model() event.Request {
+	return event.Request{
 		Name: r.Name, Target: fleet.Target(r.Target), ReduceKW: r.ReduceKW, StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, Priority: r.Priority,
 		CeilingC: r.CeilingC, Precool: r.Precool, Restore: r.Restore, ControlPercent: r.ControlPercent, Zone: r.Zone,
 	}
@@ -46,7 +46,7 @@ type EventTerms struct {
 	Zone           string           `json:"zone"`
 }
 
-func ShowEventTerms(t event.EventTerms) EventTerms {
+func ShowEventTerms(t event.Terms) EventTerms {
 	return EventTerms{
 		Name: t.Name, Target: Target(t.Target), ReduceKW: t.ReduceKW, StartsAt: t.StartsAt, EndsAt: t.EndsAt, Priority: t.Priority,
 		CeilingC: t.CeilingC, Precool: t.Precool, Restore: t.Restore, ControlPercent: t.ControlPercent, Zone: t.Zone,
@@ -70,9 +70,9 @@ type EventPreview struct {
 	LeftOut     []event.LeftOut `json:"left_out"`
 }
 
-func ShowEventPreview(p event.EventPreview) EventPreview {
+func ShowEventPreview(p event.Preview) EventPreview {
 	return EventPreview{
-		EventTerms: ShowEventTerms(p.EventTerms), LoadKW: p.LoadKW, OfferedKW: p.OfferedKW, ShortfallKW: p.ShortfallKW, DutyPercent: p.DutyPercent,
+		EventTerms: ShowEventTerms(p.Terms), LoadKW: p.LoadKW, OfferedKW: p.OfferedKW, ShortfallKW: p.ShortfallKW, DutyPercent: p.DutyPercent,
 		Total: p.Total, Eligible: p.Eligible, Sampled: p.Sampled, Called: p.Called, Reserves: p.Reserves, Control: p.Control,
 		Devices: p.Devices, LeftOut: p.LeftOut,
 	}
@@ -82,13 +82,13 @@ func ShowEventPreview(p event.EventPreview) EventPreview {
 type Event struct {
 	ID string `json:"id"`
 	EventTerms
-	Phase      event.EventPhase `json:"phase" enum:"scheduled,precooling,shedding,restoring,finished,canceled"`
-	OnHold     bool             `json:"on_hold" doc:"Whether a restored server keeps it from calling any home until it is released."`
-	CreatedBy  Actor            `json:"created_by"`
-	CreatedAt  time.Time        `json:"created_at"`
-	PlannedAt  *time.Time       `json:"planned_at" doc:"When its devices were chosen."`
-	CanceledAt *time.Time       `json:"canceled_at"`
-	FinishedAt *time.Time       `json:"finished_at" doc:"When its final report was stored."`
+	Phase      event.Phase `json:"phase" enum:"scheduled,precooling,shedding,restoring,finished,canceled"`
+	OnHold     bool        `json:"on_hold" doc:"Whether a restored server keeps it from calling any home until it is released."`
+	CreatedBy  Actor       `json:"created_by"`
+	CreatedAt  time.Time   `json:"created_at"`
+	PlannedAt  *time.Time  `json:"planned_at" doc:"When its devices were chosen."`
+	CanceledAt *time.Time  `json:"canceled_at"`
+	FinishedAt *time.Time  `json:"finished_at" doc:"When its final report was stored."`
 
 	EstimatedKW *float64 `json:"estimated_kw" doc:"The reduction by which it is being steered. For evidence, see its report."`
 	Called      int      `json:"called"`

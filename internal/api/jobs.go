@@ -52,26 +52,26 @@ type JobCall struct {
 	All     bool              `json:"all,omitempty"`
 }
 
-func ShowJobSpec(s job.JobSpec) JobSpec {
+func ShowJobSpec(s job.Spec) JobSpec {
 	shown := JobSpec{
 		Name: s.Name, Group: s.Group, Timing: Timing(s.Timing), Script: s.Script, Params: s.Params, HTTP: (*JobCall)(s.HTTP),
 		Overlap: s.Overlap, Misfire: s.Misfire, MisfireGrace: s.MisfireGrace, CatchUpLimit: s.CatchUpLimit,
 		AlertAfter: s.AlertAfter, Timeout: s.Timeout, Retries: s.Retries, RetryBackoff: s.RetryBackoff,
 	}
 	if c := s.Command; c != nil {
-		shown.Command = &JobCommand{CommandRequest: ShowCommandRequest(c.CommandRequest), Wait: c.Wait, MaxFailedPercent: c.MaxFailedPercent}
+		shown.Command = &JobCommand{CommandRequest: ShowCommandRequest(c.Request), Wait: c.Wait, MaxFailedPercent: c.MaxFailedPercent}
 	}
 	return shown
 }
 
-func (s JobSpec) Model() job.JobSpec {
-	model := job.JobSpec{
-		Name: s.Name, Group: s.Group, Timing: job.Timing(s.Timing), Script: s.Script, Params: s.Params, HTTP: (*job.JobCall)(s.HTTP),
+func (s JobSpec) Model() job.Spec {
+	model := job.Spec{
+		Name: s.Name, Group: s.Group, Timing: job.Timing(s.Timing), Script: s.Script, Params: s.Params, HTTP: (*job.Call)(s.HTTP),
 		Overlap: s.Overlap, Misfire: s.Misfire, MisfireGrace: s.MisfireGrace, CatchUpLimit: s.CatchUpLimit,
 		AlertAfter: s.AlertAfter, Timeout: s.Timeout, Retries: s.Retries, RetryBackoff: s.RetryBackoff,
 	}
 	if c := s.Command; c != nil {
-		model.Command = &job.JobCommand{CommandRequest: c.Model(), Wait: c.Wait, MaxFailedPercent: c.MaxFailedPercent}
+		model.Command = &job.Command{Request: c.Model(), Wait: c.Wait, MaxFailedPercent: c.MaxFailedPercent}
 	}
 	return model
 }
@@ -87,8 +87,8 @@ type JobVersion struct {
 	EditedBy Actor     `json:"edited_by"`
 }
 
-func ShowJobVersion(v job.JobVersion) JobVersion {
-	return JobVersion{Version: v.Version, JobSpec: ShowJobSpec(v.JobSpec), EditedAt: v.EditedAt, EditedBy: ShowActor(v.EditedBy)}
+func ShowJobVersion(v job.Version) JobVersion {
+	return JobVersion{Version: v.Number, JobSpec: ShowJobSpec(v.Spec), EditedAt: v.EditedAt, EditedBy: ShowActor(v.EditedBy)}
 }
 
 // A NewJob is a job to create.
@@ -134,6 +134,6 @@ type JobSwitch struct {
 	By        Actor     `json:"by,omitzero"`
 }
 
-func ShowJobSwitch(s job.JobSwitch) JobSwitch {
+func ShowJobSwitch(s job.Switch) JobSwitch {
 	return JobSwitch{Paused: s.Paused, PausedAt: s.PausedAt, ResumedAt: s.ResumedAt, By: ShowActor(s.By)}
 }

@@ -27,7 +27,7 @@ type EventChange struct {
 	Withdraw *roaring.Bitmap
 
 	// Report is the final one.
-	Report *event.EventReport
+	Report *event.Report
 }
 
 // An EventQuery selects events, newest first.
@@ -49,7 +49,7 @@ var (
 	eventsByKey = table.Index{Name: "event_keys", Columns: []string{"idempotency_key"}, Where: []table.Condition{table.IsNot("idempotency_key", "")}, Unique: true}
 
 	EventReports = table.Declare(&Tables, table.Layout{Name: "event_reports", Noun: "event reports", Key: []string{"id"}, Value: "report"},
-		func(r *event.EventReport) table.Columns { return table.Columns{"id": &r.EventID} })
+		func(r *event.Report) table.Columns { return table.Columns{"id": &r.EventID} })
 )
 
 // CreateEvent gives an event its id and stores it. One with the idempotency key of
@@ -80,7 +80,7 @@ func (tx Tx) createEvent(e *event.Event) error {
 	switch open, err := Events.Select(tx, table.Query{Index: openEvents, Bare: true}); {
 	case err != nil:
 		return err
-	case len(open) >= event.MaxOpenEvents && e.Priority != command.Emergency:
+	case len(open) >= event.MaxOpen && e.Priority != command.Emergency:
 		return fleet.OverLimitf("%d events are scheduled or under way; cancel some, or wait until they finish", len(open))
 	}
 	e.ID, e.Version = uuid.Must(uuid.NewV7()).String(), 1
@@ -140,7 +140,7 @@ func (s *Store) EventByIdempotencyKey(ctx context.Context, key string) (event.Ev
 }
 
 // EventReport returns the final report of a finished event.
-func (s *Store) EventReport(ctx context.Context, id string) (event.EventReport, error) {
+func (s *Store) EventReport(ctx context.Context, id string) (event.Report, error) {
 	return EventReports.Get(s.Reader(ctx), table.Key{id}, event.NoSuchEvent(id))
 }
 

@@ -19,7 +19,7 @@ var RunRequests = table.Declare(&Tables, table.Layout{Name: "run_requests", Noun
 // A JobFeed counts the changes to jobs, requests and the switch, so that owners can follow them.
 type JobFeed struct {
 	Revision       fleet.Revision
-	Switch         job.JobSwitch
+	Switch         job.Switch
 	SwitchRevision fleet.Revision // when it was last turned
 }
 
@@ -27,7 +27,7 @@ type JobFeed struct {
 // the news is read may be left for the next.
 type JobNews struct {
 	Revision fleet.Revision
-	Switch   job.JobSwitch
+	Switch   job.Switch
 	Jobs     []job.Job        // deleted ones too
 	Requests []job.RunRequest // all that wait, however old, in order of id
 }
@@ -64,13 +64,13 @@ func (s *Store) JobChanges(ctx context.Context, after fleet.Revision) (*JobNews,
 	})
 }
 
-func (s *Store) JobSwitch(ctx context.Context) (job.JobSwitch, error) {
+func (s *Store) JobSwitch(ctx context.Context) (job.Switch, error) {
 	feed, err := read(Urgent(ctx), s, Reader.JobFeed)
 	return feed.Switch, err
 }
 
-func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by access.Actor, now time.Time) (job.JobSwitch, error) {
-	return write(ctx, s, func(tx Tx) (job.JobSwitch, error) {
+func (s *Store) TurnJobSwitch(ctx context.Context, paused bool, by access.Actor, now time.Time) (job.Switch, error) {
+	return write(ctx, s, func(tx Tx) (job.Switch, error) {
 		feed, err := tx.JobFeed()
 		if err != nil {
 			return feed.Switch, err

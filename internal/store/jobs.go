@@ -23,7 +23,7 @@ var (
 
 	JobVersions = table.Declare(&Tables, table.Layout{Name: "job_versions", Noun: "job versions", Key: []string{"job", "version"}},
 		func(v *PastVersion) table.Columns {
-			return table.Columns{"job": &v.Job, "version": &v.Version.Version, "document": &v.Version}
+			return table.Columns{"job": &v.Job, "version": &v.Version.Number, "document": &v.Version}
 		})
 
 	JobValues = table.Declare(&Tables, table.Layout{Name: "job_values", Noun: "job values", Key: []string{"job", "key"}, Value: "value"},
@@ -33,7 +33,7 @@ var (
 // A PastVersion is one version of a job.
 type PastVersion struct {
 	Job     string
-	Version job.JobVersion
+	Version job.Version
 }
 
 // A JobValue is one value that a job's script saved.
@@ -81,9 +81,9 @@ func (tx Tx) saveJob(j job.Job) (err error) {
 	}
 	if !j.Deleted {
 		if namesake, err := Jobs.GetBy(tx, jobsByName, table.Key{j.Group, j.Name}, nil); err != nil || namesake.ID != "" && namesake.ID != j.ID {
-			return cmp.Or(err, job.JobNameTaken(j.JobSpec))
+			return cmp.Or(err, job.NameTaken(j.Spec))
 		}
-		if err := tx.Apply(JobVersions.Put(PastVersion{j.ID, j.JobVersion})); err != nil {
+		if err := tx.Apply(JobVersions.Put(PastVersion{j.ID, j.Version})); err != nil {
 			return err
 		}
 	}
@@ -164,7 +164,7 @@ func jobIDs(r table.Reader, in table.Index) (ids []string, err error) {
 }
 
 // JobVersions returns a job's versions below before, newest first. A before of 0 starts at the newest.
-func (s *Store) JobVersions(ctx context.Context, id string, before, limit int) (page []job.JobVersion, err error) {
+func (s *Store) JobVersions(ctx context.Context, id string, before, limit int) (page []job.Version, err error) {
 	if _, err := liveJob(s.Reader(ctx), id); err != nil {
 		return nil, err
 	}

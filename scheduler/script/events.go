@@ -15,17 +15,17 @@ import (
 // Events are the demand-response events, as one run may see and change them.
 // A test run never calls Create, Edit or Cancel.
 type Events interface {
-	Preview(ctx context.Context, request event.EventRequest) (event.EventPreview, error)
+	Preview(ctx context.Context, request event.Request) (event.Preview, error)
 	// Create schedules an event. If key was used before, it must return that
 	// event, even if the request's times and length differ.
-	Create(ctx context.Context, key string, request event.EventRequest) (event.Event, error)
-	Edit(ctx context.Context, id string, edit event.EventEdit) (event.Event, error)
+	Create(ctx context.Context, key string, request event.Request) (event.Event, error)
+	Edit(ctx context.Context, id string, edit event.Edit) (event.Event, error)
 	Cancel(ctx context.Context, id string) (event.Event, error)
 
 	Event(ctx context.Context, id string) (event.Event, error)
 	// Open returns the events that have not finished, newest first.
 	Open(ctx context.Context) ([]event.Event, error)
-	Report(ctx context.Context, id string) (event.EventReport, error)
+	Report(ctx context.Context, id string) (event.Report, error)
 }
 
 func showEvent(e event.Event) wire.Event {
@@ -36,12 +36,12 @@ func showEvent(e event.Event) wire.Event {
 	}
 }
 
-func (h *host) PreviewEvent(request event.EventRequest, preview *event.EventPreview) (err error) {
+func (h *host) PreviewEvent(request event.Request, preview *event.Preview) (err error) {
 	*preview, err = h.req.Events.Preview(h.ctx, request)
 	return err
 }
 
-func (h *host) CreateEvent(request event.EventRequest, shown *wire.Event) error {
+func (h *host) CreateEvent(request event.Request, shown *wire.Event) error {
 	if err := h.countSend(); err != nil {
 		return err
 	}
@@ -53,10 +53,10 @@ func (h *host) CreateEvent(request event.EventRequest, shown *wire.Event) error 
 	return err
 }
 
-func (h *host) createEvent(request event.EventRequest) (event.Event, error) {
+func (h *host) createEvent(request event.Request) (event.Event, error) {
 	if h.req.Test {
 		preview, err := h.req.Events.Preview(h.ctx, request)
-		return event.Event{EventTerms: preview.EventTerms}, err
+		return event.Event{Terms: preview.Terms}, err
 	}
 	// A retry sees another clock and another offer, and must still find its event.
 	key, err := h.idempotencyKey("event", request.Name, request.Target, request.Priority)
@@ -73,7 +73,7 @@ func (h *host) EditEvent(change wire.EventEdit, shown *wire.Event) (err error) {
 	return err
 }
 
-func (h *host) editEvent(held wire.Event, edit event.EventEdit) (wire.Event, error) {
+func (h *host) editEvent(held wire.Event, edit event.Edit) (wire.Event, error) {
 	if h.req.Test {
 		held.ReduceKW, held.EndsAt = *cmp.Or(edit.ReduceKW, &held.ReduceKW), cmp.Or(edit.EndsAt, held.EndsAt)
 		return held, nil
@@ -84,7 +84,7 @@ func (h *host) editEvent(held wire.Event, edit event.EventEdit) (wire.Event, err
 
 func (h *host) CancelEvent(held wire.Event, shown *wire.Event) error {
 	*shown = held
-	shown.Phase = string(event.EventCanceled)
+	shown.Phase = string(event.Canceled)
 	if !h.req.Test {
 		if _, err := h.req.Events.Cancel(h.ctx, held.ID); err != nil {
 			return err

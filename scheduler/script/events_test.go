@@ -15,17 +15,17 @@ import (
 // A memoryEvents checks events by the real rules. It has 6 kW on offer, and no figure in any report.
 type memoryEvents struct{ events []event.Event }
 
-func (m *memoryEvents) Preview(_ context.Context, request event.EventRequest) (event.EventPreview, error) {
+func (m *memoryEvents) Preview(_ context.Context, request event.Request) (event.Preview, error) {
 	terms, err := request.Terms(time.Now())
-	return event.EventPreview{EventTerms: terms, OfferedKW: 6, ShortfallKW: max(0, terms.ReduceKW-6)}, err
+	return event.Preview{Terms: terms, OfferedKW: 6, ShortfallKW: max(0, terms.ReduceKW-6)}, err
 }
 
-func (m *memoryEvents) Create(_ context.Context, key string, request event.EventRequest) (event.Event, error) {
+func (m *memoryEvents) Create(_ context.Context, key string, request event.Request) (event.Event, error) {
 	if i := slices.IndexFunc(m.events, func(e event.Event) bool { return e.IdempotencyKey == key }); i >= 0 {
 		return m.events[i], nil
 	}
 	terms, err := request.Terms(time.Now())
-	event := event.Event{ID: strconv.Itoa(len(m.events)), EventTerms: terms, IdempotencyKey: key}
+	event := event.Event{ID: strconv.Itoa(len(m.events)), Terms: terms, IdempotencyKey: key}
 	if err == nil {
 		m.events = append(m.events, event)
 	}
@@ -41,7 +41,7 @@ func (m *memoryEvents) with(id string, use func(*event.Event) error) (event.Even
 	return m.events[i], err
 }
 
-func (m *memoryEvents) Edit(_ context.Context, id string, edit event.EventEdit) (event.Event, error) {
+func (m *memoryEvents) Edit(_ context.Context, id string, edit event.Edit) (event.Event, error) {
 	return m.with(id, func(e *event.Event) error { return e.Edit(edit, time.Now()) })
 }
 
@@ -55,8 +55,8 @@ func (m *memoryEvents) Event(_ context.Context, id string) (event.Event, error) 
 
 func (m *memoryEvents) Open(context.Context) ([]event.Event, error) { return m.events, nil }
 
-func (m *memoryEvents) Report(_ context.Context, id string) (event.EventReport, error) {
-	return event.EventReport{EventID: id}, nil
+func (m *memoryEvents) Report(_ context.Context, id string) (event.Report, error) {
+	return event.Report{EventID: id}, nil
 }
 
 const eventsLife = `

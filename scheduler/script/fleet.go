@@ -25,10 +25,10 @@ const (
 type Fleet interface {
 	// Send accepts a command. If key was used before, it must send nothing and
 	// return that command, even if the request's times and durations differ.
-	Send(ctx context.Context, key string, request command.CommandRequest) (id string, counts command.Counts, err error)
+	Send(ctx context.Context, key string, request command.Request) (id string, counts command.Counts, err error)
 	// Preview checks a request as Send would, and counts its audience as queued
 	// or exempt. A test run calls it in place of Send, Counts and Replies.
-	Preview(ctx context.Context, request command.CommandRequest) (command.Counts, error)
+	Preview(ctx context.Context, request command.Request) (command.Counts, error)
 	// Counts returns how far a command has come.
 	Counts(ctx context.Context, commandID string) (command.Counts, error)
 	// Replies returns a command's standing with each of its devices, of which
@@ -61,7 +61,7 @@ func (h *host) countSend() error {
 	return nil
 }
 
-func (h *host) Send(request command.CommandRequest, sent *wire.Sent) (err error) {
+func (h *host) Send(request command.Request, sent *wire.Sent) (err error) {
 	if err := h.countSend(); err != nil {
 		return err
 	}
@@ -78,14 +78,14 @@ func (h *host) Send(request command.CommandRequest, sent *wire.Sent) (err error)
 	defer h.mu.Unlock()
 	abridged := h.lists.Abridge(&request.Target)
 	h.commands = append(h.commands, Command{
-		ID: sent.ID, CommandRequest: h.pool.mask.request(request), Abridged: abridged,
+		ID: sent.ID, Request: h.pool.mask.request(request), Abridged: abridged,
 		Total: sent.Counts.Total(), Exempt: sent.Counts[command.Exempt],
 		Limited: sent.Counts.Total() - sent.Counts.Asked() - sent.Counts[command.Exempt],
 	})
 	return nil
 }
 
-func (h *host) send(request command.CommandRequest) (string, command.Counts, error) {
+func (h *host) send(request command.Request) (string, command.Counts, error) {
 	// Scripts work their times out from the clock, so a retry has other ones.
 	timeless := request
 	timeless.StartsAt, timeless.EndsAt, timeless.For, timeless.TTL = time.Time{}, time.Time{}, nil, nil

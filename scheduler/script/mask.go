@@ -88,7 +88,7 @@ func (m masker) json(document json.RawMessage) json.RawMessage {
 }
 
 // request masks the parts of a command that are free text.
-func (m masker) request(r command.CommandRequest) command.CommandRequest {
+func (m masker) request(r command.Request) command.Request {
 	r.Name, r.Params, r.ReplaceKey = m.text(r.Name), m.json(r.Params), m.text(r.ReplaceKey)
 	return r
 }

@@ -26,7 +26,7 @@ type memoryFleet struct {
 
 type sentCommand struct {
 	key     string
-	request command.CommandRequest
+	request command.Request
 	replies []Reply
 }
 
@@ -47,7 +47,7 @@ func (f *memoryFleet) match(t fleet.Target) []Device {
 	})
 }
 
-func (f *memoryFleet) address(request command.CommandRequest) (replies []Reply, err error) {
+func (f *memoryFleet) address(request command.Request) (replies []Reply, err error) {
 	cmd, err := request.Command(access.Actor{}, time.Now())
 	if err != nil {
 		return nil, err
@@ -73,12 +73,12 @@ func count(replies []Reply) command.Counts {
 	return counts
 }
 
-func (f *memoryFleet) Preview(_ context.Context, request command.CommandRequest) (command.Counts, error) {
+func (f *memoryFleet) Preview(_ context.Context, request command.Request) (command.Counts, error) {
 	replies, err := f.address(request)
 	return count(replies), err
 }
 
-func (f *memoryFleet) Send(_ context.Context, key string, request command.CommandRequest) (string, command.Counts, error) {
+func (f *memoryFleet) Send(_ context.Context, key string, request command.Request) (string, command.Counts, error) {
 	replies, err := f.address(request)
 	if err != nil {
 		return "", nil, err

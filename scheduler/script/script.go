@@ -75,7 +75,7 @@ type Outcome struct {
 // A Command is one that a run sent or, in a test, would send.
 type Command struct {
 	ID string `json:"id,omitempty"` // empty in a test run
-	command.CommandRequest
+	command.Request
 	Total   int `json:"total"`            // devices addressed
 	Exempt  int `json:"exempt,omitempty"` // of those, the ones that are spared
 	Limited int `json:"limited,omitempty"`

@@ -73,12 +73,12 @@ func (k *kingfleet) fillHistory(ctx context.Context, commands int) error {
 		return roaring.Flip(roaring.New(), uint64(first), uint64(first+neighborhoodSize))
 	}
 	return k.fill(ctx, commands+2*historyPage, func(tx store.Tx, i int) error {
-		return insertObeyed(tx, command.CommandRequest{Name: "set_target", Params: json.RawMessage(`{"target_c":24}`)}, audience(i))
+		return insertObeyed(tx, command.Request{Name: "set_target", Params: json.RawMessage(`{"target_c":24}`)}, audience(i))
 	})
 }
 
 // insertObeyed stores a command as it stands once every device has succeeded.
-func insertObeyed(tx store.Tx, request command.CommandRequest, audience *roaring.Bitmap) error {
+func insertObeyed(tx store.Tx, request command.Request, audience *roaring.Bitmap) error {
 	request.Target = fleet.Target{HousingUnit: new(fmt.Sprint("home-", audience.Minimum()))}
 	cmd, err := request.Command(access.Actor{Kind: access.ByPerson, Name: "admin"}, time.Now())
 	if err != nil {

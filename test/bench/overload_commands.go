@@ -23,7 +23,7 @@ func (t *trial) serveUnderSheds(ctx context.Context) (sheds int, err error) {
 	if err := t.serve(ctx, sheds); err != nil {
 		return 0, err
 	}
-	request := command.CommandRequest{Name: aircon.Shed, Params: json.RawMessage(`{"target_c":27}`), For: new(fleet.Duration(2 * time.Hour))}
+	request := command.Request{Name: aircon.Shed, Params: json.RawMessage(`{"target_c":27}`), For: new(fleet.Duration(2 * time.Hour))}
 	return sheds, t.server.fill(ctx, sheds, func(tx store.Tx, i int) error {
 		return insertObeyed(tx, request, roaring.BitmapOf(uint32(bystanders+i)))
 	})

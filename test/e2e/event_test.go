@@ -95,7 +95,7 @@ func TestEventSurvivesAKillInEachPhaseAndSendsNothingTwice(t *testing.T) {
 		s.kill()
 		s.start()
 	}
-	ev = s.awaitEvent(ev.ID, "finished", func(e api.Event) bool { return e.Phase == event.EventFinished })
+	ev = s.awaitEvent(ev.ID, "finished", func(e api.Event) bool { return e.Phase == event.Finished })
 
 	for command, count := range homes.tally() {
 		if count != 1 {

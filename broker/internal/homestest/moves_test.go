@@ -43,7 +43,7 @@ func (t *town) anyTarget() fleet.Target {
 func (t *town) anyReturn() string { return oneOf(t, "0s", "10m", "30m", "1h", "3h") }
 
 // send lets the server refuse, as it should some of what is drawn.
-func (t *town) send(request command.CommandRequest, params string, args ...any) *command.Record {
+func (t *town) send(request command.Request, params string, args ...any) *command.Record {
 	request.Params, request.Target = json.RawMessage(fmt.Sprintf(params, args...)), t.anyTarget()
 	by := access.Actor{Kind: oneOf(t, access.ByPerson, access.ByJob)}
 	record, err := t.Commands.Send(t.Context(), by.Caller(), commands.Order{Request: request})
@@ -61,8 +61,8 @@ func (t *town) send(request command.CommandRequest, params string, args ...any) 
 	return record
 }
 
-func (t *town) anyShed(priority command.Priority) command.CommandRequest {
-	return command.CommandRequest{
+func (t *town) anyShed(priority command.Priority) command.Request {
+	return command.Request{
 		Name: aircon.Shed, Priority: priority, For: minutes(oneOf(t, 20, 60, 120, 180, 300, 400)), ReplaceKey: oneOf(t, "", "", "a", "b"),
 		StartsAt: oneOf(t, time.Time{}, time.Time{}, t.now.Add(time.Hour), t.now.Add(20*time.Hour)),
 	}
@@ -77,11 +77,11 @@ func (t *town) emergency() {
 }
 
 func (t *town) switchOff() {
-	t.send(command.CommandRequest{Name: aircon.SetMode, TTL: minutes(600), StartsAt: oneOf(t, time.Time{}, t.now.Add(2*time.Hour))}, `{"mode":"off"}`)
+	t.send(command.Request{Name: aircon.SetMode, TTL: minutes(600), StartsAt: oneOf(t, time.Time{}, t.now.Add(2*time.Hour))}, `{"mode":"off"}`)
 }
 
 func (t *town) restore() {
-	t.send(command.CommandRequest{Name: aircon.Restore, Priority: oneOf(t, command.Normal, command.Emergency)}, `{"resume_within":%q}`, t.anyReturn())
+	t.send(command.Request{Name: aircon.Restore, Priority: oneOf(t, command.Normal, command.Emergency)}, `{"resume_within":%q}`, t.anyReturn())
 }
 
 func (t *town) cancel() {

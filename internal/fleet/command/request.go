@@ -25,8 +25,8 @@ const (
 	defaultTTL = time.Hour
 )
 
-// A CommandRequest is a command as a person, a job or a script asks for it.
-type CommandRequest struct {
+// A Request is a command as a person, a job or a script asks for it.
+type Request struct {
 	Name     string          `json:"name"`
 	Params   json.RawMessage `json:"params,omitempty"`
 	Target   fleet.Target    `json:"target"`
@@ -44,7 +44,7 @@ type CommandRequest struct {
 
 // Command checks the request and returns the command that it asks for at now.
 // The store gives it an id and a seq.
-func (r CommandRequest) Command(by access.Actor, now time.Time) (Command, error) {
+func (r Request) Command(by access.Actor, now time.Time) (Command, error) {
 	params, err := CompactParams(r.Params)
 	if err != nil {
 		return Command{}, err
@@ -78,7 +78,7 @@ func (r CommandRequest) Command(by access.Actor, now time.Time) (Command, error)
 	)
 }
 
-func (r CommandRequest) setTimes(c *Command) error {
+func (r Request) setTimes(c *Command) error {
 	now := c.CreatedAt
 	c.StartsAt, c.EndsAt = r.StartsAt.UTC(), r.EndsAt.UTC()
 	start := now

@@ -40,7 +40,7 @@ func FuzzCommandIsBoundedAndAddressed(f *testing.F) {
 	f.Add([]byte(`{"name":"set_target","params":{"target_c":24},"target":{"devices":["a"]},"ttl":"90s","starts_at":"2030-07-02T00:00:00+02:00"}`))
 	f.Add([]byte(`{"name":"blink","target":{"tag":"pool"},"ends_at":"2030-07-03T00:00:00Z","replace_key":"k","rollout":{}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		var request command.CommandRequest
+		var request command.Request
 		if json.Unmarshal(body, &request) != nil {
 			return
 		}

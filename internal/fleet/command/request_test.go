@@ -15,7 +15,7 @@ var noon = time.Date(2030, time.July, 1, 12, 0, 0, 0, time.UTC)
 
 // commandAtNoon reads the fields of a request, over those of a broadcast named blink.
 func commandAtNoon(fields string) (Command, error) {
-	request := CommandRequest{Name: "blink", Target: fleet.Target{All: true}}
+	request := Request{Name: "blink", Target: fleet.Target{All: true}}
 	if err := json.Unmarshal([]byte("{"+fields+"}"), &request); err != nil {
 		return Command{}, err
 	}
@@ -78,7 +78,7 @@ func TestParamsLoseOnlyTheirWhitespace(t *testing.T) {
 	for given, want := range map[string]string{
 		"": "{}", " null\n": "{}", `{ "b": 1.50, "a": "< \u0000" }`: `{"b":1.50,"a":"< \u0000"}`,
 	} {
-		c, err := CommandRequest{Name: "blink", Params: []byte(given), Target: fleet.Target{All: true}}.Command(access.Actor{}, noon)
+		c, err := Request{Name: "blink", Params: []byte(given), Target: fleet.Target{All: true}}.Command(access.Actor{}, noon)
 		if err != nil || string(c.Params) != want {
 			t.Errorf("%q became %q, with error %v; want %q", given, c.Params, err, want)
 		}

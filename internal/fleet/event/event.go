@@ -10,16 +10,16 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
-// An EventPhase says how far an event has come.
-type EventPhase string
+// An Phase says how far an event has come.
+type Phase string
 
 const (
-	EventScheduled  EventPhase = "scheduled"
-	EventPrecooling EventPhase = "precooling"
-	EventShedding   EventPhase = "shedding"
-	EventRestoring  EventPhase = "restoring"
-	EventFinished   EventPhase = "finished"
-	EventCanceled   EventPhase = "canceled"
+	Scheduled  Phase = "scheduled"
+	Precooling Phase = "precooling"
+	Shedding   Phase = "shedding"
+	Restoring  Phase = "restoring"
+	Finished   Phase = "finished"
+	Canceled   Phase = "canceled"
 )
 
 // reboundWatch is the longest that an event's homes are watched after its restore.
@@ -28,7 +28,7 @@ const reboundWatch = time.Hour
 // An Event takes load off a part of the fleet for a while, by sending ordinary commands.
 type Event struct {
 	ID string `json:"id"`
-	EventTerms
+	Terms
 	CreatedBy  access.Actor `json:"created_by"`
 	CreatedAt  time.Time    `json:"created_at"`
 	CanceledAt time.Time    `json:"canceled_at,omitzero"`
@@ -108,20 +108,20 @@ func (e *Event) ClosesAt() time.Time {
 }
 
 // Phase returns the event's phase at a time.
-func (e *Event) Phase(at time.Time) EventPhase {
+func (e *Event) Phase(at time.Time) Phase {
 	switch {
 	case !e.CanceledAt.IsZero() && !at.Before(e.CanceledAt):
-		return EventCanceled
+		return Canceled
 	case at.Before(e.StartsAt.Add(-time.Duration(e.Precool))):
-		return EventScheduled
+		return Scheduled
 	case at.Before(e.StartsAt):
-		return EventPrecooling
+		return Precooling
 	case at.Before(e.EndsAt):
-		return EventShedding
+		return Shedding
 	case e.Open() || at.Before(e.FinishedAt):
-		return EventRestoring
+		return Restoring
 	}
-	return EventFinished
+	return Finished
 }
 
 // Over reports whether the event has ended or been canceled, and so sheds no more homes.

@@ -23,9 +23,9 @@ var Exclusions = []Exclusion{
 	ExcludedDay, ExcludedOtherShed, ExcludedOffline, ExcludedSilent, ExcludedIdle,
 }
 
-// An EventPreview says what an event would do if its devices were chosen now.
-type EventPreview struct {
-	EventTerms
+// An Preview says what an event would do if its devices were chosen now.
+type Preview struct {
+	Terms
 	LoadKW      float64 `json:"load_kw"`      // the eligible devices' mean load over the last hour
 	OfferedKW   float64 `json:"offered_kw"`   // the most that they are expected to give for the whole event
 	ShortfallKW float64 `json:"shortfall_kw"` // by how much the request is more than that
@@ -60,8 +60,8 @@ type Reduction struct {
 	HighKWh      *float64 `json:"high_kwh"`
 }
 
-// An EventReport is the evidence of what an event delivered.
-type EventReport struct {
+// An Report is the evidence of what an event delivered.
+type Report struct {
 	EventID  string    `json:"event_id"`
 	AsOf     time.Time `json:"as_of"`
 	Final    bool      `json:"final"` // the report is stored, and will not change
@@ -77,9 +77,9 @@ type EventReport struct {
 	OptOuts  int `json:"opt_outs"`
 	Control  int `json:"control"`
 
-	Hottest  []IndoorPeak  `json:"hottest"`   // the ten called homes that got warmest
-	NoEffect []NoEffect    `json:"no_effect"` // units that said yes, but whose load did not fall
-	Series   []EventWindow `json:"series"`
+	Hottest  []IndoorPeak `json:"hottest"`   // the ten called homes that got warmest
+	NoEffect []NoEffect   `json:"no_effect"` // units that said yes, but whose load did not fall
+	Series   []Window     `json:"series"`
 }
 
 // A Baseline is the second opinion: what the same devices drew on earlier days.
@@ -112,14 +112,14 @@ type NoEffect struct {
 	LoadKW     float64 `json:"load_kw"`
 }
 
-// An EventWindow is one point of a report's series. Its loads are those of all
+// An Window is one point of a report's series. Its loads are those of all
 // the devices that were called or in reserve.
-type EventWindow struct {
-	Start      time.Time  `json:"start"`
-	End        time.Time  `json:"end"`
-	Phase      EventPhase `json:"phase"`
-	LoadKW     *float64   `json:"load_kw"`
-	ControlKW  *float64   `json:"control_kw"`  // what they would have drawn, by the control group
-	BaselineKW *float64   `json:"baseline_kw"` // what they would have drawn, by earlier days
+type Window struct {
+	Start      time.Time `json:"start"`
+	End        time.Time `json:"end"`
+	Phase      Phase     `json:"phase"`
+	LoadKW     *float64  `json:"load_kw"`
+	ControlKW  *float64  `json:"control_kw"`  // what they would have drawn, by the control group
+	BaselineKW *float64  `json:"baseline_kw"` // what they would have drawn, by earlier days
 	Reduction
 }

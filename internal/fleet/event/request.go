@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxOpenEvents bounds the events that are scheduled or under way.
-	MaxOpenEvents = 100
+	// MaxOpen bounds the events that are scheduled or under way.
+	MaxOpen = 100
 
 	maxEventLength = 24 * time.Hour
 	maxPrecool     = 4 * time.Hour
@@ -23,8 +23,8 @@ const (
 	defaultControlPercent = 10
 )
 
-// An EventRequest is an event as a person or a script asks for it.
-type EventRequest struct {
+// An Request is an event as a person or a script asks for it.
+type Request struct {
 	Name     string          `json:"name"`
 	Target   fleet.Target    `json:"target"`
 	ReduceKW float64         `json:"reduce_kw"`
@@ -40,8 +40,8 @@ type EventRequest struct {
 	Zone           string           `json:"zone,omitempty"`            // the time zone of the baseline's days; UTC by default
 }
 
-// EventTerms are a checked request, with its defaults filled in.
-type EventTerms struct {
+// Terms are a checked request, with its defaults filled in.
+type Terms struct {
 	Name           string           `json:"name"`
 	Target         fleet.Target     `json:"target"`
 	ReduceKW       float64          `json:"reduce_kw"`
@@ -56,9 +56,9 @@ type EventTerms struct {
 }
 
 // Terms checks the request and returns what it asks for at now. A start that has passed becomes now.
-func (r EventRequest) Terms(now time.Time) (EventTerms, error) {
+func (r Request) Terms(now time.Time) (Terms, error) {
 	now = now.UTC()
-	t := EventTerms{
+	t := Terms{
 		Name:           r.Name,
 		Target:         r.Target,
 		ReduceKW:       r.ReduceKW,
@@ -89,7 +89,7 @@ func (r EventRequest) Terms(now time.Time) (EventTerms, error) {
 	return t, t.validate(now)
 }
 
-func (t *EventTerms) validate(now time.Time) error {
+func (t *Terms) validate(now time.Time) error {
 	_, zoneErr := loadZone(t.Zone)
 	switch {
 	case strings.TrimSpace(t.Name) == "":
@@ -118,15 +118,15 @@ func (t *EventTerms) validate(now time.Time) error {
 	return cmp.Or(fleet.ValidateText("name", t.Name, fleet.MaxNameLength), t.Target.Validate())
 }
 
-// An EventEdit extends an event, or changes how much it asks for.
-type EventEdit struct {
+// An Edit extends an event, or changes how much it asks for.
+type Edit struct {
 	ReduceKW *float64  `json:"reduce_kw,omitempty"`
 	EndsAt   time.Time `json:"ends_at,omitzero"`
 }
 
 // Edit changes the event's terms, and has it steered at once.
-func (e *Event) Edit(edit EventEdit, now time.Time) error {
-	terms := e.EventTerms
+func (e *Event) Edit(edit Edit, now time.Time) error {
+	terms := e.Terms
 	fleet.Overwrite(&terms.ReduceKW, edit.ReduceKW)
 	terms.EndsAt = cmp.Or(edit.EndsAt, terms.EndsAt).UTC()
 	switch {
@@ -142,7 +142,7 @@ func (e *Event) Edit(edit EventEdit, now time.Time) error {
 	if err := terms.validate(now); err != nil {
 		return err
 	}
-	e.EventTerms, e.SteeredAt = terms, time.Time{}
+	e.Terms, e.SteeredAt = terms, time.Time{}
 	return nil
 }
 

@@ -25,9 +25,9 @@ var (
 	headerName  = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]{1,128}$") // RFC 9110, section 5.6.2
 )
 
-// A JobCommand is the fixed command of a job.
-type JobCommand struct {
-	command.CommandRequest
+// A Command is the fixed command of a job.
+type Command struct {
+	command.Request
 
 	// Wait keeps the run going until every device has answered, or this long.
 	Wait fleet.Duration `json:"wait,omitzero"`
@@ -37,7 +37,7 @@ type JobCommand struct {
 }
 
 // Judge returns an error if too many devices have not succeeded. Those that were never to be sent it do not count.
-func (c *JobCommand) Judge(counts command.Counts) error {
+func (c *Command) Judge(counts command.Counts) error {
 	asked := counts.Asked()
 	failed := asked - counts[command.Succeeded]
 	if float64(failed)*100 <= c.MaxFailedPercent*float64(asked) {
@@ -47,8 +47,8 @@ func (c *JobCommand) Judge(counts command.Counts) error {
 		failed, asked, counts.Pending(), c.MaxFailedPercent)
 }
 
-// A JobCall is the one HTTP call of a job.
-type JobCall struct {
+// A Call is the one HTTP call of a job.
+type Call struct {
 	Method  string            `json:"method,omitempty"`
 	URL     string            `json:"url"` // or namespace/path
 	Headers map[string]string `json:"headers,omitempty"`
@@ -57,14 +57,14 @@ type JobCall struct {
 }
 
 // Verb is the method as it is sent: POST if there is a body, else GET, unless one is given.
-func (c *JobCall) Verb() string {
+func (c *Call) Verb() string {
 	if c.Method == "" && len(c.Body) > 0 {
 		return "POST"
 	}
 	return strings.ToUpper(cmp.Or(c.Method, "GET"))
 }
 
-func (s JobSpec) validateAction(now time.Time) error {
+func (s Spec) validateAction(now time.Time) error {
 	hasScript := strings.TrimSpace(s.Script) != ""
 	switch {
 	case hasScript && s.Command == nil && s.HTTP == nil:
@@ -80,7 +80,7 @@ func (s JobSpec) validateAction(now time.Time) error {
 	return s.Command.validate(s.Timeout, now)
 }
 
-func (c *JobCommand) validate(timeout fleet.Duration, now time.Time) error {
+func (c *Command) validate(timeout fleet.Duration, now time.Time) error {
 	switch {
 	case !c.StartsAt.IsZero() || !c.EndsAt.IsZero():
 		return fleet.Invalidf(`a job's command starts when the job runs; in place of starts_at and ends_at give "for", such as "2h"`)
@@ -95,7 +95,7 @@ func (c *JobCommand) validate(timeout fleet.Duration, now time.Time) error {
 	return err
 }
 
-func (c *JobCall) validate() error {
+func (c *Call) validate() error {
 	switch {
 	case !slices.Contains(callMethods, c.Verb()):
 		return fleet.Invalidf("method is %.20q; use one of %s", c.Method, strings.Join(callMethods, ", "))
@@ -117,7 +117,7 @@ func (c *JobCall) validate() error {
 
 // WithParams returns the spec for a run whose parameters, key by key, take the
 // place of the script's or the command's own.
-func (s JobSpec) WithParams(params json.RawMessage) (_ JobSpec, err error) {
+func (s Spec) WithParams(params json.RawMessage) (_ Spec, err error) {
 	switch {
 	case len(params) == 0 || string(params) == "null" || string(params) == "{}":
 	case s.HTTP != nil:

@@ -33,16 +33,16 @@ type Timing struct {
 	ExcludedDates []string `json:"excluded_dates,omitempty"`
 }
 
-// A JobSpec is what a person writes of a job. It has exactly one of Script, Command and HTTP.
-type JobSpec struct {
+// A Spec is what a person writes of a job. It has exactly one of Script, Command and HTTP.
+type Spec struct {
 	Name  string `json:"name"`
 	Group string `json:"group,omitempty"`
 	Timing
 
 	Script  string          `json:"script,omitempty"`
 	Params  json.RawMessage `json:"params,omitempty"` // for the script
-	Command *JobCommand     `json:"command,omitempty"`
-	HTTP    *JobCall        `json:"http,omitempty"`
+	Command *Command        `json:"command,omitempty"`
+	HTTP    *Call           `json:"http,omitempty"`
 
 	Overlap      Overlap        `json:"overlap,omitempty"`
 	Misfire      Misfire        `json:"misfire,omitempty"`
@@ -57,7 +57,7 @@ type JobSpec struct {
 // A Job is a stored spec and its standing.
 type Job struct {
 	ID string `json:"id"`
-	JobVersion
+	Version
 	CreatedAt time.Time `json:"created_at"`
 	Paused    bool      `json:"paused,omitempty"`
 	Deleted   bool      `json:"deleted,omitempty"`
@@ -85,8 +85,8 @@ type Stretch struct {
 	Until  time.Time `json:"until"`
 }
 
-// A JobSwitch pauses all jobs at once. No time between PausedAt and ResumedAt is owed a run.
-type JobSwitch struct {
+// A Switch pauses all jobs at once. No time between PausedAt and ResumedAt is owed a run.
+type Switch struct {
 	Paused    bool         `json:"paused"`
 	PausedAt  time.Time    `json:"paused_at,omitzero"`
 	ResumedAt time.Time    `json:"resumed_at,omitzero"`
@@ -94,21 +94,21 @@ type JobSwitch struct {
 }
 
 // Turn returns the switch in the given position.
-func (s JobSwitch) Turn(paused bool, by access.Actor, now time.Time) JobSwitch {
+func (s Switch) Turn(paused bool, by access.Actor, now time.Time) Switch {
 	if Ahead(s.PausedAt, now) || Ahead(s.ResumedAt, now) { // times that would hold up every job
-		s = JobSwitch{Paused: s.Paused, PausedAt: now.UTC(), By: s.By}
+		s = Switch{Paused: s.Paused, PausedAt: now.UTC(), By: s.By}
 	}
 	switch {
 	case paused == s.Paused:
 		return s
 	case paused:
-		return JobSwitch{Paused: true, PausedAt: now.UTC(), By: by}
+		return Switch{Paused: true, PausedAt: now.UTC(), By: by}
 	}
-	return JobSwitch{PausedAt: s.PausedAt, ResumedAt: now.UTC(), By: by}
+	return Switch{PausedAt: s.PausedAt, ResumedAt: now.UTC(), By: by}
 }
 
 // Title names a job to a person.
-func (s JobSpec) Title() string {
+func (s Spec) Title() string {
 	if s.Group == "" {
 		return s.Name
 	}
@@ -116,7 +116,7 @@ func (s JobSpec) Title() string {
 }
 
 // WithDefaults fills in all that is left out, and gives accents in names one encoding.
-func (s JobSpec) WithDefaults() JobSpec {
+func (s Spec) WithDefaults() Spec {
 	s.Name, s.Group = norm.NFC.String(s.Name), norm.NFC.String(s.Group)
 	s.Zone = cmp.Or(s.Zone, "UTC")
 	s.Overlap = cmp.Or(s.Overlap, OverlapSkip)
@@ -145,7 +145,7 @@ func defaultIf[T comparable](applies bool, value, fallback T) (zero T) {
 }
 
 // Validate checks a spec that has its defaults, all but its cron expression, script and URL.
-func (s JobSpec) Validate(now time.Time) error {
+func (s Spec) Validate(now time.Time) error {
 	switch {
 	case strings.TrimSpace(s.Name) == "":
 		return fleet.Invalidf("name is empty; name the job, such as nightly-report")
@@ -178,7 +178,7 @@ func validateDuration(field string, d, limit fleet.Duration) error {
 }
 
 // Backoff is the wait after a number of failed attempts. It doubles each time.
-func (s JobSpec) Backoff(attempts int) time.Duration {
+func (s Spec) Backoff(attempts int) time.Duration {
 	return time.Duration(min(s.RetryBackoff<<(attempts-1), maxBackoff))
 }
 
@@ -187,7 +187,7 @@ func NoSuchJob(id string) error {
 	return fleet.NotFoundf("there is no job %.40q; check the id against the list of jobs", id)
 }
 
-// JobNameTaken refuses a second job of one name in a group.
-func JobNameTaken(spec JobSpec) error {
+// NameTaken refuses a second job of one name in a group.
+func NameTaken(spec Spec) error {
 	return fleet.Conflictf("there is already a job %q; choose another name or group, or edit that job", spec.Title())
 }

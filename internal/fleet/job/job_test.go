@@ -15,7 +15,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
-func jobSpec(t *testing.T, fields string) (spec job.JobSpec) {
+func jobSpec(t *testing.T, fields string) (spec job.Spec) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(`{"name":"job",`+fields+`}`), &spec); err != nil {
 		t.Fatal(err)
@@ -79,7 +79,7 @@ func TestDiffNamesChangedFieldsAndIgnoresKeyOrder(t *testing.T) {
 func TestTriageRunsOrMissesEachTimeAndRunsOnlyTheLatest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		policies := []job.Misfire{job.MisfireLatest, job.MisfireSkip, job.MisfireCatchUp}
-		spec := job.JobSpec{Misfire: rapid.SampledFrom(policies).Draw(t, "policy")}.WithDefaults()
+		spec := job.Spec{Misfire: rapid.SampledFrom(policies).Draw(t, "policy")}.WithDefaults()
 		var times []time.Time
 		for i := range rapid.IntRange(1, 30).Draw(t, "times") {
 			times = append(times, time.Unix(int64(i), 0))

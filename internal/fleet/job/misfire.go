@@ -42,7 +42,7 @@ func (s *Span) Add(t time.Time) {
 
 // Triage goes through the times that have come, in order. It returns those to
 // run, which are the latest, and adds the rest to missed.
-func (s JobSpec) Triage(times iter.Seq[time.Time], now time.Time, missed *Span) (run []time.Time) {
+func (s Spec) Triage(times iter.Seq[time.Time], now time.Time, missed *Span) (run []time.Time) {
 	keep := 1
 	if s.Misfire == MisfireCatchUp {
 		keep = s.CatchUpLimit
@@ -61,7 +61,7 @@ func (s JobSpec) Triage(times iter.Seq[time.Time], now time.Time, missed *Span) 
 	return run
 }
 
-func (s JobSpec) validateMisfire() error {
+func (s Spec) validateMisfire() error {
 	switch {
 	case s.Misfire != MisfireLatest && s.Misfire != MisfireSkip && s.Misfire != MisfireCatchUp:
 		return fleet.Invalidf("misfire is %.40q; use latest, skip or catch_up", s.Misfire)

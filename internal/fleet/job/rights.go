@@ -10,7 +10,7 @@ import (
 var emergencyCall = regexp.MustCompile(`\.\s*Emergency\s*\(`)
 
 // CheckEditor refuses a spec to someone who lacks a right that it needs. An HTTP call needs none.
-func (s JobSpec) CheckEditor(by access.Caller) error {
+func (s Spec) CheckEditor(by access.Caller) error {
 	switch {
 	case s.Script != "":
 		return by.Need(access.WriteScripts, "saving, replacing or deleting a job with a script")
@@ -22,7 +22,7 @@ func (s JobSpec) CheckEditor(by access.Caller) error {
 
 // CheckHandler keeps a job that sends an emergency from someone who could not send that.
 // A script is taken to send one if it calls Emergency, and its author had the right.
-func (v JobVersion) CheckHandler(by access.Caller) error {
+func (v Version) CheckHandler(by access.Caller) error {
 	if v.Command != nil && v.Command.Priority == command.Emergency || !v.EditedBy.NoEmergencies && emergencyCall.MatchString(v.Script) {
 		return by.Need(access.SendEmergencies, "changing, running or stopping a job that sends an emergency")
 	}

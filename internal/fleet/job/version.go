@@ -11,18 +11,18 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
-// A JobVersion is a job as one edit left it. The first is 1.
-type JobVersion struct {
-	Version int `json:"version"`
-	JobSpec
+// A Version is a job as one edit left it. The first is 1.
+type Version struct {
+	Number int `json:"version"`
+	Spec
 	EditedAt time.Time    `json:"edited_at"`
 	EditedBy access.Actor `json:"edited_by"`
 }
 
 // CheckBase refuses an edit that was made to another version than this.
-func (v JobVersion) CheckBase(base int) error {
-	if base != v.Version {
-		return fleet.Conflictf("the edit is based on version %d, but job %q is at version %d; read it again and redo the edit", base, v.Title(), v.Version)
+func (v Version) CheckBase(base int) error {
+	if base != v.Number {
+		return fleet.Conflictf("the edit is based on version %d, but job %q is at version %d; read it again and redo the edit", base, v.Title(), v.Number)
 	}
 	return nil
 }
@@ -35,7 +35,7 @@ type FieldChange struct {
 }
 
 // Diff lists, by name, the fields in which next differs. The order of JSON keys is no difference.
-func (s JobSpec) Diff(next JobSpec) (changes []FieldChange) {
+func (s Spec) Diff(next Spec) (changes []FieldChange) {
 	from, to := s.fields(), next.fields()
 	both := maps.Clone(from)
 	maps.Copy(both, to)
@@ -48,7 +48,7 @@ func (s JobSpec) Diff(next JobSpec) (changes []FieldChange) {
 }
 
 // fields returns each field as JSON with sorted keys. A valid spec always encodes.
-func (s JobSpec) fields() map[string]json.RawMessage {
+func (s Spec) fields() map[string]json.RawMessage {
 	encoded, _ := json.Marshal(s)
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
@@ -63,10 +63,10 @@ func (s JobSpec) fields() map[string]json.RawMessage {
 
 // Equal reports whether two timings are written alike.
 func (t Timing) Equal(other Timing) bool {
-	return len(JobSpec{Timing: t}.Diff(JobSpec{Timing: other})) == 0
+	return len(Spec{Timing: t}.Diff(Spec{Timing: other})) == 0
 }
 
-// NoSuchJobVersion refuses a version that a job never had.
-func NoSuchJobVersion(version int) error {
+// NoSuchVersion refuses a version that a job never had.
+func NoSuchVersion(version int) error {
 	return fleet.NotFoundf("the job has no version %d; check the list of its versions", version)
 }

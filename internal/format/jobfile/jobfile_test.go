@@ -68,16 +68,16 @@ func TestWrittenJobReadsBackUnchanged(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		params, _ := json.Marshal(map[string]any{text.Draw(t, "key"): []any{text.Draw(t, "value"), json.Number("12345678901234567890.5"), nil, false}})
-		spec := job.JobSpec{Name: text.Draw(t, "name"), Script: text.Draw(t, "script"), Params: params}.WithDefaults()
+		spec := job.Spec{Name: text.Draw(t, "name"), Script: text.Draw(t, "script"), Params: params}.WithDefaults()
 		var file bytes.Buffer
-		if err := jobfile.Write(&file, []jobfile.Job{{JobSpec: spec}}); err != nil {
+		if err := jobfile.Write(&file, []jobfile.Job{{Spec: spec}}); err != nil {
 			t.Fatal(err)
 		}
 		jobs, err := jobfile.Read(bytes.NewReader(file.Bytes()))
 		if err != nil {
 			t.Fatalf("%v in\n%s", err, &file)
 		}
-		if changes := spec.Diff(jobs[0].JobSpec); len(changes) > 0 {
+		if changes := spec.Diff(jobs[0].Spec); len(changes) > 0 {
 			t.Fatalf("%s in\n%s", changes, &file)
 		}
 	})

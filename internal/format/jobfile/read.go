@@ -23,7 +23,7 @@ const noBreakSpace = "\u00a0"
 
 // A Job is one job of a file.
 type Job struct {
-	job.JobSpec
+	job.Spec
 	Paused *bool `json:"paused,omitempty"` // nil leaves a stored job as it is
 	Line   int   `json:"-"`
 }

@@ -55,7 +55,7 @@ func TestRestoreEndsAShedOfADeviceThatHasSinceChangedFeederOrBeenDeactivated(t *
 	_, err := c.A.Devices.SetDeactivated(t.Context(), servicetest.Operator, "retired", true)
 	c.Must(err)
 
-	order.Request = command.CommandRequest{Name: aircon.Restore, Target: order.Request.Target}
+	order.Request = command.Request{Name: aircon.Restore, Target: order.Request.Target}
 	restore := c.Send(order)
 	for _, id := range []string{"moved", "retired"} {
 		servicetest.Equal(t, []command.DeliveryState{c.StateOf(sent, id), c.StateOf(restore, id)}, []command.DeliveryState{command.Canceled, command.Queued})

@@ -20,7 +20,7 @@ const syncPatience = 100 * time.Millisecond
 
 // An Order is a command request and the circumstances in which it is made.
 type Order struct {
-	Request command.CommandRequest
+	Request command.Request
 
 	// IdempotencyKey makes a repeat of the order return the first one's command.
 	IdempotencyKey string

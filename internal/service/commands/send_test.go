@@ -52,7 +52,7 @@ func TestExemptDeviceHearsOnlyAPersonWhoAddressesItsHome(t *testing.T) {
 	c.Enroll(servicetest.Exempt("ac"))
 	one, all := fleet.Target{Device: new("ac")}, fleet.Target{All: true}
 	setMode := func(target fleet.Target) commands.Order {
-		return commands.Order{Request: command.CommandRequest{Name: aircon.SetMode, Params: json.RawMessage(`{"mode":"off"}`), Target: target}}
+		return commands.Order{Request: command.Request{Name: aircon.SetMode, Params: json.RawMessage(`{"mode":"off"}`), Target: target}}
 	}
 	servicetest.Equal(t, c.StateOf(c.Send(setMode(one)), "ac"), command.Queued)
 	listOfOne := fleet.Target{Devices: []string{"ac"}}

@@ -71,7 +71,7 @@ func TestLimitsBindAHomeExceptInAnEmergency(t *testing.T) {
 			for _, id := range []string{"0", "1"} {
 				must(s.town.Devices.Edit(t.Context(), town.Operator, id, device.ProfileEdit{HousingUnit: new("shared")}))
 			}
-			s.create(ask(1, 10*time.Minute, func(r *event.EventRequest) { r.Target = fleet.Target{Device: new("0")} }))
+			s.create(ask(1, 10*time.Minute, func(r *event.Request) { r.Target = fleet.Target{Device: new("0")} }))
 			s.wait(31 * time.Minute)
 			if out := s.leftOut(ask(5, 10*time.Minute)); !maps.Equal(out, map[event.Exclusion]int{reason: 2}) {
 				t.Errorf("an ordinary event leaves out %v, want both devices of the home", out)
@@ -85,7 +85,7 @@ func TestLimitsBindAHomeExceptInAnEmergency(t *testing.T) {
 
 func TestExemptUnitIsNeverShedAndResumesAtOnceWhenMadeSo(t *testing.T) {
 	s := newStory(t, 40, with(map[town.Quirk]float64{town.Exempt: 0.25}), inTheFuture)
-	s.create(ask(1000, time.Hour, emergency, func(r *event.EventRequest) { r.Restore = new(fleet.Duration(4 * time.Hour)) }))
+	s.create(ask(1000, time.Hour, emergency, func(r *event.Request) { r.Restore = new(fleet.Duration(4 * time.Hour)) }))
 	s.wait(time.Minute)
 	shedding := s.shedding()
 	for number := range roaring.Values(shedding) {
@@ -103,7 +103,7 @@ func TestExemptUnitIsNeverShedAndResumesAtOnceWhenMadeSo(t *testing.T) {
 
 func TestEventGoesOnWithoutAListedDeviceThatWasDeleted(t *testing.T) {
 	s := newStory(t, 3)
-	s.create(ask(100, time.Hour, emergency, func(r *event.EventRequest) { r.Target = fleet.Target{Devices: []string{"0", "1"}} }))
+	s.create(ask(100, time.Hour, emergency, func(r *event.Request) { r.Target = fleet.Target{Devices: []string{"0", "1"}} }))
 	s.ok(s.town.Devices.Delete(t.Context(), town.Operator, "0"))
 	s.wait(time.Minute)
 	if got := s.shedding(); !got.Equals(roaring.BitmapOf(1)) {
@@ -113,7 +113,7 @@ func TestEventGoesOnWithoutAListedDeviceThatWasDeleted(t *testing.T) {
 
 func TestEmergencyIsAuditedWhenItPassesALimit(t *testing.T) {
 	s := newStory(t, 10, func(c *town.Config) { c.Limits.EventsPerSeason = 1 })
-	s.create(ask(100, 10*time.Minute, emergency, func(r *event.EventRequest) { r.Target = fleet.Target{Devices: []string{"0", "1"}} }))
+	s.create(ask(100, 10*time.Minute, emergency, func(r *event.Request) { r.Target = fleet.Target{Devices: []string{"0", "1"}} }))
 	s.wait(31 * time.Minute)
 	id := s.create(ask(100, 10*time.Minute, emergency))
 	s.wait(10 * time.Minute)
@@ -140,17 +140,17 @@ func TestEventGoesOnWithoutABrokenScaleUnit(t *testing.T) {
 func TestEventIsNotExtendedIntoAnEmergencyThatHasItsDevices(t *testing.T) {
 	s := newStory(t, 10)
 	first := s.create(ask(100, 10*time.Minute))
-	s.create(ask(100, 10*time.Minute, emergency, func(r *event.EventRequest) { r.StartsAt = afternoon.Add(12 * time.Minute) }))
+	s.create(ask(100, 10*time.Minute, emergency, func(r *event.Request) { r.StartsAt = afternoon.Add(12 * time.Minute) }))
 	s.wait(8 * time.Minute)
-	s.edit(first, event.EventEdit{EndsAt: afternoon.Add(12 * time.Minute)})
-	if _, err := s.town.Edit(t.Context(), town.Operator, handle(first), event.EventEdit{EndsAt: afternoon.Add(13 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
+	s.edit(first, event.Edit{EndsAt: afternoon.Add(12 * time.Minute)})
+	if _, err := s.town.Edit(t.Context(), town.Operator, handle(first), event.Edit{EndsAt: afternoon.Add(13 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
 		t.Errorf("extending it gives %v", err)
 	}
 }
 
 func TestPrecoolingIsWithdrawnFromAUnitThatIsMadeExempt(t *testing.T) {
 	s := newStory(t, 1, inTheFuture)
-	id := s.create(ask(100, time.Hour, func(r *event.EventRequest) { r.Precool = fleet.Duration(time.Hour) }))
+	id := s.create(ask(100, time.Hour, func(r *event.Request) { r.Precool = fleet.Duration(time.Hour) }))
 	s.wait(time.Minute)
 	must(s.town.Devices.Edit(t.Context(), town.Operator, "0", device.ProfileEdit{Exempt: new(true)}))
 	s.wait(time.Minute)

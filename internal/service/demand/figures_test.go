@@ -23,8 +23,8 @@ import (
 const houseKW = 5.6
 
 // shed is one that a person sends to the whole town.
-func (s *story) shed(dutyPercent float64, length time.Duration, options ...func(*command.CommandRequest)) *command.Record {
-	request := command.CommandRequest{
+func (s *story) shed(dutyPercent float64, length time.Duration, options ...func(*command.Request)) *command.Record {
+	request := command.Request{
 		Name: aircon.Shed, Target: fleet.Target{All: true}, For: new(fleet.Duration(length)),
 		Params: json.RawMessage(fmt.Sprintf(`{"duty_percent":%v,"resume_within":"0s"}`, dutyPercent)),
 	}
@@ -50,7 +50,7 @@ func TestFirstQuarterHourIsHeldToTheRequest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newStory(t, 300, func(town *town.Config) { town.Start = town.Start.Add(-c.earlier) })
 			s.wait(20 * time.Minute)
-			s.create(ask(90, c.length, func(r *event.EventRequest) { r.Priority = c.priority }))
+			s.create(ask(90, c.length, func(r *event.Request) { r.Priority = c.priority }))
 			s.wait(15 * time.Minute)
 			_, savedKW := s.town.Truth(s.town.Now.Add(-15*time.Minute), 15*time.Minute)
 			s.near("the true reduction", savedKW, 90, 0.2)

@@ -86,8 +86,8 @@ func (s *story) wait(d time.Duration) {
 }
 
 // ask is for an event on the whole town, with a restore of ten minutes.
-func ask(kw float64, length time.Duration, options ...func(*event.EventRequest)) demand.Order {
-	request := event.EventRequest{
+func ask(kw float64, length time.Duration, options ...func(*event.Request)) demand.Order {
+	request := event.Request{
 		Name: "peak", Target: fleet.Target{All: true}, ReduceKW: kw,
 		For: new(fleet.Duration(length)), Restore: new(fleet.Duration(10 * time.Minute)),
 	}
@@ -97,7 +97,7 @@ func ask(kw float64, length time.Duration, options ...func(*event.EventRequest))
 	return demand.Order{Request: request}
 }
 
-func emergency(r *event.EventRequest) { r.Priority = command.Emergency }
+func emergency(r *event.Request) { r.Priority = command.Emergency }
 
 func (s *story) create(order demand.Order) string {
 	return must(s.town.Create(s.Context(), town.Operator, order)).ID
@@ -105,11 +105,11 @@ func (s *story) create(order demand.Order) string {
 
 func (s *story) event(id string) *event.Event { return new(must(s.town.Store.Event(s.Context(), id))) }
 
-func (s *story) report(id string) event.EventReport {
+func (s *story) report(id string) event.Report {
 	return must(s.town.Report(s.Context(), town.Operator, id))
 }
 
-func (s *story) edit(id string, edit event.EventEdit) {
+func (s *story) edit(id string, edit event.Edit) {
 	must(s.town.Edit(s.Context(), town.Operator, handle(id), edit))
 }
 

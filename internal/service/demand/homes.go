@@ -46,7 +46,7 @@ func (f *findings) examine(e *event.Event, t *trace, h habit, s stint, now time.
 	}
 }
 
-func (f *findings) addTo(r *event.EventReport) {
+func (f *findings) addTo(r *event.Report) {
 	slices.SortStableFunc(f.hottest, func(a, b event.IndoorPeak) int { return cmp.Compare(b.Temperature, a.Temperature) })
 	r.Hottest = append(r.Hottest, f.hottest[:min(hottestListed, len(f.hottest))]...)
 	r.NoEffect = append(r.NoEffect, f.noEffect[:min(noEffectListed, len(f.noEffect))]...)

@@ -18,8 +18,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func to(devices ...string) func(*command.CommandRequest) {
-	return func(r *command.CommandRequest) { r.Target = fleet.Target{Devices: devices} }
+func to(devices ...string) func(*command.Request) {
+	return func(r *command.Request) { r.Target = fleet.Target{Devices: devices} }
 }
 
 func TestShedsByHandCountTowardAnEventsLimits(t *testing.T) {
@@ -44,13 +44,13 @@ func TestReleaseAndRenewalPassALimitThatTheEventHasReached(t *testing.T) {
 	s := newStory(t, 40, perDay(130*time.Minute))
 	id := s.create(ask(40, 90*time.Minute))
 	s.wait(10 * time.Minute)
-	s.edit(id, event.EventEdit{EndsAt: afternoon.Add(2 * time.Hour)}) // with its restore, the whole limit
+	s.edit(id, event.Edit{EndsAt: afternoon.Add(2 * time.Hour)}) // with its restore, the whole limit
 	s.wait(10 * time.Minute)
 	held := s.shedding()
 	if renewed := s.event(id).Called(event.CallToRenew); renewed.AndCardinality(held) < held.GetCardinality()/2 {
 		t.Errorf("%v shed, and %v were renewed", held, renewed)
 	}
-	s.edit(id, event.EventEdit{ReduceKW: new(5.0)})
+	s.edit(id, event.Edit{ReduceKW: new(5.0)})
 	s.wait(4 * time.Minute)
 	if released := s.event(id).Called(event.CallToRelease); released.IsEmpty() || released.Intersects(s.shedding()) {
 		t.Errorf("%v were released, and %v shed", released, s.shedding())
@@ -67,7 +67,7 @@ func TestEventKeepsWithinTheCeilingAndTheEmergencyLimit(t *testing.T) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
-	_, err := s.town.Create(t.Context(), town.Operator, ask(5, time.Hour, func(r *event.EventRequest) { r.CeilingC = new(28.0) }))
+	_, err := s.town.Create(t.Context(), town.Operator, ask(5, time.Hour, func(r *event.Request) { r.CeilingC = new(28.0) }))
 	refused(err, "pass 27 °C")
 	_, err = s.town.Create(t.Context(), town.Operator, ask(5, 2*time.Hour, emergency))
 	refused(err, "may last 1h")
@@ -78,7 +78,7 @@ func TestEventKeepsWithinTheCeilingAndTheEmergencyLimit(t *testing.T) {
 	}
 	s.town.Commands.Limits.CeilingC = 26
 	s.wait(50 * time.Minute)
-	_, err = s.town.Edit(t.Context(), town.Operator, handle(id), event.EventEdit{EndsAt: afternoon.Add(2 * time.Hour)})
+	_, err = s.town.Edit(t.Context(), town.Operator, handle(id), event.Edit{EndsAt: afternoon.Add(2 * time.Hour)})
 	refused(err, "may last 1h")
 	for _, u := range s.town.Units {
 		if u.Sheds != 1 || u.HighestC > 26.1 {
@@ -89,7 +89,7 @@ func TestEventKeepsWithinTheCeilingAndTheEmergencyLimit(t *testing.T) {
 
 func TestEmergencyEventTakesOverFromACanceledBroadcastAtOnce(t *testing.T) {
 	s := newStory(t, 5)
-	broadcast := s.shed(50, 24*time.Hour, func(r *command.CommandRequest) {
+	broadcast := s.shed(50, 24*time.Hour, func(r *command.Request) {
 		r.Priority, r.Params = command.Emergency, []byte(`{"duty_percent":50,"resume_within":"4h"}`)
 	})
 	s.wait(2 * time.Minute)

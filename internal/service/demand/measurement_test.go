@@ -17,7 +17,7 @@ func (s *story) measure(from time.Time, length time.Duration) event.Measurement 
 
 func TestMeasurementFindsWhatABroadcastGaveOnAHotterDay(t *testing.T) {
 	s := newStoryWithPast(t, 20, 9, -4)
-	s.shed(20, time.Hour, func(r *command.CommandRequest) { r.Priority = command.Emergency })
+	s.shed(20, time.Hour, func(r *command.Request) { r.Priority = command.Emergency })
 	s.wait(time.Hour)
 	loadKW, savedKW := s.town.Truth(afternoon, time.Hour)
 	m := s.measure(afternoon, time.Hour)

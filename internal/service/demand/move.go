@@ -158,7 +158,7 @@ type precoolParams struct {
 }
 
 // commandFor leaves the audience to its caller.
-func commandFor(e *event.Event, call event.Call, ceilingC float64) command.CommandRequest {
+func commandFor(e *event.Event, call event.Call, ceilingC float64) command.Request {
 	name, params := aircon.Shed, any(shedParams{call.DutyPercent, ceilingC, e.Restore})
 	switch call.Kind {
 	case event.CallToPrecool:
@@ -167,7 +167,7 @@ func commandFor(e *event.Event, call event.Call, ceilingC float64) command.Comma
 		params = shedParams{call.DutyPercent, ceilingC, fleet.Duration(pace(e))}
 	}
 	encoded, _ := json.Marshal(params) // the numbers are finite
-	return command.CommandRequest{
+	return command.Request{
 		Name: name, Params: encoded, Target: fleet.Target{All: true}, Priority: e.Priority,
 		StartsAt: call.From, EndsAt: call.Until,
 	}

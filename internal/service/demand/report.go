@@ -25,14 +25,14 @@ const disagreement = 0.15
 type reportCache struct {
 	sync.Mutex
 	version uint64
-	report  event.EventReport
+	report  event.Report
 }
 
 // Report returns the stored report of a finished event, or else the figures so far.
-func (s *Service) Report(ctx context.Context, by access.Caller, id string) (event.EventReport, error) {
+func (s *Service) Report(ctx context.Context, by access.Caller, id string) (event.Report, error) {
 	e, err := s.Event(ctx, by, id)
 	if err != nil {
-		return event.EventReport{}, err
+		return event.Report{}, err
 	}
 	if !e.Open() {
 		return s.config.Store.EventReport(ctx, id)
@@ -47,7 +47,7 @@ func (s *Service) Report(ctx context.Context, by access.Caller, id string) (even
 	}
 	a, err := s.answersTo(ctx, &e)
 	if err != nil {
-		return event.EventReport{}, err
+		return event.Report{}, err
 	}
 	report, err := s.measure(ctx, &e, a, now)
 	if err == nil {
@@ -56,11 +56,11 @@ func (s *Service) Report(ctx context.Context, by access.Caller, id string) (even
 	return report, err
 }
 
-func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now time.Time) (event.EventReport, error) {
-	r := event.EventReport{
+func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now time.Time) (event.Report, error) {
+	r := event.Report{
 		EventID: e.ID, AsOf: now, Final: !e.Open(), ReduceKW: e.ReduceKW,
 		Called: int(e.Called(event.CallToShed).GetCardinality()), Accepted: int(a.accepted.GetCardinality()), OptOuts: int(a.declined.GetCardinality()), Control: e.Control.Count(),
-		Notes: []string{}, Hottest: []event.IndoorPeak{}, NoEffect: []event.NoEffect{}, Series: []event.EventWindow{},
+		Notes: []string{}, Hottest: []event.IndoorPeak{}, NoEffect: []event.NoEffect{}, Series: []event.Window{},
 	}
 	if !e.Planned() {
 		r.Notes = append(r.Notes, "No device has been called. They are chosen five minutes before the event first acts, from those that are online, cooling and under no other shed.")
@@ -174,8 +174,8 @@ func windowsOf(e *event.Event, length time.Duration, until time.Time) (windows [
 	return windows
 }
 
-func showWindow(e *event.Event, t *trial, b *baseline, i int) event.EventWindow {
-	w := event.EventWindow{Start: t.from, End: t.to, Phase: e.Phase(t.from)}
+func showWindow(e *event.Event, t *trial, b *baseline, i int) event.Window {
+	w := event.Window{Start: t.from, End: t.to, Phase: e.Phase(t.from)}
 	if !t.covers(e.Callable.Count()) {
 		return w
 	}
@@ -190,7 +190,7 @@ func showWindow(e *event.Event, t *trial, b *baseline, i int) event.EventWindow 
 }
 
 // summarize gives the figures for the whole shed, or says why it cannot.
-func summarize(r *event.EventReport, e *event.Event, t *trial, b *baseline, i int, n *notes) {
+func summarize(r *event.Report, e *event.Event, t *trial, b *baseline, i int, n *notes) {
 	whole := showWindow(e, t, b, i)
 	r.Reduction = whole.Reduction
 	switch _, outliers := t.control.trusted(); {
@@ -214,7 +214,7 @@ func summarize(r *event.EventReport, e *event.Event, t *trial, b *baseline, i in
 }
 
 // noteDisagreement sets what steering believed beside the best evidence.
-func noteDisagreement(r *event.EventReport, e *event.Event, n *notes) {
+func noteDisagreement(r *event.Report, e *event.Event, n *notes) {
 	if e.Estimates == 0 {
 		return
 	}
@@ -229,8 +229,8 @@ func noteDisagreement(r *event.EventReport, e *event.Event, n *notes) {
 }
 
 // reboundIn returns nil if no window after the shed has a figure.
-func reboundIn(series []event.EventWindow, shedEnd time.Time) *event.Rebound {
-	after := slices.DeleteFunc(slices.Clone(series), func(w event.EventWindow) bool { return w.Start.Before(shedEnd) || w.DeliveredKW == nil })
+func reboundIn(series []event.Window, shedEnd time.Time) *event.Rebound {
+	after := slices.DeleteFunc(slices.Clone(series), func(w event.Window) bool { return w.Start.Before(shedEnd) || w.DeliveredKW == nil })
 	if len(after) == 0 {
 		return nil
 	}

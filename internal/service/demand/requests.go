@@ -21,7 +21,7 @@ const maxListed = 1000
 
 // An Order is an event request and the circumstances in which it is made.
 type Order struct {
-	Request event.EventRequest
+	Request event.Request
 	// IdempotencyKey makes a repeat of the order return the first one's event.
 	IdempotencyKey string
 	// Lease, if set, fences the order of a job.
@@ -48,11 +48,11 @@ func (s *Service) prepare(ctx context.Context, by access.Caller, order Order, no
 	if order.IdempotencyKey != "" && actor.Kind != access.ByJob {
 		e.Fingerprint = commands.Fingerprint(order.Request)
 	}
-	if e.EventTerms, err = order.Request.Terms(now); err != nil {
+	if e.Terms, err = order.Request.Terms(now); err != nil {
 		return e, err
 	}
 	// Any command's target is checked in the same way.
-	if _, err := s.config.Commands.PrepareNow(ctx, by, commands.Order{Request: command.CommandRequest{Name: command.ReportState, Target: e.Target}}); err != nil {
+	if _, err := s.config.Commands.PrepareNow(ctx, by, commands.Order{Request: command.Request{Name: command.ReportState, Target: e.Target}}); err != nil {
 		return e, err
 	}
 	limits := s.config.Commands.Limits
@@ -68,25 +68,25 @@ func (s *Service) checkLength(e *event.Event, from time.Time) error {
 }
 
 // Preview says what an event would do if its devices were chosen now, and stores nothing.
-func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (event.EventPreview, error) {
+func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (event.Preview, error) {
 	now := s.config.Now()
 	e, err := s.prepare(ctx, by, order, now)
 	if err != nil {
-		return event.EventPreview{}, err
+		return event.Preview{}, err
 	}
 	e.PlannedAt = now
 	h, err := s.historyFor(ctx, &e)
 	if err != nil {
-		return event.EventPreview{}, err
+		return event.Preview{}, err
 	}
 	pool, err := s.survey(ctx, h, now, quickSample)
 	if err != nil {
-		return event.EventPreview{}, err
+		return event.Preview{}, err
 	}
 	p := planFor(&e, pool)
 	callable, control := pool.enlist(e.Seed, p.callable, p.control)
-	preview := event.EventPreview{
-		EventTerms:  e.EventTerms,
+	preview := event.Preview{
+		Terms:       e.Terms,
 		LoadKW:      round(pool.typical.usualKW * float64(len(pool.eligible))),
 		OfferedKW:   round(p.offeredKW),
 		ShortfallKW: round(max(0, e.ReduceKW-p.offeredKW)),
@@ -137,7 +137,7 @@ func (s *Service) Create(ctx context.Context, by access.Caller, order Order) (ev
 }
 
 // Edit extends an event, or changes how much it asks for.
-func (s *Service) Edit(ctx context.Context, by access.Caller, handle Handle, edit event.EventEdit) (event.Event, error) {
+func (s *Service) Edit(ctx context.Context, by access.Caller, handle Handle, edit event.Edit) (event.Event, error) {
 	return s.change(ctx, by, handle, func(change *store.EventChange) error {
 		e, formerEnd := &change.Event, change.Event.EndsAt
 		if err := e.Edit(edit, s.config.Now()); err != nil || !e.EndsAt.After(formerEnd) {

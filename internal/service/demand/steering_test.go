@@ -24,10 +24,10 @@ func TestReservesMakeUpForUnitsThatDeclineOrDoNothing(t *testing.T) {
 
 func TestTargetCanBeRaisedAndLowered(t *testing.T) {
 	s := newStory(t, 400)
-	id := s.create(ask(150, 3*time.Hour, func(r *event.EventRequest) { r.Restore = new(fleet.Duration(3 * time.Hour)) }))
+	id := s.create(ask(150, 3*time.Hour, func(r *event.Request) { r.Restore = new(fleet.Duration(3 * time.Hour)) }))
 	s.wait(15 * time.Minute)
 	for _, kw := range []float64{650, 400} { // the first is more than the whole town gives at the first duty
-		s.edit(id, event.EventEdit{ReduceKW: &kw})
+		s.edit(id, event.Edit{ReduceKW: &kw})
 		s.wait(45 * time.Minute)
 		s.wantSaving(kw)
 	}
@@ -35,9 +35,9 @@ func TestTargetCanBeRaisedAndLowered(t *testing.T) {
 
 func TestExtensionHoldsUnitsWithNoReleaseInBetween(t *testing.T) {
 	s := newStory(t, 300)
-	id := s.create(ask(200, 30*time.Minute, func(r *event.EventRequest) { r.Restore = new(fleet.Duration(0)) }))
+	id := s.create(ask(200, 30*time.Minute, func(r *event.Request) { r.Restore = new(fleet.Duration(0)) }))
 	s.wait(20 * time.Minute)
-	s.edit(id, event.EventEdit{EndsAt: afternoon.Add(time.Hour)})
+	s.edit(id, event.Edit{EndsAt: afternoon.Add(time.Hour)})
 	s.wait(30 * time.Minute)
 	s.wantSaving(200)
 	for _, u := range s.town.Units {
@@ -45,7 +45,7 @@ func TestExtensionHoldsUnitsWithNoReleaseInBetween(t *testing.T) {
 			t.Fatalf("unit %s began to shed %d times", u.ID, u.Sheds)
 		}
 	}
-	if _, err := s.town.Edit(t.Context(), town.Operator, handle(id), event.EventEdit{EndsAt: afternoon.Add(55 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
+	if _, err := s.town.Edit(t.Context(), town.Operator, handle(id), event.Edit{EndsAt: afternoon.Add(55 * time.Minute)}); !errors.Is(err, fleet.ErrConflict) {
 		t.Errorf("shortening it gives %v", err)
 	}
 }
@@ -55,7 +55,7 @@ func TestExtensionKeepsToTheDailyLimit(t *testing.T) {
 	id := s.create(ask(30, 30*time.Minute))
 	s.wait(10 * time.Minute)
 	first := s.shedding()
-	s.edit(id, event.EventEdit{EndsAt: afternoon.Add(time.Hour)})
+	s.edit(id, event.Edit{EndsAt: afternoon.Add(time.Hour)})
 	s.wait(35 * time.Minute)
 	if now := s.shedding(); first.IsEmpty() || now.IsEmpty() || now.Intersects(first) {
 		t.Errorf("first %v shed, and now %v", first, now)
@@ -64,7 +64,7 @@ func TestExtensionKeepsToTheDailyLimit(t *testing.T) {
 
 func TestHomesAtTheCeilingAreRotatedOut(t *testing.T) {
 	s := newStory(t, 400)
-	id := s.create(ask(60, 3*time.Hour, func(r *event.EventRequest) { r.CeilingC = new(26.0) }))
+	id := s.create(ask(60, 3*time.Hour, func(r *event.Request) { r.CeilingC = new(26.0) }))
 	s.wait(150 * time.Minute)
 	released := s.event(id).Called(event.CallToRelease)
 	if released.IsEmpty() || released.AndCardinality(s.shedding()) > released.GetCardinality()/2 {
@@ -79,7 +79,7 @@ func TestHomesAtTheCeilingAreRotatedOut(t *testing.T) {
 
 func TestPrecoolingComesFirstAndEndsByItself(t *testing.T) {
 	s := newStory(t, 200)
-	id := s.create(ask(100, 10*time.Minute, func(r *event.EventRequest) { r.Precool = fleet.Duration(time.Hour) }))
+	id := s.create(ask(100, 10*time.Minute, func(r *event.Request) { r.Precool = fleet.Duration(time.Hour) }))
 	belowSetPoint := func() (count int) {
 		for _, u := range s.town.Units {
 			if r := u.House.Reading(); r.Temperature < r.TargetC-0.6 {
@@ -90,7 +90,7 @@ func TestPrecoolingComesFirstAndEndsByItself(t *testing.T) {
 	}
 	s.wait(59 * time.Minute)
 	s.near("the pre-cooled homes", float64(belowSetPoint()), 100/2.8, 0.15)
-	if phase := s.event(id).Phase(s.town.Now); phase != event.EventPrecooling || !s.shedding().IsEmpty() {
+	if phase := s.event(id).Phase(s.town.Now); phase != event.Precooling || !s.shedding().IsEmpty() {
 		t.Errorf("the event is %s, and %v shed", phase, s.shedding())
 	}
 	s.wait(time.Hour)
@@ -110,7 +110,7 @@ func TestCancelBeatsAShedThatIsStillQueued(t *testing.T) {
 			t.Fatalf("unit %s was shed", u.ID)
 		}
 	}
-	if e := s.event(id); len(e.Calls) == 0 || e.Open() || e.Phase(s.town.Now) != event.EventCanceled {
+	if e := s.event(id); len(e.Calls) == 0 || e.Open() || e.Phase(s.town.Now) != event.Canceled {
 		t.Errorf("the event made %d calls, and is %s", len(e.Calls), e.Phase(s.town.Now))
 	}
 }
@@ -131,7 +131,7 @@ func TestCanceledEventsUnitsResumeOverTheRestore(t *testing.T) {
 
 func TestNewOwnerEachMinuteCallsNobodyTwice(t *testing.T) {
 	s := newStory(t, 200, with(map[town.Quirk]float64{town.Declining: 0.2}))
-	id := s.create(ask(120, 40*time.Minute, func(r *event.EventRequest) { r.Precool = fleet.Duration(10 * time.Minute) }))
+	id := s.create(ask(120, 40*time.Minute, func(r *event.Request) { r.Precool = fleet.Duration(10 * time.Minute) }))
 	for range 101 {
 		former := s.town.Service
 		s.ok(s.town.Restart(t.Context()))
@@ -159,9 +159,9 @@ func TestNewOwnerEachMinuteCallsNobodyTwice(t *testing.T) {
 
 func TestOptOutFromOneShedFreesAHomeFromTheWholeEvent(t *testing.T) {
 	s := newStory(t, 20)
-	id := s.create(ask(100, time.Hour, func(r *event.EventRequest) { r.Restore = new(fleet.Duration(4 * time.Hour)) }))
+	id := s.create(ask(100, time.Hour, func(r *event.Request) { r.Restore = new(fleet.Duration(4 * time.Hour)) }))
 	s.wait(5 * time.Minute)
-	s.edit(id, event.EventEdit{EndsAt: afternoon.Add(90 * time.Minute)}) // so that each home has a second shed
+	s.edit(id, event.Edit{EndsAt: afternoon.Add(90 * time.Minute)}) // so that each home has a second shed
 	s.wait(5 * time.Minute)
 	first := s.event(id).Calls[0]
 	home := first.Devices.Bitmap().Minimum()

@@ -88,7 +88,7 @@ func TestThinDataGivesNoFigure(t *testing.T) {
 
 func TestUnratedUnitsOnStandbyGiveASoundPlan(t *testing.T) {
 	now := time.Now()
-	e := &event.Event{PlannedAt: now, EventTerms: event.EventTerms{ReduceKW: 5, CeilingC: 29, StartsAt: now, EndsAt: now.Add(time.Hour)}}
+	e := &event.Event{PlannedAt: now, Terms: event.Terms{ReduceKW: 5, CeilingC: 29, StartsAt: now, EndsAt: now.Add(time.Hour)}}
 	standby, _ := habitOf(traceOf(0, []reading.Reading{{Time: now.Add(-time.Minute), Fields: `"power_kw":0.01`}}), referenceHour(e))
 	if p := planFor(e, &pool{eligible: []fleet.DeviceNumber{0, 1}, typical: standby, present: standby, deepest: 1}); p.first != 2 || p.dutyPercent > 100 {
 		t.Errorf("the plan is %+v", p)

@@ -77,7 +77,7 @@ func (s *Service) Adjust(ctx context.Context, by access.Caller, id, name string,
 	if err != nil {
 		return commands.Delivery{}, err
 	}
-	record, err := s.commands.Send(ctx, onBehalfOf(by), commands.Order{Request: command.CommandRequest{
+	record, err := s.commands.Send(ctx, onBehalfOf(by), commands.Order{Request: command.Request{
 		Name:       name,
 		Params:     params,
 		Target:     fleet.Target{Device: &id, HousingUnit: &by.HousingUnit},

@@ -35,11 +35,11 @@ func NextTime(t job.Timing, after ...time.Time) (time.Time, bool) {
 	return schedule.Next(slices.MaxFunc(after, time.Time.Compare))
 }
 
-func rescheduled(old, spec job.JobSpec) bool { return !old.Equal(spec.Timing) }
+func rescheduled(old, spec job.Spec) bool { return !old.Equal(spec.Timing) }
 
 // check looks at the calendar and the fleet only for what has changed since
 // old, so that a job stays editable once its last time or its devices are gone.
-func (s *Service) check(ctx context.Context, old, spec job.JobSpec, paused bool) error {
+func (s *Service) check(ctx context.Context, old, spec job.Spec, paused bool) error {
 	now := time.Now()
 	if err := spec.Validate(now); err != nil {
 		return err
@@ -56,17 +56,17 @@ func (s *Service) check(ctx context.Context, old, spec job.JobSpec, paused bool)
 	case spec.HTTP != nil:
 		return s.Engine.CheckCall(*spec.HTTP)
 	case spec.Command != nil:
-		return s.checkCommand(ctx, old, spec.Command.CommandRequest, now)
+		return s.checkCommand(ctx, old, spec.Command.Request, now)
 	case spec.Script != "":
 		return s.Engine.CheckScript(ctx, spec.Script)
 	}
 	return nil
 }
 
-func (s *Service) checkCommand(ctx context.Context, old job.JobSpec, request command.CommandRequest, now time.Time) error {
-	var was command.CommandRequest
+func (s *Service) checkCommand(ctx context.Context, old job.Spec, request command.Request, now time.Time) error {
+	var was command.Request
 	if old.Command != nil {
-		was = old.Command.CommandRequest
+		was = old.Command.Request
 	}
 	if commands.Fingerprint(was) != commands.Fingerprint(request) {
 		command, err := request.Command(anyJob.Actor(), now)

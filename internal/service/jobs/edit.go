@@ -15,7 +15,7 @@ import (
 )
 
 // Create adds a job, which is due from now on unless it is paused.
-func (s *Service) Create(ctx context.Context, by access.Caller, spec job.JobSpec, paused bool) (store.StoredJob, error) {
+func (s *Service) Create(ctx context.Context, by access.Caller, spec job.Spec, paused bool) (store.StoredJob, error) {
 	if err := MayEdit.Check(by); err != nil {
 		return store.StoredJob{}, err
 	}
@@ -25,11 +25,11 @@ func (s *Service) Create(ctx context.Context, by access.Caller, spec job.JobSpec
 	}
 	now := time.Now().UTC()
 	job := job.Job{
-		ID:         uuid.Must(uuid.NewV7()).String(),
-		JobVersion: job.JobVersion{Version: 1, JobSpec: spec, EditedAt: now, EditedBy: by.Actor()},
-		CreatedAt:  now,
-		Paused:     paused,
-		Since:      now,
+		ID:        uuid.Must(uuid.NewV7()).String(),
+		Version:   job.Version{Number: 1, Spec: spec, EditedAt: now, EditedBy: by.Actor()},
+		CreatedAt: now,
+		Paused:    paused,
+		Since:     now,
 	}
 	store.AuditOf(ctx).Note("job", job.ID)
 	return store.StoredJob{Job: job}, s.store.SaveJob(ctx, job)
@@ -37,7 +37,7 @@ func (s *Service) Create(ctx context.Context, by access.Caller, spec job.JobSpec
 
 // Check says what an Edit of job id would refuse in a spec, or Create if id is
 // empty, apart from a name that is taken.
-func (s *Service) Check(ctx context.Context, by access.Caller, id string, spec job.JobSpec, paused bool) (err error) {
+func (s *Service) Check(ctx context.Context, by access.Caller, id string, spec job.Spec, paused bool) (err error) {
 	if err := MayEdit.Check(by); err != nil {
 		return err
 	}
@@ -52,23 +52,23 @@ func (s *Service) Check(ctx context.Context, by access.Caller, id string, spec j
 }
 
 // checkSave refuses a faulty spec, and one that by may not put in the place of old.
-func (s *Service) checkSave(ctx context.Context, by access.Caller, old job.Job, spec job.JobSpec) error {
+func (s *Service) checkSave(ctx context.Context, by access.Caller, old job.Job, spec job.Spec) error {
 	if err := cmp.Or(old.CheckHandler(by), old.CheckEditor(by), spec.CheckEditor(by)); err != nil {
 		return err
 	}
-	if err := s.check(ctx, old.JobSpec, spec, old.Paused); err != nil || !makesVersion(old, spec, by) {
+	if err := s.check(ctx, old.Spec, spec, old.Paused); err != nil || !makesVersion(old, spec, by) {
 		return err
 	}
 	return s.checkStarter(ctx, by, spec)
 }
 
-func makesVersion(old job.Job, spec job.JobSpec, by access.Caller) bool {
+func makesVersion(old job.Job, spec job.Spec, by access.Caller) bool {
 	return old.GainsRightFrom(by.Actor()) || len(old.Diff(spec)) > 0
 }
 
 // Edit makes spec the job's next version, unless it changes nothing. base is
 // the version that the editor saw.
-func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base int, spec job.JobSpec) (store.StoredJob, error) {
+func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base int, spec job.Spec) (store.StoredJob, error) {
 	spec = spec.WithDefaults()
 	return s.change(ctx, by, id, func(jb *job.Job) error {
 		if err := jb.CheckBase(base); err != nil {
@@ -79,7 +79,7 @@ func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base in
 		}
 		if makesVersion(*jb, spec, by) {
 			jb.ResumedBy = access.Actor{}
-			jb.JobVersion = job.JobVersion{Version: jb.Version + 1, JobSpec: spec, EditedAt: time.Now().UTC(), EditedBy: by.Actor()}
+			jb.Version = job.Version{Number: jb.Version.Number + 1, Spec: spec, EditedAt: time.Now().UTC(), EditedBy: by.Actor()}
 		}
 		return nil
 	})
@@ -91,14 +91,14 @@ func (s *Service) Restore(ctx context.Context, by access.Caller, id string, base
 	if err != nil {
 		return store.StoredJob{}, err
 	}
-	return s.Edit(ctx, by, id, base, earlier.JobSpec)
+	return s.Edit(ctx, by, id, base, earlier.Spec)
 }
 
 // SetPaused pauses or resumes a job. A run that is going goes on.
 func (s *Service) SetPaused(ctx context.Context, by access.Caller, id string, paused bool) (store.StoredJob, error) {
 	return s.change(ctx, by, id, func(job *job.Job) error {
 		if job.Paused && !paused {
-			if err := s.checkStarter(ctx, by, job.JobSpec); err != nil {
+			if err := s.checkStarter(ctx, by, job.Spec); err != nil {
 				return err
 			}
 			job.ResumedBy = by.Actor()
@@ -109,9 +109,9 @@ func (s *Service) SetPaused(ctx context.Context, by access.Caller, id string, pa
 }
 
 // SetAllPaused turns the switch for all jobs. Each keeps its own pause as well.
-func (s *Service) SetAllPaused(ctx context.Context, by access.Caller, paused bool) (job.JobSwitch, error) {
+func (s *Service) SetAllPaused(ctx context.Context, by access.Caller, paused bool) (job.Switch, error) {
 	if err := MayPauseAll.Check(by); err != nil {
-		return job.JobSwitch{}, err
+		return job.Switch{}, err
 	}
 	return s.store.TurnJobSwitch(ctx, paused, by.Actor(), time.Now())
 }
@@ -123,7 +123,7 @@ func (s *Service) Delete(ctx context.Context, by access.Caller, id string) error
 			return err
 		}
 		jb.Deleted = true
-		jb.JobSpec = job.JobSpec{Name: jb.Name, Group: jb.Group}
+		jb.Spec = job.Spec{Name: jb.Name, Group: jb.Group}
 		return nil
 	})
 	return err
@@ -147,7 +147,7 @@ func (s *Service) change(ctx context.Context, by access.Caller, id string, edit 
 		if err := edit(&after.Job); err != nil {
 			return before, err
 		}
-		if after.Paused != before.Paused || rescheduled(before.JobSpec, after.JobSpec) {
+		if after.Paused != before.Paused || rescheduled(before.Spec, after.Spec) {
 			after.Since = time.Now().UTC()
 			if after.Owed, err = s.owed(ctx, before, after.Since); err != nil {
 				return before, err

@@ -34,15 +34,15 @@ func (s *Service) Groups(ctx context.Context, by access.Caller) ([]store.JobGrou
 }
 
 // Switch returns the switch for all jobs.
-func (s *Service) Switch(ctx context.Context, by access.Caller) (job.JobSwitch, error) {
+func (s *Service) Switch(ctx context.Context, by access.Caller) (job.Switch, error) {
 	if err := MayRead.Check(by); err != nil {
-		return job.JobSwitch{}, err
+		return job.Switch{}, err
 	}
 	return s.store.JobSwitch(ctx)
 }
 
 // Versions returns a page of a job's versions, latest first.
-func (s *Service) Versions(ctx context.Context, by access.Caller, id string, before, limit int) ([]job.JobVersion, error) {
+func (s *Service) Versions(ctx context.Context, by access.Caller, id string, before, limit int) ([]job.Version, error) {
 	if err := MayRead.Check(by); err != nil {
 		return nil, err
 	}
@@ -50,13 +50,13 @@ func (s *Service) Versions(ctx context.Context, by access.Caller, id string, bef
 }
 
 // Version returns one version of a job.
-func (s *Service) Version(ctx context.Context, by access.Caller, id string, version int) (job.JobVersion, error) {
+func (s *Service) Version(ctx context.Context, by access.Caller, id string, version int) (job.Version, error) {
 	found, err := s.Versions(ctx, by, id, version+1, 1)
 	if err != nil {
-		return job.JobVersion{}, err
+		return job.Version{}, err
 	}
-	if len(found) == 0 || found[0].Version != version {
-		return job.JobVersion{}, job.NoSuchJobVersion(version)
+	if len(found) == 0 || found[0].Number != version {
+		return job.Version{}, job.NoSuchVersion(version)
 	}
 	return found[0], nil
 }

@@ -11,11 +11,11 @@ import (
 )
 
 // checkStarter refuses at once a job whose fixed command by could not send, rather than let its runs fail.
-func (s *Service) checkStarter(ctx context.Context, by access.Caller, spec job.JobSpec) error {
+func (s *Service) checkStarter(ctx context.Context, by access.Caller, spec job.Spec) error {
 	if spec.Command == nil || by.Has(access.SendSettings) {
 		return nil
 	}
-	submission, err := s.commands.PrepareNow(ctx, anyJob, commands.Order{Request: spec.Command.CommandRequest})
+	submission, err := s.commands.PrepareNow(ctx, anyJob, commands.Order{Request: spec.Command.Request})
 	switch {
 	case fleet.IsRefusal(err):
 		return nil // it sends nothing, and its run says why
@@ -33,7 +33,7 @@ func (s *Service) checkCanceler(ctx context.Context, by access.Caller, run job.R
 		return nil // deleting the job has canceled its runs
 	case err != nil:
 		return err
-	case run.Status == job.RunRunning && run.JobVersion != jb.Version:
+	case run.Status == job.RunRunning && run.JobVersion != jb.Version.Number:
 		begun, err := s.Version(ctx, by, jb.ID, run.JobVersion)
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ func (s *Service) TestScript(ctx context.Context, by access.Caller, source strin
 	if strings.TrimSpace(source) == "" {
 		return job.Run{}, fleet.Invalidf("script is empty; give the body of a Go function")
 	}
-	spec := job.JobSpec{Name: "test", Script: source, Params: params, Timeout: timeout}.WithDefaults()
+	spec := job.Spec{Name: "test", Script: source, Params: params, Timeout: timeout}.WithDefaults()
 	err := spec.Validate(time.Now())
 	if err == nil && jobID != "" {
 		_, err = s.store.Job(ctx, jobID)

@@ -26,8 +26,8 @@ var (
 // An Engine knows what only the scheduler does. What its checks find wrong is a fleet.Refusal.
 type Engine interface {
 	CheckScript(ctx context.Context, source string) error
-	CheckCall(call job.JobCall) error
-	TestScript(ctx context.Context, spec job.JobSpec, jobID string) job.Run
+	CheckCall(call job.Call) error
+	TestScript(ctx context.Context, spec job.Spec, jobID string) job.Run
 	// SecretNames returns, in order, what scripts may use by name.
 	SecretNames() (values, databases []string)
 	// Discovered returns the instances that have registered in ZooKeeper, by namespace.

@@ -127,7 +127,7 @@ func Homes(count int) []device.Enrollment {
 }
 
 func Shed(target fleet.Target) commands.Order {
-	return commands.Order{Request: command.CommandRequest{
+	return commands.Order{Request: command.Request{
 		Name: aircon.Shed, Params: json.RawMessage(`{"target_c":27}`), Target: target, For: new(fleet.Duration(time.Hour)),
 	}}
 }

@@ -31,7 +31,7 @@ func New(store *store.Store, readings store.Readings, registry *registry.Registr
 }
 
 // RequestFor returns the command that sets a value, without a target.
-func RequestFor(value aircon.Setting) (request command.CommandRequest) {
+func RequestFor(value aircon.Setting) (request command.Request) {
 	request.Name, request.Params = value.Command()
 	return request
 }

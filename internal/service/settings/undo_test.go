@@ -98,7 +98,7 @@ func TestUndoPassesTheGuardAndNeedsItsRights(t *testing.T) {
 	request.Target = feeder
 	ordinary := s.send(cool, feeder)
 	s.exempt("a")
-	shed := must(s.commands.Send(s.Context(), operator, commands.Order{Request: command.CommandRequest{
+	shed := must(s.commands.Send(s.Context(), operator, commands.Order{Request: command.Request{
 		Name: aircon.Shed, Params: json.RawMessage(`{"offset_c":2}`), Target: feeder, For: new(fleet.Duration(time.Hour)),
 	}}))
 	s.check(s.commands.OptOut(s.Context(), operator, shed.ID, roaring.BitmapOf(s.units["b"].Number)))

@@ -26,14 +26,14 @@ var (
 func openRunKey(job, run string) []byte { return []byte(job + "\x00" + run) }
 
 type storedSwitch struct {
-	job.JobSwitch
+	job.Switch
 	Revision fleet.Revision `json:"revision"`
 }
 
 func (tx *transaction) JobFeed() (store.JobFeed, error) {
 	var stored storedSwitch
 	_, err := getJSON(tx.Bucket(metaBucket), jobSwitchKey, &stored)
-	return store.JobFeed{Revision: fleet.Revision(tx.Bucket(jobsBucket).Sequence()), Switch: stored.JobSwitch, SwitchRevision: stored.Revision}, err
+	return store.JobFeed{Revision: fleet.Revision(tx.Bucket(jobsBucket).Sequence()), Switch: stored.Switch, SwitchRevision: stored.Revision}, err
 }
 
 func (tx *transaction) SaveJobFeed(feed store.JobFeed) error {

@@ -92,13 +92,13 @@ var eventPromises = promises{
 		for _, id := range append(unstorableText, e.ID) {
 			f.refused(errorOf(f.store.EventReport(f.ctx, id)), fleet.ErrNotFound)
 		}
-		report := event.EventReport{EventID: e.ID, AsOf: f.now, Reduction: event.Reduction{DeliveredKW: new(12.5)}}
+		report := event.Report{EventID: e.ID, AsOf: f.now, Reduction: event.Reduction{DeliveredKW: new(12.5)}}
 		f.changeEvent(store.EventChange{Event: e, Report: &report})
 		f.equal("report", must(f.store.EventReport(f.ctx, e.ID))(f), report)
 	},
 
 	"OnlyAnEmergencyPassesTheLimitOnOpenEvents": func(f *fixture) {
-		for range event.MaxOpenEvents {
+		for range event.MaxOpen {
 			f.createEvent("")
 		}
 		event := event.Event{CreatedAt: f.now}
@@ -112,7 +112,7 @@ func (f *fixture) createEvent(idempotencyKey string) event.Event {
 	f.Helper()
 	f.wait(time.Second)
 	event, err := f.store.CreateEvent(f.ctx, event.Event{
-		EventTerms: event.EventTerms{Name: "<peak>"}, CreatedAt: f.now, Seed: 1<<64 - 1, IdempotencyKey: idempotencyKey,
+		Terms: event.Terms{Name: "<peak>"}, CreatedAt: f.now, Seed: 1<<64 - 1, IdempotencyKey: idempotencyKey,
 	}, nil)
 	f.ok(err)
 	return event

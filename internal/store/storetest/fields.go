@@ -172,7 +172,7 @@ var keepers = map[string]keeper{
 		}
 	},
 	"Event": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		event, report := filled[event.Event](fill), filled[event.EventReport](fill)
+		event, report := filled[event.Event](fill), filled[event.Report](fill)
 		created := must(s.Core.CreateEvent(f.ctx, event, nil))(f)
 		event.ID, report.EventID = created.ID, created.ID
 		event.Version = must(s.Core.ChangeEvent(f.ctx, store.EventChange{Event: created, Report: &report}, f.now))(f).Version
@@ -189,13 +189,13 @@ var keepers = map[string]keeper{
 		j.Revision = f.storedJob(j.ID).Revision
 		f.rewrite(run)
 		f.ok(s.Core.RequestRun(f.ctx, request))
-		filled[job.JobSwitch](fill) // the store makes it, from these
+		filled[job.Switch](fill) // the store makes it, from these
 		by := filled[access.Actor](fill)
 		must(s.Core.TurnJobSwitch(f.ctx, true, by, f.now))(f)
 		turned := must(s.Core.TurnJobSwitch(f.ctx, false, by, f.now.Add(time.Second)))(f)
 		return func(f *fixture, s Stores) {
 			f.equal("job", f.storedJob(j.ID).Job, j)
-			f.equal("versions", must(s.Core.JobVersions(f.ctx, j.ID, 0, 1))(f), []job.JobVersion{j.JobVersion})
+			f.equal("versions", must(s.Core.JobVersions(f.ctx, j.ID, 0, 1))(f), []job.Version{j.Version})
 			f.equal("run", must(s.Core.Run(f.ctx, run.ID))(f), run)
 			f.equal("requests", f.jobNews(0).Requests, []job.RunRequest{request})
 			f.equal("switch", must(s.Core.JobSwitch(f.ctx))(f), turned)

@@ -18,12 +18,12 @@ import (
 
 // A request is a broadcast from a person, until its methods say otherwise.
 type request struct {
-	command.CommandRequest
+	command.Request
 	by access.ActorKind
 }
 
 func named(name string) request {
-	return request{command.CommandRequest{Name: name, Target: fleet.Target{All: true}}, access.ByPerson}
+	return request{command.Request{Name: name, Target: fleet.Target{All: true}}, access.ByPerson}
 }
 
 // plain is an untimed command, which expires in an hour.

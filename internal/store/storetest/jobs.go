@@ -17,8 +17,8 @@ var operator = access.Actor{Kind: access.ByPerson, Name: "tester"}
 func risingID() string { return uuid.Must(uuid.NewV7()).String() }
 
 func (f *fixture) draftJob(group, name string) job.Job {
-	spec := job.JobSpec{Group: group, Name: name, Script: "return \"\x00\"", Params: json.RawMessage(`{"z":"<b>","a":1e400}`)}
-	return job.Job{ID: risingID(), JobVersion: job.JobVersion{Version: 1, JobSpec: spec, EditedAt: f.now, EditedBy: operator}, Since: f.now}
+	spec := job.Spec{Group: group, Name: name, Script: "return \"\x00\"", Params: json.RawMessage(`{"z":"<b>","a":1e400}`)}
+	return job.Job{ID: risingID(), Version: job.Version{Number: 1, Spec: spec, EditedAt: f.now, EditedBy: operator}, Since: f.now}
 }
 
 // saveJob returns the job with its new revision.
@@ -75,7 +75,7 @@ var jobPromises = promises{
 
 	"OneOfSimultaneousJobEditsWins": func(f *fixture) {
 		job := f.addJob("report")
-		job.Version++
+		job.Version.Number++
 		f.equal("winners", f.winners(together(4, func(int) error { return f.store.SaveJob(f.ctx, job) }), store.ErrStale), 1)
 	},
 
@@ -84,7 +84,7 @@ var jobPromises = promises{
 		f.saveJob(f.draftJob("billing", "report"))
 		f.refused(f.store.SaveJob(f.ctx, f.draftJob("ops", "report")), fleet.ErrConflict)
 
-		first.Name, first.Version = "summary", 2
+		first.Name, first.Version.Number = "summary", 2
 		first = f.saveJob(first)
 		second := f.saveJob(f.draftJob("ops", "report"))
 		second.Name = "summary"
@@ -110,11 +110,11 @@ var jobPromises = promises{
 	"EachVersionOfAJobIsKeptOnce": func(f *fixture) {
 		first := f.addJob("report")
 		second := first
-		second.Version, second.Script = 2, "return 2"
+		second.Version.Number, second.Script = 2, "return 2"
 		second = f.saveJob(second)
 		second.Paused = true
 		f.saveJob(second)
-		for before, want := range map[int][]job.JobVersion{0: {second.JobVersion, first.JobVersion}, 2: {first.JobVersion}} {
+		for before, want := range map[int][]job.Version{0: {second.Version, first.Version}, 2: {first.Version}} {
 			f.equal("versions", must(f.store.JobVersions(f.ctx, first.ID, before, 9))(f), want)
 		}
 	},
@@ -134,7 +134,7 @@ var jobPromises = promises{
 		f.ok(f.store.RequestRun(f.ctx, request))
 		f.equal("news", f.jobNews(seen), &store.JobNews{
 			Revision: seen + 3, Jobs: []job.Job{doomed}, Requests: []job.RunRequest{request},
-			Switch: job.JobSwitch{Paused: true, PausedAt: f.now, By: operator},
+			Switch: job.Switch{Paused: true, PausedAt: f.now, By: operator},
 		})
 	},
 

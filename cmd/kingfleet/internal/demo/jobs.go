@@ -26,7 +26,7 @@ func AddJobs(ctx context.Context, client *api.Client) error {
 		return err
 	}
 	for _, job := range jobs {
-		_, err := api.Post[api.Job](ctx, client, "/jobs", api.NewJob{JobSpec: api.ShowJobSpec(job.JobSpec)})
+		_, err := api.Post[api.Job](ctx, client, "/jobs", api.NewJob{JobSpec: api.ShowJobSpec(job.Spec)})
 		if problem, ok := errors.AsType[*api.Problem](err); err != nil && (!ok || problem.Status != http.StatusConflict) {
 			return fmt.Errorf("example job %s: %w", job.Name, err)
 		}

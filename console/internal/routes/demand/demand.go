@@ -38,7 +38,7 @@ func Show(e event.Event) api.Event {
 	called := int(e.Called(event.CallToShed).GetCardinality())
 	shown := api.Event{
 		ID:         e.ID,
-		EventTerms: api.ShowEventTerms(e.EventTerms),
+		EventTerms: api.ShowEventTerms(e.Terms),
 		Phase:      e.Phase(time.Now()),
 		OnHold:     e.OnHold && !e.Over(time.Now()),
 		CreatedBy:  api.ShowActor(e.CreatedBy),
@@ -52,7 +52,7 @@ func Show(e event.Event) api.Event {
 		OptOuts:    e.Declined.Count(),
 		Calls:      api.Each(e.Calls, showCall),
 	}
-	if shown.Phase == event.EventShedding {
+	if shown.Phase == event.Shedding {
 		shown.EstimatedKW = rest.Optional(e.EstimatedKW)
 	}
 	return shown
@@ -77,7 +77,7 @@ func (r routes) create(ctx context.Context, by access.Caller, in *eventOrder) (e
 	return r.Create(ctx, by, demand.Order{Request: in.Body.Model(), IdempotencyKey: in.IdempotencyKey})
 }
 
-func (r routes) preview(ctx context.Context, by access.Caller, in *rest.Body[api.EventRequest]) (event.EventPreview, error) {
+func (r routes) preview(ctx context.Context, by access.Caller, in *rest.Body[api.EventRequest]) (event.Preview, error) {
 	return r.Preview(ctx, by, demand.Order{Request: in.Body.Model()})
 }
 
@@ -91,7 +91,7 @@ func (r routes) list(ctx context.Context, by access.Caller, in *eventQuery) (api
 	return rest.KeyedPage(in.Paging, events, func(e event.Event) string { return e.ID }, Show), err
 }
 
-func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[event.EventEdit]) (event.Event, error) {
+func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[event.Edit]) (event.Event, error) {
 	return r.Edit(ctx, by, demand.Handle{ID: in.ID}, in.Body)
 }
 

@@ -50,7 +50,7 @@ func Add(a *rest.API, all *service.All) {
 }
 
 func show(job store.StoredJob) api.Job {
-	shown := api.Job{ID: job.ID, JobVersion: api.ShowJobVersion(job.JobVersion), CreatedAt: job.CreatedAt, Paused: job.Paused, Slot: fleet.SlotOf(job.ID)}
+	shown := api.Job{ID: job.ID, JobVersion: api.ShowJobVersion(job.Version), CreatedAt: job.CreatedAt, Paused: job.Paused, Slot: fleet.SlotOf(job.ID)}
 	now := time.Now()
 	if until, held := jobs.HeldUntil(job.Job, job.Through, now); held {
 		shown.HeldUntil = &until
@@ -101,8 +101,8 @@ func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[api.Jo
 	return r.Edit(ctx, by, in.ID, in.Body.Version, in.Body.Model())
 }
 
-func (r routes) setAllPaused(paused bool) rest.Handler[struct{}, job.JobSwitch] {
-	return func(ctx context.Context, by access.Caller, _ *struct{}) (job.JobSwitch, error) {
+func (r routes) setAllPaused(paused bool) rest.Handler[struct{}, job.Switch] {
+	return func(ctx context.Context, by access.Caller, _ *struct{}) (job.Switch, error) {
 		return r.SetAllPaused(ctx, by, paused)
 	}
 }
@@ -113,7 +113,7 @@ func (r routes) listVersions(ctx context.Context, by access.Caller, in *rest.Lis
 		return page, err
 	}
 	versions, err := r.Versions(ctx, by, in.ID, int(before), in.Limit+1)
-	return rest.KeyedPage(in.Paging, versions, func(v job.JobVersion) string { return rest.CursorAt(v.Version) }, api.ShowJobVersion), err
+	return rest.KeyedPage(in.Paging, versions, func(v job.Version) string { return rest.CursorAt(v.Number) }, api.ShowJobVersion), err
 }
 
 type versionPair struct {
@@ -128,7 +128,7 @@ func (r routes) compareVersions(ctx context.Context, by access.Caller, in *versi
 		return page, err
 	}
 	to, err := r.Version(ctx, by, in.ID, in.To)
-	return rest.PageOf(from.Diff(to.JobSpec), "", rest.AsIs), err
+	return rest.PageOf(from.Diff(to.Spec), "", rest.AsIs), err
 }
 
 type jobRestore struct {

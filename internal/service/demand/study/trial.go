@@ -42,7 +42,7 @@ type trial struct {
 
 // An outcome sets what the server reported beside what happened.
 type outcome struct {
-	report      event.EventReport
+	report      event.Report
 	dutyPercent float64   // of the town, in the hour before
 	errors      []float64 // of each window, as a share of the request
 	trueKWh     float64
@@ -86,7 +86,7 @@ func (tr trial) run(ctx context.Context) (o outcome, err error) {
 		return o, err
 	}
 	loadKW, _ := t.Truth(asking.Add(-time.Hour), time.Hour)
-	event, err := t.Create(ctx, town.Operator, demand.Order{Request: event.EventRequest{
+	event, err := t.Create(ctx, town.Operator, demand.Order{Request: event.Request{
 		Name: "study", Target: fleet.Target{All: true}, ReduceKW: tr.askedShare * loadKW, Priority: tr.priority,
 		StartsAt: start, EndsAt: start.Add(shedLength), Precool: fleet.Duration(tr.precool), Restore: new(fleet.Duration(tr.restore)),
 	}})

@@ -20,7 +20,7 @@ func fleetPackage() map[string]any {
 		"Neighborhood": nobody.Neighborhood,
 		"Feeder":       nobody.Feeder,
 		"Tag":          nobody.Tag,
-		"Broadcast":    func() Audience { return Audience{command.CommandRequest{Target: fleet.Target{All: true}}} },
+		"Broadcast":    func() Audience { return Audience{command.Request{Target: fleet.Target{All: true}}} },
 		"Event":        findEvent,
 		"OpenEvents":   openEvents,
 
@@ -36,7 +36,7 @@ func fleetPackage() map[string]any {
 
 // An Audience is some devices, and the options of a command for them. Each
 // method that narrows it or sets an option returns a changed copy.
-type Audience struct{ request command.CommandRequest }
+type Audience struct{ request command.Request }
 
 // once refuses to replace a part of the target: whoever writes two tags means
 // both, and the second alone would reach more devices.

@@ -22,7 +22,7 @@ type eventOptions struct {
 	Zone           string          `json:"zone"`
 }
 
-func (a Audience) eventRequest(name string, reduceKW float64, options Params) event.EventRequest {
+func (a Audience) eventRequest(name string, reduceKW float64, options Params) event.Request {
 	r := a.request
 	if r.TTL != nil || r.ReplaceKey != "" || r.Rollout != nil {
 		fail("an event takes no TTL, ReplaceKey or Rollout; leave them out")
@@ -33,15 +33,15 @@ func (a Audience) eventRequest(name string, reduceKW float64, options Params) ev
 	if err := decoder.Decode(&o); err != nil {
 		fail("an event's options are ceiling_c, precool, restore, control_percent and zone: %v", err)
 	}
-	return event.EventRequest{
+	return event.Request{
 		Name: name, Target: r.Target, ReduceKW: reduceKW, StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, Priority: r.Priority,
 		CeilingC: o.CeilingC, Precool: o.Precool, Restore: o.Restore, ControlPercent: o.ControlPercent, Zone: o.Zone,
 	}
 }
 
 // PreviewEvent says what CreateEvent would do if the devices were chosen now.
-func (a Audience) PreviewEvent(reduceKW float64, options Params) event.EventPreview {
-	return call[event.EventPreview]("PreviewEvent", a.eventRequest("preview", reduceKW, options))
+func (a Audience) PreviewEvent(reduceKW float64, options Params) event.Preview {
+	return call[event.Preview]("PreviewEvent", a.eventRequest("preview", reduceKW, options))
 }
 
 // CreateEvent schedules an event, and returns once it is stored.
@@ -54,12 +54,12 @@ func findEvent(id string) Event { return call[Event]("Event", id) }
 func openEvents() []Event { return call[[]Event]("OpenEvents", wire.Nothing{}) }
 
 // SetReduceKW changes how much the event asks for.
-func (e Event) SetReduceKW(kw float64) Event { return e.edit(event.EventEdit{ReduceKW: &kw}) }
+func (e Event) SetReduceKW(kw float64) Event { return e.edit(event.Edit{ReduceKW: &kw}) }
 
 // SetEnd extends the event.
-func (e Event) SetEnd(t time.Time) Event { return e.edit(event.EventEdit{EndsAt: set(t)}) }
+func (e Event) SetEnd(t time.Time) Event { return e.edit(event.Edit{EndsAt: set(t)}) }
 
-func (e Event) edit(edit event.EventEdit) Event {
+func (e Event) edit(edit event.Edit) Event {
 	return call[Event]("EditEvent", wire.EventEdit{Event: wire.Event(e), Edit: edit})
 }
 

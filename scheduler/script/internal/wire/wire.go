@@ -98,7 +98,7 @@ type Event struct {
 // An EventEdit asks for a change to an event that the script holds.
 type EventEdit struct {
 	Event Event
-	Edit  event.EventEdit
+	Edit  event.Edit
 }
 
 // An HTTPCall is a request to a URL or a namespace.

@@ -87,7 +87,7 @@ func (c *applyCommand) plan(ctx context.Context, client *api.Client) (plan []*pl
 			return nil, err
 		}
 		for _, job := range jobs {
-			job.JobSpec = job.WithDefaults()
+			job.Spec = job.WithDefaults()
 			step := newPlanStep(job, stored[job.Title()])
 			step.place = fmt.Sprintf("%s, line %d", path, job.Line)
 			if first, repeated := places[step.Job]; repeated {
@@ -120,7 +120,7 @@ func checkLookalikes(plan []*planStep, stored map[string]api.Job) error {
 func newPlanStep(j jobfile.Job, stored api.Job) *planStep {
 	step := &planStep{
 		Job: j.Title(), ID: stored.ID, Action: "create",
-		wanted: api.NewJob{JobSpec: api.ShowJobSpec(j.JobSpec), Paused: stored.Paused}, stored: stored,
+		wanted: api.NewJob{JobSpec: api.ShowJobSpec(j.Spec), Paused: stored.Paused}, stored: stored,
 	}
 	if j.Paused != nil {
 		step.wanted.Paused = *j.Paused
@@ -128,7 +128,7 @@ func newPlanStep(j jobfile.Job, stored api.Job) *planStep {
 	if stored.ID == "" {
 		return step
 	}
-	step.Action, step.Changes = "keep", stored.Model().Diff(j.JobSpec)
+	step.Action, step.Changes = "keep", stored.Model().Diff(j.Spec)
 	if step.wanted.Paused != stored.Paused {
 		step.Changes = append(step.Changes, job.FieldChange{Field: "paused", From: fmt.Append(nil, stored.Paused), To: fmt.Append(nil, step.wanted.Paused)})
 	}
@@ -203,7 +203,7 @@ func (c *exportCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		exported := jobfile.Job{JobSpec: job.Model()}
+		exported := jobfile.Job{Spec: job.Model()}
 		if job.Paused {
 			exported.Paused = new(true)
 		}
