@@ -14,9 +14,10 @@ const smallBuffer = 256
 
 // traceOverdue reports each command that has gone without a PUBACK. The caller holds c.mu.
 func (c *conn) traceOverdue(now time.Time) {
-	for _, t := range c.mail.NewlyOverdue(now) {
+	overdue, sentAt := c.mail.NewlyOverdue(now)
+	for i, t := range overdue {
 		var packet bytes.Buffer
-		c.encodeCommand(&packet, t, now)
+		c.encodeCommand(&packet, t, sentAt[i]) // the spelling of sent_at varies in length
 		c.broker.traceSilence(t, packet.Len(), "no PUBACK")
 	}
 }

@@ -9,19 +9,20 @@ import (
 // IsOpen reports whether the box's letters are being sent.
 func (b *Box) IsOpen() bool { return b.open }
 
-// NewlyOverdue returns the transmissions whose PUBACK is overdue, each only the first time.
-func (c *Dispatcher) NewlyOverdue(now time.Time) (overdue []Transmission) {
+// NewlyOverdue returns the transmissions whose PUBACK is overdue, each only the first time, and when they were made.
+func (c *Dispatcher) NewlyOverdue(now time.Time) (overdue []Transmission, sentAt []time.Time) {
 	if !c.Overdue(now) {
-		return nil
+		return nil, nil
 	}
 	for _, id := range c.round.late {
 		if f := c.round.flights[id]; !f.reported {
 			f.reported = true
 			c.round.flights[id] = f
 			overdue = append(overdue, Transmission{Box: f.box, Letter: f.letter, PacketID: id})
+			sentAt = append(sentAt, f.overdueAt.Add(-c.resendAfter))
 		}
 	}
-	return overdue
+	return overdue, sentAt
 }
 
 // Unanswered reports whether a letter still lacks a device's reply.
