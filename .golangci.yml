@@ -50,10 +50,13 @@ linters:
             - github.com/kingfleet/kingfleet/internal/background
             - github.com/kingfleet/kingfleet/internal/cluster
             - github.com/kingfleet/kingfleet/internal/fleet
+            - github.com/kingfleet/kingfleet/internal/registry
             - github.com/kingfleet/kingfleet/internal/store
             - github.com/kingfleet/kingfleet/ring
           deny: [{pkg: github.com/kingfleet/kingfleet/, desc: "this lies below the services"}]
         service:
+          list-mode: lax
+          allow: [github.com/kingfleet/kingfleet/scheduler/namespace]
           files: ["${base-path}/internal/service/**", "!$test"]
           deny:
             - {pkg: github.com/kingfleet/kingfleet/broker, desc: "ask for an interface that node fills"}
@@ -74,11 +77,11 @@ linters:
           deny:
             - {pkg: github.com/kingfleet/kingfleet/broker, desc: "the three fronts meet only in node"}
             - {pkg: github.com/kingfleet/kingfleet/scheduler, desc: "the three fronts meet only in node"}
-        routes:
-          files: ["${base-path}/console/internal/routes/**", "!$test"]
+        backend:
+          files: ["${base-path}/internal/store/bolt/**", "${base-path}/internal/store/postgres/**", "!$test"]
           deny:
-            - {pkg: github.com/kingfleet/kingfleet/internal/registry, desc: "a route asks a service"}
-            - {pkg: github.com/kingfleet/kingfleet/internal/store, desc: "a route asks a service"}
+            - {pkg: github.com/kingfleet/kingfleet/internal/store/commandrules, desc: "a backend applies no rule"}
+            - {pkg: github.com/kingfleet/kingfleet/internal/fleet/guard, desc: "a backend applies no rule"}
 
 formatters:
   enable: [gofmt, goimports]
