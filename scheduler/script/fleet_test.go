@@ -132,6 +132,15 @@ func TestAScriptReadsTheFleet(t *testing.T) {
 	}
 }
 
+func TestScriptsKnowTheFleetsTypesByNamesOfTheirOwn(t *testing.T) {
+	b := newBench(t, Config{})
+	const values = `windows := fleet.Broadcast().Rollups(time.Now().Add(-time.Hour), time.Now()); ` +
+		`offer := fleet.Broadcast().For("2h").PreviewEvent(10, nil); `
+	wantResult(t, b.run(values+`var first fleet.Rollup = windows[0]; return []any{first.Tally.Temperature.Mean(), offer.EventTerms.ReduceKW}`), "[30.5,10]")
+	wantResult(t, b.run(values+`return fmt.Sprintf("%T %T", windows, offer)`), `"[]fleet.Rollup fleet.EventPreview"`)
+	wantFailure(t, b.run(values+`return windows[0].PowerKW.Total`), 1, "type fleet.Measure has no field")
+}
+
 func TestTheCommandsOfARunAreBounded(t *testing.T) {
 	got := newBench(t, Config{}).test(`for { fleet.Device("ac-17").Send("blink", nil) }`)
 	if wantFailure(t, got, 1, "a run may send 1000 commands"); len(got.Commands) != maxCommands {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	shown "github.com/kingfleet/kingfleet/scheduler/script/internal/fleet"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -30,7 +30,7 @@ func fleetPackage() map[string]any {
 		"Reply":      (*Reply)(nil),
 		"DeviceInfo": (*wire.Device)(nil),
 		"EventInfo":  (*Event)(nil),
-		"Rollup":     (*reading.Rollup)(nil),
+		"Rollup":     (*shown.Rollup)(nil),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	shown "github.com/kingfleet/kingfleet/scheduler/script/internal/fleet"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -40,8 +41,8 @@ func (a Audience) eventRequest(name string, reduceKW float64, options Params) ev
 }
 
 // PreviewEvent says what CreateEvent would do if the devices were chosen now.
-func (a Audience) PreviewEvent(reduceKW float64, options Params) event.Preview {
-	return call[event.Preview]("PreviewEvent", a.eventRequest("preview", reduceKW, options))
+func (a Audience) PreviewEvent(reduceKW float64, options Params) shown.EventPreview {
+	return call[shown.EventPreview]("PreviewEvent", a.eventRequest("preview", reduceKW, options))
 }
 
 // CreateEvent schedules an event, and returns once it is stored.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	shown "github.com/kingfleet/kingfleet/scheduler/script/internal/fleet"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -29,7 +30,7 @@ func (a Audience) Latest() Params {
 }
 
 // Rollups returns the windows of a neighborhood, a feeder or the whole fleet.
-func (a Audience) Rollups(from, to time.Time) []reading.Rollup {
+func (a Audience) Rollups(from, to time.Time) []shown.Rollup {
 	query := wire.RollupQuery{Scope: reading.FleetScope, From: from, To: to}
 	rest := a.request.Target
 	if err := rest.Validate(); err != nil {
@@ -44,5 +45,5 @@ func (a Audience) Rollups(from, to time.Time) []reading.Rollup {
 	if !reflect.ValueOf(rest).IsZero() {
 		fail("there are no rollups for %s; ask for one neighborhood, one feeder or Broadcast()", a.request.Target)
 	}
-	return call[[]reading.Rollup]("Rollups", query)
+	return call[[]shown.Rollup]("Rollups", query)
 }

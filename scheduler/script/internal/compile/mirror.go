@@ -6,6 +6,7 @@ import (
 	"go/types"
 	"path"
 	"reflect"
+	"strings"
 )
 
 // A mirror describes compiled types to go/types. It works from reflection,
@@ -63,7 +64,11 @@ func (m mirror) symbols(pkg *types.Package) map[string]reflect.Value {
 
 func (m mirror) pkg(importPath string) *types.Package {
 	if m.packages[importPath] == nil {
-		m.packages[importPath] = types.NewPackage(importPath, path.Base(importPath))
+		name := path.Base(importPath)
+		if strings.Contains(importPath, "/internal/fleet/") {
+			name = "fleet" // the only name that a script has for these
+		}
+		m.packages[importPath] = types.NewPackage(importPath, name)
 	}
 	return m.packages[importPath]
 }

@@ -1,0 +1,32 @@
+// Package fleet has the types that a script's fleet calls return, under the names that scripts
+// know. A script can spell and print these names, so they do not follow the server's.
+package fleet
+
+import (
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+)
+
+type (
+	Rollup     reading.Rollup
+	EventTerms event.Terms
+)
+
+// An EventPreview is decoded from an event.Preview.
+type EventPreview struct {
+	EventTerms
+	LoadKW      float64 `json:"load_kw"`
+	OfferedKW   float64 `json:"offered_kw"`
+	ShortfallKW float64 `json:"shortfall_kw"`
+	DutyPercent float64 `json:"duty_percent"`
+
+	Total    int `json:"total"`
+	Eligible int `json:"eligible"`
+	Sampled  int `json:"sampled"`
+	Called   int `json:"called"`
+	Reserves int `json:"reserves"`
+	Control  int `json:"control"`
+
+	Devices []string        `json:"devices"`
+	LeftOut []event.LeftOut `json:"left_out"`
+}
