@@ -48,7 +48,7 @@ func (f *memoryFleet) match(t fleet.Target) []Device {
 }
 
 func (f *memoryFleet) address(request command.Request) (replies []Reply, err error) {
-	cmd, err := request.Command(access.Actor{}, time.Now())
+	cmd, err := request.Command(access.Actor{Kind: access.ByJob}, time.Now())
 	if err != nil {
 		return nil, err
 	}
