@@ -13,6 +13,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/console/internal/rest"
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/background"
 )
 
 const (
@@ -44,12 +45,7 @@ func (v *viewer) watch(ctx context.Context, watch api.Watch) {
 		if digest := sha256.Sum256(update.Body); digest != sent && v.offer(ctx, update) {
 			sent = digest
 		}
-		if final {
-			return
-		}
-		select {
-		case <-time.After(rest):
-		case <-ctx.Done():
+		if final || !background.Sleep(ctx, rest, nil) {
 			return
 		}
 	}

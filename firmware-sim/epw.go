@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -115,4 +116,21 @@ func parseEPWRow(row []string) (hourOfRow int, celsius float64, err error) {
 		return 0, 0, fmt.Errorf("the temperature is %q; give -70 to 70 °C in field 7 (99.9 marks a missing value, which must be filled in)", row[epwDryBulb])
 	}
 	return int(hourOfYear(day)) + hour, celsius, nil
+}
+
+// LoadWeather reads an EPW file, or gives the built-in heat wave if path is empty.
+func LoadWeather(path string) (Weather, error) {
+	if path == "" {
+		return HeatWave(), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return Weather{}, err
+	}
+	defer file.Close()
+	weather, err := ReadEPW(file)
+	if err != nil {
+		return Weather{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return weather, nil
 }

@@ -4,12 +4,15 @@ package main
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"os/signal"
 	"reflect"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -113,4 +116,40 @@ func decodeTime(ctx *kong.DecodeContext, target reflect.Value) error {
 func exit(status int, err error) {
 	fmt.Fprintln(os.Stderr, "kingfleet:", cli.EscapeLines(err.Error()))
 	os.Exit(status)
+}
+
+type versionCommand struct{ cli.OutputFlag }
+
+// Run prints the version that the go command took from git: a tag, or else the time and hash of the commit.
+func (c *versionCommand) Run() error {
+	build, _ := debug.ReadBuildInfo() // every module build has it
+	about := struct {
+		Version  string `json:"version"`
+		Go       string `json:"go"`
+		Platform string `json:"platform"`
+	}{build.Main.Version, build.GoVersion, runtime.GOOS + "/" + runtime.GOARCH}
+	return c.Print(about, func(t *cli.Table) { t.Row("kingfleet", about.Version, about.Go, about.Platform) })
+}
+
+// Each script has its shell run kingfleet with the line so far in COMP_LINE, which main hands to kongplete.
+//
+//go:embed completion
+var completionScripts embed.FS
+
+type completionCommand struct {
+	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
+}
+
+func (c *completionCommand) Help() string {
+	return "Put `source <(kingfleet completion bash)` in ~/.bashrc, the same with zsh in ~/.zshrc after compinit, " +
+		"or `kingfleet completion fish | source` in config.fish."
+}
+
+func (c *completionCommand) Run() error {
+	script, err := completionScripts.ReadFile("completion/kingfleet." + c.Shell)
+	if err != nil {
+		return err
+	}
+	_, err = os.Stdout.Write(script)
+	return err
 }

@@ -23,11 +23,11 @@ func (c *migrateCommand) Validate() error {
 }
 
 func (c *migrateCommand) Run(ctx context.Context) error {
-	var moved cli.Listing[migrate.Tally]
+	var moved []migrate.Tally
 	err := migrate.Run(ctx, migrate.Config{
 		DataDir: c.DataDir, Postgres: c.Postgres, UnitDatabases: c.UnitDatabase,
 		Progress: func(tally migrate.Tally) {
-			moved.Items = append(moved.Items, tally)
+			moved = append(moved, tally)
 			cli.Notef("Copied and verified the %s.", tally.Kind)
 		},
 	})
@@ -35,10 +35,5 @@ func (c *migrateCommand) Run(ctx context.Context) error {
 		return err
 	}
 	cli.Notef("All is in PostgreSQL. Start the server with --postgres from now on.")
-	return c.Print(moved, func(t *cli.Table) {
-		t.Row("DATA", "COUNT")
-		for _, tally := range moved.Items {
-			t.Row(tally.Kind, tally.Count)
-		}
-	})
+	return cli.PrintAll(c.OutputFlag, moved, []any{"DATA", "COUNT"}, func(t *cli.Table, tally migrate.Tally) { t.Row(tally.Kind, tally.Count) })
 }

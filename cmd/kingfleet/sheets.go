@@ -4,6 +4,7 @@ import (
 	"os"
 
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
+	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/format/devicefile"
 	"github.com/kingfleet/kingfleet/internal/format/sheet"
 )
@@ -29,9 +30,5 @@ func (f sheetFlags) readCredentials(path string) ([]sim.Credential, error) {
 	}
 	defer file.Close()
 	keys, err := devicefile.ReadKeys(sheet.Source{Name: path, Content: file, Encoding: f.Encoding})
-	credentials := make([]sim.Credential, len(keys))
-	for i, key := range keys {
-		credentials[i] = sim.Credential(key)
-	}
-	return credentials, err
+	return api.Each(keys, func(key devicefile.Key) sim.Credential { return sim.Credential(key) }), err
 }

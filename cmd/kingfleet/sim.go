@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -37,7 +36,7 @@ func (c *simCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	weather, err := readWeather(c.Weather)
+	weather, err := sim.LoadWeather(c.Weather)
 	if err != nil {
 		return err
 	}
@@ -95,20 +94,4 @@ func (c *simCommand) readGateways(devices []sim.Credential) ([]sim.Gateway, erro
 		return nil, fmt.Errorf("%s gives no gateway to any device in %s; fill its gateway column", c.Assignments, c.Keys)
 	}
 	return gateways, nil
-}
-
-func readWeather(path string) (sim.Weather, error) {
-	if path == "" {
-		return sim.HeatWave(), nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return sim.Weather{}, err
-	}
-	defer file.Close()
-	weather, err := sim.ReadEPW(file)
-	if err != nil {
-		return sim.Weather{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return weather, nil
 }

@@ -50,14 +50,9 @@ func (r *Registry) Match(target fleet.Target) (*roaring.Bitmap, error) {
 	for field, name := range [...]*string{
 		housingUnit: target.HousingUnit, neighborhood: target.Neighborhood, feeder: target.Feeder, tag: target.Tag,
 	} {
-		if name == nil {
-			continue
+		if name != nil {
+			conditions = append(conditions, r.index.groups.devices(group{groupField(field), *name}))
 		}
-		members, ok := r.index.groups[group{groupField(field), *name}]
-		if !ok {
-			return roaring.New(), nil
-		}
-		conditions = append(conditions, members.bitmap())
 	}
 	return roaring.FastAnd(conditions...), nil
 }

@@ -62,15 +62,23 @@ type members struct {
 	many *roaring.Bitmap
 }
 
-func (m members) bitmap() *roaring.Bitmap {
-	if m.many == nil {
-		return roaring.BitmapOf(m.only)
-	}
-	return m.many
-}
-
 // groups holds no group that is empty.
 type groups map[group]members
+
+// nobody is never changed.
+var nobody = roaring.New()
+
+// devices returns those of a group, which the caller must not change.
+func (gs groups) devices(g group) *roaring.Bitmap {
+	switch m, exists := gs[g]; {
+	case !exists:
+		return nobody
+	case m.many == nil:
+		return roaring.BitmapOf(m.only)
+	default:
+		return m.many
+	}
+}
 
 func (gs groups) join(d *device.Device) {
 	for g := range groupsOf(d) {

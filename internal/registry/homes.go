@@ -53,9 +53,7 @@ func (r *Registry) Occupants(devices *roaring.Bitmap) *roaring.Bitmap {
 	defer r.mu.RUnlock()
 	for number := range roaring.Values(devices) {
 		if device := r.index.at(number); device != nil {
-			if leavers, ok := r.index.groups[leaversOf(device.Home())]; ok {
-				occupants.Or(leavers.bitmap())
-			}
+			occupants.Or(r.index.groups.devices(leaversOf(device.Home())))
 		}
 	}
 	return occupants
@@ -72,10 +70,7 @@ func (r *Registry) Members(home device.Home) *roaring.Bitmap {
 func (r *Registry) Keepers(home device.Home) []fleet.DeviceNumber {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if keepers, ok := r.index.groups[keepersOf(home)]; ok {
-		return keepers.bitmap().ToArray()
-	}
-	return nil
+	return r.index.groups.devices(keepersOf(home)).ToArray()
 }
 
 // HomeExempt reports whether a home is exempt, which an empty one may be.
@@ -86,12 +81,9 @@ func (r *Registry) HomeExempt(home device.Home) bool {
 	return kept || r.index.members(home).Intersects(r.index.exempt)
 }
 
-// nobody is never changed.
-var nobody = roaring.New()
-
 func (x *index) members(home device.Home) *roaring.Bitmap {
-	if members, ok := x.groups[group{housingUnit, home.HousingUnit}]; ok {
-		return members.bitmap()
+	if home.HousingUnit != "" {
+		return x.groups.devices(group{housingUnit, home.HousingUnit})
 	}
 	if number, ok := x.byID[home.Device]; ok && x.enrolled.Contains(number) && x.byNumber[number].Home() == home {
 		return roaring.BitmapOf(number)

@@ -72,6 +72,15 @@ func (r *Registry) At(number fleet.DeviceNumber) *device.Device {
 	return r.newest(number)
 }
 
+// IDs returns those of the first of some devices, and never nil.
+func (r *Registry) IDs(devices *roaring.Bitmap, most int) []string {
+	ids := []string{}
+	for each := devices.Iterator(); each.HasNext() && len(ids) < most; {
+		ids = append(ids, r.At(each.Next()).ID)
+	}
+	return ids
+}
+
 // Enrolled returns the numbers of all devices.
 func (r *Registry) Enrolled() *roaring.Bitmap {
 	r.mu.RLock()
@@ -111,10 +120,7 @@ func (r *Registry) Gateways() *roaring.Bitmap {
 func (r *Registry) Behind(id string) *roaring.Bitmap {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if members, ok := r.index.groups[group{gateway, id}]; ok {
-		return members.bitmap().Clone()
-	}
-	return roaring.New()
+	return r.index.groups.devices(group{gateway, id}).Clone()
 }
 
 // ScaleUnits returns how many scale units are in use.
@@ -122,4 +128,14 @@ func (r *Registry) ScaleUnits() int {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.index.scaleUnits
+}
+
+// CountBySlot returns how many of some enrolled devices are in each slot.
+func (r *Registry) CountBySlot(devices *roaring.Bitmap) (counts [fleet.SlotCount]int) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for number := range roaring.Values(devices) {
+		counts[r.index.byNumber[number].Slot]++
+	}
+	return counts
 }

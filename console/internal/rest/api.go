@@ -12,6 +12,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -28,7 +29,7 @@ type API struct {
 	people *people.Service
 
 	// importing is held by the one import under way, as each may take gigabytes.
-	importing chan struct{}
+	importing *semaphore.Weighted
 }
 
 // huma takes these settings only as globals.
@@ -57,7 +58,7 @@ func New(mux *http.ServeMux, people *people.Service, log *slog.Logger) *API {
 		DefaultFormat:                "application/json",
 		RejectUnknownQueryParameters: true,
 	}
-	return &API{huma: humago.New(mux, config), people: people, Log: log, importing: make(chan struct{}, 1)}
+	return &API{huma: humago.New(mux, config), people: people, Log: log, importing: semaphore.NewWeighted(1)}
 }
 
 // OpenAPI returns the document, to which each route adds.

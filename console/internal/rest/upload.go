@@ -9,6 +9,9 @@ import (
 	"maps"
 	"mime/multipart"
 	"net/http"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"time"
@@ -41,13 +44,11 @@ func AddImport[I, O any](a *API, rule access.Rule, pattern, summary string, hand
 	}
 	content := map[string]*huma.MediaType{"application/octet-stream": {Schema: file}, "multipart/form-data": {Schema: form}}
 	Add(a, rule, pattern, summary, func(ctx context.Context, by access.Caller, in *I) (out O, err error) {
-		select {
-		case a.importing <- struct{}{}:
-			defer func() { <-a.importing }()
-			return handle(ctx, by, in)
-		case <-ctx.Done():
-			return out, ctx.Err()
+		if err := a.importing.Acquire(ctx, 1); err != nil {
+			return out, err
 		}
+		defer a.importing.Release(1)
+		return handle(ctx, by, in)
 	}, func(r *Route) {
 		r.upload = &huma.RequestBody{Description: description, Required: true, Content: content}
 	})
@@ -165,4 +166,20 @@ func (u *Upload) report(done, total int) {
 		u.w.Header().Set(api.ProgressHeader, fmt.Sprintf("%d/%d", done, total))
 		u.w.WriteHeader(http.StatusProcessing)
 	}
+}
+
+// importMemory returns what an import may take: two thirds of what is left below the
+// process's memory limit, so that the collector and the other work have room.
+func importMemory() int64 {
+	limit := debug.SetMemoryLimit(-1)
+	if liveHeap() > limit/8 {
+		runtime.GC() // the figure may still count the last import
+	}
+	return max(1, (limit-liveHeap())/3*2)
+}
+
+func liveHeap() int64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
 }

@@ -2,6 +2,9 @@ package commands
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -50,6 +53,16 @@ func (s *Service) Send(ctx context.Context, by access.Caller, order Order) (*com
 		return nil, lookupErr
 	}
 	return earlier, earlier.CheckRepeat(submission.Fingerprint)
+}
+
+// accept stores a submission. The guard's reading comes first, so that no other writer waits for it.
+func (s *Service) accept(ctx context.Context, sub commandrules.Submission) (*command.Record, error) {
+	if sub.Command.Priority != command.Emergency || sub.Command.Trait() == devicetype.Restores {
+		if err := s.Survey(ctx, &sub); err != nil {
+			return nil, err
+		}
+	}
+	return s.store.AcceptCommand(ctx, sub)
 }
 
 // Prepare checks an order and resolves its target, without I/O, for a caller that
@@ -101,4 +114,29 @@ func (s *Service) PrepareNow(ctx context.Context, by access.Caller, order Order)
 		return commandrules.Submission{}, err
 	}
 	return s.Prepare(by, order, s.Now())
+}
+
+const maxIdempotencyKeyLength = 255
+
+// OwnKey keeps one person's idempotency key from finding what another, a job or an event sent.
+func OwnKey(by access.Actor, key string) string {
+	if by.Kind != access.ByPerson || key == "" {
+		return key
+	}
+	return "person/" + by.ID + "/" + key
+}
+
+// ValidateKey checks an idempotency key.
+func ValidateKey(key string) error {
+	if key != fleet.Printable(key, maxIdempotencyKeyLength) {
+		return fleet.Invalidf("the idempotency key must be text of at most %d characters, such as a UUID", maxIdempotencyKeyLength)
+	}
+	return nil
+}
+
+// Fingerprint tells a repeat of a request from another request with the same key.
+func Fingerprint(request any) string {
+	encoded, _ := json.Marshal(request) // what cannot be encoded is refused as invalid
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:16])
 }

@@ -13,16 +13,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
-// accept stores a submission. The guard's reading comes first, so that no other writer waits for it.
-func (s *Service) accept(ctx context.Context, sub commandrules.Submission) (*command.Record, error) {
-	if sub.Command.Priority != command.Emergency || sub.Command.Trait() == devicetype.Restores {
-		if err := s.Survey(ctx, &sub); err != nil {
-			return nil, err
-		}
-	}
-	return s.store.AcceptCommand(ctx, sub)
-}
-
 // Survey does ahead of the transaction what it can of the guard's work on a submission.
 func (s *Service) Survey(ctx context.Context, sub *commandrules.Submission) error {
 	if !sub.Case().NeedsHistory() {

@@ -9,14 +9,18 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // minEnlistment keeps a growing event's control group from being rounded away.
 const minEnlistment = 20
 
 // advance does whatever is due for one event, in one commit.
-func (s *Service) advance(ctx context.Context, lease fleet.Lease, event event.Event) error {
-	m := newMove(lease, event, s.config.Now())
+func (s *Service) advance(ctx context.Context, lease fleet.Lease, stored event.Event) error {
+	m := &move{
+		EventChange: store.EventChange{Event: stored, Lease: &lease, Withdraw: roaring.New()},
+		now:         s.config.Now().UTC(), stored: len(stored.Calls), passed: make(map[event.Exclusion]int),
+	}
 	e, now := &m.Event, m.now
 	var err error
 	switch {
@@ -107,16 +111,15 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 		return nil
 	}
 
-	typical := v.typical
-	if typical.gainKW(e.DutyPercent) > 0 {
-		called, err := s.callReserves(ctx, m, others, upTo(math.MaxInt32, c.shortKW/typical.firstGainKW(e.DutyPercent)))
+	if v.typical.gainKW(e.DutyPercent) > 0 {
+		called, err := s.callReserves(ctx, m, others, upTo(math.MaxInt32, c.shortKW/v.typical.firstGainKW(e.DutyPercent)))
 		if err != nil || called > 0 {
 			return err
 		}
 	}
 	curtailed := roaring.AndNot(m.curtailed(a), others.rivals(e, span{m.now, e.EndsAt})) // a newer shed would take the place of theirs
 	if e.DutyPercent > 0 && !curtailed.IsEmpty() && !deepenedLately(e, m.now) {
-		e.DutyPercent = deeperDuty(e, typical, int(curtailed.GetCardinality()), c.shortKW)
+		e.DutyPercent = deeperDuty(e, v.typical, int(curtailed.GetCardinality()), c.shortKW)
 		m.call(event.CallToRenew, curtailed, span{m.now, e.EndsAt})
 	}
 	return nil

@@ -37,15 +37,6 @@ type move struct {
 	passed map[event.Exclusion]int
 }
 
-func newMove(lease fleet.Lease, e event.Event, now time.Time) *move {
-	return &move{
-		EventChange: store.EventChange{Event: e, Lease: &lease, Withdraw: roaring.New()},
-		now:         now.UTC(),
-		stored:      len(e.Calls),
-		passed:      make(map[event.Exclusion]int),
-	}
-}
-
 func ramp(e *event.Event) time.Duration { return min(maxRamp, e.EndsAt.Sub(e.StartsAt)/24) }
 
 // enlist adds devices to the event, and returns the callable ones in the order of calling.

@@ -49,20 +49,19 @@ type plan struct {
 func planFor(e *event.Event, p *pool) plan {
 	most := len(p.eligible) - controlAmong(e, len(p.eligible))
 	fullKW := float64(most) * p.typical.usualKW * turnout
-	deepest := p.deepest
-	if fullKW <= 0 || deepest == 0 {
+	if fullKW <= 0 || p.deepest == 0 {
 		return plan{}
 	}
 
-	depth := deepest
+	depth := p.deepest
 	if e.Priority != command.Emergency {
-		depth = min(deepest, max(usualDepth, e.ReduceKW*(1+reserveShare)/fullKW))
+		depth = min(p.deepest, max(usualDepth, e.ReduceKW*(1+reserveShare)/fullKW))
 	}
 	duty := math.Floor(100 * (1 - depth) * p.typical.usualKW / p.typical.peakKW)
 	needed := e.ReduceKW / p.typical.gainKW(duty)
 	callable := upTo(most, needed/turnout*(1+reserveShare))
 	return plan{
-		offeredKW:   fullKW * deepest,
+		offeredKW:   fullKW * p.deepest,
 		dutyPercent: duty,
 		first:       upTo(callable, e.ReduceKW/p.present.firstGainKW(duty)),
 		callable:    callable,

@@ -33,7 +33,6 @@ func surveySize(e *event.Event) int {
 // survey reads the readings of at most sampleSize devices, or of all if that is 0.
 func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleSize int) (*pool, error) {
 	e := h.event
-	p := new(pool)
 	candidates := roaring.AndNot(s.inTarget(e.Target), e.Participants())
 	others, err := s.othersOn(ctx, e, candidates)
 	if err != nil {
@@ -48,7 +47,7 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 	}
 
 	read := s.sampleOf(available, sampleSize)
-	p.sampled = int(read.devices.GetCardinality())
+	p := &pool{sampled: int(read.devices.GetCardinality())}
 	silent, idle, upsets := read.devices.Clone(), roaring.New(), others.upsets(e, read.devices, now)
 	var habits habitMean
 	var present, depth mean

@@ -97,25 +97,17 @@ func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (e
 		Called:      p.first,
 		Reserves:    len(callable) - p.first,
 		Control:     len(control),
-		Devices:     s.listed(roaring.BitmapOf(callable[:p.first]...)),
+		Devices:     s.config.Registry.IDs(roaring.BitmapOf(callable[:p.first]...), maxListed),
 		LeftOut:     []event.LeftOut{},
 	}
 	for _, reason := range event.Exclusions {
 		if devices := pool.leftOut[reason]; devices != nil && !devices.IsEmpty() {
 			count := int(devices.GetCardinality())
 			preview.Total += count
-			preview.LeftOut = append(preview.LeftOut, event.LeftOut{Reason: reason, Count: count, Devices: s.listed(devices)})
+			preview.LeftOut = append(preview.LeftOut, event.LeftOut{Reason: reason, Count: count, Devices: s.config.Registry.IDs(devices, maxListed)})
 		}
 	}
 	return preview, nil
-}
-
-func (s *Service) listed(devices *roaring.Bitmap) []string {
-	ids := []string{}
-	for each := devices.Iterator(); each.HasNext() && len(ids) < maxListed; {
-		ids = append(ids, s.config.Registry.At(each.Next()).ID)
-	}
-	return ids
 }
 
 // Create schedules an event. Its devices are chosen shortly before it acts.

@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -69,7 +70,8 @@ func byLot(seed uint64, devices []fleet.DeviceNumber, run fleet.DeviceNumber) []
 	const numberBits = 32
 	keys := make([]uint64, len(devices))
 	for i, device := range devices {
-		keys[i] = lot(seed, device/run)<<numberBits | uint64(device)
+		lot := rand.NewPCG(seed, uint64(device/run)).Uint64() // the same for a seed and a device, every time
+		keys[i] = lot<<numberBits | uint64(device)
 	}
 	slices.Sort(keys)
 	order := make([]fleet.DeviceNumber, len(keys))
@@ -79,9 +81,38 @@ func byLot(seed uint64, devices []fleet.DeviceNumber, run fleet.DeviceNumber) []
 	return order
 }
 
-// lot is a random number that a seed and a device always give again.
-func lot(seed uint64, device fleet.DeviceNumber) uint64 {
-	var generator rand.PCG
-	generator.Seed(seed, uint64(device))
-	return generator.Uint64()
+// A mean is a running average of devices' values, each weighted by how many devices it stands for. It is 0 while it is empty.
+//
+// One wild value in a sample would count many times over. So of the values with one weight, the highest and the
+// lowest count once as they are, and for the other devices as the next one in.
+type mean struct {
+	sum, count float64
+	ends       map[float64][]float64 // by weight, if it is over 1: the two lowest values and the two highest, in order
 }
+
+func (m *mean) add(value, weight float64) {
+	m.sum, m.count = m.sum+weight*value, m.count+weight
+	if weight <= 1 {
+		return
+	}
+	if m.ends == nil {
+		m.ends = make(map[float64][]float64)
+	}
+	ends := append(m.ends[weight], value)
+	if slices.Sort(ends); len(ends) > 4 {
+		ends = slices.Delete(ends, 2, 3)
+	}
+	m.ends[weight] = ends
+}
+
+func (m mean) total() float64 {
+	var excess float64
+	for weight, ends := range m.ends {
+		if last := len(ends) - 1; last > 0 {
+			excess += (weight - 1) * (ends[0] - ends[1] + ends[last] - ends[last-1])
+		}
+	}
+	return m.sum - excess
+}
+
+func (m mean) value() float64 { return m.total() / cmp.Or(m.count, 1) }

@@ -3,6 +3,7 @@ package devices
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -38,10 +39,7 @@ func (s *Service) HousingUnit(ctx context.Context, by access.Caller, id string) 
 
 func (s *Service) housingUnit(id string) (HousingUnit, error) {
 	home := device.Home{HousingUnit: id}
-	unit := HousingUnit{ID: id, Exempt: s.registry.HomeExempt(home), Devices: []string{}}
-	for number := range roaring.Values(s.registry.Members(home)) {
-		unit.Devices = append(unit.Devices, s.registry.At(number).ID)
-	}
+	unit := HousingUnit{ID: id, Exempt: s.registry.HomeExempt(home), Devices: s.registry.IDs(s.registry.Members(home), math.MaxInt)}
 	if !unit.Exempt && len(unit.Devices) == 0 {
 		return unit, fleet.NotFoundf("no device is in the housing unit %.128q; check its name, in which letter case matters", id)
 	}
@@ -169,7 +167,10 @@ func (s *Service) settleHomes(devices []device.Device, v verdicts) (others []dev
 			}
 		}
 	}
-	return w.result()
+	for _, number := range slices.Sorted(maps.Keys(w.others)) {
+		others = append(others, *w.others[number])
+	}
+	return others
 }
 
 // inherit takes over from an exempt device that had the id of a new one, and was deleted.
@@ -207,11 +208,4 @@ func (w *rewrite) change(number fleet.DeviceNumber, change func(*device.Device))
 		w.others[number] = new(*w.at(number))
 	}
 	change(w.others[number])
-}
-
-func (w *rewrite) result() (others []device.Device) {
-	for _, number := range slices.Sorted(maps.Keys(w.others)) {
-		others = append(others, *w.others[number])
-	}
-	return others
 }

@@ -43,8 +43,7 @@ func (s *Service) EraseDeleted(ctx context.Context, before time.Time) (err error
 		}
 	}
 	for unit, devices := range due {
-		numbers := device.ChangeOf(devices).All
-		failed := s.readings.EraseReadings(ctx, unit, numbers)
+		failed := s.readings.EraseReadings(ctx, unit, device.ChangeOf(devices).All)
 		if failed == nil {
 			failed = s.finishErasing(ctx, devices)
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -180,12 +181,9 @@ func (s *Service) shedsOn(home *roaring.Bitmap, records []*command.Record) []She
 		if record.Trait() != devicetype.Curtails || record.Releases() || !now.Before(record.EndsAt) {
 			continue
 		}
-		shed := Shed{Record: record, Devices: []string{}}
 		acting := roaring.And(record.ActsOn(now), home)
 		acting.AndNot(record.Ledger.In(command.Held))
-		for number := range roaring.Values(acting) {
-			shed.Devices = append(shed.Devices, s.registry.At(number).ID)
-		}
+		shed := Shed{Record: record, Devices: s.registry.IDs(acting, math.MaxInt)}
 		shed.OptedOut = len(shed.Devices) == 0 && record.Ledger.OptedOut().Intersects(home)
 		replaced := slices.ContainsFunc(records, func(later *command.Record) bool { return later.Replaces.ID == record.ID })
 		if len(shed.Devices) > 0 || shed.OptedOut && !replaced {

@@ -86,3 +86,18 @@ func (s *Service) checkCommand(ctx context.Context, old job.Spec, request comman
 	}
 	return err
 }
+
+// checkStarter refuses at once a job whose fixed command by could not send, rather than let its runs fail.
+func (s *Service) checkStarter(ctx context.Context, by access.Caller, spec job.Spec) error {
+	if spec.Command == nil || by.Has(access.SendSettings) {
+		return nil
+	}
+	submission, err := s.commands.PrepareNow(ctx, anyJob, commands.Order{Request: spec.Command.Request})
+	switch {
+	case fleet.IsRefusal(err):
+		return nil // it sends nothing, and its run says why
+	case err != nil:
+		return err
+	}
+	return s.commands.CheckSetter(by, &submission.Command, submission.Audience, "saving, resuming or running a job with")
+}

@@ -44,13 +44,13 @@ func (s *Service) Free(ctx context.Context, by access.Caller, id string) (store.
 	}
 }
 
-func (s *Service) checkFree(ctx context.Context, by access.Caller, jb store.StoredJob) error {
-	if err := jb.CheckHandler(by); err != nil {
+func (s *Service) checkFree(ctx context.Context, by access.Caller, j store.StoredJob) error {
+	if err := j.CheckHandler(by); err != nil {
 		return err
 	}
 	now := time.Now()
-	if _, held := HeldUntil(jb.Job, jb.Through, now); !held {
-		return fleet.Conflictf("job %q is not held up, so there is nothing to free", jb.Title())
+	if _, held := HeldUntil(j.Job, j.Through, now); !held {
+		return fleet.Conflictf("job %q is not held up, so there is nothing to free", j.Title())
 	}
 	all, err := s.store.JobSwitch(ctx)
 	if job.Ahead(all.PausedAt, now) || job.Ahead(all.ResumedAt, now) {

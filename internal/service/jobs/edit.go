@@ -70,16 +70,16 @@ func makesVersion(old job.Job, spec job.Spec, by access.Caller) bool {
 // the version that the editor saw.
 func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base int, spec job.Spec) (store.StoredJob, error) {
 	spec = spec.WithDefaults()
-	return s.change(ctx, by, id, func(jb *job.Job) error {
-		if err := jb.CheckBase(base); err != nil {
+	return s.change(ctx, by, id, func(j *job.Job) error {
+		if err := j.CheckBase(base); err != nil {
 			return err
 		}
-		if err := s.checkSave(ctx, by, *jb, spec); err != nil {
+		if err := s.checkSave(ctx, by, *j, spec); err != nil {
 			return err
 		}
-		if makesVersion(*jb, spec, by) {
-			jb.ResumedBy = access.Actor{}
-			jb.Version = job.Version{Number: jb.Version.Number + 1, Spec: spec, EditedAt: time.Now().UTC(), EditedBy: by.Actor()}
+		if makesVersion(*j, spec, by) {
+			j.ResumedBy = access.Actor{}
+			j.Version = job.Version{Number: j.Version.Number + 1, Spec: spec, EditedAt: time.Now().UTC(), EditedBy: by.Actor()}
 		}
 		return nil
 	})
@@ -118,12 +118,12 @@ func (s *Service) SetAllPaused(ctx context.Context, by access.Caller, paused boo
 
 // Delete removes a job, and so cancels its open runs.
 func (s *Service) Delete(ctx context.Context, by access.Caller, id string) error {
-	_, err := s.change(ctx, by, id, func(jb *job.Job) error {
-		if err := jb.CheckEditor(by); err != nil {
+	_, err := s.change(ctx, by, id, func(j *job.Job) error {
+		if err := j.CheckEditor(by); err != nil {
 			return err
 		}
-		jb.Deleted = true
-		jb.Spec = job.Spec{Name: jb.Name, Group: jb.Group}
+		j.Deleted = true
+		j.Spec = job.Spec{Name: j.Name, Group: j.Group}
 		return nil
 	})
 	return err
@@ -161,7 +161,7 @@ func (s *Service) change(ctx context.Context, by access.Caller, id string, edit 
 
 // owed returns the stretches of a job, the one that ends now included, that hold
 // a time without a run. There is one only while the job's owner is away or behind.
-func (s *Service) owed(ctx context.Context, jb store.StoredJob, now time.Time) ([]job.Stretch, error) {
+func (s *Service) owed(ctx context.Context, j store.StoredJob, now time.Time) ([]job.Stretch, error) {
 	all, err := s.store.JobSwitch(ctx)
 	if err != nil {
 		return nil, err
@@ -169,12 +169,12 @@ func (s *Service) owed(ctx context.Context, jb store.StoredJob, now time.Time) (
 	if all.Paused {
 		now = all.PausedAt
 	}
-	stretches := slices.Clone(jb.Owed)
-	if !jb.Paused {
-		stretches = append(stretches, job.Stretch{Timing: jb.Timing, From: jb.Since, Until: now})
+	stretches := slices.Clone(j.Owed)
+	if !j.Paused {
+		stretches = append(stretches, job.Stretch{Timing: j.Timing, From: j.Since, Until: now})
 	}
 	return slices.DeleteFunc(stretches, func(stretch job.Stretch) bool {
-		next, ok := NextTime(stretch.Timing, stretch.From, jb.Through)
+		next, ok := NextTime(stretch.Timing, stretch.From, j.Through)
 		return !ok || next.After(stretch.Until)
 	}), nil
 }

@@ -3,10 +3,13 @@ package jobs
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
@@ -24,14 +27,14 @@ func (s *Service) RunNow(ctx context.Context, by access.Caller, id string, param
 	if err := MayEdit.Check(by); err != nil {
 		return job.Run{}, err
 	}
-	jb, err := s.store.Job(ctx, id)
+	j, err := s.store.Job(ctx, id)
 	if err != nil {
 		return job.Run{}, err
 	}
-	if err := jb.CheckHandler(by); err != nil {
+	if err := j.CheckHandler(by); err != nil {
 		return job.Run{}, err
 	}
-	spec, err := jb.WithParams(params)
+	spec, err := j.WithParams(params)
 	if err != nil {
 		return job.Run{}, err
 	}
@@ -78,16 +81,60 @@ func (s *Service) request(ctx context.Context, request job.RunRequest, run job.R
 	}
 	ctx, cancel := context.WithTimeout(ctx, ownerPatience)
 	defer cancel()
-	for tick := time.Tick(ownerPoll); !answered(run); {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return run, nil
-		}
+	for range background.Ticks(ctx, ownerPoll) {
 		// The request is stored, so a failure to read is no failure of the request.
 		if latest, err := s.store.Run(ctx, run.ID); err == nil {
-			run = latest
+			if run = latest; answered(run) {
+				break
+			}
 		}
 	}
 	return run, nil
+}
+
+// checkCanceler goes by the version that a run has begun with, or else will.
+func (s *Service) checkCanceler(ctx context.Context, by access.Caller, run job.Run) error {
+	j, err := s.store.Job(ctx, run.JobID)
+	switch {
+	case errors.Is(err, fleet.ErrNotFound):
+		return nil // deleting the job has canceled its runs
+	case err != nil:
+		return err
+	case run.Status == job.RunRunning && run.JobVersion != j.Version.Number:
+		begun, err := s.Version(ctx, by, j.ID, run.JobVersion)
+		if err != nil {
+			return err
+		}
+		return begun.CheckHandler(by)
+	}
+	return j.CheckHandler(by)
+}
+
+// TestScript runs a script so that it changes nothing, and returns a run that is not
+// stored, even if the script fails. If jobID is not empty, the script sees that job's state.
+func (s *Service) TestScript(ctx context.Context, by access.Caller, source string, params json.RawMessage, timeout fleet.Duration, jobID string) (job.Run, error) {
+	if err := MayScript.Check(by); err != nil {
+		return job.Run{}, err
+	}
+	if strings.TrimSpace(source) == "" {
+		return job.Run{}, fleet.Invalidf("script is empty; give the body of a Go function")
+	}
+	spec := job.Spec{Name: "test", Script: source, Params: params, Timeout: timeout}.WithDefaults()
+	err := spec.Validate(time.Now())
+	if err == nil && jobID != "" {
+		_, err = s.store.Job(ctx, jobID)
+	}
+	if err != nil {
+		return job.Run{}, err
+	}
+	return s.Engine.TestScript(ctx, spec, jobID), nil
+}
+
+// SecretNames lists what scripts may use by name.
+func (s *Service) SecretNames(by access.Caller) (values, databases []string, err error) {
+	if err := MayScript.Check(by); err != nil {
+		return nil, nil, err
+	}
+	values, databases = s.Engine.SecretNames()
+	return values, databases, nil
 }

@@ -1,6 +1,7 @@
 package people
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/argon2"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -42,10 +44,10 @@ var (
 )
 
 // A hasher runs argon2id, a few passwords at a time.
-type hasher struct{ admitted, running chan struct{} }
+type hasher struct{ admitted, running *semaphore.Weighted }
 
 func newHasher() *hasher {
-	return &hasher{make(chan struct{}, maxHashing+maxWaitingToHash), make(chan struct{}, maxHashing)}
+	return &hasher{semaphore.NewWeighted(maxHashing + maxWaitingToHash), semaphore.NewWeighted(maxHashing)}
 }
 
 // hash checks a new password, and returns what to keep of it.
@@ -61,10 +63,7 @@ func (h *hasher) hash(ctx context.Context, password string) (string, error) {
 
 // verify reports whether password is the one in hash. An empty hash matches none.
 func (h *hasher) verify(ctx context.Context, hash, password string) (bool, error) {
-	if hash == "" {
-		hash = decoyHash
-	}
-	c, salt, want, err := decodeHash(hash)
+	c, salt, want, err := decodeHash(cmp.Or(hash, decoyHash))
 	if err != nil {
 		return false, fmt.Errorf("damaged password hash: %w", err)
 	}
@@ -73,18 +72,14 @@ func (h *hasher) verify(ctx context.Context, hash, password string) (bool, error
 }
 
 func (h *hasher) derive(ctx context.Context, c cost, salt []byte, password string) ([]byte, error) {
-	select {
-	case h.admitted <- struct{}{}:
-		defer func() { <-h.admitted }()
-	default:
+	if !h.admitted.TryAcquire(1) {
 		return nil, fleet.OverLimitf("too many people are signing in at once; try again in a few seconds")
 	}
-	select {
-	case h.running <- struct{}{}:
-		defer func() { <-h.running }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	defer h.admitted.Release(1)
+	if err := h.running.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer h.running.Release(1)
 	// Keyboards differ in how they spell an accented letter.
 	return argon2.IDKey(norm.NFKC.Bytes([]byte(password)), salt, c.passes, c.memoryKiB, c.lanes, keyBytes), nil
 }

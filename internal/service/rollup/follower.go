@@ -19,25 +19,20 @@ const (
 
 // A follower publishes the neighborhood rollups that any node saves.
 type follower struct {
-	*Service
-	attempts *attempts
-	seen     fleet.Revision
+	*attempts
+	seen fleet.Revision
 }
 
-func (s *Service) newFollower() *follower { return &follower{s, s.newAttempts(), unjoined} }
+func (s *Service) newFollower() *follower { return &follower{s.newAttempts(), unjoined} }
 
 func (f *follower) run(ctx context.Context) {
-	for {
-		saved := f.saved.Changed()
+	for range background.Rounds(ctx, feedPoll, f.saved.Changed) {
 		f.poll(ctx)
-		if !background.Sleep(ctx, feedPoll, saved) {
-			return
-		}
 	}
 }
 
 func (f *follower) poll(ctx context.Context) {
-	f.attempts.try(ctx, "publish rollups", func() error {
+	f.try(ctx, "publish rollups", func() error {
 		rollups, latest, err := f.config.Store.RollupChanges(ctx, f.seen)
 		if err != nil {
 			return err

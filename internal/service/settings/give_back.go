@@ -72,7 +72,7 @@ func (g *giver) giveBack(ctx context.Context, lease fleet.Lease, devices *roarin
 	}
 	for _, value := range inOrder(r.values) {
 		devices := r.values[value]
-		o := order(value, fleet.Target{Devices: g.ids(devices, owedChunk)}, command.Normal, devices)
+		o := order(value, fleet.Target{Devices: g.registry.IDs(devices, owedChunk)}, command.Normal, devices)
 		o.Lease = &lease
 		_, err := g.commands.Send(ctx, self, o)
 		if fleet.IsRefusal(err) {
@@ -187,7 +187,7 @@ func (g *giver) lookBehind(ctx context.Context, c *command.Record, devices *roar
 }
 
 func (g *giver) alert(ctx context.Context, devices *roaring.Bitmap, message string) error {
-	ids := g.ids(devices, maxAlerts)
+	ids := g.registry.IDs(devices, maxAlerts)
 	if count(devices) > maxAlerts {
 		return g.store.RaiseAlert(ctx, alert.Alert{Kind: AlertSettingUnknown, About: "Exempt homes"}.Incident(time.Now(),
 			"for each of %d exempt devices, such as %s: %s", count(devices), strings.Join(ids, ", "), message))

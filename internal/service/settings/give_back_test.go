@@ -166,5 +166,5 @@ func TestHomeThatBecameExemptInFormat1IsFreed(t *testing.T) {
 	s.exempt("a")
 	s.giveBack()
 	s.want("cool 24, off 24")
-	s.equal(s.ids(must(s.store.Command(s.Context(), scheduled)).Recipients(), 2), "[b]")
+	s.equal(s.registry.IDs(must(s.store.Command(s.Context(), scheduled)).Recipients(), 2), "[b]")
 }

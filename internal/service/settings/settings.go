@@ -65,15 +65,6 @@ func chunks(devices *roaring.Bitmap, size int) iter.Seq[*roaring.Bitmap] {
 	}
 }
 
-// ids returns the ids of the first few of some devices.
-func (s *Service) ids(devices *roaring.Bitmap, most int) []string {
-	ids := []string{}
-	for each := devices.Iterator(); each.HasNext() && len(ids) < most; {
-		ids = append(ids, s.registry.At(each.Next()).ID)
-	}
-	return ids
-}
-
 // present is the place below which lie the settings that have begun.
 func present() command.Place { return command.Place{At: time.Now().Add(maxClockSkew), Seq: 1} }
 

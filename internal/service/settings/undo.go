@@ -165,7 +165,7 @@ func (s *Service) plan(ctx context.Context, c *command.Record, onTheWay *roaring
 		err = fleet.OverLimitf("the earlier values were not found within %v, so none was sent; try again when the server is less busy", undoTimeout)
 	}
 	unknown := back.of(aircon.Setting{})
-	undo.Unknown, undo.FirstUnknown = count(unknown), s.ids(unknown, maxUnknownListed)
+	undo.Unknown, undo.FirstUnknown = count(unknown), s.registry.IDs(unknown, maxUnknownListed)
 	maps.DeleteFunc(back, func(value aircon.Setting, devices *roaring.Bitmap) bool {
 		return value == aircon.Setting{} || devices.IsEmpty()
 	})

@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"syscall"
 	"time"
@@ -92,11 +92,16 @@ func runFleet(ctx context.Context, config Config, client *api.Client, dataDir st
 	if err := reportHistory(ctx, client, simulation.Broker, simulation.Devices); err != nil {
 		return err
 	}
-	if err := AddJobs(ctx, client); err != nil {
+	return Simulate(ctx, client, simulation)
+}
+
+// Simulate adds the example jobs, and runs the fleet and the service that they call until ctx ends.
+func Simulate(ctx context.Context, client *api.Client, simulation sim.Config) error {
+	if err := addJobs(ctx, client); err != nil {
 		return err
 	}
 	town, ctx := errgroup.WithContext(ctx)
-	town.Go(func() error { return ServePrices(ctx, client) })
+	town.Go(func() error { return servePrices(ctx, client) })
 	town.Go(func() error { return sim.Run(ctx, simulation) })
 	return town.Wait()
 }
@@ -114,37 +119,11 @@ func orFreePort(addr string) string {
 	return net.JoinHostPort(host, "0")
 }
 
-func printWelcome(config Config, client *api.Client, mqtt, console, home string) {
-	fmt.Fprintf(config.Out, `
-Kingfleet is running, with %[1]d simulated air conditioners on a 38 °C afternoon.
-The API is at %[2]s, and devices connect to %[3]s.
-
-Open the console. Each link signs you in once:
-
-  As an administrator:                 %[7]s
-  As a resident, in a private window:  %[8]s
-
-Or, in another terminal, in this folder:
-
-  export KINGFLEET_URL=%[2]s KINGFLEET_TOKEN=%[4]s
-
-  %[5]s load
-  %[5]s send shed --all --emergency --param target_c=27 --for 2h --wait
-  %[5]s load
-
-Then look closer, and let them cool again:
-
-  %[5]s commands list
-  %[5]s devices list --exempt
-  %[5]s devices readings ac-0001
-  %[5]s send restore --all --param resume_within=10s --wait
-
-Three example jobs are scheduled:
-
-  %[5]s jobs list
-  %[5]s jobs run price-check --wait
-
-%[6]s
-Ctrl-C stops the demo.
-`, config.Devices, client.URL, mqtt, client.Token, config.Program, readyEvent(config), console, home)
+// ensure creates something, unless an earlier run has.
+func ensure(ctx context.Context, client *api.Client, path string, body any) error {
+	_, err := api.Post[struct{}](ctx, client, path, body)
+	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusConflict {
+		return nil
+	}
+	return err
 }

@@ -3,7 +3,6 @@ package demo
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -19,23 +18,22 @@ import (
 //go:embed jobs.yaml
 var exampleJobs string
 
-// AddJobs creates the example jobs, apart from those that an earlier demo has left.
-func AddJobs(ctx context.Context, client *api.Client) error {
+// addJobs creates the example jobs, apart from those that an earlier demo has left.
+func addJobs(ctx context.Context, client *api.Client) error {
 	jobs, err := jobfile.Read(strings.NewReader(exampleJobs))
 	if err != nil {
 		return err
 	}
 	for _, job := range jobs {
-		_, err := api.Post[api.Job](ctx, client, "/jobs", api.NewJob{JobSpec: api.ShowJobSpec(job.Spec)})
-		if problem, ok := errors.AsType[*api.Problem](err); err != nil && (!ok || problem.Status != http.StatusConflict) {
+		if err := ensure(ctx, client, "/jobs", api.NewJob{JobSpec: api.ShowJobSpec(job.Spec)}); err != nil {
 			return fmt.Errorf("example job %s: %w", job.Name, err)
 		}
 	}
 	return nil
 }
 
-// ServePrices runs a made-up price service under the namespace "prices" until ctx ends.
-func ServePrices(ctx context.Context, client *api.Client) error {
+// servePrices runs a made-up price service under the namespace "prices" until ctx ends.
+func servePrices(ctx context.Context, client *api.Client) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err

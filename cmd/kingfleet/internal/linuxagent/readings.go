@@ -14,6 +14,7 @@ import (
 	"time"
 
 	agent "github.com/kingfleet/kingfleet/device-agent"
+	"github.com/kingfleet/kingfleet/internal/background"
 )
 
 const (
@@ -94,9 +95,7 @@ func report(ctx context.Context, line []byte, device reporter) error {
 		if err := device.Report(json.RawMessage(line)); !errors.Is(err, agent.ErrOutboxFull) {
 			return err
 		}
-		select {
-		case <-time.After(fullPause):
-		case <-ctx.Done():
+		if !background.Sleep(ctx, fullPause, nil) {
 			return ctx.Err()
 		}
 	}

@@ -75,7 +75,7 @@ func (c *Config) FirstFault() error {
 	if err := rollup.ValidateWindow(c.RollupWindow); err != nil {
 		return fmt.Errorf("--rollup-window: %w", err)
 	}
-	if err := cmp.Or(validateLimits(c.Limits), validateEventLimits(c.Events), c.validateTransports(), c.checkPlaintext()); err != nil {
+	if err := cmp.Or(c.validateLimits(), c.validateTransports(), c.checkPlaintext()); err != nil {
 		return err
 	}
 	peerHost, _, _ := net.SplitHostPort(c.Cluster.Peer)
@@ -98,24 +98,18 @@ func (c *Config) FirstFault() error {
 	return nil
 }
 
-func validateLimits(limits guard.Limits) error {
-	switch {
+func (c *Config) validateLimits() error {
+	switch limits := c.Limits; {
 	case limits.PerDay <= 0:
 		return fmt.Errorf("--event-time-per-day is %v; give a length of time above zero, such as 6h", limits.PerDay)
 	case limits.Emergency <= 0:
 		return fmt.Errorf("--max-emergency is %v; give a length of time above zero, such as 24h", limits.Emergency)
 	case !(16 <= limits.CeilingC && limits.CeilingC <= 40):
 		return fmt.Errorf("--max-ceiling is %v; give a number of °C from 16 to 40, such as 32", limits.CeilingC)
-	}
-	return nil
-}
-
-func validateEventLimits(limits demand.Limits) error {
-	switch {
-	case limits.EventsPerSeason < 1:
-		return fmt.Errorf("--events-per-season is %d; give 1 or more", limits.EventsPerSeason)
-	case limits.OptOutsPerSeason < 1:
-		return fmt.Errorf("--opt-outs-per-season is %d; give 1 or more", limits.OptOutsPerSeason)
+	case c.Events.EventsPerSeason < 1:
+		return fmt.Errorf("--events-per-season is %d; give 1 or more", c.Events.EventsPerSeason)
+	case c.Events.OptOutsPerSeason < 1:
+		return fmt.Errorf("--opt-outs-per-season is %d; give 1 or more", c.Events.OptOutsPerSeason)
 	}
 	return nil
 }

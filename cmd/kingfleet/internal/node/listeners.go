@@ -2,16 +2,20 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/kingfleet/kingfleet/broker"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/handshake"
+	"github.com/kingfleet/kingfleet/internal/background"
 )
 
 const (
@@ -77,7 +81,7 @@ func listen(ctx context.Context, open opener, flag, addr string, certificate *ce
 	case err != nil:
 		return nil, fmt.Errorf("cannot listen on %s %s; give an address of this machine as host:port: %w", flag, addr, err)
 	case certificate != nil:
-		return certificate.secure(listener), nil
+		return handshake.Listen(listener, certificate.current.Load), nil
 	}
 	return listener, nil
 }
@@ -130,4 +134,29 @@ func (n *Node) serveHTTP(ctx context.Context) error {
 		return server.Close()
 	}
 	return nil
+}
+
+const certificatePoll = time.Second
+
+// A certificate is the last good pair that its two files held.
+type certificate struct {
+	certFile, keyFile string
+	current           atomic.Pointer[tls.Certificate]
+}
+
+func (c *certificate) load() error {
+	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+	if err != nil {
+		return fmt.Errorf("--tls-cert and --tls-key must be PEM files of a certificate and its key: %w", err)
+	}
+	c.current.Store(&pair)
+	return nil
+}
+
+func (n *Node) reloadCertificate(ctx context.Context) error {
+	if n.listeners.certificate == nil {
+		return nil
+	}
+	return background.Repeat(n.config.Log, "reload the certificate, so the last good one is served", certificatePoll,
+		func(context.Context) error { return n.listeners.certificate.load() })(ctx)
 }

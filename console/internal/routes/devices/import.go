@@ -110,10 +110,9 @@ func showUpdated(d devices.UpdatedDevice) api.UpdatedDevice {
 
 // undoFile returns an import file that gives the devices their old values.
 func undoFile(updated []devices.UpdatedDevice) string {
-	edits := make([]device.Enrollment, len(updated))
-	for i, dev := range updated {
-		edits[i] = device.Enrollment{ID: dev.ID, ProfileEdit: dev.Old}
-	}
+	edits := api.Each(updated, func(d devices.UpdatedDevice) device.Enrollment {
+		return device.Enrollment{ID: d.ID, ProfileEdit: d.Old}
+	})
 	var file strings.Builder
 	_ = devicefile.WriteEdits(&file, edits) // a Builder never fails
 	return file.String()

@@ -39,24 +39,18 @@ func (r routes) listUsers(ctx context.Context, by access.Caller, in *rest.Paging
 	return rest.KeyedPage(*in, users, func(u access.User) string { return u.Name }, showUser), err
 }
 
-func (r routes) getUser(ctx context.Context, by access.Caller, in *userNamed) (api.User, error) {
-	user, err := r.User(ctx, by, in.Name)
-	return showUser(user), err
+func (r routes) getUser(ctx context.Context, by access.Caller, in *userNamed) (access.User, error) {
+	return r.User(ctx, by, in.Name)
 }
 
-func (r routes) editUser(ctx context.Context, by access.Caller, in *forUser[access.UserEdit]) (api.User, error) {
-	user, err := r.EditUser(ctx, by, in.Name, in.Body)
-	if err != nil {
-		return api.User{}, err
-	}
-	return showUser(*user), nil
+func (r routes) editUser(ctx context.Context, by access.Caller, in *forUser[access.UserEdit]) (*access.User, error) {
+	return r.EditUser(ctx, by, in.Name, in.Body)
 }
 
 func (r routes) deleteUser(ctx context.Context, by access.Caller, in *userNamed) error {
 	return r.DeleteUser(ctx, by, in.Name)
 }
 
-func (r routes) newLink(ctx context.Context, by access.Caller, in *forUser[api.LinkRequest]) (api.OneTimeLink, error) {
-	link, err := r.NewLink(ctx, by, in.Name, in.Body.Kind)
-	return showLink(link), err
+func (r routes) newLink(ctx context.Context, by access.Caller, in *forUser[api.LinkRequest]) (people.Grant, error) {
+	return r.NewLink(ctx, by, in.Name, in.Body.Kind)
 }

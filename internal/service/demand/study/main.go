@@ -31,7 +31,7 @@ func main() {
 	path := flag.String("weather", "", "an EPW file that covers July 9 to 23; the built-in heat wave by default")
 	flag.Parse()
 
-	weather, err := readWeather(*path)
+	weather, err := sim.LoadWeather(*path)
 	if err == nil {
 		err = study(context.Background(), os.Stdout, trial{houses: *houses, weather: weather, restore: restore, askedShare: askedShare}, max(1, *seeds))
 	}
@@ -39,18 +39,6 @@ func main() {
 		fmt.Fprintln(os.Stderr, "study:", err)
 		os.Exit(1)
 	}
-}
-
-func readWeather(path string) (sim.Weather, error) {
-	if path == "" {
-		return sim.HeatWave(), nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return sim.Weather{}, err
-	}
-	defer file.Close()
-	return sim.ReadEPW(file)
 }
 
 func study(ctx context.Context, out io.Writer, base trial, seeds int) error {

@@ -3,9 +3,13 @@ package commands
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 )
 
 // EncodeParams turns KEY=VALUE pairs into a command's parameters.
@@ -31,4 +35,51 @@ func EncodeParams(command string, pairs []string) (json.RawMessage, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(params)
 	return encoded.Bytes(), err
+}
+
+// A temperatureParam is a built-in parameter in °C, named without its _c.
+type temperatureParam struct {
+	stem  string
+	zeroF float64 // what 0 °C is in °F: 0 for a difference
+}
+
+var (
+	temperatureParams = []temperatureParam{{"target", cli.FreezingF}, {"offset", 0}, {"ceiling", cli.FreezingF}}
+	temperatureText   = regexp.MustCompile(`^(-?\d{1,4}(?:\.\d+)?) ?°?([CcFf]?)$`)
+)
+
+// takesTemperatures keeps us from reinterpreting the parameters of someone else's command.
+func takesTemperatures(cmd string) bool {
+	return cmd == aircon.Shed || cmd == aircon.SetTarget
+}
+
+// InCelsius rewrites target_c=80F and target_f=80 alike as target_c=26.67, and leaves any other parameter.
+func InCelsius(command, key, value string) (string, string) {
+	stem, unit, _ := strings.Cut(key, "_")
+	i := slices.IndexFunc(temperatureParams, func(p temperatureParam) bool { return p.stem == stem })
+	match := temperatureText.FindStringSubmatch(value)
+	if !takesTemperatures(command) || i < 0 || unit != "c" && unit != "f" || match == nil {
+		return key, value
+	}
+	if match[2] != "" {
+		unit = strings.ToLower(match[2])
+	}
+	if unit == "c" {
+		return stem + "_c", match[1]
+	}
+	degrees, _ := strconv.ParseFloat(match[1], 64) // the pattern admits only numbers
+	return stem + "_c", cli.Rounded((degrees-temperatureParams[i].zeroF)/cli.FahrenheitPerStep, 2)
+}
+
+// describeTemperatures adds a row in both scales for each temperature that a command sets.
+func describeTemperatures(t *cli.Table, command string, raw json.RawMessage) {
+	var params map[string]any
+	if !takesTemperatures(command) || json.Unmarshal(raw, &params) != nil {
+		return
+	}
+	for _, p := range temperatureParams {
+		if celsius, ok := params[p.stem+"_c"].(float64); ok {
+			t.Row("  "+p.stem+"_c", cli.BothScales(celsius, p.zeroF))
+		}
+	}
 }

@@ -166,11 +166,7 @@ func (step *planStep) apply(ctx context.Context, client *api.Client) (err error)
 }
 
 func changedFields(changes []job.FieldChange) string {
-	fields := make([]string, len(changes))
-	for i, change := range changes {
-		fields[i] = change.Field
-	}
-	return strings.Join(fields, ", ")
+	return strings.Join(api.Each(changes, func(c job.FieldChange) string { return c.Field }), ", ")
 }
 
 func readFileOrStdin[T any](path string, read func(io.Reader) (T, error)) (content T, err error) {

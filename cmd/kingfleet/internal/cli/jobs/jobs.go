@@ -193,3 +193,18 @@ func (c *deleteCommand) Run(ctx context.Context) error {
 	}
 	return c.Print(job, func(t *cli.Table) { t.Row("Deleted", job.Title()) })
 }
+
+type NamespacesCommand struct{ cli.Connection }
+
+func (c *NamespacesCommand) Run(ctx context.Context) error {
+	namespaces := api.List[api.Namespace](ctx, c.Client(), "/namespaces", nil)
+	return cli.List(c.OutputFlag, namespaces, 0, []any{"NAMESPACE", "INSTANCE", "REGISTERED"}, func(t *cli.Table, namespace api.Namespace) {
+		for _, instance := range namespace.Instances {
+			how := "in ZooKeeper"
+			if !instance.ExpiresAt.IsZero() {
+				how = "until " + cli.Timestamp(instance.ExpiresAt)
+			}
+			t.Row(namespace.Name, instance.Address, how)
+		}
+	})
+}

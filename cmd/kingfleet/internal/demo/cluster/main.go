@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/demo"
 	sim "github.com/kingfleet/kingfleet/firmware-sim"
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -84,20 +82,11 @@ func run(ctx context.Context) error {
 
 	client := &api.Client{URL: "http://" + web.addr, Token: token}
 	welcome := func() { printWelcome(client, mqtt.addr, dir, nodes[1].pidFile) }
-	return runFleet(ctx, client, dir, sim.Config{Broker: mqtt.addr, ReportInterval: pace, Ready: welcome})
-}
-
-func runFleet(ctx context.Context, client *api.Client, dir string, simulation sim.Config) (err error) {
-	if simulation.Devices, err = demo.Enroll(ctx, client, dir, *devices); err != nil {
+	units, err := demo.Enroll(ctx, client, dir, *devices)
+	if err != nil {
 		return err
 	}
-	if err := demo.AddJobs(ctx, client); err != nil {
-		return err
-	}
-	town, ctx := errgroup.WithContext(ctx)
-	town.Go(func() error { return demo.ServePrices(ctx, client) })
-	town.Go(func() error { return sim.Run(ctx, simulation) })
-	return town.Wait()
+	return demo.Simulate(ctx, client, sim.Config{Broker: mqtt.addr, Devices: units, ReportInterval: pace, Ready: welcome})
 }
 
 func onFreePort[T any](launch func(addr string) (*T, error)) (*T, error) {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -68,7 +69,7 @@ func (n *node) start(ctx context.Context) error {
 		return err
 	}
 
-	for !n.ready() {
+	for !testbed.Ready("http://" + n.http) {
 		select {
 		case <-time.After(100 * time.Millisecond):
 		case <-exited:
@@ -82,8 +83,6 @@ func (n *node) start(ctx context.Context) error {
 	fmt.Printf("Node %s is up.\n", n.name)
 	return nil
 }
-
-func (n *node) ready() bool { return testbed.Ready("http://" + n.http) }
 
 func (n *node) stop() {
 	_ = n.process.Signal(syscall.SIGTERM) // it may have exited
@@ -100,9 +99,7 @@ func (n *node) keepRunning(ctx context.Context) {
 			return
 		}
 		fmt.Printf("Node %s has stopped.\n", n.name)
-		select {
-		case <-time.After(downtime):
-		case <-ctx.Done():
+		if !background.Sleep(ctx, downtime, nil) {
 			return
 		}
 		if err := n.start(ctx); err != nil && ctx.Err() == nil {

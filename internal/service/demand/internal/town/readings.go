@@ -29,12 +29,8 @@ type entry struct{ unixTime, fields uint32 }
 
 type measurement struct{ indoorC, powerKW float64 }
 
-func newReadings(devices int) *readings {
-	return &readings{entries: make([][]entry, devices), known: make(map[measurement]uint32)}
-}
-
-func (r *readings) entryOf(at time.Time, rd sim.Reading) entry {
-	m := measurement{rd.Temperature, rd.PowerKW}
+func (r *readings) entryOf(at time.Time, said sim.Reading) entry {
+	m := measurement{said.Temperature, said.PowerKW}
 	place, ok := r.known[m]
 	if !ok {
 		place = uint32(len(r.fields))

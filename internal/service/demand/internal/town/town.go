@@ -87,7 +87,8 @@ func New(ctx context.Context, config Config) (*Town, error) {
 	store := store.New(backend)
 	t := &Town{
 		Store: store, Now: config.Start, config: config, registry: registry.New(store),
-		lots: rand.New(rand.NewPCG(config.Seed, 0)), readings: newReadings(config.Houses),
+		lots:     rand.New(rand.NewPCG(config.Seed, 0)),
+		readings: &readings{entries: make([][]entry, config.Houses), known: make(map[measurement]uint32)},
 	}
 	t.Devices = devices.New(store, nil, t.registry, cmp.Or(config.ScaleUnitSize, device.DefaultScaleUnitSize))
 	t.Commands = commands.New(store, t.registry, cmp.Or(config.Guard, guard.DefaultLimits))
