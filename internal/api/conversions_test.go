@@ -19,6 +19,9 @@ var conversions = []any{
 	api.Allowance.Model, api.CommandRequest.Model, api.Enrollment.Model, api.EventRequest.Model, api.JobSpec.Model, api.MeasurementRequest.Model,
 }
 
+// renamed has the model's name for each field that the API calls otherwise.
+var renamed = map[string]string{"JobVersion.Version": "Number"}
+
 // Several seeds tell apart even the fields that are booleans.
 const seeds = 20
 
@@ -73,8 +76,10 @@ func difference(shown, model reflect.Value) (fault string) {
 		}
 	default:
 		for field, value := range shown.Fields() {
-			twin := model.FieldByName(field.Name)
-			if !twin.IsValid() {
+			twin := model.FieldByName(cmp.Or(renamed[shown.Type().Name()+"."+field.Name], field.Name))
+			if !twin.IsValid() && field.Anonymous {
+				twin = model // which embeds the same fields under another name
+			} else if !twin.IsValid() {
 				twin = model.MethodByName(field.Name).Call(nil)[0]
 			}
 			if fault := difference(value, twin); fault != "" {
