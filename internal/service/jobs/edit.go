@@ -79,7 +79,7 @@ func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base in
 		}
 		if makesVersion(*j, spec, by) {
 			j.ResumedBy = access.Actor{}
-			j.Version = job.Version{Number: j.Version.Number + 1, Spec: spec, EditedAt: time.Now().UTC(), EditedBy: by.Actor()}
+			j.Version = job.Version{Number: j.Number + 1, Spec: spec, EditedAt: time.Now().UTC(), EditedBy: by.Actor()}
 		}
 		return nil
 	})

@@ -100,7 +100,7 @@ func (s *Service) checkCanceler(ctx context.Context, by access.Caller, run job.R
 		return nil // deleting the job has canceled its runs
 	case err != nil:
 		return err
-	case run.Status == job.RunRunning && run.JobVersion != j.Version.Number:
+	case run.Status == job.RunRunning && run.JobVersion != j.Number:
 		begun, err := s.Version(ctx, by, j.ID, run.JobVersion)
 		if err != nil {
 			return err
