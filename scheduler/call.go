@@ -11,7 +11,9 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
+	"github.com/kingfleet/kingfleet/scheduler/internal/zkdirectory"
 )
 
 // maxKeptBody bounds what a run keeps of the bodies of its answers.
@@ -80,4 +82,29 @@ func (x *execution) callAll(ctx context.Context, request outbound.Request) (json
 
 func answerOf(response outbound.Response, limit int) answer {
 	return answer{Instance: response.Instance, Status: response.Status, Body: string(response.Body[:min(len(response.Body), limit)])}
+}
+
+// A directory joins the two places in which a service may register.
+type directory struct {
+	leases    *store.Store
+	zooKeeper *zkdirectory.Directory // nil if there is none
+}
+
+func (d directory) Instances(ctx context.Context, name string) (addresses []string, err error) {
+	leased, err := d.leases.Instances(ctx, name, time.Now())
+	for _, instance := range leased {
+		addresses = append(addresses, instance.Address)
+	}
+	if d.zooKeeper != nil {
+		addresses = append(addresses, d.zooKeeper.Instances(name)...)
+	}
+	return addresses, err
+}
+
+// Discovered returns the instances that have registered in ZooKeeper, by namespace.
+func (s *Scheduler) Discovered() map[string][]string {
+	if s.directory.zooKeeper == nil {
+		return nil
+	}
+	return s.directory.zooKeeper.All()
 }

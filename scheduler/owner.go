@@ -125,6 +125,17 @@ func (o *owner) step(ctx context.Context) error {
 	return err
 }
 
+// watchClock has every job looked at if the clock has been set back, as none would wake by itself.
+func (o *owner) watchClock(now time.Time) {
+	now = now.Round(0) // by the wall clock
+	if job.Ahead(o.lastStep, now) {
+		for _, e := range o.entries {
+			o.attend(e)
+		}
+	}
+	o.lastStep = now
+}
+
 func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[string][]job.Run, error) {
 	steps := make([]store.Step, len(plans))
 	for i, p := range plans {

@@ -9,8 +9,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
+	"github.com/kingfleet/kingfleet/internal/service/jobs"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
@@ -227,4 +229,42 @@ func (p *plan) start(run job.Run) {
 	p.write(run, command)
 	p.starts = append(p.starts, run.ID)
 	p.running++
+}
+
+// noteHold raises an alert for a job that a wrong clock holds up, once for each hold and owner.
+func (p *plan) noteHold() {
+	until, held := jobs.HeldUntil(p.entry.job, p.Through, p.now)
+	if !held {
+		return
+	}
+	if p.heldUntil = until; !until.Equal(p.entry.heldUntil) {
+		p.Alerts = append(p.Alerts, alert.Alert{Kind: job.AlertHeld, JobID: p.JobID, Job: p.Title}.Incident(p.now,
+			"the job will not run until after %s, as a clock was ahead; check the clocks, and then free the job", until.UTC().Format(time.RFC3339)))
+	}
+}
+
+// These bound one transaction, and so how long an emergency can wait behind it, or a job behind another.
+const (
+	maxBatch      = 250 // jobs
+	maxBatchBytes = 1 << 20
+	maxCounted    = 100_000 // scheduled times: over a day of seconds
+
+	// commandOverhead is what a command counts for, beside its own bytes.
+	commandOverhead = 2 << 10
+)
+
+// A batch is the plans that commit together.
+type batch struct {
+	plans          []*plan
+	bytes, counted int
+}
+
+func (b *batch) add(p *plan) {
+	b.plans = append(b.plans, p)
+	b.bytes += p.reportBytes + p.startBytes
+	b.counted += p.counted
+}
+
+func (b *batch) full() bool {
+	return len(b.plans) >= maxBatch || b.bytes >= maxBatchBytes || b.counted >= maxCounted
 }

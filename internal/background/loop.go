@@ -1,5 +1,5 @@
 // Package background has the parts of which work that nobody waits for is made: a loop, a log
-// of its failures, a wake-up call, and a group commit. It knows nothing of what the work is.
+// of its failures, wake-up calls, and a group commit. It knows nothing of what the work is.
 package background
 
 import (
@@ -79,4 +79,15 @@ func (l *FailureLog) Note(ctx context.Context, err error) {
 		l.Recovered()
 	}
 	l.failing = err != nil
+}
+
+// Repeat returns work that does a chore at each tick until its context ends, and logs when that starts to fail.
+func Repeat(log *slog.Logger, what string, interval time.Duration, chore func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		failures := LogFailures(log, "cannot "+what+"; still trying")
+		for range Ticks(ctx, interval) {
+			failures.Note(ctx, chore(ctx))
+		}
+		return nil
+	}
 }

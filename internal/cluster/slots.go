@@ -68,7 +68,7 @@ type claimStore interface {
 
 // Slots tracks one node's leases. It is safe for concurrent use.
 type Slots struct {
-	store.Signal // fires when the leases change, or are fresh again
+	background.Signal // fires when the leases change, or are fresh again
 
 	store  claimStore
 	node   string

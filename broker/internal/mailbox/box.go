@@ -23,6 +23,9 @@ type Box struct {
 	inLine   [lineCount]bool
 }
 
+// IsOpen reports whether the box's letters are being sent.
+func (b *Box) IsOpen() bool { return b.open }
+
 // Close stops the sending. PUBACKs for what was sent still count.
 func (b *Box) Close() { b.open, b.queue = false, nil }
 

@@ -93,6 +93,22 @@ func (c *Dispatcher) Overdue(now time.Time) bool {
 	return r != nil && len(r.late) > 0
 }
 
+// NewlyOverdue returns the transmissions whose PUBACK is overdue, each only the first time, and when they were made.
+func (c *Dispatcher) NewlyOverdue(now time.Time) (overdue []Transmission, sentAt []time.Time) {
+	if !c.Overdue(now) {
+		return nil, nil
+	}
+	for _, id := range c.round.late {
+		if f := c.round.flights[id]; !f.reported {
+			f.reported = true
+			c.round.flights[id] = f
+			overdue = append(overdue, Transmission{Box: f.box, Letter: f.letter, PacketID: id})
+			sentAt = append(sentAt, f.overdueAt.Add(-c.resendAfter))
+		}
+	}
+	return overdue, sentAt
+}
+
 // Next returns the transmission to make now, if any. It asks the index at this
 // last moment, so that nothing expired or withdrawn leaves a queue.
 func (c *Dispatcher) Next(now time.Time) (Transmission, bool) {

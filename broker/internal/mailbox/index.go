@@ -135,6 +135,13 @@ func (x *Index) Accepted(device fleet.DeviceNumber, letter *Letter) bool {
 	return letter.mailing.Accepted.Contains(device)
 }
 
+// Unanswered reports whether a letter still lacks a device's reply.
+func (x *Index) Unanswered(device fleet.DeviceNumber, letter *Letter) bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return letter.mailing.Recipients.Contains(device) && !letter.mailing.Accepted.Contains(device)
+}
+
 // DropExpired frees the letters that can no longer be sent.
 func (x *Index) DropExpired(now time.Time) {
 	x.mu.Lock()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
@@ -84,4 +85,14 @@ func (s Period) Length() time.Duration { return max(0, s.Until.Sub(s.From)) }
 // Within returns the part of s that is in another period.
 func (s Period) Within(other Period) Period {
 	return Period{fleet.Later(s.From, other.From), fleet.Earlier(s.Until, other.Until)}
+}
+
+// AlertServiceCut is raised when a setting with no end cuts the service of more than one home.
+const AlertServiceCut alert.Kind = "cooling_stopped"
+
+// CutAlert is that alert, for a command that has just been accepted.
+func (r *Record) CutAlert() alert.Alert {
+	return alert.Alert{Kind: AlertServiceCut, Command: r.ID, About: r.Name}.Incident(r.CreatedAt,
+		"%s gave %d devices %s, which stops their cooling and has no end; to take it back, undo the command",
+		r.SentBy.Name, r.Ledger.Addressees().GetCardinality(), r.Describe())
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
 
 const (
@@ -219,3 +221,28 @@ func (e Enrollment) Validate() error {
 	profile, _ := e.Apply(Profile{})
 	return cmp.Or(ValidateID(e.ID), profile.Validate(), fleet.ValidateKey(e.Key))
 }
+
+// Size returns about how many bytes the device's tags and attributes take.
+func (d *Device) Size() int { return textSize(d.Tags, d.Attributes) }
+
+// Size returns about how many bytes the allowance's tags and attributes take.
+func (a *Allowance) Size() int {
+	if a.Tags == nil {
+		return textSize(nil, a.Attributes)
+	}
+	return textSize(*a.Tags, a.Attributes)
+}
+
+func textSize(tags []string, attributes map[string]string) (size int) {
+	for _, tag := range tags {
+		size += len(tag)
+	}
+	for name, value := range attributes {
+		size += len(name) + len(value)
+	}
+	return size
+}
+
+// DefaultType returns the type of every device, for reading only. It is the core's one way to what is
+// particular to air conditioners.
+func DefaultType() *devicetype.Type { return &aircon.Type }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
@@ -62,7 +63,7 @@ type Config struct {
 // A Service keeps rollups up to date.
 type Service struct {
 	config Config
-	saved  store.Signal
+	saved  background.Signal
 	meter  *meter
 }
 

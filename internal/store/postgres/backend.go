@@ -13,12 +13,13 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 // Backend implements store.Backend.
 type Backend struct {
-	store.Signal
+	background.Signal
 
 	// Three pools, so that no kind of work starves another of connections.
 	changes *pgxpool.Pool // transactions under the change lock

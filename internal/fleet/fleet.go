@@ -1,6 +1,18 @@
+// Package fleet has what all of Kingfleet's nouns share: ids, slots, targets, keys and
+// refusals. Each package below it has one noun and its rules. None has I/O, a clock
+// or a goroutine, so every rule is a function of values.
 package fleet
 
 import "hash/crc32"
+
+// A DeviceNumber is a device's place in a bitmap. Numbers are dense and never reused.
+type DeviceNumber = uint32
+
+// A ScaleUnit says where a device's readings live. The first is 0.
+type ScaleUnit uint32
+
+// A Revision orders stored changes as they committed.
+type Revision uint64
 
 // SlotCount is the size of the ring.
 const SlotCount = 1024
