@@ -169,8 +169,9 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	// The committers outlive the connections, so that they see all that those leave behind.
 	committing, stopCommitting := context.WithCancel(context.WithoutCancel(ctx))
 	var committers, serving sync.WaitGroup
-	b.readings.startWith(func(l *background.GroupCommit[pendingReadings]) { committers.Go(func() { l.Run(committing) }) })
-	committers.Go(func() { b.receipts.Run(committing) })
+	b.readings.startWith(func(q *background.GroupCommit[pendingReadings]) { committers.Go(func() { q.Run(committing) }) })
+	committers.Go(func() { b.receipts.urgent.Run(committing) })
+	committers.Go(func() { b.receipts.routine.Run(committing) })
 	committers.Go(func() { b.savePresence(committing) })
 	committers.Go(func() { b.flags.Save(committing, b.config.Store.AddFlags) })
 	committers.Go(func() { b.alerts.Save(committing, b.config.Store.RaiseAlert, b.config.Log) })

@@ -31,28 +31,28 @@ type offerQueue struct {
 }
 
 func (b *Broker) queueOffers(arrivals []mailbox.Arrival) {
-	s := &b.offers
+	q := &b.offers
 	for _, arrival := range arrivals {
 		online := b.clients.among(arrival.Devices)
 		if online.IsEmpty() {
 			continue
 		}
-		queue := &s.others
+		queue := &q.others
 		if arrival.Letter.Priority == command.Emergency {
-			queue = &s.emergencies
+			queue = &q.emergencies
 		}
-		s.mu.Lock()
+		q.mu.Lock()
 		*queue = append(*queue, offer{arrival.Letter, online.ManyIterator()})
-		s.mu.Unlock()
-		s.wakeup.Wake()
+		q.mu.Unlock()
+		q.wakeup.Wake()
 	}
 }
 
 // next fills step with devices, and returns their letter, or nil if none is waiting.
-func (s *offerQueue) next(step []fleet.DeviceNumber) (*mailbox.Letter, []fleet.DeviceNumber) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, queue := range [...]*[]offer{&s.emergencies, &s.others} {
+func (q *offerQueue) next(step []fleet.DeviceNumber) (*mailbox.Letter, []fleet.DeviceNumber) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, queue := range [...]*[]offer{&q.emergencies, &q.others} {
 		for ; len(*queue) > 0; *queue = (*queue)[1:] {
 			first := (*queue)[0]
 			if count := first.devices.NextMany(step); count > 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/cluster"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
 // follow keeps the mailboxes in step with the store's commands until ctx ends.
@@ -24,14 +25,7 @@ func (b *Broker) catchUp(ctx context.Context, revision *fleet.Revision) error {
 	// The leases are read first, so they are never fresher than the commands.
 	before, leases := b.serving.Load(), b.config.Slots.Leases()
 
-	var arrivals []mailbox.Arrival
-	var err error
-	switch {
-	case leases.GainedSince(before): // the last owner's receipts are not in the feed
-		arrivals, err = b.reload(ctx, revision)
-	case leases.Count() > 0:
-		arrivals, err = b.readChanges(ctx, revision)
-	}
+	arrivals, err := b.readCommands(ctx, revision, before, leases)
 	if err != nil {
 		return err
 	}
@@ -47,22 +41,22 @@ func (b *Broker) catchUp(ctx context.Context, revision *fleet.Revision) error {
 	return nil
 }
 
-func (b *Broker) reload(ctx context.Context, revision *fleet.Revision) ([]mailbox.Arrival, error) {
-	records, latest, err := b.config.Store.LiveCommands(ctx)
+func (b *Broker) readCommands(ctx context.Context, revision *fleet.Revision, before, leases *cluster.Leases) (_ []mailbox.Arrival, err error) {
+	var records []*command.Record
+	latest, apply := *revision, b.letters.Apply
+	switch {
+	case leases.GainedSince(before): // the last owner's receipts are not in the feed
+		records, latest, err = b.config.Store.LiveCommands(ctx)
+		apply = b.letters.Reload
+	case leases.Count() > 0:
+		records, latest, err = b.config.Store.CommandChanges(ctx, latest)
+	default:
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	*revision = latest
 	b.receipts.expect(records, time.Now())
-	return b.letters.Reload(records)
-}
-
-func (b *Broker) readChanges(ctx context.Context, revision *fleet.Revision) ([]mailbox.Arrival, error) {
-	records, latest, err := b.config.Store.CommandChanges(ctx, *revision)
-	if err != nil {
-		return nil, err
-	}
-	*revision = latest
-	b.receipts.expect(records, time.Now())
-	return b.letters.Apply(records)
+	return apply(records)
 }

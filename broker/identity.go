@@ -14,9 +14,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
-// maxIDLength is that of the longest id that device.ValidateID accepts.
-const maxIDLength = 128
-
 // An attempt is an id, and a key or token, that someone shows to log in.
 type attempt struct{ id, secret string }
 
@@ -24,7 +21,7 @@ type attempt struct{ id, secret string }
 // They are split at their first colon (RFC 7617 §2), but both an id and a key may have more.
 func basicCredentials(user, password string) (readings []attempt) {
 	whole := user + ":" + password
-	for i := min(len(whole)-1, maxIDLength); i > 0; i-- {
+	for i := min(len(whole)-1, fleet.MaxNameLength); i > 0; i-- {
 		if whole[i] == ':' {
 			readings = append(readings, attempt{whole[:i], whole[i+1:]})
 		}

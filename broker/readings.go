@@ -81,21 +81,21 @@ func (b *Broker) takeReadings(device *device.Device, payload []byte, room budget
 	return err
 }
 
-func (b *Broker) reportUnreadable(dev fleet.DeviceNumber, why string) {
+func (b *Broker) reportUnreadable(number fleet.DeviceNumber, why string) {
 	b.metrics.unreadable.Inc()
-	b.flags.Count(dev)
-	b.traces.Add(dev, device.TraceUnreadable, why)
+	b.flags.Count(number)
+	b.traces.Add(number, device.TraceUnreadable, why)
 }
 
 func (b *Broker) readingQueue(unit fleet.ScaleUnit) *background.GroupCommit[pendingReadings] {
 	queues := &b.readings
 	queues.mu.Lock()
 	defer queues.mu.Unlock()
-	if l, ok := queues.byUnit[unit]; ok {
-		return l
+	if queue, ok := queues.byUnit[unit]; ok {
+		return queue
 	}
 	complaints := rate.Sometimes{Interval: time.Minute} // as senders come and go, batch after batch fails
-	l := background.NewGroupCommit(background.GroupCommitConfig[pendingReadings]{
+	queue := background.NewGroupCommit(background.GroupCommitConfig[pendingReadings]{
 		Pace:       queues.pace,
 		Size:       pendingReadings.size,
 		QueueBytes: readingQueueBytes,
@@ -111,9 +111,9 @@ func (b *Broker) readingQueue(unit fleet.ScaleUnit) *background.GroupCommit[pend
 			})
 		},
 	})
-	queues.byUnit[unit] = l
-	queues.start(l)
-	return l
+	queues.byUnit[unit] = queue
+	queues.start(queue)
+	return queue
 }
 
 func (b *Broker) commitReadings(ctx context.Context, unit fleet.ScaleUnit, batch []pendingReadings) error {

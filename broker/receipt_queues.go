@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"sync"
@@ -54,14 +53,6 @@ func (q *receiptQueues) expect(records []*command.Record, now time.Time) {
 		q.forgotAt = now
 		maps.DeleteFunc(q.urgentUntil, func(_ string, until time.Time) bool { return now.Sub(until) > forgetInterval })
 	}
-}
-
-// Run commits until ctx ends.
-func (q *receiptQueues) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	running.Go(func() { q.urgent.Run(ctx) })
-	q.routine.Run(ctx)
-	running.Wait()
 }
 
 // Lag is that of the slower queue.

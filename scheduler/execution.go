@@ -192,8 +192,6 @@ type inbox struct {
 	runs map[string]job.Run
 }
 
-func newInbox() inbox { return inbox{filled: background.NewWakeup()} }
-
 func (i *inbox) put(run job.Run) {
 	i.mu.Lock()
 	defer i.mu.Unlock()

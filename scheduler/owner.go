@@ -13,10 +13,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-const (
-	// farewellTimeout bounds the last write of a node that is stopping.
-	farewellTimeout = 2 * time.Second
-)
+// farewellTimeout bounds the last write of a node that is stopping.
+const farewellTimeout = 2 * time.Second
 
 // An owner is the one goroutine that decides about this node's jobs and writes
 // their runs. Its memory follows the store: whenever a write fails, it reads
@@ -42,7 +40,7 @@ type owner struct {
 }
 
 func newOwner(s *Scheduler) *owner {
-	return &owner{Scheduler: s, entries: map[string]*entry{}, unread: map[*entry]bool{}, deleted: map[*entry]bool{}, inbox: newInbox()}
+	return &owner{Scheduler: s, entries: map[string]*entry{}, unread: map[*entry]bool{}, deleted: map[*entry]bool{}, inbox: inbox{filled: background.NewWakeup()}}
 }
 
 func (o *owner) run(ctx context.Context) {

@@ -9,7 +9,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -85,22 +84,12 @@ func (f scriptFleet) Devices(ctx context.Context, target fleet.Target, limit int
 	}
 	for numbers, size := selected.Iterator(), 0; numbers.HasNext() && len(first) < limit; {
 		device := f.config.Registry.At(numbers.Next())
-		if size += labelBytes(device.Profile); size > maxAnswerBytes {
+		if size += device.Size(); size > maxAnswerBytes {
 			return nil, total, fleet.OverLimitf("the devices' tags and attributes have over %d MiB; narrow the target", maxAnswerBytes>>20)
 		}
 		first = append(first, script.Device{ID: device.ID, Profile: device.Profile, Online: online.Contains(device.Number)})
 	}
 	return first, total, nil
-}
-
-func labelBytes(p device.Profile) (size int) {
-	for _, tag := range p.Tags {
-		size += len(tag)
-	}
-	for name, value := range p.Attributes {
-		size += len(name) + len(value)
-	}
-	return size
 }
 
 func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*reading.Reading, error) {

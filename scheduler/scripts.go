@@ -55,7 +55,7 @@ func (s *Scheduler) TestScript(ctx context.Context, spec job.Spec, jobID string)
 	if outcome.Error != nil {
 		reason = outcome.Error.Error()
 	}
-	return run.End(job.RunStatus(outcome.Status), reason, time.Now())
+	return run.End(outcome.Status, reason, time.Now())
 }
 
 func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
@@ -71,9 +71,9 @@ func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
 		State:  x.state,
 	})
 	switch outcome.Status {
-	case script.Succeeded:
+	case job.RunSucceeded:
 		return outcome.Result, nil
-	case script.TimedOut:
+	case job.RunTimedOut:
 		return nil, &interruption{job.RunTimedOut, outcome.Error.Error()}
 	}
 	return nil, outcome.Error

@@ -3,7 +3,10 @@
 // or a goroutine, so every rule is a function of values.
 package fleet
 
-import "hash/crc32"
+import (
+	"cmp"
+	"hash/crc32"
+)
 
 // A DeviceNumber is a device's place in a bitmap. Numbers are dense and never reused.
 type DeviceNumber = uint32
@@ -34,4 +37,18 @@ func SlotOf(id string) Slot {
 type Lease struct {
 	Slot  Slot
 	Epoch uint64
+}
+
+// Overwrite gives a field the value of an edit, unless that is nil.
+func Overwrite[T comparable](field, value *T) (changed bool) {
+	if value == nil || *field == *value {
+		return false
+	}
+	*field = *value
+	return true
+}
+
+// Between returns a test of whether a value is within bounds, which count as within.
+func Between[T cmp.Ordered](low, high T) func(T) bool {
+	return func(value T) bool { return low <= value && value <= high }
 }

@@ -25,7 +25,6 @@ type Telemetry interface {
 	Readings
 	ReadingUpkeep
 	Rollups
-	RollupUpkeep
 }
 
 // A ReadingQuery selects one page of a device's readings, oldest first.

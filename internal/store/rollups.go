@@ -17,7 +17,7 @@ type RollupQuery struct {
 	Limit    int       // 0 sets none
 }
 
-// Rollups reads the rollups of closed windows.
+// Rollups keeps the rollups of closed windows.
 type Rollups interface {
 	Rollups(ctx context.Context, query RollupQuery) ([]reading.Rollup, error)
 
@@ -27,6 +27,15 @@ type Rollups interface {
 
 	// WalkRollups yields every rollup and every part, in batches that SaveRollups takes.
 	WalkRollups(ctx context.Context, yield func(RollupBatch) error) error
+
+	// RollupParts returns a window's parts, in order of unit.
+	RollupParts(ctx context.Context, start time.Time) ([]RollupPart, error)
+
+	// SaveRollups adds or overwrites parts and rollups. A rollup of no devices is removed.
+	SaveRollups(ctx context.Context, batch RollupBatch) error
+
+	// PruneRollups forgets the parts and the rollups that start before these times.
+	PruneRollups(ctx context.Context, partsBefore, rollupsBefore time.Time) error
 }
 
 // RollupFeedLength is how many saves a follower of RollupChanges may fall behind.
@@ -47,16 +56,4 @@ type RollupBatch struct {
 
 	// Lease fences a housekeeper's save, in a store that several nodes share.
 	Lease *fleet.Lease
-}
-
-// RollupUpkeep is the housekeeper's side of Rollups.
-type RollupUpkeep interface {
-	// RollupParts returns a window's parts, in order of unit.
-	RollupParts(ctx context.Context, start time.Time) ([]RollupPart, error)
-
-	// SaveRollups adds or overwrites parts and rollups. A rollup of no devices is removed.
-	SaveRollups(ctx context.Context, batch RollupBatch) error
-
-	// PruneRollups forgets the parts and the rollups that start before these times.
-	PruneRollups(ctx context.Context, partsBefore, rollupsBefore time.Time) error
 }

@@ -2,6 +2,10 @@ package store
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
@@ -44,3 +48,72 @@ func urgentIf(ctx context.Context, urgent bool) context.Context {
 }
 
 func isEmergency(s commandrules.Submission) bool { return s.Command.Priority == command.Emergency }
+
+// Turns admits writers one at a time, in the order of asking. Routine writers first
+// pass a gate, so only one of them is ever ahead of an urgent one, and none starves.
+type Turns struct{ gate, writer *semaphore.Weighted }
+
+func NewTurns() Turns { return Turns{semaphore.NewWeighted(1), semaphore.NewWeighted(1)} }
+
+// Take waits for the caller's turn, which lasts until it calls done.
+func (t Turns) Take(ctx context.Context) (done func(), err error) {
+	if IsUrgent(ctx) {
+		return t.takeUrgently(ctx)
+	}
+	if err := t.takeBoth(ctx); err != nil {
+		return nil, err
+	}
+	return func() { t.writer.Release(1); t.gate.Release(1) }, nil
+}
+
+// TakeBeside is Take for writers that go on to queue for a lock elsewhere. A routine one lets the urgent
+// ones that are here go first, but keeps no later one waiting, so there may be one of each kind at a time.
+func (t Turns) TakeBeside(ctx context.Context) (done func(), err error) {
+	if IsUrgent(ctx) {
+		return t.takeUrgently(ctx)
+	}
+	if err := t.takeBoth(ctx); err != nil {
+		return nil, err
+	}
+	t.writer.Release(1)
+	return func() { t.gate.Release(1) }, nil
+}
+
+func (t Turns) takeBoth(ctx context.Context) error {
+	if err := t.gate.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	err := t.writer.Acquire(ctx, 1)
+	if err != nil {
+		t.gate.Release(1)
+	}
+	return err
+}
+
+// Like the cores, these belong to the whole process.
+var (
+	urgentWriters atomic.Int32 // that have a turn, or wait for one
+	gaveWayAt     atomic.Int64 // Unix nanoseconds
+)
+
+func (t Turns) takeUrgently(ctx context.Context) (done func(), err error) {
+	urgentWriters.Add(1)
+	if err := t.writer.Acquire(ctx, 1); err != nil {
+		urgentWriters.Add(-1)
+		return nil, err
+	}
+	return func() { t.writer.Release(1); urgentWriters.Add(-1) }, nil
+}
+
+// GiveWay pauses bulk work between its steps while urgent writers are at work. With every core busy, each of their
+// round trips would wait out a time slice. Some work is done between pauses, so a stream of them only slows it.
+func GiveWay() {
+	const step, work, longest = 2 * time.Millisecond, 5 * time.Millisecond, 100 * time.Millisecond
+	if urgentWriters.Load() == 0 || time.Since(time.Unix(0, gaveWayAt.Load())).Abs() < work {
+		return
+	}
+	for paused := time.Duration(0); paused < longest && urgentWriters.Load() > 0; paused += step {
+		time.Sleep(step)
+	}
+	gaveWayAt.Store(time.Now().UnixNano())
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -83,7 +84,7 @@ func TestDatabases(t *testing.T) {
 		go func() { outcome <- b.Run(ctx, b.request(open+`d.Exec("SELECT pg_sleep(3600)")`)) }()
 		testbed.Eventually(t, "the query to start", func() bool { return sleepers() == "1" })
 		cancel()
-		if got := <-outcome; got.Status != Canceled {
+		if got := <-outcome; got.Status != job.RunCanceled {
 			t.Errorf("got %s, %v", got.Status, got.Error)
 		}
 		testbed.Eventually(t, "the query to stop", func() bool { return sleepers() == "0" })

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
@@ -38,7 +39,7 @@ func TestEveryExampleInTheManualRuns(t *testing.T) {
 	}
 	for _, example := range examples {
 		for _, run := range []func(string) Outcome{b.test, b.run} {
-			if got := run(string(example[1])); got.Status != Succeeded {
+			if got := run(string(example[1])); got.Status != job.RunSucceeded {
 				t.Errorf("%s\n%v", example[1], got.Error)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
@@ -73,14 +74,14 @@ func (b *bench) test(source string) Outcome {
 
 func wantResult(t testing.TB, got Outcome, want string) {
 	t.Helper()
-	if got.Status != Succeeded || string(got.Result) != want {
+	if got.Status != job.RunSucceeded || string(got.Result) != want {
 		t.Errorf("got %s, result %s, error %v; want result %s", got.Status, got.Result, got.Error, want)
 	}
 }
 
 func wantFailure(t testing.TB, got Outcome, line int, message string) {
 	t.Helper()
-	if got.Status != Failed || got.Error.Line != line || !strings.Contains(got.Error.Message, message) {
+	if got.Status != job.RunFailed || got.Error.Line != line || !strings.Contains(got.Error.Message, message) {
 		t.Errorf("got %s, result %s, error %v; want a failure on line %d with %q", got.Status, got.Result, got.Error, line, message)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/internal/outbound"
 )
 
@@ -58,7 +59,7 @@ func TestAnEndlessLoopTimesOutAtItsLine(t *testing.T) {
 	// On a busy machine, a short timeout may pass before the script starts.
 	for req.Timeout = 200 * time.Millisecond; ; req.Timeout *= 2 {
 		got := b.Run(t.Context(), req)
-		if got.Status != TimedOut || !strings.Contains(got.Error.Message, req.Timeout.String()) {
+		if got.Status != job.RunTimedOut || !strings.Contains(got.Error.Message, req.Timeout.String()) {
 			t.Fatalf("got %s, %v", got.Status, got.Error)
 		}
 		if got.Log == "started" && got.Error.Line == 2 {
@@ -75,12 +76,12 @@ func TestARunIsCanceledByItsContextOrByClose(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	first, second := b.startEndless(ctx), b.startEndless(t.Context())
 	cancel(errors.New("replaced"))
-	if got := <-first; got.Status != Canceled || got.Error.Message != "replaced" || got.Log != "running\n" {
+	if got := <-first; got.Status != job.RunCanceled || got.Error.Message != "replaced" || got.Log != "running\n" {
 		t.Errorf("canceled run: %+v", got)
 	}
 	b.Close()
 	for _, got := range []Outcome{<-second, b.run("return 1")} {
-		if got.Status != Canceled {
+		if got.Status != job.RunCanceled {
 			t.Errorf("run on a closed pool: %+v", got)
 		}
 	}

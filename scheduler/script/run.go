@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
 
@@ -35,9 +36,9 @@ func (p *Pool) Check(ctx context.Context, source string) error {
 func (p *Pool) Run(ctx context.Context, req Request) Outcome {
 	outcome, err := p.execute(ctx, p.runs, req, false)
 	if err != nil {
-		outcome.Status, outcome.Error = Failed, &Error{Message: err.Error()}
+		outcome.Status, outcome.Error = job.RunFailed, &Error{Message: err.Error()}
 		if ctx.Err() != nil || errors.Is(err, errClosed) {
-			outcome.Status = Canceled
+			outcome.Status = job.RunCanceled
 		}
 	}
 	return outcome
@@ -46,7 +47,7 @@ func (p *Pool) Run(ctx context.Context, req Request) Outcome {
 // execute returns an error if the script is not to blame for how things ended.
 func (p *Pool) execute(ctx context.Context, turns gate, req Request, checkOnly bool) (Outcome, error) {
 	if fault := req.validate(); fault != "" {
-		return Outcome{Status: Failed, Error: &Error{Message: fault}}, nil
+		return Outcome{Status: job.RunFailed, Error: &Error{Message: fault}}, nil
 	}
 	p.active.RLock()
 	defer p.active.RUnlock()
@@ -120,7 +121,7 @@ func (p *Pool) supervise(ctx context.Context, worker *process, req Request, task
 	serving.Wait()
 	outcome := h.close()
 
-	fail := func(status Status, line, column int, message string) (Outcome, error) {
+	fail := func(status job.RunStatus, line, column int, message string) (Outcome, error) {
 		message = fmt.Sprintf("%.*s", maxErrorLength, strings.TrimSpace(p.mask.text(message)))
 		outcome.Status, outcome.Error = status, &Error{Line: line, Column: column, Message: message}
 		return outcome, nil
@@ -128,16 +129,16 @@ func (p *Pool) supervise(ctx context.Context, worker *process, req Request, task
 	// An interruption also fails the call in progress, so it outranks a fault.
 	switch {
 	case ending != nil && ending.Fault == "":
-		outcome.Status, outcome.Result = Succeeded, p.mask.json(ending.Result)
+		outcome.Status, outcome.Result = job.RunSucceeded, p.mask.json(ending.Result)
 		return outcome, nil
 	case errors.Is(interruption, errTimedOut):
-		return fail(TimedOut, line, 0, fmt.Sprintf("the script was still running after %s; shorten its work or raise its timeout", timeout))
+		return fail(job.RunTimedOut, line, 0, fmt.Sprintf("the script was still running after %s; shorten its work or raise its timeout", timeout))
 	case interruption != nil:
 		return outcome, interruption
 	case ending != nil:
-		return fail(Failed, ending.Line, ending.Column, ending.Fault)
+		return fail(job.RunFailed, ending.Line, ending.Column, ending.Fault)
 	case !h.started.Load():
 		return outcome, fmt.Errorf("%w: %s", errNeverStarted, worker.crash(task.MemoryLimit))
 	}
-	return fail(Failed, line, 0, worker.crash(task.MemoryLimit))
+	return fail(job.RunFailed, line, 0, worker.crash(task.MemoryLimit))
 }

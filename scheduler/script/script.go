@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/worker"
 )
 
@@ -53,19 +54,9 @@ type Request struct {
 	Log func(text string)
 }
 
-// A Status says how a run ended.
-type Status string
-
-const (
-	Succeeded Status = "succeeded"
-	Failed    Status = "failed"
-	TimedOut  Status = "timed_out"
-	Canceled  Status = "canceled" // the context ended, or the pool closed
-)
-
 // An Outcome is all that a run leaves. Secrets are masked throughout.
 type Outcome struct {
-	Status   Status
+	Status   job.RunStatus   // canceled if the context ended, or the pool closed
 	Result   json.RawMessage // nil if the script returned nothing
 	Error    *Error          // nil if it succeeded
 	Log      string

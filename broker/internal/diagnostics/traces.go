@@ -39,8 +39,8 @@ func NewTraces() *Traces { return &Traces{wakeup: background.NewWakeup()} }
 // PresenceChanged brings on a write, for a device that has come or gone with no event.
 func (t *Traces) PresenceChanged() { t.wakeup.Wake() }
 
-func (t *Traces) Add(dev fleet.DeviceNumber, kind device.TraceKind, detail string) {
-	event := device.TraceEvent{Device: dev, At: time.Now().UTC(), Kind: kind, Detail: fleet.Printable(detail, maxTraceDetail)}
+func (t *Traces) Add(number fleet.DeviceNumber, kind device.TraceKind, detail string) {
+	event := device.TraceEvent{Device: number, At: time.Now().UTC(), Kind: kind, Detail: fleet.Printable(detail, maxTraceDetail)}
 	t.mu.Lock()
 	if len(t.unsaved) < maxUnsavedEvents {
 		t.unsaved = append(t.unsaved, event)

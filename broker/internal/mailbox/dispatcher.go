@@ -62,48 +62,48 @@ func (x *Index) NewDispatcher(window int, resendAfter time.Duration) Dispatcher 
 }
 
 // Open queues all that a device is owed, even what it was sent before.
-func (c *Dispatcher) Open(box *Box, acked bool) {
+func (d *Dispatcher) Open(box *Box, acked bool) {
 	box.open, box.acked = true, acked
-	box.queue, box.version = c.index.lettersFor(box.Device.Number)
-	c.lineUp(box)
+	box.queue, box.version = d.index.lettersFor(box.Device.Number)
+	d.lineUp(box)
 }
 
 // Offer queues a letter that has just arrived.
-func (c *Dispatcher) Offer(box *Box, letter *Letter) {
+func (d *Dispatcher) Offer(box *Box, letter *Letter) {
 	if box.open && letter.version.Load() > box.version {
 		box.insert(letter)
-		c.lineUp(box)
+		d.lineUp(box)
 	}
 }
 
 // Busy reports whether anything waits to be sent or acknowledged.
-func (c *Dispatcher) Busy() bool { return c.round != nil }
+func (d *Dispatcher) Busy() bool { return d.round != nil }
 
 // Ready reports whether Next has anything to look at.
-func (c *Dispatcher) Ready(now time.Time) bool {
-	return c.moving(emergencyLine) || c.moving(normalLine) || c.Overdue(now)
+func (d *Dispatcher) Ready(now time.Time) bool {
+	return d.moving(emergencyLine) || d.moving(normalLine) || d.Overdue(now)
 }
 
 // Overdue reports whether a PUBACK has been awaited too long.
-func (c *Dispatcher) Overdue(now time.Time) bool {
-	r := c.round
+func (d *Dispatcher) Overdue(now time.Time) bool {
+	r := d.round
 	if r != nil && len(r.late) == 0 && len(r.flights) > 0 && !now.Before(r.checkAt) {
-		r.findLate(now, c.resendAfter)
+		r.findLate(now, d.resendAfter)
 	}
 	return r != nil && len(r.late) > 0
 }
 
 // NewlyOverdue returns the transmissions whose PUBACK is overdue, each only the first time, and when they were made.
-func (c *Dispatcher) NewlyOverdue(now time.Time) (overdue []Transmission, sentAt []time.Time) {
-	if !c.Overdue(now) {
+func (d *Dispatcher) NewlyOverdue(now time.Time) (overdue []Transmission, sentAt []time.Time) {
+	if !d.Overdue(now) {
 		return nil, nil
 	}
-	for _, id := range c.round.late {
-		if f := c.round.flights[id]; !f.reported {
+	for _, id := range d.round.late {
+		if f := d.round.flights[id]; !f.reported {
 			f.reported = true
-			c.round.flights[id] = f
+			d.round.flights[id] = f
 			overdue = append(overdue, Transmission{Box: f.box, Letter: f.letter, PacketID: id})
-			sentAt = append(sentAt, f.overdueAt.Add(-c.resendAfter))
+			sentAt = append(sentAt, f.overdueAt.Add(-d.resendAfter))
 		}
 	}
 	return overdue, sentAt
@@ -111,17 +111,17 @@ func (c *Dispatcher) NewlyOverdue(now time.Time) (overdue []Transmission, sentAt
 
 // Next returns the transmission to make now, if any. It asks the index at this
 // last moment, so that nothing expired or withdrawn leaves a queue.
-func (c *Dispatcher) Next(now time.Time) (Transmission, bool) {
-	defer c.rest()
+func (d *Dispatcher) Next(now time.Time) (Transmission, bool) {
+	defer d.rest()
 	for {
 		var t Transmission
 		switch {
-		case c.moving(emergencyLine):
-			t = c.serve(emergencyLine, now)
-		case c.moving(normalLine):
-			t = c.serve(normalLine, now)
-		case c.Overdue(now):
-			t = c.repeat(now)
+		case d.moving(emergencyLine):
+			t = d.serve(emergencyLine, now)
+		case d.moving(normalLine):
+			t = d.serve(normalLine, now)
+		case d.Overdue(now):
+			t = d.repeat(now)
 		default:
 			return t, false
 		}
@@ -132,8 +132,8 @@ func (c *Dispatcher) Next(now time.Time) (Transmission, bool) {
 }
 
 // Complete ends the flight with a packet id, and reports whether there was one.
-func (c *Dispatcher) Complete(packetID uint16) (Transmission, bool) {
-	r := c.round
+func (d *Dispatcher) Complete(packetID uint16) (Transmission, bool) {
+	r := d.round
 	if r == nil {
 		return Transmission{}, false
 	}
@@ -142,83 +142,83 @@ func (c *Dispatcher) Complete(packetID uint16) (Transmission, bool) {
 		delete(r.flights, packetID)
 		r.late = slices.DeleteFunc(r.late, func(id uint16) bool { return id == packetID })
 		f.box.inFlight--
-		c.lineUp(f.box)
-		c.rest()
+		d.lineUp(f.box)
+		d.rest()
 	}
 	return Transmission{Box: f.box, Letter: f.letter, PacketID: packetID}, ok
 }
 
-func (c *Dispatcher) lineUp(box *Box) {
+func (d *Dispatcher) lineUp(box *Box) {
 	for l := range lineCount {
 		if box.waitsIn(l) && !box.inLine[l] {
-			if c.round == nil {
-				c.round = spareRounds.Get().(*round)
+			if d.round == nil {
+				d.round = spareRounds.Get().(*round)
 			}
 			box.inLine[l] = true
-			c.round.lines[l] = append(c.round.lines[l], box)
+			d.round.lines[l] = append(d.round.lines[l], box)
 		}
 	}
 }
 
-func (c *Dispatcher) moving(l line) bool {
-	return c.round != nil && len(c.round.lines[l]) > 0 && len(c.round.flights) < l.share(int(c.window))
+func (d *Dispatcher) moving(l line) bool {
+	return d.round != nil && len(d.round.lines[l]) > 0 && len(d.round.flights) < l.share(int(d.window))
 }
 
 // serve takes one letter from the first box in a line, which then goes to the back.
-func (c *Dispatcher) serve(l line, now time.Time) Transmission {
-	box := c.round.lines[l][0]
-	c.round.lines[l], box.inLine[l] = c.round.lines[l][1:], false
-	defer c.lineUp(box)
+func (d *Dispatcher) serve(l line, now time.Time) Transmission {
+	box := d.round.lines[l][0]
+	d.round.lines[l], box.inLine[l] = d.round.lines[l][1:], false
+	defer d.lineUp(box)
 	if !box.waitsIn(l) {
 		return Transmission{}
 	}
 	t := Transmission{Box: box, Letter: box.pop()}
-	if !c.index.owes(box.Device.Number, t.Letter, now) {
+	if !d.index.owes(box.Device.Number, t.Letter, now) {
 		return Transmission{}
 	}
 	if box.acked {
-		t.PacketID = c.nextPacketID()
+		t.PacketID = d.nextPacketID()
 		box.inFlight++
-		c.launch(t, now)
+		d.launch(t, now)
 	}
 	return t
 }
 
-func (c *Dispatcher) repeat(now time.Time) Transmission {
-	id := c.round.late[0]
-	c.round.late = c.round.late[1:]
-	f := c.round.flights[id]
-	if !f.box.open || !c.index.owes(f.box.Device.Number, f.letter, now) {
-		c.Complete(id)
+func (d *Dispatcher) repeat(now time.Time) Transmission {
+	id := d.round.late[0]
+	d.round.late = d.round.late[1:]
+	f := d.round.flights[id]
+	if !f.box.open || !d.index.owes(f.box.Device.Number, f.letter, now) {
+		d.Complete(id)
 		return Transmission{}
 	}
-	f.overdueAt = now.Add(c.resendAfter)
-	c.round.flights[id] = f
+	f.overdueAt = now.Add(d.resendAfter)
+	d.round.flights[id] = f
 	return Transmission{Box: f.box, Letter: f.letter, PacketID: id, Repeat: true}
 }
 
-func (c *Dispatcher) launch(t Transmission, now time.Time) {
-	if len(c.round.flights) == 0 {
-		c.round.checkAt = now.Add(c.resendAfter)
+func (d *Dispatcher) launch(t Transmission, now time.Time) {
+	if len(d.round.flights) == 0 {
+		d.round.checkAt = now.Add(d.resendAfter)
 	}
-	c.round.flights[t.PacketID] = flight{box: t.Box, letter: t.Letter, overdueAt: now.Add(c.resendAfter)}
+	d.round.flights[t.PacketID] = flight{box: t.Box, letter: t.Letter, overdueAt: now.Add(d.resendAfter)}
 }
 
-func (c *Dispatcher) nextPacketID() uint16 {
+func (d *Dispatcher) nextPacketID() uint16 {
 	for {
-		c.packetID = c.packetID%math.MaxUint16 + 1 // never 0
-		if _, taken := c.round.flights[c.packetID]; !taken {
-			return c.packetID
+		d.packetID = d.packetID%math.MaxUint16 + 1 // never 0
+		if _, taken := d.round.flights[d.packetID]; !taken {
+			return d.packetID
 		}
 	}
 }
 
 // rest frees the memory of a round that is over.
-func (c *Dispatcher) rest() {
-	if r := c.round; r != nil && len(r.flights)+len(r.lines[emergencyLine])+len(r.lines[normalLine]) == 0 {
+func (d *Dispatcher) rest() {
+	if r := d.round; r != nil && len(r.flights)+len(r.lines[emergencyLine])+len(r.lines[normalLine]) == 0 {
 		*r = round{flights: r.flights}
 		spareRounds.Put(r)
-		c.round = nil
+		d.round = nil
 	}
 }
 

@@ -80,7 +80,7 @@ func (a Access) GivenAt(now time.Time) Access {
 
 // SeesFrom is when a resident's view of a device begins: once both were in the home.
 func (a Access) SeesFrom(device *device.Device) time.Time {
-	return slices.MaxFunc([]time.Time{a.Since, device.History().MovedAt}, time.Time.Compare)
+	return fleet.Later(a.Since, device.History().MovedAt)
 }
 
 // Has reports whether a includes a right.
@@ -105,9 +105,7 @@ func (a Access) Covers(other Access) bool {
 // Within returns as much of a as limit covers, and whether that is anything.
 func (a Access) Within(limit Access) (Access, bool) {
 	if a.Role == Resident || limit.Role == Resident {
-		if limit.Since.After(a.Since) {
-			a.Since = limit.Since
-		}
+		a.Since = fleet.Later(a.Since, limit.Since)
 		return a, limit.Covers(a)
 	}
 	a = a.Spelled()

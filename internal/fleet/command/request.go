@@ -81,10 +81,7 @@ func (r Request) Command(by access.Actor, now time.Time) (Command, error) {
 func (r Request) setTimes(c *Command) error {
 	now := c.CreatedAt
 	c.StartsAt, c.EndsAt = r.StartsAt.UTC(), r.EndsAt.UTC()
-	start := now
-	if c.StartsAt.After(now) {
-		start = c.StartsAt
-	}
+	start := c.Start()
 
 	switch {
 	case !c.StartsAt.IsZero() && c.StartsAt.Unix() < 0: // no device's clock can show it

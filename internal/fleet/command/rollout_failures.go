@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/alert"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
@@ -69,10 +70,7 @@ func (r *Record) awaited() *roaring.Bitmap {
 
 // deadlineFrom is when a device that gets the command now must have finished.
 func (r *Record) deadlineFrom(now time.Time) time.Time {
-	if now.Before(r.StartsAt) {
-		now = r.StartsAt
-	}
-	return now.Add(time.Duration(r.Rollout.Deadline)).UTC()
+	return fleet.Later(now, r.StartsAt).Add(time.Duration(r.Rollout.Deadline)).UTC()
 }
 
 // renewDeadlines gives the released devices their time again, after a spell in which they could get nothing.

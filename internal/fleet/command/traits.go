@@ -80,11 +80,11 @@ func (c *Command) Place() Place { return Place{fleet.Later(c.Start(), c.EndsAt),
 type Period struct{ From, Until time.Time }
 
 // Length is zero for a period that ends before it begins.
-func (s Period) Length() time.Duration { return max(0, s.Until.Sub(s.From)) }
+func (p Period) Length() time.Duration { return max(0, p.Until.Sub(p.From)) }
 
-// Within returns the part of s that is in another period.
-func (s Period) Within(other Period) Period {
-	return Period{fleet.Later(s.From, other.From), fleet.Earlier(s.Until, other.Until)}
+// Within returns the part of p that is in another period.
+func (p Period) Within(other Period) Period {
+	return Period{fleet.Later(p.From, other.From), fleet.Earlier(p.Until, other.Until)}
 }
 
 // AlertServiceCut is raised when a setting with no end cuts the service of more than one home.

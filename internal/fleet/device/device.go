@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
@@ -246,3 +248,23 @@ func textSize(tags []string, attributes map[string]string) (size int) {
 // DefaultType returns the type of every device, for reading only. It is the core's one way to what is
 // particular to air conditioners.
 func DefaultType() *devicetype.Type { return &aircon.Type }
+
+// A Change is the numbers of the devices that one write stores, and of those of them that are exempt or move home.
+type Change struct{ All, Exempt, Moved *roaring.Bitmap }
+
+// ChangeOf describes the write of some devices, which have the revisions that they were read at.
+func ChangeOf(devices []Device) Change {
+	change := Change{roaring.New(), roaring.New(), roaring.New()}
+	for i := range devices {
+		d := &devices[i]
+		change.All.Add(d.Number)
+		if d.Exempt {
+			change.Exempt.Add(d.Number)
+		}
+		if d.Moving() {
+			change.Moved.Add(d.Number)
+		}
+	}
+	change.All.RunOptimize()
+	return change
+}

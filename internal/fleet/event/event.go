@@ -10,7 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 )
 
-// An Phase says how far an event has come.
+// A Phase says how far an event has come.
 type Phase string
 
 const (
@@ -89,13 +89,10 @@ func (e *Event) Participants() *roaring.Bitmap {
 
 // ShedEnd is when the restore begins. It is StartsAt if the event was canceled before then.
 func (e *Event) ShedEnd() time.Time {
-	switch {
-	case e.CanceledAt.IsZero():
+	if e.CanceledAt.IsZero() {
 		return e.EndsAt
-	case e.CanceledAt.Before(e.StartsAt):
-		return e.StartsAt
 	}
-	return e.CanceledAt
+	return fleet.Later(e.CanceledAt, e.StartsAt)
 }
 
 // ClosesAt is when there is nothing more to measure.

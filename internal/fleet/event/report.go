@@ -23,7 +23,7 @@ var Exclusions = []Exclusion{
 	ExcludedDay, ExcludedOtherShed, ExcludedOffline, ExcludedSilent, ExcludedIdle,
 }
 
-// An Preview says what an event would do if its devices were chosen now.
+// A Preview says what an event would do if its devices were chosen now.
 type Preview struct {
 	Terms
 	LoadKW      float64 `json:"load_kw"`      // the eligible devices' mean load over the last hour
@@ -60,7 +60,7 @@ type Reduction struct {
 	HighKWh      *float64 `json:"high_kwh"`
 }
 
-// An Report is the evidence of what an event delivered.
+// A Report is the evidence of what an event delivered.
 type Report struct {
 	EventID  string    `json:"event_id"`
 	AsOf     time.Time `json:"as_of"`
@@ -112,7 +112,7 @@ type NoEffect struct {
 	LoadKW     float64 `json:"load_kw"`
 }
 
-// An Window is one point of a report's series. Its loads are those of all
+// A Window is one point of a report's series. Its loads are those of all
 // the devices that were called or in reserve.
 type Window struct {
 	Start      time.Time `json:"start"`

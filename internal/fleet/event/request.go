@@ -23,7 +23,7 @@ const (
 	defaultControlPercent = 10
 )
 
-// An Request is an event as a person or a script asks for it.
+// A Request is an event as a person or a script asks for it.
 type Request struct {
 	Name     string          `json:"name"`
 	Target   fleet.Target    `json:"target"`
@@ -77,9 +77,7 @@ func (r Request) Terms(now time.Time) (Terms, error) {
 	case r.For != nil:
 		t.EndsAt = t.StartsAt.Add(time.Duration(*r.For))
 	}
-	if t.StartsAt.Before(now) {
-		t.StartsAt = now
-	}
+	t.StartsAt = fleet.Later(t.StartsAt, now)
 	if t.Priority == command.Emergency {
 		if r.ControlPercent != nil && *r.ControlPercent != 0 {
 			return t, fleet.Invalidf("an emergency holds nobody back; leave control_percent out")

@@ -71,7 +71,7 @@ func judgeRestore(c Case, earlier iter.Seq[*command.Record], online func() *roar
 		endings = append(endings, endingsOf(r, online, now)...)
 	}
 	v.Strays.And(c.Homes.Housemates(v.Strays, now)) // a deleted device is in no home
-	// A restore ends all of that curtails a device. One with another command that must stand gets only a cancel.
+	// A restore ends all that curtails a device. One with another command that must stand gets only a cancel.
 	v.Strays.AndNot(roaring.AndNot(otherwiseCurtailed, picked))
 
 	slices.SortFunc(endings, inWeight)

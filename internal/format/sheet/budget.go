@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"errors"
 	"math"
 )
@@ -24,10 +25,7 @@ type budget struct {
 }
 
 func newBudget(source Source) *budget {
-	if source.Memory == 0 {
-		return &budget{math.MaxInt64, source.Done}
-	}
-	return &budget{source.Memory, source.Done}
+	return &budget{cmp.Or(source.Memory, math.MaxInt64), source.Done}
 }
 
 func (b *budget) reserve(bytes int) error {

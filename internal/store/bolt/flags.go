@@ -48,15 +48,14 @@ func (b *Backend) Flagged(_ context.Context, after time.Time) (*roaring.Bitmap, 
 	})
 }
 
-func (b *Backend) FlagCounts(_ context.Context, devices []fleet.DeviceNumber, after time.Time) (counts []reading.FlagCount, err error) {
-	err = b.presence.View(func(tx *bbolt.Tx) error {
+func (b *Backend) FlagCounts(_ context.Context, devices []fleet.DeviceNumber, after time.Time) ([]reading.FlagCount, error) {
+	return look(b.presence.View, func(tx *bbolt.Tx) (counts []reading.FlagCount) {
 		for _, device := range devices {
 			key := key32(device)
 			if c := decodeFlags(key, tx.Bucket(flagsBucket).Get(key)); c.LastAt.After(after) {
 				counts = append(counts, c)
 			}
 		}
-		return nil
+		return counts
 	})
-	return counts, err
 }

@@ -22,7 +22,7 @@ type Item struct {
 
 // Inventory lists what a data folder has, whether or not this version knows it. The folder must not be open.
 func Inventory(dataDir string) (items []Item, err error) {
-	if _, err := os.Stat(filepath.Join(dataDir, "fleet.db")); err != nil {
+	if _, err := os.Stat(filepath.Join(dataDir, coreFile)); err != nil {
 		return nil, fmt.Errorf("%s is no data folder; give the --data-dir that kingfleet serve had: %w", dataDir, err)
 	}
 	for _, pattern := range []string{"*.db", "*/*.db"} {
@@ -32,10 +32,8 @@ func Inventory(dataDir string) (items []Item, err error) {
 			if err != nil {
 				return nil, err
 			}
-			err = db.View(func(tx *bbolt.Tx) error {
-				items = append(items, itemsIn(file, tx)...)
-				return nil
-			})
+			found, err := look(db.View, func(tx *bbolt.Tx) []Item { return itemsIn(file, tx) })
+			items = append(items, found...)
 			if err := errors.Join(err, db.Close()); err != nil {
 				return nil, err
 			}

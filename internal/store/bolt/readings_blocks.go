@@ -41,13 +41,7 @@ func readHead(tx *bbolt.Tx) unitHead {
 	}
 }
 
-func (u *unitFiles) head() (head unitHead, err error) {
-	err = u.sealed.view(func(tx *bbolt.Tx) error {
-		head = readHead(tx)
-		return nil
-	})
-	return head, err
-}
+func (u *unitFiles) head() (unitHead, error) { return look(u.sealed.view, readHead) }
 
 const blockHeaderSize = 16
 

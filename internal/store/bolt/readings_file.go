@@ -40,11 +40,8 @@ func (f *lazyFile) run(transact func(*bbolt.DB, func(*bbolt.Tx) error) error, wo
 }
 
 // freeBytes returns the room that the file has within itself, or 0 if it cannot be opened.
-func (f *lazyFile) freeBytes() (free int) {
-	_ = f.view(func(tx *bbolt.Tx) error {
-		free = tx.DB().Stats().FreePageN * tx.DB().Info().PageSize
-		return nil
-	})
+func (f *lazyFile) freeBytes() int {
+	free, _ := look(f.view, func(tx *bbolt.Tx) int { return tx.DB().Stats().FreePageN * tx.DB().Info().PageSize })
 	return free
 }
 

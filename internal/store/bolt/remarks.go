@@ -14,13 +14,13 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (tx *transaction) SaveRemarks(command command.Seq, remarks map[fleet.DeviceNumber]command.Remark) (err error) {
+func (tx *transaction) SaveRemarks(seq command.Seq, remarks map[fleet.DeviceNumber]command.Remark) (err error) {
 	b := tx.Bucket(remarksBucket)
 	for _, device := range slices.Sorted(maps.Keys(remarks)) {
 		if remark := remarks[device]; remark.Empty() {
-			err = b.Delete(remarkKey(command, device))
+			err = b.Delete(remarkKey(seq, device))
 		} else {
-			err = putJSON(b, remarkKey(command, device), remark)
+			err = putJSON(b, remarkKey(seq, device), remark)
 		}
 		if err != nil {
 			return err
@@ -29,15 +29,15 @@ func (tx *transaction) SaveRemarks(command command.Seq, remarks map[fleet.Device
 	return nil
 }
 
-func remarkKey(command command.Seq, device fleet.DeviceNumber) []byte {
-	return slices.Concat(key64(command), key32(device))
+func remarkKey(seq command.Seq, device fleet.DeviceNumber) []byte {
+	return slices.Concat(key64(seq), key32(device))
 }
 
-func (b *Backend) FirstRemarks(ctx context.Context, cmd command.Seq, devices []fleet.DeviceNumber) ([]command.Remark, error) {
+func (b *Backend) FirstRemarks(ctx context.Context, seq command.Seq, devices []fleet.DeviceNumber) ([]command.Remark, error) {
 	return read(ctx, b, func(tx *transaction) (remarks []command.Remark, err error) {
 		for size := 0; len(remarks) < len(devices) && size < store.RemarkBytes; {
 			var remark command.Remark
-			if _, err := getJSON(tx.Bucket(remarksBucket), remarkKey(cmd, devices[len(remarks)]), &remark); err != nil {
+			if _, err := getJSON(tx.Bucket(remarksBucket), remarkKey(seq, devices[len(remarks)]), &remark); err != nil {
 				return nil, err
 			}
 			remarks, size = append(remarks, remark), size+remark.Size()
@@ -73,15 +73,15 @@ func (tx *transaction) findRemarks(devices *roaring.Bitmap, from []byte) (keys [
 	key, remark := c.Seek(from)
 	for room := store.PruneBytes; key != nil && room > 0; {
 		room -= max(len(remark), store.PruneBytes/store.PruneBatch)
-		command, device := command.Seq(binary.BigEndian.Uint64(key)), binary.BigEndian.Uint32(key[8:])
+		seq, device := command.Seq(binary.BigEndian.Uint64(key)), binary.BigEndian.Uint32(key[8:])
 		switch wanted := devices.NextValue(device); wanted {
 		case int64(device):
 			keys = append(keys, slices.Clone(key))
 			key, remark = c.Next()
 		case -1:
-			key, remark = c.Seek(key64(command + 1))
+			key, remark = c.Seek(key64(seq + 1))
 		default:
-			key, remark = c.Seek(remarkKey(command, fleet.DeviceNumber(wanted)))
+			key, remark = c.Seek(remarkKey(seq, fleet.DeviceNumber(wanted)))
 		}
 	}
 	return keys, slices.Clone(key)

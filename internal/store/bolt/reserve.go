@@ -63,8 +63,8 @@ func (r *Reserve) Keep(context.Context) error {
 
 // allot makes sure of room past the last page that a file uses.
 func (r *Reserve) allot(f guardedFile, room int64) error {
-	var end int64
-	if err := f.View(func(tx *bbolt.Tx) error { end = tx.Size(); return nil }); err != nil || end+room <= r.allotted[f.path] {
+	end, err := look(f.View, (*bbolt.Tx).Size)
+	if err != nil || end+room <= r.allotted[f.path] {
 		return err
 	}
 	if err := preallocate(f.path, end, room); err != nil {

@@ -29,9 +29,9 @@ func groupKey(scope reading.Scope, name string) []byte { return []byte(string(sc
 // boundKey is timeKey for any time at all.
 func boundKey(t time.Time) []byte { return key64(uint64(series.Between(t, time.Time{}).First)) }
 
-func (r *Readings) Rollups(_ context.Context, query store.RollupQuery) (rollups []reading.Rollup, err error) {
+func (r *Readings) Rollups(_ context.Context, query store.RollupQuery) ([]reading.Rollup, error) {
 	span := series.Between(query.From, query.To)
-	err = r.rollups.view(func(tx *bbolt.Tx) error {
+	return look(r.rollups.view, func(tx *bbolt.Tx) (rollups []reading.Rollup) {
 		group := tx.Bucket(rollupsBucket).Bucket(groupKey(query.Scope, query.Name))
 		if group == nil {
 			return nil
@@ -42,9 +42,8 @@ func (r *Readings) Rollups(_ context.Context, query store.RollupQuery) (rollups 
 				break
 			}
 		}
-		return nil
+		return rollups
 	})
-	return rollups, err
 }
 
 func (r *Readings) RollupChanges(_ context.Context, after fleet.Revision) (rollups []reading.Rollup, latest fleet.Revision, err error) {
@@ -60,14 +59,13 @@ func (r *Readings) RollupChanges(_ context.Context, after fleet.Revision) (rollu
 	return rollups, latest, err
 }
 
-func (r *Readings) RollupParts(_ context.Context, start time.Time) (parts []store.RollupPart, err error) {
-	err = r.rollups.view(func(tx *bbolt.Tx) error {
+func (r *Readings) RollupParts(_ context.Context, start time.Time) ([]store.RollupPart, error) {
+	return look(r.rollups.view, func(tx *bbolt.Tx) (parts []store.RollupPart) {
 		for key, value := range ascending(tx.Bucket(partsBucket), timeKey(start)) {
 			parts = append(parts, partAt(key, r.AppendSoundRollups(nil, value)))
 		}
-		return nil
+		return parts
 	})
-	return parts, err
 }
 
 func partAt(key []byte, rollups []reading.Rollup) store.RollupPart {
@@ -130,11 +128,7 @@ func groupNames(tx *bbolt.Tx) (names [][]byte) {
 }
 
 func (r *Readings) WalkRollups(_ context.Context, yield func(store.RollupBatch) error) error {
-	var names [][]byte
-	err := r.rollups.view(func(tx *bbolt.Tx) error {
-		names = groupNames(tx)
-		return nil
-	})
+	names, err := look(r.rollups.view, groupNames)
 	if err != nil {
 		return err
 	}

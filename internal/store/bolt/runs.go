@@ -49,7 +49,7 @@ func (b *Backend) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, er
 func (b *Backend) searchRuns(ctx context.Context, q store.RunQuery) (page []job.Run, err error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	status, j := []byte(`"status":"`+q.Status+`"`), []byte(q.JobID)
+	status, jobID := []byte(`"status":"`+q.Status+`"`), []byte(q.JobID)
 	for more := true; more && err == nil; {
 		if err := ctx.Err(); err != nil {
 			return nil, fmt.Errorf("searching the runs; keep fewer, with --run-retention: %w", err)
@@ -58,7 +58,7 @@ func (b *Backend) searchRuns(ctx context.Context, q store.RunQuery) (page []job.
 			room := searchBytes
 			for id, encoded := range below(tx.Bucket(runsBucket), q.Before) {
 				var run job.Run
-				if bytes.Contains(encoded, status) && bytes.Contains(encoded, j) {
+				if bytes.Contains(encoded, status) && bytes.Contains(encoded, jobID) {
 					if err := json.Unmarshal(encoded, &run); err != nil {
 						return false, err
 					}

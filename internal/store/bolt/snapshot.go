@@ -101,11 +101,7 @@ func pin(core *Backend, readings *Readings, dataDir, name string) (pinned FileCo
 	case name == spoolFile:
 		return pinDB(core.spool.DB)
 	case lazy != nil:
-		var db *bbolt.DB
-		err = lazy.view(func(tx *bbolt.Tx) error {
-			db = tx.DB()
-			return nil
-		})
+		db, err := look(lazy.view, (*bbolt.Tx).DB)
 		if err != nil {
 			return pinned, err
 		}

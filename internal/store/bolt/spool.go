@@ -61,25 +61,20 @@ func (b *Backend) AppendSpool(_ context.Context, batch store.SpooledBatch, limit
 	})
 }
 
-func (b *Backend) SpoolSizes(context.Context) (sizes map[fleet.ScaleUnit]int64, err error) {
-	err = b.spool.View(func(tx *bbolt.Tx) error {
-		sizes = spoolSizes(tx)
-		return nil
-	})
-	return sizes, err
+func (b *Backend) SpoolSizes(context.Context) (map[fleet.ScaleUnit]int64, error) {
+	return look(b.spool.View, spoolSizes)
 }
 
-func (b *Backend) OldestInSpool(_ context.Context, unit fleet.ScaleUnit, size int) (batches []store.SpooledBatch, err error) {
-	err = b.spool.View(func(tx *bbolt.Tx) error {
+func (b *Backend) OldestInSpool(_ context.Context, unit fleet.ScaleUnit, size int) ([]store.SpooledBatch, error) {
+	return look(b.spool.View, func(tx *bbolt.Tx) (batches []store.SpooledBatch) {
 		for key, data := range ascending(tx.Bucket(spoolBucket), key32(uint32(unit))) {
 			batches = append(batches, spooledBatch(key, data))
 			if size -= len(data); size <= 0 {
 				break
 			}
 		}
-		return nil
+		return batches
 	})
-	return batches, err
 }
 
 func (b *Backend) RemoveFromSpool(_ context.Context, unit fleet.ScaleUnit, ids []int64) error {

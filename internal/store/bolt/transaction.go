@@ -40,6 +40,15 @@ func read[T any](ctx context.Context, b *Backend, query func(*transaction) (T, e
 	return result, err
 }
 
+// look is read for any file, given its way to view, and a query that cannot fail.
+func look[T any](view func(func(*bbolt.Tx) error) error, query func(*bbolt.Tx) T) (result T, err error) {
+	err = view(func(tx *bbolt.Tx) error {
+		result = query(tx)
+		return nil
+	})
+	return result, err
+}
+
 func (b *Backend) Update(ctx context.Context, change func(store.Writer) error) error {
 	return b.write(ctx, func(tx *transaction) error { return change(tx) })
 }

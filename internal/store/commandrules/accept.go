@@ -1,6 +1,7 @@
 package commandrules
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 )
 
 // Accept passes a command through the guard and stores it, along with all that it replaces or
@@ -52,9 +54,6 @@ func Accept(tx Tx, s Submission) (*command.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkReplacement(record, older); err != nil {
-		return nil, err
-	}
 	if err := checkMailboxRoom(tx, record, older); err != nil {
 		return nil, err
 	}
@@ -80,19 +79,16 @@ func Accept(tx Tx, s Submission) (*command.Record, error) {
 }
 
 // replacedBy returns the live command that has next's replace key, or nil.
+// It keeps a sender who may send no emergency from ending one.
 func replacedBy(tx Tx, next *command.Record) (*command.Record, error) {
 	if next.ReplaceKey == "" {
 		return nil, nil
 	}
-	return tx.ByReplaceKey(next.ReplaceKey)
-}
-
-// checkReplacement keeps a sender who may send no emergency from ending one.
-func checkReplacement(record, older *command.Record) error {
-	if older == nil {
-		return nil
+	older, err := tx.ByReplaceKey(next.ReplaceKey)
+	if older == nil || err != nil {
+		return nil, err
 	}
-	return older.Priority.Allow(record.SentBy, "replacing an emergency")
+	return older, older.Priority.Allow(next.SentBy, "replacing an emergency")
 }
 
 func checkMailboxRoom(tx Tx, record, older *command.Record) error {
@@ -134,4 +130,43 @@ func insert(tx Tx, record *command.Record, now time.Time) (err error) {
 	record.AdvanceRollout(now)
 	record.Finish(now)
 	return tx.Insert(record)
+}
+
+// A Submission is a checked command on its way into the store.
+type Submission struct {
+	Command  command.Command // without its id and seq
+	Audience *roaring.Bitmap
+
+	// These complete the guard's Case. Without them it judges each device by itself, and by the default limits.
+	Deactivated *roaring.Bitmap
+	Limits      guard.Limits
+	Homes       guard.Homes
+
+	// Survey, if set, is most of the guard's work, done ahead so that the transaction stays short.
+	Survey *Survey
+
+	// Audited is set by a sender that itself logs the limits which its emergency passes.
+	Audited bool
+
+	// A submission with the key of an earlier one gets that one's record, if
+	// their fingerprints agree, and a fleet.ErrConflict if not.
+	IdempotencyKey string
+	Fingerprint    string
+
+	// Lease fences a command that a slot's owner sends, as for a job.
+	Lease *fleet.Lease
+}
+
+// A Survey is the guard's verdict on a submission, as of a revision of the commands.
+type Survey struct {
+	Verdict *guard.Verdict
+	Through fleet.Revision
+}
+
+// Case returns what the guard is to judge.
+func (s *Submission) Case() guard.Case {
+	return guard.Case{
+		Command: &s.Command, Audience: s.Audience, Deactivated: cmp.Or(s.Deactivated, roaring.New()),
+		Limits: cmp.Or(s.Limits, guard.DefaultLimits), Homes: cmp.Or[guard.Homes](s.Homes, guard.Apart{}),
+	}
 }

@@ -1,6 +1,7 @@
 package commandrules
 
 import (
+	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -28,10 +29,8 @@ func consequential(r *command.Record) bool {
 func (a answers) from(states ...command.DeliveryState) *roaring.Bitmap {
 	devices := roaring.New()
 	for _, receipt := range a.receipts {
-		for _, state := range states {
-			if receipt.State == state && a.to.Ledger.Addresses(receipt.Device) {
-				devices.Add(receipt.Device)
-			}
+		if slices.Contains(states, receipt.State) && a.to.Ledger.Addresses(receipt.Device) {
+			devices.Add(receipt.Device)
 		}
 	}
 	return devices

@@ -1,6 +1,7 @@
 package commandrules
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -13,11 +14,8 @@ import (
 // that would curtail them within a day. Doing so twice changes nothing.
 func OptOut(tx Tx, id string, home *roaring.Bitmap, now time.Time) error {
 	named, err := tx.ByID(id)
-	switch {
-	case err != nil:
-		return err
-	case named == nil:
-		return command.NoSuchCurtailment(id)
+	if named == nil || err != nil {
+		return cmp.Or(err, command.NoSuchCurtailment(id))
 	}
 	if done, err := named.CheckOptOut(home, now); done || err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 )
@@ -41,9 +42,8 @@ func release(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*comma
 		switch {
 		case curtailment.Releases() || addressed.IsEmpty() || !period.Until.After(now):
 		case unwanted(&curtailment.Command):
-			if curtailed.Or(addressed); period.Until.After(until) {
-				until = period.Until
-			}
+			curtailed.Or(addressed)
+			until = fleet.Later(until, period.Until)
 			if curtailment.Priority == command.Emergency {
 				priority = command.Emergency
 			}

@@ -1,6 +1,7 @@
 package commandrules
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
@@ -9,11 +10,8 @@ import (
 // SteerRollout pauses, resumes or aborts a command's rollout.
 func SteerRollout(tx Tx, id string, action command.RolloutAction, now time.Time) (*command.Record, error) {
 	record, err := tx.ByID(id)
-	if err != nil {
-		return nil, err
-	}
-	if record == nil {
-		return nil, command.NoSuchCommand(id)
+	if record == nil || err != nil {
+		return nil, cmp.Or(err, command.NoSuchCommand(id))
 	}
 	recalls, err := record.SteerRollout(action, now)
 	if err != nil {

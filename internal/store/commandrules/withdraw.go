@@ -1,6 +1,7 @@
 package commandrules
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -13,10 +14,8 @@ import (
 func Cancel(tx Tx, id string, now time.Time) (*command.Record, error) {
 	record, err := tx.ByID(id)
 	switch {
-	case err != nil:
-		return nil, err
-	case record == nil:
-		return nil, command.NoSuchCommand(id)
+	case record == nil || err != nil:
+		return nil, cmp.Or(err, command.NoSuchCommand(id))
 	case record.Cancels():
 		return nil, fleet.Conflictf("a cancel cannot be withdrawn; send the original command again")
 	case !record.Live():

@@ -41,17 +41,6 @@ func moved[T any](name string, read walk[T], write func(context.Context, []T) er
 	}
 }
 
-// listed makes a walk of a list that fits in memory.
-func listed[T any](list func(context.Context) ([]T, error)) walk[T] {
-	return func(ctx context.Context, yield func(T) error) error {
-		items, err := list(ctx)
-		if err != nil {
-			return err
-		}
-		return each(items, yield)
-	}
-}
-
 // singly makes a writer of batches out of one that saves an item at a time.
 func singly[T any](save func(context.Context, T) error) func(context.Context, []T) error {
 	return func(ctx context.Context, batch []T) error {

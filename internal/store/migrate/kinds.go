@@ -64,20 +64,27 @@ func recordsIn(s *store.Store, t *table.Layout) walk[any] {
 }
 
 func standingIn(s *store.Store) walk[store.Standing] {
-	return listed(func(ctx context.Context) ([]store.Standing, error) {
+	return func(ctx context.Context, yield func(store.Standing) error) error {
 		standing, err := s.Standing(ctx)
-		return []store.Standing{standing}, err
-	})
+		if err != nil {
+			return err
+		}
+		return yield(standing)
+	}
 }
 
 func flagsIn(s *store.Store) walk[reading.FlagCount] {
-	return listed(func(ctx context.Context) ([]reading.FlagCount, error) {
+	return func(ctx context.Context, yield func(reading.FlagCount) error) error {
 		flagged, err := s.Flagged(ctx, time.Time{})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return s.FlagCounts(ctx, flagged.ToArray(), time.Time{})
-	})
+		counts, err := s.FlagCounts(ctx, flagged.ToArray(), time.Time{})
+		if err != nil {
+			return err
+		}
+		return each(counts, yield)
+	}
 }
 
 // devicesIn leaves out imports that were never published, and so never acknowledged.

@@ -78,7 +78,7 @@ func TestEveryBucketHasItsKind(t *testing.T) {
 
 func TestCopyThatDiffersIsCaught(t *testing.T) {
 	of := func(items ...string) walk[string] {
-		return listed(func(context.Context) ([]string, error) { return items, nil })
+		return func(_ context.Context, yield func(string) error) error { return each(items, yield) }
 	}
 	discard := func(context.Context, []string) error { return nil }
 	for _, stored := range [][]string{{"a"}, {"a", "c"}, {"a", "b", "b"}} {

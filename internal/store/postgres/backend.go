@@ -133,6 +133,18 @@ func collect[T any](r reader, scan pgx.RowToFunc[T], query string, args ...any) 
 	return all, err
 }
 
+// collectBy collects rows that begin with a key, and go on with the given fields.
+func collectBy[K comparable, V any](r reader, fields func(*V) []any, query string, args ...any) (map[K]V, error) {
+	all := make(map[K]V)
+	_, err := collect(r, func(row pgx.CollectableRow) (key K, err error) {
+		var value V
+		err = row.Scan(append([]any{&key}, fields(&value)...)...)
+		all[key] = value
+		return key, err
+	}, query, args...)
+	return all, err
+}
+
 // selectAll is collect outside any transaction.
 func selectAll[T any](ctx context.Context, pool *pgxpool.Pool, scan pgx.RowToFunc[T], query string, args ...any) ([]T, error) {
 	return collect(readerOn(ctx, pool), scan, query, args...)

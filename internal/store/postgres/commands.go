@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -96,13 +97,10 @@ func (tx *transaction) SaveOwed(devices *roaring.Bitmap) error {
 // Preload answers the next ByID for each of many ids from one query.
 func (tx *transaction) Preload(ids []string) error {
 	tx.preloaded = make(map[string]*command.Record)
-	var wanted []string
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+	for _, id := range ids {
 		tx.preloaded[id] = nil
-		if fitsText(id) {
-			wanted = append(wanted, id)
-		}
 	}
+	wanted := slices.DeleteFunc(slices.Sorted(maps.Keys(tx.preloaded)), func(id string) bool { return !fitsText(id) })
 	records, err := tx.find(`WHERE id = ANY($1)`, wanted)
 	for _, record := range records {
 		tx.preloaded[record.ID] = record

@@ -27,26 +27,14 @@ func (tx *transaction) NoteEdit(id string, _ fleet.Revision) error {
 	return nil
 }
 
-// byJob collects rows that begin with a job's id, and go on with the given fields.
-func byJob[T any](r reader, fields func(*T) []any, query string, ids []string) (map[string]T, error) {
-	all := make(map[string]T, len(ids))
-	_, err := collect(r, func(row pgx.CollectableRow) (id string, err error) {
-		var value T
-		err = row.Scan(append([]any{&id}, fields(&value)...)...)
-		all[id] = value
-		return id, err
-	}, query, ids)
-	return all, err
-}
-
 func (r reader) JobHeads(ids []string) (map[string]store.JobHead, error) {
-	return byJob(r, func(h *store.JobHead) []any { return []any{&h.Revision, (*nanoTime)(&h.Through)} }, `
+	return collectBy[string](r, func(h *store.JobHead) []any { return []any{&h.Revision, (*nanoTime)(&h.Through)} }, `
 		SELECT id, greatest(revision, (SELECT switch_revision FROM job_feed)), through_ns
 		FROM jobs JOIN job_progress ON job = id WHERE id = ANY($1) AND job = ANY($1)`, ids)
 }
 
 func (b *Backend) JobProgress(ctx context.Context, ids []string) (map[string]store.JobProgress, error) {
-	return byJob(readerOn(ctx, b.feed), func(p *store.JobProgress) []any { return []any{(*nanoTime)(&p.Through), &p.Open} }, `
+	return collectBy[string](readerOn(ctx, b.feed), func(p *store.JobProgress) []any { return []any{(*nanoTime)(&p.Through), &p.Open} }, `
 		SELECT job, through_ns, (SELECT json_agg(document ORDER BY id) FROM runs WHERE job = p.job AND finished_ns IS NULL)
 		FROM job_progress p WHERE job = ANY($1)`, ids)
 }
@@ -56,7 +44,7 @@ func (r reader) FillProgress(jobs []store.StoredJob) error {
 	for i := range jobs {
 		ids[i] = jobs[i].ID
 	}
-	found, err := byJob(r, func(j *store.StoredJob) []any { return []any{(*nanoTime)(&j.Through), &j.LastRun} }, `
+	found, err := collectBy[string](r, func(j *store.StoredJob) []any { return []any{(*nanoTime)(&j.Through), &j.LastRun} }, `
 		SELECT job, through_ns, (SELECT document FROM runs WHERE job = p.job ORDER BY id DESC LIMIT 1)
 		FROM job_progress p WHERE job = ANY($1)`, ids)
 	for i, id := range ids {

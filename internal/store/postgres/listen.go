@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/kingfleet/kingfleet/internal/background"
 )
 
 const (
@@ -19,16 +21,12 @@ const (
 // listen passes on other nodes' news until ctx ends. It reports no failure:
 // news is only a hint, and the polls that back it up show any outage.
 func (b *Backend) listen(ctx context.Context, config *pgx.ConnConfig) {
-	for {
+	for ctx.Err() == nil {
 		if conn, err := dial(ctx, config); err == nil {
 			b.relayNews(ctx, conn)
 			_ = conn.Close(ctx)
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(redialDelay):
-		}
+		background.Sleep(ctx, redialDelay, nil)
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // A Peer is a node of a cluster that is at work.
@@ -39,10 +37,6 @@ func (b *Backend) CheckOut(ctx context.Context, node Peer) error {
 
 // Peers returns, by name, the nodes that have checked in lately by the database's clock.
 func (b *Backend) Peers(ctx context.Context, within time.Duration) (map[string]Peer, error) {
-	all, err := selectAll(ctx, b.feed, pgx.RowToStructByName[Peer], `SELECT name, peer AS addr, in_ring, settings FROM nodes WHERE seen > now() - $1::interval`, within)
-	peers := make(map[string]Peer)
-	for _, peer := range all {
-		peers[peer.Name] = peer
-	}
-	return peers, err
+	return collectBy[string](readerOn(ctx, b.feed), func(p *Peer) []any { return []any{&p.Name, &p.Addr, &p.InRing, &p.Settings} },
+		`SELECT name, name, peer, in_ring, settings FROM nodes WHERE seen > now() - $1::interval`, within)
 }

@@ -48,12 +48,12 @@ func (b *Backend) EraseTraces(ctx context.Context, devices *roaring.Bitmap) erro
 	return b.execute(ctx, `WITH counts AS (DELETE FROM flags WHERE device = ANY($1)) DELETE FROM traces WHERE device = ANY($1)`, devices.ToArray())
 }
 
-func (b *Backend) Trace(ctx context.Context, dev fleet.DeviceNumber) ([]device.TraceEvent, error) {
+func (b *Backend) Trace(ctx context.Context, number fleet.DeviceNumber) ([]device.TraceEvent, error) {
 	return selectAll(ctx, b.pool, func(row pgx.CollectableRow) (event device.TraceEvent, err error) {
 		err = row.Scan(&event)
-		event.Device = dev
+		event.Device = number
 		return event, err
-	}, `SELECT unnest(events) FROM traces WHERE device = $1`, dev)
+	}, `SELECT unnest(events) FROM traces WHERE device = $1`, number)
 }
 
 func (b *Backend) AddFlags(ctx context.Context, counts []reading.FlagCount) error {

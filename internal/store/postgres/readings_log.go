@@ -94,15 +94,7 @@ func (u unitTables) LoadEntries(ctx context.Context, entries []series.Entry) ([]
 // load returns the data of each id, from a query that takes them as @ids.
 func (u unitTables) load(ctx context.Context, ids []int64, args pgx.NamedArgs, query string) ([][]byte, error) {
 	args["ids"] = ids
-	found := make(map[int64][]byte, len(ids))
-	err := u.db.send(ctx, func(batch *pgx.Batch) {
-		var id int64
-		var data []byte
-		forEachRow(batch.Queue(query, args), []any{&id, &data}, func() error {
-			found[id] = data
-			return nil
-		})
-	})
+	found, err := u.dataByID(ctx, query, args)
 	if err == nil && len(found) < len(ids) {
 		err = store.ErrStale
 	}
@@ -113,16 +105,20 @@ func (u unitTables) load(ctx context.Context, ids []int64, args pgx.NamedArgs, q
 	return loaded, err
 }
 
-func (u unitTables) Marks(ctx context.Context) (map[int64][]byte, error) {
-	marks := make(map[int64][]byte)
-	return marks, u.db.send(ctx, func(batch *pgx.Batch) {
+func (u unitTables) dataByID(ctx context.Context, query string, args ...any) (map[int64][]byte, error) {
+	found := make(map[int64][]byte)
+	return found, u.db.send(ctx, func(batch *pgx.Batch) {
 		var id int64
-		var mark []byte
-		forEachRow(batch.Queue(`SELECT id, data FROM reading_marks WHERE unit = $1`, u.unit), []any{&id, &mark}, func() error {
-			marks[id] = mark
+		var data []byte
+		forEachRow(batch.Queue(query, args...), []any{&id, &data}, func() error {
+			found[id] = data
 			return nil
 		})
 	})
+}
+
+func (u unitTables) Marks(ctx context.Context) (map[int64][]byte, error) {
+	return u.dataByID(ctx, `SELECT id, data FROM reading_marks WHERE unit = $1`, u.unit)
 }
 
 func (u unitTables) ReplaceMarks(ctx context.Context, ids []int64, mark []byte) error {

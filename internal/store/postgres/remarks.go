@@ -11,7 +11,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
-func (tx *transaction) SaveRemarks(command command.Seq, remarks map[fleet.DeviceNumber]command.Remark) error {
+func (tx *transaction) SaveRemarks(seq command.Seq, remarks map[fleet.DeviceNumber]command.Remark) error {
 	var (
 		silent, speaking []fleet.DeviceNumber
 		reasons          []string
@@ -25,20 +25,20 @@ func (tx *transaction) SaveRemarks(command command.Seq, remarks map[fleet.Device
 		speaking, reasons, results = append(speaking, device), append(reasons, remark.Reason), append(results, remark.Result)
 	}
 	if silent != nil {
-		tx.queue(`DELETE FROM remarks WHERE seq = $1 AND device = ANY($2)`, command, silent)
+		tx.queue(`DELETE FROM remarks WHERE seq = $1 AND device = ANY($2)`, seq, silent)
 	}
 	if speaking != nil {
 		tx.queue(`
 			INSERT INTO remarks (seq, device, reason, result)
 			SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::json[])
 			ON CONFLICT (seq, device) DO UPDATE SET reason = excluded.reason, result = excluded.result`,
-			command, speaking, reasons, results)
+			seq, speaking, reasons, results)
 	}
 	return nil
 }
 
 // FirstRemarks goes device by device, so that PostgreSQL unpacks no result past the last.
-func (b *Backend) FirstRemarks(ctx context.Context, cmd command.Seq, devices []fleet.DeviceNumber) ([]command.Remark, error) {
+func (b *Backend) FirstRemarks(ctx context.Context, seq command.Seq, devices []fleet.DeviceNumber) ([]command.Remark, error) {
 	return selectAll(ctx, b.pool, func(row pgx.CollectableRow) (remark command.Remark, err error) {
 		err = row.Scan(&remark.Reason, (*[]byte)(&remark.Result))
 		return remark, err
@@ -50,7 +50,7 @@ func (b *Backend) FirstRemarks(ctx context.Context, cmd command.Seq, devices []f
 			FROM page LEFT JOIN LATERAL (
 				SELECT reason, result::text FROM remarks WHERE seq = $1 AND device = ($2::bigint[])[place + 1] LIMIT 1) r ON true
 			WHERE place < cardinality($2::bigint[]) AND size < $3)
-		SELECT coalesce(reason, ''), result FROM page WHERE place > 0 ORDER BY place`, cmd, devices, store.RemarkBytes)
+		SELECT coalesce(reason, ''), result FROM page WHERE place > 0 ORDER BY place`, seq, devices, store.RemarkBytes)
 }
 
 // EraseRemarks goes by way of the commands that may address the devices, as remarks have no index by device.

@@ -28,16 +28,8 @@ func (b *Backend) AppendSpool(ctx context.Context, batch store.SpooledBatch, lim
 }
 
 func (b *Backend) SpoolSizes(ctx context.Context) (map[fleet.ScaleUnit]int64, error) {
-	type size struct {
-		Unit  fleet.ScaleUnit
-		Bytes int64
-	}
-	rows, err := selectAll(ctx, b.pool, pgx.RowToStructByName[size], `SELECT unit, bytes FROM spool_sizes WHERE bytes > 0`)
-	sizes := make(map[fleet.ScaleUnit]int64)
-	for _, row := range rows {
-		sizes[row.Unit] = row.Bytes
-	}
-	return sizes, err
+	return collectBy[fleet.ScaleUnit](readerOn(ctx, b.pool), func(size *int64) []any { return []any{size} },
+		`SELECT unit, bytes FROM spool_sizes WHERE bytes > 0`)
 }
 
 func (b *Backend) OldestInSpool(ctx context.Context, unit fleet.ScaleUnit, size int) ([]store.SpooledBatch, error) {

@@ -109,16 +109,7 @@ var devicePromises = promises{
 
 	"ErasedRemarksAreGoneAndOthersStay": func(f *fixture) {
 		everyone := firstNumbers(1500) // more remarks than one transaction removes
-		answered := func(devices ...fleet.DeviceNumber) *command.Record {
-			sent := f.send(plain(), devices...)
-			var replies []command.Receipt
-			for _, device := range devices {
-				replies = append(replies, command.Receipt{CommandID: sent.ID, Device: device, State: command.Failed, Remark: command.Remark{Reason: "no"}})
-			}
-			f.record(replies...)
-			return sent
-		}
-		wide, narrow := answered(everyone...), answered(0, 1, 1499)
+		wide, narrow := f.sendAndFail(everyone...), f.sendAndFail(0, 1, 1499)
 		f.ok(f.store.EraseRemarks(f.ctx, roaring.BitmapOf(everyone[1:1499]...)))
 		for _, sent := range []*command.Record{wide, narrow} {
 			f.equal("remarks", f.remarks(sent, everyone...), map[fleet.DeviceNumber]command.Remark{0: {Reason: "no"}, 1499: {Reason: "no"}})

@@ -17,7 +17,7 @@ var eventPromises = promises{
 	"EventCommitsWithItsCommands": func(f *fixture) {
 		event, cmd := f.callShed(f.createEvent(""), 1, 2)
 		f.wantStates(cmd, states{command.Queued: {1, 2}})
-		f.equal("event", f.storedEvent(event.ID), event)
+		f.equal("event", must(f.store.Event(f.ctx, event.ID))(f), event)
 	},
 
 	"OutdatedOrFencedEventChangeSendsNothing": func(f *fixture) {
@@ -36,10 +36,7 @@ var eventPromises = promises{
 
 	"OneOfManyChangesToAnEventWins": func(f *fixture) {
 		change := f.shedChange(f.createEvent(""), 1)
-		errs := together(8, func(int) error {
-			_, err := f.store.ChangeEvent(f.ctx, change, f.now)
-			return err
-		})
+		errs := together(8, func(int) error { return errorOf(f.store.ChangeEvent(f.ctx, change, f.now)) })
 		f.equal("winners", f.winners(errs, store.ErrStale), 1)
 		f.equal("commands", len(f.list(store.CommandQuery{Limit: 10})), 1)
 	},
@@ -111,16 +108,9 @@ var eventPromises = promises{
 func (f *fixture) createEvent(idempotencyKey string) event.Event {
 	f.Helper()
 	f.wait(time.Second)
-	event, err := f.store.CreateEvent(f.ctx, event.Event{
+	return must(f.store.CreateEvent(f.ctx, event.Event{
 		Terms: event.Terms{Name: "<peak>"}, CreatedAt: f.now, Seed: 1<<64 - 1, IdempotencyKey: idempotencyKey,
-	}, nil)
-	f.ok(err)
-	return event
-}
-
-func (f *fixture) storedEvent(id string) event.Event {
-	f.Helper()
-	return must(f.store.Event(f.ctx, id))(f)
+	}, nil))(f)
 }
 
 func (f *fixture) changeEvent(change store.EventChange) event.Event {

@@ -202,12 +202,12 @@ var keepers = map[string]keeper{
 		}
 	},
 	"Alert": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
-		al, query := filled[alert.Alert](fill), store.AlertQuery{Limit: 100}
-		f.ok(s.Core.RaiseAlert(f.ctx, al))
-		al.ID = must(s.Core.ListAlerts(f.ctx, query))(f)[0].ID
+		raised, query := filled[alert.Alert](fill), store.AlertQuery{Limit: 100}
+		f.ok(s.Core.RaiseAlert(f.ctx, raised))
+		raised.ID = must(s.Core.ListAlerts(f.ctx, query))(f)[0].ID
 		return func(f *fixture, s Stores) {
 			alerts := must(s.Core.ListAlerts(f.ctx, query))(f)
-			f.equal("alerts", slices.DeleteFunc(alerts, func(a alert.Alert) bool { return a.ID != al.ID }), []alert.Alert{al})
+			f.equal("alerts", slices.DeleteFunc(alerts, func(a alert.Alert) bool { return a.ID != raised.ID }), []alert.Alert{raised})
 		}
 	},
 	"Reading": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {

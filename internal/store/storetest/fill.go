@@ -15,7 +15,7 @@ import (
 )
 
 // unstored names the fields that no store keeps, by design. A filler leaves them empty.
-var unstored = []string{"Actor.ID", "Actor.NoScripts", "Tally.OfflineDevices", "Tally.OfflineKW"}
+var unstored = []string{"Actor.ID", "Tally.OfflineDevices", "Tally.OfflineKW"}
 
 // A filler makes records in which no field is empty, and no two are alike.
 type filler struct {

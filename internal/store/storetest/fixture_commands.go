@@ -82,6 +82,18 @@ func (f *fixture) hear(r *command.Record, state command.DeliveryState, devices .
 	f.equal("strays", len(f.record(receipts...)), 0)
 }
 
+// sendAndFail sends a command that each device fails, with the reason "no".
+func (f *fixture) sendAndFail(devices ...fleet.DeviceNumber) *command.Record {
+	f.Helper()
+	sent := f.send(plain(), devices...)
+	var replies []command.Receipt
+	for _, device := range devices {
+		replies = append(replies, command.Receipt{CommandID: sent.ID, Device: device, State: command.Failed, Remark: command.Remark{Reason: "no"}})
+	}
+	f.record(replies...)
+	return sent
+}
+
 func (f *fixture) stored(r *command.Record) *command.Record {
 	f.Helper()
 	return must(f.store.Command(f.ctx, r.ID))(f)

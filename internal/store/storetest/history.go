@@ -70,12 +70,7 @@ var historyPromises = promises{
 		narrow := f.cancel(f.accept(submission))
 
 		devices := firstNumbers(2500) // more remarks than one transaction removes
-		wide := f.send(plain(), devices...)
-		var replies []command.Receipt
-		for _, device := range devices {
-			replies = append(replies, command.Receipt{CommandID: wide.ID, Device: device, State: command.Failed, Remark: command.Remark{Reason: "no"}})
-		}
-		f.record(replies...)
+		wide := f.sendAndFail(devices...)
 		f.wait(time.Nanosecond)
 		recent := f.cancel(f.send(plain(), 1))
 

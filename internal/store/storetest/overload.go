@@ -19,13 +19,14 @@ import (
 
 var overloadPromises = promises{
 	"EmergencyAndItsEndOvertakeRoutineWrites": func(f *fixture) {
-		device := f.enrollOne()
+		busy := f.newDevices(1)[0]
+		f.save(busy)
 		standing, doomed := f.send(shed().emergency(), 1), f.send(shed().emergency(), 2)
 		accept := func(r request) func() error {
 			s := f.submission(r, 3)
 			return func() error { _, err := f.store.AcceptCommand(f.ctx, s); return err }
 		}
-		f.wantToOvertake(device, map[string]func() error{
+		f.wantToOvertake(busy.Number, map[string]func() error{
 			"an emergency": accept(shed().emergency()),
 			"a restore":    accept(named(aircon.Restore)),
 			"a cancel":     func() error { _, err := f.store.CancelCommand(f.ctx, doomed.ID, f.now); return err },
@@ -97,21 +98,15 @@ var overloadPromises = promises{
 	},
 }
 
-func (f *fixture) enrollOne() fleet.DeviceNumber {
-	number := must(f.store.ReserveNumbers(f.ctx, 1))(f)
-	f.ok(f.store.SaveDevices(f.ctx, 0, []device.Device{{Number: number, ID: "busy"}}, f.now))
-	return number
-}
-
 // wantToOvertake starts the urgent calls behind a long line of slow writes, and requires that they finish before the line does.
-func (f *fixture) wantToOvertake(dev fleet.DeviceNumber, urgent map[string]func() error) {
+func (f *fixture) wantToOvertake(number fleet.DeviceNumber, urgent map[string]func() error) {
 	const line = 16
 	var served atomic.Int32
 	var hurry atomic.Bool
 	lined, finished := make(chan struct{}), make(chan []error)
 	go func() {
 		finished <- together(line, func(int) error {
-			_, err := f.store.AmendDevice(f.ctx, dev, f.now, func(*device.Device) error {
+			_, err := f.store.AmendDevice(f.ctx, number, f.now, func(*device.Device) error {
 				if served.Add(1) == 2 { // the others have had the first one's time to line up
 					close(lined)
 				}

@@ -34,6 +34,16 @@ func (f *fixture) wantNotes(q table.Query, want ...note) {
 }
 
 var tablePromises = promises{
+	"ClockMarkIsTheLastThatWasSaved": func(f *fixture) {
+		mark := must(f.store.ClockMark(f.ctx))(f)
+		f.equal("the first mark", mark, store.ClockMark{})
+		for _, want := range []store.ClockMark{{At: f.now}, {At: f.now.Add(time.Minute), Doubted: time.Hour}} {
+			f.ok(f.store.SaveClockMark(f.ctx, want))
+			mark = must(f.store.ClockMark(f.ctx))(f)
+			f.equal("the mark", mark, want)
+		}
+	},
+
 	"DeclaredTableIsPagedByItsKeyAndItsIndexes": func(f *fixture) {
 		a2, a300, ab1 := note{Author: "a", Number: 2, Pinned: true}, note{Author: "a", Number: 300}, note{Author: "ab", Number: 1, Pinned: true}
 		f.ok(f.store.Apply(f.ctx, notes.Put(ab1, a300, a2)))
@@ -77,17 +87,5 @@ var tablePromises = promises{
 		f.equal("walk", walked, all)
 		f.ok(f.store.Purge(f.ctx, notes.Expired(f.now)))
 		f.wantNotes(table.Query{}, all[:2]...)
-	},
-}
-
-var clockPromises = promises{
-	"ClockMarkIsTheLastThatWasSaved": func(f *fixture) {
-		mark := must(f.store.ClockMark(f.ctx))(f)
-		f.equal("the first mark", mark, store.ClockMark{})
-		for _, want := range []store.ClockMark{{At: f.now}, {At: f.now.Add(time.Minute), Doubted: time.Hour}} {
-			f.ok(f.store.SaveClockMark(f.ctx, want))
-			mark = must(f.store.ClockMark(f.ctx))(f)
-			f.equal("the mark", mark, want)
-		}
 	},
 }
