@@ -117,7 +117,7 @@ func (p *plan) newRun(scheduledAt time.Time) job.Run {
 // write enters a run in the step, in place of what the step had for it.
 func (p *plan) write(run job.Run, command *commandrules.Submission) {
 	if run.StartedAt.IsZero() {
-		run.JobVersion, run.Node = p.entry.job.Version.Number, p.config.Node
+		run.JobVersion, run.Node = p.entry.job.Number, p.config.Node
 	}
 	write := store.RunWrite{Run: run, Command: command}
 	if i := slices.IndexFunc(p.Runs, func(w store.RunWrite) bool { return w.Run.ID == run.ID }); i >= 0 {
@@ -206,7 +206,7 @@ func (p *plan) promote() {
 func (p *plan) start(run job.Run) {
 	j := &p.entry.job
 	run.Status, run.StartedAt, run.Attempts = job.RunRunning, p.now, 1
-	run.JobVersion, run.Node = j.Version.Number, p.config.Node
+	run.JobVersion, run.Node = j.Number, p.config.Node
 
 	spec, err := j.WithParams(run.Params)
 	if err != nil { // the job has been edited since the request

@@ -75,7 +75,7 @@ var jobPromises = promises{
 
 	"OneOfSimultaneousJobEditsWins": func(f *fixture) {
 		job := f.addJob("report")
-		job.Version.Number++
+		job.Number++
 		f.equal("winners", f.winners(together(4, func(int) error { return f.store.SaveJob(f.ctx, job) }), store.ErrStale), 1)
 	},
 
@@ -84,7 +84,7 @@ var jobPromises = promises{
 		f.saveJob(f.draftJob("billing", "report"))
 		f.refused(f.store.SaveJob(f.ctx, f.draftJob("ops", "report")), fleet.ErrConflict)
 
-		first.Name, first.Version.Number = "summary", 2
+		first.Name, first.Number = "summary", 2
 		first = f.saveJob(first)
 		second := f.saveJob(f.draftJob("ops", "report"))
 		second.Name = "summary"
@@ -110,7 +110,7 @@ var jobPromises = promises{
 	"EachVersionOfAJobIsKeptOnce": func(f *fixture) {
 		first := f.addJob("report")
 		second := first
-		second.Version.Number, second.Script = 2, "return 2"
+		second.Number, second.Script = 2, "return 2"
 		second = f.saveJob(second)
 		second.Paused = true
 		f.saveJob(second)
