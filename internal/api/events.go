@@ -8,6 +8,9 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
+// An EventEdit extends an event, or changes how much it asks for.
+type EventEdit event.Edit // which is never stored
+
 // An EventRequest asks for an event.
 type EventRequest struct {
 	Name           string           `json:"name"`

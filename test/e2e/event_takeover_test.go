@@ -7,7 +7,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
@@ -36,7 +35,7 @@ func TestAnotherNodeTakesOverAnEventAndSendsNothingTwice(t *testing.T) {
 	for _, id := range ids {
 		heir.awaitOnline(id, true)
 	}
-	_, err = api.Call[api.Event](t.Context(), heir.api, http.MethodPatch, api.Path("/events", e.ID), event.Edit{ReduceKW: new(6.0)})
+	_, err = api.Call[api.Event](t.Context(), heir.api, http.MethodPatch, api.Path("/events", e.ID), api.EventEdit{ReduceKW: new(6.0)})
 	must(t, err)
 	testbed.Eventually(t, "the other two to have theirs", func() bool { return len(homes.tally()) == 4 })
 

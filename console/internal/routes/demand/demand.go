@@ -91,8 +91,8 @@ func (r routes) list(ctx context.Context, by access.Caller, in *eventQuery) (api
 	return rest.KeyedPage(in.Paging, events, func(e event.Event) string { return e.ID }, Show), err
 }
 
-func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[event.Edit]) (event.Event, error) {
-	return r.Edit(ctx, by, demand.Handle{ID: in.ID}, in.Body)
+func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[api.EventEdit]) (event.Event, error) {
+	return r.Edit(ctx, by, demand.Handle{ID: in.ID}, event.Edit(in.Body))
 }
 
 func (r routes) cancel(ctx context.Context, by access.Caller, in *rest.ID) (event.Event, error) {

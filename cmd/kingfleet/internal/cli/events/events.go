@@ -16,7 +16,6 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 type Commands struct {
@@ -130,7 +129,7 @@ func (c *changeCommand) Run(ctx context.Context) error {
 	if c.ReduceKW == nil && c.EndsAt.IsZero() {
 		return cli.Usagef("there is nothing to change; give --reduce-kw or --ends-at")
 	}
-	return cli.Show(ctx, c.Connection, http.MethodPatch, api.Path("/events", c.ID), event.Edit{ReduceKW: c.ReduceKW, EndsAt: c.EndsAt}, describeEvent)
+	return cli.Show(ctx, c.Connection, http.MethodPatch, api.Path("/events", c.ID), api.EventEdit{ReduceKW: c.ReduceKW, EndsAt: c.EndsAt}, describeEvent)
 }
 
 type cancelCommand struct{ eventArgument }
