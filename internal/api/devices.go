@@ -18,6 +18,7 @@ type Device struct {
 	Neighborhood string            `json:"neighborhood"`
 	Feeder       string            `json:"feeder"`
 	Gateway      string            `json:"gateway"`
+	TimeZone     string            `json:"time_zone" doc:"An IANA name, or empty if it is not known."`
 	RatedKW      float64           `json:"rated_kw"`
 	Exempt       bool              `json:"exempt"`
 	Tags         []string          `json:"tags"`
@@ -40,6 +41,7 @@ type ProfileEdit struct {
 	Neighborhood *string           `json:"neighborhood,omitempty"`
 	Feeder       *string           `json:"feeder,omitempty"`
 	Gateway      *string           `json:"gateway,omitempty"`
+	TimeZone     *string           `json:"time_zone,omitempty"`
 	RatedKW      *float64          `json:"rated_kw,omitempty"`
 	Exempt       *bool             `json:"exempt,omitempty"`
 	Tags         *[]string         `json:"tags,omitempty"`

@@ -55,6 +55,7 @@ func (r *Registry) fetch(ctx context.Context, foundImport func(fleet.Revision)) 
 				// Thousands of devices share each of these names.
 				device.Neighborhood = unique.Make(device.Neighborhood).Value()
 				device.Feeder = unique.Make(device.Feeder).Value()
+				device.TimeZone = unique.Make(device.TimeZone).Value()
 				device.Gateway = unique.Make(device.Gateway).Value()
 				changes = append(changes, &device)
 				newest = max(newest, device.Revision)

@@ -75,7 +75,7 @@ func (e AllowEntry) Claimed() bool { return !e.ClaimedAt.IsZero() }
 func (e AllowEntry) EditFor(enrolled *Device) ProfileEdit {
 	edit := e.Profile
 	if enrolled != nil && enrolled.History().MovedAt.After(e.AddedAt) {
-		edit.HousingUnit, edit.Neighborhood, edit.Feeder = nil, nil, nil
+		edit.HousingUnit, edit.Neighborhood, edit.Feeder, edit.TimeZone = nil, nil, nil, nil
 	}
 	return edit
 }

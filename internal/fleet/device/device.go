@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -34,6 +35,7 @@ type Profile struct {
 	Neighborhood string            `json:"neighborhood,omitempty"`
 	Feeder       string            `json:"feeder,omitempty"`
 	Gateway      string            `json:"gateway,omitempty"`
+	TimeZone     string            `json:"time_zone,omitempty"`
 	RatedKW      float64           `json:"rated_kw,omitempty"`
 	Exempt       bool              `json:"exempt,omitempty"`
 	Tags         []string          `json:"tags,omitempty"`
@@ -105,6 +107,7 @@ func (p Profile) Validate() error {
 		fleet.ValidateText("neighborhood", p.Neighborhood, fleet.MaxNameLength),
 		fleet.ValidateText("feeder", p.Feeder, fleet.MaxNameLength),
 		fleet.ValidateText("gateway", p.Gateway, fleet.MaxNameLength),
+		validateTimeZone(p.TimeZone),
 	)
 	for _, tag := range p.Tags {
 		err = cmp.Or(err, fleet.ValidateText("a tag", tag, fleet.MaxNameLength))
@@ -115,12 +118,24 @@ func (p Profile) Validate() error {
 	return err
 }
 
+// validateTimeZone refuses abbreviations. Some are zones, but not the ones that people mean: EST has no summer time.
+func validateTimeZone(name string) error {
+	if name == "" || name == "UTC" {
+		return nil
+	}
+	if _, err := fleet.LoadZone(name); err != nil || !strings.Contains(name, "/") {
+		return fleet.Invalidf("time_zone is %.64q; give the IANA name of a place, such as America/Chicago, or UTC", name)
+	}
+	return nil
+}
+
 // A ProfileEdit changes the fields that it sets and leaves the others.
 type ProfileEdit struct {
 	HousingUnit  *string   `json:"housing_unit,omitempty"`
 	Neighborhood *string   `json:"neighborhood,omitempty"`
 	Feeder       *string   `json:"feeder,omitempty"`
 	Gateway      *string   `json:"gateway,omitempty"`
+	TimeZone     *string   `json:"time_zone,omitempty"`
 	RatedKW      *float64  `json:"rated_kw,omitempty"`
 	Exempt       *bool     `json:"exempt,omitempty"`
 	Tags         *[]string `json:"tags,omitempty"`
@@ -140,6 +155,7 @@ func (e ProfileEdit) Apply(p Profile) (edited Profile, changed []string) {
 	note("neighborhood", fleet.Overwrite(&p.Neighborhood, e.Neighborhood))
 	note("feeder", fleet.Overwrite(&p.Feeder, e.Feeder))
 	note("gateway", fleet.Overwrite(&p.Gateway, e.Gateway))
+	note("time_zone", fleet.Overwrite(&p.TimeZone, e.TimeZone))
 	note("rated_kw", fleet.Overwrite(&p.RatedKW, e.RatedKW))
 	note("exempt", fleet.Overwrite(&p.Exempt, e.Exempt))
 	if e.Tags != nil {
@@ -161,7 +177,7 @@ func (e ProfileEdit) Apply(p Profile) (edited Profile, changed []string) {
 // Additions returns e without what would clear a field or end an exemption.
 func (e ProfileEdit) Additions() ProfileEdit {
 	e.HousingUnit, e.Neighborhood, e.Feeder = unlessZero(e.HousingUnit), unlessZero(e.Neighborhood), unlessZero(e.Feeder)
-	e.Gateway, e.RatedKW, e.Exempt = unlessZero(e.Gateway), unlessZero(e.RatedKW), unlessZero(e.Exempt)
+	e.Gateway, e.TimeZone, e.RatedKW, e.Exempt = unlessZero(e.Gateway), unlessZero(e.TimeZone), unlessZero(e.RatedKW), unlessZero(e.Exempt)
 	if e.Tags != nil && len(*e.Tags) == 0 {
 		e.Tags = nil
 	}
@@ -177,6 +193,7 @@ func (p *Profile) EditTo(next *Profile) ProfileEdit {
 		Neighborhood: ifOther(p.Neighborhood, next.Neighborhood),
 		Feeder:       ifOther(p.Feeder, next.Feeder),
 		Gateway:      ifOther(p.Gateway, next.Gateway),
+		TimeZone:     ifOther(p.TimeZone, next.TimeZone),
 		RatedKW:      ifOther(p.RatedKW, next.RatedKW),
 		Exempt:       ifOther(p.Exempt, next.Exempt),
 	}

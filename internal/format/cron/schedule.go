@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 const maxExpressionBytes = 1024
@@ -33,7 +35,7 @@ func Parse(expression, zone string) (Schedule, error) {
 	if err != nil {
 		return Schedule{}, fmt.Errorf("cron %q: %w", expression, err)
 	}
-	location, err := loadZone(zone)
+	location, err := fleet.LoadZone(zone)
 	if err != nil {
 		return Schedule{}, err
 	}

@@ -14,7 +14,7 @@ const (
 	// attributePrefix marks a column as the attribute of exactly the name that follows.
 	attributePrefix = "attributes."
 
-	profileHeader   = "id,housing_unit,neighborhood,feeder,rated_kw,exempt,tags,gateway"
+	profileHeader   = "id,housing_unit,neighborhood,feeder,rated_kw,exempt,tags,gateway,time_zone"
 	importHeader    = profileHeader + ",key"
 	allowListHeader = profileHeader + ",secret"
 )
@@ -47,7 +47,7 @@ func checkMapping(mapping map[string]string) error {
 type columns struct {
 	table *sheet.Table
 
-	id, housingUnit, neighborhood, feeder, ratedKW, exempt, tags, gateway, key, secret int
+	id, housingUnit, neighborhood, feeder, ratedKW, exempt, tags, gateway, timeZone, key, secret int
 
 	attributes []attributeColumn
 	read       []Column
@@ -64,7 +64,8 @@ func findColumns(table *sheet.Table) columns {
 		id:    table.Column("id"), housingUnit: table.Column("housing_unit"),
 		neighborhood: table.Column("neighborhood"), feeder: table.Column("feeder"),
 		ratedKW: table.Column("rated_kw"), exempt: table.Column("exempt"),
-		tags: table.Column("tags"), gateway: table.Column("gateway"), key: table.Column("key"), secret: table.Column("secret"),
+		tags: table.Column("tags"), gateway: table.Column("gateway"), timeZone: table.Column("time_zone"),
+		key: table.Column("key"), secret: table.Column("secret"),
 	}
 	for column, title := range table.Columns {
 		name, field := attributeName(title), fieldOf(title)

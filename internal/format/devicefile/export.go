@@ -33,7 +33,7 @@ func exportRows(devices []*device.Device) iter.Seq[[]string] {
 	return tableOf(devices, attributesOf, textCell, func(d *device.Device) []string {
 		return []string{
 			idCell(d.ID), housingUnitCell(d.HousingUnit), textCell(d.Neighborhood), textCell(d.Feeder),
-			ratedKWCell(d.RatedKW), exemptCell(d.Exempt), tagsCell(d.Tags), d.Gateway,
+			ratedKWCell(d.RatedKW), exemptCell(d.Exempt), tagsCell(d.Tags), d.Gateway, d.TimeZone,
 		}
 	})
 }
@@ -46,6 +46,7 @@ func WriteEdits(w io.Writer, edits []device.Enrollment) error {
 		return []string{
 			idCell(e.ID), editCell(e.HousingUnit, housingUnitCell, `""`), editCell(e.Neighborhood, textCell, `""`), editCell(e.Feeder, textCell, `""`),
 			editCell(e.RatedKW, ratedKWCell, "0"), editCell(e.Exempt, exemptCell, "no"), editCell(e.Tags, tagsCell, "[]"), editCell(e.Gateway, textCell, `""`),
+			editCell(e.TimeZone, textCell, `""`),
 		}
 	}))
 }

@@ -150,6 +150,9 @@ func (c columns) enrollment(row sheet.Row) (e device.Enrollment, err error) {
 	e.Neighborhood = optionalText(cell(row, c.neighborhood))
 	e.Feeder = optionalText(cell(row, c.feeder))
 	e.Gateway = optionalText(cell(row, c.gateway))
+	if zone := cell(row, c.timeZone); !sheet.Missing(zone) {
+		e.TimeZone = optionalText(zone)
+	}
 	for _, attribute := range c.attributes {
 		if value := row.Cells[attribute.column]; value != "" {
 			if e.Attributes == nil {

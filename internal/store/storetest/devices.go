@@ -136,7 +136,7 @@ func (f *fixture) newDevices(count int) []device.Device {
 
 func (f *fixture) withEveryField(d device.Device) device.Device {
 	d.Profile = device.Profile{
-		HousingUnit: "élm <12>", Neighborhood: `o'hare\`, Feeder: "007", RatedKW: 0.1 + 3.5, Exempt: true,
+		HousingUnit: "élm <12>", Neighborhood: `o'hare\`, Feeder: "007", TimeZone: "Asia/Kolkata", RatedKW: 0.1 + 3.5, Exempt: true,
 		Tags:       []string{"NULL", `a,"b"`, "{c}"},
 		Attributes: map[string]string{"model": `\u0000`, "größe": "1.50"},
 	}

@@ -54,6 +54,7 @@ func showStatus(d devices.Status) api.Device {
 		Neighborhood: d.Neighborhood,
 		Feeder:       d.Feeder,
 		Gateway:      d.Gateway,
+		TimeZone:     d.TimeZone,
 		RatedKW:      d.RatedKW,
 		Exempt:       d.Exempt,
 		Tags:         append([]string{}, d.Tags...),

@@ -122,6 +122,7 @@ function About({ device }: { device: Device }) {
           Neighborhood: peers("neighborhood"),
           Feeder: peers("feeder"),
           Gateway: peers("gateway"),
+          "Time zone": device.time_zone,
           "Rated power": device.rated_kw ? power(device.rated_kw) : undefined,
           Tags: device.tags.join(", "),
           Enrolled: <Moment time={device.enrolled_at} />,

@@ -41,7 +41,7 @@ export function ImportPage() {
     <DevicesSection>
       <Card title="Import a spreadsheet" note="Nothing changes until you have seen the preview.">
         <SourceFields
-          hint="CSV, TSV or XLSX, with the columns id, housing_unit, neighborhood, feeder, gateway, rated_kw, exempt, tags and key. Only id is required."
+          hint="CSV, TSV or XLSX, with the columns id, housing_unit, neighborhood, feeder, gateway, time_zone, rated_kw, exempt, tags and key. Only id is required."
           credential="key"
           disabled={busy || keysAtRisk}
           preview={preview}

@@ -9,6 +9,7 @@ export const blankProfile = {
   neighborhood: "",
   feeder: "",
   gateway: "",
+  time_zone: "",
   rated_kw: "",
   tags: "",
   exempt: false,
@@ -23,6 +24,7 @@ export function changesFrom(before: Profile, draft: Profile) {
     neighborhood: draft.neighborhood.trim(),
     feeder: draft.feeder.trim(),
     gateway: draft.gateway.trim(),
+    time_zone: draft.time_zone.trim(),
     rated_kw: Number(draft.rated_kw),
     tags: list(draft.tags),
     exempt: draft.exempt,
@@ -40,6 +42,7 @@ export function ProfileFields({ draft: { bind } }: { draft: Draft<Profile> }) {
         <TextField label="Housing unit" {...bind("housing_unit")} />
         <TextField label="Neighborhood" {...bind("neighborhood")} />
         <TextField label="Feeder" {...bind("feeder")} />
+        <TextField label="Time zone" suggestions={Intl.supportedValuesOf("timeZone")} {...bind("time_zone")} />
       </div>
       <div class="fields">
         <TextField type="number" label="Rated power (kW)" {...bind("rated_kw")} />
@@ -72,12 +75,13 @@ export function EnrollDialog() {
 }
 
 export function EditDialog({ device }: { device: Schemas["Device"] }) {
-  const { housing_unit, neighborhood, feeder, gateway, exempt } = device;
+  const { housing_unit, neighborhood, feeder, gateway, time_zone, exempt } = device;
   const before = {
     housing_unit,
     neighborhood,
     feeder,
     gateway,
+    time_zone,
     exempt,
     rated_kw: String(device.rated_kw || ""),
     tags: device.tags.join(", "),

@@ -141,6 +141,7 @@ func describeDevice(t *cli.Table, d api.Device) {
 	t.Field("Neighborhood", d.Neighborhood)
 	t.Field("Feeder", d.Feeder)
 	t.Field("Gateway", d.Gateway)
+	t.Field("Time zone", d.TimeZone)
 	t.Row("Rated", fmt.Sprintf("%v kW", d.RatedKW))
 	t.Field("Tags", strings.Join(d.Tags, ", "))
 	for _, name := range slices.Sorted(maps.Keys(d.Attributes)) {

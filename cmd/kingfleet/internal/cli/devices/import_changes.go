@@ -39,6 +39,7 @@ func valuesOf(edit api.ProfileEdit) (values []fieldValue) {
 	add("neighborhood", edit.Neighborhood != nil, p.Neighborhood)
 	add("feeder", edit.Feeder != nil, p.Feeder)
 	add("gateway", edit.Gateway != nil, p.Gateway)
+	add("time_zone", edit.TimeZone != nil, p.TimeZone)
 	add("rated_kw", edit.RatedKW != nil, fmt.Sprint(p.RatedKW))
 	add("tags", edit.Tags != nil, strings.Join(p.Tags, ", "))
 	for _, name := range slices.Sorted(maps.Keys(edit.Attributes)) {

@@ -48,10 +48,11 @@ func (c *rotateCommand) Run(ctx context.Context) error {
 type homeFlags struct {
 	Neighborhood *string `placeholder:"ID" help:"That home's neighborhood."`
 	Feeder       *string `placeholder:"ID" help:"That home's feeder."`
+	TimeZone     *string `placeholder:"ZONE" help:"That home's time zone, such as America/Chicago."`
 }
 
 func (f homeFlags) edit(housingUnit string) api.ProfileEdit {
-	return api.ProfileEdit{HousingUnit: &housingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder}
+	return api.ProfileEdit{HousingUnit: &housingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder, TimeZone: f.TimeZone}
 }
 
 type activateCommand struct {

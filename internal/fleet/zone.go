@@ -1,8 +1,7 @@
-package cron
+package fleet
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"sync"
 	"time"
@@ -15,7 +14,8 @@ var zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
 // zones lets thousands of jobs share one copy of a zone's history.
 var zones sync.Map
 
-func loadZone(name string) (*time.Location, error) {
+// LoadZone returns the time zone of an IANA name. An empty one is UTC.
+func LoadZone(name string) (*time.Location, error) {
 	name = cmp.Or(name, "UTC")
 	if zone, ok := zones.Load(name); ok {
 		return zone.(*time.Location), nil
@@ -26,5 +26,5 @@ func loadZone(name string) (*time.Location, error) {
 			return zone, nil
 		}
 	}
-	return nil, fmt.Errorf("time zone %.64q is unknown; use an IANA name, such as America/Chicago or UTC", name)
+	return nil, Invalidf("time zone %.64q is unknown; use an IANA name, such as America/Chicago or UTC", name)
 }

@@ -1,0 +1,9 @@
+-- +goose Up
+ALTER TABLE devices ADD COLUMN time_zone text NOT NULL DEFAULT '';
+
+-- A view has the columns that its table had when it was made.
+DROP VIEW visible_devices;
+CREATE VIEW visible_devices AS
+SELECT d.*, coalesce(d.revision, i.revision) AS visible_from
+FROM devices d LEFT JOIN imports i ON i.id = d.import
+WHERE coalesce(d.revision, i.revision) IS NOT NULL;
