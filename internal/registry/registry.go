@@ -12,6 +12,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/registry/reported"
 )
 
 type deviceFeed interface {
@@ -21,6 +22,9 @@ type deviceFeed interface {
 // A Registry is safe for concurrent use. The devices that it returns are shared
 // and never change; an edit replaces the pointer.
 type Registry struct {
+	// Reported is what the devices last reported. Package state keeps it up to date.
+	Reported reported.Fleet
+
 	feed     deviceFeed
 	syncing  chan struct{}  // held by the one Sync under way
 	revision fleet.Revision // guarded by syncing

@@ -29,6 +29,9 @@ type Fields string
 // All yields each name, as it stands between its quotes, and its JSON value.
 func (f Fields) All() iter.Seq2[string, string] { return laxjson.Members(string(f)) }
 
+// TextIn returns a field's string without its quotes and padding, and any other JSON value as it is.
+func TextIn(value string) string { return laxjson.Unpadded(value) }
+
 type field struct{ name, value string }
 
 // A fieldList gathers one reading's fields. Like append, its methods return the changed list.
