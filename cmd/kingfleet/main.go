@@ -27,6 +27,7 @@ import (
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/operations"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/people"
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 const (
@@ -84,6 +85,8 @@ func main() {
 		exit(exitUsage, err)
 	case refused && problem.Status == http.StatusUnauthorized:
 		exit(exitFailed, errors.New("the server wants a valid token; put one in KINGFLEET_TOKEN"))
+	case refused:
+		exit(exitFailed, errors.New(cli.Reword(err.Error(), time.Local, os.Args[1:])))
 	case err != nil:
 		exit(exitFailed, err)
 	}
@@ -95,6 +98,7 @@ func newParser(ctx context.Context) *kong.Kong {
 		kong.Description("Schedule commands for a fleet of devices."),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.NamedMapper("time", kong.MapperFunc(decodeTime)),
+		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)
 }
@@ -111,6 +115,17 @@ func decodeTime(ctx *kong.DecodeContext, target reflect.Value) error {
 	}
 	target.Set(reflect.ValueOf(at))
 	return nil
+}
+
+// decodeDuration has a flag take what the API does.
+func decodeDuration(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	d, err := fleet.ParseDuration(text)
+	target.SetInt(int64(d))
+	return err
 }
 
 func exit(status int, err error) {

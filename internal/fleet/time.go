@@ -1,6 +1,10 @@
 package fleet
 
-import "time"
+import (
+	"regexp"
+	"strings"
+	"time"
+)
 
 // A Duration is a length of time that is written as text, such as "90s" or "2h".
 type Duration time.Duration
@@ -10,12 +14,26 @@ func (d Duration) String() string { return time.Duration(d).String() }
 func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	if err != nil {
-		return Invalidf(`%.40q is not a duration; give a number and a unit, such as "90s", "30m" or "2h"`, text)
+	parsed, err := ParseDuration(string(text))
+	if err == nil {
+		*d = Duration(parsed)
 	}
-	*d = Duration(parsed)
-	return nil
+	return err
+}
+
+// spelledUnit matches a number and its unit as people write them. The groups keep what Go takes of each.
+var spelledUnit = regexp.MustCompile(`([\d.]+)\s*(?:(ms)|(h)(?:ours?|rs?)?|(m)(?:inutes?|ins?)?|(s)(?:econds?|ecs?)?)\s*`)
+
+// ParseDuration takes all that time.ParseDuration does, and also "90 min", "1h 30m" and "2 hours".
+func ParseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		d, err = time.ParseDuration(spelledUnit.ReplaceAllString(strings.ToLower(strings.TrimSpace(text)), "$1$2$3$4$5"))
+	}
+	if err != nil {
+		return 0, Invalidf(`%.40q is not a duration; give a number and a unit, such as "90s", "30m" or "2h"`, text)
+	}
+	return d, nil
 }
 
 // Earlier is min for times.

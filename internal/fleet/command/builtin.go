@@ -32,6 +32,7 @@ func shapeOf(name string) devicetype.Command {
 	return builtIns[name]
 }
 
+// validateBuiltIn also rewrites the durations among the parameters that firmware could not read.
 func validateBuiltIn(c *Command) error {
 	// Firmware that ignores case would take a name in capitals for the known one, past every check here.
 	name := strings.ToLower(strings.TrimSpace(c.Name))
@@ -50,5 +51,9 @@ func validateBuiltIn(c *Command) error {
 	case shape.Trait == devicetype.Restores && c.StartsAt.After(c.CreatedAt):
 		return fleet.Invalidf("%s acts at once, so it takes no starts_at; to end a %s early, replace it with a shorter one", name, curtail)
 	}
-	return shape.CheckParams(name, c.Params)
+	if err := shape.CheckParams(name, c.Params); err != nil {
+		return err
+	}
+	c.Params = shape.ForFirmware(c.Params)
+	return nil
 }

@@ -22,11 +22,13 @@ var ResumeWithin = NewParam("resume_within", `a duration from "0s" to "4h"`, fle
 type Param struct {
 	name, advice string
 	accepts      func(json.RawMessage) bool
+	isDuration   bool
 }
 
 // NewParam returns a parameter whose value is a T that passes a test. advice tells a person what to give.
 func NewParam[T any](name, advice string, accepts func(T) bool) Param {
-	return Param{name, advice, func(raw json.RawMessage) bool {
+	_, isDuration := any(*new(T)).(fleet.Duration)
+	return Param{name: name, advice: advice, isDuration: isDuration, accepts: func(raw json.RawMessage) bool {
 		var value *T
 		return json.Unmarshal(raw, &value) == nil && value != nil && accepts(*value)
 	}}
@@ -65,6 +67,25 @@ func (c Command) CheckParams(command string, raw json.RawMessage) error {
 		return fleet.Invalidf("%s needs exactly one of %s", command, strings.Join(names[:choices], ", "))
 	}
 	return nil
+}
+
+// ForFirmware returns valid parameters with each duration as firmware reads it: "1h30m0s" for "90 min".
+// Parameters that need no such change keep their bytes.
+func (c Command) ForFirmware(raw json.RawMessage) json.RawMessage {
+	var params map[string]json.RawMessage
+	_ = json.Unmarshal(raw, &params)
+	for _, param := range slices.Concat(c.ExactlyOneOf, c.Optional) {
+		var text string
+		if !param.isDuration || json.Unmarshal(params[param.name], &text) != nil {
+			continue
+		}
+		if _, err := time.ParseDuration(text); err != nil {
+			d, _ := fleet.ParseDuration(text)
+			params[param.name], _ = json.Marshal(fleet.Duration(d))
+			raw, _ = json.Marshal(params)
+		}
+	}
+	return raw
 }
 
 // checkSpelling refuses a known parameter that is given twice or in another

@@ -3,6 +3,8 @@ package cron
 import (
 	"errors"
 	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 // An interval is the rule of @every, in seconds. It counts from the Unix epoch and not from the
@@ -10,7 +12,7 @@ import (
 type interval int64
 
 func parseInterval(text string) (interval, error) {
-	d, err := time.ParseDuration(text)
+	d, err := fleet.ParseDuration(text)
 	if err != nil || d < time.Second || d%time.Second != 0 {
 		return 0, errors.New("@every needs a whole number of seconds, at least one; give a duration such as 90s, 10m or 36h")
 	}

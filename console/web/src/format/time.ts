@@ -42,11 +42,14 @@ export function relative(time: Time): string {
   return ahead > 0 ? `in ${span(ahead)}` : `${span(-ahead)} ago`;
 }
 
-/** Reads a duration as the API writes it, such as 1h30m. */
+const durationPart = /(\d*\.?\d+)\s*(?:(ms)|(h)(?:ours?|rs?)?|(m)(?:inutes?|ins?)?|(s)(?:econds?|ecs?)?)\s*/gi;
+
+/** Whether the API takes text for a duration, as it does 1h30m, 1h 30m and 90 min. */
+export const isDuration = (text: string) => text.trim() !== "" && text.replace(durationPart, "").trim() === "";
+
 export function milliseconds(duration: string): number {
-  const units: Record<string, number> = { h: hour, m: minute, s: 1000, ms: 1 };
-  const parts = Array.from(duration.matchAll(/([\d.]+)(ms|h|m|s)/g));
-  return parts.reduce((sum, [, count, name = ""]) => sum + Number(count) * (units[name] ?? 0), 0);
+  const parts = Array.from(duration.matchAll(durationPart));
+  return parts.reduce((sum, [, count, ms, h, m]) => sum + Number(count) * (ms ? 1 : h ? hour : m ? minute : 1000), 0);
 }
 
 /** The value of a datetime-local input. */

@@ -1,9 +1,10 @@
 import type { ComponentChildren } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { fromCelsius, toCelsius } from "../format/numbers";
 import { unit } from "../format/preferences";
 import type { Options } from "./Choices";
 import type { Binding } from "./draft";
+import { isHalfTyped, setHalfTyped } from "./form";
 
 interface Labeled {
   label: string;
@@ -39,14 +40,40 @@ export interface TextProps extends Labeled, Binding<string> {
   max?: number;
 }
 
-export function TextField({ label, hint, onChange, code, suggestions, type = "text", ...input }: TextProps) {
+const toComplete: Partial<Record<string, string>> = {
+  number: "This is not a number.",
+  date: "Fill in every part of the date.",
+  "datetime-local": "Fill in every part of the date and time, with any AM or PM.",
+};
+
+/** Without these a year takes six digits, and so the first two of the hour. */
+const latest: Partial<Record<string, string>> = { date: "9999-12-31", "datetime-local": "9999-12-31T23:59" };
+
+/** What is half typed is never passed on. It keeps the field's form from being sent, and `attempt` from building. */
+export function TextField({ label, hint, value, onChange, code, suggestions, type = "text", ...input }: TextProps) {
+  const element = useRef<HTMLInputElement>(null);
+  const incomplete = isHalfTyped(element.current);
+  useLayoutEffect(() => {
+    const own = element.current;
+    return () => void (own && setHalfTyped(own, false));
+  }, []);
+
+  function read({ currentTarget: typed }: { currentTarget: HTMLInputElement }) {
+    const { badInput } = typed.validity;
+    if (!badInput && (incomplete || typed.value !== value)) onChange(typed.value);
+    setHalfTyped(typed, badInput);
+  }
+  // A date that goes from empty to partial, or back, fires no input event.
+  const partsChanged = type.startsWith("date") ? read : undefined;
+
   return (
-    <Field label={label} hint={hint}>
+    <Field label={label} hint={incomplete ? <span class="incomplete">{toComplete[type]}</span> : hint}>
       {(names) => (
         <>
           <input
             autocomplete="off"
             spellcheck={false}
+            max={latest[type]}
             {...names}
             {...input}
             // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-assertion -- Preact types each kind of input apart
@@ -54,7 +81,13 @@ export function TextField({ label, hint, onChange, code, suggestions, type = "te
             class={code ? "code" : undefined}
             step={type === "number" ? "any" : undefined}
             list={suggestions && `${names.id}-list`}
-            onInput={(event) => onChange(event.currentTarget.value)}
+            ref={element}
+            value={incomplete ? "" : value}
+            aria-invalid={incomplete || undefined}
+            onInput={read}
+            onKeyUp={partsChanged}
+            onBlur={partsChanged}
+            onInvalid={({ currentTarget }) => currentTarget.closest("details")?.setAttribute("open", "")}
           />
           {suggestions && (
             <datalist id={`${names.id}-list`}>
@@ -78,14 +111,21 @@ export function TemperatureField({
   max,
   ...rest
 }: TextProps & { difference?: boolean }) {
+  const show = (celsius: number) => Number(fromCelsius(celsius, difference).toFixed(unit.value === "°C" ? 4 : 1));
+  const read = (text: string) => text && String(toCelsius(Number(text), difference));
+  // What was typed stays as typed while it means the value: tidying 27.0 to 27 would turn the next 5 into 275.
+  const [typed, setTyped] = useState("");
   return (
     <TextField
       {...rest}
       type="number"
-      max={max && Number(fromCelsius(max, difference).toFixed(1))}
+      max={max && show(max)}
       label={`${label} (${unit.value})`}
-      value={value && String(Number(fromCelsius(Number(value), difference).toFixed(1)))}
-      onChange={(typed) => onChange(typed && String(toCelsius(Number(typed), difference)))}
+      value={read(typed) === value ? typed : value && String(show(Number(value)))}
+      onChange={(text) => {
+        setTyped(text);
+        onChange(read(text));
+      }}
     />
   );
 }

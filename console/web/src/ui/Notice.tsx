@@ -1,8 +1,8 @@
 import { CircleAlert, Info } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Live } from "../api/live";
-import { sentence } from "../format/text";
 import type { Tone } from "./Badge";
+import { explain } from "./form";
 
 export function Notice({ tone = "plain", children }: { tone?: Tone; children: ComponentChildren }) {
   const Icon = tone === "bad" || tone === "warn" ? CircleAlert : Info;
@@ -15,7 +15,7 @@ export function Notice({ tone = "plain", children }: { tone?: Tone; children: Co
 }
 
 export function Trouble({ error }: { error?: Error }) {
-  return error ? <Notice tone="bad">{sentence(error.message)}</Notice> : null;
+  return error ? <Notice tone="bad">{explain(error.message)}</Notice> : null;
 }
 
 export function Empty({ children }: { children: ComponentChildren }) {

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { checkComplete } from "./form";
 
 export interface Binding<V> {
   value: V;
@@ -25,6 +26,7 @@ export function useDraft<T extends object>(initial: T): Draft<T> {
 /** Returns what build makes of a draft, or why it cannot. */
 export function attempt<T>(build: () => T): { built?: T; error?: Error } {
   try {
+    checkComplete();
     return { built: build() };
   } catch (error) {
     return { error: error as Error };

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/compile"
 	"github.com/kingfleet/kingfleet/scheduler/script/internal/wire"
 )
@@ -131,7 +132,7 @@ func encode(value any) json.RawMessage {
 }
 
 func duration(text string) time.Duration {
-	d, err := time.ParseDuration(text)
+	d, err := fleet.ParseDuration(text)
 	if err != nil || d <= 0 {
 		fail(`%q is not a length of time; give a number above zero and a unit, such as "90s" or "2h"`, text)
 	}
