@@ -28,6 +28,7 @@ type Client struct {
 	Token string
 
 	patient bool
+	ifMatch string
 }
 
 // Patient returns a client that waits for as long as an answer takes.
@@ -146,6 +147,9 @@ func (c *Client) request(ctx context.Context, method, path, contentType string, 
 	}
 	request.Header.Set("Authorization", "Bearer "+c.Token)
 	request.Header.Set("Content-Type", contentType)
+	if c.ifMatch != "" {
+		request.Header.Set("If-Match", c.ifMatch)
+	}
 	return request, nil
 }
 

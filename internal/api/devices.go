@@ -33,6 +33,7 @@ type Device struct {
 	MovedAt      time.Time         `json:"moved_at,omitzero" doc:"When its housing unit last changed."`
 	Flagged      int64             `json:"flagged,omitempty" doc:"How many of its messages were not wholly understood; its trace says why. It starts again after a week with none."`
 	FlaggedAt    time.Time         `json:"flagged_at,omitzero" doc:"When the last of them came."`
+	Versioned
 }
 
 // A ProfileEdit changes the fields that it sets.
@@ -124,6 +125,7 @@ type HousingUnit struct {
 	ID      string   `json:"id"`
 	Exempt  bool     `json:"exempt" doc:"Holds for each of its devices, including one that is added later."`
 	Devices []string `json:"devices" doc:"Their ids, in the order of enrollment."`
+	Versioned
 }
 
 // A HousingUnitEdit begins or ends an exemption.

@@ -100,6 +100,7 @@ type Event struct {
 	OptOuts     int      `json:"opt_outs"`
 
 	Calls []EventCall `json:"calls"`
+	Versioned
 }
 
 // An EventCall is one command that an event has sent.

@@ -99,13 +99,13 @@ type NewJob struct {
 
 // A JobEdit is the whole of a job's next version.
 type JobEdit struct {
-	Version int `json:"version" doc:"The version that the edit is based on."`
+	Version int `json:"version,omitempty" doc:"The version that the edit is based on. Needed unless the request has If-Match."`
 	JobSpec
 }
 
 // A JobBase says which version a restore is based on.
 type JobBase struct {
-	Version int `json:"version" doc:"The job's present version."`
+	Version int `json:"version,omitempty" doc:"The job's present version. Needed unless the request has If-Match."`
 }
 
 // A Job is the present version of a job, and how it stands.
@@ -118,6 +118,7 @@ type Job struct {
 	NextRunAt *time.Time  `json:"next_run_at" doc:"Null if the job is paused, or has no time left."`
 	HeldUntil *time.Time  `json:"held_until,omitempty" doc:"Set if a clock that was ahead has used up the job's times, up to this one."`
 	LastRun   *RunSummary `json:"last_run,omitempty" doc:"Left out until the job has a run."`
+	Versioned
 }
 
 // A JobGroup is a group and the number of its jobs.

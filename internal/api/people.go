@@ -27,6 +27,7 @@ type User struct {
 	HasPassword bool       `json:"has_password"`
 	CreatedAt   time.Time  `json:"created_at"`
 	SignedInAt  *time.Time `json:"signed_in_at"`
+	Versioned
 }
 
 // A NewUser asks for a user and their invitation.

@@ -27,6 +27,7 @@ type AllowEntry struct {
 	ProfileEdit
 	AddedAt   time.Time `json:"added_at"`
 	ClaimedAt time.Time `json:"claimed_at,omitzero" doc:"When a device first used the entry."`
+	Versioned
 }
 
 // An AllowResult says what a file changed on the allow list, or would change.

@@ -36,6 +36,29 @@ func (s *Store) ListAudit(ctx context.Context, query AuditQuery) ([]access.Audit
 	return AuditLog.Select(s.Reader(ctx), q)
 }
 
+// A scan of the log reads so many entries at a time, and so many at most.
+const (
+	auditScanStep = 100
+	maxAuditScan  = 20_000
+)
+
+// scanAudit visits the entries before one, newest first, while visit returns true. If
+// it stops short of that and of the log's beginning, it returns where to go on.
+func (s *Store) scanAudit(ctx context.Context, before uint64, visit func(access.AuditEntry) bool) (next uint64, err error) {
+	for range maxAuditScan / auditScanStep {
+		entries, err := s.ListAudit(ctx, AuditQuery{Before: before, Limit: auditScanStep})
+		for _, entry := range entries {
+			if before = entry.Seq; !visit(entry) {
+				return 0, nil
+			}
+		}
+		if len(entries) < auditScanStep {
+			return 0, err
+		}
+	}
+	return before, nil
+}
+
 func (s *Store) PruneAudit(ctx context.Context, before time.Time) error {
 	return s.Purge(ctx, AuditLog.Expired(before, table.Until(func(e *access.AuditEntry) bool { return !e.At.Before(before) })))
 }

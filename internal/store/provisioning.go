@@ -43,6 +43,13 @@ func (s *Store) SaveAllowEntries(ctx context.Context, entries []device.AllowEntr
 		if err != nil {
 			return err
 		}
+		if len(entries) == 1 { // as If-Match is about one
+			entry := stored[ids[0]]
+			entry.ID = ids[0]
+			if err := Edit(ctx, &entry, func() error { entry = entries[0]; return nil }); err != nil {
+				return err
+			}
+		}
 		return tx.Apply(AllowList.Put(slices.DeleteFunc(slices.Clone(entries), func(e device.AllowEntry) bool { return stored[e.ID].Claimed() })...))
 	})
 }
@@ -67,7 +74,13 @@ func (s *Store) ListAllowEntries(ctx context.Context, after string, limit int) (
 }
 
 func (s *Store) DeleteAllowEntry(ctx context.Context, id string) error {
-	return s.Apply(ctx, AllowList.Delete(table.Key{id}))
+	return s.Write(ctx, func(tx Tx) error {
+		entry, err := AllowList.Get(tx, table.Key{id}, nil)
+		if err != nil {
+			return err
+		}
+		return Edit(ctx, &entry, func() error { return tx.Apply(AllowList.Delete(table.Key{id})) })
+	})
 }
 
 // AddActivation fails with ErrStale if the code is taken.

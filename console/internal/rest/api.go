@@ -56,6 +56,7 @@ func New(mux *http.ServeMux, people *people.Service, log *slog.Logger) *API {
 		},
 		Formats:                      map[string]huma.Format{"application/json": format, "json": format},
 		DefaultFormat:                "application/json",
+		Transformers:                 []huma.Transformer{setETag},
 		RejectUnknownQueryParameters: true,
 	}
 	return &API{huma: humago.New(mux, config), people: people, Log: log, importing: semaphore.NewWeighted(1)}

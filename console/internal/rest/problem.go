@@ -13,6 +13,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/etag"
 	"github.com/kingfleet/kingfleet/internal/format/sheet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -38,6 +39,9 @@ func (a *API) Problem(ctx context.Context, operation string, err error) *api.Pro
 		problem := api.NewProblem(http.StatusUnprocessableEntity, file.Error())
 		problem.Errors, problem.Titles = file.Faults, file.Titles
 		return problem
+	}
+	if mismatch, ok := errors.AsType[*etag.Mismatch](err); ok {
+		return a.staleCopy(ctx, mismatch)
 	}
 	if refusal, ok := errors.AsType[*fleet.Refusal](err); ok {
 		return api.NewProblem(refusalStatus[refusal.Kind], err.Error())

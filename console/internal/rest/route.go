@@ -65,15 +65,15 @@ func Add[I, O any](a *API, rule access.Rule, pattern, summary string, handle Han
 }
 
 // AddAction is Add for a route that answers with no content.
-func AddAction[I any](a *API, rule access.Rule, pattern, summary string, act func(context.Context, access.Caller, *I) error) {
+func AddAction[I any](a *API, rule access.Rule, pattern, summary string, act func(context.Context, access.Caller, *I) error, options ...Option) {
 	AddRaw(a, rule, pattern, summary, func(ctx context.Context, by access.Caller, in *I) (*struct{}, error) {
 		return nil, act(ctx, by, in)
-	}, Status(http.StatusNoContent))
+	}, append(options, Status(http.StatusNoContent))...)
 }
 
 // AddDelete is AddAction for a method that takes only the id in the path.
-func AddDelete(a *API, rule access.Rule, pattern, summary string, remove func(context.Context, access.Caller, string) error) {
-	AddAction(a, rule, pattern, summary, func(ctx context.Context, by access.Caller, in *ID) error { return remove(ctx, by, in.ID) })
+func AddDelete(a *API, rule access.Rule, pattern, summary string, remove func(context.Context, access.Caller, string) error, options ...Option) {
+	AddAction(a, rule, pattern, summary, func(ctx context.Context, by access.Caller, in *ID) error { return remove(ctx, by, in.ID) }, options...)
 }
 
 // AddRaw is Add for an answer that is not a JSON body alone.
@@ -116,7 +116,7 @@ func newRoute(pattern, summary string, options []Option) *Route {
 		option(r)
 	}
 	if r.limited {
-		r.Middlewares = huma.Middlewares{newQueryLimiter().admit}
+		r.Middlewares = append(r.Middlewares, newQueryLimiter().admit)
 	}
 	return r
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/etag"
 )
 
 const (
@@ -26,6 +27,13 @@ type User struct {
 
 	// Version rises by one with each change to the user or their credentials. The first is 1.
 	Version int `json:"version"`
+}
+
+// Editable is what an administrator can change of a user.
+func (u *User) Editable() etag.State {
+	return etag.State{Subject: "user " + u.Name, Fields: map[string]any{
+		"role": u.Role, "rights": u.Spelled().Rights, "housing_unit": u.HousingUnit, "since": u.Since.UTC(), "disabled": u.Disabled,
+	}}
 }
 
 // Follows reports whether u is the next version of stored, which is zero if there is no such user.

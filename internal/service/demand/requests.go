@@ -178,7 +178,7 @@ func (s *Service) change(ctx context.Context, by access.Caller, handle Handle, e
 			return event, err
 		}
 		change := store.EventChange{Event: event, Lease: handle.Lease}
-		if err := edit(&change); err != nil {
+		if err := store.Edit(ctx, &change.Event, func() error { return edit(&change) }); err != nil {
 			return event, err
 		}
 		if event, err = s.config.Store.ChangeEvent(ctx, change, s.config.Now()); !errors.Is(err, store.ErrStale) {

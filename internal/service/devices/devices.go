@@ -90,12 +90,20 @@ func (s *Service) Edit(ctx context.Context, by access.Caller, id string, edit de
 			return err
 		}
 		written[0] = *current
-		device, said := &written[0], verdicts{}
-		if err := cmp.Or(apply(device), CheckGateway(s.registry, device.Profile)); err != nil {
+		edited, said := &written[0], verdicts{}
+		var others []device.Device
+		err = store.Edit(ctx, edited, func() error {
+			if err := cmp.Or(apply(edited), CheckGateway(s.registry, edited.Profile)); err != nil {
+				return err
+			}
+			said.hear(current, edited, edit)
+			others = s.settleHomes(written, said)
+			return nil
+		})
+		if err != nil {
 			return err
 		}
-		said.hear(current, device, edit)
-		return s.store.SaveDevices(ctx, base, append(written, s.settleHomes(written, said)...), s.Now())
+		return s.store.SaveDevices(ctx, base, append(written, others...), s.Now())
 	})
 	return written[0], err
 }

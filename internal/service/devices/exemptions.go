@@ -12,6 +12,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/etag"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -27,6 +28,15 @@ type HousingUnit struct {
 	ID      string
 	Exempt  bool
 	Devices []string
+}
+
+// Editable is what people can change of a housing unit.
+func (u *HousingUnit) Editable() etag.State {
+	state := etag.State{Subject: "housing unit " + u.ID, Fields: map[string]any{"exempt": u.Exempt}}
+	for _, id := range u.Devices {
+		state.Related = append(state.Related, "device "+id)
+	}
+	return state
 }
 
 // HousingUnit returns one, as of the call.
@@ -60,7 +70,9 @@ func (s *Service) SetExempt(ctx context.Context, by access.Caller, id string, ex
 			return err
 		}
 		store.AuditOf(ctx).Note("was_exempt", unit.Exempt)
-		unit.Exempt = exempt
+		if err := store.Edit(ctx, &unit, func() error { unit.Exempt = exempt; return nil }); err != nil {
+			return err
+		}
 		return s.store.SaveDevices(ctx, base, s.settleHomes(nil, verdicts{home: exempt}), s.Now())
 	})
 	return unit, err
@@ -69,6 +81,9 @@ func (s *Service) SetExempt(ctx context.Context, by access.Caller, id string, ex
 // hasten covers for an exemption that is kept waiting while the registry loads an import: it
 // exempts the devices that are known to be in the home. Call done when the write has ended.
 func (s *Service) hasten(ctx context.Context, home device.Home) (done func()) {
+	if store.IfMatch(ctx) != "" { // the write may yet be refused
+		return func() {}
+	}
 	finished := make(chan struct{})
 	timer := time.AfterFunc(exemptionPatience, func() {
 		defer close(finished)

@@ -21,7 +21,7 @@ func (s *Service) amend(ctx context.Context, by access.Caller, find func(id stri
 			if device.Deleted {
 				return store.ErrStale
 			}
-			return change(device)
+			return store.Edit(ctx, device, func() error { return change(device) })
 		})
 		if err == nil {
 			s.registry.Learn(ctx, device)
@@ -40,7 +40,7 @@ func (s *Service) change(ctx context.Context, find func(id string) (*device.Devi
 			return err
 		}
 		dev = *current
-		if err := change(&dev); err != nil {
+		if err := store.Edit(ctx, &dev, func() error { return change(&dev) }); err != nil {
 			return err
 		}
 		return s.store.SaveDevices(ctx, base, []device.Device{dev}, s.Now())

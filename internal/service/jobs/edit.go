@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -67,11 +68,14 @@ func makesVersion(old job.Job, spec job.Spec, by access.Caller) bool {
 }
 
 // Edit makes spec the job's next version, unless it changes nothing. base is
-// the version that the editor saw.
+// the version that the editor saw, or 0 if the request has If-Match.
 func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base int, spec job.Spec) (store.StoredJob, error) {
+	if base == 0 && store.IfMatch(ctx) == "" {
+		return store.StoredJob{}, fleet.Invalidf("version is missing; give the job's version as you read it, or its ETag as If-Match")
+	}
 	spec = spec.WithDefaults()
 	return s.change(ctx, by, id, func(j *job.Job) error {
-		if err := j.CheckBase(base); err != nil {
+		if err := j.CheckBase(base); err != nil && base != 0 {
 			return err
 		}
 		if err := s.checkSave(ctx, by, *j, spec); err != nil {
@@ -144,7 +148,7 @@ func (s *Service) change(ctx context.Context, by access.Caller, id string, edit 
 		}
 		store.AuditOf(ctx).Note("title", before.Title())
 		after := before
-		if err := edit(&after.Job); err != nil {
+		if err := store.Edit(ctx, &after.Job, func() error { return edit(&after.Job) }); err != nil {
 			return before, err
 		}
 		if after.Paused != before.Paused || rescheduled(before.Spec, after.Spec) {

@@ -67,7 +67,9 @@ func (s *Service) changeUser(ctx context.Context, by access.Caller, typed string
 	if err != nil {
 		return nil, access.NoSuchUser(typed)
 	}
-	return s.change(ctx, name, edit)
+	return s.change(ctx, name, func(a *account) error {
+		return store.Edit(ctx, a.User, func() error { return edit(a) })
+	})
 }
 
 // EditUser changes a user's access, or shuts them out. It holds from their next request.

@@ -25,8 +25,8 @@ func Add(a *rest.API, all *service.All) {
 	rest.Add(a, demand.MayCall, "POST /events/preview", "Preview an event", rest.Shown(r.preview, api.ShowEventPreview), rest.Limited(true))
 	rest.Add(a, demand.MayRead, "GET /events", "List events", r.list, rest.PageStep(50))
 	rest.Add(a, demand.MayRead, "GET /events/{id}", "Get an event", rest.Shown(rest.WithID(r.Event), Show))
-	rest.Add(a, demand.MayCall, "PATCH /events/{id}", "Change an event", rest.Shown(r.edit, Show))
-	rest.Add(a, demand.MayCall, "POST /events/{id}/cancel", "Cancel an event", rest.Shown(r.cancel, Show))
+	rest.Add(a, demand.MayCall, "PATCH /events/{id}", "Change an event", rest.Shown(r.edit, Show), rest.Conditional)
+	rest.Add(a, demand.MayCall, "POST /events/{id}/cancel", "Cancel an event", rest.Shown(r.cancel, Show), rest.Conditional)
 	rest.Add(a, demand.MayRead, "GET /events/{id}/report", "Get an event's report", report)
 	rest.AddRaw(a, demand.MayRead, "GET /events/{id}/report.csv", "Export an event's report", rest.Shown(report, reportFile),
 		rest.Returns("text/csv", "The report's series."))
@@ -51,6 +51,7 @@ func Show(e event.Event) api.Event {
 		Control:    e.Control.Count(),
 		OptOuts:    e.Declined.Count(),
 		Calls:      api.Each(e.Calls, showCall),
+		Versioned:  api.VersionOf(&e),
 	}
 	if shown.Phase == event.Shedding {
 		shown.EstimatedKW = rest.Optional(e.EstimatedKW)

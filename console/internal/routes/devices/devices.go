@@ -23,22 +23,24 @@ type routes struct {
 // Add adds the routes of devices, gateways and housing units.
 func Add(a *rest.API, all *service.All) {
 	r := routes{all.Devices, a}
-	showHousingUnit := func(u devices.HousingUnit) api.HousingUnit { return api.HousingUnit(u) }
+	showHousingUnit := func(u devices.HousingUnit) api.HousingUnit {
+		return api.HousingUnit{ID: u.ID, Exempt: u.Exempt, Devices: u.Devices, Versioned: api.VersionOf(&u)}
+	}
 	rest.Add(a, devices.MayEdit, "POST /devices", "Enroll a device", Showing(r.Service, rest.WithBody[api.Enrollment](r.Enroll), showKeyed), rest.Created)
 	rest.Add(a, devices.MayRead, "GET /devices", "List devices", r.list)
 	rest.Add(a, devices.MayRead, "GET /devices/{id}", "Get a device", rest.Shown(r.status(r.Device), showStatus))
-	rest.Add(a, devices.MayEdit, "PATCH /devices/{id}", "Edit a device", Showing(r.Service, r.edit, Show))
-	rest.AddDelete(a, devices.MayEdit, "DELETE /devices/{id}", "Delete a device", r.Delete)
+	rest.Add(a, devices.MayEdit, "PATCH /devices/{id}", "Edit a device", Showing(r.Service, r.edit, Show), rest.Conditional)
+	rest.AddDelete(a, devices.MayEdit, "DELETE /devices/{id}", "Delete a device", r.Delete, rest.Conditional)
 	rest.Add(a, devices.MayEdit, "POST /devices/{id}/revoke", "Revoke a device's key", Showing(r.Service, rest.WithID(r.Revoke), Show))
 	rest.Add(a, devices.MayEdit, "POST /devices/{id}/key", "Replace a device's key", Showing(r.Service, rest.WithID(r.ReplaceKey), showKeyed))
 	rest.Add(a, devices.MayEdit, "POST /devices/{id}/rotate", "Rotate a device's key, with an overlap", Showing(r.Service, r.rotateKey, showKeyed))
 	rest.Add(a, devices.MayEdit, "POST /devices/{id}/revoke-tokens", "Revoke a device's tokens", Showing(r.Service, rest.WithID(r.RevokeTokens), Show))
-	rest.Add(a, devices.MayEdit, "POST /devices/{id}/deactivate", "Deactivate a device", Showing(r.Service, rest.WithIDAnd(r.SetDeactivated, true), Show))
-	rest.Add(a, devices.MayEdit, "POST /devices/{id}/reactivate", "Reactivate a device", Showing(r.Service, rest.WithIDAnd(r.SetDeactivated, false), Show))
+	rest.Add(a, devices.MayEdit, "POST /devices/{id}/deactivate", "Deactivate a device", Showing(r.Service, rest.WithIDAnd(r.SetDeactivated, true), Show), rest.Conditional)
+	rest.Add(a, devices.MayEdit, "POST /devices/{id}/reactivate", "Reactivate a device", Showing(r.Service, rest.WithIDAnd(r.SetDeactivated, false), Show), rest.Conditional)
 	rest.Add(a, devices.MayRead, "GET /devices/{id}/trace", "List a device's latest events", r.trace(r.Device))
 
 	rest.Add(a, devices.MayRead, "GET /housing-units/{id}", "Get a housing unit", rest.Shown(rest.WithID(r.HousingUnit), showHousingUnit))
-	rest.Add(a, devices.MayEdit, "PATCH /housing-units/{id}", "Edit a housing unit", rest.Shown(r.editHousingUnit, showHousingUnit))
+	rest.Add(a, devices.MayEdit, "PATCH /housing-units/{id}", "Edit a housing unit", rest.Shown(r.editHousingUnit, showHousingUnit), rest.Conditional)
 
 	rest.Add(a, devices.MayRead, "GET /census", "Count the devices", rest.Shown(rest.Plain(r.Census), func(c devices.Census) api.Census { return api.Census(c) }))
 	rest.Add(a, devices.MayRead, "GET /scale-units", "List scale units", rest.ShortList(r.ScaleUnits, func(u devices.ScaleUnit) api.ScaleUnit { return api.ScaleUnit(u) }))
@@ -69,6 +71,7 @@ func showStatus(d devices.Status) api.Device {
 		MovedAt:      d.History().MovedAt,
 		Flagged:      d.Flags.Count,
 		FlaggedAt:    d.Flags.LastAt,
+		Versioned:    api.VersionOf(d.Device),
 	}
 	maps.Copy(shown.Attributes, d.Attributes)
 	return shown

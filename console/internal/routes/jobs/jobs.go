@@ -30,16 +30,16 @@ func Add(a *rest.API, all *service.All) {
 	rest.AddAction(a, jobs.MayEdit, "POST /jobs/check", "Check a job without saving it", r.check)
 	rest.Add(a, jobs.MayRead, "GET /jobs", "List jobs", r.list, rest.PageStep(pageStep))
 	rest.Add(a, jobs.MayRead, "GET /jobs/{id}", "Get a job", rest.Shown(rest.WithID(r.Job), show))
-	rest.Add(a, jobs.MayEdit, "PUT /jobs/{id}", "Edit a job", rest.Shown(r.edit, show))
-	rest.AddDelete(a, jobs.MayEdit, "DELETE /jobs/{id}", "Delete a job", r.Delete)
-	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/pause", "Pause a job", rest.Shown(rest.WithIDAnd(r.SetPaused, true), show))
-	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/resume", "Resume a job", rest.Shown(rest.WithIDAnd(r.SetPaused, false), show))
+	rest.Add(a, jobs.MayEdit, "PUT /jobs/{id}", "Edit a job", rest.Shown(r.edit, show), rest.Conditional)
+	rest.AddDelete(a, jobs.MayEdit, "DELETE /jobs/{id}", "Delete a job", r.Delete, rest.Conditional)
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/pause", "Pause a job", rest.Shown(rest.WithIDAnd(r.SetPaused, true), show), rest.Conditional)
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/resume", "Resume a job", rest.Shown(rest.WithIDAnd(r.SetPaused, false), show), rest.Conditional)
 	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/free", "Free a job that a wrong clock holds up", rest.Shown(rest.WithID(r.Free), show))
 	rest.Add(a, jobs.MayRead, "GET /job-groups", "List the groups of jobs", rest.ShortList(r.Groups, func(g store.JobGroup) api.JobGroup { return api.JobGroup(g) }))
 
 	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/versions", "List a job's versions", r.listVersions, rest.PageStep(pageStep))
 	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/changes", "Compare two versions of a job", r.compareVersions)
-	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/versions/{version}/restore", "Restore a version of a job", rest.Shown(r.restore, show))
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/versions/{version}/restore", "Restore a version of a job", rest.Shown(r.restore, show), rest.Conditional)
 
 	rest.Add(a, jobs.MayRead, "GET /scheduler", "Get the switch for all jobs", rest.Shown(rest.Plain(r.Switch), api.ShowJobSwitch))
 	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/pause", "Pause all jobs", rest.Shown(r.setAllPaused(true), api.ShowJobSwitch))
@@ -52,6 +52,7 @@ func Add(a *rest.API, all *service.All) {
 
 func show(job store.StoredJob) api.Job {
 	shown := api.Job{ID: job.ID, JobVersion: api.ShowJobVersion(job.Version), CreatedAt: job.CreatedAt, Paused: job.Paused, Slot: fleet.SlotOf(job.ID)}
+	shown.Versioned = api.VersionOf(&job.Job)
 	now := time.Now()
 	if until, held := jobs.HeldUntil(job.Job, job.Through, now); held {
 		shown.HeldUntil = &until

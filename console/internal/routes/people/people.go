@@ -33,8 +33,8 @@ func Add(a *rest.API, all *service.All) {
 	rest.Add(a, people.MayManageUsers, "POST /users", "Invite a user", r.inviteUser, rest.Created)
 	rest.Add(a, people.MayManageUsers, "GET /users", "List users", r.listUsers)
 	rest.Add(a, people.MayManageUsers, "GET /users/{name}", "Get a user", rest.Shown(r.getUser, showUser))
-	rest.Add(a, people.MayManageUsers, "PATCH /users/{name}", "Edit a user", rest.Shown(r.editUser, func(u *access.User) api.User { return showUser(*u) }))
-	rest.AddAction(a, people.MayManageUsers, "DELETE /users/{name}", "Delete a user", r.deleteUser)
+	rest.Add(a, people.MayManageUsers, "PATCH /users/{name}", "Edit a user", rest.Shown(r.editUser, func(u *access.User) api.User { return showUser(*u) }), rest.Conditional)
+	rest.AddAction(a, people.MayManageUsers, "DELETE /users/{name}", "Delete a user", r.deleteUser, rest.Conditional)
 	rest.Add(a, people.MayManageUsers, "POST /users/{name}/link", "Make a user a link", rest.Shown(r.newLink, showLink), rest.Created)
 
 	rest.Add(a, people.MayUseTokens, "POST /tokens", "Make an API token", r.newToken, rest.Created)

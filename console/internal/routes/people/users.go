@@ -12,7 +12,7 @@ import (
 func showUser(u access.User) api.User {
 	return api.User{
 		Name: u.Name, Access: api.Access(u.Spelled()), Disabled: u.Disabled, HasPassword: u.PasswordHash != "",
-		CreatedAt: u.CreatedAt, SignedInAt: rest.Optional(u.SignedInAt),
+		CreatedAt: u.CreatedAt, SignedInAt: rest.Optional(u.SignedInAt), Versioned: api.VersionOf(&u),
 	}
 }
 

@@ -22,10 +22,10 @@ type routes struct{ *service.All }
 // Add adds the routes of the allow list and of activation codes.
 func Add(a *rest.API, all *service.All) {
 	r, s := routes{all}, all.Provisioning
-	rest.Add(a, provisioning.MayEdit, "POST /allow-list", "Add an entry to the allow list", rest.Shown(rest.WithBody[api.Allowance](s.AllowOne), showEntry), rest.Created)
+	rest.Add(a, provisioning.MayEdit, "POST /allow-list", "Add an entry to the allow list", rest.Shown(rest.WithBody[api.Allowance](s.AllowOne), showEntry), rest.Created, rest.Conditional)
 	rest.Add(a, provisioning.MayRead, "GET /allow-list", "List the allow list", r.listEntries)
 	rest.Add(a, provisioning.MayRead, "GET /allow-list/{id}", "Get an entry of the allow list", rest.Shown(rest.WithID(s.AllowEntry), showEntry))
-	rest.AddDelete(a, provisioning.MayEdit, "DELETE /allow-list/{id}", "Remove an entry from the allow list", s.Disallow)
+	rest.AddDelete(a, provisioning.MayEdit, "DELETE /allow-list/{id}", "Remove an entry from the allow list", s.Disallow, rest.Conditional)
 	rest.AddImport(a, provisioning.MayEdit, "POST /allow-list/import", "Import an allow list", r.importList,
 		"A CSV, TSV or XLSX file with the columns id and secret, alone or in a form.", api.FilePart)
 
@@ -36,7 +36,7 @@ func Add(a *rest.API, all *service.All) {
 }
 
 func showEntry(e device.AllowEntry) api.AllowEntry {
-	return api.AllowEntry{ID: e.ID, ProfileEdit: api.ProfileEdit(e.Profile), AddedAt: e.AddedAt, ClaimedAt: e.ClaimedAt}
+	return api.AllowEntry{ID: e.ID, ProfileEdit: api.ProfileEdit(e.Profile), AddedAt: e.AddedAt, ClaimedAt: e.ClaimedAt, Versioned: api.VersionOf(&e)}
 }
 
 func (r routes) listEntries(ctx context.Context, by access.Caller, in *rest.Paging) (api.Page[api.AllowEntry], error) {

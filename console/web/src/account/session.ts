@@ -23,10 +23,28 @@ export async function signOut(): Promise<void> {
 
 const rightTo = { emergency: "emergencies", script: "scripts", setting: "settings" } as const;
 
+/** The role or the right that an act needs. */
+export type Need = "operate" | "administer" | keyof typeof rightTo;
+
 /** Decides what to offer. The server decides what is allowed. */
-export function can(what: "operate" | "administer" | keyof typeof rightTo): boolean {
+export function can(what: Need): boolean {
   const { role, rights = [] } = session.value ?? {};
   if (what === "administer") return role === "administrator";
   if (what === "operate") return role === "administrator" || role === "operator";
   return rights.includes(rightTo[what]);
+}
+
+/** Says what the person lacks for an act, if anything. */
+export function whyNot(...needs: (Need | false | undefined)[]): string | undefined {
+  const lacking = needs.find((need) => need && !can(need));
+  if (!lacking) return undefined;
+  if (lacking === "administer") return "Needs the role administrator.";
+  if (lacking === "operate") return "Needs the role operator.";
+  return `Needs ${can("operate") ? "" : "the role operator, with "}the right “${rightTo[lacking]}”.`;
+}
+
+/** The props that disable a field, with the reason as its hint, for a person who lacks what it needs. */
+export function needing(need: Need): { disabled?: boolean; hint?: string } {
+  const hint = whyNot(need);
+  return hint ? { disabled: true, hint } : {};
 }

@@ -13,6 +13,8 @@ export class Failure extends Error {
   readonly faults: Schemas["Fault"][];
   /** Of a refused file's columns. */
   readonly titles: string[];
+  /** What others have changed, if the request rested on an old copy. */
+  readonly changes: Schemas["EditedField"][];
 
   constructor(
     readonly status: number,
@@ -22,6 +24,7 @@ export class Failure extends Error {
     super(problem?.detail ?? (status ? `the server answered with status ${status}` : "the server cannot be reached"));
     this.faults = problem?.errors ?? [];
     this.titles = problem?.titles ?? [];
+    this.changes = problem?.changes ?? [];
   }
 }
 
@@ -38,6 +41,9 @@ export async function answer<T>(call: Promise<{ data?: T; error?: unknown; respo
 export async function exactAnswer<T>(call: Parameters<typeof answer<string>>[0]): Promise<T> {
   return parseExactly(await answer(call)) as T;
 }
+
+/** The header that has a change refused unless the record is still as it was read. */
+export const ifMatch = ({ etag }: { etag: string }) => ({ "If-Match": etag });
 
 export type Readable = { [P in keyof paths]: paths[P] extends { get: object } ? P : never }[keyof paths];
 

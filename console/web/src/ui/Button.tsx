@@ -1,7 +1,13 @@
 import type { LucideIcon } from "lucide-preact";
-import type { ComponentChildren } from "preact";
+import { createContext, type ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
+import { whyNot, type Need } from "../account/session";
 import { useAction } from "../api/action";
 import { toast } from "./Toasts";
+import { Unavailable } from "./Unavailable";
+
+/** Gives each button inside a need, as in <Needs value="operate">. */
+export const Needs = createContext<Need | undefined>(undefined);
 
 export interface ButtonProps {
   kind?: "primary" | "danger" | "quiet";
@@ -9,6 +15,10 @@ export interface ButtonProps {
   /** Names a button that shows only its icon. */
   label?: string;
   disabled?: boolean;
+  /** Whoever lacks this sees the button disabled, and why. */
+  needs?: Need;
+  /** Any other reason for which it cannot be used. */
+  unavailable?: string | false;
   submit?: boolean;
   href?: string;
   download?: string;
@@ -16,9 +26,17 @@ export interface ButtonProps {
   children?: ComponentChildren;
 }
 
-export function Button({ kind, icon: Icon, label, submit, href, download, children, ...rest }: ButtonProps) {
+export function Button(props: ButtonProps) {
+  const { kind, icon: Icon, label, needs, unavailable, submit, href, download, children, ...rest } = props;
+  const reason = whyNot(needs, useContext(Needs)) ?? unavailable;
   const look = { class: `button ${kind ?? ""} ${children ? "" : "square"}`, "aria-label": label, title: label };
   const content = [Icon && <Icon size={16} />, children];
+  if (reason)
+    return (
+      <Unavailable reason={reason} class={look.class} aria-label={label}>
+        {content}
+      </Unavailable>
+    );
   return href ? (
     <a href={href} download={download} {...look}>
       {content}

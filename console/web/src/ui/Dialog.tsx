@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import { X } from "lucide-preact";
 import { Fragment, type ComponentChildren, type VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { whyNot, type Need } from "../account/session";
 import { useAction } from "../api/action";
 import { Button } from "./Button";
 import { Verbatim } from "./Figures";
@@ -45,12 +46,13 @@ interface FormDialogProps {
   verb: string;
   danger?: boolean;
   ready?: boolean;
+  needs?: Need;
   /** The dialog closes when this succeeds, unless it has opened another. */
   action: () => unknown;
   children: ComponentChildren;
 }
 
-export function FormDialog({ title, verb, danger, ready = true, action, children }: FormDialogProps) {
+export function FormDialog({ title, verb, danger, ready = true, needs, action, children }: FormDialogProps) {
   const { busy, error, run } = useAction();
   const submit = async () => {
     const own = current.peek();
@@ -63,14 +65,14 @@ export function FormDialog({ title, verb, danger, ready = true, action, children
         class="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          if (ready) run(submit);
+          if (ready && !whyNot(needs)) run(submit);
         }}
       >
         {children}
         <Trouble error={error} />
         <div class="dialog-foot">
           <Button onClick={close}>Back</Button>
-          <Button submit kind={danger ? "danger" : "primary"} disabled={busy || !ready}>
+          <Button submit kind={danger ? "danger" : "primary"} needs={needs} disabled={busy || !ready}>
             {verb}
           </Button>
         </div>

@@ -1,7 +1,9 @@
 import { CircleAlert, Info } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { Failure } from "../api/client";
 import type { Live } from "../api/live";
 import type { Tone } from "./Badge";
+import { Changes } from "./Changes";
 import { explain } from "./form";
 
 export function Notice({ tone = "plain", children }: { tone?: Tone; children: ComponentChildren }) {
@@ -15,6 +17,15 @@ export function Notice({ tone = "plain", children }: { tone?: Tone; children: Co
 }
 
 export function Trouble({ error }: { error?: Error }) {
+  if (error instanceof Failure && error.changes.length > 0) {
+    return (
+      <Notice tone="bad">
+        <strong>This was changed while you had it open, so nothing is saved yet.</strong>
+        <Changes of={error.changes} />
+        What you entered is kept. Check it, and go on if you still want it.
+      </Notice>
+    );
+  }
   return error ? <Notice tone="bad">{explain(error.message)}</Notice> : null;
 }
 
