@@ -80,9 +80,8 @@ func TestCutLinkRefusesAndBlackHoleStaysSilent(t *testing.T) {
 	}
 
 	link.Cut()
-	if err := ask(patience); !errors.Is(err, syscall.ECONNREFUSED) {
-		t.Errorf("a cut link gave %v, want a refusal", err)
-	}
+	// A child that another test has forked shares the listener until it execs.
+	Eventually(t, "a cut link to refuse", func() bool { return errors.Is(ask(patience), syscall.ECONNREFUSED) })
 	link.Restore()
 	must(t, ask(patience))
 
