@@ -100,6 +100,8 @@ var admitted = map[string]string{
 	"POST /gateways/{id}/key":    operators,
 	"POST /gateways/{id}/revoke": operators,
 
+	"GET /emergencies/summary":          staff,
+	"GET /commands/{id}/cancels":        staff,
 	"GET /emergencies":                  staff,
 	"GET /census":                       staff,
 	"GET /scale-units":                  staff,

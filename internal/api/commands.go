@@ -48,7 +48,7 @@ type RolloutPlan struct {
 // RolloutProgress is how far a RolloutPlan has come.
 type RolloutProgress struct {
 	Status     command.RolloutStatus `json:"status" enum:"running,paused,stopped,aborted,ended"`
-	Wave       int                   `json:"wave" doc:"The wave under way or next to start. The first is 1."`
+	Wave       int                   `json:"wave" doc:"The wave under way or next to start; once the rollout is over, the last that went out. The first is 1."`
 	Reason     string                `json:"reason,omitempty" doc:"Why it stopped."`
 	NextAt     time.Time             `json:"next_at,omitzero" doc:"When it next releases devices or looks at their answers."`
 	DeadlineAt time.Time             `json:"deadline_at,omitzero" doc:"When the wave stops waiting for answers."`
@@ -86,12 +86,61 @@ type Command struct {
 	Total     int            `json:"total"`
 	Counts    command.Counts `json:"counts" doc:"Devices by state. The counts sum to total."`
 
+	Status command.Status `json:"status" enum:"on_hold,scheduled,under_way,in_force,paused,stopped,aborted,finished,canceled,replaced"`
+
+	CanceledAt   *time.Time `json:"canceled_at" doc:"When it was withdrawn from the last of its devices, other than by a replacement."`
+	CanceledBy   *Actor     `json:"canceled_by,omitempty" doc:"Absent if it was not canceled, or if that is not on record."`
+	ReplacedBy   string     `json:"replaced_by" doc:"The id of the command that took its place."`
+	ReplacedAt   *time.Time `json:"replaced_at"`
+	Replacer     *Actor     `json:"replacer,omitempty" doc:"Who sent that command."`
+	NeverStarted bool       `json:"never_started,omitempty" doc:"It was canceled or replaced before its start, so a device that succeeded only accepted it."`
+
+	RepeatOf string   `json:"repeat_of,omitempty" doc:"The id of the command that this one sends again."`
+	Repeats  []string `json:"repeats,omitempty" doc:"The ids of the commands that send this one again."`
+
+	LetGo int `json:"let_go,omitempty" doc:"The devices that a command in force no longer holds, as after a restore."`
+	Return
+
+	Unreleased command.Counts `json:"unreleased,omitempty" doc:"The devices that were never sent it, as their wave never came, by their state."`
+
 	LimitedBy      map[command.Limit]int `json:"limited_by,omitempty" doc:"Divides the count of limited."`
 	CancelDeclined int                   `json:"cancel_declined,omitempty" doc:"The devices that declined its cancel, and may still act on it."`
 
 	Progress *RolloutProgress `json:"progress,omitempty" doc:"Present if the command has a rollout."`
 
 	Note string `json:"note,omitempty" doc:"In the answer to a cancel, what that has not done."`
+}
+
+// A Return is how far the devices that a shed has let go have come.
+type Return struct {
+	Returning  int       `json:"returning,omitempty" doc:"The devices that were let go, and may not have resumed yet."`
+	ReturnedBy time.Time `json:"returned_by,omitzero" doc:"When they will have, unless another shed holds them."`
+	Unaware    int       `json:"unaware,omitempty" doc:"The devices that go on shedding, as they have yet to hear that it is withdrawn."`
+}
+
+// Emergencies are those that hold devices, then those that are yet to, then those whose devices are returning.
+type Emergencies struct {
+	Items []Emergency `json:"items"`
+	More  bool        `json:"more" doc:"Whether some were left out."`
+}
+
+// An Emergency is a command with its repeats and the commands that it replaced, or all the commands of an event.
+type Emergency struct {
+	Command  Command    `json:"command" doc:"The one to change or cancel. Of an event, its latest."`
+	Phase    string     `json:"phase" enum:"in_force,scheduled,returning"`
+	StartsAt *time.Time `json:"starts_at"`
+	EndsAt   *time.Time `json:"ends_at"`
+	Asked    int        `json:"asked"`
+	Answered int        `json:"answered"`
+	Holding  Share      `json:"holding"`
+	LetGo    Share      `json:"let_go"`
+	Return
+}
+
+// A Share is some of an emergency's devices.
+type Share struct {
+	Devices       int      `json:"devices"`
+	Neighborhoods []string `json:"neighborhoods,omitempty" doc:"Those that they are in, if they are few, and the emergency has let some devices go."`
 }
 
 // Limits are what the program has promised every home.
@@ -121,6 +170,8 @@ type Outcome struct {
 	State  command.DeliveryState `json:"state"`
 	Reason string                `json:"reason"`
 	Result json.RawMessage       `json:"result"`
+
+	NeverSent bool `json:"never_sent,omitempty" doc:"Its wave of the rollout never came."`
 }
 
 // A Delivery is one row in the accounts of a command.

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
@@ -24,8 +25,8 @@ func (s *Store) AcceptCommand(ctx context.Context, submission commandrules.Submi
 }
 
 // CancelCommand withdraws a command from everyone. Doing so twice changes nothing.
-func (s *Store) CancelCommand(ctx context.Context, id string, now time.Time) (*command.Record, error) {
-	return s.writeInReserve(s.toChange(ctx, id), func(tx Tx) (*command.Record, error) { return commandrules.Cancel(tx, id, now) })
+func (s *Store) CancelCommand(ctx context.Context, id string, by access.Actor, now time.Time) (*command.Record, error) {
+	return s.writeInReserve(s.toChange(ctx, id), func(tx Tx) (*command.Record, error) { return commandrules.Cancel(tx, id, by, now) })
 }
 
 // writeInReserve spares the first command that finds the disk full a refusal. It may run change twice.

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
@@ -121,9 +122,10 @@ func (tx Tx) makeCalls(calls []event.Call, change EventChange, now time.Time) er
 		calls[earlier+i].CommandID, calls[earlier+i].Devices = record.ID, event.SetOf(sent)
 		relieved.Or(sent)
 	}
+	ending := command.Ending{At: now, By: access.Actor{Kind: access.ByEvent, Name: change.Event.ID}}
 	for _, call := range calls[:earlier] {
 		if change.Withdraw != nil && change.Withdraw.Intersects(call.Devices.Bitmap()) {
-			if err := commandrules.CancelFor(tx, call.CommandID, change.Withdraw, relieved, now); err != nil {
+			if err := commandrules.CancelFor(tx, call.CommandID, change.Withdraw, relieved, ending); err != nil {
 				return err
 			}
 		}

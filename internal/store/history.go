@@ -23,6 +23,8 @@ type CommandQuery struct {
 	Timed       bool                // only live timed ones
 	Emergencies bool                // only live timed emergencies
 	Held        bool                // only those that a restored server keeps back
+	Rollouts    bool                // only live ones that have a rollout
+	CancelsOf   string              // only the server's cancels of the command with this id
 }
 
 // floor returns the seq below which nothing can join a page, given some commands

@@ -17,6 +17,8 @@ type TraitQuery struct {
 
 	// Near, if not nil, leaves out the commands with a narrow audience that has none of these devices.
 	Near []fleet.DeviceNumber
+	// Emergencies leaves out the ordinary ones. It does not go with Near.
+	Emergencies bool
 }
 
 // MaxNarrowAudience is the largest audience that is indexed device by device.

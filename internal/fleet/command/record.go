@@ -19,6 +19,13 @@ type Record struct {
 	// Sweep is set while a restore has commands left to withdraw.
 	Sweep *Sweep `json:"sweep,omitempty"`
 
+	// Ending is set once the command is canceled or replaced. Read it with Ended.
+	Ending Ending `json:"ending,omitzero"`
+
+	// A command that is sent again to some devices stays one with its repeats: they are canceled and replaced together.
+	RepeatOf string   `json:"repeat_of,omitempty"`
+	Repeats  []string `json:"repeats,omitempty"`
+
 	// Revision is the record's place in the change feed. It rises when the
 	// command is accepted, released or withdrawn, but not on receipts.
 	Revision fleet.Revision `json:"revision"`

@@ -59,6 +59,9 @@ func (p *RolloutProgress) halted() bool {
 	return p != nil && (p.Status == RolloutPaused || p.Status == RolloutStopped)
 }
 
+// Over reports whether the rollout will release no more devices.
+func (p *RolloutProgress) Over() bool { return !p.running() && !p.halted() }
+
 // BeginRollout holds a new command's devices back, if it has a plan.
 func (r *Record) BeginRollout() error {
 	if r.Rollout == nil {
@@ -129,7 +132,7 @@ func (r *Record) SteerRollout(action RolloutAction, now time.Time) ([]Recall, er
 	case p == nil:
 		return nil, fleet.Conflictf("command %s has no rollout; to withdraw it, cancel it", r.ID)
 	case action == AbortRollout && p.Status == RolloutAborted:
-	case !p.running() && !p.halted():
+	case p.Over():
 		return nil, fleet.Conflictf("the rollout of command %s has %s; to go on, send the command again", r.ID, p.Status)
 	case action == AbortRollout:
 		*p = RolloutProgress{Status: RolloutAborted, Wave: p.Wave, Reason: p.Reason, Overdue: p.Overdue}
@@ -149,7 +152,7 @@ func (r *Record) SteerRollout(action RolloutAction, now time.Time) ([]Recall, er
 }
 
 func (p *RolloutProgress) end() {
-	if p.running() || p.halted() {
+	if !p.Over() {
 		*p = RolloutProgress{Status: RolloutEnded, Wave: p.Wave, Reason: p.Reason, Overdue: p.Overdue}
 	}
 }

@@ -49,7 +49,7 @@ func (r *Record) WithdrawWithin(devices *roaring.Bitmap, now time.Time, within t
 func (r *Record) Supersede(next *Record, now time.Time) []Recall {
 	affected, heirs := r.GiveWayTo(&next.Command, next.Ledger.standing())
 	handedOver := roaring.And(affected, next.Ledger.standing())
-	next.Replaces = r.asPredecessor()
+	r.Ending, next.Replaces = next.AsReplacement(), r.asPredecessor()
 	next.Ledger.set(inheritedSet).Or(handedOver)
 
 	// A device that missed this command still has the one before it, which
@@ -83,6 +83,7 @@ func (r *Record) Expire(now time.Time) []Recall {
 	}
 	l := r.Ledger
 	everyone := l.Audience()
+	r.closeHeld(everyone)
 	l.set(Expired).Or(l.take(Held, everyone))
 	l.set(Expired).Or(l.take(Queued, everyone))
 	l.set(Unanswered).Or(l.take(Delivered, everyone))
@@ -94,6 +95,7 @@ func (r *Record) withdraw(devices *roaring.Bitmap, as DeliveryState, now time.Ti
 	l := r.Ledger
 	affected = roaring.And(devices, l.standing())
 	r.noteWithdrawal(affected, now, within)
+	r.closeHeld(affected)
 	l.set(withdrawnSet).Or(affected)
 	for _, state := range openStates {
 		l.set(as).Or(l.take(state, affected))

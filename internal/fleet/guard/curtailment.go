@@ -17,7 +17,7 @@ func judgeCurtailment(c Case, earlier iter.Seq[*command.Record], online func() *
 	var standing tally
 	eased := roaring.New()
 	for r := range earlier {
-		if r.Live() && r.ReplaceKey != "" && r.ReplaceKey == cmd.ReplaceKey {
+		if cmd.TakesPlaceOf(r) {
 			eased = c.eases(r)
 			v.Shortens = !eased.IsEmpty() && roaring.And(c.Audience, r.Ledger.Audience()).Equals(c.Audience)
 			r.GiveWayTo(cmd, c.Audience)

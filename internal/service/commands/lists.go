@@ -32,30 +32,46 @@ func (s *Service) Command(ctx context.Context, by access.Caller, id string) (*co
 	return s.store.Command(ctx, id)
 }
 
-// List returns a page of the commands that a query selects, latest first, and whether more follow.
-func (s *Service) List(ctx context.Context, by access.Caller, query store.CommandQuery, bound Bound) (page []Delivery, more bool, err error) {
+// A Query selects commands.
+type Query struct {
+	store.CommandQuery
+	// Folded leaves out the server's cancels, which CancelsOf finds under their command.
+	Folded bool
+}
+
+// maxFolded bounds the cancels that one page passes over. The page then ends early.
+const maxFolded = 2000
+
+// List returns a page of the commands that a query selects, latest first, and the Before of the next page, or 0.
+func (s *Service) List(ctx context.Context, by access.Caller, query Query, bound Bound) (page []Delivery, next command.Seq, err error) {
 	if err := MayRead.Check(by); err != nil {
-		return nil, false, err
+		return nil, 0, err
 	}
 	query.Limit = bound.Count + 1
-	now, size := time.Now(), 0
-	for record, err := range s.store.EachCommand(ctx, query) {
-		if err != nil {
-			return nil, false, err
-		}
-		if (query.Timed || query.Emergencies) && !record.InForce(now) { // a live one may have ended, or been withdrawn
+	now, size, folded := time.Now(), 0, 0
+	for record, err := range s.store.EachCommand(ctx, query.CommandQuery) {
+		switch {
+		case err != nil:
+			return nil, 0, err
+		case (query.Timed || query.Emergencies) && !record.InForce(now): // a live one may have ended, or been withdrawn
 			continue
-		}
-		if bound.reached(len(page), size) {
-			return page, true, nil
+		case query.Rollouts && record.Progress.Over():
+			continue
+		case query.Folded && record.Cancels():
+			if folded++; folded == maxFolded {
+				return page, record.Seq, nil
+			}
+			continue
+		case bound.reached(len(page), size):
+			return page, page[len(page)-1].Command.Seq, nil
 		}
 		item, err := s.complete(ctx, record, query.Device)
 		if err != nil {
-			return nil, false, err
+			return nil, 0, err
 		}
 		page, size = append(page, item), size+item.Command.Command.Size()+item.Remark.Size()
 	}
-	return page, false, nil
+	return page, 0, nil
 }
 
 // complete reads what a list leaves out of a record and, if a device is given, what that said.

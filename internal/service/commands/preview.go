@@ -26,7 +26,7 @@ type Preview struct {
 
 // Preview checks an order as Send would, and stores nothing.
 func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (Preview, error) {
-	submission, err := s.PrepareNow(ctx, by, order)
+	submission, err := s.prepareFollowing(ctx, by, order)
 	if err != nil {
 		return Preview{}, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
+	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/commandrules"
 )
 
@@ -24,6 +25,10 @@ const syncPatience = 100 * time.Millisecond
 // An Order is a command request and the circumstances in which it is made.
 type Order struct {
 	Request command.Request
+
+	// Replaces names the command whose place this one takes, and Repeats the one that it sends again.
+	// The order is refused if that no longer stands, and passes over the devices that it has let go.
+	Replaces, Repeats string
 
 	// IdempotencyKey makes a repeat of the order return the first one's command.
 	IdempotencyKey string
@@ -37,7 +42,7 @@ type Order struct {
 
 // Send accepts a command. Its audience is fixed from then on.
 func (s *Service) Send(ctx context.Context, by access.Caller, order Order) (*command.Record, error) {
-	submission, err := s.PrepareNow(ctx, by, order)
+	submission, err := s.prepareFollowing(ctx, by, order)
 	if err == nil {
 		return s.accept(ctx, submission)
 	}
@@ -53,6 +58,19 @@ func (s *Service) Send(ctx context.Context, by access.Caller, order Order) (*com
 		return nil, lookupErr
 	}
 	return earlier, earlier.CheckRepeat(submission.Fingerprint)
+}
+
+// prepareFollowing has the guard judge the audience that the accepting transaction, which checks again, will find.
+func (s *Service) prepareFollowing(ctx context.Context, by access.Caller, order Order) (commandrules.Submission, error) {
+	sub, err := s.PrepareNow(ctx, by, order)
+	if err != nil {
+		return sub, err
+	}
+	if sub.Command.Priority == command.Emergency {
+		ctx = store.Urgent(ctx)
+	}
+	_, err = sub.Follow(func(id string) (*command.Record, error) { return s.store.Command(ctx, id) })
+	return sub, err
 }
 
 // accept stores a submission. The guard's reading comes first, so that no other writer waits for it.
@@ -75,9 +93,9 @@ func (s *Service) Prepare(by access.Caller, order Order, now time.Time) (sub com
 		if err := ValidateKey(key); err != nil {
 			return sub, err
 		}
-		sub.IdempotencyKey, sub.Fingerprint = OwnKey(by.Actor(), key), Fingerprint(order.Request)
+		sub.IdempotencyKey, sub.Fingerprint = OwnKey(by.Actor(), key), Fingerprint(order.Request)+order.Replaces+order.Repeats
 	}
-	sub.Lease = order.Lease
+	sub.Lease, sub.Replaces, sub.Repeats = order.Lease, order.Replaces, order.Repeats
 	if sub.Command, err = order.Request.Command(by.Actor(), now); err != nil {
 		return sub, err
 	}

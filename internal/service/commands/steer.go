@@ -12,12 +12,12 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/guard"
 )
 
-// Cancel withdraws a command from everyone.
+// Cancel withdraws a command, and all that it was sent again as, from everyone. It refuses one that has been replaced.
 func (s *Service) Cancel(ctx context.Context, by access.Caller, id string) (*command.Record, error) {
 	if err := s.checkHandler(ctx, by, id, "canceling an emergency"); err != nil {
 		return nil, err
 	}
-	return s.store.CancelCommand(ctx, id, s.Now())
+	return s.store.CancelCommand(ctx, id, by.Actor(), s.Now())
 }
 
 // SteerRollout pauses, resumes or aborts a command's rollout.

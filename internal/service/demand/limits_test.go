@@ -96,7 +96,7 @@ func TestEmergencyEventTakesOverFromACanceledBroadcastAtOnce(t *testing.T) {
 	if out := s.leftOut(ask(5, time.Hour, emergency)); out[event.ExcludedOtherShed] != 5 {
 		t.Errorf("under the broadcast, it leaves out %v", out)
 	}
-	must(s.town.Store.CancelCommand(t.Context(), broadcast.ID, s.town.Now))
+	must(s.town.Store.CancelCommand(t.Context(), broadcast.ID, broadcast.SentBy, s.town.Now))
 	if out := s.leftOut(ask(5, time.Hour, emergency)); len(out) > 0 {
 		t.Errorf("after the broadcast, it leaves out %v", out)
 	}

@@ -91,7 +91,7 @@ func TestShedIsMeasuredOnlyWhereAndWhileItHeld(t *testing.T) {
 		t.Errorf("before any device has it, measuring gives %v", err)
 	}
 	s.wait(20 * time.Minute)
-	must(s.town.Store.CancelCommand(t.Context(), shed.ID, s.town.Now))
+	must(s.town.Store.CancelCommand(t.Context(), shed.ID, shed.SentBy, s.town.Now))
 	s.wait(time.Hour)
 	if m := must(s.town.Measure(t.Context(), town.Operator, request)); m.Devices != 7 || !m.StartsAt.Equal(afternoon) || !m.EndsAt.Equal(afternoon.Add(20*time.Minute)) {
 		t.Errorf("the measurement is %+v", m)

@@ -21,6 +21,7 @@ const (
 	byDevice         index = 'd' // commands with a narrow audience
 	wideCommands     index = 'a' // the others
 	byTrait          index = 'c' // see traitEntries
+	byCanceled       index = 'x' // the server's cancels, by the id that they name
 )
 
 // Entries that follow a command's life.
@@ -33,6 +34,7 @@ const (
 	liveTimed       index = 't'
 	liveEmergencies index = 'm' // those of liveTimed
 	liveHeld        index = 'h'
+	liveRollouts    index = 'o'
 )
 
 func (i index) prefix(term ...byte) []byte { return append([]byte{byte(i)}, term...) }
@@ -46,6 +48,9 @@ func fixedEntries(r *command.Record) [][]byte {
 	entries := append(traitEntries(r), byID.text(r.ID))
 	if r.IdempotencyKey != "" {
 		entries = append(entries, byIdempotencyKey.text(r.IdempotencyKey))
+	}
+	if r.Cancels() {
+		entries = append(entries, byCanceled.text(r.Withdraws()))
 	}
 	devices := r.NarrowAudience()
 	if devices == nil {
@@ -75,6 +80,9 @@ func changingEntries(r *command.Record) [][]byte {
 	}
 	if facets.Timed && r.Priority == command.Emergency {
 		entries = append(entries, liveEmergencies.prefix())
+	}
+	if r.Rollout != nil {
+		entries = append(entries, liveRollouts.prefix())
 	}
 	if facets.Held {
 		entries = append(entries, liveHeld.prefix())

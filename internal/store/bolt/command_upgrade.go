@@ -12,7 +12,7 @@ import (
 // indexedKey, in commandIndexBucket, says that it has the indexes of format 2.
 var indexedKey = []byte("!2")
 
-// Format 1 lacked byTrait, liveEmergencies and liveHeld, and had this one.
+// Format 1 lacked byTrait, byCanceled, liveEmergencies, liveHeld and liveRollouts, and had this one.
 const liveCurtailing index = 's'
 
 // completeIndexes brings those of format 1 up to date. If it is interrupted, it begins again.
@@ -44,11 +44,20 @@ func (b *Backend) completeIndexes() error {
 
 func (tx *transaction) upgradeEntries(seq command.Seq) error {
 	record, err := tx.load(seq)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case !record.Live():
-		return tx.reindex(seq, nil, traitEntries(record))
 	}
-	return tx.reindex(seq, [][]byte{liveCurtailing.prefix()}, slices.Concat(traitEntries(record), changingEntries(record)))
+	if err := tx.reindex(seq, [][]byte{liveCurtailing.prefix()}, slices.Concat(fixedEntries(record), changingEntries(record))); err != nil {
+		return err
+	}
+	if record.Replaces.ID == "" {
+		return nil
+	}
+	// In format 1 only the replacement knew of the other.
+	older, err := tx.ByID(record.Replaces.ID)
+	if older == nil || err != nil {
+		return err
+	}
+	older.Ending = record.AsReplacement()
+	return tx.put(older)
 }

@@ -18,6 +18,10 @@ func (tx *transaction) Commands(q store.CommandQuery) ([]*command.Record, error)
 		prefix = liveEmergencies.prefix()
 	case q.Held:
 		prefix = liveHeld.prefix()
+	case q.Rollouts:
+		prefix = liveRollouts.prefix()
+	case q.CancelsOf != "":
+		prefix = byCanceled.text(q.CancelsOf)
 	case q.Device != nil:
 		prefix = byDevice.prefix(key32(*q.Device)...)
 	default:

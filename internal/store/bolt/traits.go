@@ -13,7 +13,7 @@ import (
 const placeLength = 16
 
 // An entry of byTrait has a trait, one of these, and the command's Place.
-var everyCommand, everyWide = []byte{'a'}, []byte{'w'}
+var everyCommand, everyWide, everyEmergency = []byte{'a'}, []byte{'w'}, []byte{'e'}
 
 func everyFor(device fleet.DeviceNumber) []byte { return append([]byte{'d'}, key32(device)...) }
 
@@ -25,6 +25,9 @@ func traitEntries(r *command.Record) (entries [][]byte) {
 	scopes, devices := [][]byte{everyCommand}, r.NarrowAudience()
 	if devices == nil {
 		scopes = append(scopes, everyWide)
+	}
+	if r.Priority == command.Emergency {
+		scopes = append(scopes, everyEmergency)
 	}
 	for _, device := range devices {
 		scopes = append(scopes, everyFor(device))
@@ -39,6 +42,8 @@ func (tx *transaction) ByTrait(q command.TraitQuery) ([]*command.Record, error) 
 	scopes := [][]byte{everyCommand}
 	if q.Near != nil {
 		scopes = [][]byte{everyWide}
+	} else if q.Emergencies {
+		scopes = [][]byte{everyEmergency}
 	}
 	for _, device := range q.Near {
 		scopes = append(scopes, everyFor(device))

@@ -30,6 +30,10 @@ func Accept(tx Tx, s Submission) (*command.Record, error) {
 		}
 	}
 
+	named, err := s.Follow(tx.ByID)
+	if err != nil {
+		return nil, err
+	}
 	verdict, err := judge(tx, &s)
 	if err != nil {
 		return nil, err
@@ -41,6 +45,7 @@ func Accept(tx Tx, s Submission) (*command.Record, error) {
 		}
 	}
 	record := &command.Record{Command: s.Command, IdempotencyKey: s.IdempotencyKey, Fingerprint: s.Fingerprint}
+	record.ID = newID()
 	if record.Ledger, err = s.Case().Admit(verdict.Verdict, exempt); err != nil {
 		return nil, err
 	}
@@ -50,7 +55,7 @@ func Accept(tx Tx, s Submission) (*command.Record, error) {
 	if err := record.NoteOnline(tx.Online); err != nil {
 		return nil, err
 	}
-	older, err := replacedBy(tx, record)
+	older, err := replacedBy(tx, record, named)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +68,11 @@ func Accept(tx Tx, s Submission) (*command.Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Repeats != "" {
+		if err := joinRepeat(tx, named, record); err != nil {
+			return nil, err
+		}
+	}
 	if err := insert(tx, record, now); err != nil {
 		return nil, err
 	}
@@ -72,23 +82,15 @@ func Accept(tx Tx, s Submission) (*command.Record, error) {
 	if err := sendRecalls(tx, recalls, now); err != nil {
 		return nil, err
 	}
+	if older != nil {
+		if err := endRepeats(tx, older, record.Ledger.Addressees(), record.AsReplacement()); err != nil {
+			return nil, err
+		}
+	}
 	if err := report(tx, &s, record, verdict); err != nil {
 		return nil, err
 	}
 	return record, takeEffect(tx, record, record.Ledger.In(command.Queued), now)
-}
-
-// replacedBy returns the live command that has next's replace key, or nil.
-// It keeps a sender who may send no emergency from ending one.
-func replacedBy(tx Tx, next *command.Record) (*command.Record, error) {
-	if next.ReplaceKey == "" {
-		return nil, nil
-	}
-	older, err := tx.ByReplaceKey(next.ReplaceKey)
-	if older == nil || err != nil {
-		return nil, err
-	}
-	return older, older.Priority.Allow(next.SentBy, "replacing an emergency")
 }
 
 func checkMailboxRoom(tx Tx, record, older *command.Record) error {
@@ -108,19 +110,10 @@ func checkMailboxRoom(tx Tx, record, older *command.Record) error {
 	return err
 }
 
-// supersede puts next in the place of older, if there is one.
-func supersede(tx Tx, older, next *command.Record, now time.Time) ([]command.Recall, error) {
-	if older == nil {
-		return nil, nil
-	}
-	next.InheritOptOuts(older)
-	recalls := append(older.Expire(now), older.Supersede(next, now)...)
-	return recalls, announce(tx, older, now)
-}
+// Version 7 ids rise with time, which keeps their index compact.
+func newID() string { return uuid.Must(uuid.NewV7()).String() }
 
 func insert(tx Tx, record *command.Record, now time.Time) (err error) {
-	// Version 7 ids rise with time, which keeps their index compact.
-	record.ID = uuid.Must(uuid.NewV7()).String()
 	if record.Seq, err = tx.NextSeq(); err != nil {
 		return err
 	}
@@ -136,6 +129,9 @@ func insert(tx Tx, record *command.Record, now time.Time) (err error) {
 type Submission struct {
 	Command  command.Command // without its id and seq
 	Audience *roaring.Bitmap
+
+	// Replaces and Repeats name a command that must still stand. See Follow.
+	Replaces, Repeats string
 
 	// These complete the guard's Case. Without them it judges each device by itself, and by the default limits.
 	Deactivated *roaring.Bitmap

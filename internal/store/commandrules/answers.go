@@ -64,7 +64,7 @@ func followAnswers(tx Tx, all []answers, now time.Time) error {
 func followAcceptances(tx Tx, a answers, now time.Time) error {
 	switch record := a.to; {
 	case record.Releases() && record.Live(): // it has taken the others' place, which is all that it is for
-		return withdraw(tx, record, a.from(command.Running, command.Succeeded), now, 0)
+		return withdraw(tx, record, a.from(command.Running, command.Succeeded), byServer(now), 0)
 	case record.Trait() == devicetype.Lasting:
 		late := roaring.And(a.from(command.Succeeded), record.Ledger.Withdrawn())
 		if late.IsEmpty() {

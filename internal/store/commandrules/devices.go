@@ -38,7 +38,7 @@ func setExemptions(tx Tx, change device.Change) (spared *roaring.Bitmap, err err
 }
 
 func drop(tx Tx, devices *roaring.Bitmap, now time.Time, unwanted func(*command.Command) bool) error {
-	return free(tx, devices, now, unwanted, func(record *command.Record) error { return withdraw(tx, record, devices, now, 0) })
+	return free(tx, devices, now, unwanted, func(record *command.Record) error { return withdraw(tx, record, devices, byServer(now), 0) })
 }
 
 // owe lists exempt devices to be given back their settings. That takes their readings, so it is done later.

@@ -32,7 +32,7 @@ func sweep(tx Tx, restore *command.Record, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	within := restore.Return()
+	within, ending := restore.Return(), command.Ending{At: now, By: restore.SentBy}
 	for _, curtailment := range curtailments {
 		if restore.Sweep.Below = curtailment.Place(); curtailment.Seq > restore.Seq || !now.Before(curtailment.Period().Until) {
 			continue
@@ -45,12 +45,12 @@ func sweep(tx Tx, restore *command.Record, now time.Time) error {
 		if !curtailment.Live() {
 			continue
 		}
-		if err := withdraw(tx, curtailment, unswept, now, within); err != nil {
+		if err := withdraw(tx, curtailment, unswept, ending, within); err != nil {
 			return err
 		}
 		if restore.Target.Includes(curtailment.Target) { // those that have left the group, and are not sent the restore
 			strays := roaring.AndNot(curtailment.Ledger.Audience(), restore.Ledger.Audience())
-			if err := withdraw(tx, curtailment, strays, now, curtailment.Return()); err != nil {
+			if err := withdraw(tx, curtailment, strays, ending, curtailment.Return()); err != nil {
 				return err
 			}
 		}

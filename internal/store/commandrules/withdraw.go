@@ -7,47 +7,79 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 )
 
-// Cancel withdraws a command from everyone.
-func Cancel(tx Tx, id string, now time.Time) (*command.Record, error) {
+// Cancel withdraws a command from everyone, along with its repeats or the command that it repeats.
+func Cancel(tx Tx, id string, by access.Actor, now time.Time) (*command.Record, error) {
 	record, err := tx.ByID(id)
 	switch {
 	case record == nil || err != nil:
 		return nil, cmp.Or(err, command.NoSuchCommand(id))
 	case record.Cancels():
 		return nil, fleet.Conflictf("a cancel cannot be withdrawn; send the original command again")
-	case !record.Live():
-		return record, nil
+	case record.Ending.ReplacedBy != "":
+		return nil, record.CheckStands()
 	}
-	return record, withdraw(tx, record, record.Ledger.Audience(), now, record.Return())
+	first := record
+	if record.RepeatOf != "" {
+		if first, err = tx.ByID(record.RepeatOf); err != nil {
+			return nil, err
+		}
+		first = cmp.Or(first, record) // it may have been pruned
+	}
+	ending, nobody := command.Ending{At: now, By: by}, roaring.New()
+	if err := relieve(tx, first, first.Ledger.Audience(), nobody, ending); err != nil || len(first.Repeats) == 0 {
+		return record, err
+	}
+	if err := endRepeats(tx, first, nobody, ending); err != nil {
+		return nil, err
+	}
+	return tx.ByID(id)
 }
 
 // CancelFor withdraws a command from some of its audience, if it is still live. Those that are relieved
 // are sent something that takes its place, so they do not wait out its return.
-func CancelFor(tx Tx, id string, devices, relieved *roaring.Bitmap, now time.Time) error {
+func CancelFor(tx Tx, id string, devices, relieved *roaring.Bitmap, ending command.Ending) error {
 	record, err := tx.ByID(id)
-	if err != nil || record == nil || !record.Live() {
+	if err != nil || record == nil {
 		return err
 	}
-	if err := withdraw(tx, record, roaring.And(devices, relieved), now, 0); err != nil {
-		return err
+	return relieve(tx, record, devices, relieved, ending)
+}
+
+func relieve(tx Tx, record *command.Record, devices, relieved *roaring.Bitmap, ending command.Ending) error {
+	if !record.Live() {
+		return nil
 	}
-	return withdraw(tx, record, devices, now, record.Return())
+	if relieved.Intersects(devices) {
+		if err := withdraw(tx, record, roaring.And(devices, relieved), ending, 0); err != nil {
+			return err
+		}
+	}
+	return withdraw(tx, record, devices, ending, record.Return())
 }
 
 // withdraw cancels a command for some devices, which then resume within a time.
-func withdraw(tx Tx, record *command.Record, devices *roaring.Bitmap, now time.Time, within time.Duration) error {
+func withdraw(tx Tx, record *command.Record, devices *roaring.Bitmap, ending command.Ending, within time.Duration) error {
+	now := ending.At
 	overdue := record.Expire(now) // what ran out first was not canceled
 	recalls, changed := record.WithdrawWithin(devices, now, within)
-	if !changed && len(overdue) == 0 {
+	if changed {
+		record.NoteEnding(ending)
+	} else if len(overdue) == 0 {
 		return nil
 	}
 	if err := announce(tx, record, now); err != nil {
 		return err
 	}
 	return sendRecalls(tx, append(overdue, recalls...), now)
+}
+
+// byServer is a withdrawal that follows from the rules, and that nobody asked for.
+func byServer(now time.Time) command.Ending {
+	return command.Ending{At: now, By: access.Actor{Kind: access.ByServer}}
 }
 
 // announce stores a change that every node must hear of.
@@ -73,5 +105,6 @@ func issue(tx Tx, cmd command.Command, devices *roaring.Bitmap) error {
 	if devices.IsEmpty() {
 		return nil
 	}
+	cmd.ID = newID()
 	return insert(tx, &command.Record{Command: cmd, Ledger: command.NewLedger(devices, roaring.New())}, cmd.CreatedAt)
 }

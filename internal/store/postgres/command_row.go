@@ -34,6 +34,8 @@ func changingRow(r *command.Record) row {
 	return row{
 		{"revision", "bigint", &r.Revision}, {"finished_ns", "bigint", (*nanoTime)(&r.FinishedAt)},
 		{"rollout_progress", "json", &r.Progress}, {"sweep", "json", &r.Sweep},
+		{"ended_ns", "bigint", (*nanoTime)(&r.Ending.At)}, {"ended_by", "json", &r.Ending.By}, {"replaced_by", "text", &r.Ending.ReplacedBy},
+		{"repeat_of", "text", &r.RepeatOf}, {"repeats", "json", &r.Repeats},
 	}
 }
 

@@ -25,6 +25,10 @@ func (r reader) Commands(q store.CommandQuery) ([]*command.Record, error) {
 		return r.find(`WHERE live_timed AND priority = 'emergency' AND`+page, before, q.Limit)
 	case q.Held:
 		return r.find(`WHERE live_held AND`+page, before, q.Limit)
+	case q.Rollouts:
+		return r.find(`WHERE due_ns IS NOT NULL AND rollout IS NOT NULL AND`+page, before, q.Limit)
+	case q.CancelsOf != "":
+		return r.find(`WHERE name = 'cancel' AND params->>'id' = $3 AND`+page, before, q.Limit, q.CancelsOf)
 	case q.Device != nil:
 		return r.find(`WHERE seq = ANY(ARRAY(SELECT seq FROM device_commands WHERE device = $3 AND`+page+`))`, before, q.Limit, *q.Device)
 	default:
@@ -115,6 +119,9 @@ func (r reader) ByTrait(q command.TraitQuery) ([]*command.Record, error) {
 	}
 	if q.Below.Seq != 0 {
 		args["below"] = q.Below.At.UnixNano()
+	}
+	if q.Emergencies {
+		return r.find(`WHERE priority = 'emergency' AND`+withTrait+lastFirst, args)
 	}
 	if q.Near == nil {
 		return r.find(whereTrait, args)

@@ -57,9 +57,11 @@ func (f *fixture) send(r request, audience ...fleet.DeviceNumber) *command.Recor
 	return f.accept(f.submission(r, audience...))
 }
 
+var canceler = access.Actor{Kind: access.ByPerson, Name: "canceler"}
+
 func (f *fixture) cancel(r *command.Record) *command.Record {
 	f.Helper()
-	return must(f.store.CancelCommand(f.ctx, r.ID, f.now))(f)
+	return must(f.store.CancelCommand(f.ctx, r.ID, canceler, f.now))(f)
 }
 
 func (f *fixture) expire() {

@@ -16,7 +16,7 @@ var historyPromises = promises{
 		for _, text := range append([]string{sent.ID[:35], sent.ID + " "}, unstorableText...) {
 			f.refused(errorOf(f.store.Command(f.ctx, text)), fleet.ErrNotFound)
 			f.refused(errorOf(f.store.CommandByIdempotencyKey(f.ctx, text)), fleet.ErrNotFound)
-			f.refused(errorOf(f.store.CancelCommand(f.ctx, text, f.now)), fleet.ErrNotFound)
+			f.refused(errorOf(f.store.CancelCommand(f.ctx, text, canceler, f.now)), fleet.ErrNotFound)
 		}
 	},
 

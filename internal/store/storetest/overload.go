@@ -29,7 +29,7 @@ var overloadPromises = promises{
 		f.wantToOvertake(busy.Number, map[string]func() error{
 			"an emergency": accept(shed().emergency()),
 			"a restore":    accept(named(aircon.Restore)),
-			"a cancel":     func() error { _, err := f.store.CancelCommand(f.ctx, doomed.ID, f.now); return err },
+			"a cancel":     func() error { _, err := f.store.CancelCommand(f.ctx, doomed.ID, canceler, f.now); return err },
 			"a reply": func() error {
 				_, err := f.store.RecordReceipts(store.Urgent(f.ctx), []command.Receipt{{CommandID: standing.ID, Device: 1, State: command.Succeeded}}, f.now)
 				return err

@@ -2,10 +2,13 @@ package storetest
 
 import (
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -21,6 +24,64 @@ var replacementPromises = promises{
 		f.wantRecalls()
 	},
 
+	"CommandSaysWhoEndedItAndAReplacedOneCannotBeCanceled": func(f *fixture) {
+		older, newer := f.replacedShed(shed(), shed())
+		f.equal("ending", f.stored(older).Ending, newer.AsReplacement())
+		f.refused(errorOf(f.store.CancelCommand(f.ctx, older.ID, canceler, f.now)), fleet.ErrConflict)
+		f.wantLive(newer)
+		canceledAt := f.now
+		f.cancel(newer)
+		f.wait(time.Minute)
+		f.equal("ending", f.cancel(newer).Ending, command.Ending{At: canceledAt, By: canceler})
+		f.equal("its cancels", len(f.list(store.CommandQuery{CancelsOf: newer.ID, Limit: 9})), 1)
+	},
+	"OnlyOneOfConcurrentSuccessorsIsAcceptedAndNoneAfterACancel": func(f *fixture) {
+		submission := f.submission(shed(), 1)
+		submission.Replaces = f.send(shed(), 1).ID
+		refusals := together(4, func(int) error { return errorOf(f.store.AcceptCommand(f.ctx, submission)) })
+		f.equal("accepted", len(slices.DeleteFunc(refusals, func(err error) bool { return errors.Is(err, fleet.ErrConflict) })), 1)
+		submission.Replaces = f.cancel(f.list(store.CommandQuery{Limit: 1})[0]).ID
+		f.refused(errorOf(f.store.AcceptCommand(f.ctx, submission)), fleet.ErrConflict)
+		f.wantLive()
+	},
+	"NoSuccessorReachesADeviceThatWasRestored": func(f *fixture) {
+		last := f.send(shed().emergency().keyed("peak"), 1, 2)
+		f.send(named(aircon.Restore), 2)
+		for range 2 {
+			submission := f.submission(shed().emergency(), 1, 2, 3)
+			submission.Replaces = last.ID
+			last = f.accept(submission)
+			f.wantRecipients(last, 1, 3)
+			f.equal("key", last.ReplaceKey, "peak")
+		}
+	},
+	"RepeatsAreCanceledAndReplacedWithTheirCommand": func(f *fixture) {
+		again := func(r *command.Record) *command.Record {
+			submission := f.submission(shed().emergency(), 2)
+			submission.Repeats = r.ID
+			return f.accept(submission)
+		}
+		first := f.send(shed().emergency().keyed("peak"), 1, 2)
+		repeat := again(again(first))
+		second := f.send(shed().emergency().keyed("peak"), 1, 2)
+		f.equal("replaced by", f.stored(repeat).Ending.ReplacedBy, second.ID)
+		f.wantLive(second)
+		f.equal("canceled by", f.cancel(again(second)).Ending.By, canceler)
+		f.wantLive()
+		f.send(shed(), 3)
+		f.equal("emergencies", len(must(f.store.CommandsByTrait(f.ctx, command.TraitQuery{Trait: devicetype.Curtails, Emergencies: true, Limit: 9}))(f)), 5)
+	},
+	"AbortedRolloutKnowsWhatWentOut": func(f *fixture) {
+		sent := f.send(plain().staged(command.RolloutPlan{Waves: []float64{10, 30, 60}, Pause: fleet.Duration(time.Minute)}), hundred()...)
+		f.send(plain(), 1)
+		f.equal("rollouts", seqsOf(f.list(store.CommandQuery{Rollouts: true, Limit: 9})...), seqsOf(sent))
+		f.hear(sent, command.Succeeded, sent.Recipients().ToArray()...)
+		f.wait(time.Second)
+		f.expire()
+		aborted := must(f.store.SteerRollout(f.ctx, sent.ID, command.AbortRollout, f.now))(f)
+		f.equal("next wave, waves sent, never sent", []int{aborted.Progress.Wave, aborted.WavesSent(), int(aborted.Unreleased().GetCardinality())}, []int{2, 1, 90})
+		f.equal("status", aborted.Status(f.now), command.Status(command.RolloutAborted))
+	},
 	"DeviceLeftOutOfAReplacementIsRecalled": func(f *fixture) {
 		older := f.send(shed().emergency().keyed("peak"), 1, 2)
 		f.send(shed().keyed("peak"), 1)

@@ -51,7 +51,7 @@ var withdrawalPromises = promises{
 
 	"CancelCannotBeCanceled": func(f *fixture) {
 		f.cancel(f.send(shed(), 1))
-		f.refused(errorOf(f.store.CancelCommand(f.ctx, f.list(store.CommandQuery{Limit: 1})[0].ID, f.now)), fleet.ErrConflict)
+		f.refused(errorOf(f.store.CancelCommand(f.ctx, f.list(store.CommandQuery{Limit: 1})[0].ID, canceler, f.now)), fleet.ErrConflict)
 	},
 
 	"ReplyAfterAWithdrawalCountsButBringsNothingBack": func(f *fixture) {

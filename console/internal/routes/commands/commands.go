@@ -3,7 +3,6 @@ package commands
 
 import (
 	"context"
-	"time"
 
 	"github.com/kingfleet/kingfleet/console/internal/rest"
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -27,6 +26,8 @@ func Add(a *rest.API, all *service.All) {
 	rest.Add(a, commands.MaySend, "POST /commands/preview", "Preview a command", r.preview)
 	rest.Add(a, commands.MayRead, "GET /commands", "List commands", r.list)
 	rest.Add(a, commands.MayRead, "GET /emergencies", "List the emergency commands in force", r.listEmergencies)
+	rest.Add(a, commands.MayRead, "GET /emergencies/summary", "Sum up each emergency", r.sumUpEmergencies)
+	rest.Add(a, commands.MayRead, "GET /commands/{id}/cancels", "List a command's cancels", r.listCancels)
 	rest.Add(a, commands.MayRead, "GET /commands/{id}", "Get a command", rest.Shown(rest.WithID(s.Command), show))
 	rest.Add(a, commands.MaySend, "POST /commands/{id}/cancel", "Cancel a command", rest.Shown(rest.WithID(s.Cancel), showCanceled))
 	rest.Add(a, commands.MaySend, "POST /commands/{id}/release", "Release a command", rest.Shown(rest.WithID(s.Release), show))
@@ -43,61 +44,28 @@ func Add(a *rest.API, all *service.All) {
 	rest.Add(a, commands.MayRead, "GET /devices/{id}/mailbox", "List the commands that wait for a device", r.mailbox)
 }
 
-func showTerms(c *command.Command) api.Terms {
-	return api.Terms{
-		Name:       c.Name,
-		Params:     c.Params,
-		Target:     api.Target(c.Target),
-		Priority:   c.Priority,
-		TTL:        rest.Optional(c.TTL),
-		StartsAt:   rest.Optional(c.StartsAt.UTC()),
-		EndsAt:     rest.Optional(c.EndsAt.UTC()),
-		ExpiresAt:  c.ExpiresAt.UTC(),
-		ReplaceKey: c.ReplaceKey,
-		Lasting:    c.Trait() == devicetype.Lasting,
-		Rollout:    (*api.RolloutPlan)(c.Rollout),
-	}
+// A Draft is a command as it is previewed. It is exported for huma, which skips an embedded type that is not.
+type Draft struct {
+	Replaces string `query:"replaces" doc:"The id of the command whose place it takes. If that no longer stands, the answer is 409."`
+	Repeats  string `query:"repeats" doc:"The id of the command that it sends again, on the same condition."`
+	Body     api.CommandRequest
 }
 
-func show(r *command.Record) api.Command {
-	counts := r.Ledger.Counts()
-	return api.Command{
-		ID:        r.ID,
-		Seq:       r.Seq,
-		Terms:     showTerms(&r.Command),
-		Replaces:  r.Replaces.ID,
-		SentBy:    api.ShowActor(r.SentBy),
-		CreatedAt: r.CreatedAt.UTC(),
-		InForce:   r.InForce(time.Now()),
-		OnHold:    r.OnHold(),
-		Total:     counts.Total(),
-		Counts:    counts,
-		Progress:  (*api.RolloutProgress)(r.Progress),
-
-		LimitedBy:      r.Ledger.LimitedBy(),
-		CancelDeclined: int(r.Ledger.Insisting().GetCardinality()),
-	}
-}
-
-func showCanceled(r *command.Record) api.Command {
-	shown := show(r)
-	if shown.Lasting {
-		shown.Note = "canceling undoes nothing: devices that have this setting keep it; to give them back their own, undo the command"
-	}
-	return shown
+func (d *Draft) order(idempotencyKey string) commands.Order {
+	return commands.Order{Request: d.Body.Model(), Replaces: d.Replaces, Repeats: d.Repeats, IdempotencyKey: idempotencyKey}
 }
 
 type commandOrder struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat with the same key sends nothing and gets the first command."`
-	Body           api.CommandRequest
+	Draft
 }
 
 func (r routes) send(ctx context.Context, by access.Caller, in *commandOrder) (*command.Record, error) {
-	return r.Commands.Send(ctx, by, commands.Order{Request: in.Body.Model(), IdempotencyKey: in.IdempotencyKey})
+	return r.Commands.Send(ctx, by, in.order(in.IdempotencyKey))
 }
 
-func (r routes) preview(ctx context.Context, by access.Caller, in *rest.Body[api.CommandRequest]) (api.Preview, error) {
-	p, err := r.Commands.Preview(ctx, by, commands.Order{Request: in.Body.Model()})
+func (r routes) preview(ctx context.Context, by access.Caller, in *Draft) (api.Preview, error) {
+	p, err := r.Commands.Preview(ctx, by, in.order(""))
 	return api.Preview{
 		Terms: showTerms(&p.Command), Total: p.Total, Online: p.Online, Offline: p.Offline, Exempt: p.Exempt, Limited: p.Limited,
 		LimitedBy: p.LimitedBy, Passed: p.Passed, ManyHomes: p.ManyHomes,
@@ -113,12 +81,32 @@ func (r routes) limits(_ context.Context, by access.Caller, _ *struct{}) (api.Li
 }
 
 type commandQuery struct {
-	InForce bool `query:"in_force" doc:"Only timed commands that are acting, or are yet to."`
+	InForce    bool `query:"in_force" doc:"Only timed commands that are acting, or are yet to."`
+	RollingOut bool `query:"rolling_out" doc:"Only commands whose rollout is running, paused or stopped."`
+	Folded     bool `query:"folded" doc:"Leaves out the server's own cancels, which are listed under their command."`
 	rest.Paging
 }
 
 func (r routes) list(ctx context.Context, by access.Caller, in *commandQuery) (api.Page[api.Command], error) {
-	return List(ctx, by, r.Commands, in.Paging, store.CommandQuery{Timed: in.InForce})
+	if in.InForce && in.RollingOut {
+		return api.Page[api.Command]{}, fleet.Invalidf("both in_force and rolling_out are given; keep one")
+	}
+	query := commands.Query{CommandQuery: store.CommandQuery{Timed: in.InForce, Rollouts: in.RollingOut}, Folded: in.Folded}
+	found, next, err := readPage(ctx, by, r.Commands, in.Paging, query)
+	return rest.PageOf(found, next, showListed), err
+}
+
+func (r routes) listCancels(ctx context.Context, by access.Caller, in *rest.ListOfID) (page api.Page[api.Command], err error) {
+	record, err := r.Commands.Command(ctx, by, in.ID)
+	if err != nil {
+		return page, err
+	}
+	return List(ctx, by, r.Commands, in.Paging, store.CommandQuery{CancelsOf: record.ID})
+}
+
+func (r routes) sumUpEmergencies(ctx context.Context, by access.Caller, _ *struct{}) (api.Emergencies, error) {
+	emergencies, more, err := r.Commands.Emergencies(ctx, by)
+	return api.Emergencies{Items: api.Each(emergencies, showEmergency), More: more}, err
 }
 
 func (r routes) listEmergencies(ctx context.Context, by access.Caller, in *rest.Paging) (api.Page[api.Command], error) {
@@ -127,19 +115,19 @@ func (r routes) listEmergencies(ctx context.Context, by access.Caller, in *rest.
 
 // List shows a page of the commands that a query selects.
 func List(ctx context.Context, by access.Caller, s *commands.Service, p rest.Paging, query store.CommandQuery) (api.Page[api.Command], error) {
-	found, next, err := readPage(ctx, by, s, p, query)
-	return rest.PageOf(found, next, func(d commands.Delivery) api.Command { return show(d.Command) }), err
+	found, next, err := readPage(ctx, by, s, p, commands.Query{CommandQuery: query})
+	return rest.PageOf(found, next, showListed), err
 }
 
-func readPage(ctx context.Context, by access.Caller, s *commands.Service, p rest.Paging, query store.CommandQuery) (found []commands.Delivery, next string, err error) {
+func readPage(ctx context.Context, by access.Caller, s *commands.Service, p rest.Paging, query commands.Query) (found []commands.Delivery, next string, err error) {
 	before, err := p.Position()
 	if err != nil {
 		return nil, "", err
 	}
 	query.Before = command.Seq(before)
-	found, more, err := s.List(ctx, by, query, commands.Bound{Count: p.Limit, Bytes: rest.MaxPageBytes})
-	if more {
-		next = rest.CursorAt(found[len(found)-1].Command.Seq)
+	found, last, err := s.List(ctx, by, query, commands.Bound{Count: p.Limit, Bytes: rest.MaxPageBytes})
+	if last != 0 {
+		next = rest.CursorAt(last)
 	}
 	return found, next, err
 }

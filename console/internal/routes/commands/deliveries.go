@@ -20,7 +20,11 @@ import (
 
 func showOutcome(d commands.Delivery) api.Outcome {
 	state, _ := d.Command.Ledger.StateOf(d.Device.Number)
-	return api.Outcome{State: state, Reason: cmp.Or(d.Command.Ledger.ReasonFor(d.Device.Number), d.Remark.Reason), Result: d.Remark.Result}
+	outcome := api.Outcome{State: state, Reason: cmp.Or(d.Command.Ledger.ReasonFor(d.Device.Number), d.Remark.Reason), Result: d.Remark.Result}
+	if d.Command.NeverSent(d.Device.Number) {
+		outcome.NeverSent, outcome.Reason = true, "never sent, as its wave never came"
+	}
+	return outcome
 }
 
 func showDelivery(d commands.Delivery) api.Delivery {
@@ -99,7 +103,7 @@ func (r routes) history(ctx context.Context, by access.Caller, in *rest.ListOfID
 	if err != nil {
 		return page, err
 	}
-	found, next, err := readPage(ctx, by, r.Commands, in.Paging, store.CommandQuery{Device: &device.Number})
+	found, next, err := readPage(ctx, by, r.Commands, in.Paging, commands.Query{CommandQuery: store.CommandQuery{Device: &device.Number}})
 	return rest.PageOf(found, next, showDeviceCommand), err
 }
 

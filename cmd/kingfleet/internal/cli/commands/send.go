@@ -2,8 +2,10 @@ package commands
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
@@ -23,6 +25,8 @@ type SendCommand struct {
 	StartsAt   time.Time       `type:"time" placeholder:"TIME" help:"Start at this RFC 3339 time instead of at once."`
 	TTL        *fleet.Duration `placeholder:"DURATION" help:"Stop trying to deliver after this long."`
 	ReplaceKey string          `placeholder:"KEY" help:"Take the place of the earlier command with this key."`
+	Replaces   string          `placeholder:"ID" xor:"follows" help:"Take the place of this command, if it still stands, on the devices that it has not let go."`
+	Repeats    string          `placeholder:"ID" xor:"follows" help:"Send this command again, if it still stands, so that the two are canceled as one."`
 
 	rolloutFlags `group:"Rollout:"`
 
@@ -38,7 +42,7 @@ func (c *SendCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	preview, err := api.Post[api.Preview](ctx, c.Client(), "/commands/preview", request)
+	preview, err := api.Post[api.Preview](ctx, c.Client(), "/commands/preview"+c.query(), request)
 	if err != nil {
 		return err
 	}
@@ -63,18 +67,68 @@ func (c *SendCommand) Run(ctx context.Context) error {
 		cli.Notef("%s.", describeAudience(preview))
 	}
 
-	command, err := cli.Create[api.Command](ctx, c.Connection, "/commands", request)
+	command, err := cli.Create[api.Command](ctx, c.Connection, "/commands"+c.query(), request)
 	if api.Transient(err) {
 		return fmt.Errorf("%w\nThe command may have been accepted; see `kingfleet commands list` before you send it again", err)
 	} else if err != nil {
 		return err
 	}
 
-	var outcome error
-	if c.Wait || c.WaitTimeout > 0 {
-		command, outcome = await(ctx, c.Connection, command, c.WaitTimeout)
+	if !c.Wait && c.WaitTimeout <= 0 {
+		return c.Print(command, func(t *cli.Table) { Describe(t, command) })
 	}
-	return errors.Join(c.Print(command, func(t *cli.Table) { Describe(t, command) }), outcome)
+	command, outcome := await(ctx, c.Connection, command, c.WaitTimeout)
+	return errors.Join(c.printAnswered(ctx, command), outcome)
+}
+
+// printAnswered adds to a command for one device what that device said.
+func (c *SendCommand) printAnswered(ctx context.Context, cmd api.Command) (err error) {
+	shown := struct {
+		api.Command
+		Deliveries []api.Delivery `json:"deliveries,omitempty"`
+	}{Command: cmd}
+	if cmd.Total == 1 && ctx.Err() == nil {
+		shown.Deliveries, err = cli.FirstOf(api.List[api.Delivery](ctx, c.Client(), api.Path("/commands", cmd.ID, "deliveries"), nil), 1)
+	}
+	return errors.Join(err, c.Print(shown, func(t *cli.Table) {
+		Describe(t, cmd)
+		for _, d := range shown.Deliveries {
+			t.Field("Reason", d.Reason)
+			describeResult(t, d.Result)
+		}
+	}))
+}
+
+// describeResult prints the output of a program, as the Linux agent reports it, line by line.
+func describeResult(t *cli.Table, result json.RawMessage) {
+	var run struct {
+		ExitCode       *int `json:"exit_code"`
+		Stdout, Stderr *string
+		Truncated      bool
+	}
+	if json.Unmarshal(result, &run) != nil || run.ExitCode == nil || run.Stdout == nil || run.Stderr == nil {
+		t.Field("Result", DescribeReply(api.Outcome{Result: result}))
+		return
+	}
+	t.Row("Exit code", *run.ExitCode)
+	if run.Truncated {
+		t.Row("Truncated", "the device kept only a part of the output")
+	}
+	t.Section(len(*run.Stdout), "OUTPUT")
+	t.Text(*run.Stdout)
+	t.Section(len(*run.Stderr), "ERRORS")
+	t.Text(*run.Stderr)
+}
+
+// query names the command that this one follows, if there is one.
+func (c *SendCommand) query() string {
+	switch {
+	case c.Replaces != "":
+		return "?replaces=" + url.QueryEscape(c.Replaces)
+	case c.Repeats != "":
+		return "?repeats=" + url.QueryEscape(c.Repeats)
+	}
+	return ""
 }
 
 func (c *SendCommand) request() (r api.CommandRequest, err error) {

@@ -44,11 +44,14 @@ func await(ctx context.Context, server cli.Connection, cmd api.Command, timeout 
 	if stopped(cmd) {
 		return cmd, fmt.Errorf("the rollout stopped: %s\nSee `kingfleet commands show %s`", cmd.Progress.Reason, cmd.ID)
 	}
+	if cmd.CanceledAt != nil || cmd.ReplacedBy != "" {
+		return cmd, fmt.Errorf("the command was %s, and ended with %s", describeStatus(cmd), describeCounts(cmd))
+	}
 	counts := cmd.Counts
 	if counts[command.Succeeded] == 0 || counts[command.Succeeded]+counts[command.Declined] < counts.Asked() {
-		return cmd, fmt.Errorf("the command ended with %s; see `kingfleet commands show %s`", describeCounts(counts), cmd.ID)
+		return cmd, fmt.Errorf("the command ended with %s; see `kingfleet commands show %s`", describeCounts(cmd), cmd.ID)
 	}
-	cli.Notef("Done in %v: %s.", time.Since(began).Round(100*time.Millisecond), describeCounts(counts))
+	cli.Notef("Done in %v: %s.", time.Since(began).Round(100*time.Millisecond), describeCounts(cmd))
 	return cmd, nil
 }
 
@@ -62,7 +65,7 @@ func settled(c api.Command) bool {
 type statusLine struct{ shown string }
 
 func (s *statusLine) show(c api.Command) {
-	line := fmt.Sprintf("%d of %d settled: %s", c.Total-c.Counts.Pending(), c.Total, describeCounts(c.Counts))
+	line := fmt.Sprintf("%d of %d settled: %s", c.Total-c.Counts.Pending(), c.Total, describeCounts(c))
 	if cli.IsTerminal(os.Stderr) {
 		fmt.Fprint(os.Stderr, clearLine, line, " ")
 	} else if line != s.shown {
