@@ -24,14 +24,14 @@ type CommandRequest struct {
 
 func ShowCommandRequest(r command.Request) CommandRequest {
 	return CommandRequest{
-		Name: r.Name, Params: r.Params, Target: Target(r.Target), Priority: r.Priority, TTL: r.TTL,
+		Name: r.Name, Params: r.Params, Target: ShowTarget(r.Target), Priority: r.Priority, TTL: r.TTL,
 		StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, ReplaceKey: r.ReplaceKey, Rollout: (*RolloutPlan)(r.Rollout),
 	}
 }
 
 func (r CommandRequest) Model() command.Request {
 	return command.Request{
-		Name: r.Name, Params: r.Params, Target: fleet.Target(r.Target), Priority: r.Priority, TTL: r.TTL,
+		Name: r.Name, Params: r.Params, Target: r.Target.Model(), Priority: r.Priority, TTL: r.TTL,
 		StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, ReplaceKey: r.ReplaceKey, Rollout: (*command.RolloutPlan)(r.Rollout),
 	}
 }
@@ -214,21 +214,3 @@ type UndoValue struct {
 	Exempt  int             `json:"exempt"`
 	Limited int             `json:"limited"`
 }
-
-// A Target says whom a command is for. A device must match every field that is set.
-type Target struct {
-	Device       *string  `json:"device,omitempty"`
-	Devices      []string `json:"devices,omitzero"`
-	HousingUnit  *string  `json:"housing_unit,omitempty"`
-	Neighborhood *string  `json:"neighborhood,omitempty"`
-	Feeder       *string  `json:"feeder,omitempty"`
-	Tag          *string  `json:"tag,omitempty"`
-	All          bool     `json:"all,omitempty"`
-}
-
-func (t *Target) UnmarshalJSON(data []byte) error {
-	type plain Target
-	return fleet.DecodeTarget(data, (*plain)(t))
-}
-
-func (t Target) String() string { return fleet.Target(t).String() }

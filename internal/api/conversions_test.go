@@ -66,6 +66,7 @@ func difference(shown, model reflect.Value) (fault string) {
 		if !reflect.DeepEqual(shown.Interface(), model.Interface()) {
 			return fmt.Sprintf(" is %v in the API, and %v in the model", shown, model)
 		}
+	case shown.Kind() == reflect.Pointer && shown.IsNil() && model.IsZero() && shown.Type().Elem() == reflect.TypeFor[api.Target]():
 	case shown.IsZero() || model.IsZero():
 		return " is lost"
 	case shown.Kind() == reflect.Pointer:
@@ -111,7 +112,9 @@ func fill(v reflect.Value, random *rand.Rand) {
 		v.Set(reflect.ValueOf(map[string]string{"key": fmt.Sprint(n)}))
 	case kind == reflect.Struct:
 		for _, field := range v.Fields() {
-			fill(field, random)
+			if field.Type() != reflect.PointerTo(v.Type()) || n%2 == 0 { // a type that holds itself ends by chance
+				fill(field, random)
+			}
 		}
 	default:
 		v.Set(reflect.ValueOf(n | 1).Convert(v.Type()))

@@ -29,7 +29,7 @@ type EventRequest struct {
 
 func (r EventRequest) Model() event.Request {
 	return event.Request{
-		Name: r.Name, Target: fleet.Target(r.Target), ReduceKW: r.ReduceKW, StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, Priority: r.Priority,
+		Name: r.Name, Target: r.Target.Model(), ReduceKW: r.ReduceKW, StartsAt: r.StartsAt, EndsAt: r.EndsAt, For: r.For, Priority: r.Priority,
 		CeilingC: r.CeilingC, Precool: r.Precool, Restore: r.Restore, ControlPercent: r.ControlPercent, Zone: r.Zone,
 	}
 }
@@ -51,7 +51,7 @@ type EventTerms struct {
 
 func ShowEventTerms(t event.Terms) EventTerms {
 	return EventTerms{
-		Name: t.Name, Target: Target(t.Target), ReduceKW: t.ReduceKW, StartsAt: t.StartsAt, EndsAt: t.EndsAt, Priority: t.Priority,
+		Name: t.Name, Target: ShowTarget(t.Target), ReduceKW: t.ReduceKW, StartsAt: t.StartsAt, EndsAt: t.EndsAt, Priority: t.Priority,
 		CeilingC: t.CeilingC, Precool: t.Precool, Restore: t.Restore, ControlPercent: t.ControlPercent, Zone: t.Zone,
 	}
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"time"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
@@ -17,7 +16,7 @@ type MeasurementRequest struct {
 }
 
 func (r MeasurementRequest) Model() event.MeasurementRequest {
-	return event.MeasurementRequest{Target: fleet.Target(r.Target), StartsAt: r.StartsAt, EndsAt: r.EndsAt, Command: r.Command, Zone: r.Zone}
+	return event.MeasurementRequest{Target: r.Target.Model(), StartsAt: r.StartsAt, EndsAt: r.EndsAt, Command: r.Command, Zone: r.Zone}
 }
 
 // A Measurement is the answer. A figure that cannot be trusted is null, and a note says why.
@@ -35,7 +34,7 @@ type Measurement struct {
 
 func ShowMeasurement(m event.Measurement) Measurement {
 	return Measurement{
-		MeasurementRequest: MeasurementRequest{Target: Target(m.Target), StartsAt: m.StartsAt, EndsAt: m.EndsAt, Command: m.Command, Zone: m.Zone},
+		MeasurementRequest: MeasurementRequest{Target: ShowTarget(m.Target), StartsAt: m.StartsAt, EndsAt: m.EndsAt, Command: m.Command, Zone: m.Zone},
 		ActualKW:           m.ActualKW, BaselineKW: m.BaselineKW, Reduction: Reduction(m.Reduction),
 		Days: m.Days, Devices: m.Devices, Sampled: m.Sampled, Measured: m.Measured, Notes: m.Notes,
 	}

@@ -53,7 +53,7 @@ type SentCommand struct {
 
 func ShowSentCommand(c job.SentCommand) SentCommand {
 	return SentCommand{
-		ID: c.ID, Name: c.Name, Params: c.Params, Target: Target(c.Target), Priority: c.Priority, For: c.For,
+		ID: c.ID, Name: c.Name, Params: c.Params, Target: ShowTarget(c.Target), Priority: c.Priority, For: c.For,
 		Total: c.Total, Exempt: c.Exempt, Limited: c.Limited, Abridged: c.Abridged,
 	}
 }

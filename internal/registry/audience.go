@@ -1,10 +1,19 @@
 package registry
 
 import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
+
+// maxSearch is the time that one target may take.
+const maxSearch = 5 * time.Second
 
 // Select returns the audience of a target: the devices that Match it, less the deactivated.
 func (r *Registry) Select(target fleet.Target) (*roaring.Bitmap, error) {
@@ -21,10 +30,74 @@ func (r *Registry) Select(target fleet.Target) (*roaring.Bitmap, error) {
 	return audience, nil
 }
 
-// Match returns the devices that match every field of a target; an empty target
-// matches all. An id that is not enrolled is an error, so that a slip in a list
-// does not go unnoticed.
+// Match returns the devices that match every field of a target; an empty target matches all.
+// So that no slip goes unnoticed, it refuses an id that is not enrolled, a name in a query
+// that no device has, and an except that names a place or a tag that no device has.
+//
+// It reads the store if the target has a group or asks who is online, so that every node agrees.
 func (r *Registry) Match(target fleet.Target) (*roaring.Bitmap, error) {
+	return r.match(target, checkNames)
+}
+
+// MatchSaved is Match for a target that passed it when it was saved. What has left the fleet since matches nothing.
+func (r *Registry) MatchSaved(target fleet.Target) (*roaring.Bitmap, error) {
+	return r.match(target, checkNothing)
+}
+
+// A strictness says what must be known to the fleet.
+type strictness uint8
+
+const (
+	checkNothing strictness = iota
+	checkNames              // of fields, and the ids that a target lists
+	checkLabels             // and of places and tags, since an except that misses one widens the audience
+)
+
+func (r *Registry) match(target fleet.Target, check strictness) (*roaring.Bitmap, error) {
+	s, done := r.newSearch()
+	defer done()
+	return s.target(target, "target's ", check)
+}
+
+// newSearch marks its few small reads as urgent, since an emergency may be waiting for them.
+func (r *Registry) newSearch() (*search, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(store.Urgent(context.Background()), maxSearch)
+	return &search{Registry: r, ctx: ctx, now: time.Now(), groups: make(map[string]*roaring.Bitmap)}, cancel
+}
+
+// target names the fields in its errors after owner.
+func (s *search) target(t fleet.Target, owner string, check strictness) (*roaring.Bitmap, error) {
+	devices, err := s.named(t, owner, check)
+	if err != nil {
+		return nil, err
+	}
+	if t.Group != nil {
+		members, err := s.group(*t.Group)
+		if err != nil {
+			return nil, err
+		}
+		devices.And(members)
+	}
+	if t.Where != nil {
+		if devices, err = s.where(*t.Where, devices, check); err != nil {
+			return nil, fleet.QueryRefusal(owner+"where", err)
+		}
+	}
+	if t.Except != nil {
+		if check != checkNothing {
+			check = checkLabels
+		}
+		excepted, err := s.target(*t.Except, "except's ", check)
+		if err != nil {
+			return nil, err
+		}
+		devices.AndNot(excepted)
+	}
+	return devices, nil
+}
+
+// named returns the devices that have all the ids and names in a target.
+func (r *Registry) named(target fleet.Target, owner string, check strictness) (*roaring.Bitmap, error) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 
@@ -39,20 +112,42 @@ func (r *Registry) Match(target fleet.Target) (*roaring.Bitmap, error) {
 		}
 		listed := roaring.New()
 		for _, id := range ids {
-			number, ok := r.index.byID[id]
-			if !ok || r.index.gateways.Contains(number) {
-				return nil, fleet.Invalidf("target's device %.128q is not enrolled; check its id, or enroll it first", id)
+			if number, ok := r.index.byID[id]; ok && !r.index.gateways.Contains(number) {
+				listed.Add(number)
+			} else if check != checkNothing {
+				return nil, fleet.Invalidf("%sdevice %.128q is not enrolled; check its id, or enroll it first", owner, id)
 			}
-			listed.Add(number)
 		}
 		conditions = append(conditions, listed)
 	}
-	for field, name := range [...]*string{
-		housingUnit: target.HousingUnit, neighborhood: target.Neighborhood, feeder: target.Feeder, tag: target.Tag,
+	for field, name := range map[string]*string{
+		"housing_unit": target.HousingUnit, "neighborhood": target.Neighborhood, "feeder": target.Feeder, "tags": target.Tag,
 	} {
-		if name != nil {
-			conditions = append(conditions, r.index.groups.devices(group{groupField(field), *name}))
+		if name == nil {
+			continue
 		}
+		devices := r.index.labeled(field, *name)
+		if check == checkLabels && !devices.Intersects(r.index.enrolled) {
+			return nil, fleet.Invalidf("%s", unknownLabel(field, *name))
+		}
+		conditions = append(conditions, devices)
 	}
 	return roaring.FastAnd(conditions...), nil
+}
+
+func unknownLabel(field, name string) string {
+	return fmt.Sprintf("no device has %.128q as its %s, so except would leave nobody out; check the name, or remove it", name, strings.TrimSuffix(field, "s"))
+}
+
+var labelGroups = map[string]groupField{"housing_unit": housingUnit, "neighborhood": neighborhood, "feeder": feeder, "gateway": gateway, "tags": tag}
+
+// labeled returns the devices with a name in a field that is a label. The caller must not change them.
+func (x *index) labeled(field, name string) *roaring.Bitmap {
+	if field, ok := labelGroups[field]; ok {
+		return x.groups.devices(group{field, name})
+	}
+	if number, ok := x.byID[name]; ok {
+		return roaring.BitmapOf(number)
+	}
+	return nobody
 }

@@ -22,6 +22,7 @@ type index struct {
 	sharing     *roaring.Bitmap // has every device with a housemate, and some that had one
 	departed    *roaring.Bitmap // those that have ever left a home
 	groups      groups
+	columns     columns
 	scaleUnits  int
 }
 
@@ -36,6 +37,7 @@ func newIndex() *index {
 		sharing:     roaring.New(),
 		departed:    roaring.New(),
 		groups:      make(groups),
+		columns:     make(columns),
 	}
 }
 
@@ -51,6 +53,7 @@ func (x *index) clone() *index {
 		sharing:     x.sharing.Clone(),
 		departed:    x.departed.Clone(),
 		groups:      x.groups.clone(),
+		columns:     x.columns.clone(),
 		scaleUnits:  x.scaleUnits,
 	}
 }
@@ -99,6 +102,7 @@ func (x *index) add(d *device.Device) {
 		return
 	}
 	x.enrolled.Add(d.Number)
+	x.columns.add(d)
 	if d.Deactivated {
 		x.deactivated.Add(d.Number)
 	}
@@ -121,4 +125,5 @@ func (x *index) remove(d *device.Device) {
 	x.unerased.Remove(d.Number)
 	x.sharing.Remove(d.Number)
 	x.groups.leave(d)
+	x.columns.remove(d)
 }

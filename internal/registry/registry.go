@@ -17,6 +17,8 @@ import (
 
 type deviceFeed interface {
 	DeviceChanges(ctx context.Context, after fleet.Revision, yield func([]device.Device)) (fleet.Revision, error)
+	Online(ctx context.Context) (*roaring.Bitmap, error)
+	Group(ctx context.Context, name string) (fleet.Group, error)
 }
 
 // A Registry is safe for concurrent use. The devices that it returns are shared

@@ -106,11 +106,5 @@ func (r *Record) Size() int {
 	return size
 }
 
-// Size returns about how many bytes the command's parameters and list of devices take.
-func (c *Command) Size() int {
-	size := len(c.Params)
-	for _, id := range c.Target.Devices {
-		size += len(id) + len(`"",`)
-	}
-	return size
-}
+// Size returns about how many bytes the command's parameters and target take.
+func (c *Command) Size() int { return len(c.Params) + c.Target.Size() }

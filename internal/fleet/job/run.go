@@ -163,7 +163,7 @@ type KeptLists int
 
 // Abridge drops a target's list if the run has no room for it, and reports whether it did.
 func (kept *KeptLists) Abridge(t *fleet.Target) bool {
-	size := KeptLists((&command.Command{Target: *t}).Size())
+	size := KeptLists(fleet.Target{Devices: t.Devices}.Size())
 	if *kept+size > maxKeptListBytes {
 		t.Devices = nil
 		return true

@@ -33,7 +33,11 @@ func surveySize(e *event.Event) int {
 // survey reads the readings of at most sampleSize devices, or of all if that is 0.
 func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleSize int) (*pool, error) {
 	e := h.event
-	candidates := roaring.AndNot(s.inTarget(e.Target), e.Participants())
+	candidates, err := s.config.Registry.MatchSaved(e.Target)
+	if err != nil {
+		return nil, err
+	}
+	candidates.AndNot(roaring.Or(e.Participants(), s.config.Registry.Deactivated()))
 	others, err := s.othersOn(ctx, e, candidates)
 	if err != nil {
 		return nil, err
@@ -85,15 +89,6 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 		p.deepest = sustainableDepth(e, assumedIndoorC)
 	}
 	return p, ctx.Err()
-}
-
-// inTarget passes over the listed devices that have been deleted since the event was created.
-func (s *Service) inTarget(target fleet.Target) *roaring.Bitmap {
-	target.Devices = slices.DeleteFunc(slices.Clone(target.Devices), func(id string) bool { return s.config.Registry.Find(id) == nil })
-	if devices, err := s.config.Registry.Select(target); err == nil {
-		return devices
-	}
-	return roaring.New()
 }
 
 // available returns those of some devices that may be called now, and why the others may not.

@@ -17,7 +17,7 @@ func showTerms(c *command.Command) api.Terms {
 	return api.Terms{
 		Name:       c.Name,
 		Params:     c.Params,
-		Target:     api.Target(c.Target),
+		Target:     api.ShowTarget(c.Target),
 		Priority:   c.Priority,
 		TTL:        rest.Optional(c.TTL),
 		StartsAt:   rest.Optional(c.StartsAt.UTC()),

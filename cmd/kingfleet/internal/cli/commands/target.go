@@ -5,7 +5,6 @@ import (
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
-	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 // TargetFlags are slices because kong lets a repeated flag silently overwrite the first.
@@ -43,7 +42,7 @@ func (f TargetFlags) Target() (api.Target, error) {
 	} else {
 		target.Device = only("--device", f.Device)
 	}
-	if fault == nil && fleet.Target(target).Validate() != nil {
+	if fault == nil && target.Model().Validate() != nil {
 		fault = cli.Usagef("the command has no target; give --device, --housing-unit, --neighborhood, --feeder, --tag or --all")
 	}
 	return target, fault

@@ -172,7 +172,7 @@ func describeOutput(t *cli.Table, output api.RunOutput) {
 	}
 	t.Section(len(output.Commands), "COMMAND", "TARGET", "DEVICES", "EXEMPT", "LIMITED", "ID OR PARAMS")
 	for _, c := range output.Commands {
-		sent := job.SentCommand{Target: fleet.Target(c.Target), Abridged: c.Abridged}
+		sent := job.SentCommand{Target: c.Target.Model(), Abridged: c.Abridged}
 		t.Row(commands.DescribeName(api.Terms{Name: c.Name, Priority: c.Priority}), sent.Addressee(), c.Total, c.Exempt, c.Limited, cmp.Or(c.ID, string(c.Params)))
 	}
 	t.Section(len(output.Log), "LOG")

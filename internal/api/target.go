@@ -1,0 +1,46 @@
+package api
+
+import "github.com/kingfleet/kingfleet/internal/fleet"
+
+// A Target says whom a command is for. A device must match every field that is set, and must not match Except.
+type Target struct {
+	Device       *string  `json:"device,omitempty"`
+	Devices      []string `json:"devices,omitzero"`
+	HousingUnit  *string  `json:"housing_unit,omitempty"`
+	Neighborhood *string  `json:"neighborhood,omitempty"`
+	Feeder       *string  `json:"feeder,omitempty"`
+	Tag          *string  `json:"tag,omitempty"`
+	Where        *string  `json:"where,omitempty" doc:"A query, such as attributes.model == \"X200\" and online."`
+	Group        *string  `json:"group,omitempty" doc:"The name of a saved query."`
+	Except       *Target  `json:"except,omitempty" doc:"Leaves out the devices that match it."`
+	All          bool     `json:"all,omitempty"`
+}
+
+func (t *Target) UnmarshalJSON(data []byte) error {
+	type plain Target
+	return fleet.DecodeTarget(data, (*plain)(t))
+}
+
+func (t Target) String() string { return t.Model().String() }
+
+func ShowTarget(t fleet.Target) Target {
+	shown := Target{
+		Device: t.Device, Devices: t.Devices, HousingUnit: t.HousingUnit, Neighborhood: t.Neighborhood, Feeder: t.Feeder, Tag: t.Tag,
+		Where: t.Where, Group: t.Group, All: t.All,
+	}
+	if t.Except != nil {
+		shown.Except = new(ShowTarget(*t.Except))
+	}
+	return shown
+}
+
+func (t Target) Model() fleet.Target {
+	target := fleet.Target{
+		Device: t.Device, Devices: t.Devices, HousingUnit: t.HousingUnit, Neighborhood: t.Neighborhood, Feeder: t.Feeder, Tag: t.Tag,
+		Where: t.Where, Group: t.Group, All: t.All,
+	}
+	if t.Except != nil {
+		target.Except = new(t.Except.Model())
+	}
+	return target
+}
