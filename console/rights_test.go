@@ -162,6 +162,9 @@ var admitted = map[string]string{
 
 	"POST /jobs/{id}/versions/{version}/restore": operators,
 
+	"GET /deleted-jobs": staff,
+	"POST /deleted-jobs/{id}/restore": operators,
+
 	"GET /job-groups":        staff,
 	"GET /runs":              staff,
 	"GET /runs/{id}":         staff,

@@ -187,7 +187,7 @@ func TestTestRunListsItsCommandsAndChangesNothing(t *testing.T) {
 	s := newSite(t)
 	a, j := s.start("a"), s.create(never, scripted(`state.Set("n", 1)`))
 	s.runToEnd(j, "")
-	run := a.TestScript(t.Context(), specOf(scripted(`
+	run := a.TestScript(t.Context(), operator.Actor(), specOf(scripted(`
 		state.Set("n", state.Int("n")+1)
 		fleet.Broadcast().For("1h").Send("shed", Params{"target_c": 27})
 		return state.Int("n")`)), j)

@@ -113,7 +113,7 @@ func TestRunKeepsOnlyItsFirstLongListsOfDevices(t *testing.T) {
 		json.Unmarshal([]byte(` + strconv.Quote(s.longList()) + `), &ids)
 		for i := range 3 { fleet.Devices(ids...).Send("blink", Params{"i": i}) }
 		fleet.Devices("ac-1").Send("blink", nil)`)
-	for _, run := range []job.Run{s.runToEnd(s.create(never, source), ""), a.TestScript(t.Context(), specOf(source), "")} {
+	for _, run := range []job.Run{s.runToEnd(s.create(never, source), ""), a.TestScript(t.Context(), operator.Actor(), specOf(source), "")} {
 		var got []string
 		for _, c := range run.Commands {
 			got = append(got, c.Addressee())
@@ -175,6 +175,6 @@ func TestHTTPJobKeepsTheStartOfALargeAnswer(t *testing.T) {
 	s.equal(run.Error, run.Status, job.RunSucceeded)
 	s.equal("bytes kept", strings.Count(string(run.Result), "x"), maxKeptBody/5*5)
 
-	run = a.TestScript(t.Context(), specOf(scripted(`http.Get("large/x").SendAll()`)), "")
+	run = a.TestScript(t.Context(), operator.Actor(), specOf(scripted(`http.Get("large/x").SendAll()`)), "")
 	s.contains(run.Error, "together larger than 16 MiB")
 }

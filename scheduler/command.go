@@ -35,6 +35,7 @@ func (x *execution) command(ctx context.Context) (json.RawMessage, error) {
 
 // awaitReplies fails only if the store is still failing when the wait is over.
 func (x *execution) awaitReplies(ctx context.Context, id string, wait time.Duration) (command.Counts, error) {
+	defer x.waits.begin()()
 	for deadline := time.Now().Add(wait); ; {
 		counts, err := x.counts(ctx, id)
 		left := time.Until(deadline)

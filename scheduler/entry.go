@@ -55,7 +55,7 @@ func (e *entry) forgetReports(ids []string) {
 // last such time rather than the present, so a clock that steps back repeats nothing.
 func (e *entry) next(all job.Switch) (time.Time, bool) {
 	t, ok := e.schedule.next(fleet.Later(e.through, e.job.Since))
-	return t, ok && !e.job.Paused && (!all.Paused || !t.After(all.PausedAt))
+	return t, ok && !e.job.Paused && !e.job.Deleted && (!all.Paused || !t.After(all.PausedAt))
 }
 
 // A timetable is a schedule that remembers its last answer, which each run asks for three times.

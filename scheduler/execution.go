@@ -52,6 +52,7 @@ type execution struct {
 	lease fleet.Lease
 	state *scriptState
 	stop  context.CancelCauseFunc
+	waits waitClock
 
 	mu      sync.Mutex
 	run     job.Run
@@ -71,7 +72,7 @@ func (o *owner) execute(ctx context.Context, e *entry, run job.Run, lease fleet.
 // supervise reports the run as it changes, and last of all its end.
 func (x *execution) supervise(ctx context.Context, report func(job.Run)) {
 	defer x.stop(nil)
-	ended := make(chan struct{})
+	began, ended := time.Now(), make(chan struct{})
 	go func() {
 		defer close(ended)
 		x.attemptAll(ctx)
@@ -80,7 +81,11 @@ func (x *execution) supervise(ctx context.Context, report func(job.Run)) {
 	for open := true; open; {
 		select {
 		case <-slow:
-			x.update(func(run *job.Run) { run.Slow = run.Status.Open() })
+			if left := x.untilSlow(began); left > 0 {
+				slow = time.After(max(left, replyPoll))
+			} else {
+				x.update(func(run *job.Run) { run.Slow = run.Status.Open() })
+			}
 		case <-progress:
 		case <-ended:
 		}

@@ -242,10 +242,7 @@ func (s *site) until(seconds float64) {
 
 // runs returns a job's runs, queued ones included, oldest first.
 func (s *site) runs(j string) []job.Run {
-	runs := slices.Concat(
-		must(s.store.ListRuns(s.Context(), store.RunQuery{JobID: j, Limit: 1000})),
-		must(s.store.ListRuns(s.Context(), store.RunQuery{JobID: j, Status: job.RunQueued, Limit: 1000})),
-	)
+	runs := must(s.store.ListRuns(s.Context(), store.RunQuery{JobID: j, Limit: 1000}))
 	slices.SortFunc(runs, func(a, b job.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
 	return runs
 }

@@ -117,3 +117,33 @@ func TestRunLacksTheSettingsRightUntilAHolderSavesItsJob(t *testing.T) {
 		s.equal("resumed without it", refuses(job.Run{}), true)
 	})
 }
+
+func TestStopThenStartTakesNoRightFromAScript(t *testing.T) {
+	simulate(t, func(s *site) {
+		plain := lacking(access.SendEmergencies, access.SendSettings)
+		id := s.create(never, scripted("// Not seen as .Emergency()\nurgent := fleet.Broadcast().Emergency\nurgent().Send(`ping`, nil)"))
+		withheldAfter := func(stopper, starter access.Caller) []access.Right {
+			must(s.jobs.SetPaused(s.Context(), stopper, id, true))
+			must(s.jobs.SetPaused(s.Context(), plain, id, true))
+			return must(s.jobs.SetPaused(s.Context(), starter, id, false)).WithheldRights()
+		}
+		both := []access.Right{access.SendEmergencies, access.SendSettings}
+		s.equal("own stop undone", withheldAfter(plain, plain), []access.Right{})
+		s.equal("a holder's stop undone", withheldAfter(operator, plain), both)
+		s.equal("and stopped and started again", withheldAfter(plain, plain), both)
+		s.equal("started by a holder", withheldAfter(plain, operator), []access.Right{})
+	})
+}
+
+func TestTestRunRefusesWhatTheRealRunWould(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.jobs.Engine = s.start("a")
+	for right, source := range map[access.Right]string{
+		access.SendEmergencies: `fleet.Broadcast().Emergency().For("1h").Send("shed", Params{"target_c": 27})`,
+		access.SendSettings:    `fleet.Broadcast().Send("set_mode", Params{"mode": "off"})`,
+	} {
+		s.contains(must(s.jobs.TestScript(t.Context(), lacking(right), source, nil, 0, "")).Error, string(right))
+		s.equal("with the right", must(s.jobs.TestScript(t.Context(), operator, source, nil, 0, "")).Status, job.RunSucceeded)
+	}
+}

@@ -145,13 +145,46 @@ func TestRetrySendsACommandThatWasRefusedAtFirst(t *testing.T) {
 func TestSlowRunAlertsWhileItIsStillGoing(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.start("a")
-		job := s.create(every10s, ping25s)
-		s.until(14.9)
+		job := s.create(every10s, ping25s, `"alert_after":"4s"`)
+		s.until(13.9)
 		s.wantAlerts()
-		s.until(15)
+		s.until(14)
 		s.wantRuns(job, "10 running")
-		s.equal("message", must(s.store.ListAlerts(s.Context(), store.AlertQuery{Limit: 9}))[0].Message, "a run is still going after 5s")
+		s.equal("message", must(s.store.ListAlerts(s.Context(), store.AlertQuery{Limit: 9}))[0].Message, "a run is still going after 4s")
 		s.until(39)
 		s.wantAlerts("slow x1")
+	})
+}
+
+func TestWaitingForRepliesIsNotSlowByDefault(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		s.create(every10s, ping25s)
+		// Its first attempt fails at 30, and the wait for the next does count.
+		retried := specOf(every10s, `"retries":1,"retry_backoff":"1m","command":{"name":"ping","target":{"all":true},"wait":"20s"}`)
+		retried.Name = "retried"
+		must(s.jobs.Create(s.Context(), operator, retried, false))
+		s.until(34.9)
+		s.wantAlerts()
+		s.until(39)
+		s.wantAlerts("slow x1")
+	})
+}
+
+func TestDeletedJobComesBackPausedAndThenRunsAgain(t *testing.T) {
+	simulate(t, func(s *site) {
+		s.start("a")
+		id := s.create(every10s, ping)
+		s.until(11)
+		s.ok(s.jobs.Delete(s.Context(), operator, id))
+		s.create(never, ping) // which takes its name
+		s.until(25)
+		s.contains(errorOf(s.jobs.Undelete(s.Context(), operator, id, "")).Error(), "under a new name")
+		s.equal("paused", must(s.jobs.Undelete(s.Context(), operator, id, "again")).Paused, true)
+		s.until(35)
+		must(s.jobs.SetPaused(s.Context(), operator, id, false))
+		s.until(41)
+		s.wantRuns(id, "10 succeeded", "40 succeeded")
+		s.equal("versions", len(must(s.jobs.Versions(s.Context(), operator, id, 0, 9))), 2)
 	})
 }

@@ -32,8 +32,9 @@ func (s *Scheduler) SecretNames() (values, databases []string) {
 
 // TestScript runs a spec's script so that it changes nothing, and returns a run
 // that is not stored. If jobID is not empty, the script sees that job's state.
-func (s *Scheduler) TestScript(ctx context.Context, spec job.Spec, jobID string) job.Run {
-	by := access.Actor{Kind: access.ByJob, Name: spec.Title()}.Caller()
+// It has the rights that the job would have if the tester saved it.
+func (s *Scheduler) TestScript(ctx context.Context, tester access.Actor, spec job.Spec, jobID string) job.Run {
+	by := job.Job{Version: job.Version{Spec: spec, EditedBy: tester}}.Actor(job.Run{}).Caller()
 	request := script.Request{
 		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,
 		Fleet:  scriptFleet{Scheduler: s, by: by},
@@ -65,7 +66,7 @@ func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
 	run := x.snapshot()
 	outcome := x.scripts.Run(ctx, script.Request{
 		Source: x.spec.Script, Params: x.spec.Params, Timeout: time.Duration(x.spec.Timeout),
-		ScheduledAt: run.ScheduledAt, RunKey: run.ID, Log: x.log,
+		ScheduledAt: run.ScheduledAt, RunKey: run.ID, Log: x.log, Waiting: x.waits.begin,
 		Fleet:  scriptFleet{Scheduler: x.Scheduler, by: x.by, execution: x},
 		Events: scriptEvents{Scheduler: x.Scheduler, by: x.by, lease: &x.lease},
 		State:  x.state,

@@ -111,7 +111,7 @@ func (o *owner) takeIn(news *store.JobNews) {
 		}
 		schedule, err := jobs.ScheduleOf(job.Timing)
 		e.job, e.schedule = job, &timetable{schedule: schedule}
-		if job.Deleted {
+		if delete(o.deleted, e); job.Deleted { // it may have been restored
 			o.deleted[e] = true
 		} else if err != nil {
 			o.config.Log.Error("this node cannot read a job's schedule, and will not run it", "job", job.Title(), "error", err)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
@@ -112,12 +113,16 @@ type JobBase struct {
 type Job struct {
 	ID string `json:"id"`
 	JobVersion
-	CreatedAt time.Time   `json:"created_at"`
-	Paused    bool        `json:"paused"`
-	Slot      fleet.Slot  `json:"slot"`
-	NextRunAt *time.Time  `json:"next_run_at" doc:"Null if the job is paused, or has no time left."`
-	HeldUntil *time.Time  `json:"held_until,omitempty" doc:"Set if a clock that was ahead has used up the job's times, up to this one."`
-	LastRun   *RunSummary `json:"last_run,omitempty" doc:"Left out until the job has a run."`
+	CreatedAt      time.Time      `json:"created_at"`
+	Paused         bool           `json:"paused"`
+	AllPaused      bool           `json:"all_paused,omitempty" doc:"Set while the switch for all jobs is paused."`
+	Emergency      bool           `json:"emergency" doc:"Whether it sends one, or has a script that can."`
+	SetsManyHomes  bool           `json:"sets_many_homes,omitempty" doc:"Set if its command is a lasting setting for more than one home, so that starting it needs the right settings."`
+	WithheldRights []access.Right `json:"withheld_rights,omitempty" doc:"Rights that the script's runs lack, as whoever saved or resumed it does. A holder gives them back by saving it."`
+	Slot           fleet.Slot     `json:"slot"`
+	NextRunAt      *time.Time     `json:"next_run_at" doc:"Null if the job or all jobs are paused, or it has no time left."`
+	HeldUntil      *time.Time     `json:"held_until,omitempty" doc:"Set if a clock that was ahead has used up the job's times, up to this one."`
+	LastRun        *RunSummary    `json:"last_run,omitempty" doc:"Left out until the job has a run."`
 	Versioned
 }
 

@@ -45,8 +45,9 @@ type JobValue struct {
 // A StoredJob is a job and how far its runs have come.
 type StoredJob struct {
 	job.Job
-	Through time.Time // the last scheduled time that is accounted for
-	LastRun *job.Run  // the newest, without its log, result and commands
+	Through   time.Time // the last scheduled time that is accounted for
+	LastRun   *job.Run  // the newest, without its log, result and commands
+	AllPaused bool      // by the switch for all jobs
 }
 
 // A JobQuery selects one page of jobs, in order of group and then name.
@@ -65,9 +66,9 @@ type JobGroup struct {
 
 // SaveJob stores a job, and keeps its version. It fails with ErrStale unless
 // j.Revision is the stored one, or 0 for a new job, and with a
-// fleet.ErrConflict if the name is taken. Of a deleted job only the runs stay.
+// fleet.ErrConflict if the name is taken. Of a deleted job with no DeletedAt only the runs stay.
 func (s *Store) SaveJob(ctx context.Context, j job.Job) error {
-	if err := s.Write(ctx, func(tx Tx) error { return tx.saveJob(j) }); err != nil || !j.Deleted {
+	if err := s.Write(ctx, func(tx Tx) error { return tx.saveJob(j) }); err != nil || !j.Deleted || !j.DeletedAt.IsZero() {
 		return err
 	}
 	// The job is gone already, so nothing writes what it leaves. That may be large.
@@ -127,8 +128,12 @@ func (s *Store) withProgress(ctx context.Context, find func(Reader) ([]job.Job, 
 		if err != nil {
 			return nil, err
 		}
+		feed, err := r.JobFeed()
+		if err != nil {
+			return nil, err
+		}
 		for _, j := range jobs {
-			page = append(page, StoredJob{Job: j})
+			page = append(page, StoredJob{Job: j, AllPaused: feed.Switch.Paused})
 		}
 		err = r.FillProgress(page)
 		for _, j := range page {

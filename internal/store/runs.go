@@ -21,7 +21,7 @@ var Runs = table.Declare(&Tables, table.Layout{Name: "runs", Noun: "runs", Key: 
 // A RunQuery selects one page of runs, newest first.
 type RunQuery struct {
 	JobID  string        // empty for all jobs
-	Status job.RunStatus // empty for all but queued
+	Status job.RunStatus // empty for all
 	Before string        // a run's id; empty starts at the newest
 	Limit  int
 }

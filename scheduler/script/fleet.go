@@ -97,6 +97,9 @@ func (h *host) send(request command.Request) (string, command.Counts, error) {
 }
 
 func (h *host) Wait(wait wire.Wait, counts *command.Counts) (err error) {
+	if h.req.Waiting != nil {
+		defer h.req.Waiting()()
+	}
 	deadline := time.Now().Add(wait.Timeout)
 	for {
 		*counts, err = h.req.Fleet.Counts(h.ctx, wait.ID)

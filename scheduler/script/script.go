@@ -52,6 +52,9 @@ type Request struct {
 	// Log, if set, gets the log as it grows: whole lines, masked, one call at a
 	// time, and none after Run returns. The script waits while it runs.
 	Log func(text string)
+
+	// Waiting, if set, is called as the script begins to wait for replies, and what it returns as that ends.
+	Waiting func() (end func())
 }
 
 // An Outcome is all that a run leaves. Secrets are masked throughout.

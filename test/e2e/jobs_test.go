@@ -121,6 +121,7 @@ func TestJobsAreKeptInFiles(t *testing.T) {
 	wantText(t, s.cli("jobs", "run", "greet", "--param", "n=41", "--wait"), "42", "***")
 	wantText(t, s.cli("jobs", "apply", write(strings.Replace(file, "+ 1", "+ 2", 1)+"paused: yes\n")), "update  script, paused")
 	wantText(t, s.cli("jobs", "diff", "ops/greet"), `-return params.Int("n") + 1`, `+return params.Int("n") + 2`)
+	wantText(t, s.cli("jobs", "restore", "greet", "1", "--dry-run"), `+return params.Int("n") + 1`)
 	wantText(t, s.cli("jobs", "restore", "greet", "1"), "ops/greet  3", "paused")
 	wantText(t, s.cli("jobs", "runs"), "ops/greet", "succeeded")
 	wantText(t, s.cli("jobs", "test", write(`fleet.Neighborhood("elm").Send("blink", nil)`)), `blink    neighborhood "elm"  2`)
@@ -137,8 +138,27 @@ func TestJobsAreKeptInFiles(t *testing.T) {
 	for _, retyped := range []string{"OPS", "ops.", "ｏｐｓ"} {
 		wantText(t, refusal(strings.Replace(file, "ops", retyped, 1)), `a second job beside "ops/greet"`)
 	}
-	s.cli("jobs", "delete", "greet")
+	unanswered := func(args ...string) string {
+		p := launch(t, []string{"KINGFLEET_URL=" + s.api.URL, "KINGFLEET_TOKEN=" + s.api.Token}, program, args...)
+		if p.awaitExit(t) == 0 {
+			t.Fatalf("%q did not ask", args)
+		}
+		return p.output.String()
+	}
+	wantText(t, unanswered("jobs", "delete", "greet"), "Delete ops/greet", "--yes")
+	s.cli("jobs", "delete", "greet", "--yes")
 	wantText(t, s.cli("jobs", "list", "-o", "json"), `"items": []`)
+	wantText(t, s.cli("jobs", "undelete", "greet"), "ops/greet  3", "paused")
+
+	s.cli("jobs", "apply", write("name: grave\ncron: 0 0 17 1 1 ? 2099\nzone: Asia/Tokyo\ncommand: {name: ping, priority: emergency, target: {neighborhood: elm}}\n"))
+	wantText(t, s.cli("jobs", "list"), "2099-01-01T17:00:00+09:00", "sends an emergency")
+	wantText(t, unanswered("jobs", "run", "grave"), "emergency", "2 devices", "Run grave now?")
+	wantText(t, s.cli("jobs", "runs", "grave", "-o", "json"), `"items": []`)
+	s.cli("jobs", "pause", "--all")
+	wantText(t, s.cli("jobs", "list", "-o", "json"), `"all_paused": true`)
+	if listed := s.cli("jobs", "list", "-o", "json"); strings.Contains(listed, `"next_run_at": "`) {
+		t.Errorf("a next run is promised while all jobs are paused: %s", listed)
+	}
 }
 
 func TestExampleJobsOfTheDemoSucceed(t *testing.T) {

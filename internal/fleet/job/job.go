@@ -62,7 +62,11 @@ type Job struct {
 	Paused    bool      `json:"paused,omitempty"`
 	Deleted   bool      `json:"deleted,omitempty"`
 
-	// ResumedBy is who last resumed the job, since it was last saved.
+	// DeletedAt and DeletedBy are set for as long as a deleted job can be restored.
+	DeletedAt time.Time    `json:"deleted_at,omitzero"`
+	DeletedBy access.Actor `json:"deleted_by,omitzero"`
+	// PausedBy and ResumedBy are who last did so, since the job was last saved.
+	PausedBy  access.Actor `json:"paused_by,omitzero"`
 	ResumedBy access.Actor `json:"resumed_by,omitzero"`
 
 	// Since is when the job was last created, resumed, rescheduled or freed. Its timing applies to later times only.
@@ -176,6 +180,9 @@ func validateDuration(field string, d, limit fleet.Duration) error {
 	}
 	return nil
 }
+
+// WaitIsSlow reports whether the time in which a run waits for replies counts toward AlertAfter.
+func (s Spec) WaitIsSlow() bool { return s.AlertAfter != defaultAlertAfter }
 
 // Backoff is the wait after a number of failed attempts. It doubles each time.
 func (s Spec) Backoff(attempts int) time.Duration {

@@ -9,6 +9,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/format/cron"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
@@ -100,4 +101,14 @@ func (s *Service) checkStarter(ctx context.Context, by access.Caller, spec job.S
 		return err
 	}
 	return s.commands.CheckSetter(by, &submission.Command, submission.Audience, "saving, resuming or running a job with")
+}
+
+// SetsManyHomes reports whether checkStarter would refuse a job to someone who lacks the right to send settings.
+func (s *Service) SetsManyHomes(spec job.Spec) bool {
+	if spec.Command == nil || (&command.Command{Name: spec.Command.Name}).Trait() != devicetype.Lasting {
+		return false
+	}
+	submission, err := s.commands.Prepare(anyJob, commands.Order{Request: spec.Command.Request}, time.Now())
+	lacking := access.Actor{Kind: access.ByJob, NoSettings: true}.Caller()
+	return err == nil && s.commands.CheckSetter(lacking, &submission.Command, submission.Audience, "") != nil
 }

@@ -33,7 +33,10 @@ func (s *Service) Create(ctx context.Context, by access.Caller, spec job.Spec, p
 		Since:     now,
 	}
 	store.AuditOf(ctx).Note("job", job.ID)
-	return store.StoredJob{Job: job}, s.store.SaveJob(ctx, job)
+	if err := s.store.SaveJob(ctx, job); err != nil {
+		return store.StoredJob{}, err
+	}
+	return s.store.Job(ctx, job.ID)
 }
 
 // Check says what an Edit of job id would refuse in a spec, or Create if id is
@@ -82,7 +85,7 @@ func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base in
 			return err
 		}
 		if makesVersion(*j, spec, by) {
-			j.ResumedBy = access.Actor{}
+			j.PausedBy, j.ResumedBy = access.Actor{}, access.Actor{}
 			j.Version = job.Version{Number: j.Number + 1, Spec: spec, EditedAt: time.Now().UTC(), EditedBy: by.Actor()}
 		}
 		return nil
@@ -105,9 +108,8 @@ func (s *Service) SetPaused(ctx context.Context, by access.Caller, id string, pa
 			if err := s.checkStarter(ctx, by, job.Spec); err != nil {
 				return err
 			}
-			job.ResumedBy = by.Actor()
 		}
-		job.Paused = paused
+		job.SetPaused(paused, by.Actor())
 		return nil
 	})
 }
@@ -120,14 +122,13 @@ func (s *Service) SetAllPaused(ctx context.Context, by access.Caller, paused boo
 	return s.store.TurnJobSwitch(ctx, paused, by.Actor(), time.Now())
 }
 
-// Delete removes a job, and so cancels its open runs.
+// Delete removes a job, and so cancels its open runs. Undelete can bring it back until it is pruned.
 func (s *Service) Delete(ctx context.Context, by access.Caller, id string) error {
 	_, err := s.change(ctx, by, id, func(j *job.Job) error {
 		if err := j.CheckEditor(by); err != nil {
 			return err
 		}
-		j.Deleted = true
-		j.Spec = job.Spec{Name: j.Name, Group: j.Group}
+		j.Deleted, j.DeletedAt, j.DeletedBy = true, time.Now().UTC(), by.Actor()
 		return nil
 	})
 	return err

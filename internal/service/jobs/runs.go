@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/store"
 )
 
 const (
@@ -31,7 +33,7 @@ func (s *Service) RunNow(ctx context.Context, by access.Caller, id string, param
 	if err != nil {
 		return job.Run{}, err
 	}
-	if err := j.CheckHandler(by); err != nil {
+	if err := cmp.Or(j.CheckHandler(by), j.Editable().Check(store.IfMatch(ctx))); err != nil {
 		return job.Run{}, err
 	}
 	spec, err := j.WithParams(params)
@@ -127,7 +129,7 @@ func (s *Service) TestScript(ctx context.Context, by access.Caller, source strin
 	if err != nil {
 		return job.Run{}, err
 	}
-	return s.Engine.TestScript(ctx, spec, jobID), nil
+	return s.Engine.TestScript(ctx, by.Actor(), spec, jobID), nil
 }
 
 // SecretNames lists what scripts may use by name.

@@ -27,7 +27,7 @@ var (
 type Engine interface {
 	CheckScript(ctx context.Context, source string) error
 	CheckCall(call job.Call) error
-	TestScript(ctx context.Context, spec job.Spec, jobID string) job.Run
+	TestScript(ctx context.Context, tester access.Actor, spec job.Spec, jobID string) job.Run
 	// SecretNames returns, in order, what scripts may use by name.
 	SecretNames() (values, databases []string)
 	// Discovered returns the instances that have registered in ZooKeeper, by namespace.
@@ -47,7 +47,8 @@ func New(store *store.Store, commands *commands.Service) *Service {
 	return &Service{store: store, commands: commands}
 }
 
-// Prune removes the leases of instances that have lapsed, and the runs and alerts from before a time.
+// Prune removes the leases of instances that have lapsed, and the runs, alerts and deleted jobs from before a time.
 func (s *Service) Prune(ctx context.Context, before time.Time) error {
-	return errors.Join(s.store.PruneInstances(ctx, time.Now()), s.store.PruneAlerts(ctx, before), s.store.PruneRuns(ctx, before))
+	return errors.Join(s.store.PruneInstances(ctx, time.Now()), s.store.PruneAlerts(ctx, before), s.store.PruneRuns(ctx, before),
+		s.store.PruneDeletedJobs(ctx, before))
 }

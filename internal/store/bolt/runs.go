@@ -36,7 +36,7 @@ func (b *Backend) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, er
 			if err != nil || len(page) == q.Limit || ctx.Err() != nil {
 				return page, cmp.Or(err, ctx.Err())
 			}
-			if run.Status == q.Status || q.Status == "" && run.Status != job.RunQueued {
+			if run.Status == q.Status || q.Status == "" {
 				page = append(page, run.Run)
 			}
 		}

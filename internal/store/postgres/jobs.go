@@ -67,7 +67,7 @@ func (tx *transaction) SaveProgress(through map[string]time.Time, runs []job.Run
 
 func (b *Backend) ListRuns(ctx context.Context, q store.RunQuery) ([]job.Run, error) {
 	// Ids are ASCII.
-	where, args := `id < $1 AND (status = $2 OR $2 = '' AND status <> 'queued')`, []any{searchable(cmp.Or(q.Before, "\x7f")), q.Status, q.Limit}
+	where, args := `id < $1 AND (status = $2 OR $2 = '')`, []any{searchable(cmp.Or(q.Before, "\x7f")), q.Status, q.Limit}
 	if q.JobID != "" {
 		where, args = where+` AND job = $4`, append(args, searchable(q.JobID))
 	}

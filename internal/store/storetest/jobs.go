@@ -138,6 +138,22 @@ var jobPromises = promises{
 		})
 	},
 
+	"DeletedJobKeepsItsValuesUntilItIsPruned": func(f *fixture) {
+		old, recent, live := f.addJob("old"), f.addJob("recent"), f.addJob("live")
+		for i, j := range []*job.Job{&old, &recent} {
+			f.ok(f.store.SaveJobValue(f.ctx, fleet.Lease{}, j.ID, "count", json.RawMessage(`1`)))
+			j.Deleted, j.DeletedAt = true, f.now.Add(time.Duration(i)*time.Hour)
+			*j = f.saveJob(*j)
+		}
+		f.equal("deleted", must(f.store.DeletedJobs(f.ctx, "", 9))(f), []job.Job{old, recent})
+		f.ok(f.store.PruneDeletedJobs(f.ctx, recent.DeletedAt))
+		f.equal("deleted", must(f.store.DeletedJobs(f.ctx, "", 1))(f), []job.Job{recent})
+		f.wantJobValue(old, "count", "")
+		f.wantJobValue(recent, "count", `1`)
+		f.refused(errorOf(f.store.DeletedJob(f.ctx, old.ID)), fleet.ErrNotFound)
+		f.refused(errorOf(f.store.DeletedJob(f.ctx, live.ID)), fleet.ErrNotFound)
+	},
+
 	"JobValuesAreFencedAndGoWithTheirJob": func(f *fixture) {
 		job := f.addJob("report")
 		save := func(key, value string) {

@@ -205,9 +205,9 @@ var runPromises = promises{
 	"RunsArePagedNewestFirst": func(f *fixture) {
 		a, b := f.addJob("a"), f.addJob("b")
 		a1, b1, a2, a3 := f.addRun(a, job.RunFailed), f.addRun(b, job.RunSucceeded), f.addRun(a, job.RunRunning), f.addRun(a, job.RunQueued)
-		f.wantRuns(store.RunQuery{}, a2, b1, a1)
+		f.wantRuns(store.RunQuery{}, a3, a2, b1, a1)
 		f.wantRuns(store.RunQuery{Before: a2.ID, Limit: 1}, b1)
-		f.wantRuns(store.RunQuery{JobID: a.ID}, a2, a1)
+		f.wantRuns(store.RunQuery{JobID: a.ID}, a3, a2, a1)
 		f.wantRuns(store.RunQuery{JobID: a.ID, Before: a2.ID}, a1)
 		f.wantRuns(store.RunQuery{JobID: a.ID, Status: job.RunQueued}, a3)
 		f.wantRuns(store.RunQuery{JobID: b.ID, Status: job.RunQueued})

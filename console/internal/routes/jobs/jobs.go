@@ -26,38 +26,41 @@ type routes struct{ *jobs.Service }
 // Add adds the routes of jobs, runs, alerts and namespaces.
 func Add(a *rest.API, all *service.All) {
 	r := routes{all.Jobs}
-	rest.Add(a, jobs.MayEdit, "POST /jobs", "Create a job", rest.Shown(r.create, show), rest.Created)
+	rest.Add(a, jobs.MayEdit, "POST /jobs", "Create a job", rest.Shown(r.create, r.show), rest.Created)
 	rest.AddAction(a, jobs.MayEdit, "POST /jobs/check", "Check a job without saving it", r.check)
 	rest.Add(a, jobs.MayRead, "GET /jobs", "List jobs", r.list, rest.PageStep(pageStep))
-	rest.Add(a, jobs.MayRead, "GET /jobs/{id}", "Get a job", rest.Shown(rest.WithID(r.Job), show))
-	rest.Add(a, jobs.MayEdit, "PUT /jobs/{id}", "Edit a job", rest.Shown(r.edit, show), rest.Conditional)
+	rest.Add(a, jobs.MayRead, "GET /jobs/{id}", "Get a job", rest.Shown(rest.WithID(r.Job), r.show))
+	rest.Add(a, jobs.MayEdit, "PUT /jobs/{id}", "Edit a job", rest.Shown(r.edit, r.show), rest.Conditional)
 	rest.AddDelete(a, jobs.MayEdit, "DELETE /jobs/{id}", "Delete a job", r.Delete, rest.Conditional)
-	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/pause", "Pause a job", rest.Shown(rest.WithIDAnd(r.SetPaused, true), show), rest.Conditional)
-	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/resume", "Resume a job", rest.Shown(rest.WithIDAnd(r.SetPaused, false), show), rest.Conditional)
-	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/free", "Free a job that a wrong clock holds up", rest.Shown(rest.WithID(r.Free), show))
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/pause", "Pause a job", rest.Shown(rest.WithIDAnd(r.SetPaused, true), r.show), rest.Conditional)
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/resume", "Resume a job", rest.Shown(rest.WithIDAnd(r.SetPaused, false), r.show), rest.Conditional)
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/free", "Free a job that a wrong clock holds up", rest.Shown(rest.WithID(r.Free), r.show))
 	rest.Add(a, jobs.MayRead, "GET /job-groups", "List the groups of jobs", rest.ShortList(r.Groups, func(g store.JobGroup) api.JobGroup { return api.JobGroup(g) }))
 
 	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/versions", "List a job's versions", r.listVersions, rest.PageStep(pageStep))
 	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/changes", "Compare two versions of a job", r.compareVersions)
-	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/versions/{version}/restore", "Restore a version of a job", rest.Shown(r.restore, show), rest.Conditional)
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/versions/{version}/restore", "Restore a version of a job", rest.Shown(r.restore, r.show), rest.Conditional)
 
 	rest.Add(a, jobs.MayRead, "GET /scheduler", "Get the switch for all jobs", rest.Shown(rest.Plain(r.Switch), api.ShowJobSwitch))
 	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/pause", "Pause all jobs", rest.Shown(r.setAllPaused(true), api.ShowJobSwitch))
 	rest.Add(a, jobs.MayPauseAll, "POST /scheduler/resume", "Resume all jobs", rest.Shown(r.setAllPaused(false), api.ShowJobSwitch))
 	rest.Add(a, jobs.MayRead, "GET /scheduler/upcoming", "List the five jobs that are due next", r.upcoming)
 	rest.Add(a, jobs.MayRead, "GET /cron/next", "List the next five times of a schedule", nextTimes)
+	r.addDeleted(a)
 	r.addRuns(a)
 	r.addNamespaces(a)
 }
 
-func show(job store.StoredJob) api.Job {
+func (r routes) show(job store.StoredJob) api.Job {
 	shown := api.Job{ID: job.ID, JobVersion: api.ShowJobVersion(job.Version), CreatedAt: job.CreatedAt, Paused: job.Paused, Slot: fleet.SlotOf(job.ID)}
 	shown.Versioned = api.VersionOf(&job.Job)
+	shown.AllPaused, shown.Emergency, shown.WithheldRights = job.AllPaused, job.SendsEmergency(), job.WithheldRights()
+	shown.SetsManyHomes = r.SetsManyHomes(job.Spec)
 	now := time.Now()
 	if until, held := jobs.HeldUntil(job.Job, job.Through, now); held {
 		shown.HeldUntil = &until
 	}
-	if next, ok := jobs.NextTime(job.Timing, now, job.Since, job.Accounted(job.Through, now)); ok && !job.Paused {
+	if next, ok := jobs.NextTime(job.Timing, now, job.Since, job.Accounted(job.Through, now)); ok && !job.Paused && !job.AllPaused {
 		shown.NextRunAt = &next
 	}
 	if job.LastRun != nil {
@@ -96,7 +99,7 @@ func (r routes) list(ctx context.Context, by access.Caller, in *jobQuery) (page 
 	jobs, err := r.List(ctx, by, query)
 	return rest.KeyedPage(in.Paging, jobs, func(job store.StoredJob) string {
 		return base64.RawURLEncoding.EncodeToString([]byte(job.Group + "/" + job.Name))
-	}, show), err
+	}, r.show), err
 }
 
 func (r routes) edit(ctx context.Context, by access.Caller, in *rest.Edit[api.JobEdit]) (store.StoredJob, error) {
@@ -155,7 +158,7 @@ func (r routes) upcoming(ctx context.Context, by access.Caller, _ *struct{}) (pa
 		}
 		for _, job := range jobs {
 			query.AfterGroup, query.AfterName = job.Group, job.Name
-			if shown := show(job); shown.NextRunAt != nil {
+			if shown := r.show(job); shown.NextRunAt != nil {
 				page.Items = append(page.Items, shown)
 			}
 		}

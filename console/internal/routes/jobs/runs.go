@@ -19,7 +19,7 @@ import (
 )
 
 func (r routes) addRuns(a *rest.API) {
-	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/run", "Run a job now", rest.Shown(r.runNow, showRun), rest.Accepted)
+	rest.Add(a, jobs.MayEdit, "POST /jobs/{id}/run", "Run a job now", rest.Shown(r.runNow, showRun), rest.Accepted, rest.Conditional)
 	rest.Add(a, jobs.MayRead, "GET /jobs/{id}/runs", "List a job's runs", r.listJobRuns, rest.PageStep(pageStep))
 	rest.Add(a, jobs.MayRead, "GET /runs", "List the runs of all jobs", r.listRuns, rest.PageStep(pageStep))
 	rest.Add(a, jobs.MayRead, "GET /runs/{id}", "Get a run", rest.Shown(rest.WithID(r.Run), showRun))
@@ -60,7 +60,7 @@ func (r routes) runNow(ctx context.Context, by access.Caller, in *rest.Edit[*api
 
 // RunFilter is exported because huma fills only exported embedded types.
 type RunFilter struct {
-	Status job.RunStatus `query:"status" doc:"Queued runs are listed only when asked for."`
+	Status job.RunStatus `query:"status"`
 	rest.Paging
 }
 

@@ -1,5 +1,5 @@
 import createClient, { createQuerySerializer, defaultPathSerializer } from "openapi-fetch";
-import { parseExactly } from "../format/json";
+import { parseExactly, parseVerbatim } from "../format/json";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
@@ -75,6 +75,11 @@ export interface Page<T> {
 
 export function read<T>(at: Address<T>): Promise<T> {
   return exactAnswer(api.GET(at as "/census", { parseAs: "text" }));
+}
+
+/** Is read for a record that a form will send back, with the JSON of its users as they wrote it. */
+export async function readToEdit<T>(at: Address<T>): Promise<T> {
+  return parseVerbatim(await answer(api.GET(at as "/census", { parseAs: "text" }))) as T;
 }
 
 export function pageAt<T>(list: Address<T>, cursor: string, limit: number): Address<T> {

@@ -16,3 +16,15 @@ export function parseExactly(text: string): unknown {
       : value,
   );
 }
+
+/**
+ * JSON.parse for what is to be sent back. JSON.stringify writes every number as it stood in
+ * the text, be it 1.0, 1e400 or twenty decimals. Such a one is a Number object.
+ */
+export function parseVerbatim(text: string): unknown {
+  return JSON.parse(text, (_, value: unknown, { source }: { source?: string } = {}) =>
+    typeof value === "number" && source && source !== String(value)
+      ? Object.assign(Object(value) as object, { toJSON: () => JSON.rawJSON(source) })
+      : value,
+  );
+}

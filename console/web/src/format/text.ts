@@ -1,4 +1,4 @@
-import { parseExactly } from "./json";
+import { parseVerbatim } from "./json";
 
 /** Turns a name such as timed_out into "Timed out". */
 export const label = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
@@ -21,7 +21,7 @@ export const json = (value: unknown, indent?: number) => (value == null ? "" : J
 
 export function parseJSON(what: string, text: string): unknown {
   try {
-    return text.trim() ? parseExactly(text) : undefined;
+    return text.trim() ? parseVerbatim(text) : undefined;
   } catch {
     throw new Error(`${what} must be JSON, such as {"name": "value"}`);
   }

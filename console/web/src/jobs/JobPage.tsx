@@ -1,8 +1,7 @@
 import { Pencil, Trash2 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLocation } from "preact-iso/router";
-import { can } from "../account/session";
-import { address, answer, api } from "../api/client";
+import { address, answer, api, ifMatch } from "../api/client";
 import { useLive } from "../api/live";
 import { describeActor, describeCommand, describeTarget } from "../commands/describe";
 import { label, link } from "../format/text";
@@ -10,20 +9,24 @@ import { terse } from "../format/time";
 import { Button } from "../ui/Button";
 import { Tabs } from "../ui/Choices";
 import { askFirst } from "../ui/Dialog";
-import { Facts, Moment, Verbatim } from "../ui/Figures";
+import { Facts, Verbatim } from "../ui/Figures";
 import { Loaded, Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { inWords } from "./cron";
-import { JobControls, standing, type Job } from "./JobsPage";
+import { describeWithheld, JobControls, toHandle, whyNotEdit, type Job } from "./JobControls";
+import { standing, warnings } from "./JobsPage";
 import { Runs } from "./Runs";
+import { ZonedTime } from "./ZonedTime";
 
 function Hold({ job }: { job: Job }) {
   const free = () => answer(api.POST("/jobs/{id}/free", { params: { path: { id: job.id } } }));
   const consequence = "It runs from now on, and so again at any time that it ran under the wrong clock.";
   return (
     <Notice tone="bad">
-      A clock was ahead, so this job will not run until after <Moment time={job.held_until} />.{" "}
-      {can("operate") && <Button onClick={() => askFirst("Free", job.name, consequence, free)}>Free</Button>}
+      A clock was ahead, so this job will not run until after <ZonedTime time={job.held_until} zone={job.zone} />.{" "}
+      <Button needs={toHandle(job)} onClick={() => askFirst("Free", job.name, consequence, free)}>
+        Free
+      </Button>
     </Notice>
   );
 }
@@ -33,39 +36,36 @@ export function JobFrame({ id, children }: { id: string; children: (job: Job) =>
   const live = useLive(address("/jobs/{id}", { path: { id } }));
   const { route } = useLocation();
   const here = link`/jobs/${id}`;
-  async function remove() {
-    await answer(api.DELETE("/jobs/{id}", { params: { path: { id } } }));
-    route("/jobs");
-  }
+  const askToDelete = (job: Job) =>
+    askFirst(
+      "Delete",
+      job.name,
+      "Its open runs are canceled. You can restore it from Deleted, for as long as runs are kept.",
+      async () => {
+        await answer(api.DELETE("/jobs/{id}", { params: { path: { id }, header: ifMatch(job) } }));
+        route("/jobs");
+      },
+    );
   return (
     <Loaded from={live}>
       {(job) => (
         <Page
           title={job.name}
           parent={["Jobs", "/jobs"]}
-          badges={standing(job)}
+          badges={[warnings(job), standing(job)]}
           summary={`${inWords(job.cron) || job.cron} (${job.zone ?? "UTC"})`}
           actions={
             <>
               <JobControls job={job} />
-              {can(job.script ? "script" : "operate") && (
-                <>
-                  <Button
-                    icon={Trash2}
-                    label="Delete"
-                    onClick={() =>
-                      askFirst("Delete", job.name, "Its versions and saved values go too. Its runs stay.", remove)
-                    }
-                  />
-                  <Button kind="primary" icon={Pencil} href={`${here}/edit`}>
-                    Edit
-                  </Button>
-                </>
-              )}
+              <Button icon={Trash2} label="Delete" unavailable={whyNotEdit(job)} onClick={() => askToDelete(job)} />
+              <Button kind="primary" icon={Pencil} unavailable={whyNotEdit(job)} href={`${here}/edit`}>
+                Edit
+              </Button>
             </>
           }
         >
           {job.held_until && <Hold job={job} />}
+          {job.withheld_rights && <Notice tone="warn">{describeWithheld(job)}</Notice>}
           <Tabs label="Job" links={{ Runs: here, Versions: `${here}/versions` }} />
           {children(job)}
         </Page>
@@ -80,7 +80,7 @@ export function JobPage({ id }: { id: string }) {
       {(job) => (
         <div class="split">
           <div class="stack">
-            <Runs job={id} />
+            <Runs job={job} />
           </div>
           <div class="stack">
             <Card title="Details">
@@ -88,8 +88,9 @@ export function JobPage({ id }: { id: string }) {
                 of={{
                   Group: job.group,
                   Cron: <code>{job.cron}</code>,
-                  "Next run": <Moment time={job.next_run_at} />,
+                  "Next run": standing(job) ?? <ZonedTime time={job.next_run_at} zone={job.zone} />,
                   Sends: job.command && `${describeCommand(job.command)} · ${describeTarget(job.command.target)}`,
+                  Priority: job.emergency && (job.script ? "The script can send an emergency" : "Sends an emergency"),
                   Calls: job.http && <code>{job.http.url}</code>,
                   Overlap: label(job.overlap ?? ""),
                   Misfire: label(job.misfire ?? ""),

@@ -1,8 +1,6 @@
-import { Pause, Play, Plus, Zap } from "lucide-preact";
+import { Plus } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useLocation } from "preact-iso/router";
-import { can } from "../account/session";
-import { address, answer, api, type Schemas } from "../api/client";
+import { address, answer, api } from "../api/client";
 import { useLive, usePaged } from "../api/live";
 import { describeActor } from "../commands/describe";
 import { missing } from "../format/numbers";
@@ -17,39 +15,43 @@ import { Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { inWords } from "./cron";
-
-export type Job = Schemas["Job"];
-
-export function JobControls({ job }: { job: Job }) {
-  const { route } = useLocation();
-  const which = { params: { path: { id: job.id } } };
-  const turn = () => answer(api.POST(job.paused ? "/jobs/{id}/resume" : "/jobs/{id}/pause", which));
-  const run = async () =>
-    route(link`/jobs/runs/${(await answer(api.POST("/jobs/{id}/run", { ...which, body: {} }))).id}`);
-  if (!can(job.command?.priority === "emergency" ? "emergency" : "operate")) return null;
-  return (
-    <>
-      <ActionButton icon={job.paused ? Play : Pause} action={turn}>
-        {job.paused ? "Start" : "Stop"}
-      </ActionButton>
-      <ActionButton icon={Zap} action={run}>
-        Run now
-      </ActionButton>
-    </>
-  );
-}
+import { JobControls, type Job } from "./JobControls";
+import { ZonedTime } from "./ZonedTime";
 
 /** Says why a job is not running, if it is not. */
 export function standing(job: Job) {
   if (job.held_until) return <Badge tone="bad">Held up</Badge>;
-  return job.paused ? <Badge tone="warn">Stopped</Badge> : undefined;
+  if (job.paused) return <Badge tone="warn">Stopped</Badge>;
+  return job.all_paused ? <Badge tone="warn">All stopped</Badge> : undefined;
+}
+
+export const warnings = (job: Job) => [
+  job.emergency && <Badge tone="bad">Emergency</Badge>,
+  job.withheld_rights && <Badge tone="warn">Lacks a right</Badge>,
+];
+
+function NextRun({ job: { next_run_at: time, zone } }: { job: Job }) {
+  return (
+    <>
+      <Ago time={time} />
+      <div class="muted small">{time && <ZonedTime time={time} zone={zone} />}</div>
+    </>
+  );
 }
 
 const columns: Column<Job>[] = [
-  ["Job", ({ id, name }) => <a href={link`/jobs/${id}`}>{name}</a>],
+  [
+    "Job",
+    (job) => (
+      <div class="row">
+        <a href={link`/jobs/${job.id}`}>{job.name}</a>
+        {warnings(job)}
+      </div>
+    ),
+  ],
   ["Group", ({ group }) => group ?? missing, "minor"],
   ["Schedule", ({ cron, zone }) => [inWords(cron) || cron, <div class="muted small">{zone}</div>], "minor"],
-  ["Next run", (job) => standing(job) ?? <Ago time={job.next_run_at} />],
+  ["Next run", (job) => standing(job) ?? <NextRun job={job} />],
   ["Last run", ({ last_run }) => (last_run ? <State of={last_run.status} /> : missing)],
   ["Controls", (job) => <JobControls job={job} />, "actions minor"],
 ];
@@ -92,20 +94,23 @@ export function JobsSection({ children }: { children: ComponentChildren }) {
     );
   const actions = (
     <>
-      {can("emergency") &&
-        (all?.paused ? (
-          <ActionButton action={() => answer(api.POST("/scheduler/resume"))}>Start all</ActionButton>
-        ) : (
-          <Button onClick={stopAll}>Stop all</Button>
-        ))}
-      <Button kind="primary" icon={Plus} href="/jobs/new">
+      {all?.paused ? (
+        <ActionButton needs="emergency" action={() => answer(api.POST("/scheduler/resume"))}>
+          Start all
+        </ActionButton>
+      ) : (
+        <Button needs="emergency" onClick={stopAll}>
+          Stop all
+        </Button>
+      )}
+      <Button kind="primary" icon={Plus} needs="operate" href="/jobs/new">
         New job
       </Button>
     </>
   );
   return (
-    <Page title="Jobs" actions={can("operate") && actions}>
-      <Tabs label="Jobs" links={{ Schedule: "/jobs", Runs: "/jobs/runs" }} />
+    <Page title="Jobs" actions={actions}>
+      <Tabs label="Jobs" links={{ Schedule: "/jobs", Runs: "/jobs/runs", Deleted: "/jobs/deleted" }} />
       {all?.paused && (
         <Notice tone="warn">
           All jobs were stopped {all.by && `by ${describeActor(all.by)}`} <Ago time={all.paused_at} />.

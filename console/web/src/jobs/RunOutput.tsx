@@ -1,3 +1,4 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Schemas } from "../api/client";
 import { describeCommand, describeTarget } from "../commands/describe";
 import { decimal } from "../format/numbers";
@@ -18,18 +19,37 @@ const columns: Column<Schemas["SentCommand"]>[] = [
   ["Limited", ({ limited = 0 }) => decimal(limited), "figures minor"],
 ];
 
+export function SentCommands({ of, test }: { of: Schemas["SentCommand"][]; test?: boolean }) {
+  const sent = test ? "Commands that would go" : "Commands sent";
+  return <>{of.length > 0 && [<h3>{sent}</h3>, <Table label={sent} rows={of} columns={columns} empty="" />]}</>;
+}
+
+/** Keeps the end in view as the log grows, except while the reader has scrolled away from it. */
+function Log({ text }: { text: string }) {
+  const element = useRef<HTMLPreElement>(null);
+  const shown = element.current;
+  const following = !shown || shown.scrollHeight - shown.scrollTop - shown.clientHeight < 4;
+  useLayoutEffect(() => {
+    if (following) element.current?.scrollTo({ top: element.current.scrollHeight });
+  });
+  return (
+    <pre ref={element} tabIndex={0} role="group" aria-label="Log">
+      {text}
+    </pre>
+  );
+}
+
 type Output = Pick<Schemas["Run"], "error" | "result" | "log" | "commands">;
 
 /** What a run, or a test of a script, has left. */
 export function RunOutput({ of: { error, result, log, commands }, test }: { of: Output; test?: boolean }) {
-  const sent = test ? "Commands that would go" : "Commands sent";
   return (
     <>
       {error && <Notice tone="bad">{error}</Notice>}
       {result != null && [<h3>Result</h3>, <Verbatim label="Result">{json(result, 2)}</Verbatim>]}
       <h3>Log</h3>
-      {log ? <Verbatim label="Log">{log}</Verbatim> : <p class="muted">Nothing was logged.</p>}
-      {commands.length > 0 && [<h3>{sent}</h3>, <Table label={sent} rows={commands} columns={columns} empty="" />]}
+      {log ? <Log text={log} /> : <p class="muted">Nothing was logged.</p>}
+      <SentCommands test={test} of={commands} />
     </>
   );
 }

@@ -6,10 +6,11 @@ import { milliseconds, span } from "../format/time";
 import { State } from "../ui/Badge";
 import { useFilters } from "../ui/Choices";
 import { SelectField } from "../ui/Fields";
-import { Moment } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
+import type { Job } from "./JobControls";
 import { JobsSection } from "./JobsPage";
+import { ZonedTime } from "./ZonedTime";
 
 type Run = Schemas["Run"];
 
@@ -29,7 +30,11 @@ export const lasted = (duration: string | null) => (duration ? span(milliseconds
 
 export function JobName({ id }: { id: string }) {
   const { data, error } = useLive(address("/jobs/{id}", { path: { id } }));
-  return data ? <a href={link`/jobs/${id}`}>{data.name}</a> : <>{error?.status === 404 && "A deleted job"}</>;
+  return data ? (
+    <a href={link`/jobs/${id}`}>{data.name}</a>
+  ) : (
+    <>{error?.status === 404 && <a href="/jobs/deleted">A deleted job</a>}</>
+  );
 }
 
 function Outcome({ run }: { run: Run }) {
@@ -37,12 +42,12 @@ function Outcome({ run }: { run: Run }) {
   return <span class="clipped">{run.error || <code>{json(run.result)}</code>}</span>;
 }
 
-const columns: Column<Run>[] = [
+const columnsIn = (zone?: string): Column<Run>[] => [
   [
     "Scheduled",
     (run) => (
       <a href={link`/jobs/runs/${run.id}`}>
-        <Moment time={run.scheduled_at} />
+        <ZonedTime time={run.scheduled_at} zone={zone} />
       </a>
     ),
   ],
@@ -56,11 +61,11 @@ const jobColumn: Column<Run> = ["Job", ({ job_id }) => <JobName id={job_id} />];
 /** A page holds few runs: each has a log, and in the list of all, a job to watch. */
 const pageSize = 15;
 
-export function Runs({ job }: { job?: string }) {
+export function Runs({ job }: { job?: Job }) {
   const [{ status = "" }, filter] = useFilters();
   const query = { status };
   const runs = usePaged(
-    job ? address("/jobs/{id}/runs", { path: { id: job }, query }) : address("/runs", { query }),
+    job ? address("/jobs/{id}/runs", { path: { id: job.id }, query }) : address("/runs", { query }),
     pageSize,
     true,
   );
@@ -78,7 +83,7 @@ export function Runs({ job }: { job?: string }) {
       <PagedTable
         label="Runs"
         list={runs}
-        columns={job ? columns : columns.toSpliced(1, 0, jobColumn)}
+        columns={job ? columnsIn(job.zone) : columnsIn().toSpliced(1, 0, jobColumn)}
         rowKey={({ id }) => id}
         empty="No run to show."
       />

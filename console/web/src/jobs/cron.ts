@@ -15,14 +15,60 @@ export function inWords(expression: string): string {
   return describe(fields.join(" "), fields.length < 5);
 }
 
+type Range = [least: number, most: number, names?: string];
+
+const months = "jan feb mar apr may jun jul aug sep oct nov dec";
+const weekdays = "sun mon tue wed thu fri sat";
+const shared: Range[] = [
+  [0, 59],
+  [0, 23],
+  [1, 31],
+  [1, 12, months],
+];
+const unixRanges: Range[] = [...shared, [0, 6, weekdays]];
+const quartzRanges: Range[] = [[0, 59], ...shared, [1, 7, weekdays]];
+
+/**
+ * A step starts over with each hour, day, month and so on: 0/45 is minutes 0 and 45, and not
+ * every 45 minutes. This leaves only the steps that keep one rhythm, and lists the values of the others.
+ */
+function spellOutSteps(expression: string, unix: boolean): string {
+  const fields = expression.split(" ").map((field, place) => {
+    const range = (unix ? unixRanges : quartzRanges)[place];
+    if (!range || !field.includes("/")) return field;
+    const values = [...new Set(field.split(",").flatMap((item) => valuesOf(item, range)))].sort((a, b) => a - b);
+    const [least, most] = range;
+    const step = (most - least + 1) / values.length;
+    if (step === 1) return "*";
+    const even = least === 0 && values.length > 1 && values.every((value, i) => value === i * step);
+    return even ? `*/${step}` : values.join(",");
+  });
+  return fields.join(" ");
+}
+
+function valuesOf(item: string, [least, most, names]: Range): number[] {
+  const [, from = "", to, step] = /^(\*|\w*)(?:-(\w+))?(?:\/0*([1-9]\d*))?$/.exec(item) ?? ["", "?"];
+  const value = (text: string) => {
+    const named = names?.split(" ").indexOf(text.slice(0, 3)) ?? -1;
+    return named < 0 ? Number(text) : least + named;
+  };
+  const open = from === "*" || from === "";
+  const size = most - least + 1;
+  const first = open ? least : value(from);
+  const last = to ? value(to) : open || step ? most : first;
+  if (!(first <= most + 1 && last <= most + 1)) throw new RangeError(item);
+  const count = Math.floor((last - first + (last < first ? size : 0)) / Number(step ?? 1)) + 1;
+  return Array.from({ length: count }, (_, i) => least + ((first + i * Number(step ?? 1) - least) % size));
+}
+
 function describe(expression: string, unix: boolean): string {
   try {
     // Unix counts Sunday as 0, and Quartz as 1.
-    const words = cronstrue.toString(expression.toLowerCase(), {
+    const words = cronstrue.toString(spellOutSteps(expression.toLowerCase(), unix), {
       dayOfWeekStartIndexZero: unix,
       use24HourTimeFormat: true,
     });
-    return /^At [\d:]+$/.test(words) ? `${words}, every day` : words;
+    return /^At [\d:, ]+(and [\d:]+)?$/.test(words) ? `${words}, every day` : words;
   } catch {
     return "";
   }

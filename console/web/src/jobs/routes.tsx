@@ -1,6 +1,7 @@
 import { Route, Router } from "preact-iso/router";
 import { onDemand } from "../ui/onDemand";
 import { NotFound } from "../ui/Page";
+import { DeletedPage } from "./DeletedPage";
 import { JobPage } from "./JobPage";
 import { JobsPage } from "./JobsPage";
 import { RunPage } from "./RunPage";
@@ -14,6 +15,7 @@ export default function JobRoutes() {
     <Router>
       <Route path="/" component={JobsPage} />
       <Route path="/new" component={EditPage} />
+      <Route path="/deleted" component={DeletedPage} />
       <Route path="/runs" component={RunsPage} />
       <Route path="/runs/:id" component={RunPage} />
       <Route path="/:id" component={JobPage} />

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { Failure, ifMatch, read, type Address } from "../api/client";
+import { Failure, ifMatch, readToEdit, type Address } from "../api/client";
 import { json } from "../format/text";
 import { draftOf, type Draft } from "./draft";
 
@@ -40,7 +40,7 @@ export function useEdit<R extends { etag: string }, D extends object>(
       return await send(ifMatch(base));
     } catch (error) {
       if (error instanceof Failure && error.status === 412) {
-        const base = await read(at);
+        const base = await readToEdit(at);
         const before = toDraft(base);
         setState((old) => ({ base, before, values: { ...before, ...differing(old.before, old.values) } }));
       }

@@ -53,17 +53,24 @@ func (r *rewriter) logical(e *ast.BinaryExpr) {
 func (r *rewriter) equality(e *ast.BinaryExpr) {
 	x, y := r.info.Types[e.X], r.info.Types[e.Y]
 	switch {
-	case e.Op != token.EQL && e.Op != token.NEQ, y.IsNil():
+	case e.Op != token.EQL && e.Op != token.NEQ:
+	case x.IsNil() && isAny(y.Type), y.IsNil() && isAny(x.Type):
+		r.compareCompiled(e)
+	case y.IsNil():
 	case x.IsNil():
 		r.src.replace(e.Pos(), e.Y.Pos(), "")
 		r.src.after(e.End(), e.Op.String()+"nil")
 	case r.compare(e, x.Type, y.Type):
-		if e.Op == token.NEQ {
-			r.src.before(e.Pos(), "!")
-		}
-		r.surround(e, reserved+".Equal(", ")")
-		r.src.replace(e.OpPos, e.Y.Pos(), ",")
+		r.compareCompiled(e)
 	}
+}
+
+func (r *rewriter) compareCompiled(e *ast.BinaryExpr) {
+	if e.Op == token.NEQ {
+		r.src.before(e.Pos(), "!")
+	}
+	r.surround(e, reserved+".Equal(", ")")
+	r.src.replace(e.OpPos, e.Y.Pos(), ",")
 }
 
 // dereference reads *p through a call where it is an operand in a literal, as yaegi takes it for a type there.

@@ -50,11 +50,11 @@ func (c *SendCommand) Run(ctx context.Context) error {
 		cli.Notef("This is a dry run; nothing was sent.")
 		return c.Print(preview, func(t *cli.Table) {
 			describeTerms(t, preview.Terms)
-			t.Row("Audience", describeAudience(preview))
+			t.Row("Audience", DescribeAudience(preview))
 		})
 	}
 	if request.Target.Device == nil {
-		cli.Notef("%s %s to %s: %s.", preview.Name, preview.Params, preview.Target, describeAudience(preview))
+		cli.Notef("%s %s to %s: %s.", preview.Name, preview.Params, preview.Target, DescribeAudience(preview))
 		if preview.Lasting && preview.ManyHomes {
 			cli.Notef("This has no end: it overwrites each resident's own setting until it is changed or undone. For a while only, send shed.")
 		}
@@ -64,7 +64,7 @@ func (c *SendCommand) Run(ctx context.Context) error {
 			}
 		}
 	} else if preview.Exempt+preview.Limited+len(preview.Passed) > 0 {
-		cli.Notef("%s.", describeAudience(preview))
+		cli.Notef("%s.", DescribeAudience(preview))
 	}
 
 	command, err := cli.Create[api.Command](ctx, c.Connection, "/commands"+c.query(), request)
@@ -146,7 +146,8 @@ func (c *SendCommand) request() (r api.CommandRequest, err error) {
 	return r, err
 }
 
-func describeAudience(p api.Preview) string {
+// DescribeAudience counts whom a command would reach.
+func DescribeAudience(p api.Preview) string {
 	counts := fmt.Sprintf("%d online, %d offline, %d exempt", p.Online, p.Offline, p.Exempt)
 	if p.Limited > 0 {
 		counts += fmt.Sprintf(", %d limited: %s", p.Limited, describeLimits(p.LimitedBy))

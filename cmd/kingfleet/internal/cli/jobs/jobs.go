@@ -2,18 +2,21 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 type Commands struct {
@@ -31,7 +34,9 @@ type Commands struct {
 	Versions versionsCommand `cmd:"" help:"List a job's versions."`
 	Diff     diffCommand     `cmd:"" help:"Compare two versions of a job."`
 	Restore  restoreCommand  `cmd:"" help:"Make an earlier version of a job its next."`
-	Delete   deleteCommand   `cmd:"" help:"Delete a job, with its versions and state."`
+	Delete   deleteCommand   `cmd:"" help:"Delete a job. It can be restored for as long as runs are kept."`
+	Deleted  deletedCommand  `cmd:"" help:"List the deleted jobs that can be restored."`
+	Undelete undeleteCommand `cmd:"" help:"Restore a deleted job, paused, with its versions and state."`
 }
 
 type jobArgument struct {
@@ -105,21 +110,39 @@ func noteIfAllPaused(ctx context.Context, client *api.Client) error {
 }
 
 func describeJobs(t *cli.Table, jobs ...api.Job) {
-	t.Row("JOB", "VERSION", "CRON", "ZONE", "NEXT RUN", "LAST RUN")
+	t.Row("JOB", "VERSION", "CRON", "ZONE", "NEXT RUN", "LAST RUN", "NOTE")
 	for _, job := range jobs {
 		next, last := "none", ""
 		if job.Paused {
 			next = "paused"
+		} else if job.AllPaused {
+			next = "all paused"
 		} else if job.HeldUntil != nil {
-			next = "held until " + cli.Timestamp(*job.HeldUntil)
+			next = "held until " + inZone(*job.HeldUntil, job.Zone)
 		} else if job.NextRunAt != nil {
-			next = cli.Timestamp(*job.NextRunAt)
+			next = inZone(*job.NextRunAt, job.Zone)
 		}
 		if job.LastRun != nil {
-			last = fmt.Sprintf("%s %s", cli.Timestamp(job.LastRun.ScheduledAt), job.LastRun.Status)
+			last = fmt.Sprintf("%s %s", inZone(job.LastRun.ScheduledAt, job.Zone), job.LastRun.Status)
 		}
-		t.Row(job.Title(), job.Version, job.Cron, job.Zone, next, last)
+		t.Row(job.Title(), job.Version, job.Cron, job.Zone, next, last, strings.Join(remarks(job), "; "))
 	}
+}
+
+// inZone writes a time with the offset of a job's zone, so that it reads as the job's cron does.
+func inZone(at time.Time, name string) string {
+	zone, _ := fleet.LoadZone(name) // one that only the server knows is shown in UTC
+	return at.In(cmp.Or(zone, time.UTC)).Format(time.RFC3339)
+}
+
+func remarks(job api.Job) (all []string) {
+	if job.Emergency {
+		all = append(all, "sends an emergency")
+	}
+	for _, right := range job.WithheldRights {
+		all = append(all, fmt.Sprintf("runs without the right %s, until someone who has it saves the job", right))
+	}
+	return all
 }
 
 // A pauseCommand pauses or resumes, as its own name says.
@@ -176,22 +199,6 @@ func (c *freeCommand) Run(ctx context.Context) error {
 		}
 	}
 	return c.Print(cli.Listing[api.Job]{Items: freed}, func(t *cli.Table) { describeJobs(t, freed...) })
-}
-
-type deleteCommand struct {
-	jobArgument
-	cli.Connection
-}
-
-func (c *deleteCommand) Run(ctx context.Context) error {
-	job, err := findJob(ctx, c.Client(), c.Job)
-	if err != nil {
-		return err
-	}
-	if err := c.Client().Delete(ctx, api.Path("/jobs", job.ID)); err != nil {
-		return err
-	}
-	return c.Print(job, func(t *cli.Table) { t.Row("Deleted", job.Title()) })
 }
 
 type NamespacesCommand struct{ cli.Connection }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 
@@ -54,8 +55,11 @@ func (c *diffCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	versions := fmt.Sprintf("?from=%d&to=%d", cmp.Or(c.From, max(j.Version-1, 1)), cmp.Or(c.To, j.Version))
-	changes, err := api.Get[cli.Listing[job.FieldChange]](ctx, c.Client(), api.Path("/jobs", j.ID, "changes")+versions)
+	return printChanges(ctx, c.Connection, j.ID, cmp.Or(c.From, max(j.Version-1, 1)), cmp.Or(c.To, j.Version))
+}
+
+func printChanges(ctx context.Context, c cli.Connection, id string, from, to int) error {
+	changes, err := api.Get[cli.Listing[job.FieldChange]](ctx, c.Client(), api.Path("/jobs", id, "changes")+fmt.Sprintf("?from=%d&to=%d", from, to))
 	if err != nil {
 		return err
 	}
@@ -83,7 +87,9 @@ func asLines(value json.RawMessage) []byte {
 
 type restoreCommand struct {
 	jobArgument
-	Version int `arg:"" help:"The version to go back to."`
+	Version int  `arg:"" help:"The version to go back to."`
+	DryRun  bool `help:"Show what would change."`
+	Yes     bool `short:"y" help:"Restore without asking at a terminal."`
 	cli.Connection
 }
 
@@ -91,6 +97,14 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	job, err := findJob(ctx, c.Client(), c.Job)
 	if err != nil {
 		return err
+	}
+	if c.DryRun || !c.Yes && !c.JSON() && cli.IsTerminal(os.Stdin) {
+		if err := printChanges(ctx, c.Connection, job.ID, job.Version, c.Version); err != nil || c.DryRun {
+			return err
+		}
+		if err := cli.Confirm(ctx, "Restore it?"); err != nil {
+			return err
+		}
 	}
 	path := api.Path("/jobs", job.ID, "versions", strconv.Itoa(c.Version), "restore")
 	return cli.Show(ctx, c.Connection, http.MethodPost, path, api.JobBase{Version: job.Version}, func(t *cli.Table, job api.Job) { describeJobs(t, job) })

@@ -1,4 +1,4 @@
-import { can } from "../../account/session";
+import { needing } from "../../account/session";
 import { useLongestShed } from "../../commands/limits";
 import { isShed } from "../../commands/order";
 import { DurationField, OrderFields } from "../../commands/OrderFields";
@@ -31,7 +31,7 @@ export function CommandCard({ draft: { values, bind } }: { draft: Draft<JobDraft
         <TextField type="number" label="Failures allowed (%)" {...bind("maxFailed")} />
       </div>
       <RolloutFields {...bind("rollout")} />
-      <CheckField label="Emergency" disabled={!can("emergency")} {...bind("emergency")} />
+      <CheckField label="Emergency" {...needing("emergency")} {...bind("emergency")} />
     </Card>
   );
 }
@@ -67,7 +67,12 @@ export function PolicyCard({ draft: { values, bind } }: { draft: Draft<JobDraft>
         {values.misfire === "catch_up" && (
           <TextField type="number" label="At most" placeholder="Default" {...bind("catchUp")} />
         )}
-        <TextField label="Alert after" placeholder="5s" {...bind("alertAfter")} />
+        <TextField
+          label="Alert after"
+          placeholder="5s"
+          hint="At 5s, waiting for answers does not count."
+          {...bind("alertAfter")}
+        />
         <TextField label="Timeout" placeholder="1m" {...bind("timeout")} />
         <TextField type="number" label="Retries" placeholder="0" {...bind("retries")} />
         {Number(values.retries) > 0 && <TextField label="First retry after" placeholder="1s" {...bind("backoff")} />}

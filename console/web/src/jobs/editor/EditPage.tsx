@@ -1,79 +1,118 @@
+import type { ComponentChildren } from "preact";
 import { useLocation } from "preact-iso/router";
-import { useState } from "preact/hooks";
-import { can } from "../../account/session";
+import { useRef, useState } from "preact/hooks";
+import { can, needing } from "../../account/session";
 import { useAction, useAnswer } from "../../api/action";
-import { address, answer, api, read } from "../../api/client";
+import { address, answer, api, readToEdit, type Schemas } from "../../api/client";
 import { useLive } from "../../api/live";
 import { link } from "../../format/text";
 import { Button } from "../../ui/Button";
-import { useDraft } from "../../ui/draft";
+import { useDraft, type Draft } from "../../ui/draft";
+import { differing, useEdit } from "../../ui/edit";
 import { SelectField, TextField } from "../../ui/Fields";
 import { Loaded, Trouble } from "../../ui/Notice";
 import { Card, Page } from "../../ui/Page";
 import { useLeaveGuard } from "../../ui/unsaved";
-import type { Job } from "../JobsPage";
+import { whyNotEdit, type Job } from "../JobControls";
 import { CallCard, CommandCard, PolicyCard } from "./ActionCards";
-import { buildJob, draftJob } from "./jobDraft";
+import { Comparison } from "./Comparison";
+import { buildJob, draftJob, type JobDraft } from "./jobDraft";
 import { ScheduleCard } from "./ScheduleCard";
 import { ScriptCard } from "./ScriptCard";
 
-const fetchJob = (id: string) => read(address("/jobs/{id}", { path: { id } }));
+const addressOf = (id: string) => address("/jobs/{id}", { path: { id } });
+const fetchJob = (id: string) => readToEdit(addressOf(id));
+const toDraft = (job: Partial<Job>) => draftJob(job, can("script") ? "script" : "command");
 
 /** The job is read once, so that saving over another's edit is refused rather than hidden. */
 export default function EditPage({ id }: { id?: string }) {
   const job = useAnswer(id, fetchJob);
-  return id ? <Loaded from={job}>{(job) => <JobForm job={job} />}</Loaded> : <JobForm />;
+  return id ? <Loaded from={job}>{(job) => <StoredJob job={job} />}</Loaded> : <NewJob />;
 }
 
-function JobForm({ job }: { job?: Job }) {
-  const [saved] = useState(() => draftJob(job ?? {}, can("script") ? "script" : "command"));
-  const draft = useDraft(saved);
+function NewJob() {
+  const [blank] = useState(() => toDraft({}));
+  const draft = useDraft(blank);
+  useLeaveGuard(Object.keys(differing(blank, draft.values)).length > 0);
+  return <JobForm draft={draft} send={(body) => answer(api.POST("/jobs", { body }))} />;
+}
+
+function StoredJob({ job }: { job: Job }) {
+  const edit = useEdit(job, addressOf(job.id), toDraft);
+  const { id, version } = edit.base;
+  useLeaveGuard(edit.dirty);
+  const send = (body: Schemas["NewJob"]) =>
+    edit.save((header) => answer(api.PUT("/jobs/{id}", { params: { path: { id }, header }, body })));
+  return (
+    <JobForm job={edit.base} draft={edit} send={send}>
+      {version !== job.version && (
+        <Card
+          title="Saved by others meanwhile"
+          note="The form has taken this in, except in the fields that you changed. There, saving puts yours in its place."
+        >
+          <Comparison job={id} from={job.version} to={version} />
+        </Card>
+      )}
+    </JobForm>
+  );
+}
+
+interface JobFormProps {
+  job?: Job;
+  draft: Draft<JobDraft>;
+  send: (body: Schemas["NewJob"]) => Promise<Job>;
+  children?: ComponentChildren;
+}
+
+/** It has no submit button, so that Enter in a field puts nothing live. */
+function JobForm({ job, draft, send, children }: JobFormProps) {
   const { values, bind } = draft;
+  const form = useRef<HTMLFormElement>(null);
   const groups = useLive(address("/job-groups")).data?.items.map(({ name }) => name);
   const { busy, error, run } = useAction();
   const { route } = useLocation();
-  useLeaveGuard(JSON.stringify(values) !== JSON.stringify(saved));
 
   async function save() {
-    const body = buildJob(values);
-    const { id } = await answer(
-      job
-        ? api.PUT("/jobs/{id}", { params: { path: { id: job.id } }, body: { ...body, version: job.version } })
-        : api.POST("/jobs", { body }),
-    );
-    route(link`/jobs/${id}`);
+    if (form.current?.reportValidity()) route(link`/jobs/${(await send(buildJob(values))).id}`);
   }
 
   const kinds = {
-    ...(can("script") && { script: "Runs a script" }),
+    ...((can("script") || values.kind === "script") && { script: "Runs a script" }),
     command: "Sends a command",
     http: "Calls a service",
   };
+  const { hint } = needing("script");
   return (
-    <form
-      class="stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        run(save);
-      }}
-    >
+    <form ref={form} class="stack" onSubmit={(event) => event.preventDefault()}>
       <Page
         title={job ? `Edit ${job.name}` : "New job"}
         parent={job ? [job.name, link`/jobs/${job.id}`] : ["Jobs", "/jobs"]}
         actions={
-          <Button submit kind="primary" disabled={busy}>
+          <Button
+            kind="primary"
+            needs="operate"
+            unavailable={job && whyNotEdit(job)}
+            disabled={busy}
+            onClick={() => run(save)}
+          >
             Save
           </Button>
         }
       >
         <Trouble error={error} />
+        {children}
         <div class="split">
           <div class="stack">
             <Card>
               <div class="fields">
                 <TextField required label="Name" {...bind("name")} />
                 <TextField label="Group" suggestions={groups} {...bind("group")} />
-                <SelectField label="What it does" options={kinds as Required<typeof kinds>} {...bind("kind")} />
+                <SelectField
+                  label="What it does"
+                  options={kinds as Required<typeof kinds>}
+                  hint={hint && `A script: ${hint}`}
+                  {...bind("kind")}
+                />
               </div>
             </Card>
             {values.kind === "script" && <ScriptCard draft={draft} job={job?.id} />}

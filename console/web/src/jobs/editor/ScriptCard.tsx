@@ -42,7 +42,12 @@ export function ScriptCard({ draft: { values, bind }, job }: { draft: Draft<JobD
         title="Script"
         note="The body of a Go function. Ctrl-Space completes; Escape and then Tab leaves the editor."
         actions={
-          <Button icon={FlaskConical} disabled={testing.busy || !script.trim()} onClick={() => testing.run(test)}>
+          <Button
+            icon={FlaskConical}
+            needs="script"
+            disabled={testing.busy || !script.trim()}
+            onClick={() => testing.run(test)}
+          >
             Test
           </Button>
         }

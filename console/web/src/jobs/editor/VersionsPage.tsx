@@ -1,22 +1,17 @@
-import { unifiedMergeView } from "@codemirror/merge";
-import { EditorState } from "@codemirror/state";
-import { useLayoutEffect, useRef } from "preact/hooks";
-import { can } from "../../account/session";
-import { address, answer, api, type Schemas } from "../../api/client";
-import { useLive, usePaged } from "../../api/live";
+import { address, answer, api, ifMatch, type Schemas } from "../../api/client";
+import { usePaged } from "../../api/live";
 import { describeActor } from "../../commands/describe";
-import { missing } from "../../format/numbers";
-import { json, label } from "../../format/text";
 import { Button } from "../../ui/Button";
 import { useFilters } from "../../ui/Choices";
-import { askFirst } from "../../ui/Dialog";
+import { FormDialog, open } from "../../ui/Dialog";
+import { SelectField } from "../../ui/Fields";
 import { Ago } from "../../ui/Figures";
-import { Empty, Loaded } from "../../ui/Notice";
+import { Empty } from "../../ui/Notice";
 import { Card } from "../../ui/Page";
-import { PagedTable, Table, type Column } from "../../ui/Table";
+import { PagedTable, type Column } from "../../ui/Table";
+import { whyNotEdit, type Job } from "../JobControls";
 import { JobFrame } from "../JobPage";
-import type { Job } from "../JobsPage";
-import { mount } from "./look";
+import { Comparison } from "./Comparison";
 
 const versionColumns: Column<Schemas["JobVersion"]>[] = [
   ["Version", ({ version }) => <a href={`${location.pathname}?version=${version}`}>Version {version}</a>],
@@ -25,13 +20,12 @@ const versionColumns: Column<Schemas["JobVersion"]>[] = [
 ];
 
 export default function VersionsPage({ id }: { id: string }) {
-  const [{ version }] = useFilters();
   const versions = usePaged(address("/jobs/{id}/versions", { path: { id } }), 15);
   return (
     <JobFrame id={id}>
       {(job) => (
         <div class="split">
-          <Changes job={job} version={Number(version ?? job.version)} />
+          <Changes job={job} />
           <Card title="Versions">
             <PagedTable label="Versions" list={versions} columns={versionColumns} empty="" />
           </Card>
@@ -41,66 +35,52 @@ export default function VersionsPage({ id }: { id: string }) {
   );
 }
 
-const changeColumns: Column<Schemas["FieldChange"]>[] = [
-  ["Field", ({ field }) => label(field)],
-  ["Before", ({ from }) => <code>{json(from) || missing}</code>],
-  ["After", ({ to }) => <code>{json(to) || missing}</code>],
-];
-
-function Changes({ job: { id, version: present }, version }: { job: Job; version: number }) {
-  const changes = useLive(
-    version > 1
-      ? address("/jobs/{id}/changes", { path: { id }, query: { from: version - 1, to: version } })
-      : undefined,
-  );
-  const restore = () =>
-    answer(
-      api.POST("/jobs/{id}/versions/{version}/restore", {
-        params: { path: { id, version } },
-        body: { version: present },
-      }),
-    );
-  const ask = () =>
-    askFirst(
-      "Restore",
-      `version ${version}`,
-      `It is saved again as version ${present + 1}, and runs from then on.`,
-      restore,
-    );
+function Changes({ job }: { job: Job }) {
+  const [chosen, choose] = useFilters();
+  const version = Number(chosen.version ?? job.version);
+  const from = Number(chosen.from ?? Math.max(1, version - 1));
+  const options = Object.fromEntries(Array.from({ length: job.version }, (_, i) => [i + 1, `Version ${i + 1}`]));
   return (
     <Card
-      title={`Changes in version ${version}`}
-      actions={version !== present && can("operate") && <Button onClick={ask}>Restore this version</Button>}
+      title={from === version - 1 ? `Changes in version ${version}` : `From version ${from} to version ${version}`}
+      actions={
+        version !== job.version && (
+          <Button unavailable={whyNotEdit(job)} onClick={() => open(<RestoreDialog job={job} version={version} />)}>
+            Restore version {version}
+          </Button>
+        )
+      }
     >
-      {version > 1 ? (
-        <Loaded from={changes}>
-          {({ items }) => {
-            const script = items.find(({ field }) => field === "script") as { from?: string; to?: string } | undefined;
-            const others = items.filter(({ field }) => field !== "script");
-            return (
-              <>
-                {script && <Diff before={script.from ?? ""} after={script.to ?? ""} />}
-                {(!script || others.length > 0) && (
-                  <Table label="Changes" rows={others} columns={changeColumns} empty="Nothing changed." />
-                )}
-              </>
-            );
-          }}
-        </Loaded>
-      ) : (
+      <div class="filters">
+        <SelectField<string>
+          label="Compare"
+          options={options}
+          value={String(from)}
+          onChange={(from) => choose({ from })}
+        />
+        <SelectField<string>
+          label="With"
+          options={options}
+          value={String(version)}
+          onChange={(version) => choose({ version })}
+        />
+      </div>
+      {from === 1 && version === 1 ? (
         <Empty>This is the job as it was created.</Empty>
+      ) : (
+        <Comparison job={job.id} from={from} to={version} />
       )}
     </Card>
   );
 }
 
-function Diff({ before, after }: { before: string; after: string }) {
-  const host = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => {
-    if (!host.current) return;
-    const merge = unifiedMergeView({ original: before, mergeControls: false, collapseUnchanged: {} });
-    const view = mount(host.current, "Changes to the script", after, [merge, EditorState.readOnly.of(true)]);
-    return () => view.destroy();
-  }, [before, after]);
-  return <div ref={host} class="editor" />;
+function RestoreDialog({ job, version }: { job: Job; version: number }) {
+  const params = { path: { id: job.id, version }, header: ifMatch(job) };
+  const restore = () => answer(api.POST("/jobs/{id}/versions/{version}/restore", { params, body: {} }));
+  return (
+    <FormDialog danger title={`Restore version ${version}?`} verb="Restore" action={restore}>
+      <p>It is saved again as version {job.version + 1}, and runs from then on. This is what changes:</p>
+      <Comparison job={job.id} from={job.version} to={version} />
+    </FormDialog>
+  );
 }

@@ -5,7 +5,7 @@ import { buildTarget, draftTarget } from "../../commands/TargetFields";
 import { json, list, parseJSON } from "../../format/text";
 import { terse, zone } from "../../format/time";
 import { optional, optionalNumber } from "../../ui/draft";
-import type { Job } from "../JobsPage";
+import type { Job } from "../JobControls";
 
 const starter = `// Ask every device for its state, and count the answers.
 sent := fleet.Broadcast().Send("report_state", nil)
