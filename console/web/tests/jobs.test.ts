@@ -34,8 +34,8 @@ scenario("two people edit one job, and neither's change nor any digit is lost", 
   await sees(page.getByRole("group", { name: "Changes" }), "7m0s");
   await button(page, "Save").click();
   await link(page, "Versions").click();
-  const { group, timeout } = await read(id);
-  assert.deepEqual([group, timeout], ["money", "7m0s"]);
+  const { group, timeout, http } = await read(id);
+  assert.deepEqual([group, timeout, http?.method], ["money", "7m0s", undefined]);
   assert.ok((await (await page.request.get(`/api/v1/jobs/${id}`)).text()).includes(body));
 
   await field(page, "Compare").selectOption("3");

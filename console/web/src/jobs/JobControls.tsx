@@ -100,7 +100,7 @@ function RunDialog({ job, run }: { job: Job; run: () => Promise<unknown> }) {
           </div>
         </>
       )}
-      {script && <p>Its script decides whom it reaches. {whyNot("script") && `A test run: ${whyNot("script")}`}</p>}
+      {script && <p>Its script decides whom it reaches. {whyNot("script")?.replace("Needs", "A test run needs")}</p>}
       {testable && (
         <Loaded from={trial}>
           {({ error, commands }) => (

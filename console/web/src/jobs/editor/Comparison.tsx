@@ -1,8 +1,8 @@
 import { unifiedMergeView } from "@codemirror/merge";
 import { EditorState } from "@codemirror/state";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { address, type Schemas } from "../../api/client";
-import { useLive } from "../../api/live";
+import { useAnswer } from "../../api/action";
+import { address, readToEdit, type Schemas } from "../../api/client";
 import { missing } from "../../format/numbers";
 import { json, label } from "../../format/text";
 import { Loaded } from "../../ui/Notice";
@@ -11,7 +11,7 @@ import { mount } from "./look";
 
 /** Shows what it changes to go from one version of a job to another. */
 export function Comparison({ job, from, to }: { job: string; from: number; to: number }) {
-  const changes = useLive(address("/jobs/{id}/changes", { path: { id: job }, query: { from, to } }));
+  const changes = useAnswer(address("/jobs/{id}/changes", { path: { id: job }, query: { from, to } }), readToEdit);
   const columns: Column<Schemas["FieldChange"]>[] = [
     ["Field", ({ field }) => label(field)],
     [`Version ${from}`, (change) => <code>{json(change.from) || missing}</code>],

@@ -41,8 +41,12 @@ function StoredJob({ job }: { job: Job }) {
   const edit = useEdit(job, addressOf(job.id), toDraft);
   const { id, version } = edit.base;
   useLeaveGuard(edit.dirty);
-  const send = (body: Schemas["NewJob"]) =>
-    edit.save((header) => answer(api.PUT("/jobs/{id}", { params: { path: { id }, header }, body })));
+  function send(built: Schemas["NewJob"]) {
+    // What was not touched goes back as it came, and not as the form would spell it.
+    const stored = Object.fromEntries(Object.keys(built).map((name) => [name, edit.base[name as keyof Job]]));
+    const body = { ...built, ...stored, ...differing(buildJob(toDraft(edit.base)), built) };
+    return edit.save((header) => answer(api.PUT("/jobs/{id}", { params: { path: { id }, header }, body })));
+  }
   return (
     <JobForm job={edit.base} draft={edit} send={send}>
       {version !== job.version && (
@@ -110,7 +114,7 @@ function JobForm({ job, draft, send, children }: JobFormProps) {
                 <SelectField
                   label="What it does"
                   options={kinds as Required<typeof kinds>}
-                  hint={hint && `A script: ${hint}`}
+                  hint={hint && hint.replace("Needs", "A script needs")}
                   {...bind("kind")}
                 />
               </div>
