@@ -99,7 +99,7 @@ type Instance struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 }
 
-// Runs yields the runs of a job, or of all if id is empty, newest first. An empty status means all but queued.
+// Runs yields the runs of a job, or of all if id is empty, newest first. An empty status means any.
 func (c *Client) Runs(ctx context.Context, id string, status job.RunStatus) iter.Seq2[Run, error] {
 	path := "/runs"
 	if id != "" {

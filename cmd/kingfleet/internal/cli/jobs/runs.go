@@ -3,10 +3,12 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"time"
 
 	"golang.org/x/text/encoding"
@@ -27,6 +29,7 @@ type runCommand struct {
 	jobArgument
 	Param []string `sep:"none" placeholder:"KEY=VALUE" help:"A parameter for this run, in place of the job's own."`
 	Wait  bool     `help:"Wait for the run to end, and fail unless it succeeds."`
+	Yes   bool     `short:"y" help:"Run without asking."`
 	cli.Connection
 }
 
@@ -44,6 +47,12 @@ func (c *runCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if !c.Yes {
+		if err := confirmRun(ctx, client, job, params); err != nil {
+			return err
+		}
+		client = client.IfMatch(job.Versioned)
+	}
 	run, err := api.Post[api.Run](ctx, client, api.Path("/jobs", job.ID, "run"), api.RunParams{Params: params})
 	for err == nil && c.Wait && run.Status.Open() {
 		run, err = cli.Poll[api.Run](ctx, c.Connection, api.Path("/runs", run.ID), runPoll)
@@ -52,6 +61,27 @@ func (c *runCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return cmp.Or(c.Print(run, func(t *cli.Table) { describeRun(t, run) }), failureOf(run.Status))
+}
+
+// confirmRun asks before an emergency. Before any other command to a group it asks only a person at a terminal.
+func confirmRun(ctx context.Context, client *api.Client, job api.Job, params json.RawMessage) error {
+	switch {
+	case job.Command != nil && (job.Emergency || job.Command.Target.Device == nil && cli.IsTerminal(os.Stdin)):
+		spec, err := job.Model().WithParams(params)
+		if err != nil {
+			return err
+		}
+		preview, err := api.Post[api.Preview](ctx, client, "/commands/preview", api.ShowCommandRequest(spec.Command.Request))
+		if err != nil {
+			return err
+		}
+		cli.Notef("%s %s to %s: %s.", commands.DescribeName(preview.Terms), preview.Params, preview.Target, commands.DescribeAudience(preview))
+	case job.Emergency:
+		cli.Notef("The script can send an emergency; kingfleet jobs test shows whom it would reach.")
+	default:
+		return nil
+	}
+	return cli.Confirm(ctx, "Run "+cli.Escape(job.Title())+" now?")
 }
 
 func failureOf(status job.RunStatus) error {
@@ -102,7 +132,7 @@ func readScript(r io.Reader) (string, error) {
 
 type runsCommand struct {
 	Job    string        `arg:"" optional:"" help:"Only this job's, as NAME, GROUP/NAME or its id."`
-	Status job.RunStatus `help:"Only runs with this status. Queued ones are listed only this way."`
+	Status job.RunStatus `help:"Only runs with this status."`
 	Limit  uint          `default:"20" help:"The most to list; 0 for all."`
 	cli.Connection
 }
@@ -123,6 +153,12 @@ func (c *runsCommand) Run(ctx context.Context) error {
 			return err
 		}
 		titles[job.ID] = job.Title()
+	}
+	for job, err := range listDeleted(ctx, client) {
+		if err != nil {
+			return err
+		}
+		titles[job.ID] = job.Title() + " (deleted)"
 	}
 	return cli.PrintAll(c.OutputFlag, runs, []any{"RUN", "JOB", "SCHEDULED", "STATUS", "TOOK", "NODE", "ERROR"}, func(t *cli.Table, run api.Run) {
 		t.Row(run.ID, cmp.Or(titles[run.JobID], "(deleted)"), run.ScheduledAt, run.Status, describeDuration(run), run.Node, run.Error)
