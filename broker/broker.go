@@ -116,7 +116,7 @@ func New(config Config) *Broker {
 	b := &Broker{
 		config:         config,
 		letters:        mailbox.NewIndex(),
-		clients:        newClientTable(),
+		clients:        newClientTable(config.Registry.Reported.Touch),
 		offers:         offerQueue{wakeup: background.NewWakeup()},
 		resends:        resendList{wakeup: background.NewWakeup()},
 		traces:         diagnostics.NewTraces(),
@@ -183,6 +183,7 @@ func (b *Broker) Run(ctx context.Context, devices []net.Listener, peers net.List
 	serving.Go(func() { b.runTimers(ctx) })
 	serving.Go(func() { b.spool.Run(ctx) })
 	serving.Go(func() { b.recheckWatchers(ctx) })
+	serving.Go(func() { b.touchConnected(ctx) })
 	for _, listener := range append(devices, b.webSockets) {
 		serving.Go(func() { b.accept(ctx, listener, func(socket net.Conn) { b.serve(ctx, socket, false) }) })
 	}

@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/broker/internal/mailbox"
+	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
@@ -19,6 +21,7 @@ type clientTable struct {
 	clients  map[clientKey]*client
 	sessions []*session // by device number
 	online   *roaring.Bitmap
+	touch    func(fleet.DeviceNumber) // is told of each device that comes or goes
 }
 
 // A clientKey names one client. A device has a second one for a token that only sends,
@@ -32,8 +35,8 @@ func (c *client) key() clientKey {
 	return clientKey{c.device.Number, !c.credential.Allows(device.ScopeListen)}
 }
 
-func newClientTable() *clientTable {
-	return &clientTable{clients: make(map[clientKey]*client), online: roaring.New()}
+func newClientTable(touch func(fleet.DeviceNumber)) *clientTable {
+	return &clientTable{clients: make(map[clientKey]*client), online: roaring.New(), touch: touch}
 }
 
 // add ends and returns the client that had the key, if one had.
@@ -45,7 +48,9 @@ func (t *clientTable) add(c *client) (earlier *client) {
 		earlier.end(errTakenOver)
 	}
 	t.clients[key] = c
-	if !key.onlySends {
+	if key.onlySends {
+		t.touch(key.device)
+	} else {
 		t.attachLocked(c, c.device) // a gateway's own session gets no mail, but shows it online
 	}
 	return earlier
@@ -66,6 +71,7 @@ func (t *clientTable) attachLocked(c *client, device *device.Device) *session {
 		t.sessions = append(t.sessions, make([]*session, short)...)
 	}
 	t.online.Add(device.Number)
+	t.touch(device.Number)
 	if s := t.sessions[device.Number]; s != nil {
 		if s.client == c {
 			return s
@@ -84,6 +90,7 @@ func (t *clientTable) markOffline(s *session) {
 	defer t.mu.Unlock()
 	if t.sessions[s.Device.Number] == s {
 		t.online.Remove(s.Device.Number)
+		t.touch(s.Device.Number)
 	}
 }
 
@@ -96,7 +103,9 @@ func (t *clientTable) remove(c *client) {
 	for _, s := range c.sessions {
 		if number := s.Device.Number; t.sessions[number] == s {
 			t.sessions[number] = nil
-			t.online.Remove(number)
+			if t.online.CheckedRemove(number) {
+				t.touch(number)
+			}
 		}
 	}
 	c.sessions = nil
@@ -151,6 +160,17 @@ func (t *clientTable) numbers() *roaring.Bitmap {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return t.online.Clone()
+}
+
+// touchInterval is how old the last_seen of a device gets while it is connected and silent.
+const touchInterval = 5 * time.Minute
+
+func (b *Broker) touchConnected(ctx context.Context) {
+	for range background.Ticks(ctx, touchInterval) {
+		for number := range roaring.Values(b.clients.numbers()) {
+			b.clients.touch(number)
+		}
+	}
 }
 
 // savePresence writes who is online, and the traces, until ctx ends and once more then.

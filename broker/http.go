@@ -87,6 +87,7 @@ func (b *Broker) loggedIn(handle handler) handler {
 			}
 			return refusal
 		}
+		b.config.Registry.Reported.Touch(r.device.Number)
 		if !b.requestPace.Allow(r.device.Number) {
 			b.noteSlowed(r.device, strconv.Itoa(deviceAllowance.messagesPerSecond)+" requests")
 			ctx, cancel := context.WithTimeout(r.Context(), maxPaceWait)

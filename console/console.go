@@ -41,7 +41,7 @@ func New(config Config) http.Handler {
 	s := &server{Config: config, mux: http.NewServeMux()}
 	s.api = rest.New(s.mux, s.Services.People, s.Log)
 	for _, add := range []func(*rest.API, *service.All){
-		backup.Add, commands.Add, demand.Add, devices.Add, homes.Add, jobs.Add, nodes.Add, people.Add, provisioning.Add, rollup.Add,
+		backup.Add, commands.Add, demand.Add, devices.Add, devices.AddState, homes.Add, jobs.Add, nodes.Add, people.Add, provisioning.Add, rollup.Add,
 	} {
 		add(s.api, s.Services)
 	}

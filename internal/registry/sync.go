@@ -90,6 +90,11 @@ func (r *Registry) apply(changes []*device.Device) {
 	}
 	r.forgetOvertakers()
 	r.mu.Unlock()
+	for _, device := range changes {
+		if device.Deleted {
+			r.Reported.Erase(device.Number)
+		}
+	}
 	r.announce(edited)
 }
 

@@ -28,6 +28,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/service/retention"
 	"github.com/kingfleet/kingfleet/internal/service/rollup"
 	"github.com/kingfleet/kingfleet/internal/service/settings"
+	"github.com/kingfleet/kingfleet/internal/service/state"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -68,6 +69,7 @@ type All struct {
 	Retention    *retention.Service
 	Rollup       *rollup.Service
 	Settings     *settings.Service
+	State        *state.Service
 
 	config Config
 }
@@ -79,6 +81,7 @@ func New(c Config) *All {
 	a.People = people.New(c.Store)
 	a.Nodes = nodes.New(c.Store, c.Registry, c.Log)
 	a.Devices = devices.New(c.Store, c.Readings, c.Registry, cmp.Or(c.ScaleUnitSize, device.DefaultScaleUnitSize))
+	a.State = state.New(c.Store, c.Readings, c.Registry, c.Log)
 	a.Provisioning = provisioning.New(c.Store, c.Registry, a.Devices)
 	a.Commands = commands.New(c.Store, c.Registry, cmp.Or(c.Limits, guard.DefaultLimits))
 	a.Settings = settings.New(c.Store, c.Readings, c.Registry, a.Commands)

@@ -18,6 +18,9 @@ func (a *All) Load(ctx context.Context) error {
 	if err := a.followDevices(ctx); err != nil {
 		return fmt.Errorf("load the devices: %w", err)
 	}
+	if err := a.State.Load(ctx); err != nil {
+		return fmt.Errorf("load the devices' state: %w", err)
+	}
 	if err := a.Devices.SpreadExemptions(ctx); err != nil {
 		return fmt.Errorf("exempt the other devices of exempt homes: %w", err)
 	}
@@ -32,6 +35,7 @@ func (a *All) Upkeep() []func(context.Context) error {
 		background.Repeat(c.Log, "expire commands", cluster.PollInterval, a.asHousekeeper(a.Commands.Expire)),
 		background.Repeat(c.Log, "remove what is past its retention", min(c.CommandRetention, c.AuditRetention, retention.CheckInterval), a.asHousekeeper(a.prune)),
 		func(ctx context.Context) error { return a.Settings.GiveBack(ctx, c.Housekeeper, c.Log) },
+		func(ctx context.Context) error { return a.State.Run(ctx, c.Housekeeper) },
 		a.Rollup.Run,
 		a.Demand.Run,
 		a.Backup.Remind,

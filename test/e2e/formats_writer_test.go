@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -29,6 +30,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/state"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/bolt"
 	"github.com/kingfleet/kingfleet/test/testbed"
@@ -64,13 +67,17 @@ func liveStory(t *testing.T, postgresURL, testimonyFile string) *server {
 	s := startServer(t, "--postgres="+postgresURL, "--scale-unit-size=6", "--alert-webhook", webhook.URL)
 	said := testimony{Token: s.addPeople(), Answers: map[string]any{}}
 	paths := slices.Concat(s.addDevices(), s.addSealedReadings(postgresURL), s.addCommands(), s.addJobs(), s.addEvent(t))
-	for _, path := range append(paths, "/users", "/tokens", "/audit", "/commands") {
+	for _, path := range append(paths, "/devices/ac-0/state", "/users", "/tokens", "/audit", "/commands") {
 		said.Answers[path] = lasting(s.get(path))
 	}
 
 	busy := s.leaveWorkUnderWay()
 	s.kill()
 	s.withStores(postgresURL, func(core *store.Store, telemetry store.Telemetry) {
+		fleetCopy := registry.New(core)
+		_, err := fleetCopy.Sync(t.Context())
+		saved := state.New(core, telemetry, fleetCopy, nil) // the story may be over before the server's first save
+		must(t, errors.Join(err, saved.Load(t.Context()), saved.Save(t.Context())))
 		// A running server would take up a request, and the marks that readings leave, in a moment.
 		now := time.Now().UTC()
 		must(t, core.RequestRun(t.Context(), job.RunRequest{ID: uuid.NewString(), JobID: busy.ID, By: access.Actor{Kind: access.ByPerson}, At: now}))
@@ -94,7 +101,7 @@ func liveStory(t *testing.T, postgresURL, testimonyFile string) *server {
 func lasting(answer any) any {
 	switch answer := answer.(type) {
 	case map[string]any:
-		for _, name := range []string{"online", "next_run_at"} {
+		for _, name := range []string{"online", "last_seen", "next_run_at"} {
 			delete(answer, name)
 		}
 		for _, value := range answer {

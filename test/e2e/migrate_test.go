@@ -62,7 +62,7 @@ func TestClusterAnswersAsTheMachineThatItWasMigratedFrom(t *testing.T) {
 
 	paths := []string{
 		"/users", "/tokens", "/audit", "/allow-list", "/commands", "/commands/" + blink.ID + "/deliveries", "/devices/ac-0/readings",
-		"/devices/ac-1/commands", "/jobs", "/jobs/" + j.ID + "/versions", "/runs", "/alerts", "/events",
+		"/devices/ac-1/commands", "/devices/ac-1/state", "/jobs", "/jobs/" + j.ID + "/versions", "/runs", "/alerts", "/events",
 	}
 	before := make(map[string]string)
 	for _, path := range paths {
@@ -78,6 +78,10 @@ func TestClusterAnswersAsTheMachineThatItWasMigratedFrom(t *testing.T) {
 		if after := string(node.answer("GET "+path, "")); after != before[path] {
 			t.Errorf("%s was\n%s\nand is now\n%s", path, before[path], after)
 		}
+	}
+
+	if power := node.state("ac-0").Reported["power_kw"].Value; string(power) != "3.6" {
+		t.Errorf("the device's power_kw is %s", power)
 	}
 
 	// What was handed out still works, and work goes on where it stood.

@@ -32,6 +32,9 @@ func (f Fields) All() iter.Seq2[string, string] { return laxjson.Members(string(
 // TextIn returns a field's string without its quotes and padding, and any other JSON value as it is.
 func TextIn(value string) string { return laxjson.Unpadded(value) }
 
+// NameIn returns a name that All has yielded without its escapes.
+func NameIn(name string) string { return laxjson.Unquote(`"` + name + `"`) }
+
 type field struct{ name, value string }
 
 // A fieldList gathers one reading's fields. Like append, its methods return the changed list.

@@ -45,12 +45,14 @@ type Drop struct {
 type usage struct {
 	page int
 	rows [PageSize]uint16
+	// restoring lifts the page's bound, so that what was kept stays kept in whatever order it is read back.
+	restoring bool
 }
 
 // grow adds to a row's bytes, if there is room.
 func (u *usage) grow(r row, bytes int) bool {
 	next := int(u.rows[r]) + bytes
-	if bytes > 0 && next > ownBytes && (next > maxDeviceBytes || u.page+bytes > maxPageBytes) {
+	if bytes > 0 && next > ownBytes && (next > maxDeviceBytes || u.page+bytes > maxPageBytes && !u.restoring) {
 		return false
 	}
 	u.rows[r], u.page = uint16(next), u.page+bytes

@@ -24,6 +24,8 @@ type Fleet struct {
 
 	mu    sync.RWMutex
 	pages []*page // only ever appended to
+
+	touches touches
 }
 
 // A Field is the last value that a device reported under one name, and the time of that reading.
@@ -32,6 +34,12 @@ type Field struct {
 	Value Value
 	Time  time.Time
 }
+
+// Title returns the field's name without the escapes that it has in JSON.
+func (f Field) Title() string { return reading.NameIn(f.Name) }
+
+// Reading returns the field as a reading that has no other.
+func (f Field) Reading() reading.Fields { return reading.Fields(`"` + f.Name + `":` + f.Value.JSON()) }
 
 // A State is all that is kept of one device's readings. Both lists are in order of name.
 type State struct {

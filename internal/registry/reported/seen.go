@@ -1,6 +1,7 @@
 package reported
 
 import (
+	"sync"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -8,6 +9,42 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
+
+// touches are the devices that have been in touch with this node, and of which the others have yet to hear.
+type touches struct {
+	mu      sync.Mutex
+	devices roaring.Bitmap
+	last    time.Time
+}
+
+// Touch notes that a device is in touch with this node now.
+func (f *Fleet) Touch(device fleet.DeviceNumber) {
+	now := time.Now()
+	f.See(device, now, now)
+	f.touches.mu.Lock()
+	defer f.touches.mu.Unlock()
+	f.touches.devices.Add(device)
+	f.touches.last = now
+}
+
+// Touched passes on the devices of the calls to Touch, if there were any, and the time of the last. If that fails, they are kept for the next call.
+func (f *Fleet) Touched(pass func(*roaring.Bitmap, time.Time) error) error {
+	t := &f.touches
+	t.mu.Lock()
+	devices, last := t.devices.Clone(), t.last
+	t.devices.Clear()
+	t.mu.Unlock()
+	if devices.IsEmpty() {
+		return nil
+	}
+	err := pass(devices, last)
+	if err != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.devices.Or(devices)
+	}
+	return err
+}
 
 // See notes that a device was in touch at a time. A reading does so by itself.
 func (f *Fleet) See(device fleet.DeviceNumber, at, now time.Time) {

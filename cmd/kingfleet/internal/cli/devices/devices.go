@@ -21,6 +21,7 @@ type Commands struct {
 	Import   importCommand   `cmd:"" help:"Enroll and edit devices from a file: all rows or none."`
 	List     listCommand     `cmd:"" help:"List devices, in the order of enrollment."`
 	Show     showCommand     `cmd:"" help:"Show a device, its latest commands and its trace."`
+	State    stateCommand    `cmd:"" help:"Show the last value of each field that a device has reported."`
 	Readings readingsCommand `cmd:"" help:"List a device's readings, oldest first."`
 	Export   exportCommand   `cmd:"" help:"Write devices to a CSV or XLSX file that imports back unchanged."`
 

@@ -1,0 +1,37 @@
+package devices
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/kingfleet/kingfleet/console/internal/rest"
+	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/service"
+	"github.com/kingfleet/kingfleet/internal/service/state"
+)
+
+// AddState adds the route of a device's state.
+func AddState(a *rest.API, all *service.All) {
+	rest.Add(a, state.MayRead, "GET /devices/{id}/state", "Get a device's state", func(ctx context.Context, by access.Caller, in *rest.ID) (shown api.DeviceState, err error) {
+		found, err := all.Devices.Device(ctx, by, in.ID)
+		if err != nil {
+			return shown, err
+		}
+		last, err := all.State.Device(ctx, by, found)
+		return showState(last, found.RatedKW), err
+	})
+}
+
+func showState(s state.Device, ratedKW float64) api.DeviceState {
+	shown := api.DeviceState{Reported: make(map[string]api.ReportedField), LastSeen: s.LastSeen, Incomplete: s.Incomplete}
+	for _, field := range s.Fields {
+		shown.Reported[field.Title()] = api.ReportedField{
+			Value: json.RawMessage(field.Value.JSON()), Time: field.Time, Implausible: field.Reading().Sample(ratedKW).Implausible != nil,
+		}
+	}
+	for _, drop := range s.Dropped {
+		shown.Dropped = append(shown.Dropped, api.DroppedField{Field: drop.Field, Reason: string(drop.Reason)})
+	}
+	return shown
+}
