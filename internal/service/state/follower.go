@@ -28,7 +28,6 @@ type follower struct {
 	lookedAt time.Time     // when the last look that worked began; guarded by turn
 
 	mu       sync.Mutex
-	started  bool
 	bookmark store.Bookmark
 	unread   time.Time // as in store.StateProgress
 }
@@ -59,8 +58,8 @@ func (f *follower) catchUp(ctx context.Context) error {
 	now := time.Now()
 	f.mu.Lock()
 	follow := store.ReadingFollow{Unit: f.unit, After: f.bookmark}
-	if !f.started {
-		follow.From = now.Add(-firstLook).UTC()
+	if f.bookmark == (store.Bookmark{}) {
+		follow.From = f.unread
 	}
 	f.mu.Unlock()
 	next, err := f.readings.FollowReadings(ctx, follow, f.take)
@@ -69,9 +68,6 @@ func (f *follower) catchUp(ctx context.Context) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.started {
-		f.started, f.unread = true, follow.From
-	}
 	f.bookmark, f.lookedAt = next, now
 	return nil
 }
@@ -80,9 +76,12 @@ func (f *follower) take(readings []reading.Reading) { f.state.Take(readings, tim
 
 // backfill takes in the readings from before the first look, a day at a time and the latest first.
 func (f *follower) backfill(ctx context.Context) error {
-	progress, _ := f.progress()
+	progress := f.progress()
 	if progress.Unread.IsZero() {
 		return nil
+	}
+	if err := f.catchUp(ctx); err != nil { // first, or a late reading could fall between the two
+		return err
 	}
 	days, err := f.readings.ReadingDays(ctx, f.unit)
 	for i := len(days) - 1; i >= 0 && err == nil; i-- {
@@ -110,20 +109,14 @@ func (f *follower) leaveUnread(before time.Time) time.Time {
 	return before
 }
 
-// built reports whether the backfill is done.
-func (f *follower) built() bool {
-	progress, started := f.progress()
-	return started && progress.Unread.IsZero()
-}
-
-func (f *follower) progress() (_ store.StateProgress, started bool) {
+func (f *follower) progress() store.StateProgress {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return store.StateProgress{Version: f.bookmark.Version, Seals: f.bookmark.Seals, Unread: f.unread}, f.started
+	return store.StateProgress{Version: f.bookmark.Version, Seals: f.bookmark.Seals, Unread: f.unread}
 }
 
 func (f *follower) resume(from store.StateProgress) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.started, f.bookmark, f.unread = true, store.Bookmark{Version: from.Version, Seals: from.Seals}, from.Unread
+	f.bookmark, f.unread = store.Bookmark{Version: from.Version, Seals: from.Seals}, from.Unread
 }

@@ -75,9 +75,7 @@ func (s *Service) Save(ctx context.Context) error {
 func (s *Service) checkpoint(generation int64) store.StateCheckpoint {
 	c := store.StateCheckpoint{Generation: generation, Units: make(map[fleet.ScaleUnit]store.StateProgress), Traced: s.traced.Load()}
 	for unit := range fleet.ScaleUnit(s.registry.ScaleUnits()) {
-		if progress, started := s.follower(unit).progress(); started {
-			c.Units[unit] = progress
-		}
+		c.Units[unit] = s.follower(unit).progress()
 	}
 	return c
 }
@@ -124,7 +122,11 @@ func (s *Service) restore(ctx context.Context) error {
 		}
 		more = len(pages) == pagesPerRead
 	}
-	for unit, progress := range checkpoint.Units {
+	for unit := range fleet.ScaleUnit(s.registry.ScaleUnits()) {
+		progress, saved := checkpoint.Units[unit]
+		if !saved {
+			progress.Unread = time.Now().Add(-firstLook).UTC()
+		}
 		s.follower(unit).resume(progress)
 	}
 	s.traced.Store(checkpoint.Traced)

@@ -72,7 +72,7 @@ func (s *Service) Of(ctx context.Context, d *device.Device) Device {
 	defer cancel()
 	f := s.follower(d.ScaleUnit)
 	err := f.catchUp(ctx)
-	return Device{s.registry.Reported.Device(d.Number), s.registry.Reported.LastSeen(d.Number), err != nil || !f.built()}
+	return Device{s.registry.Reported.Device(d.Number), s.registry.Reported.LastSeen(d.Number), err != nil || !f.progress().Unread.IsZero()}
 }
 
 // CatchUp takes in every reading that was stored before the call, from each scale unit that answers in time.
@@ -87,7 +87,7 @@ func (s *Service) Load(ctx context.Context) error {
 		return err
 	}
 	err := s.eachUnit(ctx, func(f *follower, ctx context.Context) error {
-		return errors.Join(f.catchUp(ctx), f.backfill(ctx))
+		return cmp.Or(f.catchUp(ctx), f.backfill(ctx))
 	})
 	if err != nil {
 		s.log.Warn("the state of some devices is incomplete until their readings have been read", "cause", err)
