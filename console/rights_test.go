@@ -69,6 +69,7 @@ var admitted = map[string]string{
 	"GET /devices/{id}/commands": staff,
 	"GET /devices/{id}/readings": staff,
 	"GET /devices/{id}/trace":    staff,
+	"GET /devices/{id}/state":    staff,
 	"POST /devices/{id}/key":     operators,
 	"POST /devices/{id}/revoke":  operators,
 
@@ -162,7 +163,7 @@ var admitted = map[string]string{
 
 	"POST /jobs/{id}/versions/{version}/restore": operators,
 
-	"GET /deleted-jobs": staff,
+	"GET /deleted-jobs":               staff,
 	"POST /deleted-jobs/{id}/restore": operators,
 
 	"GET /job-groups":        staff,

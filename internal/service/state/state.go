@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/registry/reported"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -54,8 +56,18 @@ func New(core *store.Store, readings store.Readings, registry *registry.Registry
 type Device struct {
 	reported.State
 	LastSeen time.Time
-	// Incomplete says that it may lack some stored readings: its scale unit does not answer, or is still being read.
-	Incomplete bool
+	// Stale says that its scale unit did not answer, and Building that its earliest readings have yet to be read.
+	Stale, Building bool
+}
+
+// Reading returns the fields as one reading, of the time of the latest. That is the zero time if there are none.
+func (d Device) Reading() (merged reading.Reading) {
+	fields := make([]string, len(d.Fields))
+	for i, field := range d.Fields {
+		fields[i], merged.Time = string(field.Reading()), fleet.Later(merged.Time, field.Time)
+	}
+	merged.Fields = reading.Fields(strings.Join(fields, ","))
+	return merged
 }
 
 // Device returns a device's state, with every reading that was stored before the call.
@@ -72,7 +84,7 @@ func (s *Service) Of(ctx context.Context, d *device.Device) Device {
 	defer cancel()
 	f := s.follower(d.ScaleUnit)
 	err := f.catchUp(ctx)
-	return Device{s.registry.Reported.Device(d.Number), s.registry.Reported.LastSeen(d.Number), err != nil || !f.progress().Unread.IsZero()}
+	return Device{s.registry.Reported.Device(d.Number), s.registry.Reported.LastSeen(d.Number), err != nil, !f.progress().Unread.IsZero()}
 }
 
 // CatchUp takes in every reading that was stored before the call, from each scale unit that answers in time.

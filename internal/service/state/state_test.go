@@ -54,7 +54,7 @@ func (w world) want(node servicetest.Node, id, want string) {
 		fields = append(fields, fmt.Sprintf("%.4s %s", drop.Field, drop.Reason))
 	}
 	servicetest.Equal(w, strings.Join(fields, ","), want)
-	servicetest.Equal(w, state.Incomplete, false)
+	servicetest.Equal(w, state.Stale || state.Building, false)
 }
 
 func TestStateIsBuiltFromTheReadingsOfAnEarlierRelease(t *testing.T) {

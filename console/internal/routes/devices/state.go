@@ -24,7 +24,7 @@ func AddState(a *rest.API, all *service.All) {
 }
 
 func showState(s state.Device, ratedKW float64) api.DeviceState {
-	shown := api.DeviceState{Reported: make(map[string]api.ReportedField), LastSeen: s.LastSeen, Incomplete: s.Incomplete}
+	shown := api.DeviceState{Reported: make(map[string]api.ReportedField), LastSeen: s.LastSeen, Incomplete: s.Stale || s.Building}
 	for _, field := range s.Fields {
 		shown.Reported[field.Title()] = api.ReportedField{
 			Value: json.RawMessage(field.Value.JSON()), Time: field.Time, Implausible: field.Reading().Sample(ratedKW).Implausible != nil,
