@@ -85,7 +85,7 @@ func New(c Config) *All {
 	a.Provisioning = provisioning.New(c.Store, c.Registry, a.Devices)
 	a.Commands = commands.New(c.Store, c.Registry, cmp.Or(c.Limits, guard.DefaultLimits))
 	a.Settings = settings.New(c.Store, c.Readings, c.Registry, a.Commands)
-	a.Jobs = jobs.New(c.Store, a.Commands)
+	a.Jobs = jobs.New(c.Store, c.Registry, a.Commands)
 	a.Backup = backup.New(c.Store, a.Commands, c.Snapshot, c.Log)
 	a.Rollup = rollup.New(rollup.Config{
 		Store: c.Readings, Log: c.Log, Window: c.RollupWindow, ReadingRetention: c.ReadingRetention,

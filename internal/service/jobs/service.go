@@ -10,6 +10,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -40,11 +41,12 @@ type Service struct {
 	Engine Engine
 
 	store    *store.Store
+	registry *registry.Registry
 	commands *commands.Service
 }
 
-func New(store *store.Store, commands *commands.Service) *Service {
-	return &Service{store: store, commands: commands}
+func New(store *store.Store, registry *registry.Registry, commands *commands.Service) *Service {
+	return &Service{store: store, registry: registry, commands: commands}
 }
 
 // Prune removes the leases of instances that have lapsed, and the runs, alerts and deleted jobs from before a time.
