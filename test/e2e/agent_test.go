@@ -66,6 +66,7 @@ func TestAgentRunsProgramsAndForwardsReadings(t *testing.T) {
 			t.Errorf("the result of %s is %s, want %s", c.name, got.Result, c.result)
 		}
 	}
+	wantText(t, s.cli("send", "echo", "--device", "ac-0", "--param", "n=7", "--wait"), "Exit code", "OUTPUT\n  {\"n\":7}\n")
 	if fileExists(filepath.Join(dir, "injected")) {
 		t.Error("the parameters reached a shell")
 	}

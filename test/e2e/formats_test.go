@@ -99,6 +99,7 @@ func (s *server) wantWhole(postgresURL, testimonyFile string) {
 			return strings.Contains(fmt.Sprint(s.get("/devices/ac-3/readings"+allTime)), "spooled:true")
 		})
 	}
+	s.wantEndings()
 	for path, answer := range want.Answers {
 		if lost := missing(s.get(path), answer); lost != "" {
 			t.Errorf("GET %s: %s", path, lost)
@@ -244,4 +245,14 @@ func missing(got, want any) string {
 		return fmt.Sprintf("got %v, want %v", got, want)
 	}
 	return ""
+}
+
+// wantEndings checks that the story's replaced command, and its canceled replacement, say so. Format 1 stored neither.
+func (s *server) wantEndings() {
+	all, err := api.Collect(api.List[api.Command](s.t.Context(), s.api, "/commands", nil), 0)
+	must(s.t, err)
+	keyed := slices.DeleteFunc(all, func(c api.Command) bool { return c.ReplaceKey != "settings" })
+	if len(keyed) != 2 || keyed[0].CanceledAt == nil || keyed[1].CanceledAt != nil || keyed[1].ReplacedBy != keyed[0].ID {
+		s.t.Errorf("got %+v, want a canceled command and the one that it replaced", keyed)
+	}
 }

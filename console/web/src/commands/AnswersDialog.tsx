@@ -4,7 +4,7 @@ import { link } from "../format/text";
 import { Button } from "../ui/Button";
 import { close, Dialog } from "../ui/Dialog";
 import { Loaded } from "../ui/Notice";
-import { describeCommand, describeTarget } from "./describe";
+import { describeCommand, describeAudience } from "./describe";
 import { answers, Progress } from "./Progress";
 
 /** Shows the answers to a command that was just sent, as they arrive. */
@@ -18,7 +18,7 @@ export function AnswersDialog({ id }: { id: string }) {
             <>
               <div class="figure" role="status">
                 <span class="figure-name">
-                  {describeCommand(command)} · {describeTarget(command.target)}
+                  {describeCommand(command)} · {describeAudience(command)}
                 </span>
                 <strong>{answers(command)}</strong>
               </div>

@@ -1,21 +1,31 @@
-import { can } from "../account/session";
 import { address, answer, api } from "../api/client";
-import { useLive } from "../api/live";
+import { useLive, usePaged } from "../api/live";
 import { link } from "../format/text";
 import { State } from "../ui/Badge";
-import { ActionButton, Button } from "../ui/Button";
+import { ActionButton, Button, Needs } from "../ui/Button";
 import { open } from "../ui/Dialog";
 import { Facts, Moment } from "../ui/Figures";
-import { Loaded } from "../ui/Notice";
+import { Loaded, Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
-import { askToCancel } from "./Broadcast";
+import { PagedTable, type Column } from "../ui/Table";
 import { Delivered } from "./Delivered";
 import { Deliveries } from "./Deliveries";
-import { asked, describeCommand, describeParams, describeTarget, pending, type Command } from "./describe";
-import { TimedControls } from "./EmergencyBanner";
+import {
+  asked,
+  describeCommand,
+  describeParams,
+  describeAudience,
+  ended,
+  needToSet,
+  needToStop,
+  pending,
+  type Command,
+} from "./describe";
+import { describeReturn, Ending } from "./Ending";
 import { answers, Progress, Standing } from "./Progress";
 import { Rollout } from "./Rollout";
 import { Sender } from "./Sender";
+import { Cancel, TimedControls } from "./Steering";
 import { Undo } from "./Undo";
 
 export function CommandPage({ id }: { id: string }) {
@@ -27,20 +37,22 @@ export function CommandPage({ id }: { id: string }) {
           title={describeCommand(command)}
           parent={["Commands", "/commands"]}
           badges={[command.priority === "emergency" && <State of="emergency" />, <Standing command={command} />]}
-          summary={describeTarget(command.target)}
+          summary={describeAudience(command)}
           actions={<Controls command={command} />}
         >
+          <Aftermath command={command} />
           <div class="split">
             <div class="stack">
               <Card title={answers(command)}>
                 <Progress command={command} />
               </Card>
-              {command.name === "shed" && <Delivered command={command} />}
+              {command.name === "shed" && !command.never_started && <Delivered command={command} />}
               <Deliveries command={command} />
             </div>
             <div class="stack">
               <Rollout command={command} />
               <Terms command={command} />
+              <Cancels id={id} />
             </div>
           </div>
         </Page>
@@ -49,25 +61,60 @@ export function CommandPage({ id }: { id: string }) {
   );
 }
 
+/** What has been taken back of a command. */
+function Aftermath({ command }: { command: Command }) {
+  const returning = describeReturn(command);
+  if (!ended(command) && !returning) return null;
+  return (
+    <Notice>
+      {ended(command) && <Ending command={command} />}
+      {returning && <p>{returning}</p>}
+    </Notice>
+  );
+}
+
 function Controls({ command }: { command: Command }) {
-  if (!can(command.priority === "emergency" ? "emergency" : "operate") || command.name === "cancel") return null;
-  if (command.on_hold) {
-    const release = () => answer(api.POST("/commands/{id}/release", { params: { path: { id: command.id } } }));
-    return (
-      <>
-        <Button onClick={() => askToCancel(command)}>Cancel</Button>
-        <ActionButton kind="primary" action={release}>
+  if (command.name === "cancel") return null;
+  if (command.in_force && !command.on_hold) return <TimedControls command={command} />;
+  const release = () => answer(api.POST("/commands/{id}/release", { params: { path: { id: command.id } } }));
+  const cancelable = command.on_hold || command.status === "scheduled" || (pending(command) > 0 && !ended(command));
+  return (
+    <Needs value={needToStop(command)}>
+      {cancelable && <Button onClick={() => open(<Cancel command={command} />)}>Cancel</Button>}
+      {command.on_hold && (
+        <ActionButton kind="primary" needs={needToSet(command)} action={release}>
           Release
         </ActionButton>
-      </>
-    );
-  }
-  if (command.in_force) return <TimedControls command={command} />;
+      )}
+      {!command.on_hold && command.lasting && asked(command) > 0 && (
+        <Button needs={needToSet(command)} onClick={() => open(<Undo command={command} />)}>
+          Undo
+        </Button>
+      )}
+    </Needs>
+  );
+}
+
+const cancelColumns: Column<Command>[] = [
+  [
+    "Sent",
+    ({ id, created_at }) => (
+      <a href={link`/commands/${id}`}>
+        <Moment time={created_at} />
+      </a>
+    ),
+  ],
+  ["Devices", answers],
+];
+
+/** The server's own word to devices that the command is withdrawn. */
+function Cancels({ id }: { id: string }) {
+  const cancels = usePaged(address("/commands/{id}/cancels", { path: { id } }), 5);
+  if (cancels.number === 1 && !cancels.data?.items.length) return null;
   return (
-    <>
-      {pending(command) > 0 && <Button onClick={() => askToCancel(command)}>Cancel</Button>}
-      {command.lasting && asked(command) > 0 && <Button onClick={() => open(<Undo command={command} />)}>Undo</Button>}
-    </>
+    <Card title="Cancels sent">
+      <PagedTable label="Cancels" list={cancels} columns={cancelColumns} empty="There are no more." />
+    </Card>
   );
 }
 
@@ -81,12 +128,20 @@ function Terms({ command }: { command: Command }) {
           Parameters: params && <code>{params}</code>,
           "Sent by": <Sender of={command.sent_by} />,
           Sent: <Moment time={command.created_at} />,
-          Starts: command.starts_at && <Moment time={command.starts_at} />,
-          Ends: command.lasting
+          [command.never_started ? "Was to start" : "Starts"]: command.starts_at && <Moment time={command.starts_at} />,
+          [ended(command) && !command.lasting ? "Was to end" : "Ends"]: command.lasting
             ? "Never; it stays until it is changed"
             : command.ends_at && <Moment time={command.ends_at} />,
           Expires: <Moment time={command.expires_at} />,
           Replaces: command.replaces && <a href={link`/commands/${command.replaces}`}>An earlier command</a>,
+          Cancels: command.name === "cancel" && (
+            <a href={link`/commands/${(command.params as { id: string }).id}`}>An earlier command</a>
+          ),
+          Repeats: command.repeat_of && <a href={link`/commands/${command.repeat_of}`}>An earlier command</a>,
+          "Sent again": command.repeats?.map((id, place) => [
+            place > 0 && ", ",
+            <a href={link`/commands/${id}`}>Repeat {place + 1}</a>,
+          ]),
           Id: <code>{command.id}</code>,
         }}
       />

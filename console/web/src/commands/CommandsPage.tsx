@@ -1,5 +1,4 @@
 import { Plus } from "lucide-preact";
-import { can } from "../account/session";
 import { address } from "../api/client";
 import { usePaged } from "../api/live";
 import { link } from "../format/text";
@@ -11,7 +10,7 @@ import { Ago } from "../ui/Figures";
 import { Card, Page } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { Composer } from "./Composer";
-import { describeCommand, describeTarget, type Command } from "./describe";
+import { describeCommand, describeAudience, type Command } from "./describe";
 import { answers, ProgressBar, Standing } from "./Progress";
 import { Sender } from "./Sender";
 
@@ -26,7 +25,7 @@ export function CommandName({ command }: { command: Command }) {
 
 const columns: Column<Command>[] = [
   ["Command", (command) => <CommandName command={command} />],
-  ["Target", (command) => describeTarget(command.target), "minor"],
+  ["Target", (command) => describeAudience(command), "minor"],
   [
     "Progress",
     (command) => (
@@ -44,17 +43,15 @@ const columns: Column<Command>[] = [
 
 export function CommandsPage() {
   const [{ show = "" }, filter] = useFilters();
-  const commands = usePaged(address("/commands", { query: { in_force: show === "in_force" } }), 25, true);
+  const commands = usePaged(address("/commands", { query: { in_force: show === "in_force", folded: true } }), 25, true);
   return (
     <Page
       title="Commands"
       summary="Everything sent to the fleet, and what became of it."
       actions={
-        can("operate") && (
-          <Button kind="primary" icon={Plus} onClick={() => open(<Composer />)}>
-            New command
-          </Button>
-        )
+        <Button needs="operate" kind="primary" icon={Plus} onClick={() => open(<Composer />)}>
+          New command
+        </Button>
       }
     >
       <Card

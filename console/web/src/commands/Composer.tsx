@@ -1,4 +1,4 @@
-import { can } from "../account/session";
+import { needing } from "../account/session";
 import { fromInput } from "../format/time";
 import { optional, useDraft } from "../ui/draft";
 import { CheckField, TextField } from "../ui/Fields";
@@ -72,9 +72,12 @@ export function Composer({ target = {}, action = "report_state" }: { target?: Ta
               {...bind("replaceKey")}
             />
           </div>
-          {can("emergency") && (
-            <CheckField label="Emergency" hint="It goes first, and residents cannot opt out." {...bind("emergency")} />
-          )}
+          <CheckField
+            label="Emergency"
+            hint="It goes first, and residents cannot opt out."
+            {...bind("emergency")}
+            {...needing("emergency")}
+          />
         </div>
       </details>
     </SendDialog>

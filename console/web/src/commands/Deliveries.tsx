@@ -1,28 +1,52 @@
 import { Download, RotateCw } from "lucide-preact";
-import { can } from "../account/session";
+import { useState } from "preact/hooks";
 import { address, pages, root, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
-import { decimal } from "../format/numbers";
+import { counted, decimal } from "../format/numbers";
 import { json, label, link } from "../format/text";
 import { State } from "../ui/Badge";
-import { ActionButton, Button } from "../ui/Button";
+import { ActionButton, Button, Needs } from "../ui/Button";
 import { useFilters } from "../ui/Choices";
 import { open } from "../ui/Dialog";
 import { SelectField } from "../ui/Fields";
+import { Verbatim } from "../ui/Figures";
 import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
-import { asked, countIn, describeCommand, states, type Command } from "./describe";
+import { asked, countIn, describeCommand, ended, needToSet, needToStop, states, type Command } from "./describe";
 import { SendDialog } from "./SendDialog";
 
-export const outcomeColumns: Column<Omit<Schemas["Delivery"], "device">>[] = [
-  ["State", ({ state }) => <State of={state} />],
-  ["Reply or reason", ({ reason, result }) => [reason, " ", result != null && <code>{json(result)}</code>]],
+type Outcome = Omit<Schemas["Delivery"], "device"> & Pick<Command, "never_started">;
+
+function stateOf({ state, never_sent, never_started }: Omit<Outcome, "reason" | "result">): string {
+  if (never_sent) return "never_sent";
+  return never_started && state === "succeeded" ? "accepted" : state;
+}
+
+/** The most characters of a reply that a row shows before it is opened. */
+const mostShown = 120;
+
+function Result({ text }: { text: string }) {
+  const [opened, setOpened] = useState(false);
+  if (text.length <= mostShown) return <code>{text}</code>;
+  return (
+    <details class="reply" onToggle={(event) => setOpened(event.currentTarget.open)}>
+      <summary>
+        <code>{text.slice(0, mostShown)}…</code> {counted(text.length, "character")}
+      </summary>
+      {opened && <Verbatim label="The whole reply">{text}</Verbatim>}
+    </details>
+  );
+}
+
+export const outcomeColumns: Column<Outcome>[] = [
+  ["State", (outcome) => <State of={stateOf(outcome)} />],
+  ["Reply or reason", ({ reason, result }) => [reason, " ", result != null && <Result text={json(result)} />]],
 ];
 
-const columns: Column<Schemas["Delivery"]>[] = [
+const columnsOf = ({ never_started }: Command): Column<Schemas["Delivery"]>[] => [
   ["Device", ({ device }) => <a href={link`/devices/id/${device}`}>{device}</a>],
-  ...outcomeColumns,
+  ...outcomeColumns.map(([name, cell]): Column<Outcome> => [name, (row) => cell({ ...row, never_started })]),
 ];
 
 /** A device that declined said no, and is not asked again. */
@@ -31,7 +55,7 @@ const undone = ["failed", "unanswered", "expired"] as const;
 /** The most ids that fit in a request. */
 const mostResent = 7500;
 
-/** A timed command that has ended, or was withdrawn or replaced, must not come back. */
+/** A timed command that has run out must not come back. */
 function isOver(command: Command): boolean {
   if (command.ends_at === null || command.in_force) return false;
   const noneObeyed = asked(command) === countIn(command.counts, "failed", "declined");
@@ -39,8 +63,7 @@ function isOver(command: Command): boolean {
 }
 
 function mayResend(command: Command): boolean {
-  const allowed = can(command.priority === "emergency" ? "emergency" : "operate");
-  return allowed && ["person", "job"].includes(command.sent_by.kind) && !isOver(command);
+  return ["person", "job"].includes(command.sent_by.kind) && !ended(command) && !isOver(command);
 }
 
 export function Deliveries({ command }: { command: Command }) {
@@ -50,7 +73,9 @@ export function Deliveries({ command }: { command: Command }) {
 
   const counts: Command["counts"] = { ...command.counts, cancel_declined: command.cancel_declined ?? 0 };
   const present = [...Object.keys(states), "cancel_declined"].filter((name) => counts[name] || name === state);
-  const options = Object.fromEntries(present.map((name) => [name, `${label(name)} (${decimal(counts[name] ?? 0)})`]));
+  const wordFor = (state: string) =>
+    label(stateOf({ ...command, state, never_sent: command.unreleased?.[state] === (counts[state] ?? 0) }));
+  const options = Object.fromEntries(present.map((name) => [name, `${wordFor(name)} (${decimal(counts[name] ?? 0)})`]));
   const resendable = mayResend(command) ? countIn(command.counts, ...undone) : 0;
 
   return (
@@ -59,9 +84,16 @@ export function Deliveries({ command }: { command: Command }) {
       actions={
         <>
           {resendable > 0 && (
-            <ActionButton icon={RotateCw} disabled={resendable > mostResent} action={() => offerResend(command)}>
-              Send again to {decimal(resendable)}
-            </ActionButton>
+            <Needs value={needToStop(command)}>
+              <ActionButton
+                icon={RotateCw}
+                needs={resendable > 1 ? needToSet(command) : undefined}
+                disabled={resendable > mostResent}
+                action={() => offerResend(command)}
+              >
+                Send again to {decimal(resendable)}
+              </ActionButton>
+            </Needs>
           )}
           <Button
             icon={Download}
@@ -85,7 +117,12 @@ export function Deliveries({ command }: { command: Command }) {
         value={state}
         onChange={(state) => filter({ state })}
       />
-      <PagedTable label="Deliveries" list={deliveries} columns={columns} empty="No device is in this state." />
+      <PagedTable
+        label="Deliveries"
+        list={deliveries}
+        columns={columnsOf(command)}
+        empty="No device is in this state."
+      />
     </Card>
   );
 }
@@ -99,14 +136,16 @@ async function offerResend(command: Command): Promise<void> {
       devices.push(...page.map(({ device }) => device));
     }
   }
-  // It takes no replace key, which would withdraw the first command from the devices that obeyed it.
   const { name, params, priority, starts_at, ends_at, ttl } = command;
   const times = { starts_at: starts_at ?? undefined, ends_at: ends_at ?? undefined, ttl: ttl ?? undefined };
   open(
-    <SendDialog title="Send again" build={() => ({ name, params, priority, ...times, target: { devices } })}>
+    <SendDialog
+      title="Send again"
+      follows={{ repeats: command.id }}
+      build={() => ({ name, params, priority, ...times, target: { devices } })}
+    >
       <p>
-        <strong>{describeCommand(command)}</strong> goes, as a new command, to the devices that failed or ran out of
-        time.
+        <strong>{describeCommand(command)}</strong> goes again to the devices that failed or ran out of time.
       </p>
     </SendDialog>,
   );

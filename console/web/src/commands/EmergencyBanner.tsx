@@ -1,54 +1,97 @@
-import { Siren } from "lucide-preact";
-import { can } from "../account/session";
-import { address } from "../api/client";
+import { Clock, Siren, Undo2 } from "lucide-preact";
+import { address, type Schemas } from "../api/client";
 import { useLive } from "../api/live";
+import { counted, decimal } from "../format/numbers";
 import { link } from "../format/text";
 import { soon } from "../format/time";
-import { Button } from "../ui/Button";
-import { open } from "../ui/Dialog";
-import { askToCancel, Change, Extend } from "./Broadcast";
-import { describeCommand, describeTarget, type Command } from "./describe";
-import { answers } from "./Progress";
+import { describeCommand, describeTarget } from "./describe";
+import { describeReturn } from "./Ending";
+import { Sender } from "./Sender";
+import { TimedControls } from "./Steering";
+
+type Emergency = Schemas["Emergency"];
 
 const mostShown = 2;
 
+const phases = {
+  in_force: { name: "Emergencies in force", look: "banner emergency", Icon: Siren },
+  scheduled: { name: "Emergencies to come", look: "banner", Icon: Clock },
+  returning: { name: "Devices returning", look: "banner", Icon: Undo2 },
+};
+
 export function EmergencyBanner() {
-  const inForce = useLive(address("/emergencies"));
-  const emergencies = inForce.data?.items.filter(({ on_hold }) => !on_hold) ?? [];
-  if (emergencies.length === 0) return null;
+  const { items = [], more } = useLive(address("/emergencies/summary")).data ?? {};
+  const shown = Map.groupBy(items.slice(0, mostShown), ({ phase }) => phase);
+  const others = items.slice(mostShown).filter(({ phase }) => phase !== "returning");
   return (
-    <section aria-label="Emergencies in force">
-      {emergencies.slice(0, mostShown).map((command) => (
-        <div key={command.id} class="banner emergency">
-          <Siren size={18} class="minor" />
-          <p>
-            <strong>Emergency until {soon(command.ends_at ?? command.expires_at)}</strong> · {describeCommand(command)}{" "}
-            · {describeTarget(command.target)} · <a href={link`/commands/${command.id}`}>{answers(command)}</a>
-          </p>
-          {can("emergency") && <TimedControls command={command} />}
-        </div>
-      ))}
-      {emergencies.length > mostShown && (
-        <div class="banner emergency">
+    <>
+      {[...shown].map(([phase, emergencies]) => {
+        const { name, look, Icon } = phases[phase];
+        return (
+          <section key={phase} aria-label={name}>
+            {/* Rows have no keys, so that a row keeps the keyboard's focus when its command is replaced. */}
+            {emergencies.map((emergency) => (
+              <div class={look}>
+                <Icon size={18} class="minor" />
+                {phase === "returning" ? <Over of={emergency} /> : <Holding of={emergency} />}
+              </div>
+            ))}
+          </section>
+        );
+      })}
+      {others[0] && (
+        <div class={phases[others[0].phase].look}>
           <a href="/commands?show=in_force">
-            And {inForce.data?.next ? "over " : ""}
-            {emergencies.length - mostShown} more in force
+            And {more ? "at least " : ""}
+            {others.length} more in force or to come
           </a>
         </div>
       )}
-    </section>
+    </>
   );
 }
 
-export function TimedControls({ command }: { command: Command }) {
-  // An event steers its own commands, and would undo a change made behind its back.
-  if (command.sent_by.kind === "event")
-    return <Button href={link`/events/${command.sent_by.name ?? ""}`}>Steer its event</Button>;
+function describeShare({ devices, neighborhoods }: Schemas["Share"]): string {
+  return counted(devices, "device") + (neighborhoods ? ` in ${new Intl.ListFormat("en").format(neighborhoods)}` : "");
+}
+
+function Holding({ of }: { of: Emergency }) {
+  const { command, holding, let_go } = of;
+  const id = command.sent_by.kind === "event" && command.sent_by.name;
+  // An event calls its homes for a while at a time, and lasts longer than its commands.
+  const event = useLive(id ? address("/events/{id}", { path: { id } }) : undefined).data;
+  const until = soon(event?.ends_at ?? of.ends_at ?? command.expires_at);
+  const returning = describeReturn(of);
   return (
-    <div class="row">
-      <Button onClick={() => open(<Change command={command} />)}>Change</Button>
-      <Button onClick={() => open(<Extend command={command} />)}>Extend</Button>
-      <Button onClick={() => askToCancel(command)}>Cancel</Button>
-    </div>
+    <>
+      <p>
+        <strong>
+          {of.phase === "scheduled" && of.starts_at
+            ? `Emergency scheduled from ${soon(of.starts_at)} to ${until}`
+            : `Emergency until ${until}`}
+        </strong>{" "}
+        · {id ? <Sender of={command.sent_by} /> : describeCommand(command)} ·{" "}
+        {id
+          ? describeShare(holding)
+          : let_go.devices
+            ? `Still for ${describeShare(holding)}; ${describeShare(let_go)} let go`
+            : describeTarget(command.target)}{" "}
+        ·{" "}
+        <a href={link`/commands/${command.id}`}>
+          {decimal(of.answered)} of {decimal(of.asked)} answered
+        </a>
+        {returning && ` · ${returning}`}
+      </p>
+      <TimedControls command={command} />
+    </>
+  );
+}
+
+function Over({ of }: { of: Emergency }) {
+  return (
+    <p>
+      <strong>Emergency {of.command.canceled_at ? "canceled" : "over"}</strong> ·{" "}
+      <a href={link`/commands/${of.command.id}`}>{describeReturn(of)}</a>
+    </p>
   );
 }

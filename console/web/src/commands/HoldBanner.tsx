@@ -1,5 +1,4 @@
 import { CirclePause } from "lucide-preact";
-import { can } from "../account/session";
 import { address, answer, api, type Schemas } from "../api/client";
 import { useLive } from "../api/live";
 import { counted } from "../format/numbers";
@@ -42,7 +41,7 @@ function Review({ hold }: { hold: Hold }) {
       danger
       title={`Release ${held(hold)}?`}
       verb="Release all"
-      ready={can("emergency")}
+      needs="emergency"
       action={() => answer(api.POST("/hold/release"))}
     >
       <p>

@@ -4,25 +4,36 @@ import { Badge, State } from "../ui/Badge";
 import { Meter } from "../ui/Figures";
 import { Notice } from "../ui/Notice";
 import "./commands.css";
-import { answered, asked, countIn, pending, states, type Command } from "./describe";
+import { answered, asked, countIn, neverSent, states, type Command } from "./describe";
 import { describeLimits } from "./limits";
 
 export const answers = (command: Command) => `${decimal(answered(command))} of ${decimal(asked(command))} answered`;
 
+/** A command's devices by what became of them, which for some is more than their state says. */
+function partsOf(command: Command) {
+  const parts = Object.entries(states).map(([state, meaning]) => ({
+    state,
+    meaning,
+    count: (command.counts[state] ?? 0) - (command.unreleased?.[state] ?? 0),
+    ...(state === "succeeded" && command.never_started && { state: "accepted", meaning: "It never started." }),
+  }));
+  parts.push({ state: "never_sent", meaning: "Its wave never came.", count: neverSent(command) });
+  return parts.filter(({ count }) => count > 0);
+}
+
 export function ProgressBar({ command }: { command: Command }) {
-  const parts = Object.keys(states).map((state): [string, number] => [`is-${state}`, command.counts[state] ?? 0]);
+  const parts = partsOf(command).map(({ state, count }): [string, number] => [`is-${state}`, count]);
   return <Meter label={answers(command)} parts={parts} total={command.total} />;
 }
 
 export function Progress({ command }: { command: Command }) {
-  const present = Object.entries(states).filter(([state]) => command.counts[state]);
   return (
     <>
       <ProgressBar command={command} />
       <ul class="states">
-        {present.map(([state, meaning]) => (
+        {partsOf(command).map(({ state, meaning, count }) => (
           <li key={state} class={`is-${state}`} title={meaning}>
-            {label(state)} <strong>{decimal(command.counts[state] ?? 0)}</strong>
+            {label(state)} <strong>{decimal(count)}</strong>
           </li>
         ))}
       </ul>
@@ -37,13 +48,12 @@ export function Progress({ command }: { command: Command }) {
 }
 
 export function Standing({ command }: { command: Command }) {
-  if (command.on_hold) return <State of="on_hold" />;
-  const rollout = command.progress?.status;
-  if (rollout === "paused" || rollout === "stopped") return <State of={rollout} />;
+  const { status } = command;
   if (command.cancel_declined) return <State of="cancel_declined" />;
+  if (status === "in_force") return <Badge tone={command.priority === "emergency" ? "bad" : "busy"}>In force</Badge>;
+  if (status === "under_way") return <Badge tone="busy">Under way</Badge>;
+  if (status !== "finished") return <State of={status} />;
   if (!asked(command)) return <Badge tone="warn">Sent to no one</Badge>;
-  if (command.in_force) return <Badge tone={command.priority === "emergency" ? "bad" : "busy"}>In force</Badge>;
-  if (pending(command)) return <Badge tone="busy">Under way</Badge>;
   const trouble = countIn(command.counts, "failed", "unanswered", "expired");
   return trouble ? <Badge tone="warn">{decimal(trouble)} not done</Badge> : <Badge>Finished</Badge>;
 }

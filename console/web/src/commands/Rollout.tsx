@@ -1,18 +1,18 @@
-import { can } from "../account/session";
 import { answer, api } from "../api/client";
-import { decimal } from "../format/numbers";
+import { counted, decimal } from "../format/numbers";
 import { sentence } from "../format/text";
 import { terse } from "../format/time";
 import { State } from "../ui/Badge";
-import { ActionButton, Button } from "../ui/Button";
+import { ActionButton, Button, Needs } from "../ui/Button";
 import { askFirst } from "../ui/Dialog";
 import { Ago, Facts } from "../ui/Figures";
 import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { Steps } from "../ui/Steps";
-import type { Command } from "./describe";
+import { asked, needToSet, needToStop, neverSent, type Command } from "./describe";
 
-export function Rollout({ command: { id, priority, rollout, progress } }: { command: Command }) {
+export function Rollout({ command }: { command: Command }) {
+  const { id, rollout, progress } = command;
   if (!rollout || !progress) return null;
   const { status, wave, reason, deadline_at, next_at, overdue } = progress;
   const steer = (action: "pause" | "resume" | "abort") => () =>
@@ -32,13 +32,15 @@ export function Rollout({ command: { id, priority, rollout, progress } }: { comm
     <Card title="Rollout" actions={<State of={status} />}>
       <Steps
         label="Waves"
-        names={(rollout.waves ?? [100]).map((share) => `${share}%`)}
+        names={(rollout.waves ?? [100]).map((share, place) => (over && place >= wave ? "Never sent" : `${share}%`))}
         current={wave - (between ? 2 : 1)}
-        done={status === "ended"}
+        done={over}
       />
       {reason && <Notice tone="bad">{sentence(reason)}</Notice>}
       <Facts
         of={{
+          "Went out to":
+            over && `${decimal(asked(command))} of ${counted(asked(command) + neverSent(command), "device")}`,
           "Next wave": between && status === "running" && next_at && <Ago time={next_at} />,
           "Wave closes by": !over && deadline_at && <Ago time={deadline_at} />,
           "Past the deadline": overdue ? `${decimal(overdue)}, counted as failed` : undefined,
@@ -47,12 +49,18 @@ export function Rollout({ command: { id, priority, rollout, progress } }: { comm
           "Stops above": rollout.max_failed_percent !== undefined && `${rollout.max_failed_percent}% failed`,
         }}
       />
-      {!over && can(priority === "emergency" ? "emergency" : "operate") && (
+      {!over && (
         <div class="row">
-          <ActionButton action={steer(status === "running" ? "pause" : "resume")}>
-            {status === "running" ? "Pause" : "Resume"}
-          </ActionButton>
-          <Button onClick={abort}>Abort</Button>
+          <Needs value={needToStop(command)}>
+            {status === "running" ? (
+              <ActionButton action={steer("pause")}>Pause</ActionButton>
+            ) : (
+              <ActionButton needs={needToSet(command)} action={steer("resume")}>
+                Resume
+              </ActionButton>
+            )}
+            <Button onClick={abort}>Abort</Button>
+          </Needs>
         </div>
       )}
     </Card>

@@ -14,23 +14,30 @@ import { describeLimits } from "./limits";
 
 export type Request = Schemas["CommandRequest"];
 
-const preview = (body: Request) => answer(api.POST("/commands/preview", { body }));
+/** The command that a new one replaces or repeats. The server refuses if that no longer stands. */
+interface Follows {
+  replaces?: string;
+  repeats?: string;
+}
+
+const preview = ({ body, query }: { body: Request; query?: Follows }) =>
+  answer(api.POST("/commands/preview", { body, params: { query } }));
 
 interface SendDialogProps {
   title: string;
   /** Returns nothing while the form is incomplete. */
   build: () => Request | undefined;
   danger?: boolean;
-  afterward?: () => Promise<unknown>;
+  follows?: Follows;
   children: ComponentChildren;
 }
 
 /** The one way to send: it shows whom a command reaches, and has a far-reaching one confirmed by typing. */
-export function SendDialog({ title, build, danger, afterward, children }: SendDialogProps) {
+export function SendDialog({ title, build, danger, follows: query, children }: SendDialogProps) {
   const [idempotencyKey] = useState(randomKey);
   const [typed, setTyped] = useState("");
   const { built: request, error } = attempt(build);
-  const reach = useAnswer(request, preview);
+  const reach = useAnswer(request && { body: request, query }, preview);
 
   const grave = request?.priority === "emergency" || (request?.target.all && request.name !== "report_state");
   const word = grave ? request.name : "";
@@ -40,8 +47,7 @@ export function SendDialog({ title, build, danger, afterward, children }: SendDi
   async function send() {
     if (!request) return;
     const header = { "Idempotency-Key": idempotencyKey };
-    const { id } = await answer(api.POST("/commands", { body: request, params: { header } }));
-    await afterward?.();
+    const { id } = await answer(api.POST("/commands", { body: request, params: { header, query } }));
     open(<AnswersDialog id={id} />);
   }
 

@@ -1,3 +1,4 @@
+import type { Need } from "../account/session";
 import type { Schemas } from "../api/client";
 import { counted, temperature } from "../format/numbers";
 import { json, label } from "../format/text";
@@ -39,6 +40,13 @@ export function describeTarget({ all, devices, device, ...groups }: Target): str
   return parts.join(" and ") || (all ? "Whole fleet" : "Chosen devices");
 }
 
+/** A command's target, less the devices that it has let go. */
+export function describeAudience({ target, let_go }: Command): string {
+  return let_go
+    ? `${target.all ? "The fleet" : describeTarget(target)}, less ${counted(let_go, "device")} let go`
+    : describeTarget(target);
+}
+
 export function describeActor({ kind, name }: Schemas["Actor"]): string {
   return kind === "person" && name ? name : `${label(kind)} ${name ?? ""}`.trim();
 }
@@ -66,4 +74,16 @@ export function countIn(counts: Command["counts"], ...wanted: (keyof typeof stat
 
 export const pending = ({ counts }: Command) => countIn(counts, "held", "queued", "delivered", "running");
 export const answered = ({ counts }: Command) => countIn(counts, "succeeded", "failed", "declined");
-export const asked = ({ counts, total }: Command) => total - countIn(counts, "exempt", "limited");
+export const neverSent = ({ unreleased = {} }: Command) => Object.values(unreleased).reduce((sum, n) => sum + n, 0);
+export const asked = (command: Command) =>
+  command.total - countIn(command.counts, "exempt", "limited") - neverSent(command);
+
+/** Whether a command was canceled or replaced. */
+export const ended = ({ status }: Command) => status === "canceled" || status === "replaced";
+
+/** What it takes to cancel or replace a command. */
+export const needToStop = ({ priority }: Command): Need => (priority === "emergency" ? "emergency" : "operate");
+
+/** What it takes, beyond that, to let it go on or to undo it. */
+export const needToSet = ({ lasting, total, target }: Command): Need | undefined =>
+  lasting && total > 1 && !target.housing_unit ? "setting" : undefined;

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { subjectOf } from "../admin/alert";
 import { address, type Page } from "../api/client";
 import { useLive, type Live } from "../api/live";
-import { describeCommand, describeTarget, pending } from "../commands/describe";
+import { describeCommand, describeAudience, pending } from "../commands/describe";
 import { answers, ProgressBar, Standing } from "../commands/Progress";
 import { Sender } from "../commands/Sender";
 import { link, sentence } from "../format/text";
@@ -42,7 +42,10 @@ function Feed<T extends { id: string }>({ title, href, from, pick, empty, childr
 }
 
 export function CommandsFeed() {
-  const commands = useLive(address("/commands", { query: { limit: 25 } }), true);
+  const commands = useLive(address("/commands", { query: { limit: 25, folded: true } }), true);
+  // A rollout may wait for a person, however much has been sent since.
+  const rollouts = useLive(address("/commands", { query: { limit: 25, rolling_out: true } }), true).data?.items ?? [];
+  const halted = rollouts.filter(({ status }) => status === "stopped" || status === "paused");
   return (
     <Feed
       title="Commands"
@@ -50,10 +53,11 @@ export function CommandsFeed() {
       from={commands}
       pick={(items) => {
         const underWay = items.filter((command) => command.in_force || pending(command));
-        // An event sends many commands, which would crowd out the others.
-        const bySource = Map.groupBy([...underWay, ...items], ({ id, sent_by }) =>
-          sent_by.kind === "event" ? sent_by.name : id,
+        const own = [...halted, ...rollouts, ...underWay, ...items].filter(
+          ({ sent_by, repeat_of, replaced_by }) => sent_by.kind !== "server" && !repeat_of && !replaced_by,
         );
+        // An event sends many commands, which would crowd out the others.
+        const bySource = Map.groupBy(own, ({ id, sent_by }) => (sent_by.kind === "event" ? sent_by.name : id));
         return [...bySource.values()].flatMap((commands) => commands.slice(0, 1)).slice(0, 4);
       }}
       empty="No command has been sent yet."
@@ -66,7 +70,7 @@ export function CommandsFeed() {
           </div>
           <ProgressBar command={command} />
           <span class="muted small">
-            {command.sent_by.kind === "event" ? <Sender of={command.sent_by} /> : describeTarget(command.target)} ·{" "}
+            {command.sent_by.kind === "event" ? <Sender of={command.sent_by} /> : describeAudience(command)} ·{" "}
             {answers(command)}
           </span>
         </>
