@@ -24,8 +24,9 @@ test-setup: build ## Install what the tests need
 	scripts/install-test-packages
 	$(MAKE) $(WEB_PACKAGES)
 
+# The longest package goes first, so that the others run beside it.
 test: test-setup ## Run every test
-	go test -race -vet=off -count=1 -timeout 15m ./...
+	go test -race -vet=off -count=1 -timeout 15m ./test/e2e ./...
 	$(MAKE) test-web
 
 test-web: build $(WEB_PACKAGES) ## Test the console in Chromium
