@@ -32,7 +32,9 @@ export function Rollout({ command }: { command: Command }) {
     <Card title="Rollout" actions={<State of={status} />}>
       <Steps
         label="Waves"
-        names={(rollout.waves ?? [100]).map((share, place) => (over && place >= wave ? "Never sent" : `${share}%`))}
+        names={(rollout.waves ?? [100]).map((share, place) =>
+          over && neverSent(command) > 0 && place >= wave ? "Never sent" : `${share}%`,
+        )}
         current={wave - (between ? 2 : 1)}
         done={over}
       />

@@ -1,6 +1,8 @@
 package commands
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -17,5 +19,12 @@ func TestSenderIsNamedWithItsKindUnlessItIsAPerson(t *testing.T) {
 		if got := sender(by); got != want {
 			t.Errorf("%+v is shown as %q, want %q", by, got, want)
 		}
+	}
+}
+
+func TestLongReplyIsShortenedForATable(t *testing.T) {
+	got := DescribeReply(api.Outcome{Result: []byte(strconv.Quote(strings.Repeat("é", 5000)))})
+	if want := `"` + strings.Repeat("é", mostShown-1) + "… (5002 characters; -o json has all)"; got != want {
+		t.Errorf("got %.300s", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -136,9 +137,17 @@ func describeLimits(counts map[command.Limit]int) string {
 	return strings.Join(parts, ", ")
 }
 
+// mostShown is the most characters of a reply that a row of a table has room for.
+const mostShown = 200
+
+// DescribeReply shortens a long reply.
 func DescribeReply(o api.Outcome) string {
-	if string(o.Result) == "null" {
-		return o.Reason
+	reply := o.Reason
+	if string(o.Result) != "null" {
+		reply = strings.TrimSpace(reply + " " + string(o.Result))
 	}
-	return strings.TrimSpace(o.Reason + " " + string(o.Result))
+	if length := utf8.RuneCountInString(reply); length > mostShown {
+		return fmt.Sprintf("%.*s… (%d characters; -o json has all)", mostShown, reply, length)
+	}
+	return reply
 }

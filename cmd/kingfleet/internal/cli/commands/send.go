@@ -94,7 +94,9 @@ func (c *SendCommand) printAnswered(ctx context.Context, cmd api.Command) (err e
 		Describe(t, cmd)
 		for _, d := range shown.Deliveries {
 			t.Field("Reason", d.Reason)
-			describeResult(t, d.Result)
+			if string(d.Result) != "null" {
+				describeResult(t, d.Result)
+			}
 		}
 	}))
 }
@@ -107,7 +109,7 @@ func describeResult(t *cli.Table, result json.RawMessage) {
 		Truncated      bool
 	}
 	if json.Unmarshal(result, &run) != nil || run.ExitCode == nil || run.Stdout == nil || run.Stderr == nil {
-		t.Field("Result", DescribeReply(api.Outcome{Result: result}))
+		t.Row("Result", string(result))
 		return
 	}
 	t.Row("Exit code", *run.ExitCode)
