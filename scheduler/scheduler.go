@@ -36,6 +36,7 @@ type stepStore interface {
 // Telemetry is what scripts may read of what devices report.
 type Telemetry interface {
 	LatestReading(ctx context.Context, unit fleet.ScaleUnit, device fleet.DeviceNumber) (reading.Reading, error)
+	DeviceReadings(ctx context.Context, query store.ReadingQuery) (page []reading.Reading, next string, err error)
 }
 
 // Slots says which jobs are this node's.

@@ -3,7 +3,9 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -18,6 +20,7 @@ import (
 // These bound one answer to a script.
 const (
 	maxRollups     = 10_000 // over three months of quarter hours
+	maxReadings    = 10_000
 	maxAnswerBytes = 8 << 20
 )
 
@@ -87,7 +90,7 @@ func (f scriptFleet) Devices(ctx context.Context, target fleet.Target, limit int
 		if size += device.Size(); size > maxAnswerBytes {
 			return nil, total, fleet.OverLimitf("the devices' tags and attributes have over %d MiB; narrow the target", maxAnswerBytes>>20)
 		}
-		first = append(first, script.Device{ID: device.ID, Profile: device.Profile, Online: online.Contains(device.Number)})
+		first = append(first, script.Device{ID: device.ID, Profile: device.Profile, Online: online.Contains(device.Number), LastSeen: f.config.Registry.Reported.LastSeen(device.Number)})
 	}
 	return first, total, nil
 }
@@ -102,6 +105,42 @@ func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*readi
 		return nil, nil
 	}
 	return new(reading.Usable(device.RatedKW)), err
+}
+
+func (f scriptFleet) DeviceState(ctx context.Context, deviceID string) (shown script.DeviceState, err error) {
+	device, err := f.config.Services.Devices.Device(ctx, f.by, deviceID)
+	if err != nil {
+		return shown, err
+	}
+	state, err := f.config.Services.State.Device(ctx, f.by, device)
+	if state.Stale {
+		return shown, fmt.Errorf("the state of %s may be out of date, as scale unit %d does not answer; try again later", deviceID, device.ScaleUnit)
+	}
+	shown.Values, shown.Times = json.RawMessage("{"+state.Reading().Usable(device.RatedKW).Fields+"}"), make(map[string]time.Time)
+	for _, field := range state.Fields {
+		shown.Times[field.Title()] = field.Time
+	}
+	return shown, err
+}
+
+func (f scriptFleet) Readings(ctx context.Context, deviceID string, from, to time.Time) (readings []reading.Reading, err error) {
+	device, err := f.config.Services.Devices.Device(ctx, f.by, deviceID)
+	if err != nil {
+		return nil, err
+	}
+	query := store.ReadingQuery{Unit: device.ScaleUnit, Device: device.Number, From: from, To: to, Limit: maxReadings + 1}
+	for size := 0; ; {
+		page, next, err := f.config.Telemetry.DeviceReadings(ctx, query)
+		for _, r := range page {
+			readings, size = append(readings, r.Usable(device.RatedKW)), size+len(r.Fields)
+		}
+		if len(readings) > maxReadings || size > maxAnswerBytes {
+			return nil, fleet.OverLimitf("the period has over %d readings or %d MiB; ask for a shorter one", maxReadings, maxAnswerBytes>>20)
+		}
+		if query.Cursor = next; next == "" || err != nil {
+			return readings, err
+		}
+	}
 }
 
 func (f scriptFleet) Rollups(ctx context.Context, scope reading.Scope, name string, from, to time.Time) ([]reading.Rollup, error) {

@@ -40,6 +40,12 @@ type Fleet interface {
 	// LatestReading returns nil for a device that has no reading, and an error
 	// for an id that names no device.
 	LatestReading(ctx context.Context, deviceID string) (*reading.Reading, error)
+	// DeviceState returns the last value of each field, with every reading that is stored.
+	DeviceState(ctx context.Context, deviceID string) (DeviceState, error)
+
+	// Readings returns a device's from from until before to, oldest first.
+	Readings(ctx context.Context, deviceID string, from, to time.Time) ([]reading.Reading, error)
+
 	// Rollups returns the windows that start from from until before to, oldest
 	// first. The name is empty for the whole fleet.
 	Rollups(ctx context.Context, scope reading.Scope, name string, from, to time.Time) ([]reading.Rollup, error)
@@ -48,8 +54,11 @@ type Fleet interface {
 // A Reply is one device's standing with a command: Device (its id), State and Remark.
 type Reply = wire.Reply
 
-// A Device is what a script may know of one: ID, Profile and Online.
+// A Device is what a script may know of one: ID, Profile, Online and LastSeen.
 type Device = wire.Device
+
+// A DeviceState is a device's last Values, and their Times.
+type DeviceState = wire.DeviceState
 
 // countSend counts a command or a new event against the run's limit.
 func (h *host) countSend() error {
@@ -150,6 +159,22 @@ func (h *host) LatestReading(deviceID string, value *wire.Value) error {
 	reading, err := h.req.Fleet.LatestReading(h.ctx, deviceID)
 	if err == nil && reading != nil {
 		value.JSON, err = json.Marshal(reading)
+	}
+	return err
+}
+
+func (h *host) DeviceState(deviceID string, state *DeviceState) (err error) {
+	*state, err = h.req.Fleet.DeviceState(h.ctx, deviceID)
+	return err
+}
+
+func (h *host) Readings(query wire.ReadingQuery, value *wire.Value) error {
+	if !query.From.Before(query.To) {
+		return fmt.Errorf("readings from %s to %s were asked for; give a start before the end", query.From.Format(time.RFC3339), query.To.Format(time.RFC3339))
+	}
+	readings, err := h.req.Fleet.Readings(h.ctx, query.Device, query.From, query.To)
+	if err == nil {
+		value.JSON, err = json.Marshal(append([]reading.Reading{}, readings...))
 	}
 	return err
 }

@@ -140,6 +140,18 @@ func (f *memoryFleet) LatestReading(_ context.Context, id string) (*reading.Read
 	return &readings[0], err
 }
 
+func (f *memoryFleet) DeviceState(context.Context, string) (DeviceState, error) {
+	return DeviceState{Values: json.RawMessage(`{"temperature":31.5,"firmware":"2.10"}`)}, nil
+}
+
+func (f *memoryFleet) Readings(ctx context.Context, id string, _, _ time.Time) ([]reading.Reading, error) {
+	latest, err := f.LatestReading(ctx, id)
+	if latest == nil {
+		return nil, err
+	}
+	return []reading.Reading{*latest}, err
+}
+
 func (f *memoryFleet) Rollups(_ context.Context, scope reading.Scope, name string, from, to time.Time) ([]reading.Rollup, error) {
 	return []reading.Rollup{{Scope: scope, Name: name, Start: from, End: to, Tally: reading.Tally{
 		Devices: 2, Temperature: reading.Measure{Count: 2, Sum: 61, Min: 29.5, Max: 31.5}, PowerKW: reading.Measure{Count: 2, Sum: 6},

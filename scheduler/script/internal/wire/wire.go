@@ -71,7 +71,20 @@ type Reply struct {
 type Device struct {
 	ID string `json:"id"`
 	device.Profile
-	Online bool `json:"online"`
+	Online   bool      `json:"online"`
+	LastSeen time.Time `json:"last_seen,omitzero"`
+}
+
+// A DeviceState is a JSON object of a device's last values, and the time of each.
+type DeviceState struct {
+	Values json.RawMessage
+	Times  map[string]time.Time
+}
+
+// A ReadingQuery asks for a device's readings.
+type ReadingQuery struct {
+	Device   string
+	From, To time.Time
 }
 
 // A RollupQuery asks for the windows of a neighborhood, a feeder or the fleet.
