@@ -117,3 +117,15 @@ func TestAuditLogSaysWhoDidWhatAndHoldsNoSecret(t *testing.T) {
 		{request: "GET /audit", status: 200, lacks: has("unrelated", "factory", "hush", issued.Secret)},
 	})
 }
+
+func TestTokenIsListedWithTheAccessThatItHasNow(t *testing.T) {
+	b := newBench(t)
+	b.run([]scenario{
+		{request: "POST /tokens", header: b.newUser("ada", callers['E']), body: `{"name":"grid","role":"operator","rights":["emergencies"]}`, status: 201},
+		{request: "GET /tokens", status: 200, has: has(`"user":"ada","role":"operator","rights":["emergencies"]`), lacks: has("granted", "suspended")},
+		{request: "PATCH /users/ada", body: `{"role":"viewer"}`, status: 200},
+		{request: "GET /tokens", status: 200, has: has(`"user":"ada","role":"viewer","granted":{"role":"operator","rights":["emergencies"]}`), lacks: has("suspended")},
+		{request: "PATCH /users/ada", body: `{"disabled":true}`, status: 200},
+		{request: "GET /tokens", status: 200, has: has(`"suspended":true`)},
+	})
+}

@@ -98,3 +98,13 @@ func TestSigningInLeavesAUsersVersion(t *testing.T) {
 		t.Error("the version changed")
 	}
 }
+
+func TestImportIsNamedAsWhatCameFirst(t *testing.T) {
+	b := newBench(t)
+	device, home := b.tagOf("/devices/ac-2"), b.tagOf("/housing-units/elm-1")
+	b.run([]scenario{
+		{request: "POST /devices/import", header: b.newUser("ada", callers['O']), body: "id,feeder,exempt\nac-2,f7,yes\n", status: 200},
+		{request: "PATCH /devices/ac-2", header: ifMatch(device), body: `{"feeder":"f8"}`, status: 412, has: has(`ada set feeder to "f7"`, `"from":"f2"`)},
+		{request: "PATCH /housing-units/elm-1", header: ifMatch(home), body: `{"exempt":false}`, status: 412, has: has("ada set exempt to true")},
+	})
+}

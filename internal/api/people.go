@@ -101,6 +101,8 @@ type Token struct {
 	Name string `json:"name"`
 	User string `json:"user" doc:"Whose it is. It never has more access than they have."`
 	Access
+	Granted   *Access    `json:"granted,omitempty" doc:"The access with which it was made, while its user lacks some of that."`
+	Suspended bool       `json:"suspended,omitempty" doc:"It does not work: its user is disabled, or has none of its access."`
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at"`
 }

@@ -22,7 +22,7 @@ func (v Versioned) EntityTag() string { return v.ETag }
 type EditedField struct {
 	Field string          `json:"field"`
 	From  json.RawMessage `json:"from,omitempty"`
-	To    json.RawMessage `json:"to"`
+	To    json.RawMessage `json:"to,omitempty" doc:"Absent if it may hold a secret, or is over 1 KiB."`
 	By    string          `json:"by,omitempty" doc:"The user or the token. It is absent, with from and at, if the audit log does not tell."`
 	At    time.Time       `json:"at,omitzero"`
 }

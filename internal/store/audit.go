@@ -36,17 +36,17 @@ func (s *Store) ListAudit(ctx context.Context, query AuditQuery) ([]access.Audit
 	return AuditLog.Select(s.Reader(ctx), q)
 }
 
-// A scan of the log reads so many entries at a time, and so many at most.
+// A scan of the log reads so many entries at a time, and for so long.
 const (
 	auditScanStep = 100
-	maxAuditScan  = 20_000
+	auditScanTime = time.Second
 )
 
-// scanAudit visits the entries before one, newest first, while visit returns true. If
-// it stops short of that and of the log's beginning, it returns where to go on.
-func (s *Store) scanAudit(ctx context.Context, before uint64, visit func(access.AuditEntry) bool) (next uint64, err error) {
-	for range maxAuditScan / auditScanStep {
-		entries, err := s.ListAudit(ctx, AuditQuery{Before: before, Limit: auditScanStep})
+// ScanAudit visits the entries before one, newest first, for as long as visit returns true: a user's, or
+// everyone's. If its time runs out first, it returns the entry before which to go on, and otherwise 0.
+func (s *Store) ScanAudit(ctx context.Context, before uint64, user string, visit func(access.AuditEntry) bool) (unread uint64, err error) {
+	for began := time.Now(); time.Since(began) < auditScanTime; {
+		entries, err := s.ListAudit(ctx, AuditQuery{Before: before, Limit: auditScanStep, User: user})
 		for _, entry := range entries {
 			if before = entry.Seq; !visit(entry) {
 				return 0, nil

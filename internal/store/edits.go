@@ -8,13 +8,18 @@ import (
 	"slices"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/etag"
 )
 
 // The details of an audit entry that say what an edit was made to, and what it changed.
 const (
 	auditedSubject = "subject"
+	auditedTitle   = "title"
 	auditedEdits   = "edits"
+
+	// AuditedImport lists what an import did to enrolled devices.
+	AuditedImport = "changes"
 )
 
 type ifMatchKey struct{}
@@ -42,6 +47,9 @@ func Edit(ctx context.Context, record etag.Editable, change func() error) error 
 		return err
 	}
 	AuditOf(ctx).Note(auditedSubject, before.Subject)
+	if before.Title != "" {
+		AuditOf(ctx).Note(auditedTitle, before.Title)
+	}
 	AuditOf(ctx).Note(auditedEdits, append([]etag.Change{}, before.Diff(record.Editable())...))
 	return nil
 }
@@ -53,13 +61,8 @@ func (s *Store) Blame(ctx context.Context, m *etag.Mismatch) error {
 	for i := range m.Changes {
 		open[m.Changes[i].Field] = &m.Changes[i]
 	}
-	_, err := s.scanAudit(ctx, 0, func(entry access.AuditEntry) bool {
-		var subject string
-		var edits []etag.Change
-		if json.Unmarshal(entry.Details[auditedSubject], &subject) != nil || !slices.Contains(subjects, subject) || json.Unmarshal(entry.Details[auditedEdits], &edits) != nil {
-			return len(open) > 0
-		}
-		for _, edit := range edits {
+	_, err := s.ScanAudit(ctx, 0, "", func(entry access.AuditEntry) bool {
+		for _, edit := range editsIn(entry, subjects) {
 			// If the values differ, the field has since been changed in a way that is not noted.
 			if change := open[edit.Field]; change != nil && bytes.Equal(change.To, edit.To) {
 				change.From, change.By, change.At = edit.From, cmp.Or(entry.User, entry.Token), entry.At
@@ -69,4 +72,25 @@ func (s *Store) Blame(ctx context.Context, m *etag.Mismatch) error {
 		return len(open) > 0
 	})
 	return err
+}
+
+// editsIn returns what an entry says was done to some subjects. A detail that is absent or of another form says nothing.
+func editsIn(entry access.AuditEntry, subjects []string) (edits []etag.Change) {
+	var subject string
+	if json.Unmarshal(entry.Details[auditedSubject], &subject) == nil && slices.Contains(subjects, subject) {
+		_ = json.Unmarshal(entry.Details[auditedEdits], &edits)
+	}
+	var imported []struct {
+		ID       string
+		Old, New map[string]json.RawMessage
+	}
+	_ = json.Unmarshal(entry.Details[AuditedImport], &imported)
+	for _, row := range imported {
+		if slices.Contains(subjects, (&device.Device{ID: row.ID}).Editable().Subject) {
+			for field, value := range row.New {
+				edits = append(edits, etag.Change{Field: field, From: row.Old[field], To: value})
+			}
+		}
+	}
+	return edits
 }

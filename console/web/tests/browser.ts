@@ -10,7 +10,7 @@ import {
   type Request,
 } from "playwright-core";
 import type { Schemas } from "../src/api/client";
-import { patience, type Server } from "./server";
+import { patience, type Api } from "./server";
 
 export const desktop = { viewport: { width: 1440, height: 900 } };
 export const phone = { viewport: { width: 390, height: 844 }, hasTouch: true };
@@ -26,7 +26,7 @@ export function launch(): Promise<Browser> {
 /** Runs work in a new window, and fails if a page threw an error or broke its content policy meanwhile. */
 export async function inWindow(
   browser: Browser,
-  server: Server,
+  server: Api,
   options: BrowserContextOptions,
   work: (page: Page) => Promise<void>,
 ): Promise<void> {
@@ -55,13 +55,14 @@ export async function inWindow(
 
 export type Access = Omit<Schemas["NewUser"], "name">;
 
-/** Signs a new user in by a one-time link. */
-export async function signIn(page: Page, server: Server, access: Access = { role: "administrator" }): Promise<void> {
+/** Signs a new user in by a one-time link, and returns their name. */
+export async function signIn(page: Page, server: Api, access: Access = { role: "administrator" }): Promise<string> {
   const name = `${access.role}-${randomUUID().slice(0, 4)}`;
   await server.call("POST /users", { name, ...access });
   const { path } = await server.call<Schemas["OneTimeLink"]>(`POST /users/${name}/link`, { kind: "sign_in" });
   await page.goto(path);
   await button(page, "Your account").waitFor();
+  return name;
 }
 
 type Scope = Page | Locator;
@@ -79,7 +80,7 @@ export async function settled(page: Page): Promise<void> {
 }
 
 /** Opens the overview with an empty cache, and returns all that it fetched, with its size on the wire. */
-export async function firstLoad(page: Page, server: Server): Promise<{ urls: string[]; bytes: number }> {
+export async function firstLoad(page: Page, server: Api): Promise<{ urls: string[]; bytes: number }> {
   const requests: Request[] = [];
   page.on("request", (request) => requests.push(request));
   await signIn(page, server);

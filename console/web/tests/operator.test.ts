@@ -286,7 +286,7 @@ scenario("an invited viewer chooses a password, signs in, and is offered no cont
   await link(page, "Jobs").click();
   await link(page, "price-check").waitFor();
   await settled(page);
-  assert.equal(await button(page, /Emergency|Run now|Stop/).count(), 0);
+  assert.equal(await page.getByRole("button", { name: /Emergency|Run now|Stop/, disabled: false }).count(), 0);
 
   await server.call("PATCH /users/vera", { disabled: true });
   await button(page, "Sign in").waitFor();

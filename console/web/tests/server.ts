@@ -30,10 +30,33 @@ async function freeAddress(): Promise<string> {
   return `127.0.0.1:${port}`;
 }
 
+/** A server's API, with an administrator's token. */
+export class Api {
+  constructor(
+    readonly url: string,
+    readonly token: string,
+  ) {}
+
+  /** Calls a route, such as "GET /devices", as the administrator. */
+  async call<T = unknown>(route: string, body?: unknown): Promise<T> {
+    const [method, path = ""] = route.split(" ");
+    const response = await fetch(`${this.url}/api/v1${path}`, {
+      method,
+      headers: { Authorization: `Bearer ${this.token}`, "Content-Type": "application/json" },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${route}: ${text}`);
+    return JSON.parse(text || "null") as T;
+  }
+
+  async list<T>(path: string): Promise<T[]> {
+    return (await this.call<{ items: T[] }>(`GET ${path}`)).items;
+  }
+}
+
 /** The real binary, on loopback, with a data folder of its own. */
-export class Server {
-  readonly token = randomUUID();
-  readonly url: string;
+export class Server extends Api {
   output = "";
   private process?: ChildProcess;
 
@@ -43,7 +66,7 @@ export class Server {
     private readonly http: string,
     readonly mqtt: string,
   ) {
-    this.url = `http://${http}`;
+    super(`http://${http}`, randomUUID());
   }
 
   static async start(...args: string[]): Promise<Server> {
@@ -92,22 +115,5 @@ export class Server {
   async remove(): Promise<void> {
     await this.stop();
     await rm(this.dataDir, { recursive: true });
-  }
-
-  /** Calls a route, such as "GET /devices", as the administrator. */
-  async call<T = unknown>(route: string, body?: unknown): Promise<T> {
-    const [method, path = ""] = route.split(" ");
-    const response = await fetch(`${this.url}/api/v1${path}`, {
-      method,
-      headers: { Authorization: `Bearer ${this.token}`, "Content-Type": "application/json" },
-      body: typeof body === "string" ? body : JSON.stringify(body),
-    });
-    const text = await response.text();
-    if (!response.ok) throw new Error(`${route}: ${text}`);
-    return JSON.parse(text || "null") as T;
-  }
-
-  async list<T>(path: string): Promise<T[]> {
-    return (await this.call<{ items: T[] }>(`GET ${path}`)).items;
   }
 }

@@ -58,6 +58,15 @@ func (c Credential) Expired(now time.Time) bool {
 	return !c.ExpiresAt.IsZero() && !now.Before(c.ExpiresAt)
 }
 
+// AccessUnder returns what the credential lets its user do as they are now, and whether that is anything.
+func (c Credential) AccessUnder(user User) (granted Access, some bool) {
+	granted, some = user.Access, true
+	if c.Kind == Token {
+		granted, some = c.Access.Within(user.Access)
+	}
+	return granted, some && !user.Disabled
+}
+
 // ValidateTokenName checks the label by which people tell their tokens apart.
 func ValidateTokenName(name string) error {
 	if strings.TrimSpace(name) == "" {

@@ -23,14 +23,18 @@ type Editable interface{ Editable() State }
 
 // A State is what people can change of one record.
 type State struct {
-	Subject string // names the record to people, such as "device ac-17"
+	Subject string // names the record for good, such as "device ac-17"
+	Title   string // what people call it, if that is another name
 
-	// Fields are named as in the API. A kind of record always has the same names. The audit log shows the values, so none is a secret.
+	// Fields are named as in the API. A kind of record always has the same names. The audit log shows each value that is not Hidden.
 	Fields map[string]any
 
 	// Related are other subjects, whose edits can change a field of the same name here.
 	Related []string
 }
+
+// Hidden wraps a value that may hold a secret. That it has changed is told, but not to what.
+type Hidden struct{ Value any }
 
 // Tag returns the value of an ETag header, with its quotes.
 func (s State) Tag() string {
@@ -86,8 +90,9 @@ func (s State) value(name string) json.RawMessage {
 }
 
 func (s State) shown(name string) json.RawMessage {
-	if value := s.value(name); len(value) <= maxValueBytes {
-		return value
+	value := s.value(name)
+	if _, hidden := s.Fields[name].(Hidden); hidden || len(value) > maxValueBytes {
+		return nil
 	}
-	return json.RawMessage(`"(too long to show)"`)
+	return value
 }

@@ -30,15 +30,12 @@ func (s *Service) Find(ctx context.Context, by access.Caller, f Filter) (*roarin
 	if err := MayRead.Check(by); err != nil {
 		return nil, err
 	}
-	matches, err := s.registry.Match(f.Target)
+	matches, err := s.matchNames(f)
 	if err != nil {
 		return nil, err
 	}
 	narrow(matches, f.Exempt, s.registry.Exempt())
 	narrow(matches, f.Deactivated, s.registry.Deactivated())
-	if f.Gateway != "" {
-		matches.And(s.registry.Behind(f.Gateway))
-	}
 	if f.Online != nil {
 		online, err := s.store.Online(ctx)
 		if err != nil {
@@ -53,8 +50,8 @@ func (s *Service) Find(ctx context.Context, by access.Caller, f Filter) (*roarin
 		}
 		narrow(matches, f.Flagged, flagged)
 	}
-	if f.Search != "" {
-		matches = s.search(matches, f.Search)
+	if part := strings.TrimSpace(f.Search); part != "" {
+		matches = s.search(matches, part)
 	}
 	return matches, nil
 }

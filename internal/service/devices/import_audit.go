@@ -17,7 +17,7 @@ const (
 
 // The details of an import's audit entry that hold its UpdatedDevices, and count those that did not fit.
 const (
-	auditedChanges   = "changes"
+	auditedChanges   = store.AuditedImport
 	auditedOmissions = "changes_not_listed"
 )
 

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -37,15 +36,6 @@ type Service struct {
 
 func New(store *store.Store) *Service {
 	return &Service{store: store, hasher: newHasher(), loginLimiter: lockout.NewLimit("passwords")}
-}
-
-// Audit returns a page of the audit log, latest first.
-func (s *Service) Audit(ctx context.Context, by access.Caller, query store.AuditQuery) ([]access.AuditEntry, error) {
-	if err := MayReadAudit.Check(by); err != nil {
-		return nil, err
-	}
-	query.User = strings.ToLower(query.User)
-	return s.store.ListAudit(ctx, query)
 }
 
 // Prune removes the credentials that have expired, and the audit entries that are older than a retention.
@@ -92,11 +82,8 @@ func (s *Service) holder(ctx context.Context, secret string, kinds ...access.Cre
 	if err != nil {
 		return access.Caller{}, err
 	}
-	granted, some := user.Access, true
-	if credential.Kind == access.Token {
-		granted, some = credential.Access.Within(user.Access)
-	}
-	if !some || user.Disabled {
+	granted, some := credential.AccessUnder(user)
+	if !some {
 		return access.Caller{}, fleet.ErrNotFound
 	}
 	return access.Caller{Access: granted, User: &user, Credential: credential}, nil

@@ -3,6 +3,7 @@ package people
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -52,15 +53,39 @@ func checkTokenRequest(by access.Caller, name string, granted access.Access) err
 	return access.ValidateTokenName(name)
 }
 
+// A Token is a credential, with what it can do now.
+type Token struct {
+	access.Credential
+	Effective access.Access // as much of its Access as its user still has
+	Suspended bool          // its user is disabled, or has none of that
+}
+
 // Tokens returns the caller's tokens, or everyone's to an administrator, oldest first.
-func (s *Service) Tokens(ctx context.Context, by access.Caller) ([]access.Credential, error) {
+func (s *Service) Tokens(ctx context.Context, by access.Caller) ([]Token, error) {
 	if err := MayUseTokens.Check(by); err != nil {
 		return nil, err
 	}
-	tokens, err := s.store.Tokens(ctx)
-	tokens = slices.DeleteFunc(tokens, func(token access.Credential) bool { return !manages(by, token) })
-	slices.SortFunc(tokens, byAge)
-	return tokens, err
+	credentials, err := s.store.Tokens(ctx)
+	if err != nil {
+		return nil, err
+	}
+	credentials = slices.DeleteFunc(credentials, func(token access.Credential) bool { return !manages(by, token) })
+	slices.SortFunc(credentials, byAge)
+	tokens, owners := make([]Token, len(credentials)), map[string]access.User{}
+	for i, c := range credentials {
+		tokens[i] = Token{Credential: c, Effective: c.Access}
+		if c.User == "" {
+			continue
+		}
+		if _, read := owners[c.User]; !read {
+			if owners[c.User], err = s.store.User(ctx, c.User); err != nil && !errors.Is(err, fleet.ErrNotFound) {
+				return nil, err
+			}
+		}
+		effective, works := c.AccessUnder(owners[c.User])
+		tokens[i].Effective, tokens[i].Suspended = effective, !works
+	}
+	return tokens, nil
 }
 
 // RevokeToken ends one of the tokens that Tokens shows the caller.

@@ -42,6 +42,7 @@ func Add(a *rest.API, all *service.All) {
 	rest.Add(a, devices.MayRead, "GET /housing-units/{id}", "Get a housing unit", rest.Shown(rest.WithID(r.HousingUnit), showHousingUnit))
 	rest.Add(a, devices.MayEdit, "PATCH /housing-units/{id}", "Edit a housing unit", rest.Shown(r.editHousingUnit, showHousingUnit), rest.Conditional)
 
+	rest.Add(a, devices.MayRead, "GET /device-filters/{field}", "Suggest names for a filter", r.suggest)
 	rest.Add(a, devices.MayRead, "GET /census", "Count the devices", rest.Shown(rest.Plain(r.Census), func(c devices.Census) api.Census { return api.Census(c) }))
 	rest.Add(a, devices.MayRead, "GET /scale-units", "List scale units", rest.ShortList(r.ScaleUnits, func(u devices.ScaleUnit) api.ScaleUnit { return api.ScaleUnit(u) }))
 	r.addGateways()

@@ -47,8 +47,15 @@ func Add(a *rest.API, all *service.All) {
 // maxTokenTTL is far enough off to be no limit, and near enough for every store to hold.
 const maxTokenTTL = fleet.Duration(100 * 365 * 24 * time.Hour)
 
-func showToken(c access.Credential) api.Token {
-	return api.Token{ID: c.ID, Name: c.Name, User: c.User, Access: api.Access(c.Access.Spelled()), CreatedAt: c.CreatedAt, ExpiresAt: rest.Optional(c.ExpiresAt)}
+func showToken(t people.Token) api.Token {
+	shown := api.Token{
+		ID: t.ID, Name: t.Name, User: t.User, Access: api.Access(t.Effective.Spelled()), Suspended: t.Suspended,
+		CreatedAt: t.CreatedAt, ExpiresAt: rest.Optional(t.ExpiresAt),
+	}
+	if !t.Effective.Covers(t.Access) {
+		shown.Granted = new(api.Access(t.Access.Spelled()))
+	}
+	return shown
 }
 
 func (r routes) newToken(ctx context.Context, by access.Caller, in *rest.Body[api.NewToken]) (api.IssuedToken, error) {
@@ -60,11 +67,12 @@ func (r routes) newToken(ctx context.Context, by access.Caller, in *rest.Body[ap
 		lifetime = time.Duration(*ttl)
 	}
 	token, err := r.NewToken(ctx, by, in.Body.Name, access.Access(in.Body.Access), lifetime)
-	return api.IssuedToken{Token: showToken(token.Credential), Secret: token.Secret}, err
+	return api.IssuedToken{Token: showToken(people.Token{Credential: token.Credential, Effective: token.Access}), Secret: token.Secret}, err
 }
 
 type auditQuery struct {
-	User string `query:"user" maxLength:"128"`
+	User   string `query:"user" maxLength:"128" doc:"The whole name of one user."`
+	Search string `query:"search" maxLength:"128" doc:"Part of the name of a user, a token or what was changed, in any letter case."`
 	rest.Paging
 }
 
@@ -73,7 +81,10 @@ func (r routes) listAudit(ctx context.Context, by access.Caller, in *auditQuery)
 	if err != nil {
 		return page, err
 	}
-	entries, err := r.Audit(ctx, by, store.AuditQuery{Before: before, Limit: in.Limit + 1, User: in.User})
-	show := func(e access.AuditEntry) api.AuditEntry { return api.AuditEntry(e) }
-	return rest.KeyedPage(in.Paging, entries, func(e access.AuditEntry) string { return rest.CursorAt(e.Seq) }, show), err
+	entries, next, err := r.Audit(ctx, by, store.AuditQuery{Before: before, Limit: in.Limit, User: in.User}, in.Search)
+	page = rest.PageOf(entries, "", func(e access.AuditEntry) api.AuditEntry { return api.AuditEntry(e) })
+	if next != 0 {
+		page.Next = rest.CursorAt(next)
+	}
+	return page, err
 }

@@ -8,6 +8,7 @@ import { useDraft } from "../ui/draft";
 import { TextField } from "../ui/Fields";
 import { Facts } from "../ui/Figures";
 import { toast } from "../ui/Toasts";
+import { Rights } from "./Rights";
 import { session, signOut } from "./session";
 
 export function AccountButton() {
@@ -15,7 +16,7 @@ export function AccountButton() {
 }
 
 function Account() {
-  const { name, role = "", rights, housing_unit, has_password } = session.value ?? {};
+  const { name, role = "", housing_unit, has_password } = session.value ?? {};
   return (
     <Dialog title="Your account">
       <div class="stack">
@@ -23,11 +24,11 @@ function Account() {
           of={{
             Name: name,
             Role: label(role),
-            Rights: rights?.map(label).join(", "),
             Home: housing_unit,
             "Time zone": zone,
           }}
         />
+        {role !== "resident" && <Rights />}
         <div class="dialog-foot">
           <Button onClick={() => open(<Password />)}>{has_password ? "Change password" : "Set a password"}</Button>
           <ActionButton kind="primary" action={signOut}>

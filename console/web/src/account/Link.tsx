@@ -6,7 +6,7 @@ import { optional, useDraft } from "../ui/draft";
 import { TextField } from "../ui/Fields";
 import { Loaded } from "../ui/Notice";
 import { Gate, GateForm } from "./Gate";
-import { session } from "./session";
+import { welcome } from "./session";
 
 const codeInAddress = () => /^#\/link\/(.+)/.exec(location.hash)?.[1];
 
@@ -20,7 +20,7 @@ function leave() {
 }
 
 async function redeem(body: Schemas["Redemption"]) {
-  session.value = await answer(api.POST("/links/redeem", { body }));
+  welcome(await answer(api.POST("/links/redeem", { body })));
   leave();
 }
 

@@ -6,13 +6,24 @@ export type Session = Schemas["Session"];
 /** Undefined until the server has said, and null for a stranger. */
 export const session = signal<Session | null | undefined>(undefined);
 
+/** Whether the session has ended under an open page. The page stays, with all that was typed into it. */
+export const expired = signal(false);
+
+export function welcome(started: Session): void {
+  session.value = started;
+  expired.value = false;
+}
+
 /** Rejects if the server cannot tell, and then leaves the session as it was. */
 export async function checkSession(): Promise<void> {
+  const asked = session.peek();
   try {
-    session.value = await read(address("/session"));
+    welcome(await read(address("/session")));
   } catch (error) {
     if (!(error instanceof Failure && error.status === 401)) throw error;
-    session.value = null;
+    if (session.peek() !== asked) return; // someone has signed in meanwhile
+    if (asked) expired.value = true;
+    else session.value = null;
   }
 }
 

@@ -1,7 +1,8 @@
+import { needing } from "../account/session";
 import type { Schemas } from "../api/client";
 import { label } from "../format/text";
 import { fromInput, moment } from "../format/time";
-import { draftOf, type Binding } from "../ui/draft";
+import type { Draft } from "../ui/draft";
 import { CheckField, SelectField, TextField } from "../ui/Fields";
 
 export type Access = Pick<Schemas["User"], "role" | "rights" | "housing_unit" | "since">;
@@ -45,12 +46,18 @@ export function buildAccess(draft: AccessDraft): Access {
 
 const roles = Object.fromEntries(Object.keys(duties).map((role) => [role, label(role)])) as typeof duties;
 
-export function AccessFields({ value, onChange }: Binding<AccessDraft>) {
-  const { bind } = draftOf(value, onChange);
+/** Nobody can give more than they have. With a reason, the role is fixed. */
+export function AccessFields({ draft: { values, bind }, fixed }: { draft: Draft<AccessDraft>; fixed?: string }) {
   return (
     <>
-      <SelectField label="Role" options={roles} hint={duties[value.role]} {...bind("role")} />
-      {value.role === "resident" && (
+      <SelectField
+        label="Role"
+        options={roles}
+        disabled={Boolean(fixed)}
+        hint={fixed ?? duties[values.role]}
+        {...bind("role")}
+      />
+      {values.role === "resident" && (
         <>
           <TextField required label="Housing unit" {...bind("home")} />
           <TextField
@@ -61,14 +68,20 @@ export function AccessFields({ value, onChange }: Binding<AccessDraft>) {
           />
         </>
       )}
-      {value.role === "operator" && (
+      {values.role === "operator" && (
         <>
-          <CheckField label="May send emergencies" {...bind("emergencies")} />
-          <CheckField label="May write scripts" hint="A script can read every secret." {...bind("scripts")} />
+          <CheckField label="May send emergencies" {...bind("emergencies")} {...needing("emergency")} />
+          <CheckField
+            label="May write scripts"
+            hint="A script can read every secret."
+            {...bind("scripts")}
+            {...needing("script")}
+          />
           <CheckField
             label="May change settings in many homes"
             hint="A set point or a mode has no end."
             {...bind("settings")}
+            {...needing("setting")}
           />
         </>
       )}

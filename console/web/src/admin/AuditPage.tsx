@@ -5,6 +5,7 @@ import { describeLimits } from "../commands/limits";
 import { ImportChanges } from "../devices/ImportChanges";
 import { json, label, link } from "../format/text";
 import { Button } from "../ui/Button";
+import { Changes } from "../ui/Changes";
 import { useFilters } from "../ui/Choices";
 import { Dialog, open } from "../ui/Dialog";
 import { TextField } from "../ui/Fields";
@@ -15,16 +16,47 @@ import { AdminSection } from "./AdminSection";
 
 type Entry = Schemas["AuditEntry"];
 
+/** The details that say what was edited, and how. */
+interface Edits {
+  title?: string;
+  subject?: string;
+  edits?: Schemas["EditedField"][];
+  name?: string;
+}
+
 const who = ({ user, token }: Entry) => [user, token && `token ${token}`].filter(Boolean).join(", by ");
 const what = ({ action, request }: Entry) =>
   label(action === "pass-program-limits" ? request : action.replaceAll("-", " "));
 
-function What({ entry }: { entry: Entry }) {
-  const { undoes, command, event } = entry.details;
-  const id = undoes ?? command ?? event;
+/** The page of what an entry is about, if it has one. */
+function pageOf({ details, request }: Entry): string | undefined {
+  const { undoes, command, event, job } = details;
+  const id = job ?? undoes ?? command ?? event;
+  const own = /^(?!DELETE)\w+ (\/(?:jobs|events)\/[\da-f-]{36})/.exec(request)?.[1];
   // A job's body has a field named command too, whose value is not kept.
-  if (typeof id !== "string" || !/^[\da-f-]{36}$/.test(id)) return <>{what(entry)}</>;
-  return <a href={id === event ? link`/events/${id}` : link`/commands/${id}`}>{what(entry)}</a>;
+  if (typeof id !== "string" || !/^[\da-f-]{36}$/.test(id)) return own;
+  return id === job ? link`/jobs/${id}` : id === event ? link`/events/${id}` : link`/commands/${id}`;
+}
+
+function What({ entry }: { entry: Entry }) {
+  const { title, subject, edits, name: given } = entry.details as Edits;
+  const page = pageOf(entry);
+  const name = title ?? subject ?? given;
+  return (
+    <>
+      {page ? <a href={page}>{what(entry)}</a> : what(entry)}
+      {name && (
+        <>
+          : <strong>{name}</strong>
+        </>
+      )}
+      {edits?.length && !entry.request.startsWith("DELETE") ? (
+        <div class="muted small">
+          <Changes of={edits} />
+        </div>
+      ) : null}
+    </>
+  );
 }
 
 const columns: Column<Entry>[] = [
@@ -36,25 +68,26 @@ const columns: Column<Entry>[] = [
 ];
 
 export function AuditPage() {
-  const [{ user = "" }, filter] = useFilters();
+  const [{ user, search = "" }, filter] = useFilters();
+  const entries = usePaged(address("/audit", { query: { user, search } }), 25);
   return (
     <AdminSection>
       <Card title="Audit log" note="Every change, written along with the change itself.">
         <div class="filters">
           <TextField
             type="search"
-            label="User"
-            placeholder="Anyone"
-            value={user}
-            onChange={(user) => filter({ user })}
+            label="Search"
+            placeholder="A person, job or device"
+            value={search}
+            onChange={(search) => filter({ search })}
           />
         </div>
         <PagedTable
           label="Audit log"
-          list={usePaged(address("/audit", { query: { user } }), 25)}
+          list={entries}
           columns={columns}
           rowKey={({ seq }) => String(seq)}
-          empty="No entry matches."
+          empty={entries.forward ? "No match yet. The next page looks further back." : "No entry matches."}
         />
       </Card>
     </AdminSection>

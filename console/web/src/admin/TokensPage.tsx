@@ -1,6 +1,7 @@
 import { Plus } from "lucide-preact";
 import { address, answer, api, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
+import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { askFirst, FormDialog, open, reveal } from "../ui/Dialog";
 import { optional, useDraft } from "../ui/draft";
@@ -17,9 +18,25 @@ function revoke({ id, name }: Schemas["Token"]) {
   );
 }
 
+function PresentAccess({ token }: { token: Schemas["Token"] }) {
+  if (token.suspended)
+    return (
+      <>
+        <Badge tone="warn">Suspended</Badge>{" "}
+        <span class="muted small">Its owner is disabled, or has none of its access.</span>
+      </>
+    );
+  return (
+    <>
+      {describeAccess(token)}
+      {token.granted && <p class="muted small">Made as {describeAccess(token.granted)}. Its owner now has less.</p>}
+    </>
+  );
+}
+
 const columns: Column<Schemas["Token"]>[] = [
   ["Name", ({ name }) => <strong>{name}</strong>],
-  ["Access", describeAccess],
+  ["Access", (token) => <PresentAccess token={token} />],
   ["Owner", ({ user }) => user || "The server", "minor"],
   ["Expires", ({ expires_at }) => (expires_at ? <Ago time={expires_at} /> : "Never"), "minor"],
   ["Controls", (token) => <Button onClick={() => revoke(token)}>Revoke</Button>, "actions"],
@@ -51,21 +68,29 @@ export function TokensPage() {
 
 const lifetimes = { "24h": "A day", "720h": "30 days", "8760h": "A year", "": "Until it is revoked" };
 
+const toGrant = {
+  viewer: undefined,
+  operator: "operate",
+  administrator: "administer",
+  resident: "administer",
+} as const;
+
 function NewToken() {
-  const { values, bind } = useDraft({ name: "", ttl: "720h", access: draftAccess({ role: "viewer" }) });
+  const { values, bind } = useDraft({ name: "", ttl: "720h" });
+  const access = useDraft(draftAccess({ role: "viewer" }));
   async function issue() {
     const { name, secret } = await answer(
-      api.POST("/tokens", { body: { name: values.name, ttl: optional(values.ttl), ...buildAccess(values.access) } }),
+      api.POST("/tokens", { body: { name: values.name, ttl: optional(values.ttl), ...buildAccess(access.values) } }),
     );
     reveal(`The token ${name}`, secret);
   }
   return (
-    <FormDialog title="New token" verb="Make the token" action={issue}>
+    <FormDialog title="New token" verb="Make the token" needs={toGrant[access.values.role]} action={issue}>
       <div class="fields">
         <TextField required label="Name" placeholder="billing" {...bind("name")} />
         <SelectField<string> label="Lasts" options={lifetimes} {...bind("ttl")} />
       </div>
-      <AccessFields {...bind("access")} />
+      <AccessFields draft={access} />
     </FormDialog>
   );
 }

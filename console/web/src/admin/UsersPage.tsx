@@ -1,11 +1,13 @@
 import { Plus } from "lucide-preact";
+import { session } from "../account/session";
 import { address, answer, api, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
 import { soon } from "../format/time";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { askFirst, FormDialog, open, reveal } from "../ui/Dialog";
+import { askFirst, askFirstAbout, FormDialog, open, reveal } from "../ui/Dialog";
 import { useDraft } from "../ui/draft";
+import { useEdit, type Edit } from "../ui/edit";
 import { CheckField, TextField } from "../ui/Fields";
 import { Ago } from "../ui/Figures";
 import { Card } from "../ui/Page";
@@ -41,7 +43,7 @@ export function UsersPage() {
         title="Users"
         note="Staff and residents join through a link that works once."
         actions={
-          <Button kind="primary" icon={Plus} onClick={() => open(<Invite />)}>
+          <Button kind="primary" needs="administer" icon={Plus} onClick={() => open(<Invite />)}>
             Invite
           </Button>
         }
@@ -67,34 +69,63 @@ function showLink(name: string, { path, expires_at }: Schemas["OneTimeLink"]) {
 }
 
 function Invite() {
-  const { values, bind } = useDraft({ name: "", access: draftAccess({ role: "viewer" }) });
+  const { values, bind } = useDraft({ name: "" });
+  const access = useDraft(draftAccess({ role: "viewer" }));
   async function invite() {
     const { name, link } = await answer(
-      api.POST("/users", { body: { name: values.name, ...buildAccess(values.access) } }),
+      api.POST("/users", { body: { name: values.name, ...buildAccess(access.values) } }),
     );
     showLink(name, link);
   }
   return (
     <FormDialog title="Invite someone" verb="Make the link" action={invite}>
       <TextField required label="Name" hint="An email address will do." {...bind("name")} />
-      <AccessFields {...bind("access")} />
+      <AccessFields draft={access} />
     </FormDialog>
   );
 }
 
+/** Sends no field that was left alone, so that it undoes nobody's change. */
+function userEdit({ values, changed }: Edit<User, ReturnType<typeof draftUser>>) {
+  const { role, rights, housing_unit, since } = buildAccess(values);
+  const touched = (...fields: (keyof typeof changed)[]) => fields.some((field) => field in changed);
+  return {
+    role: touched("role") ? role : undefined,
+    rights: touched("role", "emergencies", "scripts", "settings") ? rights : undefined,
+    housing_unit: touched("role", "home") ? housing_unit : undefined,
+    since,
+    disabled: changed.disabled,
+  };
+}
+
+const draftUser = (user: User) => ({ ...draftAccess(user), disabled: user.disabled });
+
 function Manage({ user }: { user: User }) {
   const { name } = user;
-  const { values, bind } = useDraft({ access: draftAccess(user), disabled: user.disabled });
   const params = { path: { name } };
+  const at = address("/users/{name}", params);
+  const edit = useEdit(user, at, draftUser);
+  const own = name === session.value?.name ? "Another administrator must do this for you." : undefined;
   const save = () =>
-    answer(api.PATCH("/users/{name}", { params, body: { ...buildAccess(values.access), disabled: values.disabled } }));
+    edit.save((header) => answer(api.PATCH("/users/{name}", { params: { ...params, header }, body: userEdit(edit) })));
   const relink = async () =>
     showLink(name, await answer(api.POST("/users/{name}/link", { params, body: { kind: "invitation" } })));
-  const remove = () => answer(api.DELETE("/users/{name}", { params }));
+  const remove = () =>
+    askFirstAbout(edit.base, at, {
+      verb: "Delete",
+      subject: name,
+      consequence: "Their sessions and tokens end. The audit log keeps their name.",
+      act: (header) => answer(api.DELETE("/users/{name}", { params: { ...params, header } })),
+    });
   return (
     <FormDialog title={name} verb="Save" action={save}>
-      <AccessFields {...bind("access")} />
-      <CheckField label="Disabled" hint="They cannot sign in, and their tokens stop working." {...bind("disabled")} />
+      <AccessFields fixed={own} draft={edit} />
+      <CheckField
+        label="Disabled"
+        disabled={Boolean(own)}
+        hint={own ?? "They cannot sign in, and their tokens stop working."}
+        {...edit.bind("disabled")}
+      />
       <div class="row">
         <Button
           onClick={() =>
@@ -108,11 +139,7 @@ function Manage({ user }: { user: User }) {
         >
           New link
         </Button>
-        <Button
-          onClick={() =>
-            askFirst("Delete", name, "Their sessions and tokens end. The audit log keeps their name.", remove)
-          }
-        >
+        <Button unavailable={own} onClick={remove}>
           Delete
         </Button>
       </div>

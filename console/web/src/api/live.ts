@@ -21,14 +21,20 @@ export interface Paged<P> extends Live<P> {
 
 /** Follows one page of a list at a time, and starts over when the list is another. */
 export function usePaged<P extends Page<unknown>>(list: Address<P>, size = 50, fast = false): Paged<P> {
-  const [trail, setTrail] = useState({ list, cursors: [] as string[] });
+  // The browser's history keeps the page, so that Back returns to it.
+  const trails = () => history.state as Partial<Record<string, string[]>> | null;
+  const [trail, setTrail] = useState({ list, cursors: trails()?.[list] ?? [] });
+  function turn(cursors: string[]) {
+    history.replaceState({ ...trails(), [list]: cursors }, "");
+    setTrail({ list, cursors });
+  }
   const cursors = trail.list === list ? trail.cursors : [];
   const live = useLive(pageAt(list, cursors.at(-1) ?? "", size), fast);
   const next = live.data?.next;
   return {
     ...live,
     number: cursors.length + 1,
-    back: cursors.length ? () => setTrail({ list, cursors: cursors.slice(0, -1) }) : undefined,
-    forward: next ? () => setTrail({ list, cursors: [...cursors, next] }) : undefined,
+    back: cursors.length ? () => turn(cursors.slice(0, -1)) : undefined,
+    forward: next ? () => turn([...cursors, next]) : undefined,
   };
 }

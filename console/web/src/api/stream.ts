@@ -121,6 +121,8 @@ async function fetchOnce(path: string): Promise<void> {
 }
 
 function publish(path: string, news: Live<unknown>): void {
+  // An ended session leaves each view as it is, so that no draft in it is lost.
+  if (news.error?.status === 401) return;
   // A server in trouble does not wipe the last figures off the screen; a refusal does.
   const passing = news.error && (news.error.status === 0 || news.error.status >= 500);
   const shown = passing ? { ...latest.get(path), ...news } : news;

@@ -1,4 +1,3 @@
-import { can } from "../account/session";
 import { address, answer, api, type Schemas } from "../api/client";
 import { useLive, usePaged } from "../api/live";
 import { decimal, percent } from "../format/numbers";
@@ -22,7 +21,13 @@ export default function ClusterPage() {
     <Page
       title="Cluster"
       summary={cluster.data && `This page is served by ${cluster.data.served_by}.`}
-      actions={shared && can("administer") && <Button onClick={rebalance}>Rebalance</Button>}
+      actions={
+        shared && (
+          <Button needs="administer" onClick={rebalance}>
+            Rebalance
+          </Button>
+        )
+      }
     >
       {cluster.data?.zookeeper === "unreachable" && (
         <Notice tone="warn">

@@ -4,18 +4,19 @@ import { link } from "../format/text";
 import { ActionButton } from "../ui/Button";
 import { close, FormDialog } from "../ui/Dialog";
 import { useDraft } from "../ui/draft";
+import { differing } from "../ui/edit";
 import { CodeDialog, type Candidate } from "./activation";
-import { blankProfile, changesFrom, ProfileFields } from "./Profile";
+import { blankProfile, profileEdit, ProfileFields } from "./Profile";
 
 export function Activate({ code }: { code?: string }) {
-  return <CodeDialog code={code} next={(candidate) => <Approval {...candidate} />} />;
+  return <CodeDialog needs="operate" code={code} next={(candidate) => <Approval {...candidate} />} />;
 }
 
 function Approval({ code, device }: Candidate) {
   const profile = useDraft(blankProfile);
   const { route } = useLocation();
   async function approve() {
-    await answer(api.POST("/activations", { body: { code, ...changesFrom(blankProfile, profile.values) } }));
+    await answer(api.POST("/activations", { body: { code, ...profileEdit(differing(blankProfile, profile.values)) } }));
     route(link`/devices/id/${device}`);
   }
   const deny = () => answer(api.POST("/activations/deny", { body: { code } })).then(close);

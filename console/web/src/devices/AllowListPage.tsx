@@ -1,27 +1,31 @@
 import { Plus, Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { can } from "../account/session";
 import { address, answer, api, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
 import { decimal, missing } from "../format/numbers";
 import { link, sentence } from "../format/text";
 import { Badge } from "../ui/Badge";
-import { Button } from "../ui/Button";
-import { askFirst, FormDialog, open } from "../ui/Dialog";
+import { Button, Needs } from "../ui/Button";
+import { askFirstAbout, FormDialog, open } from "../ui/Dialog";
 import { useDraft } from "../ui/draft";
+import { differing } from "../ui/edit";
 import { TextField } from "../ui/Fields";
 import { Ago, Figure } from "../ui/Figures";
 import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { DevicesSection } from "./DevicesSection";
-import { blankProfile, changesFrom, ProfileFields } from "./Profile";
+import { blankProfile, profileEdit, ProfileFields } from "./Profile";
 import { asUpload, noSource, SourceFields, usePreview, type Source } from "./upload";
 
-function remove(id: string) {
-  askFirst("Remove", id, "Its factory secret no longer lets a device in. One that is enrolled stays so.", () =>
-    answer(api.DELETE("/allow-list/{id}", { params: { path: { id } } })),
-  );
+function remove(entry: Schemas["AllowEntry"]) {
+  const path = { id: entry.id };
+  askFirstAbout(entry, address("/allow-list/{id}", { path }), {
+    verb: "Remove",
+    subject: entry.id,
+    consequence: "Its factory secret no longer lets a device in. One that is enrolled stays so.",
+    act: (header) => answer(api.DELETE("/allow-list/{id}", { params: { path, header } })),
+  });
 }
 
 const columns: Column<Schemas["AllowEntry"]>[] = [
@@ -29,7 +33,15 @@ const columns: Column<Schemas["AllowEntry"]>[] = [
   ["Status", ({ claimed_at }) => (claimed_at ? <Badge tone="good">Claimed</Badge> : <Badge>Waiting</Badge>)],
   ["Housing unit", ({ housing_unit }) => housing_unit || missing, "minor"],
   ["Added", ({ added_at }) => <Ago time={added_at} />, "minor"],
-  ["Controls", ({ id }) => can("operate") && <Button onClick={() => remove(id)}>Remove</Button>, "actions"],
+  [
+    "Controls",
+    (entry) => (
+      <Button needs="operate" onClick={() => remove(entry)}>
+        Remove
+      </Button>
+    ),
+    "actions",
+  ],
 ];
 
 export function AllowListPage() {
@@ -39,16 +51,14 @@ export function AllowListPage() {
         title="Allow list"
         note="A device on it enrolls itself, once, with the secret that its factory gave it."
         actions={
-          can("operate") && (
-            <>
-              <Button icon={Upload} onClick={() => open(<Import />)}>
-                Import a list
-              </Button>
-              <Button kind="primary" icon={Plus} onClick={() => open(<Allow />)}>
-                Allow a device
-              </Button>
-            </>
-          )
+          <Needs value="operate">
+            <Button icon={Upload} onClick={() => open(<Import />)}>
+              Import a list
+            </Button>
+            <Button kind="primary" icon={Plus} onClick={() => open(<Allow />)}>
+              Allow a device
+            </Button>
+          </Needs>
         }
       >
         <PagedTable
@@ -66,7 +76,11 @@ export function AllowListPage() {
 function Allow() {
   const { values, bind } = useDraft({ id: "", secret: "" });
   const profile = useDraft(blankProfile);
-  const body = { id: values.id.trim(), secret: values.secret, ...changesFrom(blankProfile, profile.values) };
+  const body = {
+    id: values.id.trim(),
+    secret: values.secret.trim(),
+    ...profileEdit(differing(blankProfile, profile.values)),
+  };
   return (
     <FormDialog title="Allow a device" verb="Allow" action={() => answer(api.POST("/allow-list", { body }))}>
       <div class="fields">

@@ -1,13 +1,12 @@
 import { Pencil, Send } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { can } from "../account/session";
 import { address, type Schemas } from "../api/client";
 import { useLive } from "../api/live";
 import { Composer } from "../commands/Composer";
 import { decimal, power, temperature } from "../format/numbers";
 import { label, link } from "../format/text";
 import { hour } from "../format/time";
-import { Button } from "../ui/Button";
+import { Button, Needs } from "../ui/Button";
 import { Tabs } from "../ui/Choices";
 import { open } from "../ui/Dialog";
 import { Ago, Facts, Figure, Moment } from "../ui/Figures";
@@ -34,7 +33,7 @@ export function DevicePage({ id, tab }: { id: string; tab?: string }) {
           title={device.id}
           parent={["Devices", "/devices"]}
           badges={<DeviceStatus device={device} />}
-          actions={can("operate") && <Controls device={device} />}
+          actions={<Controls device={device} />}
         >
           <Present device={device} />
           <Tabs
@@ -47,11 +46,9 @@ export function DevicePage({ id, tab }: { id: string; tab?: string }) {
             </div>
             <div class="stack">
               <About device={device} />
-              {can("operate") && (
-                <Card title="Access">
-                  <DeviceAccess device={device} />
-                </Card>
-              )}
+              <Card title="Access">
+                <DeviceAccess device={device} />
+              </Card>
             </div>
           </div>
         </Page>
@@ -63,13 +60,13 @@ export function DevicePage({ id, tab }: { id: string; tab?: string }) {
 function Controls({ device }: { device: Device }) {
   const target = { device: device.id };
   return (
-    <>
+    <Needs value="operate">
       <Button onClick={() => open(<Composer target={target} action="set_target" />)}>Set point</Button>
       <Button onClick={() => open(<Composer target={target} action="set_mode" />)}>Mode</Button>
       <Button kind="primary" icon={Send} onClick={() => open(<Composer target={target} />)}>
         Send a command
       </Button>
-    </>
+    </Needs>
   );
 }
 
@@ -113,7 +110,7 @@ function About({ device }: { device: Device }) {
     <Card
       title="Details"
       actions={
-        can("operate") && <Button icon={Pencil} label="Edit" onClick={() => open(<EditDialog device={device} />)} />
+        <Button needs="operate" icon={Pencil} label="Edit" onClick={() => open(<EditDialog device={device} />)} />
       }
     >
       <Facts

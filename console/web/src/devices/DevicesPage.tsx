@@ -1,11 +1,10 @@
 import { Download, Plus } from "lucide-preact";
-import { can } from "../account/session";
 import { address, root, type Arguments, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
 import { counted, decimal, missing, power } from "../format/numbers";
 import { link } from "../format/text";
 import { Badge, State } from "../ui/Badge";
-import { Button } from "../ui/Button";
+import { Button, Needs } from "../ui/Button";
 import { useFilters } from "../ui/Choices";
 import { open } from "../ui/Dialog";
 import { SelectField, TextField } from "../ui/Fields";
@@ -14,6 +13,7 @@ import { PagedTable, type Column } from "../ui/Table";
 import { Activate } from "./Activate";
 import { useActivationLink } from "./activation";
 import { DevicesSection } from "./DevicesSection";
+import { NameFilter } from "./NameFilter";
 import { EnrollDialog } from "./Profile";
 
 export function DeviceStatus({ device }: { device: Schemas["Device"] }) {
@@ -46,7 +46,7 @@ export const deviceColumns: Column<Schemas["Device"]>[] = [
 export function DevicesPage() {
   const [filters, filter] = useFilters();
   const { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged } = filters;
-  const query = { search: search?.trim(), housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged };
+  const query = { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged };
   const matching = { query } as Arguments<"/devices.csv">;
   const devices = usePaged(address("/devices", matching));
   useActivationLink(Activate);
@@ -58,24 +58,22 @@ export function DevicesPage() {
   return (
     <DevicesSection
       actions={
-        can("operate") && (
-          <>
-            <Button onClick={() => open(<Activate />)}>Activate by code</Button>
-            <Button kind="primary" icon={Plus} onClick={() => open(<EnrollDialog />)}>
-              Enroll a device
-            </Button>
-          </>
-        )
+        <Needs value="operate">
+          <Button onClick={() => open(<Activate />)}>Activate by code</Button>
+          <Button kind="primary" icon={Plus} onClick={() => open(<EnrollDialog />)}>
+            Enroll a device
+          </Button>
+        </Needs>
       }
     >
       <Card>
         <div class="fields" role="search">
           <TextField type="search" label="Search" placeholder="Id or home" {...bind("search")} />
-          <TextField label="Housing unit" placeholder="Any" {...bind("housing_unit")} />
-          <TextField label="Neighborhood" placeholder="Any" {...bind("neighborhood")} />
-          <TextField label="Feeder" placeholder="Any" {...bind("feeder")} />
-          <TextField label="Gateway" placeholder="Any" {...bind("gateway")} />
-          <TextField label="Tag" placeholder="Any" {...bind("tag")} />
+          <NameFilter label="Housing unit" field="housing_unit" {...bind("housing_unit")} />
+          <NameFilter label="Neighborhood" field="neighborhood" {...bind("neighborhood")} />
+          <NameFilter label="Feeder" field="feeder" {...bind("feeder")} />
+          <NameFilter label="Gateway" field="gateway" {...bind("gateway")} />
+          <NameFilter label="Tag" field="tag" {...bind("tag")} />
           <SelectField<string>
             label="Status"
             options={{ "": "Any", true: "Online", false: "Offline" }}

@@ -1,18 +1,17 @@
 import type { ComponentChildren } from "preact";
-import { can } from "../account/session";
 import { Tabs } from "../ui/Choices";
 import { Page } from "../ui/Page";
 
 export function DevicesSection({ actions, children }: { actions?: ComponentChildren; children: ComponentChildren }) {
   const links = {
     Fleet: "/devices",
-    ...(can("operate") && { Import: "/devices/import" }),
+    Import: "/devices/import",
     "Allow list": "/devices/allow-list",
     Gateways: "/devices/gateways",
   };
   return (
     <Page title="Devices" actions={actions}>
-      <Tabs label="Devices" links={links} />
+      <Tabs label="Devices" links={links} needs={{ Import: "operate" }} />
       {children}
     </Page>
   );

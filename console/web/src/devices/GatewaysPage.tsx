@@ -1,5 +1,4 @@
 import { Plus } from "lucide-preact";
-import { can } from "../account/session";
 import { address, answer, api, type Schemas } from "../api/client";
 import { useLive, usePaged } from "../api/live";
 import { counted } from "../format/numbers";
@@ -32,11 +31,9 @@ export function GatewaysPage() {
         title="Gateways"
         note="A gateway acts, over one connection, for the devices that name it."
         actions={
-          can("operate") && (
-            <Button kind="primary" icon={Plus} onClick={() => open(<Enroll />)}>
-              Enroll a gateway
-            </Button>
-          )
+          <Button needs="operate" kind="primary" icon={Plus} onClick={() => open(<Enroll />)}>
+            Enroll a gateway
+          </Button>
         }
       >
         <PagedTable
@@ -69,7 +66,7 @@ function Details({ id }: { id: string }) {
     <Dialog title={id}>
       <div class="stack">
         <TraceTable from={useLive(address("/gateways/{id}/trace", { path: { id } }))} />
-        {can("operate") && <KeyControls of="gateways" id={id} />}
+        <KeyControls of="gateways" id={id} />
       </div>
     </Dialog>
   );

@@ -1,11 +1,10 @@
-import { can } from "../account/session";
-import { address, answer, api } from "../api/client";
+import { address, answer, api, type ifMatch, type Schemas } from "../api/client";
 import { useLive, usePaged } from "../api/live";
 import { counted } from "../format/numbers";
 import { Badge } from "../ui/Badge";
 import { ActionButton, Button } from "../ui/Button";
-import { askFirst } from "../ui/Dialog";
-import { Loaded, Notice } from "../ui/Notice";
+import { askFirstAbout } from "../ui/Dialog";
+import { Empty, Loaded, Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { PagedTable } from "../ui/Table";
 import { deviceColumns } from "./DevicesPage";
@@ -21,13 +20,17 @@ export function HousingUnitPage({ id }: { id: string }) {
           parent={["Devices", "/devices"]}
           badges={unit.exempt && <Badge tone="busy">Exempt</Badge>}
           summary="Housing unit"
-          actions={can("operate") && <Exemption id={id} exempt={unit.exempt} />}
+          actions={<Exemption unit={unit} />}
         >
           {unit.exempt && (
             <Notice>No device here is shed, even in an emergency. One that is added later is exempt too.</Notice>
           )}
           <Card title={counted(unit.devices.length, "device")}>
-            <PagedTable label="Devices" list={devices} columns={deviceColumns} empty="It has no device now." />
+            {unit.devices.length > 0 ? (
+              <PagedTable label="Devices" list={devices} columns={deviceColumns} empty="" />
+            ) : (
+              <Empty>It has no device now.</Empty>
+            )}
           </Card>
         </Page>
       )}
@@ -35,14 +38,29 @@ export function HousingUnitPage({ id }: { id: string }) {
   );
 }
 
-function Exemption({ id, exempt }: { id: string; exempt: boolean }) {
-  const flip = () => answer(api.PATCH("/housing-units/{id}", { params: { path: { id } }, body: { exempt: !exempt } }));
-  return exempt ? (
-    <Button onClick={() => askFirst("End the exemption", `of ${id}`, "Every device in it can then be shed.", flip)}>
+function Exemption({ unit }: { unit: Schemas["HousingUnit"] }) {
+  const path = { id: unit.id };
+  const set = (exempt: boolean, header?: ReturnType<typeof ifMatch>) =>
+    answer(api.PATCH("/housing-units/{id}", { params: { path, header }, body: { exempt } }));
+  const end = () =>
+    askFirstAbout(unit, address("/housing-units/{id}", { path }), {
+      verb: "End the exemption",
+      subject: `of ${unit.id}`,
+      consequence: "Every device in it can then be shed.",
+      act: (header) => set(false, header),
+    });
+  // To exempt a home undoes nobody's change, so nothing may hold it up.
+  return unit.exempt ? (
+    <Button needs="operate" onClick={end}>
       End the exemption
     </Button>
   ) : (
-    <ActionButton kind="primary" action={flip} done={`the housing unit ${id} is exempt`}>
+    <ActionButton
+      kind="primary"
+      needs="operate"
+      action={() => set(true)}
+      done={`the housing unit ${unit.id} is exempt`}
+    >
       Make it exempt
     </ActionButton>
   );

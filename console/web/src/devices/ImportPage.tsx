@@ -1,7 +1,8 @@
 import { Download } from "lucide-preact";
-import { useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
+import { needing } from "../account/session";
 import { useAction } from "../api/action";
-import { answer, api, type Schemas } from "../api/client";
+import { answer, api, Failure, type Schemas } from "../api/client";
 import { counted, decimal } from "../format/numbers";
 import { sentence } from "../format/text";
 import { Button } from "../ui/Button";
@@ -11,6 +12,7 @@ import { Card } from "../ui/Page";
 import { useLeaveGuard } from "../ui/unsaved";
 import { DevicesSection } from "./DevicesSection";
 import { ImportChanges } from "./ImportChanges";
+import { keysAfter, keysFile, makeKeys, type Keys } from "./keys";
 import { asUpload, noSource, SourceFields, usePreview, type Source } from "./upload";
 
 type Result = Schemas["ImportResult"];
@@ -21,6 +23,7 @@ export function ImportPage() {
   const [source, setSource] = useState(noSource);
   const preview = usePreview(source, dryRun);
   const [imported, setImported] = useState<Result>();
+  const [keys, setKeys] = useState<Keys>(new Map());
   const [keysAtRisk, setKeysAtRisk] = useState(false);
   const { busy, error, run } = useAction();
   useLeaveGuard(keysAtRisk || busy);
@@ -28,10 +31,21 @@ export function ImportPage() {
   function choose(chosen: Source) {
     setSource(chosen);
     setImported(undefined);
+    if (chosen.choice !== source.choice) setKeys(new Map());
   }
-  async function send() {
-    const outcome = await answer(api.POST("/devices/import", asUpload(source, { undo: true })));
+  function saveKeys(keys: Keys) {
+    saveCSV("keys.csv", keysFile(keys));
+    setKeysAtRisk(false);
+  }
+  // The keys are saved first, so that no lost answer can leave a device enrolled whose key nobody has.
+  async function send(plan: Result) {
+    const made = makeKeys(plan, keys);
+    if (Array.from(made.keys()).some((id) => !keys.has(id))) saveKeys(made);
+    setKeys(made);
+    const upload = asUpload(source, { undo: true }, made.size > 0 ? keysFile(made) : undefined);
+    const outcome = await answer(api.POST("/devices/import", upload));
     setImported(outcome);
+    setKeys(keysAfter(outcome, made));
     setKeysAtRisk(outcome.created.some(({ key }) => key));
   }
 
@@ -47,6 +61,7 @@ export function ImportPage() {
           preview={preview}
           value={source}
           onChange={choose}
+          {...needing("operate")}
         />
       </Card>
       {result && (
@@ -60,7 +75,7 @@ export function ImportPage() {
                 </Button>
               )}
               {!imported && (
-                <Button kind="primary" disabled={busy || !changes} onClick={() => run(send)}>
+                <Button kind="primary" disabled={busy || !changes} onClick={() => run(() => send(result))}>
                   Import {counted(changes, "change")}
                 </Button>
               )}
@@ -68,7 +83,23 @@ export function ImportPage() {
           }
         >
           {busy ? <Loading /> : <Trouble error={error} />}
-          <Keys created={result.created} onSave={() => setKeysAtRisk(false)} />
+          {error instanceof Failure && (error.status === 0 || error.status >= 500) && (
+            <Notice tone="warn">
+              The import may have taken effect. Import again to be sure; any keys stay the same.
+            </Notice>
+          )}
+          {keys.size > 0 && (
+            <Notice tone="warn">
+              <div class="row apart">
+                {keysAtRisk
+                  ? "The fleet changed since the preview, so there are more keys. Save them again."
+                  : `Keep keys.csv, which has ${counted(keys.size, "key")}. The server cannot show them.`}
+                <Button icon={Download} onClick={() => saveKeys(keys)}>
+                  Save the keys
+                </Button>
+              </div>
+            </Notice>
+          )}
           <Changes result={result} />
         </Card>
       )}
@@ -79,26 +110,6 @@ export function ImportPage() {
 function saveCSV(name: string, text: string) {
   const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
-}
-
-/** Neither an id nor a key that the server makes holds anything that CSV must quote. */
-function Keys({ created, onSave }: { created: Result["created"]; onSave: () => void }) {
-  const rows = useMemo(() => created.flatMap(({ id, key }) => (key ? [`${id},${key}\n`] : [])), [created]);
-  if (rows.length === 0) return null;
-  function save() {
-    saveCSV("keys.csv", `id,key\n${rows.join("")}`);
-    onSave();
-  }
-  return (
-    <Notice tone="warn">
-      <div class="row apart">
-        The server made {counted(rows.length, "key")}, and will not show them again.
-        <Button kind="primary" icon={Download} onClick={save}>
-          Save the keys
-        </Button>
-      </div>
-    </Notice>
-  );
 }
 
 function Changes({ result: { created, updated, unchanged, notes, keys_ignored } }: { result: Result }) {

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useLocation } from "preact-iso/router";
 import { answer, api, type Schemas } from "../api/client";
-import { ActionButton, Button } from "../ui/Button";
+import { ActionButton, Button, Needs } from "../ui/Button";
 import { askFirst, reveal } from "../ui/Dialog";
 
 /** Decides whether a device or a gateway may connect. */
@@ -24,20 +24,22 @@ export function KeyControls({
   }
   return (
     <div class="row">
-      {children}
-      <Button
-        onClick={() => askFirst("Replace", `the key of ${id}`, "It cannot connect until it has the new one.", rekey)}
-      >
-        Replace key
-      </Button>
-      <Button
-        onClick={() => askFirst("Revoke", id, "Its key and tokens stop working, and its connection closes.", revoke)}
-      >
-        Revoke
-      </Button>
-      <Button onClick={() => askFirst("Delete", id, "It leaves the fleet. This cannot be undone.", remove)}>
-        Delete
-      </Button>
+      <Needs value="operate">
+        {children}
+        <Button
+          onClick={() => askFirst("Replace", `the key of ${id}`, "It cannot connect until it has the new one.", rekey)}
+        >
+          Replace key
+        </Button>
+        <Button
+          onClick={() => askFirst("Revoke", id, "Its key and tokens stop working, and its connection closes.", revoke)}
+        >
+          Revoke
+        </Button>
+        <Button onClick={() => askFirst("Delete", id, "It leaves the fleet. This cannot be undone.", remove)}>
+          Delete
+        </Button>
+      </Needs>
     </div>
   );
 }

@@ -1,7 +1,8 @@
-import { answer, api, type Schemas } from "../api/client";
+import { address, answer, api, type Schemas } from "../api/client";
 import { list } from "../format/text";
 import { FormDialog, reveal } from "../ui/Dialog";
 import { useDraft, type Draft } from "../ui/draft";
+import { differing, useEdit } from "../ui/edit";
 import { CheckField, TextField } from "../ui/Fields";
 
 export const blankProfile = {
@@ -17,22 +18,15 @@ export const blankProfile = {
 
 type Profile = typeof blankProfile;
 
-/** Returns only what was touched, so that a form undoes nothing that it did not show, such as another's exemption. */
-export function changesFrom(before: Profile, draft: Profile) {
-  const all = {
-    housing_unit: draft.housing_unit.trim(),
-    neighborhood: draft.neighborhood.trim(),
-    feeder: draft.feeder.trim(),
-    gateway: draft.gateway.trim(),
-    time_zone: draft.time_zone.trim(),
-    rated_kw: Number(draft.rated_kw),
-    tags: list(draft.tags),
-    exempt: draft.exempt,
+/** Takes only what was touched, so that a form undoes nothing that it did not show, such as another's exemption. */
+export function profileEdit(touched: Partial<Profile>) {
+  const { rated_kw, tags, exempt, ...names } = touched;
+  return {
+    ...(Object.fromEntries(Object.entries(names).map(([field, name]) => [field, name.trim()])) as typeof names),
+    rated_kw: rated_kw === undefined ? undefined : Number(rated_kw),
+    tags: tags === undefined ? undefined : list(tags),
+    exempt,
   };
-  const touched = Object.entries(all).filter(
-    ([name]) => draft[name as keyof Profile] !== before[name as keyof Profile],
-  );
-  return Object.fromEntries(touched) as Partial<typeof all>;
 }
 
 export function ProfileFields({ draft: { bind } }: { draft: Draft<Profile> }) {
@@ -62,7 +56,7 @@ export function EnrollDialog() {
   const identity = useDraft({ id: "" });
   const profile = useDraft(blankProfile);
   async function enroll() {
-    const body = { id: identity.values.id.trim(), ...changesFrom(blankProfile, profile.values) };
+    const body = { id: identity.values.id.trim(), ...profileEdit(differing(blankProfile, profile.values)) };
     const { id, key } = await answer(api.POST("/devices", { body }));
     reveal(`The key of ${id}`, key);
   }
@@ -74,9 +68,9 @@ export function EnrollDialog() {
   );
 }
 
-export function EditDialog({ device }: { device: Schemas["Device"] }) {
+function draftProfile(device: Schemas["Device"]): Profile {
   const { housing_unit, neighborhood, feeder, gateway, time_zone, exempt } = device;
-  const before = {
+  return {
     housing_unit,
     neighborhood,
     feeder,
@@ -86,11 +80,13 @@ export function EditDialog({ device }: { device: Schemas["Device"] }) {
     rated_kw: String(device.rated_kw || ""),
     tags: device.tags.join(", "),
   };
-  const profile = useDraft(before);
-  function save() {
-    const body = changesFrom(before, profile.values);
-    return answer(api.PATCH("/devices/{id}", { params: { path: { id: device.id } }, body }));
-  }
+}
+
+export function EditDialog({ device }: { device: Schemas["Device"] }) {
+  const path = { id: device.id };
+  const profile = useEdit(device, address("/devices/{id}", { path }), draftProfile);
+  const body = profileEdit(profile.changed);
+  const save = () => profile.save((header) => answer(api.PATCH("/devices/{id}", { params: { path, header }, body })));
   return (
     <FormDialog title={`Edit ${device.id}`} verb="Save" action={save}>
       <ProfileFields draft={profile} />

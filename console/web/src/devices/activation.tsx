@@ -1,6 +1,7 @@
 import type { ComponentChildren, ComponentType } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useEffect } from "preact/hooks";
+import type { Need } from "../account/session";
 import { answer, api } from "../api/client";
 import { FormDialog, open } from "../ui/Dialog";
 import { useDraft } from "../ui/draft";
@@ -20,15 +21,21 @@ export interface Candidate {
   device: string;
 }
 
+interface CodeDialogProps {
+  code?: string;
+  needs?: Need;
+  next: (candidate: Candidate) => ComponentChildren;
+}
+
 /** Asks for a code, and then opens the dialog in which its device is accepted. Wrong codes are rationed, so none is tried as it is typed. */
-export function CodeDialog({ code = "", next }: { code?: string; next: (candidate: Candidate) => ComponentChildren }) {
+export function CodeDialog({ code = "", needs, next }: CodeDialogProps) {
   const { values, bind } = useDraft({ code });
   async function find() {
     const { device } = await answer(api.POST("/activations/inspect", { body: values }));
     open(<>{next({ ...values, device })}</>);
   }
   return (
-    <FormDialog title="Add a device" verb="Find the device" action={find}>
+    <FormDialog title="Add a device" verb="Find the device" needs={needs} action={find}>
       <TextField
         required
         code

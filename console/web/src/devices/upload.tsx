@@ -20,8 +20,13 @@ export interface Source {
 export const noSource: Source = { choice: 0, encoding: "", mapping: [], endExemptions: false };
 
 /** The arguments of a call that sends a file. A form carries its name, for the server's messages. */
-export function asUpload({ file, encoding, mapping, endExemptions }: Source, query: { dry_run?: true; undo?: true }) {
+export function asUpload(
+  { file, encoding, mapping, endExemptions }: Source,
+  query: { dry_run?: true; undo?: true },
+  keys?: string,
+) {
   const form = new FormData();
+  if (keys) form.set("keys", new File([keys], "keys.csv"));
   if (file) form.set("file", file);
   const column = mapping.map(({ title, field }) => `${title}=${field}`);
   return {

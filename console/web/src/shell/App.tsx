@@ -2,8 +2,8 @@ import { LocationProvider } from "preact-iso/router";
 import { useEffect, useErrorBoundary } from "preact/hooks";
 import { Gate } from "../account/Gate";
 import { Link, linkCode } from "../account/Link";
-import { checkSession, session } from "../account/session";
-import { SignIn } from "../account/SignIn";
+import { checkSession, expired, session, type Session } from "../account/session";
+import { SignIn, SignInAgain } from "../account/SignIn";
 import { useAction } from "../api/action";
 import { address } from "../api/client";
 import { useLive } from "../api/live";
@@ -22,7 +22,8 @@ export function App() {
   if (crash) return <Unavailable error={crash} />;
   if (linkCode.value) return <Link code={linkCode.value} />;
   if (session.value === undefined) return <Arriving />;
-  return session.value ? <SignedIn resident={session.value.role === "resident"} /> : <SignIn />;
+  // The key keeps one person's drafts from the next.
+  return session.value ? <SignedIn key={session.value.name} as={session.value} /> : <SignIn />;
 }
 
 function Arriving() {
@@ -40,7 +41,7 @@ function Unavailable({ error }: { error: Error }) {
   );
 }
 
-function SignedIn({ resident }: { resident: boolean }) {
+function SignedIn({ as: { name, role } }: { as: Session }) {
   // A browser is not told why a websocket was refused, so each break asks whether the session has ended.
   useEffect(() => connect(() => void checkSession().catch(() => undefined)), []);
   useEffect(() => close, []);
@@ -52,8 +53,9 @@ function SignedIn({ resident }: { resident: boolean }) {
 
   return (
     <LocationProvider>
-      {resident ? <HomePage /> : <ControlRoom />}
+      {role === "resident" ? <HomePage /> : <ControlRoom />}
       <DialogHost />
+      {expired.value && <SignInAgain name={name} />}
       <Toasts />
     </LocationProvider>
   );

@@ -2,7 +2,6 @@ import { Siren } from "lucide-preact";
 import { useLocation } from "preact-iso/router";
 import { useLayoutEffect } from "preact/hooks";
 import { AccountButton } from "../account/AccountButton";
-import { can } from "../account/session";
 import { Broadcast } from "../commands/Broadcast";
 import { EmergencyBanner } from "../commands/EmergencyBanner";
 import { HoldBanner } from "../commands/HoldBanner";
@@ -28,13 +27,11 @@ export function ControlRoom() {
             <Pulse />
             <Preferences />
             <AccountButton />
-            {can("emergency") && (
-              <Button kind="danger" icon={Siren} onClick={() => open(<Broadcast />)}>
-                <span>
-                  Emergency<span class="minor"> broadcast</span>
-                </span>
-              </Button>
-            )}
+            <Button needs="emergency" kind="danger" icon={Siren} onClick={() => open(<Broadcast />)}>
+              <span>
+                Emergency<span class="minor"> broadcast</span>
+              </span>
+            </Button>
           </div>
           <StaleBanner />
           <HoldBanner />

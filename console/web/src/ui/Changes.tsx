@@ -23,7 +23,7 @@ export function Changes({ of }: { of: Schemas["EditedField"][] }) {
       {of.map(({ field, from, to, by, at }) => (
         <li>
           {names[field] ?? label(field)}: {from !== undefined && `${describe(from)} → `}
-          <strong>{describe(to)}</strong>
+          <strong>{to === undefined ? "changed" : describe(to)}</strong>
           {by && at && `, by ${by} on ${moment(at)}`}
         </li>
       ))}

@@ -1,4 +1,7 @@
 import { useLocation } from "preact-iso/router";
+import { useEffect } from "preact/hooks";
+import { whyNot, type Need } from "../account/session";
+import { Unavailable } from "./Unavailable";
 
 export type Options<T extends string> = Record<T, string>;
 
@@ -23,23 +26,41 @@ export function Segments<T extends string>({ label, options, value, onChange, di
   );
 }
 
+interface TabsProps {
+  label: string;
+  links: Record<string, string>;
+  /** By the name of a link. */
+  needs?: Partial<Record<string, Need>>;
+}
+
 /** Links to the views of one section. */
-export function Tabs({ label, links }: { label: string; links: Record<string, string> }) {
+export function Tabs({ label, links, needs }: TabsProps) {
   const { path } = useLocation();
   return (
     <nav class="tabs" aria-label={label}>
-      {Object.entries(links).map(([name, href]) => (
-        <a href={href} aria-current={href === path ? "page" : undefined}>
-          {name}
-        </a>
-      ))}
+      {Object.entries(links).map(([name, href]) => {
+        const reason = whyNot(needs?.[name]);
+        return reason ? (
+          <Unavailable reason={reason}>{name}</Unavailable>
+        ) : (
+          <a href={href} aria-current={href === path ? "page" : undefined}>
+            {name}
+          </a>
+        );
+      })}
     </nav>
   );
 }
 
+const lastFiltered = new Map<string, string>();
+
+/** Returns a view's address with the filters that it last had, for a link that leads back to it. */
+export const asLeft = (path: string) => lastFiltered.get(path) ?? path;
+
 /** Keeps a view's filters in its URL. */
 export function useFilters(): [Partial<Record<string, string>>, (changes: Record<string, string>) => void] {
-  const { path, query, route } = useLocation();
+  const { url, path, query, route } = useLocation();
+  useEffect(() => void lastFiltered.set(path, url), [path, url]);
   return [
     query,
     (changes) => {

@@ -4,7 +4,9 @@ import { Fragment, type ComponentChildren, type VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { whyNot, type Need } from "../account/session";
 import { useAction } from "../api/action";
+import type { Address, ifMatch } from "../api/client";
 import { Button } from "./Button";
+import { useEdit } from "./edit";
 import { Verbatim } from "./Figures";
 import { Notice, Trouble } from "./Notice";
 
@@ -88,6 +90,27 @@ export function askFirst(verb: string, subject: string, consequence: string, act
       <p>{consequence}</p>
     </FormDialog>,
   );
+}
+
+interface Question {
+  verb: string;
+  subject: string;
+  consequence: string;
+  act: (header: ReturnType<typeof ifMatch>) => Promise<unknown>;
+}
+
+/** Is askFirst for an act on a record, which is read from an address. If that changes meanwhile, it says how and asks again. */
+export function askFirstAbout<R extends { etag: string }>(record: R, at: Address<R>, question: Question): void {
+  const { verb, subject, consequence, act } = question;
+  function Asking() {
+    const { save } = useEdit(record, at, () => ({}));
+    return (
+      <FormDialog danger title={`${verb} ${subject}?`} verb={verb} action={() => save(act)}>
+        <p>{consequence}</p>
+      </FormDialog>
+    );
+  }
+  open(<Asking />);
 }
 
 /** Shows what the server will not show again. */

@@ -20,9 +20,9 @@ export function Trouble({ error }: { error?: Error }) {
   if (error instanceof Failure && error.changes.length > 0) {
     return (
       <Notice tone="bad">
-        <strong>This was changed while you had it open, so nothing is saved yet.</strong>
+        <strong>This was changed while you had it open, so nothing has been done yet.</strong>
         <Changes of={error.changes} />
-        What you entered is kept. Check it, and go on if you still want it.
+        Anything that you entered is kept. Check it, and go on if you still want to.
       </Notice>
     );
   }

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
+import { asLeft } from "./Choices";
 
 interface PageProps {
   title: string;
@@ -19,7 +20,7 @@ export function Page({ title, parent, badges, summary, actions, children }: Page
       <div class="page-head">
         <div>
           {parent && (
-            <a class="parent" href={parent[1]}>
+            <a class="parent" href={asLeft(parent[1])}>
               {parent[0]}
             </a>
           )}

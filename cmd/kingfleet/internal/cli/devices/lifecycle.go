@@ -75,17 +75,22 @@ type moveCommand struct {
 }
 
 func (c *moveCommand) Run(ctx context.Context) error {
-	edit := c.edit(c.HousingUnit)
+	edit, client := c.edit(c.HousingUnit), c.Client()
 	if c.LeaveExemption {
-		device, err := api.Get[api.Device](ctx, c.Client(), c.path())
+		device, err := api.Get[api.Device](ctx, client, c.path())
 		if err != nil {
 			return err
 		}
 		if device.HousingUnit != c.HousingUnit { // or this would end its home's exemption
 			edit.Exempt = new(false)
 		}
+		client = client.IfMatch(device.Versioned)
 	}
-	return cli.Show(ctx, c.Connection, http.MethodPatch, c.path(), edit, describeDevice)
+	moved, err := api.Call[api.Device](ctx, client, http.MethodPatch, c.path(), edit)
+	if err != nil {
+		return err
+	}
+	return c.Print(moved, func(t *cli.Table) { describeDevice(t, moved) })
 }
 
 type deleteCommand struct {

@@ -153,14 +153,15 @@ func (step *planStep) apply(ctx context.Context, client *api.Client) (err error)
 		step.ID = created.ID
 		return err
 	}
+	job := step.stored // each request rests on the answer to the one before
 	if step.wanted.Paused && !step.stored.Paused {
-		_, err = act(ctx, client, step.ID, "pause")
+		job, err = act(ctx, client.IfMatch(job.Versioned), step.ID, "pause")
 	}
 	if err == nil {
-		_, err = api.Call[api.Job](ctx, client, http.MethodPut, api.Path("/jobs", step.ID), api.JobEdit{Version: step.stored.Version, JobSpec: step.wanted.JobSpec})
+		job, err = api.Call[api.Job](ctx, client.IfMatch(job.Versioned), http.MethodPut, api.Path("/jobs", step.ID), api.JobEdit{Version: job.Version, JobSpec: step.wanted.JobSpec})
 	}
 	if err == nil && !step.wanted.Paused && step.stored.Paused {
-		_, err = act(ctx, client, step.ID, "resume")
+		_, err = act(ctx, client.IfMatch(job.Versioned), step.ID, "resume")
 	}
 	return err
 }

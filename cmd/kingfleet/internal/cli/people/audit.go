@@ -17,9 +17,10 @@ import (
 )
 
 type AuditCommand struct {
-	User  string `placeholder:"NAME" help:"Only this user's entries."`
-	Limit uint   `default:"100" help:"The most to list; 0 for all."`
-	Undo  uint64 `placeholder:"SEQ" help:"Print the file that undoes the import with this entry."`
+	User   string `placeholder:"NAME" help:"Only this user's entries."`
+	Search string `placeholder:"TEXT" help:"Only entries with this in the name of a user, a token or what was changed."`
+	Limit  uint   `default:"100" help:"The most to list; 0 for all."`
+	Undo   uint64 `placeholder:"SEQ" help:"Print the file that undoes the import with this entry."`
 	cli.Connection
 }
 
@@ -27,7 +28,7 @@ func (c *AuditCommand) Run(ctx context.Context) error {
 	if c.Undo != 0 {
 		return c.printUndoFile(ctx)
 	}
-	entries := api.List[api.AuditEntry](ctx, c.Client(), "/audit", url.Values{"user": {c.User}})
+	entries := api.List[api.AuditEntry](ctx, c.Client(), "/audit", url.Values{"user": {c.User}, "search": {c.Search}})
 	return cli.List(c.OutputFlag, entries, c.Limit, []any{"SEQ", "TIME", "USER", "TOKEN", "FROM", "REQUEST", "DETAILS"}, func(t *cli.Table, e api.AuditEntry) {
 		t.Row(e.Seq, e.At, e.User, e.Token, e.Address, e.Request, describeDetails(e.Details))
 	})

@@ -42,7 +42,13 @@ type tokensListCommand struct{ cli.Connection }
 func (c *tokensListCommand) Run(ctx context.Context) error {
 	tokens := api.List[api.Token](ctx, c.Client(), "/tokens", nil)
 	return cli.List(c.OutputFlag, tokens, 0, []any{"ID", "NAME", "USER", "ACCESS", "CREATED", "EXPIRES"}, func(t *cli.Table, token api.Token) {
-		t.Row(token.ID, token.Name, token.User, describeAccess(token.Access), token.CreatedAt, timeOrNever(token.ExpiresAt))
+		access := describeAccess(token.Access)
+		if token.Suspended {
+			access = "none, for now"
+		} else if token.Granted != nil {
+			access += " (made as " + describeAccess(*token.Granted) + ")"
+		}
+		t.Row(token.ID, token.Name, token.User, access, token.CreatedAt, timeOrNever(token.ExpiresAt))
 	})
 }
 
