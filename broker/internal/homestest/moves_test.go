@@ -2,6 +2,7 @@ package homestest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -89,7 +90,13 @@ func (t *town) cancel() {
 		record := oneOf(t, t.sent[max(0, len(t.sent)-4):]...)
 		t.note("cancel %d", record.Seq)
 		_, err := t.Commands.Cancel(t.Context(), servicetest.Operator, record.ID)
-		t.must(err)
+		stored, lookupErr := t.Commands.Command(t.Context(), servicetest.Operator, record.ID)
+		t.must(lookupErr)
+		if stored.Ending.ReplacedBy == "" {
+			t.must(err)
+		} else if !errors.Is(err, fleet.ErrConflict) {
+			t.Fatalf("the cancel of a replaced command got %v", err)
+		}
 	}
 }
 
