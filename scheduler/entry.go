@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -15,6 +16,7 @@ import (
 type entry struct {
 	job      job.Job
 	schedule *timetable
+	zones    []string // those of the fleet, for which the schedule was made
 	slot     fleet.Slot
 
 	// As stored.
@@ -25,6 +27,7 @@ type entry struct {
 	running map[string]*execution // by run id, until the run's end is stored
 	reports map[string]job.Run    // changes to running runs that are not yet stored
 
+	idleUntil time.Time // see adoptZones
 	heldUntil time.Time // the hold that this node has raised an alert for
 
 	wake  time.Time // its place in the agenda
@@ -77,6 +80,7 @@ func (t *timetable) next(after time.Time) (time.Time, bool) {
 type dueTimes struct {
 	missed  job.Span
 	run     []time.Time
+	local   []time.Time // in place of run: the times of a job in local time, each of which is due in some zone
 	through time.Time
 
 	counted    int
@@ -84,9 +88,9 @@ type dueTimes struct {
 }
 
 func (e *entry) dueTimes(all job.Switch, now time.Time) dueTimes {
-	r := dueTimes{through: e.job.Accounted(e.through, now)}
+	r := dueTimes{through: fleet.Later(e.job.Accounted(e.through, now), e.idleUntil)}
 	for _, stretch := range e.job.Owed {
-		schedule, _ := jobs.ScheduleOf(stretch.Timing) // it was checked when it was saved
+		schedule, _ := jobs.ScheduleOf(stretch.Timing, e.zones...) // it was checked when it was saved
 		r.miss(r.pass(&timetable{schedule: schedule}, stretch.From, stretch.Until))
 	}
 	if e.job.Paused {
@@ -98,6 +102,13 @@ func (e *entry) dueTimes(all job.Switch, now time.Time) dueTimes {
 	}
 	for range r.pass(e.schedule, e.job.Since, all.ResumedAt) {
 		r.through = all.ResumedAt.Truncate(time.Second) // past all the times of the pause at once
+	}
+	if e.job.Local() {
+		if r.local = slices.Collect(r.pass(e.schedule, e.job.Since, now)); r.unfinished { // these are not the latest
+			r.miss(slices.Values(r.local))
+			r.local = nil
+		}
+		return r
 	}
 	r.run = e.job.Triage(r.pass(e.schedule, e.job.Since, now), now, &r.missed)
 	if r.unfinished && len(r.run) > 0 { // these are not the latest, and are looked at again

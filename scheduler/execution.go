@@ -48,6 +48,7 @@ func (i *interruption) end(run job.Run, now time.Time) job.Run {
 type execution struct {
 	*Scheduler
 	spec  job.Spec
+	zone  string // the run's
 	by    access.Caller
 	lease fleet.Lease
 	state *scriptState
@@ -61,8 +62,8 @@ type execution struct {
 }
 
 func (o *owner) execute(ctx context.Context, e *entry, run job.Run, lease fleet.Lease) *execution {
-	spec, _ := e.job.WithParams(run.Params) // the plan has checked them
-	x := &execution{Scheduler: o.Scheduler, spec: spec, by: e.job.Actor(run).Caller(), lease: lease, run: run}
+	spec, _ := e.job.For(run) // the plan has checked it
+	x := &execution{Scheduler: o.Scheduler, spec: spec, zone: run.Zone, by: e.job.Actor(run).Caller(), lease: lease, run: run}
 	x.state = &scriptState{store: o.config.Store, job: run.JobID, lease: lease, undoable: spec.Retries > 0, undo: map[string]json.RawMessage{}}
 	ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	o.executions.Go(func() { x.supervise(ctx, o.inbox.put) })

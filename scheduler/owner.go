@@ -30,6 +30,9 @@ type owner struct {
 
 	lastStep time.Time
 
+	zones     []string // that devices are in
+	zonesSeen time.Time
+
 	slots  [fleet.SlotCount]ownedSlot
 	unread map[*entry]bool // those whose progress must be read before they take a step
 
@@ -58,6 +61,7 @@ func (o *owner) run(ctx context.Context) {
 			}
 			storeChanged, polled = o.config.Store.Changed(), time.Now()
 			o.reviewSlots(moved, polled)
+			o.reviewZones(polled)
 			err = o.catchUp(ctx)
 		}
 		if err == nil {
@@ -146,7 +150,7 @@ func (o *owner) commit(ctx context.Context, plans []*plan, now time.Time) (map[s
 func (o *owner) apply(ctx context.Context, p *plan, stored []job.Run) {
 	e := p.entry
 	e.through, e.queued, e.requests = p.Through, p.queued, e.requests[len(p.Requests):]
-	e.heldUntil = p.heldUntil
+	e.heldUntil, e.idleUntil = p.heldUntil, time.Time{}
 	for _, run := range stored {
 		o.metrics.observe(p, run)
 		if slices.Contains(p.starts, run.ID) {

@@ -25,7 +25,7 @@ type plan struct {
 	config *Config
 	now    time.Time
 
-	running int                      // once the step is taken
+	running []string                 // the zone of each run, once the step is taken
 	queued  []job.Run                // likewise
 	starts  []string                 // the runs to execute
 	stops   map[string]*interruption // the runs to interrupt
@@ -43,7 +43,7 @@ func newPlan(config *Config, e *entry, lease fleet.Lease, now time.Time) *plan {
 	p := &plan{
 		Step:  store.Step{JobID: e.job.ID, Title: e.job.Title(), Lease: lease, From: e.through, Through: e.through},
 		entry: e, config: config, now: now.UTC(),
-		running: len(e.running), queued: slices.Clone(e.queued), stops: map[string]*interruption{},
+		queued: slices.Clone(e.queued), stops: map[string]*interruption{},
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.reports)) {
 		if p.more = p.reportBytes >= maxBatchBytes; p.more {
@@ -52,8 +52,10 @@ func newPlan(config *Config, e *entry, lease fleet.Lease, now time.Time) *plan {
 		run := e.reports[id]
 		p.reported, p.reportBytes = append(p.reported, id), p.reportBytes+run.Size()
 		p.write(run, nil)
-		if e.running[id] != nil && !run.Status.Open() {
-			p.running--
+	}
+	for id, x := range e.running {
+		if !slices.Contains(p.reported, id) || e.reports[id].Status.Open() {
+			p.running = append(p.running, x.zone)
 		}
 	}
 	return p
@@ -76,7 +78,7 @@ func (p *plan) advance(all job.Switch) {
 		p.answer(request)
 	}
 	if j.Deleted {
-		p.endAll(jobDeleted, jobDeleted)
+		p.endAll(func(string) bool { return true }, jobDeleted, jobDeleted)
 		return
 	}
 	if p.promote(); p.outOfRoom() {
@@ -86,21 +88,45 @@ func (p *plan) advance(all job.Switch) {
 	due := p.entry.dueTimes(all, p.now)
 	p.Through, p.counted, p.more = due.through, due.counted, p.more || due.unfinished
 	p.noteHold()
-	if due.missed.Count > 0 {
-		p.miss(due.missed)
+	p.miss(due.missed, "")
+	if len(due.local) > 0 {
+		p.offerLocal(due.local[0], due.local[len(due.local)-1])
 	}
-	overlap := j.Overlap
-	if len(due.run) > 1 {
-		overlap = overlap.ForBacklog()
-	}
+	overlap := overlapFor(j, due.run)
 	for i, t := range due.run {
-		if overlap.Admit(p.running, len(p.queued)) == job.StartRun && i > 0 && p.outOfRoom() {
+		if p.admit(overlap, "") == job.StartRun && i > 0 && p.outOfRoom() {
 			p.Through = due.run[i-1]
 			return
 		}
-		p.offer(p.newRun(t), overlap)
+		p.offer(p.newRun(t, ""), overlap)
 	}
 	p.promote()
+}
+
+func overlapFor(j *job.Job, due []time.Time) job.Overlap {
+	if len(due) > 1 {
+		return j.Overlap.ForBacklog()
+	}
+	return j.Overlap
+}
+
+// open counts the runs of a zone. Unless a job is in local time, its runs have none.
+func (p *plan) open(zone string) (running, queued int) {
+	for _, other := range p.running {
+		if other == zone {
+			running++
+		}
+	}
+	for _, run := range p.queued {
+		if run.Zone == zone {
+			queued++
+		}
+	}
+	return running, queued
+}
+
+func (p *plan) admit(overlap job.Overlap, zone string) job.Admission {
+	return overlap.Admit(p.open(zone))
 }
 
 // outOfRoom reports whether the step can start no more runs, and if so has another step follow.
@@ -110,8 +136,8 @@ func (p *plan) outOfRoom() bool {
 	return full
 }
 
-func (p *plan) newRun(scheduledAt time.Time) job.Run {
-	return job.Run{ID: uuid.Must(uuid.NewV7()).String(), JobID: p.JobID, Status: job.RunQueued, ScheduledAt: scheduledAt}
+func (p *plan) newRun(scheduledAt time.Time, zone string) job.Run {
+	return job.Run{ID: uuid.Must(uuid.NewV7()).String(), JobID: p.JobID, Status: job.RunQueued, ScheduledAt: scheduledAt, Zone: zone}
 }
 
 // write enters a run in the step, in place of what the step had for it.
@@ -127,8 +153,11 @@ func (p *plan) write(run job.Run, command *commandrules.Submission) {
 	}
 }
 
-func (p *plan) miss(span job.Span) {
-	run := p.newRun(span.First)
+func (p *plan) miss(span job.Span, zone string) {
+	if span.Count == 0 {
+		return
+	}
+	run := p.newRun(span.First, zone)
 	run.MissedCount, run.MissedUntil = span.Count, span.Last
 	reason := "no node could start the run of " + span.First.Format(time.RFC3339) + " in time"
 	if span.Count > 1 {
@@ -157,17 +186,18 @@ func (p *plan) answer(request job.RunRequest) {
 
 // offer starts, queues or skips a new run.
 func (p *plan) offer(run job.Run, overlap job.Overlap) {
-	switch overlap.Admit(p.running, len(p.queued)) {
+	running, queued := p.open(run.Zone)
+	switch overlap.Admit(running, queued) {
 	case job.StartRun:
 		p.start(run)
 	case job.QueueRun:
 		p.enqueue(run)
 	case job.ReplaceRun:
 		const reason = "a newer run replaced it"
-		p.endAll(&interruption{job.RunSkipped, reason}, &interruption{job.RunCanceled, reason})
+		p.endAll(func(zone string) bool { return zone == run.Zone }, &interruption{job.RunSkipped, reason}, &interruption{job.RunCanceled, reason})
 		p.enqueue(run)
 	case job.SkipRun:
-		reason := fmt.Sprintf("the job had %d running and %d queued, and its overlap is %s", p.running, len(p.queued), overlap)
+		reason := fmt.Sprintf("the job had %d running and %d queued, and its overlap is %s", running, queued, overlap)
 		p.write(run.End(job.RunSkipped, reason, p.now), nil)
 	}
 }
@@ -186,18 +216,33 @@ func (p *plan) unqueue(which func(job.Run) bool, why *interruption) {
 	})
 }
 
-func (p *plan) endAll(queued, running *interruption) {
-	p.unqueue(func(job.Run) bool { return true }, queued)
-	for _, id := range slices.Concat(slices.Collect(maps.Keys(p.entry.running)), p.starts) {
-		p.stops[id] = running
+func (p *plan) endAll(in func(zone string) bool, queued, running *interruption) {
+	p.unqueue(func(run job.Run) bool { return in(run.Zone) }, queued)
+	for id, x := range p.entry.running {
+		if in(x.zone) {
+			p.stops[id] = running
+		}
+	}
+	for _, write := range p.Runs {
+		if in(write.Run.Zone) && slices.Contains(p.starts, write.Run.ID) {
+			p.stops[write.Run.ID] = running
+		}
 	}
 }
 
 // promote starts the queued runs whose turn has come.
 func (p *plan) promote() {
-	for len(p.queued) > 0 && p.entry.job.Overlap.Admit(p.running, 0) == job.StartRun && !p.outOfRoom() {
-		p.start(p.queued[0])
-		p.queued = p.queued[1:]
+	for i := 0; i < len(p.queued); {
+		run := p.queued[i]
+		if running, _ := p.open(run.Zone); p.entry.job.Overlap.Admit(running, 0) != job.StartRun {
+			i++
+			continue
+		}
+		if p.outOfRoom() {
+			return
+		}
+		p.start(run)
+		p.queued = slices.Delete(p.queued, i, i+1)
 	}
 }
 
@@ -208,7 +253,7 @@ func (p *plan) start(run job.Run) {
 	run.Status, run.StartedAt, run.Attempts = job.RunRunning, p.now, 1
 	run.JobVersion, run.Node = j.Number, p.config.Node
 
-	spec, err := j.WithParams(run.Params)
+	spec, err := j.For(run)
 	if err != nil { // the job has been edited since the request
 		p.write(run.End(job.RunFailed, err.Error(), p.now), nil)
 		return
@@ -228,7 +273,7 @@ func (p *plan) start(run job.Run) {
 	}
 	p.write(run, command)
 	p.starts = append(p.starts, run.ID)
-	p.running++
+	p.running = append(p.running, run.Zone)
 }
 
 // noteHold raises an alert for a job that a wrong clock holds up, once for each hold and owner.

@@ -109,8 +109,8 @@ func (o *owner) takeIn(news *store.JobNews) {
 			e = newEntry(job.ID)
 			o.entries[job.ID], o.unread[e] = e, true
 		}
-		schedule, err := jobs.ScheduleOf(job.Timing)
-		e.job, e.schedule = job, &timetable{schedule: schedule}
+		schedule, err := jobs.ScheduleOf(job.Timing, o.zones...)
+		e.job, e.zones, e.schedule = job, o.zones, &timetable{schedule: schedule}
 		if delete(o.deleted, e); job.Deleted { // it may have been restored
 			o.deleted[e] = true
 		} else if err != nil {

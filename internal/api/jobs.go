@@ -30,8 +30,8 @@ type JobSpec struct {
 
 // Timing says when a job runs.
 type Timing struct {
-	Cron          string   `json:"cron"`
-	Zone          string   `json:"zone,omitempty"`
+	Cron          string   `json:"cron" doc:"With none, the job runs only by hand."`
+	Zone          string   `json:"zone,omitempty" doc:"An IANA name; or device, for a command at that time in each device's own time_zone."`
 	FirstDate     string   `json:"first_date,omitempty"`
 	LastDate      string   `json:"last_date,omitempty"`
 	ExcludedDates []string `json:"excluded_dates,omitempty"`
@@ -123,7 +123,17 @@ type Job struct {
 	NextRunAt      *time.Time     `json:"next_run_at" doc:"Null if the job or all jobs are paused, or it has no time left."`
 	HeldUntil      *time.Time     `json:"held_until,omitempty" doc:"Set if a clock that was ahead has used up the job's times, up to this one."`
 	LastRun        *RunSummary    `json:"last_run,omitempty" doc:"Left out until the job has a run."`
+
+	Zones              []JobZone `json:"zones,omitempty" doc:"If its zone is device: those in which its target has devices."`
+	DevicesWithoutZone *int      `json:"devices_without_zone,omitempty" doc:"If its zone is device: how many of its target have no time_zone. No scheduled run reaches them."`
 	Versioned
+}
+
+// A JobZone is the part of a job's target that is in one time zone.
+type JobZone struct {
+	Zone      string     `json:"zone"`
+	Devices   int        `json:"devices"`
+	NextRunAt *time.Time `json:"next_run_at"`
 }
 
 // A JobGroup is a group and the number of its jobs.

@@ -19,6 +19,7 @@ type RunSummary struct {
 	JobVersion  int             `json:"job_version"`
 	Status      job.RunStatus   `json:"status" enum:"queued,running,succeeded,failed,timed_out,canceled,skipped,missed,lost"`
 	ScheduledAt time.Time       `json:"scheduled_at" doc:"For a run that was asked for, the time of the request."`
+	Zone        string          `json:"zone,omitempty" doc:"If the job's zone is device: that of the devices that the run is for."`
 	StartedAt   *time.Time      `json:"started_at"`
 	FinishedAt  *time.Time      `json:"finished_at"`
 	Duration    *fleet.Duration `json:"duration"`

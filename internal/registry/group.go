@@ -24,7 +24,6 @@ const (
 	feeder
 	tag
 	gateway
-	timeZone
 	keptHousingUnit // the devices that keep a home exempt: see device.Device.KeptHomes
 	keptDevice
 	leftHousingUnit // the devices that lately left a home: see device.Departure
@@ -33,7 +32,7 @@ const (
 
 func groupsOf(d *device.Device) iter.Seq[group] {
 	return func(yield func(group) bool) {
-		for _, g := range [...]group{{housingUnit, d.HousingUnit}, {neighborhood, d.Neighborhood}, {feeder, d.Feeder}, {gateway, d.Gateway}, {timeZone, d.TimeZone}} {
+		for _, g := range [...]group{{housingUnit, d.HousingUnit}, {neighborhood, d.Neighborhood}, {feeder, d.Feeder}, {gateway, d.Gateway}} {
 			if g.name != "" && !yield(g) {
 				return
 			}

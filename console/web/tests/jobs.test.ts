@@ -113,3 +113,19 @@ scenario("an operator without the right is told so, and can follow a log and a q
   assert.ok(await log.evaluate((pre) => pre.scrollTop > 0 && pre.scrollHeight - pre.scrollTop - pre.clientHeight < 4));
   await server.call(`DELETE /jobs/${id}`);
 });
+
+scenario("a job in local time shows its zones and whom it leaves out, and one may have no schedule", async (page) => {
+  await signIn(page, server);
+  await page.goto(`/jobs/${grave}/edit`);
+  await field(page, "Time zone").fill("device");
+  await sees(page.getByRole("list", { name: "Next times" }), /17:00:00$/);
+  await button(page, "Save").click();
+  await sees(page.getByRole("group", { name: "Time zones" }), /5:00:00\sPM GMT\+9/);
+  await sees(page, "No scheduled run reaches 1 device of the target");
+
+  await link(page, "Edit").click();
+  await field(page, "Cron").fill("");
+  await button(page, "Save").click();
+  await sees(page, "Only by hand");
+  assert.equal((await create({ name: "manual", http: { url: "billing/run" } })).next_run_at, null);
+});

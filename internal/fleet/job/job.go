@@ -24,7 +24,7 @@ const (
 	maxExcludedDates = 1000
 )
 
-// A Timing says when a job is due. Package cron reads it.
+// A Timing says when a job is due. Package cron reads it. With no Cron, the job runs only by hand.
 type Timing struct {
 	Cron          string   `json:"cron"`
 	Zone          string   `json:"zone,omitempty"`
@@ -166,6 +166,7 @@ func (s Spec) Validate(now time.Time) error {
 		fleet.ValidateText("name", s.Name, fleet.MaxNameLength),
 		fleet.ValidateText("group", s.Group, fleet.MaxNameLength),
 		s.validateAction(now),
+		s.validateLocal(),
 		s.Overlap.validate(),
 		s.validateMisfire(),
 		validateDuration("alert_after", s.AlertAfter, maxJobDuration),

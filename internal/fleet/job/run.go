@@ -48,6 +48,7 @@ type Run struct {
 	JobVersion  int       `json:"job_version"`
 	Status      RunStatus `json:"status"`
 	ScheduledAt time.Time `json:"scheduled_at"`
+	Zone        string    `json:"zone,omitempty"` // of the devices that it is for, if its job is in local time
 	StartedAt   time.Time `json:"started_at,omitzero"`
 	FinishedAt  time.Time `json:"finished_at,omitzero"`
 	Node        string    `json:"node,omitempty"`

@@ -17,7 +17,7 @@ const maxExpressionBytes = 1024
 // The zero Schedule is never due.
 type Schedule struct {
 	rule  rule
-	zone  *time.Location
+	zones []*time.Location
 	dates dateLimits
 }
 
@@ -39,7 +39,18 @@ func Parse(expression, zone string) (Schedule, error) {
 	if err != nil {
 		return Schedule{}, err
 	}
-	return Schedule{rule: rule, zone: location}, nil
+	return Schedule{rule: rule, zones: []*time.Location{location}}, nil
+}
+
+// In returns the schedule that is due whenever this one is, on the clock of any of some zones. An unknown zone has no times.
+func (s Schedule) In(zones ...string) Schedule {
+	s.zones = nil
+	for _, name := range zones {
+		if zone, err := fleet.LoadZone(name); err == nil {
+			s.zones = append(s.zones, zone)
+		}
+	}
+	return s
 }
 
 func parseRule(fields []string) (rule, error) {
@@ -65,11 +76,20 @@ func parseRule(fields []string) (rule, error) {
 //
 // Pass the later of the present and the last instant handled, and a system clock that steps back
 // cannot bring an instant round again.
-func (s Schedule) Next(after time.Time) (time.Time, bool) {
+func (s Schedule) Next(after time.Time) (first time.Time, found bool) {
+	for _, zone := range s.zones {
+		if due, ok := s.nextIn(zone, after); ok && (!found || due.Before(first)) {
+			first, found = due, true
+		}
+	}
+	return first, found
+}
+
+func (s Schedule) nextIn(zone *time.Location, after time.Time) (time.Time, bool) {
 	if s.rule == nil {
 		return time.Time{}, false
 	}
-	from := time.Unix(after.Unix()+1, 0).In(s.zone)
+	from := time.Unix(after.Unix()+1, 0).In(zone)
 	for {
 		due, ok := s.rule.earliest(from)
 		if !ok {

@@ -3,7 +3,6 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -11,30 +10,11 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
-	"github.com/kingfleet/kingfleet/internal/format/cron"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 )
 
 // anyJob has every right that a job can have, so that a command is judged by itself, whoever saves it.
 var anyJob = access.Actor{Kind: access.ByJob}.Caller()
-
-// ScheduleOf reads a job's timing.
-func ScheduleOf(t job.Timing) (cron.Schedule, error) {
-	schedule, err := cron.Parse(t.Cron, t.Zone)
-	if err == nil {
-		schedule, err = schedule.Within(cron.Dates{First: t.FirstDate, Last: t.LastDate, Excluded: t.ExcludedDates})
-	}
-	if err != nil {
-		return cron.Schedule{}, fleet.Invalidf("%v", err)
-	}
-	return schedule, nil
-}
-
-// NextTime returns the first time of a valid timing that is later than all of after.
-func NextTime(t job.Timing, after ...time.Time) (time.Time, bool) {
-	schedule, _ := ScheduleOf(t) // the zero schedule has no times
-	return schedule.Next(slices.MaxFunc(after, time.Time.Compare))
-}
 
 func rescheduled(old, spec job.Spec) bool { return !old.Equal(spec.Timing) }
 
@@ -45,11 +25,11 @@ func (s *Service) check(ctx context.Context, old, spec job.Spec, paused bool) er
 	if err := spec.Validate(now); err != nil {
 		return err
 	}
-	schedule, err := ScheduleOf(spec.Timing)
+	schedule, err := ScheduleOf(spec.Timing, lastZone)
 	if err != nil {
 		return err
 	}
-	if _, due := schedule.Next(now); !due && !paused && rescheduled(old, spec) {
+	if _, due := schedule.Next(now); !due && spec.Cron != "" && !paused && rescheduled(old, spec) {
 		return fleet.Invalidf("cron %q has no time left in %s; check its year, its day and the job's dates", spec.Cron, spec.Zone)
 	}
 

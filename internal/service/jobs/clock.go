@@ -19,7 +19,7 @@ func HeldUntil(j job.Job, through, now time.Time) (time.Time, bool) {
 	if j.Paused || j.Deleted || !job.Ahead(until, now) {
 		return time.Time{}, false
 	}
-	next, ok := NextTime(j.Timing, now)
+	next, ok := nextTime(j.Timing, []string{lastZone}, now)
 	return until, ok && !next.After(until)
 }
 

@@ -179,7 +179,7 @@ func (s *Service) owed(ctx context.Context, j store.StoredJob, now time.Time) ([
 		stretches = append(stretches, job.Stretch{Timing: j.Timing, From: j.Since, Until: now})
 	}
 	return slices.DeleteFunc(stretches, func(stretch job.Stretch) bool {
-		next, ok := NextTime(stretch.Timing, stretch.From, j.Through)
+		next, ok := nextTime(stretch.Timing, s.registry.TimeZones(), stretch.From, j.Through)
 		return !ok || next.After(stretch.Until)
 	}), nil
 }

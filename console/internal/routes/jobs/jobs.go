@@ -49,6 +49,13 @@ func Add(a *rest.API, all *service.All) {
 	r.addDeleted(a)
 	r.addRuns(a)
 	r.addNamespaces(a)
+
+	// A request may leave out cron, though an answer always has it.
+	for _, name := range []string{"NewJob", "JobEdit"} {
+		schema := a.OpenAPI().Components.Schemas.Map()[name]
+		schema.Required = slices.DeleteFunc(schema.Required, func(field string) bool { return field == "cron" })
+		schema.PrecomputeMessages()
+	}
 }
 
 func (r routes) show(job store.StoredJob) api.Job {
@@ -60,8 +67,13 @@ func (r routes) show(job store.StoredJob) api.Job {
 	if until, held := jobs.HeldUntil(job.Job, job.Through, now); held {
 		shown.HeldUntil = &until
 	}
-	if next, ok := jobs.NextTime(job.Timing, now, job.Since, job.Accounted(job.Through, now)); ok && !job.Paused && !job.AllPaused {
-		shown.NextRunAt = &next
+	outlook := r.OutlookOf(job, now)
+	shown.NextRunAt = rest.Optional(outlook.Next)
+	if job.Local() {
+		shown.DevicesWithoutZone = &outlook.WithoutZone
+		shown.Zones = api.Each(outlook.Zones, func(z jobs.ZoneOutlook) api.JobZone {
+			return api.JobZone{Zone: z.Zone, Devices: z.Devices, NextRunAt: rest.Optional(z.Next)}
+		})
 	}
 	if job.LastRun != nil {
 		shown.LastRun = new(showRunSummary(*job.LastRun))
@@ -172,14 +184,14 @@ func (r routes) upcoming(ctx context.Context, by access.Caller, _ *struct{}) (pa
 
 type timingQuery struct {
 	Cron          string   `query:"cron" required:"true"`
-	Zone          string   `query:"zone" default:"UTC"`
+	Zone          string   `query:"zone" default:"UTC" doc:"For device, the times are those of a device in UTC."`
 	FirstDate     string   `query:"first_date"`
 	LastDate      string   `query:"last_date"`
 	ExcludedDates []string `query:"excluded_dates,explode"`
 }
 
 func nextTimes(_ context.Context, _ access.Caller, in *timingQuery) (page api.Page[time.Time], err error) {
-	schedule, err := jobs.ScheduleOf(job.Timing(*in))
+	schedule, err := jobs.ScheduleOf(job.Timing(*in), "UTC")
 	if err != nil {
 		return page, err
 	}

@@ -32,7 +32,7 @@ func (r routes) addRuns(a *rest.API) {
 func showRunSummary(r job.Run) api.RunSummary {
 	shown := api.RunSummary{
 		ID: r.ID, JobID: r.JobID, JobVersion: r.JobVersion, Status: r.Status,
-		ScheduledAt: r.ScheduledAt, StartedAt: rest.Optional(r.StartedAt), FinishedAt: rest.Optional(r.FinishedAt),
+		ScheduledAt: r.ScheduledAt, Zone: r.Zone, StartedAt: rest.Optional(r.StartedAt), FinishedAt: rest.Optional(r.FinishedAt),
 		Node: r.Node, Attempts: r.Attempts, Error: r.Error, RequestedBy: rest.Optional(api.ShowActor(r.RequestedBy)),
 		MissedCount: r.MissedCount, MissedUntil: rest.Optional(r.MissedUntil),
 	}

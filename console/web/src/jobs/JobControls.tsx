@@ -11,6 +11,7 @@ import { ActionButton, Button } from "../ui/Button";
 import { FormDialog, open } from "../ui/Dialog";
 import { Loaded, Notice } from "../ui/Notice";
 import { toast } from "../ui/Toasts";
+import { deviceZone } from "./cron";
 import { SentCommands } from "./RunOutput";
 
 export type Job = Schemas["Job"];
@@ -89,6 +90,7 @@ function RunDialog({ job, run }: { job: Job; run: () => Promise<unknown> }) {
       action={run}
     >
       {job.emergency && <Notice tone="warn">This job {script ? "can send" : "sends"} an emergency.</Notice>}
+      {job.zone === deviceZone && <Notice>By hand, it reaches the whole target at once, in every zone or none.</Notice>}
       {command && (
         <>
           <p>

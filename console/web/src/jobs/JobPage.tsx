@@ -12,9 +12,10 @@ import { askFirst } from "../ui/Dialog";
 import { Facts, Verbatim } from "../ui/Figures";
 import { Loaded, Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
-import { inWords } from "./cron";
+import { describeSchedule, describeZone, deviceZone } from "./cron";
 import { describeWithheld, JobControls, toHandle, whyNotEdit, type Job } from "./JobControls";
-import { standing, warnings } from "./JobsPage";
+import { nextZone, standing, warnings } from "./JobsPage";
+import { LocalTime } from "./LocalTime";
 import { Runs } from "./Runs";
 import { ZonedTime } from "./ZonedTime";
 
@@ -53,7 +54,7 @@ export function JobFrame({ id, children }: { id: string; children: (job: Job) =>
           title={job.name}
           parent={["Jobs", "/jobs"]}
           badges={[warnings(job), standing(job)]}
-          summary={`${inWords(job.cron) || job.cron} (${job.zone ?? "UTC"})`}
+          summary={describeSchedule(job.cron) + (job.cron && ` (${describeZone(job.zone)})`)}
           actions={
             <>
               <JobControls job={job} />
@@ -80,6 +81,7 @@ export function JobPage({ id }: { id: string }) {
       {(job) => (
         <div class="split">
           <div class="stack">
+            {job.zone === deviceZone && <LocalTime job={job} />}
             <Runs job={job} />
           </div>
           <div class="stack">
@@ -87,8 +89,8 @@ export function JobPage({ id }: { id: string }) {
               <Facts
                 of={{
                   Group: job.group,
-                  Cron: <code>{job.cron}</code>,
-                  "Next run": standing(job) ?? <ZonedTime time={job.next_run_at} zone={job.zone} />,
+                  Cron: job.cron && <code>{job.cron}</code>,
+                  "Next run": standing(job) ?? <ZonedTime time={job.next_run_at} zone={nextZone(job)} />,
                   Sends: job.command && `${describeCommand(job.command)} · ${describeTarget(job.command.target)}`,
                   Priority: job.emergency && (job.script ? "The script can send an emergency" : "Sends an emergency"),
                   Calls: job.http && <code>{job.http.url}</code>,

@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { address, answer, api } from "../api/client";
 import { useLive, usePaged } from "../api/live";
 import { describeActor } from "../commands/describe";
-import { missing } from "../format/numbers";
+import { decimal, missing } from "../format/numbers";
 import { link } from "../format/text";
 import { Badge, State } from "../ui/Badge";
 import { ActionButton, Button } from "../ui/Button";
@@ -14,7 +14,7 @@ import { Ago } from "../ui/Figures";
 import { Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
-import { inWords } from "./cron";
+import { describeSchedule, describeZone } from "./cron";
 import { JobControls, type Job } from "./JobControls";
 import { ZonedTime } from "./ZonedTime";
 
@@ -22,19 +22,25 @@ import { ZonedTime } from "./ZonedTime";
 export function standing(job: Job) {
   if (job.held_until) return <Badge tone="bad">Held up</Badge>;
   if (job.paused) return <Badge tone="warn">Stopped</Badge>;
-  return job.all_paused ? <Badge tone="warn">All stopped</Badge> : undefined;
+  return job.all_paused && job.cron ? <Badge tone="warn">All stopped</Badge> : undefined;
 }
 
 export const warnings = (job: Job) => [
   job.emergency && <Badge tone="bad">Emergency</Badge>,
+  job.devices_without_zone ? <Badge tone="warn">{decimal(job.devices_without_zone)} with no zone</Badge> : null,
   job.withheld_rights && <Badge tone="warn">Lacks a right</Badge>,
 ];
 
-function NextRun({ job: { next_run_at: time, zone } }: { job: Job }) {
+/** The zone in which a job is next due. */
+export const nextZone = ({ zone, zones, next_run_at }: Job) =>
+  zones?.find((one) => one.next_run_at === next_run_at)?.zone ?? zone;
+
+function NextRun({ job }: { job: Job }) {
+  const time = job.next_run_at;
   return (
     <>
       <Ago time={time} />
-      <div class="muted small">{time && <ZonedTime time={time} zone={zone} />}</div>
+      <div class="muted small">{time && <ZonedTime time={time} zone={nextZone(job)} />}</div>
     </>
   );
 }
@@ -50,7 +56,11 @@ const columns: Column<Job>[] = [
     ),
   ],
   ["Group", ({ group }) => group ?? missing, "minor"],
-  ["Schedule", ({ cron, zone }) => [inWords(cron) || cron, <div class="muted small">{zone}</div>], "minor"],
+  [
+    "Schedule",
+    ({ cron, zone }) => [describeSchedule(cron), cron && <div class="muted small">{describeZone(zone)}</div>],
+    "minor",
+  ],
   ["Next run", (job) => standing(job) ?? <NextRun job={job} />],
   ["Last run", ({ last_run }) => (last_run ? <State of={last_run.status} /> : missing)],
   ["Controls", (job) => <JobControls job={job} />, "actions minor"],

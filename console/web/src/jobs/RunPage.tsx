@@ -20,7 +20,7 @@ export function RunPage({ id }: { id: string }) {
     <Loaded from={live}>
       {(run) => (
         <Page
-          title={`Run of ${zoned(run.scheduled_at, job?.zone)}`}
+          title={`Run of ${zoned(run.scheduled_at, run.zone ?? job?.zone)}`}
           parent={["Job", link`/jobs/${run.job_id}`]}
           badges={<State of={run.status} />}
           actions={
@@ -41,7 +41,8 @@ export function RunPage({ id }: { id: string }) {
                   Job: <JobName id={run.job_id} />,
                   Version: run.job_version || undefined,
                   "Asked for by": run.requested_by && describeActor(run.requested_by),
-                  Started: <ZonedTime time={run.started_at} zone={job?.zone} />,
+                  "For devices in": run.zone,
+                  Started: <ZonedTime time={run.started_at} zone={run.zone ?? job?.zone} />,
                   Took: lasted(run.duration),
                   Attempts: run.attempts,
                   "Times missed": run.missed_count,

@@ -47,7 +47,8 @@ const columnsIn = (zone?: string): Column<Run>[] => [
     "Scheduled",
     (run) => (
       <a href={link`/jobs/runs/${run.id}`}>
-        <ZonedTime time={run.scheduled_at} zone={zone} />
+        <ZonedTime time={run.scheduled_at} zone={run.zone ?? zone} />
+        {run.zone && <div class="muted small">{run.zone}</div>}
       </a>
     ),
   ],

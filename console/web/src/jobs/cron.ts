@@ -73,3 +73,10 @@ function describe(expression: string, unix: boolean): string {
     return "";
   }
 }
+
+/** The zone of a job whose times are on each device's own clock. */
+export const deviceZone = "device";
+
+export const describeSchedule = (cron: string) => (cron ? inWords(cron) || cron : "Only by hand");
+
+export const describeZone = (zone = "UTC") => (zone === deviceZone ? "Each device's local time" : zone);

@@ -115,6 +115,8 @@ func describeJobs(t *cli.Table, jobs ...api.Job) {
 		next, last := "none", ""
 		if job.Paused {
 			next = "paused"
+		} else if job.Cron == "" {
+			next = "by hand"
 		} else if job.AllPaused {
 			next = "all paused"
 		} else if job.HeldUntil != nil {
@@ -123,7 +125,7 @@ func describeJobs(t *cli.Table, jobs ...api.Job) {
 			next = inZone(*job.NextRunAt, job.Zone)
 		}
 		if job.LastRun != nil {
-			last = fmt.Sprintf("%s %s", inZone(job.LastRun.ScheduledAt, job.Zone), job.LastRun.Status)
+			last = fmt.Sprintf("%s %s", inZone(job.LastRun.ScheduledAt, cmp.Or(job.LastRun.Zone, job.Zone)), job.LastRun.Status)
 		}
 		t.Row(job.Title(), job.Version, job.Cron, job.Zone, next, last, strings.Join(remarks(job), "; "))
 	}
@@ -131,13 +133,19 @@ func describeJobs(t *cli.Table, jobs ...api.Job) {
 
 // inZone writes a time with the offset of a job's zone, so that it reads as the job's cron does.
 func inZone(at time.Time, name string) string {
-	zone, _ := fleet.LoadZone(name) // one that only the server knows is shown in UTC
+	zone, _ := fleet.LoadZone(name) // device, or one that only the server knows, is shown in UTC
 	return at.In(cmp.Or(zone, time.UTC)).Format(time.RFC3339)
 }
 
 func remarks(job api.Job) (all []string) {
 	if job.Emergency {
 		all = append(all, "sends an emergency")
+	}
+	for _, zone := range job.Zones {
+		all = append(all, fmt.Sprintf("%d in %s", zone.Devices, zone.Zone))
+	}
+	if without := job.DevicesWithoutZone; without != nil && *without > 0 {
+		all = append(all, "leaves out "+cli.Plural(*without, "device")+" with no time_zone")
 	}
 	for _, right := range job.WithheldRights {
 		all = append(all, fmt.Sprintf("runs without the right %s, until someone who has it saves the job", right))

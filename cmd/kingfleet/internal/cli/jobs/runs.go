@@ -161,7 +161,7 @@ func (c *runsCommand) Run(ctx context.Context) error {
 		titles[job.ID] = job.Title() + " (deleted)"
 	}
 	return cli.PrintAll(c.OutputFlag, runs, []any{"RUN", "JOB", "SCHEDULED", "STATUS", "TOOK", "NODE", "ERROR"}, func(t *cli.Table, run api.Run) {
-		t.Row(run.ID, cmp.Or(titles[run.JobID], "(deleted)"), run.ScheduledAt, run.Status, describeDuration(run), run.Node, run.Error)
+		t.Row(run.ID, cmp.Or(titles[run.JobID], "(deleted)"), inZone(run.ScheduledAt, run.Zone), run.Status, describeDuration(run), run.Node, run.Error)
 	})
 }
 
@@ -186,6 +186,7 @@ func describeRun(t *cli.Table, run api.Run) {
 	t.Row("Run", run.ID)
 	t.Row("Status", run.Status)
 	t.Row("Scheduled", run.ScheduledAt)
+	t.Field("Zone", run.Zone)
 	t.Field("Took", describeDuration(run))
 	if run.Attempts > 1 {
 		t.Row("Attempts", run.Attempts)

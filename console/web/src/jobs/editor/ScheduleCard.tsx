@@ -4,17 +4,24 @@ import type { Draft } from "../../ui/draft";
 import { TextField } from "../../ui/Fields";
 import { Loaded, Notice } from "../../ui/Notice";
 import { Card } from "../../ui/Page";
-import { inWords } from "../cron";
+import { deviceZone, inWords } from "../cron";
 import { buildTiming, type JobDraft } from "./jobDraft";
 
-const zones = ["UTC", ...Intl.supportedValuesOf("timeZone")];
+const zones = [deviceZone, "UTC", ...Intl.supportedValuesOf("timeZone")];
 
 async function nextTimes(query: ReturnType<typeof buildTiming>): Promise<string[]> {
   const { items } = await read(address("/cron/next", { query }));
-  const parts = { weekday: "short", year: "numeric", month: "short", day: "numeric", timeZoneName: "short" } as const;
+  const local = query.zone === deviceZone;
+  const parts = {
+    weekday: "short",
+    year: "numeric",
+    month: "short",
+    day: "numeric",
+    timeZoneName: local ? undefined : "short",
+  } as const;
   const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" } as const;
   return items.map((time) =>
-    new Date(time).toLocaleString(undefined, { ...parts, ...clock, timeZone: query.zone ?? "UTC" }),
+    new Date(time).toLocaleString(undefined, { ...parts, ...clock, timeZone: local ? "UTC" : (query.zone ?? "UTC") }),
   );
 }
 
@@ -25,13 +32,17 @@ export function ScheduleCard({ draft: { values, bind } }: { draft: Draft<JobDraf
   return (
     <Card title="Schedule">
       <TextField
-        required
         code
         label="Cron"
-        hint={words || "Quartz or Unix, @daily, or @every 90s."}
+        hint={words || "Quartz or Unix, @daily, or @every 90s. With none, it runs only by hand."}
         {...bind("cron")}
       />
-      <TextField label="Time zone" suggestions={zones} {...bind("zone")} />
+      <TextField
+        label="Time zone"
+        hint={values.kind === "command" && "Give device to reach each device at that time in its own zone."}
+        suggestions={zones}
+        {...bind("zone")}
+      />
       {timing.cron && (
         <Loaded from={next}>
           {(times) =>
