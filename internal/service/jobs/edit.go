@@ -33,6 +33,7 @@ func (s *Service) Create(ctx context.Context, by access.Caller, spec job.Spec, p
 		Since:     now,
 	}
 	store.AuditOf(ctx).Note("job", job.ID)
+	store.AuditOf(ctx).Note("title", job.Title())
 	if err := s.store.SaveJob(ctx, job); err != nil {
 		return store.StoredJob{}, err
 	}
@@ -147,7 +148,6 @@ func (s *Service) change(ctx context.Context, by access.Caller, id string, edit 
 		if err := before.CheckHandler(by); err != nil {
 			return before, err
 		}
-		store.AuditOf(ctx).Note("title", before.Title())
 		after := before
 		if err := store.Edit(ctx, &after.Job, func() error { return edit(&after.Job) }); err != nil {
 			return before, err

@@ -48,6 +48,7 @@ func (s *Service) RunNow(ctx context.Context, by access.Caller, id string, param
 	}
 	request := NewRunRequest(id, by.Actor())
 	request.Params = params
+	store.AuditOf(ctx).Note("title", j.Title())
 	return s.request(ctx, request, request.Run(), func(run job.Run) bool { return run.Node != "" })
 }
 

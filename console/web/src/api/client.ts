@@ -33,6 +33,8 @@ export async function answer<T>(call: Promise<{ data?: T; error?: unknown; respo
   const { data, error, response } = await call.catch(() => {
     throw new Failure(0, undefined);
   });
+  if (response.status === 401 && !/\/(session|links\/\w+)$/.test(response.url))
+    throw new Failure(401, { detail: "your session had ended, so nothing was done; once signed in, try again" });
   if (!response.ok) throw new Failure(response.status, error);
   return data as T;
 }
