@@ -12,6 +12,7 @@ import (
 	"github.com/kingfleet/kingfleet/console/internal/routes/commands"
 	"github.com/kingfleet/kingfleet/console/internal/routes/demand"
 	"github.com/kingfleet/kingfleet/console/internal/routes/devices"
+	"github.com/kingfleet/kingfleet/console/internal/routes/groups"
 	"github.com/kingfleet/kingfleet/console/internal/routes/homes"
 	"github.com/kingfleet/kingfleet/console/internal/routes/jobs"
 	"github.com/kingfleet/kingfleet/console/internal/routes/nodes"
@@ -41,7 +42,7 @@ func New(config Config) http.Handler {
 	s := &server{Config: config, mux: http.NewServeMux()}
 	s.api = rest.New(s.mux, s.Services.People, s.Log)
 	for _, add := range []func(*rest.API, *service.All){
-		backup.Add, commands.Add, demand.Add, devices.Add, devices.AddState, homes.Add, jobs.Add, nodes.Add, people.Add, provisioning.Add, rollup.Add,
+		backup.Add, commands.Add, demand.Add, devices.Add, groups.Add, devices.AddState, homes.Add, jobs.Add, nodes.Add, people.Add, provisioning.Add, rollup.Add,
 	} {
 		add(s.api, s.Services)
 	}

@@ -83,6 +83,14 @@ var admitted = map[string]string{
 	"POST /devices/{id}/deactivate":    operators,
 	"POST /devices/{id}/reactivate":    operators,
 
+	"GET /groups":           staff,
+	"GET /groups/{name}":    staff,
+	"PUT /groups/{name}":    operators,
+	"DELETE /groups/{name}": operators,
+	"GET /query-fields":     staff,
+	"GET /breakdown":        staff,
+	"POST /targets/count":   staff,
+
 	"GET /allow-list":           staff,
 	"GET /allow-list/{id}":      staff,
 	"POST /allow-list":          operators,

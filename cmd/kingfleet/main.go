@@ -50,6 +50,7 @@ type commandLine struct {
 	Send         commands.SendCommand        `cmd:"" help:"Send a command to a device or a group."`
 	Commands     commands.Commands           `cmd:"" help:"Follow and cancel commands."`
 	Devices      devices.Commands            `cmd:"" help:"Enroll and inspect devices."`
+	Groups       devices.GroupCommands       `cmd:"" help:"Save queries over the fleet, to use as targets."`
 	HousingUnits devices.HousingUnitCommands `cmd:"" help:"Show a home, and begin or end its exemption."`
 	AllowList    devices.AllowListCommands   `cmd:"" help:"Let devices enroll themselves with a factory secret."`
 	Gateways     devices.GatewayCommands     `cmd:"" help:"Enroll and look after gateways."`

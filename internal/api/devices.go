@@ -90,6 +90,7 @@ type DevicePage struct {
 
 // A DeviceFilter narrows a list of devices. An empty field matches every device.
 type DeviceFilter struct {
+	Selection
 	HousingUnit  string `query:"housing_unit"`
 	Neighborhood string `query:"neighborhood"`
 	Feeder       string `query:"feeder"`
@@ -107,17 +108,23 @@ func (c *Client) Devices(ctx context.Context, f DeviceFilter) iter.Seq2[Device, 
 	return List[Device](ctx, c, "/devices", f.query())
 }
 
+// CountDevices returns how many a filter picks.
+func (c *Client) CountDevices(ctx context.Context, f DeviceFilter) (int, error) {
+	page, err := Get[DevicePage](ctx, c, "/devices?limit=1&"+f.query().Encode())
+	return page.Total, err
+}
+
 // ExportDevices returns an import file whose extension is ".csv" or ".xlsx". The caller closes it.
 func (c *Client) ExportDevices(ctx context.Context, extension string, f DeviceFilter) (io.ReadCloser, error) {
 	return c.Download(ctx, "/devices"+extension+"?"+f.query().Encode())
 }
 
 func (f DeviceFilter) query() url.Values {
-	return url.Values{
+	return f.addTo(url.Values{
 		"housing_unit": {f.HousingUnit}, "neighborhood": {f.Neighborhood}, "feeder": {f.Feeder}, "tag": {f.Tag},
 		"search": {f.Search}, "online": {f.Online}, "exempt": {f.Exempt}, "gateway": {f.Gateway}, "deactivated": {f.Deactivated},
 		"flagged": {f.Flagged},
-	}
+	})
 }
 
 // A HousingUnit is a home. It exists while it has a device or an exemption.

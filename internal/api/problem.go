@@ -19,6 +19,8 @@ type Problem struct {
 	Errors []sheet.Fault `json:"errors,omitempty" doc:"The faults of a file, by row."`
 	Titles []string      `json:"titles,omitempty" doc:"The titles of a refused file's columns, which the parameter column can map."`
 
+	Position int `json:"position,omitempty" doc:"Of a mistake in a query, in characters from 1."`
+
 	Changes []EditedField `json:"changes,omitempty" doc:"With 412, what differs from the version in If-Match."`
 }
 

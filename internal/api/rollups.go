@@ -62,6 +62,21 @@ func (c *Client) Load(ctx context.Context, group Group) (Rollup, error) {
 	return Get[Rollup](ctx, c, "/load?"+group.query().Encode())
 }
 
+// A LoadFilter picks the devices whose load is summed up.
+type LoadFilter struct {
+	Group
+	HousingUnit string `query:"housing_unit"`
+	Tag         string `query:"tag"`
+	Selection
+}
+
+// LoadOf is Load for any devices. Only a Group has rollups as well.
+func (c *Client) LoadOf(ctx context.Context, f LoadFilter) (Rollup, error) {
+	query := f.addTo(f.query())
+	query["housing_unit"], query["tag"] = []string{f.HousingUnit}, []string{f.Tag}
+	return Get[Rollup](ctx, c, "/load?"+query.Encode())
+}
+
 // Rollups yields a group's closed windows that start in a period, oldest first.
 func (c *Client) Rollups(ctx context.Context, group Group, period Period) iter.Seq2[Rollup, error] {
 	query := group.query()

@@ -1,6 +1,12 @@
 package api
 
-import "github.com/kingfleet/kingfleet/internal/fleet"
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
 
 // A Target says whom a command is for. A device must match every field that is set, and must not match Except.
 type Target struct {
@@ -43,4 +49,34 @@ func (t Target) Model() fleet.Target {
 		target.Except = new(t.Except.Model())
 	}
 	return target
+}
+
+// A Selection is the part of a target that a list or a figure takes from its URL.
+type Selection struct {
+	Where  string `query:"where" doc:"A query, such as attributes.model == \"X200\" and online."`
+	Group  string `query:"group" doc:"The name of a saved query."`
+	Except string `query:"except" doc:"Leaves out the devices of a query, or of a target in JSON."`
+}
+
+func (s Selection) addTo(query url.Values) url.Values {
+	query["where"], query["group"], query["except"] = []string{s.Where}, []string{s.Group}, []string{s.Except}
+	return query
+}
+
+// Narrow returns a target with the selection's conditions added.
+func (s Selection) Narrow(target fleet.Target) (fleet.Target, error) {
+	if target.All = true; s.Where != "" {
+		target.Where = &s.Where
+	}
+	if s.Group != "" {
+		target.Group = &s.Group
+	}
+	if strings.HasPrefix(strings.TrimSpace(s.Except), "{") {
+		if err := json.Unmarshal([]byte(s.Except), &target.Except); err != nil {
+			return target, fleet.Invalidf("except is not a target: %.200v", err)
+		}
+	} else if s.Except != "" {
+		target.Except = &fleet.Target{Where: &s.Except}
+	}
+	return target, target.Validate()
 }

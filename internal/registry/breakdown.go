@@ -97,7 +97,7 @@ func (s *search) partition(devices *roaring.Bitmap, field query.Field) (p parts,
 			}
 		}
 	case s.splitColumn(devices, field, p):
-	case field == tagsField:
+	case field == query.Tags:
 		err = s.scan(devices, func(d *device.Device) {
 			for _, name := range d.Tags {
 				p.add(query.TextOf(name), d.Number)

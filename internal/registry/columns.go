@@ -35,7 +35,7 @@ func cellsOf(d *device.Device) iter.Seq2[query.Field, query.Value] {
 			}
 		}
 		for _, name := range d.Tags {
-			if !yield(tagsField, query.TextOf(name)) {
+			if !yield(query.Tags, query.TextOf(name)) {
 				return
 			}
 		}

@@ -43,7 +43,7 @@ var ownFields = []ownField{
 	{name: "scale_unit", kind: query.Number, shared: true, of: func(d *device.Device) query.Value { return query.NumberOf(float64(d.ScaleUnit)) }},
 }
 
-var tagsField, lastSeenField = query.Field{Name: "tags"}, query.Field{Name: "last_seen"}
+var lastSeenField = query.Field{Name: "last_seen"}
 
 // text takes the empty string for missing.
 func text(s string) query.Value {
@@ -76,9 +76,9 @@ func checkTerm(t *query.Term) error {
 		}
 		return t.Errorf("no device has %.64s; write attributes.%.64[1]s or reported.%.64[1]s, or use one of %s", t.Field.Name, strings.Join(names, ", "))
 	case t.Op == query.Has:
-	case t.Field == tagsField && t.Op != query.Lists:
+	case t.Field == query.Tags && t.Op != query.Lists:
 		return t.Errorf(`tags is a list; ask for one as in "pilot" in tags`)
-	case t.Field != tagsField && t.Op == query.Lists:
+	case t.Field != query.Tags && t.Op == query.Lists:
 		return t.Errorf("%.64s is not a list; compare it with ==", t.Field)
 	case t.Op == query.Is && field.kind != query.Bool && t.Field.Scope != query.Reported:
 		return t.Errorf("%.64s is not true or false; compare it with a value, or write has(%.64[1]s)", t.Field)

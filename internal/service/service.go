@@ -20,6 +20,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/service/demand"
 	"github.com/kingfleet/kingfleet/internal/service/devices"
+	"github.com/kingfleet/kingfleet/internal/service/groups"
 	"github.com/kingfleet/kingfleet/internal/service/homes"
 	"github.com/kingfleet/kingfleet/internal/service/jobs"
 	"github.com/kingfleet/kingfleet/internal/service/nodes"
@@ -61,6 +62,7 @@ type All struct {
 	Commands     *commands.Service
 	Demand       *demand.Service
 	Devices      *devices.Service
+	Groups       *groups.Service
 	Homes        *homes.Service
 	Jobs         *jobs.Service
 	Nodes        *nodes.Service
@@ -82,6 +84,7 @@ func New(c Config) *All {
 	a.Nodes = nodes.New(c.Store, c.Registry, c.Log)
 	a.Devices = devices.New(c.Store, c.Readings, c.Registry, cmp.Or(c.ScaleUnitSize, device.DefaultScaleUnitSize))
 	a.State = state.New(c.Store, c.Readings, c.Registry, c.Log)
+	a.Groups = groups.New(c.Store, c.Registry)
 	a.Provisioning = provisioning.New(c.Store, c.Registry, a.Devices)
 	a.Commands = commands.New(c.Store, c.Registry, cmp.Or(c.Limits, guard.DefaultLimits))
 	a.Settings = settings.New(c.Store, c.Readings, c.Registry, a.Commands)

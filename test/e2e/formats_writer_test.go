@@ -136,8 +136,9 @@ func (s *server) addDevices() (paths []string) {
 	}
 	s.post("/devices", `{"id":"deleted"}`)
 	s.call(http.MethodDelete, api.Root+"/devices/deleted", "", "")
+	s.answer("PUT /groups/pools", `{"where":"\"pool\" in tags","description":"Homes with a pool"}`)
 	s.post("/allow-list", `{"id":"allowed","secret":"secret-of-the-allowed","feeder":"f2"}`)
-	return []string{"/devices", "/devices?tag=pool", "/gateways", "/allow-list"}
+	return []string{"/devices", "/devices?tag=pool", "/gateways", "/allow-list", "/groups"}
 }
 
 // addSealedReadings leaves readings in blocks of days and of hours, in both scale units.

@@ -14,6 +14,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/etag"
+	"github.com/kingfleet/kingfleet/internal/fleet/query"
 	"github.com/kingfleet/kingfleet/internal/format/sheet"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -44,7 +45,11 @@ func (a *API) Problem(ctx context.Context, operation string, err error) *api.Pro
 		return a.staleCopy(ctx, mismatch)
 	}
 	if refusal, ok := errors.AsType[*fleet.Refusal](err); ok {
-		return api.NewProblem(refusalStatus[refusal.Kind], err.Error())
+		problem := api.NewProblem(refusalStatus[refusal.Kind], err.Error())
+		if mistake, ok := errors.AsType[*query.Error](err); ok {
+			problem.Position = mistake.Position
+		}
+		return problem
 	}
 	if ctx.Err() == nil {
 		a.Log.Error("request failed", "operation", operation, "error", err)

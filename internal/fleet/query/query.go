@@ -61,6 +61,9 @@ const (
 // A Field names a value.
 type Field struct{ Scope, Name string }
 
+// Tags is a device's one field that is a list.
+var Tags = Field{Name: "tags"}
+
 var plainName = regexp.MustCompile(`^` + nameRest + `+$`)
 
 // String writes the field as a query does.
@@ -102,12 +105,12 @@ func (t *Term) Errorf(format string, args ...any) error {
 	return &Error{t.Position, fmt.Sprintf(format, args...)}
 }
 
-// Selecting writes the condition that a field has a value, or lacks one. The field tags is taken for a list.
+// Selecting writes the condition that a field has a value, or lacks one.
 func Selecting(f Field, v Value) string {
 	switch {
 	case v.Kind == Missing:
 		return fmt.Sprintf("not has(%s)", f)
-	case f == Field{Name: "tags"}:
+	case f == Tags:
 		return strconv.Quote(v.text) + " in tags"
 	case v.Kind == Number || v.Kind == Bool:
 		return fmt.Sprintf("%s == %s", f, v)

@@ -27,6 +27,7 @@ const (
 	FleetScope        Scope = "fleet"
 	NeighborhoodScope Scope = "neighborhood"
 	FeederScope       Scope = "feeder"
+	TargetScope       Scope = "target" // only of the load now, which is never stored
 )
 
 // A Rollup sums up a group of devices from Start until just before End.

@@ -1,9 +1,12 @@
 package rollup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
@@ -28,6 +31,7 @@ type meter struct {
 	turn      chan struct{} // holds a token while one caller uses the rest
 	bookmarks map[fleet.ScaleUnit]store.Bookmark
 	devices   []latest // by number
+	online    *roaring.Bitmap
 	totals    tallies
 	at        time.Time // when the reading of totals began
 }
@@ -44,6 +48,31 @@ func (s *Service) Current(ctx context.Context, by access.Caller, scope reading.S
 	if err := MayRead.Check(by); err != nil {
 		return reading.Rollup{}, err
 	}
+	return s.current(ctx, scope, name, func(m *meter) reading.Tally { return m.totals[group{scope, name}] })
+}
+
+// LoadOf is Current for the devices that a target picks now.
+func (s *Service) LoadOf(ctx context.Context, by access.Caller, target fleet.Target) (reading.Rollup, error) {
+	if err := cmp.Or(MayRead.Check(by), target.Validate()); err != nil {
+		return reading.Rollup{}, err
+	}
+	devices, err := s.config.Select(target)
+	if err != nil {
+		return reading.Rollup{}, err
+	}
+	return s.current(ctx, reading.TargetScope, target.String(), func(m *meter) (sum reading.Tally) {
+		from := m.at.Add(-reading.ValidFor).UnixNano()
+		for number := range roaring.Values(devices) {
+			if int(number) < len(m.devices) && m.devices[number].at[presence] >= from {
+				sum.Merge(m.devices[number].tally(m.at, s.profile(number).RatedKW, m.online.Contains(number)))
+			}
+		}
+		return sum
+	})
+}
+
+// current brings the meter up to date, and has sum read it.
+func (s *Service) current(ctx context.Context, scope reading.Scope, name string, sum func(*meter) reading.Tally) (reading.Rollup, error) {
 	asked, m := time.Now(), s.meter
 	select {
 	case m.turn <- struct{}{}:
@@ -59,7 +88,7 @@ func (s *Service) Current(ctx context.Context, by access.Caller, scope reading.S
 			return reading.Rollup{}, err
 		}
 	}
-	return reading.Rollup{Scope: scope, Name: name, Start: m.at.UTC(), End: m.at.UTC(), Tally: m.totals[group{scope, name}]}, nil
+	return reading.Rollup{Scope: scope, Name: name, Start: m.at.UTC(), End: m.at.UTC(), Tally: sum(m)}, nil
 }
 
 func (s *Service) readMeter(ctx context.Context) error {
@@ -87,7 +116,7 @@ func (s *Service) readMeter(ctx context.Context) error {
 			}
 		}
 	}
-	m.totals, m.at = totals.byGroup(), now
+	m.totals, m.online, m.at = totals.byGroup(), online, now
 	return nil
 }
 

@@ -43,6 +43,7 @@ func Add(a *rest.API, all *service.All) {
 	rest.Add(a, devices.MayEdit, "PATCH /housing-units/{id}", "Edit a housing unit", rest.Shown(r.editHousingUnit, showHousingUnit), rest.Conditional)
 
 	rest.Add(a, devices.MayRead, "GET /device-filters/{field}", "Suggest names for a filter", r.suggest)
+	rest.Add(a, devices.MayRead, "GET /breakdown", "Count devices by one field or two", breakdown(all))
 	rest.Add(a, devices.MayRead, "GET /census", "Count the devices", rest.Shown(rest.Plain(r.Census), func(c devices.Census) api.Census { return api.Census(c) }))
 	rest.Add(a, devices.MayRead, "GET /scale-units", "List scale units", rest.ShortList(r.ScaleUnits, func(u devices.ScaleUnit) api.ScaleUnit { return api.ScaleUnit(u) }))
 	r.addGateways()
@@ -143,13 +144,17 @@ func (r routes) trace(find finder) rest.Handler[rest.ListOfID, api.Page[api.Trac
 	}
 }
 
-type query struct {
+type listQuery struct {
 	api.DeviceFilter
 	rest.Paging
 }
 
-func (r routes) list(ctx context.Context, by access.Caller, in *query) (api.DevicePage, error) {
-	matches, err := r.Find(ctx, by, filterOf(in.DeviceFilter))
+func (r routes) list(ctx context.Context, by access.Caller, in *listQuery) (api.DevicePage, error) {
+	filter, err := filterOf(in.DeviceFilter)
+	if err != nil {
+		return api.DevicePage{}, err
+	}
+	matches, err := r.Find(ctx, by, filter)
 	if err != nil {
 		return api.DevicePage{}, err
 	}
@@ -161,16 +166,16 @@ func (r routes) list(ctx context.Context, by access.Caller, in *query) (api.Devi
 	return api.DevicePage{Page: rest.PageOf(statuses, next, showStatus), Total: int(matches.GetCardinality())}, err
 }
 
-func filterOf(f api.DeviceFilter) devices.Filter {
+func filterOf(f api.DeviceFilter) (devices.Filter, error) {
 	choice := map[string]*bool{"true": new(true), "false": new(false)}
+	target, err := f.Narrow(fleet.Target{
+		HousingUnit: rest.Optional(f.HousingUnit), Neighborhood: rest.Optional(f.Neighborhood),
+		Feeder: rest.Optional(f.Feeder), Tag: rest.Optional(f.Tag),
+	})
 	return devices.Filter{
-		Target: fleet.Target{
-			HousingUnit: rest.Optional(f.HousingUnit), Neighborhood: rest.Optional(f.Neighborhood),
-			Feeder: rest.Optional(f.Feeder), Tag: rest.Optional(f.Tag),
-		},
-		Gateway: f.Gateway, Search: f.Search,
+		Target: target, Gateway: f.Gateway, Search: f.Search,
 		Online: choice[f.Online], Exempt: choice[f.Exempt], Deactivated: choice[f.Deactivated], Flagged: choice[f.Flagged],
-	}
+	}, err
 }
 
 func (r routes) addGateways() {

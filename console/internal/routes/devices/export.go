@@ -39,7 +39,11 @@ func (r routes) addExports() {
 
 func (r routes) export(format exportFormat) rest.Handler[api.DeviceFilter, *huma.StreamResponse] {
 	return func(ctx context.Context, by access.Caller, in *api.DeviceFilter) (*huma.StreamResponse, error) {
-		matches, err := r.Export(ctx, by, filterOf(*in))
+		filter, err := filterOf(*in)
+		if err != nil {
+			return nil, err
+		}
+		matches, err := r.Export(ctx, by, filter)
 		if count := len(matches); count > format.maxDevices {
 			return nil, fleet.Invalidf("%d devices match, and a file of %s holds %d; narrow the export, as by feeder", count, format.name, format.maxDevices)
 		}

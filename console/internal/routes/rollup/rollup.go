@@ -40,8 +40,17 @@ func scopeOf(g api.Group) (scope reading.Scope, name string, err error) {
 	return reading.FleetScope, "", nil
 }
 
-func (r routes) load(ctx context.Context, by access.Caller, in *api.Group) (reading.Rollup, error) {
-	scope, name, err := scopeOf(*in)
+func (r routes) load(ctx context.Context, by access.Caller, in *api.LoadFilter) (reading.Rollup, error) {
+	if *in != (api.LoadFilter{Group: in.Group}) {
+		target, err := in.Narrow(fleet.Target{
+			Neighborhood: rest.Optional(in.Neighborhood), Feeder: rest.Optional(in.Feeder), HousingUnit: rest.Optional(in.HousingUnit), Tag: rest.Optional(in.Tag),
+		})
+		if err != nil {
+			return reading.Rollup{}, err
+		}
+		return r.Rollup.LoadOf(ctx, by, target)
+	}
+	scope, name, err := scopeOf(in.Group)
 	if err != nil {
 		return reading.Rollup{}, err
 	}

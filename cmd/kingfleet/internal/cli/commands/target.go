@@ -15,10 +15,11 @@ type TargetFlags struct {
 	Feeder       []string `sep:"none" placeholder:"ID" help:"The devices on a feeder."`
 	Tag          []string `sep:"none" placeholder:"TAG" help:"The devices with a tag."`
 	All          bool     `help:"The whole fleet."`
+	SelectionFlags
 }
 
 func (f TargetFlags) Target() (api.Target, error) {
-	var fault error
+	selection, fault := f.Selection()
 	only := func(flag string, values []string) *string {
 		switch {
 		case len(values) == 0:
@@ -42,8 +43,10 @@ func (f TargetFlags) Target() (api.Target, error) {
 	} else {
 		target.Device = only("--device", f.Device)
 	}
-	if fault == nil && target.Model().Validate() != nil {
-		fault = cli.Usagef("the command has no target; give --device, --housing-unit, --neighborhood, --feeder, --tag or --all")
+	if fault == nil && target.Model().Validate() != nil && selection.Where+selection.Group == "" {
+		fault = cli.Usagef("the command has no target; give --device, --housing-unit, --neighborhood, --feeder, --tag, --group, --where or --all")
 	}
-	return target, fault
+	narrowed, err := selection.Narrow(target.Model())
+	narrowed.All = f.All
+	return api.ShowTarget(narrowed), cmp.Or(fault, err)
 }

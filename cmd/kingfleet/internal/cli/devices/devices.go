@@ -20,6 +20,8 @@ const recentCommands = 10
 type Commands struct {
 	Import   importCommand   `cmd:"" help:"Enroll and edit devices from a file: all rows or none."`
 	List     listCommand     `cmd:"" help:"List devices, in the order of enrollment."`
+	Count    countCommand    `cmd:"" help:"Count devices, in all or by a field."`
+	Fields   fieldsCommand   `cmd:"" help:"List the names that a query may use."`
 	Show     showCommand     `cmd:"" help:"Show a device, its latest commands and its trace."`
 	State    stateCommand    `cmd:"" help:"Show the last value of each field that a device has reported."`
 	Readings readingsCommand `cmd:"" help:"List a device's readings, oldest first."`
@@ -47,14 +49,17 @@ type deviceFilterFlags struct {
 	Exempt       *bool  `negatable:"" help:"Only those that are exempt, or are not."`
 	Deactivated  *bool  `negatable:"" help:"Only those that are deactivated, or are not."`
 	Flagged      *bool  `negatable:"" help:"Only those with a message in the last week that was not wholly understood, or with none."`
+	commands.SelectionFlags
 }
 
-func (f deviceFilterFlags) filter() api.DeviceFilter {
+func (f deviceFilterFlags) filter() (api.DeviceFilter, error) {
+	selection, err := f.Selection()
 	return api.DeviceFilter{
 		HousingUnit: f.HousingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder, Tag: f.Tag, Gateway: f.Gateway,
 		Search: f.Search, Online: optionalBool(f.Online), Exempt: optionalBool(f.Exempt), Deactivated: optionalBool(f.Deactivated),
-		Flagged: optionalBool(f.Flagged),
-	}
+		Flagged:   optionalBool(f.Flagged),
+		Selection: selection,
+	}, err
 }
 
 type listCommand struct {
@@ -64,8 +69,12 @@ type listCommand struct {
 }
 
 func (c *listCommand) Run(ctx context.Context) error {
+	filter, err := c.filter()
+	if err != nil {
+		return err
+	}
 	headings := []any{"ID", "STATUS", "HOUSING UNIT", "NEIGHBORHOOD", "FEEDER", "RATED kW", "TAGS"}
-	return cli.List(c.OutputFlag, c.Client().Devices(ctx, c.filter()), c.Limit, headings, func(t *cli.Table, d api.Device) {
+	return cli.List(c.OutputFlag, c.Client().Devices(ctx, filter), c.Limit, headings, func(t *cli.Table, d api.Device) {
 		t.Row(d.ID, describeStatus(d), d.HousingUnit, d.Neighborhood, d.Feeder, d.RatedKW, strings.Join(d.Tags, ", "))
 	})
 }

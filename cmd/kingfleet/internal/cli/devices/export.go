@@ -23,7 +23,11 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	if extension != ".csv" && extension != ".xlsx" {
 		return cli.Usagef("the file is %q; give a name that ends in .csv or .xlsx", c.File)
 	}
-	export, err := c.Client().ExportDevices(ctx, extension, c.filter())
+	filter, err := c.filter()
+	if err != nil {
+		return err
+	}
+	export, err := c.Client().ExportDevices(ctx, extension, filter)
 	if err != nil {
 		return err
 	}

@@ -6,14 +6,18 @@ import (
 	"time"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/commands"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
 type LoadCommand struct {
-	Neighborhood string        `xor:"group" placeholder:"ID" help:"One neighborhood instead of the fleet."`
-	Feeder       string        `xor:"group" placeholder:"ID" help:"One feeder instead of the fleet."`
-	Since        time.Duration `default:"2h" help:"How far back to list rollups."`
+	Neighborhood string `xor:"group" placeholder:"ID" help:"One neighborhood instead of the fleet."`
+	Feeder       string `xor:"group" placeholder:"ID" help:"One feeder instead of the fleet."`
+	HousingUnit  string `placeholder:"ID" help:"Only a housing unit. With this or a flag below, only the load now is shown."`
+	Tag          string `placeholder:"TAG" help:"Only the devices with a tag."`
+	commands.SelectionFlags
+	Since time.Duration `default:"2h" help:"How far back to list rollups."`
 	cli.Connection
 }
 
@@ -23,11 +27,17 @@ func (c *LoadCommand) Run(ctx context.Context) (err error) {
 		Now     api.Rollup   `json:"now"`
 		Rollups []api.Rollup `json:"rollups"`
 	}
-	if load.Now, err = client.Load(ctx, group); err != nil {
+	filter := api.LoadFilter{Group: group, HousingUnit: c.HousingUnit, Tag: c.Tag}
+	if filter.Selection, err = c.Selection(); err != nil {
 		return err
 	}
-	if load.Rollups, err = api.Collect(client.Rollups(ctx, group, api.Period{From: load.Now.End.Add(-c.Since)}), 0); err != nil {
+	if load.Now, err = client.LoadOf(ctx, filter); err != nil {
 		return err
+	}
+	if load.Rollups = []api.Rollup{}; load.Now.Scope != reading.TargetScope {
+		if load.Rollups, err = api.Collect(client.Rollups(ctx, group, api.Period{From: load.Now.End.Add(-c.Since)}), 0); err != nil {
+			return err
+		}
 	}
 	if load.Now.Devices == 0 {
 		cli.Notef("No device has reported in the last %.0f minutes.", reading.ValidFor.Minutes())

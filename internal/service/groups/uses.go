@@ -1,0 +1,135 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/command"
+	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/store"
+)
+
+// A Use is something with a saved target.
+type Use struct {
+	Kind, Name string
+	ID         string   // if the name is not what finds it
+	Groups     []string // those in its target
+
+	// Needs are the rights that it takes to send what it sends. An edit of one of its groups
+	// chooses its audience, and so takes them too.
+	Needs []access.Right
+}
+
+func (s *Service) uses(ctx context.Context) (all []Use, _ error) {
+	for _, list := range s.Users {
+		uses, err := list(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, uses...)
+	}
+	return all, nil
+}
+
+// using returns those that have any of some groups, in order.
+func using(uses []Use, groups map[string]bool) []Use {
+	uses = slices.DeleteFunc(slices.Clone(uses), func(u Use) bool {
+		return !slices.ContainsFunc(u.Groups, func(name string) bool { return groups[name] })
+	})
+	slices.SortFunc(uses, func(a, b Use) int { return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name)) })
+	return uses
+}
+
+func checkRights(by access.Caller, uses []Use) error {
+	for _, use := range uses {
+		for _, right := range use.Needs {
+			if err := by.Need(right, "changing a group that picks the devices of "+describe([]Use{use})); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func describe(uses []Use) string {
+	const most = 5
+	var names []string
+	for _, use := range uses[:min(len(uses), most)] {
+		names = append(names, fmt.Sprintf("%s %q", use.Kind, use.Name))
+	}
+	if len(uses) > most {
+		names = append(names, fmt.Sprintf("%d more", len(uses)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+func groupUses(groups iter.Seq[fleet.Group]) (uses []Use) {
+	for group := range groups {
+		uses = append(uses, Use{Kind: "group", Name: group.Name, Groups: group.Uses})
+	}
+	return uses
+}
+
+func (s *Service) eventUses(ctx context.Context) (uses []Use, _ error) {
+	events, err := s.store.ListEvents(ctx, store.EventQuery{Open: true})
+	for _, e := range events {
+		use := Use{Kind: "event", Name: e.Name, ID: e.ID, Groups: e.Target.Groups()}
+		if e.Priority == command.Emergency {
+			use.Needs = []access.Right{access.SendEmergencies}
+		}
+		uses = append(uses, use)
+	}
+	return uses, err
+}
+
+func (s *Service) jobUses(ctx context.Context) (uses []Use, _ error) {
+	err := store.Jobs.Walk(s.store.Reader(ctx), func(record any) error {
+		if j := record.(*job.Job); !j.Deleted {
+			if groups := groupsOf(j); groups != nil {
+				uses = append(uses, Use{Kind: "job", Name: j.Title(), ID: j.ID, Groups: groups, Needs: rightsOf(j)})
+			}
+		}
+		return nil
+	})
+	return uses, err
+}
+
+var (
+	groupCall  = regexp.MustCompile(`\b[Gg]roup\s*\(`)
+	quotedName = regexp.MustCompile("[\"'`]([A-Za-z0-9][A-Za-z0-9._-]*)\\\\*[\"'`]")
+)
+
+// groupsOf takes a script that asks for any group to use each whose name it, or its parameters, have in quotes.
+func groupsOf(j *job.Job) (names []string) {
+	if j.Command != nil {
+		return j.Command.Target.Groups()
+	}
+	if text := j.Script + string(j.Params); j.Script != "" && groupCall.MatchString(text) {
+		for _, match := range quotedName.FindAllStringSubmatch(text, -1) {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
+// rightsOf counts on a script to send a lasting setting if it may.
+func rightsOf(j *job.Job) (rights []access.Right) {
+	if j.CheckHandler(access.Caller{}) != nil {
+		rights = append(rights, access.SendEmergencies)
+	}
+	if j.Script != "" {
+		rights = append(rights, access.WriteScripts)
+	}
+	if !j.EditedBy.NoSettings && (j.Command == nil || (&command.Command{Name: j.Command.Name}).Trait() == devicetype.Lasting) {
+		rights = append(rights, access.SendSettings)
+	}
+	return rights
+}

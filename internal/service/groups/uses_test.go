@@ -1,0 +1,24 @@
+package groups
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/kingfleet/kingfleet/internal/fleet/job"
+)
+
+func TestAScriptUsesTheGroupsThatItNames(t *testing.T) {
+	for script, want := range map[string]bool{
+		`fleet.Group("pilot").Count()`:                           true,
+		"fleet.Where(`online and group(\"pilot\")`)":             true,
+		`fleet.Where("not group(\"pilot\")")`:                    true,
+		`for _, g := range []string{"pilot"} { fleet.Group(g) }`: true,
+		`fleet.Tag("pilot").Count()`:                             false,
+		`fleet.Group("pilots").Count()`:                          false,
+	} {
+		var j job.Job
+		if j.Script = script; slices.Contains(groupsOf(&j), "pilot") != want {
+			t.Errorf("%s uses %q", script, groupsOf(&j))
+		}
+	}
+}
