@@ -51,6 +51,21 @@ func TestResidentOptsOutOfAShedButNotOfAnEmergency(t *testing.T) {
 	})
 }
 
+func TestOneOptOutEndsEveryShedOnTheHome(t *testing.T) {
+	b := newBench(t)
+	resident := b.newUser("bo", callers['R'])
+	const shed = `{"name":"shed","params":{"target_c":27},"target":{"device":%q},"for":"1h"}`
+	first, second := b.send(fmt.Sprintf(shed, "ac-1")), b.send(fmt.Sprintf(shed, "ac-2"))
+	b.run([]scenario{
+		{request: "GET /home", header: resident, status: 200, has: has(`"opt_out_of":"`+first, `"kind":"shedding"`, `"unheard":"start"`)},
+		{request: "POST /home/sheds/" + first + "/opt-out", header: resident, status: 200, has: has("opted_out_until"), lacks: has(`"notice"`, "opt_out_of")},
+		{request: "GET /commands/" + first, status: 200, has: has(`"declined":1`)},
+		{request: "GET /commands/" + second, status: 200, has: has(`"declined":1`)},
+		{request: "POST /devices/ac-2/deactivate", status: 200},
+		{request: "GET /home", header: resident, status: 200, has: has("ac-2", `"kind":"deactivated"`)},
+	})
+}
+
 func TestResidentSeesNothingFromBeforeADeviceMovedIn(t *testing.T) {
 	b := newBench(t)
 	former, present := b.newUser("bo", callers['R']), b.newUser("cy", access.Access{Role: access.Resident, HousingUnit: "oak-1"})

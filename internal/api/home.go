@@ -14,19 +14,33 @@ type Home struct {
 	Sheds       []HomeShed   `json:"sheds" doc:"Those that have not ended. The one that acts comes first."`
 
 	Returning     *HomeReturn `json:"returning,omitempty" doc:"Set while the home may be waiting out the return from an ordinary shed."`
+	OptOutOf      string      `json:"opt_out_of,omitempty" doc:"The shed to name in an opt-out, which frees the home from the others too. Absent if there is none."`
 	OptedOutUntil *time.Time  `json:"opted_out_until,omitempty" doc:"Until then only an emergency can shed the home."`
 }
 
 // A HomeDevice is one of a resident's devices.
 type HomeDevice struct {
-	ID      string      `json:"id"`
-	Online  bool        `json:"online"`
-	Exempt  bool        `json:"exempt"`
-	Latest  *RawReading `json:"latest,omitempty" doc:"Its last reading."`
-	TargetC *float64    `json:"target_c" doc:"The last set point that the device accepted."`
-	Mode    *string     `json:"mode" doc:"The last mode that the device accepted."`
+	ID          string      `json:"id"`
+	Online      bool        `json:"online"`
+	Exempt      bool        `json:"exempt"`
+	Deactivated bool        `json:"deactivated" doc:"It can neither connect nor be set."`
+	Notice      *HomeNotice `json:"notice,omitempty" doc:"The one thing to tell its resident, if there is any."`
+	Latest      *RawReading `json:"latest,omitempty" doc:"Its last reading."`
+	TargetC     *float64    `json:"target_c" doc:"The last set point that the device accepted."`
+	Mode        *string     `json:"mode" doc:"The last mode that the device accepted."`
 
 	Commands []HomeCommand `json:"commands" doc:"The latest set_target and set_mode, and what became of them."`
+}
+
+// A HomeNotice says what the utility is doing to one device, or else will do next.
+type HomeNotice struct {
+	Kind           string          `json:"kind" enum:"shedding,returning,precooling,upcoming,deactivated"`
+	Params         json.RawMessage `json:"params,omitempty" doc:"Those of the shed, or of the pre-cooling."`
+	Emergency      bool            `json:"emergency"`
+	From           time.Time       `json:"from,omitzero"`
+	Until          time.Time       `json:"until,omitzero" doc:"For a return, when the device will have resumed."`
+	ContinuesUntil time.Time       `json:"continues_until,omitzero" doc:"The end of other sheds that follow without a break."`
+	Unheard        string          `json:"unheard,omitempty" enum:"start,change,end" doc:"What the device has yet to hear: of this, of another in its place, or that it is withdrawn."`
 }
 
 // A HomeCommand is a change of one device's set point or mode.

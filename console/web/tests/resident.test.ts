@@ -18,6 +18,8 @@ scenario(
     const invited = await server.call<Schemas["InvitedUser"]>("POST /users", { name: "rita", ...resident });
     await page.goto(invited.link.path);
     await button(page, "Open my home").tap();
+    await sees(page, "77.0 °F");
+    await button(page, "°C").tap();
     await sees(page, "25.0 °C");
 
     await button(page, "Warmer").tap();

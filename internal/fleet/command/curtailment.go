@@ -44,8 +44,7 @@ func (r *Record) Curtailments(online func() *roaring.Bitmap, now time.Time) (all
 		return nil
 	}
 	l, whole := r.Ledger, r.Period()
-	curtailed := r.Reached()
-	curtailed.Or(roaring.AndNot(l.In(optedOutSet), l.In(unsentSet)))
+	curtailed := r.taken()
 	unaware := roaring.And(l.In(unawareSet), curtailed)
 	if now.Before(r.EndsAt) && !unaware.IsEmpty() {
 		unaware.AndNot(roaring.AndNot(online(), l.In(insistingSet)))
@@ -120,6 +119,14 @@ func (r *Record) Insist(devices *roaring.Bitmap) *roaring.Bitmap {
 	l.set(insistingSet).Or(insisting)
 	l.set(unawareSet).Or(insisting)
 	return insisting
+}
+
+// StillBound returns the devices that took the command, and have yet to hear of its withdrawal or have declined that.
+func (r *Record) StillBound() *roaring.Bitmap { return roaring.And(r.Ledger.In(unawareSet), r.taken()) }
+
+// taken is Reached, with the devices that had the command until their residents opted out.
+func (r *Record) taken() *roaring.Bitmap {
+	return roaring.Or(r.Reached(), roaring.AndNot(r.Ledger.In(optedOutSet), r.Ledger.In(unsentSet)))
 }
 
 // Insisting returns the devices that declined the command's cancel, and may still act on it.

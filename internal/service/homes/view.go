@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
+	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -34,7 +34,6 @@ type Home struct {
 	HousingUnit   string
 	Devices       []Device
 	Sheds         []Shed // that have not ended; the one that acts comes first
-	Returning     *Return
 	OptedOutUntil time.Time
 }
 
@@ -46,6 +45,7 @@ type Device struct {
 	TargetC  *float64
 	Mode     *string
 	Settings []commands.Delivery // the latest of each name
+	Notice   *Notice
 }
 
 // A Shed is one as it bears on a home.
@@ -55,16 +55,13 @@ type Shed struct {
 	OptedOut bool
 }
 
-// A Return is the wait after a shed.
-type Return struct {
-	Shed string
-	By   time.Time
-}
-
 // Home returns the caller's.
 func (s *Service) Home(ctx context.Context, by access.Caller) (Home, error) {
 	home := Home{HousingUnit: by.HousingUnit}
-	members, err := s.members(ctx, by)
+	if err := s.catchUp(ctx, by); err != nil {
+		return home, err
+	}
+	members, err := s.registry.Match(fleet.Target{HousingUnit: &by.HousingUnit})
 	if err != nil {
 		return home, err
 	}
@@ -93,29 +90,64 @@ func (s *Service) Home(ctx context.Context, by access.Caller) (Home, error) {
 			timed[record.Seq] = record
 		}
 	}
-	records := slices.Collect(maps.Values(timed))
-	home.Sheds, home.OptedOutUntil = s.shedsOn(members, records), s.optedOutUntil(members, records)
-	if home.OptedOutUntil.IsZero() && !slices.ContainsFunc(home.Devices, func(d Device) bool { return d.Exempt }) {
-		home.Returning = returnOf(members, records)
+	records, now := slices.Collect(maps.Values(timed)), time.Now()
+	releases, err := s.releasesAmong(ctx, records, now)
+	if err != nil {
+		return home, err
 	}
+	home.OptedOutUntil = s.optedOutUntil(members, records)
+	units := make([]unit, len(home.Devices))
+	for i, d := range home.Devices {
+		units[i] = unit{Device: d.Device, online: d.Online, optedOut: !home.OptedOutUntil.IsZero(), commands: records, releases: releases}
+		home.Devices[i].Notice = units[i].notice(now)
+	}
+	home.Sheds = shedsOn(members, units, slices.DeleteFunc(records, func(r *command.Record) bool { return releases[r.ID] }), now)
 	return home, nil
 }
 
-// returnOf returns the return that ends last, or nil.
-func returnOf(home *roaring.Bitmap, records []*command.Record) (last *Return) {
-	now := time.Now()
-	for _, record := range records {
-		if record.Trait() != devicetype.Curtails || record.Releases() {
-			continue
+// ShedToDecline returns the id of the first of the sheds in the home's notices that it may opt out of, or "".
+func (h Home) ShedToDecline() string {
+	var first *command.Record
+	for _, d := range h.Devices {
+		if n := d.Notice; n != nil && n.optOut != nil && (first == nil || n.optOut.Start().Before(first.Start())) {
+			first = n.optOut
 		}
-		if !record.Start().After(now) && record.ActsOn(now).Intersects(home) {
+	}
+	if first == nil {
+		return ""
+	}
+	return first.ID
+}
+
+// Return returns the notice of the return from an ordinary shed that ends last. It is nil if there is none, or a shed acts.
+func (h Home) Return() (last *Notice) {
+	for _, d := range h.Devices {
+		switch n := d.Notice; {
+		case n == nil:
+		case n.Kind == Shedding:
 			return nil
-		}
-		if by := record.ReturnsBy(home, now); record.Priority != command.Emergency && !by.IsZero() && (last == nil || by.After(last.By)) {
-			last = &Return{Shed: record.ID, By: by}
+		case n.Kind == Returning && n.optOut != nil && (last == nil || n.Until.After(last.Until)):
+			last = n
 		}
 	}
 	return last
+}
+
+// releasesAmong returns the ids of the sheds by which events are letting units go.
+func (s *Service) releasesAmong(ctx context.Context, records []*command.Record, now time.Time) (map[string]bool, error) {
+	releases := make(map[string]bool)
+	for _, r := range records {
+		// An event may be large, so it is read only for a shed that has a release's shape.
+		if r.SentBy.Kind != access.ByEvent || !now.Before(r.EndsAt) || r.EndsAt.Sub(r.StartsAt) != r.Return() {
+			continue
+		}
+		e, err := s.store.Event(ctx, r.SentBy.Name)
+		if err != nil {
+			return nil, err
+		}
+		releases[r.ID] = slices.ContainsFunc(e.Calls, func(c event.Call) bool { return c.CommandID == r.ID && c.Kind == event.CallToRelease })
+	}
+	return releases, nil
 }
 
 // optedOutUntil returns the zero time if no opt-out is in force.
@@ -173,17 +205,19 @@ func (s *Service) addSettings(ctx context.Context, d *Device, since time.Time, h
 }
 
 // shedsOn ranks a home's sheds as its devices do: an emergency first, then the latest.
-func (s *Service) shedsOn(home *roaring.Bitmap, records []*command.Record) []Shed {
-	now := time.Now()
+func shedsOn(home *roaring.Bitmap, units []unit, records []*command.Record, now time.Time) []Shed {
 	slices.SortFunc(records, func(a, b *command.Record) int { return cmp.Compare(b.Seq, a.Seq) })
 	var sheds []Shed
 	for _, record := range records {
-		if record.Trait() != devicetype.Curtails || record.Releases() || !now.Before(record.EndsAt) {
+		if record.Trait() != devicetype.Curtails || !record.CutsService() || !now.Before(record.EndsAt) {
 			continue
 		}
-		acting := roaring.And(record.ActsOn(now), home)
-		acting.AndNot(record.Ledger.In(command.Held))
-		shed := Shed{Record: record, Devices: s.registry.IDs(acting, math.MaxInt)}
+		shed := Shed{Record: record, Devices: []string{}}
+		for _, u := range units {
+			if !u.Deactivated && u.stands(record, now) {
+				shed.Devices = append(shed.Devices, u.ID)
+			}
+		}
 		shed.OptedOut = len(shed.Devices) == 0 && record.Ledger.OptedOut().Intersects(home)
 		replaced := slices.ContainsFunc(records, func(later *command.Record) bool { return later.Replaces.ID == record.ID })
 		if len(shed.Devices) > 0 || shed.OptedOut && !replaced {

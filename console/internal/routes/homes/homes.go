@@ -47,16 +47,34 @@ func adjust[P any](s *homes.Service, name string) rest.Handler[rest.Edit[P], com
 
 // Show shows a home to its resident.
 func Show(h homes.Home) api.Home {
-	return api.Home{
+	shown := api.Home{
 		HousingUnit: h.HousingUnit, Devices: api.Each(h.Devices, showDevice), Sheds: api.Each(h.Sheds, showShed),
-		Returning: (*api.HomeReturn)(h.Returning), OptedOutUntil: rest.Optional(h.OptedOutUntil),
+		OptOutOf: h.ShedToDecline(), OptedOutUntil: rest.Optional(h.OptedOutUntil),
 	}
+	if n := h.Return(); n != nil {
+		shown.Returning = &api.HomeReturn{Shed: n.Command.ID, By: n.Until}
+	}
+	return shown
 }
 
 func showDevice(d homes.Device) api.HomeDevice {
-	shown := api.HomeDevice{ID: d.ID, Online: d.Online, Exempt: d.Exempt, TargetC: d.TargetC, Mode: d.Mode, Commands: api.Each(d.Settings, showSetting)}
+	shown := api.HomeDevice{
+		ID: d.ID, Online: d.Online, Exempt: d.Exempt, Deactivated: d.Deactivated, Notice: showNotice(d.Notice),
+		TargetC: d.TargetC, Mode: d.Mode, Commands: api.Each(d.Settings, showSetting),
+	}
 	if d.Latest != nil {
 		shown.Latest = new(api.ShowReading(*d.Latest))
+	}
+	return shown
+}
+
+func showNotice(n *homes.Notice) *api.HomeNotice {
+	if n == nil {
+		return nil
+	}
+	shown := &api.HomeNotice{Kind: string(n.Kind), From: n.From, Until: n.Until, ContinuesUntil: n.ContinuesUntil, Unheard: string(n.Unheard)}
+	if c := n.Command; c != nil {
+		shown.Params, shown.Emergency = c.Params, c.Priority == command.Emergency
 	}
 	return shown
 }

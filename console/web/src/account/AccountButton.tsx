@@ -31,12 +31,26 @@ function Account() {
         {role !== "resident" && <Rights />}
         <div class="dialog-foot">
           <Button onClick={() => open(<Password />)}>{has_password ? "Change password" : "Set a password"}</Button>
-          <ActionButton kind="primary" action={signOut}>
+          <ActionButton kind="primary" action={has_password ? signOut : () => open(<LastSignOut />)}>
             Sign out
           </ActionButton>
         </div>
       </div>
     </Dialog>
+  );
+}
+
+function LastSignOut() {
+  return (
+    <FormDialog danger title="Sign out without a password?" verb="Sign out anyway" action={signOut}>
+      <p>
+        You have no password, and your link works only once. To get back in, you would have to ask{" "}
+        {session.value?.role === "resident" ? "your utility" : "an administrator"} for a new link.
+      </p>
+      <Button kind="primary" onClick={() => open(<Password />)}>
+        Set a password first
+      </Button>
+    </FormDialog>
   );
 }
 

@@ -10,7 +10,18 @@ function remembered<T extends string>(name: string, choices: T[]): Signal<T | un
 }
 
 export const chosenUnit = remembered("unit", ["°C", "°F"]);
-export const unit = computed(() => chosenUnit.value ?? "°C");
+const usualUnit = signal<"°C" | "°F">("°C");
+export const unit = computed(() => chosenUnit.value ?? usualUnit.value);
+
+/** Where the weather is told in Fahrenheit. */
+const fahrenheitRegions = /^(US|AS|GU|MP|PR|VI|BS|BZ|KY|PW)$/;
+
+/** Goes by the browser's locale until a unit is chosen. Returns the way back to °C, the fleet's own. */
+export function startInLocalUnit(): () => void {
+  const { region = "" } = new Intl.Locale(navigator.language.replace(/@.*/, "")).maximize();
+  usualUnit.value = fahrenheitRegions.test(region) ? "°F" : "°C";
+  return () => (usualUnit.value = "°C");
+}
 
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 const systemIsDark = signal(darkSystem.matches);

@@ -1,8 +1,10 @@
 import { Plus } from "lucide-preact";
+import { useLayoutEffect } from "preact/hooks";
 import { AccountButton } from "../account/AccountButton";
 import { address } from "../api/client";
 import { useLive } from "../api/live";
 import { useActivationLink } from "../devices/activation";
+import { startInLocalUnit } from "../format/preferences";
 import { Brand } from "../shell/Brand";
 import { Preferences, StaleBanner } from "../shell/Status";
 import { Button } from "../ui/Button";
@@ -11,13 +13,14 @@ import { Empty, Loaded } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { AddDevice } from "./AddDevice";
 import "./home.css";
-import { OptedOut, Returning, ShedNotice } from "./ShedNotice";
+import { OptOut } from "./OptOut";
 import { Thermostat } from "./Thermostat";
 
 /** All that a resident sees, at whatever address. */
 export default function HomePage() {
   const home = useLive(address("/home"));
   useActivationLink(AddDevice);
+  useLayoutEffect(startInLocalUnit, []);
   return (
     <>
       <header class="masthead">
@@ -28,7 +31,7 @@ export default function HomePage() {
         </div>
         <StaleBanner />
       </header>
-      <main class="narrow">
+      <main class="narrow home">
         <Page
           title="Your home"
           summary={home.data?.housing_unit}
@@ -39,17 +42,13 @@ export default function HomePage() {
           }
         >
           <Loaded from={home}>
-            {({ devices, sheds, returning, opted_out_until }) => (
+            {(data) => (
               <>
-                {sheds.map((shed) => !shed.opted_out && <ShedNotice key={shed.id} shed={shed} />)}
-                {returning && <Returning {...returning} />}
-                {opted_out_until && (
-                  <OptedOut until={opted_out_until} emergency={sheds.some((shed) => shed.emergency)} />
-                )}
-                {devices.map((device) => (
+                <OptOut home={data} />
+                {data.devices.map((device) => (
                   <Thermostat key={device.id} device={device} />
                 ))}
-                {devices.length === 0 && <Empty>No device yet. Add yours with the code that it shows.</Empty>}
+                {data.devices.length === 0 && <Empty>No device yet. Add yours with the code that it shows.</Empty>}
               </>
             )}
           </Loaded>

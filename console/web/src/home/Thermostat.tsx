@@ -14,6 +14,7 @@ import { Ago } from "../ui/Figures";
 import { Loaded } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { useSetting } from "./setting";
+import { UnitNotice } from "./UnitNotice";
 
 type Device = Schemas["HomeDevice"];
 type Mode = keyof typeof modes;
@@ -27,7 +28,11 @@ export function Thermostat({ device }: { device: Device }) {
   const notes = [label(textIn(latest, "state") ?? ""), humidity !== undefined && `${decimal(humidity)}% humidity`];
   return (
     <>
-      <Card title={id} actions={<State of={device.online ? "online" : "offline"} />}>
+      <Card
+        title={id}
+        actions={<State of={device.deactivated ? "deactivated" : device.online ? "online" : "offline"} />}
+      >
+        {device.notice && <UnitNotice notice={device.notice} />}
         <div class="now">
           <strong>{temperature(numberIn(latest, "temperature"))}</strong>
           <span class="muted">
@@ -36,7 +41,7 @@ export function Thermostat({ device }: { device: Device }) {
               : "It has not reported yet."}
           </span>
         </div>
-        <Controls device={device} />
+        {!device.deactivated && <Controls device={device} />}
       </Card>
       <Past id={id} />
     </>
