@@ -10,17 +10,6 @@ import { Card } from "../ui/Page";
 
 const periods = { "1h": "1 h", "6h": "6 h", "24h": "24 h", "168h": "7 days" };
 
-type Point = Schemas["TrendPoint"];
-
-/** Breaks the line wherever nothing was reported for over a step. */
-function withGaps(points: Point[], step: number): Point[] {
-  return points.flatMap((point, i) => {
-    const before = Date.parse(points[i - 1]?.time ?? point.time);
-    const gap = { time: new Date(before + step).toISOString(), load_kw: null, temperature: null };
-    return Date.parse(point.time) - before > 2 * step ? [gap, point] : [point];
-  });
-}
-
 export function LoadChart({ current }: { current?: Schemas["Rollup"] }) {
   const [period, setPeriod] = useState<keyof typeof periods>("24h");
   const trend = useLive(address("/rollups/trend", { query: { hours: parseInt(period) } }));
@@ -41,11 +30,12 @@ export function LoadChart({ current }: { current?: Schemas["Rollup"] }) {
                 },
               ]
             : [];
-          const points = withGaps([...closed, ...tip], milliseconds(step));
+          const points = [...closed, ...tip];
           return (
             <Chart
               label="Fleet load and mean indoor temperature over time"
               height={262}
+              step={milliseconds(step)}
               times={points.map(({ time }) => Date.parse(time))}
               series={[
                 {

@@ -4,6 +4,7 @@ import "uplot/dist/uPlot.min.css";
 import { theme, unit } from "../format/preferences";
 import { Empty } from "./Notice";
 import { chartOptions, type Series } from "./chartOptions";
+import { breakAtSilence } from "./silence";
 
 export type { Series };
 
@@ -12,16 +13,18 @@ interface ChartProps {
   /** Milliseconds since 1970, rising. */
   times: number[];
   series: Series[];
+  /** The milliseconds between points, if they are rollups and not readings. */
+  step?: number;
   height?: number;
 }
 
-/** Lines over time. Dragging zooms in, and a double click zooms out. */
+/** Lines over time, broken where nothing was reported. Dragging zooms in, and a double click zooms out. */
 export function Chart(props: ChartProps) {
   const anything = props.series.some(({ values }) => values.some((value) => value != null));
   return anything ? <Plot {...props} /> : <Empty>Nothing was reported in this period.</Empty>;
 }
 
-function Plot({ label, times, series, height = 240 }: ChartProps) {
+function Plot({ label, times, series, step, height = 240 }: ChartProps) {
   const frame = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const zoomed = useRef(false);
@@ -46,8 +49,9 @@ function Plot({ label, times, series, height = 240 }: ChartProps) {
   }, [look, height]);
 
   useLayoutEffect(() => {
-    plot.current?.setData([times, ...series.map(({ values }) => values)], !zoomed.current);
-  }, [times, series, look]);
+    const columns = series.map(({ values }) => values);
+    plot.current?.setData(breakAtSilence(times, columns, step), !zoomed.current);
+  }, [times, series, step, look]);
 
   return <div ref={frame} class="chart" role="img" aria-label={label} />;
 }

@@ -5,7 +5,7 @@ import { clock, day, moment } from "../format/time";
 
 export interface Series {
   name: string;
-  /** In kW, percent, or degrees of the chosen unit. A null leaves a gap; undefined is bridged. */
+  /** In kW, percent, or degrees of the chosen unit. A null leaves a gap; undefined is bridged, unless that is silence. */
   values: (number | null | undefined)[];
   quantity: keyof typeof quantities;
   color: "blue" | "orange" | "teal" | "gray";
@@ -40,6 +40,17 @@ function fade(color: string): uPlot.Series.Fill {
   };
 }
 
+/** A value between two gaps has no line, so it keeps its dot when the others lose theirs. */
+function lonePoints({ data }: uPlot, series: number, allShown: boolean): number[] | null {
+  if (allShown) return null;
+  const values = Array.from(data[series] ?? []);
+  return values.flatMap((value, i) =>
+    value != null && (i === 0 || values[i - 1] === null) && (i === values.length - 1 || values[i + 1] === null)
+      ? i
+      : [],
+  );
+}
+
 function line({ name, quantity, color, style }: Series): uPlot.Series {
   return {
     label: name,
@@ -49,7 +60,7 @@ function line({ name, quantity, color, style }: Series): uPlot.Series {
     fill: style === "area" ? fade(token(color)) : undefined,
     dash: style === "dashed" ? [6, 5] : undefined,
     paths: style === "steps" ? uPlot.paths.stepped?.({ align: 1 }) : undefined,
-    points: { size: 4, space: 60 },
+    points: { size: 4, space: 60, filter: lonePoints },
     value: (_, value: number | null) => (value == null ? missing : quantities[quantity].show(value)),
   };
 }
