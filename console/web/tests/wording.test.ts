@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { reword } from "../src/format/refusal";
 
 const reader = {
-  labels: ["Raise by", "Indoor ceiling", "Duration", "Replace key"],
+  fields: { "Raise by": "18", "Indoor ceiling": "95", Duration: "soon", "Replace key": "" },
   temperature: (celsius: number, difference: boolean) => `${(celsius * 1.8 + (difference ? 0 : 32)).toFixed(1)} °F`,
   time: (instant: string) => new Date(instant).toLocaleTimeString("en-GB", { timeZone: "America/Chicago" }),
 };
@@ -14,6 +14,8 @@ test("a refusal is put in the reader's labels, scale and zone", () => {
     "ceiling_c is 35, and no home may be left to pass 30 °C":
       "Indoor ceiling is 95.0 °F, and no home may be left to pass 86.0 °F",
     'for is -1h30m0s; give a length, such as "2h"': 'Duration is -1 h 30 min; give a length, such as "2h"',
+    '"soon" is not a duration': 'Duration: "soon" is not a duration',
+    'shed needs an end; give ends_at, or a length such as for "2h"': 'shed needs an end; give a Duration, such as "2h"',
     "ends_at is 2026-07-23T21:00:00Z": "the end is 16:00:00",
     'replace_key is "replace_key --x 1h0m0s"': 'Replace key is "replace_key --x 1h0m0s"',
     "import with --end-exemptions (end_exemptions=true)": "import with “End exemptions”",

@@ -2,6 +2,7 @@ import { useCallback } from "preact/hooks";
 import { useAnswer } from "../api/action";
 import { Failure, type Schemas } from "../api/client";
 import type { Live } from "../api/live";
+import { withoutFlags } from "../format/refusal";
 import { draftOf, type Binding } from "../ui/draft";
 import { CheckField, FileField, SelectField } from "../ui/Fields";
 import { Loading, Notice, Trouble } from "../ui/Notice";
@@ -90,7 +91,7 @@ export function SourceFields({ hint, disabled, credential, preview: { data, erro
 
 const columns: Column<Schemas["Fault"]>[] = [
   ["Row", ({ row }) => row],
-  ["What to mend", ({ reason }) => reason],
+  ["What to mend", ({ reason }) => withoutFlags(reason)],
 ];
 
 /** Shows a refused file's faults by row. */

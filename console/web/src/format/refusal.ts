@@ -1,8 +1,9 @@
 import { label } from "./text";
 
-/** How a person sees things: the labels of their form, their scale and their clock. */
+/** How a person sees things: their form, their scale and their clock. */
 export interface Reader {
-  labels: string[];
+  /** What each field holds, by its label. */
+  fields: Record<string, string>;
   temperature: (celsius: number, difference: boolean) => string;
   time: (instant: string) => string;
 }
@@ -38,11 +39,11 @@ const repeated = /this idempotency key was used for a different request, (\w+) \
  * their own, and stays. So does a name that is on no label, as they typed it in JSON or a file.
  */
 export function reword(refusal: string, reader: Reader): string {
-  const labelOf = (name: string) => (labelsOf[name] ?? [label(name)]).find((one) => reader.labels.includes(one));
+  const labelOf = (name: string) => (labelsOf[name] ?? [label(name)]).find((one) => Object.hasOwn(reader.fields, one));
   const [, degrees] = /^(\w+_c) is -?\d/.exec(refusal) ?? [];
   const rules: [RegExp, (match: string, ...groups: string[]) => string][] = [
     [repeated, (_, noun) => `this form has already made its ${noun}; look for it, or open the form again for another`],
-    [/(?<!\S)--([a-z-]+)(?: \(\w+=\w+\))?/g, (_, flag) => `“${label(flag.replaceAll("-", "_"))}”`],
+    [/give (?:either )?ends_at,? or a length such as for /, () => "give a Duration, such as "],
     [/\b[a-z]+(?:_[a-z]+)+\b|^[a-z]+(?= is |: )/g, (name) => labelOf(name) ?? (name === "ends_at" ? "the end" : name)],
     [/\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)/g, reader.time],
     [/\b(?:(\d+)h)?(\d+)m([\d.]+)s\b/g, (_, ...counts) => spellDuration(counts)],
@@ -53,10 +54,20 @@ export function reword(refusal: string, reader: Reader): string {
       [/(-?\d+(?:\.\d+)?)(?: °C)?/g, (_, celsius) => reader.temperature(Number(celsius), degrees === "offset_c")],
     );
   }
-  return refusal
+  // A value that could not be read at all is refused without its name.
+  const [unread] = Object.entries(reader.fields).find(([, value]) => refusal.startsWith(`"${value}" is not`)) ?? [];
+  return (unread ? `${unread}: ${refusal}` : refusal)
     .split(/("(?:[^"\\]|\\.)*")/)
-    .map((part, place) => (place % 2 ? part : rules.reduce((text, [from, to]) => text.replace(from, to), part)))
+    .map((part, place) =>
+      place % 2 ? part : rules.reduce((text, [from, to]) => text.replace(from, to), withoutFlags(part)),
+    )
     .join("");
+}
+
+/** Where the command line has a flag, the console has a control of much the same name. */
+export function withoutFlags(text: string): string {
+  const flags = /(?<!\S)--([a-z-]+)(?: \(\w+=\w+\))?/g;
+  return text.replace(flags, (_, flag: string) => `“${label(flag.replaceAll("-", "_"))}”`);
 }
 
 function spellDuration(counts: string[]): string {

@@ -9,8 +9,13 @@ const front = () => document.querySelector("dialog[open]") ?? document.body;
 
 /** Says what went wrong in the words, the scale and the zone of the form in view. */
 export function explain(refusal: string): string {
-  const labels = Array.from(front().querySelectorAll("label"), (one) => one.textContent.replace(/ \(.*/, ""));
-  return sentence(reword(refusal, { labels, temperature, time: (instant) => moment(instant) }));
+  const entries = Array.from(
+    front().querySelectorAll("label"),
+    ({ textContent, control }) =>
+      [textContent.replace(/ \(.*/, ""), control instanceof HTMLInputElement ? control.value.trim() : ""] as const,
+  );
+  const reader = { fields: Object.fromEntries(entries), temperature, time: (instant: string) => moment(instant) };
+  return sentence(reword(refusal, reader));
 }
 
 /** Inputs whose text is not yet a value, such as a time without AM or PM. A browser reports those as empty. */
