@@ -6,15 +6,18 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 )
 
 // An EventReport is the evidence of what an event delivered.
 type EventReport struct {
-	EventID  string    `json:"event_id"`
-	AsOf     time.Time `json:"as_of"`
-	Final    bool      `json:"final" doc:"The report is stored, and will not change."`
-	ReduceKW float64   `json:"reduce_kw"`
+	EventID  string         `json:"event_id"`
+	AsOf     time.Time      `json:"as_of"`
+	Final    bool           `json:"final" doc:"The report is stored, and will not change."`
+	ReduceKW float64        `json:"reduce_kw"`
+	RanFor   fleet.Duration `json:"ran_for" doc:"How long the event has shed."`
+	Asks     []EventAsk     `json:"asks" doc:"Each reduce_kw that it has had, oldest first."`
 	Reduction
 	EstimatedKW *float64      `json:"estimated_kw,omitempty" doc:"The mean reduction by which the event was steered. A note says if the evidence disagrees."`
 	Baseline    *Baseline     `json:"baseline,omitempty"`
@@ -83,6 +86,7 @@ type EventWindow struct {
 func ShowEventReport(r event.Report) EventReport {
 	return EventReport{
 		EventID: r.EventID, AsOf: r.AsOf, Final: r.Final, ReduceKW: r.ReduceKW, Reduction: Reduction(r.Reduction), EstimatedKW: r.EstimatedKW,
+		RanFor: fleet.Duration(r.RanFor.Round(time.Second)), Asks: Each(r.Asks, ShowEventAsk),
 		Baseline: (*Baseline)(r.Baseline), Rebound: (*Rebound)(r.Rebound), Notes: r.Notes,
 		Called: r.Called, Accepted: r.Accepted, OptOuts: r.OptOuts, Control: r.Control,
 		Hottest:  Each(r.Hottest, func(p event.IndoorPeak) IndoorPeak { return IndoorPeak(p) }),

@@ -60,6 +60,7 @@ func ShowEventTerms(t event.Terms) EventTerms {
 type EventPreview struct {
 	EventTerms
 	LoadKW      float64         `json:"load_kw" doc:"The eligible devices' mean load over the last hour."`
+	LoadNowKW   float64         `json:"load_now_kw" doc:"The whole target's load, by each device's last reading."`
 	OfferedKW   float64         `json:"offered_kw" doc:"The most that they are expected to give for the whole event."`
 	ShortfallKW float64         `json:"shortfall_kw" doc:"By how much the request is more than that."`
 	DutyPercent float64         `json:"duty_percent" doc:"The most time for which a called unit would run."`
@@ -71,13 +72,14 @@ type EventPreview struct {
 	Control     int             `json:"control"`
 	Devices     []string        `json:"devices" doc:"Up to 1,000 of those that would be called. Equally rested homes are drawn by lot, anew for the real event."`
 	LeftOut     []event.LeftOut `json:"left_out"`
+	Warnings    []string        `json:"warnings" doc:"What to know before going ahead, such as that there will be no control group."`
 }
 
 func ShowEventPreview(p event.Preview) EventPreview {
 	return EventPreview{
 		EventTerms: ShowEventTerms(p.Terms), LoadKW: p.LoadKW, OfferedKW: p.OfferedKW, ShortfallKW: p.ShortfallKW, DutyPercent: p.DutyPercent,
 		Total: p.Total, Eligible: p.Eligible, Sampled: p.Sampled, Called: p.Called, Reserves: p.Reserves, Control: p.Control,
-		Devices: p.Devices, LeftOut: p.LeftOut,
+		Devices: p.Devices, LeftOut: p.LeftOut, LoadNowKW: p.LoadNowKW, Warnings: p.Warnings,
 	}
 }
 
@@ -99,9 +101,19 @@ type Event struct {
 	Control     int      `json:"control"`
 	OptOuts     int      `json:"opt_outs"`
 
-	Calls []EventCall `json:"calls"`
+	RanFor fleet.Duration `json:"ran_for" doc:"How long it has shed. A canceled event keeps the ends_at that was planned."`
+	Asks   []EventAsk     `json:"asks" doc:"Each reduce_kw that it has had, oldest first."`
+	Calls  []EventCall    `json:"calls" doc:"Of a canceled event, only those that ran, and for as long as they did."`
 	Versioned
 }
+
+// An EventAsk is a reduction that was asked of an event, and stood until the next.
+type EventAsk struct {
+	At       time.Time `json:"at"`
+	ReduceKW float64   `json:"reduce_kw"`
+}
+
+func ShowEventAsk(a event.Ask) EventAsk { return EventAsk(a) }
 
 // An EventCall is one command that an event has sent.
 type EventCall struct {

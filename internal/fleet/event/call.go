@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
 // A CallKind says what an event asked of some devices.
@@ -37,6 +39,23 @@ func (e *Event) Called(kind CallKind) *roaring.Bitmap {
 		}
 	}
 	return called
+}
+
+// AsRun returns the event without what its cancellation kept from happening: a call that
+// had yet to begin is left out, and one that was under way ends there.
+func (e *Event) AsRun() *Event {
+	if e.CanceledAt.IsZero() {
+		return e
+	}
+	ran := *e
+	ran.Calls = nil
+	for _, call := range e.Calls {
+		if call.From.Before(e.CanceledAt) {
+			call.Until = fleet.Earlier(call.Until, e.CanceledAt)
+			ran.Calls = append(ran.Calls, call)
+		}
+	}
+	return &ran
 }
 
 // A DeviceSet is a bitmap that is part of a stored document. The zero value is

@@ -34,6 +34,8 @@ type Event struct {
 	CanceledAt time.Time    `json:"canceled_at,omitzero"`
 	FinishedAt time.Time    `json:"finished_at,omitzero"` // when its final report was stored
 
+	// Changes are the reductions that have been asked for, from the first. It is empty if there has been only one.
+	Changes []Ask `json:"changes,omitempty"`
 	// OnHold keeps an event from a backup from calling any home until a person releases it.
 	OnHold bool `json:"on_hold,omitempty"`
 
@@ -93,6 +95,11 @@ func (e *Event) ShedEnd() time.Time {
 		return e.EndsAt
 	}
 	return fleet.Later(e.CanceledAt, e.StartsAt)
+}
+
+// RanFor is how long the event has shed by a time.
+func (e *Event) RanFor(now time.Time) time.Duration {
+	return max(0, fleet.Earlier(now, e.ShedEnd()).Sub(e.StartsAt))
 }
 
 // ClosesAt is when there is nothing more to measure.

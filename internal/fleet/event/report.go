@@ -27,6 +27,7 @@ var Exclusions = []Exclusion{
 type Preview struct {
 	Terms
 	LoadKW      float64 `json:"load_kw"`      // the eligible devices' mean load over the last hour
+	LoadNowKW   float64 `json:"load_now_kw"`  // the whole target's, by each device's last reading
 	OfferedKW   float64 `json:"offered_kw"`   // the most that they are expected to give for the whole event
 	ShortfallKW float64 `json:"shortfall_kw"` // by how much the request is more than that
 	DutyPercent float64 `json:"duty_percent"` // the most time for which a called unit would run
@@ -38,8 +39,9 @@ type Preview struct {
 	Reserves int `json:"reserves"`
 	Control  int `json:"control"`
 
-	Devices []string  `json:"devices"` // Up to 1,000 of those that would be called. Equally rested homes are drawn by lot, anew for the real event.
-	LeftOut []LeftOut `json:"left_out"`
+	Devices  []string  `json:"devices"` // Up to 1,000 of those that would be called. Equally rested homes are drawn by lot, anew for the real event.
+	LeftOut  []LeftOut `json:"left_out"`
+	Warnings []string  `json:"warnings"`
 }
 
 // LeftOut is the devices that share one reason not to be used.
@@ -66,6 +68,9 @@ type Report struct {
 	AsOf     time.Time `json:"as_of"`
 	Final    bool      `json:"final"` // the report is stored, and will not change
 	ReduceKW float64   `json:"reduce_kw"`
+	// RanFor and Asks are the event's own, and so are not stored again.
+	RanFor time.Duration `json:"-"`
+	Asks   []Ask         `json:"-"`
 	Reduction
 	EstimatedKW *float64  `json:"estimated_kw,omitempty"` // The mean reduction by which the event was steered. A note says if the evidence disagrees.
 	Baseline    *Baseline `json:"baseline,omitempty"`

@@ -140,6 +140,7 @@ func (e *Event) Edit(edit Edit, now time.Time) error {
 	if err := terms.validate(now); err != nil {
 		return err
 	}
+	e.noteAsk(terms.ReduceKW, now)
 	e.Terms, e.SteeredAt = terms, time.Time{}
 	return nil
 }

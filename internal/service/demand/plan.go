@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -82,6 +83,22 @@ func controlAmong(e *event.Event, devices int) int {
 		return 0
 	}
 	return max(minControl, int(math.Round(float64(devices)*e.ControlPercent/100)))
+}
+
+// warningsOf says what a person should know before they go ahead with a plan.
+func warningsOf(e *event.Event, p plan, eligible int) []string {
+	var cause string
+	switch {
+	case p.control > 0 || p.first == 0:
+		return []string{}
+	case e.Priority == command.Emergency:
+		cause = "an emergency holds nobody back"
+	case e.ControlPercent == 0:
+		cause = "none was asked for"
+	default:
+		cause = fmt.Sprintf("that takes %d eligible devices, and there are %d", minPoolForControl, eligible)
+	}
+	return []string{"It will have no control group, as " + cause + ". Its result can then be estimated only from earlier days."}
 }
 
 // controlFor is how many are held back beside some that are callable.

@@ -17,6 +17,7 @@ type pool struct {
 	eligible []fleet.DeviceNumber // in the order of calling
 	leftOut  exclusions
 	sampled  int
+	loadKW   mean // at the survey, of the devices that were available
 
 	typical habit
 	present habit   // as the event begins: the load has its trend, and is higher while a house recovers from another shed
@@ -58,6 +59,7 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 	var heading trend
 	err = s.scanHabits(ctx, e, read.devices, upsets, func(t *trace, habit habit) {
 		silent.Remove(t.device.Number)
+		p.loadKW.add(t.loadAt(now), read.weight(t.device))
 		if habit.idle() {
 			idle.Add(t.device.Number)
 			return
@@ -89,6 +91,21 @@ func (s *Service) survey(ctx context.Context, h *history, now time.Time, sampleS
 		p.deepest = sustainableDepth(e, assumedIndoorC)
 	}
 	return p, ctx.Err()
+}
+
+// loadNow returns what the whole of a pool draws, with the devices that its survey did not read.
+func (s *Service) loadNow(ctx context.Context, e *event.Event, p *pool, now time.Time) float64 {
+	unavailable := roaring.New()
+	for reason, devices := range p.leftOut {
+		if reason != event.ExcludedSilent && reason != event.ExcludedIdle {
+			unavailable.Or(devices)
+		}
+	}
+	var others mean
+	read := s.sampleOf(unavailable, quickSample)
+	// As in the survey, the devices of a scale unit that fails count as having no readings.
+	_ = s.scan(ctx, read.devices, span{now, now}, e.MaxUnratedKW, func(t *trace) { others.add(t.loadAt(now), read.weight(t.device)) })
+	return p.loadKW.total() + others.total()
 }
 
 // available returns those of some devices that may be called now, and why the others may not.

@@ -34,15 +34,21 @@ func (s *Service) Report(ctx context.Context, by access.Caller, id string) (even
 	if err != nil {
 		return event.Report{}, err
 	}
+	report, err := s.reportOn(ctx, e)
+	report.RanFor, report.Asks = e.RanFor(s.config.Now()), e.Asks()
+	return report, err
+}
+
+func (s *Service) reportOn(ctx context.Context, e event.Event) (event.Report, error) {
 	if !e.Open() {
-		return s.config.Store.EventReport(ctx, id)
+		return s.config.Store.EventReport(ctx, e.ID)
 	}
 
 	cache := &s.reports
 	cache.Lock()
 	defer cache.Unlock()
 	now := s.config.Now().UTC()
-	if cache.report.EventID == id && cache.version == e.Version && now.Sub(cache.report.AsOf) < pace(&e) {
+	if cache.report.EventID == e.ID && cache.version == e.Version && now.Sub(cache.report.AsOf) < pace(&e) {
 		return cache.report, nil
 	}
 	a, err := s.answersTo(ctx, &e)
@@ -57,9 +63,10 @@ func (s *Service) Report(ctx context.Context, by access.Caller, id string) (even
 }
 
 func (s *Service) measure(ctx context.Context, e *event.Event, a answers, now time.Time) (event.Report, error) {
+	called := e.AsRun().Called(event.CallToShed)
 	r := event.Report{
 		EventID: e.ID, AsOf: now, Final: !e.Open(), ReduceKW: e.ReduceKW,
-		Called: int(e.Called(event.CallToShed).GetCardinality()), Accepted: int(a.accepted.GetCardinality()), OptOuts: int(a.declined.GetCardinality()), Control: e.Control.Count(),
+		Called: int(called.GetCardinality()), Accepted: int(called.AndCardinality(a.accepted)), OptOuts: int(a.declined.GetCardinality()), Control: e.Control.Count(),
 		Notes: []string{}, Hottest: []event.IndoorPeak{}, NoEffect: []event.NoEffect{}, Series: []event.Window{},
 	}
 	if !e.Planned() {

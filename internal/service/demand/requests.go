@@ -88,6 +88,7 @@ func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (e
 	preview := event.Preview{
 		Terms:       e.Terms,
 		LoadKW:      round(pool.typical.usualKW * float64(len(pool.eligible))),
+		LoadNowKW:   round(s.loadNow(ctx, &e, pool, now)),
 		OfferedKW:   round(p.offeredKW),
 		ShortfallKW: round(max(0, e.ReduceKW-p.offeredKW)),
 		DutyPercent: p.dutyPercent,
@@ -99,6 +100,7 @@ func (s *Service) Preview(ctx context.Context, by access.Caller, order Order) (e
 		Control:     len(control),
 		Devices:     s.config.Registry.IDs(roaring.BitmapOf(callable[:p.first]...), maxListed),
 		LeftOut:     []event.LeftOut{},
+		Warnings:    warningsOf(&e, p, len(pool.eligible)),
 	}
 	for _, reason := range event.Exclusions {
 		if devices := pool.leftOut[reason]; devices != nil && !devices.IsEmpty() {

@@ -136,6 +136,14 @@ func (t *trace) load(over span) (kw float64, known bool) {
 	return d.meanKW, d.covered > 0 && d.covered > over.length()/2
 }
 
+// loadAt returns the power of the last reading, or 0 if that has lapsed by a time.
+func (t *trace) loadAt(now time.Time) float64 {
+	if n := len(t.steps); n > 0 && t.steps[n-1].to.After(now) {
+		return t.steps[n-1].meanKW
+	}
+	return 0
+}
+
 // warming returns the highest temperature since a time, and when a limit was first reached, if it was.
 func (t *trace) warming(since time.Time, limitC float64) (highestC float64, reachedAt time.Time) {
 	for _, each := range t.indoors {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/console/internal/rest"
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/service"
@@ -35,7 +36,8 @@ func Add(a *rest.API, all *service.All) {
 
 // Show shows an event as it is at this moment.
 func Show(e event.Event) api.Event {
-	called := int(e.Called(event.CallToShed).GetCardinality())
+	ran := e.AsRun()
+	called := int(ran.Called(event.CallToShed).GetCardinality())
 	shown := api.Event{
 		ID:         e.ID,
 		EventTerms: api.ShowEventTerms(e.Terms),
@@ -50,7 +52,9 @@ func Show(e event.Event) api.Event {
 		Reserves:   e.Callable.Count() - called,
 		Control:    e.Control.Count(),
 		OptOuts:    e.Declined.Count(),
-		Calls:      api.Each(e.Calls, showCall),
+		RanFor:     fleet.Duration(e.RanFor(time.Now()).Round(time.Second)),
+		Asks:       api.Each(e.Asks(), api.ShowEventAsk),
+		Calls:      api.Each(ran.Calls, showCall),
 		Versioned:  api.VersionOf(&e),
 	}
 	if shown.Phase == event.Shedding {

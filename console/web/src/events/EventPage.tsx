@@ -1,21 +1,21 @@
 import { Download } from "lucide-preact";
-import { can } from "../account/session";
 import { address, answer, api, root, type Schemas } from "../api/client";
 import { useLive } from "../api/live";
 import { describeActor, describeTarget } from "../commands/describe";
-import { decimal, temperature } from "../format/numbers";
+import { decimal, power, temperature } from "../format/numbers";
 import { label, link } from "../format/text";
-import { fromInput, milliseconds, span, toInput } from "../format/time";
-import { Button } from "../ui/Button";
+import { fromInput, milliseconds, moment, span, toInput } from "../format/time";
+import { Button, Needs } from "../ui/Button";
 import { askFirst, FormDialog, open } from "../ui/Dialog";
-import { useDraft } from "../ui/draft";
+import { optionalNumber } from "../ui/draft";
+import { useEdit } from "../ui/edit";
 import { TextField } from "../ui/Fields";
 import { Facts } from "../ui/Figures";
 import { Loaded } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { Steps } from "../ui/Steps";
 import { Table, type Column } from "../ui/Table";
-import { hours, Phase, type Event } from "./EventsPage";
+import { hours, Phase, when, type Event } from "./EventsPage";
 import { Headlines, Homes, LoadAgainstControl, Windows } from "./Report";
 
 export function EventPage({ id }: { id: string }) {
@@ -29,7 +29,7 @@ export function EventPage({ id }: { id: string }) {
           title={event.name}
           parent={["Events", "/events"]}
           badges={<Phase event={event} />}
-          summary={`${describeTarget(event.target)} · ${hours(event)}`}
+          summary={`${describeTarget(event.target)} · ${when(event)}`}
           actions={
             <>
               <Button icon={Download} href={root + address("/events/{id}/report.csv", which)} download="report.csv">
@@ -43,17 +43,26 @@ export function EventPage({ id }: { id: string }) {
           <div class="split">
             <div class="stack">
               <Loaded from={report}>
-                {(data) => [<LoadAgainstControl report={data} />, <Windows report={data} />, <Homes report={data} />]}
+                {(data) => [
+                  <LoadAgainstControl report={data} />,
+                  <Windows event={event} report={data} />,
+                  <Homes report={data} />,
+                ]}
               </Loaded>
             </div>
             <div class="stack">
               <Plan event={event} />
+              {event.asks.length > 1 && (
+                <Card title="Requests">
+                  <Table label="Requests" rows={event.asks} columns={askColumns} empty="" />
+                </Card>
+              )}
               <Card title="Latest commands">
                 <Table
                   label="Commands"
                   rows={event.calls.slice(-mostCalls).toReversed()}
                   columns={callColumns}
-                  empty="None has been sent yet."
+                  empty={event.canceled_at ? "None ran." : "None has been sent yet."}
                 />
               </Card>
             </div>
@@ -67,9 +76,9 @@ export function EventPage({ id }: { id: string }) {
 function Controls({ event }: { event: Event }) {
   const cancel = () => answer(api.POST("/events/{id}/cancel", { params: { path: { id: event.id } } }));
   const steerable = ["scheduled", "precooling", "shedding"].includes(event.phase);
-  if (!can(event.priority === "emergency" ? "emergency" : "operate") || !steerable) return null;
+  if (!steerable) return null;
   return (
-    <>
+    <Needs value={event.priority === "emergency" ? "emergency" : "operate"}>
       <Button
         onClick={() =>
           askFirst("Stop", event.name, "Its commands are withdrawn, and its homes go back to cooling.", cancel)
@@ -80,20 +89,23 @@ function Controls({ event }: { event: Event }) {
       <Button kind="primary" onClick={() => open(<Steer event={event} />)}>
         Change or extend
       </Button>
-    </>
+    </Needs>
   );
 }
 
 function Steer({ event }: { event: Event }) {
-  const end = toInput(event.ends_at);
-  const { values, bind } = useDraft({ reduceKW: String(event.reduce_kw), end });
-  // The field drops seconds, so an end that was not touched is not sent.
-  const body = { reduce_kw: Number(values.reduceKW), ends_at: values.end === end ? undefined : fromInput(values.end) };
+  const path = { id: event.id };
+  const { bind, changed, dirty, save } = useEdit(event, address("/events/{id}", { path }), (latest) => ({
+    reduceKW: String(latest.reduce_kw),
+    end: toInput(latest.ends_at),
+  }));
+  const body = () => ({ reduce_kw: optionalNumber(changed.reduceKW ?? ""), ends_at: fromInput(changed.end ?? "") });
   return (
     <FormDialog
       title="Change or extend"
       verb="Save"
-      action={() => answer(api.PATCH("/events/{id}", { params: { path: { id: event.id } }, body }))}
+      ready={dirty}
+      action={() => save((header) => answer(api.PATCH("/events/{id}", { params: { path, header }, body: body() })))}
     >
       <div class="fields">
         <TextField required type="number" label="Reduce load by (kW)" {...bind("reduceKW")} />
@@ -119,11 +131,18 @@ function Plan({ event }: { event: Event }) {
           "Pre-cooling": precool > 0 && span(precool),
           "Restore over": span(milliseconds(event.restore)),
           "Created by": describeActor(event.created_by),
+          "Planned for": event.canceled_at && hours(event),
+          Canceled: event.canceled_at && moment(event.canceled_at),
         }}
       />
     </Card>
   );
 }
+
+const askColumns: Column<Schemas["EventAsk"]>[] = [
+  ["Made", ({ at }) => moment(at)],
+  ["Asked for", ({ reduce_kw }) => power(reduce_kw), "figures"],
+];
 
 const mostCalls = 12;
 

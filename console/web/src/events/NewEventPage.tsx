@@ -1,6 +1,6 @@
 import { useLocation } from "preact-iso/router";
 import { useState } from "preact/hooks";
-import { can } from "../account/session";
+import { can, needing } from "../account/session";
 import { useAction, useAnswer } from "../api/action";
 import { answer, api, randomKey, type Schemas } from "../api/client";
 import { useLongestShed } from "../commands/limits";
@@ -9,7 +9,7 @@ import { buildTarget, draftTarget, TargetFields } from "../commands/TargetFields
 import { link } from "../format/text";
 import { fromInput, zone } from "../format/time";
 import { Button } from "../ui/Button";
-import { optional, optionalNumber, useDraft } from "../ui/draft";
+import { attempt, optional, optionalNumber, useDraft } from "../ui/draft";
 import { CheckField, TextField } from "../ui/Fields";
 import { Empty, Loaded, Trouble } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
@@ -52,8 +52,8 @@ export function NewEventPage() {
   const { values, bind } = useDraft(blank);
   const longest = useLongestShed(values.emergency, values.restore);
   const [idempotencyKey] = useState(randomKey);
-  const request = build(values);
-  const offer = useAnswer(request, preview);
+  const { built: request, error: incomplete } = attempt(() => build(values));
+  const offer = useAnswer(can("operate") ? request : undefined, preview);
   const { busy, error, run } = useAction();
   const { route } = useLocation();
   const confirmed = !values.emergency || values.confirmation.trim().toLowerCase() === "emergency";
@@ -98,16 +98,17 @@ export function NewEventPage() {
               {...bind("control")}
             />
           </div>
-          {can("emergency") && (
-            <CheckField
-              label="Emergency"
-              hint="It passes the program's limits, and has no control group and no opting out."
-              {...bind("emergency")}
-            />
-          )}
+          <CheckField
+            label="Emergency"
+            hint="It passes the program's limits, and has no control group and no opting out."
+            {...bind("emergency")}
+            {...needing("emergency")}
+          />
         </Card>
-        <Card title="Preview" note="From the last hour's readings. Nothing is sent until you schedule it.">
-          {request ? (
+        <Card title="Preview" note="The offer goes by the last hour's readings. Nothing is sent until you schedule it.">
+          {incomplete ? (
+            <Trouble error={incomplete} />
+          ) : request && can("operate") ? (
             <Loaded from={offer}>{(data) => <Offer of={data} />}</Loaded>
           ) : (
             <Empty>Give a target and a reduction to see what the fleet can offer.</Empty>
@@ -115,6 +116,7 @@ export function NewEventPage() {
           {values.emergency && <TextField label="Type emergency to confirm" {...bind("confirmation")} />}
           <Trouble error={error} />
           <Button
+            needs="operate"
             kind={values.emergency ? "danger" : "primary"}
             disabled={busy || !offer.data || !confirmed}
             onClick={() => run(create)}

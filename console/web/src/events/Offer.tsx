@@ -26,15 +26,19 @@ export function Offer({ of }: { of: Schemas["EventPreview"] }) {
   return (
     <>
       <div class="figure-row">
-        <Figure name="Load now" value={power(of.load_kw)} />
+        <Figure name="Load now" value={power(of.load_now_kw)} />
         <Figure name="On offer" value={power(of.offered_kw)} />
         <Figure name="Asked for" value={power(of.reduce_kw)} tone={of.shortfall_kw > 0 ? "warn" : "good"} />
       </div>
       {of.shortfall_kw > 0 && <Notice tone="warn">The fleet falls short of this by {power(of.shortfall_kw)}.</Notice>}
+      {of.warnings.map((warning) => (
+        <Notice tone="warn">{warning}</Notice>
+      ))}
       <Facts
         of={{
           When: hours(of),
           Eligible: `${decimal(of.eligible)} of ${decimal(of.total)}`,
+          "Their mean load, last hour": power(of.load_kw),
           "Called at the start": decimal(of.called),
           "In reserve": decimal(of.reserves),
           "Control group": decimal(of.control),

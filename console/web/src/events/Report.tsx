@@ -1,5 +1,5 @@
 import type { Schemas } from "../api/client";
-import { energy, interval, power, temperature } from "../format/numbers";
+import { energy, interval, missing, power, temperature } from "../format/numbers";
 import { label, link, sentence } from "../format/text";
 import { clock, soon } from "../format/time";
 import { Chart, type Series } from "../ui/Chart";
@@ -7,7 +7,7 @@ import { Figure } from "../ui/Figures";
 import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { Table, type Column } from "../ui/Table";
-import type { Event } from "./EventsPage";
+import { askedFor, type Event } from "./EventsPage";
 
 type Report = Schemas["EventReport"];
 type Window = Schemas["EventWindow"];
@@ -18,6 +18,7 @@ export function Headlines({ event, report }: { event: Event; report?: Report }) 
   return (
     <div class="figure-row">
       <Figure name="Asked for" value={power(event.reduce_kw)}>
+        {event.asks.length > 1 && `${askedFor(event)}. `}
         {event.estimated_kw !== null && `Steering at ${power(event.estimated_kw)}`}
       </Figure>
       <Figure name="Delivered" value={power(report?.delivered_kw)}>
@@ -62,6 +63,7 @@ export function LoadAgainstControl({ report: { series: windows, notes, final } }
       <Chart
         label="Load against the control group, over time"
         height={280}
+        step={Math.max(0, ...windows.map(({ start, end }) => Date.parse(end) - Date.parse(start)))}
         times={points.map(({ start }) => Date.parse(start))}
         series={series.filter(({ values }) => values.some((value) => value !== null))}
       />
@@ -72,22 +74,31 @@ export function LoadAgainstControl({ report: { series: windows, notes, final } }
   );
 }
 
-const windowColumns: Column<Window>[] = [
+/** What was asked for in a window of the shed: more than one figure, if that changed meanwhile. */
+function askedIn({ start, end, phase }: Window, { asks }: Event): string {
+  if (phase !== "shedding") return missing;
+  const first = asks.findLastIndex(({ at }) => Date.parse(at) <= Date.parse(start));
+  const during = asks.slice(Math.max(0, first)).filter(({ at }) => Date.parse(at) < Date.parse(end));
+  return askedFor({ asks: during });
+}
+
+const windowColumns = (event: Event): Column<Window>[] => [
   ["From", ({ start }) => clock(start)],
   ["Phase", ({ phase }) => label(phase), "minor"],
   ["Load", ({ load_kw }) => power(load_kw), "figures minor"],
+  ["Asked for", (window) => askedIn(window, event), "figures minor"],
   ["Delivered", ({ delivered_kw }) => power(delivered_kw), "figures"],
   ["95% interval", ({ low_kw, high_kw }) => interval(power, low_kw, high_kw), "figures"],
   ["Energy", ({ delivered_kwh }) => energy(delivered_kwh), "figures minor"],
 ];
 
-export function Windows({ report }: { report: Report }) {
+export function Windows({ event, report }: { event: Event; report: Report }) {
   return (
     <Card title="Window by window">
       <Table
         label="Windows"
         rows={report.series.filter(({ phase }) => phase !== "scheduled")}
-        columns={windowColumns}
+        columns={windowColumns(event)}
         empty="Nothing has been measured yet."
       />
     </Card>

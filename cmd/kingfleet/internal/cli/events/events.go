@@ -60,6 +60,9 @@ func (c *createCommand) Run(ctx context.Context) error {
 		return c.Print(preview, func(t *cli.Table) { describeEventPreview(t, preview) })
 	}
 	cli.Notef("%s off %s: %s.", kilowatts(preview.ReduceKW), preview.Target, describeOffer(preview))
+	for _, warning := range preview.Warnings {
+		cli.Notef("%s", warning)
+	}
 	if !c.Yes {
 		if err := cli.Confirm(ctx, "Create it?"); err != nil {
 			return err
@@ -104,7 +107,7 @@ func (c *listCommand) Run(ctx context.Context) error {
 	events := api.List[api.Event](ctx, c.Client(), "/events", url.Values{"open": {strconv.FormatBool(c.Open)}})
 	headings := []any{"ID", "NAME", "PHASE", "STARTS", "ENDS", "TARGET", "ASKED", "CALLED"}
 	return cli.List(c.OutputFlag, events, c.Limit, headings, func(t *cli.Table, e api.Event) {
-		t.Row(e.ID, e.Name, e.Phase, e.StartsAt, e.EndsAt, e.Target, kilowatts(e.ReduceKW), e.Called)
+		t.Row(e.ID, e.Name, e.Phase, e.StartsAt, describeEnd(e), e.Target, kilowatts(e.ReduceKW), e.Called)
 	})
 }
 
@@ -140,9 +143,13 @@ func (c *cancelCommand) Run(ctx context.Context) error {
 
 func describeEvent(t *cli.Table, e api.Event) {
 	t.Row("ID", e.ID)
-	describeEventTerms(t, e.EventTerms)
+	describeEventTerms(t, e.EventTerms, describeEnd(e))
+	describeAsks(t, e.Asks)
 	t.Row("Created", fmt.Sprintf("%s by %s", cli.Timestamp(e.CreatedAt), cmp.Or(e.CreatedBy.Name, string(e.CreatedBy.Kind))))
 	t.Row("Phase", e.Phase)
+	if e.RanFor > 0 {
+		t.Row("Ran for", e.RanFor)
+	}
 	if e.PlannedAt != nil {
 		t.Row("Devices", fmt.Sprintf("%s; %d opted out", describeRoster(e.Called, e.Reserves, e.Control), e.OptOuts))
 	}
@@ -155,22 +162,46 @@ func describeEvent(t *cli.Table, e api.Event) {
 	}
 }
 
-func describeEventTerms(t *cli.Table, terms api.EventTerms) {
+// describeEnd gives the end that was planned, unless the event was canceled.
+func describeEnd(e api.Event) any {
+	switch {
+	case e.CanceledAt == nil:
+		return e.EndsAt
+	case e.CanceledAt.After(e.StartsAt):
+		return *e.CanceledAt
+	}
+	return "never started"
+}
+
+// describeAsks lists an event's requests, if it has had several.
+func describeAsks(t *cli.Table, asks []api.EventAsk) {
+	if len(asks) > 1 {
+		for _, ask := range asks {
+			t.Row("Request", kilowatts(ask.ReduceKW)+" at "+cli.Timestamp(ask.At))
+		}
+	}
+}
+
+func describeEventTerms(t *cli.Table, terms api.EventTerms, end any) {
 	t.Row("Event", commands.DescribeName(api.Terms{Name: terms.Name, Priority: terms.Priority}))
 	t.Row("Asked", fmt.Sprintf("%s off %s", kilowatts(terms.ReduceKW), terms.Target))
 	if terms.Precool > 0 {
 		t.Row("Pre-cooling", terms.Precool)
 	}
 	t.Row("Starts", terms.StartsAt)
-	t.Row("Ends", terms.EndsAt)
+	t.Row("Ends", end)
 	t.Row("Restore", terms.Restore)
 	t.Row("Ceiling", cli.BothScales(terms.CeilingC, cli.FreezingF))
 }
 
 func describeEventPreview(t *cli.Table, p api.EventPreview) {
-	describeEventTerms(t, p.EventTerms)
-	t.Row("Eligible", fmt.Sprintf("%d of %s, drawing %s", p.Eligible, cli.Plural(p.Total, "device"), kilowatts(p.LoadKW)))
+	describeEventTerms(t, p.EventTerms, p.EndsAt)
+	t.Row("Load now", kilowatts(p.LoadNowKW))
+	t.Row("Eligible", fmt.Sprintf("%d of %s, drawing %s over the last hour", p.Eligible, cli.Plural(p.Total, "device"), kilowatts(p.LoadKW)))
 	t.Row("Offer", describeOffer(p))
+	for _, warning := range p.Warnings {
+		t.Row("Warning", warning)
+	}
 	t.Section(len(p.LeftOut), "LEFT OUT", "DEVICES", "SUCH AS")
 	for _, group := range p.LeftOut {
 		t.Row(group.Reason, group.Count, group.Devices[0])

@@ -56,7 +56,9 @@ func summarizeReport(t *cli.Table, r api.EventReport) {
 	t.Row("Event", r.EventID)
 	t.Row("As of", r.AsOf)
 	t.Row("Final", r.Final)
+	t.Row("Ran for", r.RanFor)
 	t.Row("Asked", kilowatts(r.ReduceKW))
+	describeAsks(t, r.Asks)
 	describeReduction(t, r.Reduction)
 	if b := r.Baseline; b != nil {
 		t.Row("By the baseline", withInterval(&b.DeliveredKW, b.LowKW, b.HighKW, " kW")+", from "+cli.Plural(b.Days, "like day"))

@@ -23,11 +23,12 @@ const (
 // A Unit is a house and its firmware. The real agent runs on the real clock, so
 // this follows the agent's rules for timed commands in its place.
 type Unit struct {
-	ID       string
-	Quirk    Quirk
-	House    sim.House
-	Sheds    int     // how many times it went from its own settings to a shed
-	HighestC float64 // indoors
+	ID         string
+	Quirk      Quirk
+	House      sim.House
+	Sheds      int     // how many times it went from its own settings to a shed
+	HighestC   float64 // indoors
+	ReportedKW float64 // in its last reading
 
 	number fleet.DeviceNumber
 	twin   *sim.House // nil until it is sent something
@@ -131,7 +132,7 @@ func (u *Unit) runMinute(start time.Time, outdoorC float64, server *readings) (l
 		reading := u.House.Reading()
 		if u.sinceReport += tick; u.sinceReport >= reportInterval || reading.State != u.state {
 			u.sinceReport, u.state = u.sinceReport%reportInterval, reading.State
-			u.outbox = append(u.outbox, server.entryOf(start.Add(elapsed), reading))
+			u.outbox, u.ReportedKW = append(u.outbox, server.entryOf(start.Add(elapsed), reading)), reading.PowerKW
 		}
 		u.HighestC = max(u.HighestC, reading.Temperature)
 		loadKW += minutesPerHour * u.House.Step(tick, outdoorC)
