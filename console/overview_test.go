@@ -12,7 +12,7 @@ import (
 
 func TestOverviewCountsTheFleetBeforeAnyReading(t *testing.T) {
 	newBench(t).run([]scenario{
-		{request: "GET /census", status: 200, has: has(`{"devices":4,"online":0,"exempt":1}`)},
+		{request: "GET /census", status: 200, has: has(`{"devices":4,"online":0,"exempt":1,"never_connected":4}`)},
 		{request: "GET /scale-units", status: 200, has: has(`"devices":4`, `"capacity":50000`)},
 		{request: "GET /rollups/latest", status: 200, has: has(`"items":[]`)},
 		{request: "GET /rollups/trend", status: 200, has: has(`"points":[]`)},

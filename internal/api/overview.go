@@ -8,9 +8,10 @@ import (
 
 // A Census counts the fleet's devices.
 type Census struct {
-	Devices int `json:"devices"`
-	Online  int `json:"online"`
-	Exempt  int `json:"exempt"`
+	Devices        int `json:"devices"`
+	Online         int `json:"online"`
+	Exempt         int `json:"exempt"`
+	NeverConnected int `json:"never_connected"`
 }
 
 // A ScaleUnit says how full one home of readings is.

@@ -70,7 +70,7 @@ func findColumns(table *sheet.Table) columns {
 	for column, title := range table.Columns {
 		name, field := attributeName(title), fieldOf(title)
 		switch {
-		case field != "":
+		case field != "", slices.Contains(statusColumns, title):
 		case name == "" && title != table.Titles[column]:
 			table.Notef("column %.128q was not read", table.Titles[column])
 		case name == "":

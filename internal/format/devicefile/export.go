@@ -7,13 +7,31 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/format/sheet"
 )
 
+// Presence says whether a device is connected, and when it was last seen. An export that is given one has the statusColumns.
+type Presence func(*device.Device) (online bool, lastSeen time.Time)
+
+// statusColumns say what was so at the time of an export, and so an import skips them.
+var statusColumns = []string{"state.status", "state.last_seen"}
+
+func (p Presence) cells(d *device.Device) []string {
+	online, lastSeen := p(d)
+	cells := []string{string(device.StatusOf(online, lastSeen)), ""}
+	if !lastSeen.IsZero() {
+		cells[1] = lastSeen.UTC().Format(time.RFC3339)
+	}
+	return cells
+}
+
 // ExportCSV writes devices as an import file, without their keys.
-func ExportCSV(w io.Writer, devices []*device.Device) error { return writeCSV(w, exportRows(devices)) }
+func ExportCSV(w io.Writer, devices []*device.Device, presence Presence) error {
+	return writeCSV(w, exportRows(devices, presence))
+}
 
 func writeCSV(w io.Writer, rows iter.Seq[[]string]) error {
 	// Without a byte-order mark, Excel reads UTF-8 as the local code page.
@@ -24,11 +42,29 @@ func writeCSV(w io.Writer, rows iter.Seq[[]string]) error {
 }
 
 // ExportXLSX is ExportCSV for a workbook. It refuses more devices than a worksheet holds.
-func ExportXLSX(w io.Writer, devices []*device.Device) error {
-	return sheet.WriteXLSX(w, exportRows(devices))
+func ExportXLSX(w io.Writer, devices []*device.Device, presence Presence) error {
+	return sheet.WriteXLSX(w, exportRows(devices, presence))
 }
 
-func exportRows(devices []*device.Device) iter.Seq[[]string] {
+func exportRows(devices []*device.Device, presence Presence) iter.Seq[[]string] {
+	if presence == nil {
+		return profileRows(devices)
+	}
+	return func(yield func([]string) bool) {
+		written := 0
+		for row := range profileRows(devices) {
+			cells := statusColumns
+			if written > 0 {
+				cells = presence.cells(devices[written-1])
+			}
+			if written++; !yield(append(row, cells...)) {
+				return
+			}
+		}
+	}
+}
+
+func profileRows(devices []*device.Device) iter.Seq[[]string] {
 	attributesOf := func(d *device.Device) map[string]string { return d.Attributes }
 	return tableOf(devices, attributesOf, textCell, func(d *device.Device) []string {
 		return []string{

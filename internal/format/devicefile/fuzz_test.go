@@ -30,7 +30,7 @@ func FuzzImportedWorksheetSurvivesAnExport(f *testing.F) {
 	f.Add(`<sheetData>` + header + `<row><c><v>1</v></c><c r="C2" t="b"><v>1</v></c></row><row r="3"><c><v>2</v></c></row></sheetData>` +
 		`<mergeCells><mergeCell ref="C2:C3"/></mergeCells>`)
 	var blank bytes.Buffer
-	must(f, ExportXLSX(&blank, nil))
+	must(f, ExportXLSX(&blank, nil, nil))
 	f.Fuzz(func(t *testing.T, worksheet string) {
 		wantRefusalOrRoundTrip(t, sheet.Source{Content: withWorksheet(t, blank.Bytes(), worksheet)})
 	})
@@ -62,7 +62,7 @@ func wantRefusalOrRoundTrip(t *testing.T, source sheet.Source) {
 	must(t, err)
 	want := enrolled(t, file)
 	var exported bytes.Buffer
-	must(t, ExportCSV(&exported, want))
+	must(t, ExportCSV(&exported, want, nil))
 	file, err = Read(sheet.Source{Name: "the export", Content: &exported})
 	must(t, err)
 	equal(t, enrolled(t, file), want)

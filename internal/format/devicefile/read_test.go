@@ -18,7 +18,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/format/sheet"
 )
 
-var exporters = map[string]func(io.Writer, []*device.Device) error{"csv": ExportCSV, "xlsx": ExportXLSX}
+var exporters = map[string]func(io.Writer, []*device.Device, Presence) error{"csv": ExportCSV, "xlsx": ExportXLSX}
 
 func source(content string) sheet.Source {
 	return sheet.Source{Name: "devices.csv", Content: strings.NewReader(content)}
@@ -166,7 +166,7 @@ func TestExportAndEditsImportBackUnchanged(t *testing.T) {
 		id := rapid.SampledFrom([]string{"000123", "1E5", "id", "Total"}).Draw(t, "id")
 		for format, export := range exporters {
 			var saved bytes.Buffer
-			must(t, export(&saved, []*device.Device{{ID: id, Profile: want}}))
+			must(t, export(&saved, []*device.Device{{ID: id, Profile: want}}, nil))
 			file, err := Read(sheet.Source{Name: format, Content: &saved})
 			must(t, err)
 			got, _ := file.Enrollments[0].Apply(device.Profile{})
@@ -196,7 +196,7 @@ func BenchmarkRead(b *testing.B) {
 	for format, export := range exporters {
 		b.Run(format, func(b *testing.B) {
 			var saved strings.Builder
-			must(b, export(&saved, devices))
+			must(b, export(&saved, devices, nil))
 			for b.Loop() {
 				_, err := Read(source(saved.String()))
 				must(b, err)

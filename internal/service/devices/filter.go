@@ -20,6 +20,7 @@ import (
 type Filter struct {
 	Target  fleet.Target
 	Gateway string
+	Status  device.Status
 	Search  string // part of an id or a housing unit, in any letter case
 
 	Online, Exempt, Deactivated, Flagged *bool
@@ -36,12 +37,15 @@ func (s *Service) Find(ctx context.Context, by access.Caller, f Filter) (*roarin
 	}
 	narrow(matches, f.Exempt, s.registry.Exempt())
 	narrow(matches, f.Deactivated, s.registry.Deactivated())
-	if f.Online != nil {
+	if f.Online != nil || f.Status != "" {
 		online, err := s.store.Online(ctx)
 		if err != nil {
 			return nil, err
 		}
 		narrow(matches, f.Online, online)
+		if f.Status != "" {
+			matches.And(s.inStatus(f.Status, online))
+		}
 	}
 	if f.Flagged != nil {
 		flagged, err := s.store.Flagged(ctx, time.Now().Add(-reading.FlagLifetime))

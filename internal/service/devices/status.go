@@ -17,10 +17,11 @@ import (
 // A Status is a device or a gateway, and what is known of it beyond its record.
 type Status struct {
 	*device.Device
-	Online bool
-	Node   string // that owns its slot
-	Behind int    // a gateway's devices
-	Flags  reading.FlagCount
+	Online   bool
+	LastSeen time.Time // zero if it never connected
+	Node     string    // that owns its slot
+	Behind   int       // a gateway's devices
+	Flags    reading.FlagCount
 }
 
 // Presence says which devices were connected at one moment, and to which nodes.
@@ -45,6 +46,9 @@ func (s *Service) Presence(ctx context.Context, by access.Caller) (p Presence, e
 // Of returns a device's status, without its flags.
 func (p Presence) Of(d *device.Device) Status {
 	status := Status{Device: d, Online: p.online.Contains(d.Number), Node: p.claims[d.Slot].Node}
+	if status.LastSeen = p.registry.Reported.LastSeen(d.Number); status.Online && status.LastSeen.IsZero() {
+		status.LastSeen = time.Now().UTC().Truncate(time.Millisecond) // news of it from another node is on its way
+	}
 	if d.IsGateway {
 		status.Behind = int(p.registry.Behind(d.ID).GetCardinality())
 	}
@@ -83,7 +87,7 @@ func (s *Service) Trace(ctx context.Context, by access.Caller, number fleet.Devi
 }
 
 // A Census counts the fleet.
-type Census struct{ Devices, Online, Exempt int }
+type Census struct{ Devices, Online, Exempt, NeverConnected int }
 
 // Census leaves out the gateways.
 func (s *Service) Census(ctx context.Context, by access.Caller) (Census, error) {
@@ -95,7 +99,20 @@ func (s *Service) Census(ctx context.Context, by access.Caller) (Census, error) 
 		return Census{}, err
 	}
 	enrolled := s.registry.Enrolled()
-	return Census{int(enrolled.GetCardinality()), int(enrolled.AndCardinality(online)), int(s.registry.Exempt().GetCardinality())}, nil
+	return Census{
+		Devices: int(enrolled.GetCardinality()), Online: int(enrolled.AndCardinality(online)),
+		Exempt: int(s.registry.Exempt().GetCardinality()), NeverConnected: int(s.inStatus(device.NeverConnected, online).GetCardinality()),
+	}, nil
+}
+
+// inStatus returns the devices that have a status.
+func (s *Service) inStatus(status device.Status, online *roaring.Bitmap) *roaring.Bitmap {
+	if status == device.Online {
+		return online
+	}
+	devices := roaring.AndNot(s.registry.Enrolled(), online)
+	narrow(devices, new(status == device.Offline), s.registry.Reported.Seen())
+	return devices
 }
 
 // A ScaleUnit says how full one is.
