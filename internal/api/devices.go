@@ -5,6 +5,7 @@ import (
 	"io"
 	"iter"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -24,6 +25,7 @@ type Device struct {
 	Tags         []string          `json:"tags"`
 	Attributes   map[string]string `json:"attributes"`
 	Online       bool              `json:"online"`
+	LastSeen     time.Time         `json:"last_seen,omitzero" doc:"When it last reported, connected or disconnected. Absent if it never connected."`
 	Revoked      bool              `json:"revoked"`
 	Deactivated  bool              `json:"deactivated"`
 	Slot         fleet.Slot        `json:"slot"`
@@ -97,6 +99,7 @@ type DeviceFilter struct {
 	Tag          string `query:"tag"`
 	Gateway      string `query:"gateway"`
 	Search       string `query:"search" doc:"Part of an id or a housing unit, in any letter case."`
+	Status       string `query:"status" enum:"online,offline,never_connected"`
 	Online       string `query:"online" enum:"true,false"`
 	Exempt       string `query:"exempt" enum:"true,false"`
 	Deactivated  string `query:"deactivated" enum:"true,false"`
@@ -114,16 +117,24 @@ func (c *Client) CountDevices(ctx context.Context, f DeviceFilter) (int, error) 
 	return page.Total, err
 }
 
+// A DeviceExport picks the devices of a file, and its columns.
+type DeviceExport struct {
+	DeviceFilter
+	WithStatus bool `query:"with_status" doc:"Adds the columns state.status and state.last_seen, which an import skips."`
+}
+
 // ExportDevices returns an import file whose extension is ".csv" or ".xlsx". The caller closes it.
-func (c *Client) ExportDevices(ctx context.Context, extension string, f DeviceFilter) (io.ReadCloser, error) {
-	return c.Download(ctx, "/devices"+extension+"?"+f.query().Encode())
+func (c *Client) ExportDevices(ctx context.Context, extension string, e DeviceExport) (io.ReadCloser, error) {
+	query := e.query()
+	query.Set("with_status", strconv.FormatBool(e.WithStatus))
+	return c.Download(ctx, "/devices"+extension+"?"+query.Encode())
 }
 
 func (f DeviceFilter) query() url.Values {
 	return f.addTo(url.Values{
 		"housing_unit": {f.HousingUnit}, "neighborhood": {f.Neighborhood}, "feeder": {f.Feeder}, "tag": {f.Tag},
 		"search": {f.Search}, "online": {f.Online}, "exempt": {f.Exempt}, "gateway": {f.Gateway}, "deactivated": {f.Deactivated},
-		"flagged": {f.Flagged},
+		"flagged": {f.Flagged}, "status": {f.Status},
 	})
 }
 

@@ -64,6 +64,7 @@ func showStatus(d devices.Status) api.Device {
 		Tags:         append([]string{}, d.Tags...),
 		Attributes:   map[string]string{},
 		Online:       d.Online,
+		LastSeen:     d.LastSeen,
 		Revoked:      d.Revoked(),
 		Deactivated:  d.Deactivated,
 		Slot:         d.Slot,
@@ -173,7 +174,7 @@ func filterOf(f api.DeviceFilter) (devices.Filter, error) {
 		Feeder: rest.Optional(f.Feeder), Tag: rest.Optional(f.Tag),
 	})
 	return devices.Filter{
-		Target: target, Gateway: f.Gateway, Search: f.Search,
+		Target: target, Gateway: f.Gateway, Status: device.Status(f.Status), Search: f.Search,
 		Online: choice[f.Online], Exempt: choice[f.Exempt], Deactivated: choice[f.Deactivated], Flagged: choice[f.Flagged],
 	}, err
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -22,7 +23,7 @@ type exportFormat struct {
 	extension, name, mediaType string
 
 	maxDevices int
-	write      func(io.Writer, []*device.Device) error
+	write      func(io.Writer, []*device.Device, devicefile.Presence) error
 }
 
 var exportFormats = []exportFormat{
@@ -37,11 +38,22 @@ func (r routes) addExports() {
 	}
 }
 
-func (r routes) export(format exportFormat) rest.Handler[api.DeviceFilter, *huma.StreamResponse] {
-	return func(ctx context.Context, by access.Caller, in *api.DeviceFilter) (*huma.StreamResponse, error) {
-		filter, err := filterOf(*in)
+func (r routes) export(format exportFormat) rest.Handler[api.DeviceExport, *huma.StreamResponse] {
+	return func(ctx context.Context, by access.Caller, in *api.DeviceExport) (*huma.StreamResponse, error) {
+		filter, err := filterOf(in.DeviceFilter)
 		if err != nil {
 			return nil, err
+		}
+		var presence devicefile.Presence
+		if in.WithStatus {
+			now, err := r.Presence(ctx, by)
+			if err != nil {
+				return nil, err
+			}
+			presence = func(d *device.Device) (bool, time.Time) {
+				status := now.Of(d)
+				return status.Online, status.LastSeen
+			}
 		}
 		matches, err := r.Export(ctx, by, filter)
 		if count := len(matches); count > format.maxDevices {
@@ -49,7 +61,7 @@ func (r routes) export(format exportFormat) rest.Handler[api.DeviceFilter, *huma
 		}
 		return rest.Download(format.mediaType, "devices."+format.extension, func(w io.Writer) error {
 			out := bufio.NewWriter(w)
-			if err := format.write(out, matches); err != nil {
+			if err := format.write(out, matches, presence); err != nil {
 				return err
 			}
 			return out.Flush()

@@ -13,6 +13,7 @@ import (
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/commands"
 	"github.com/kingfleet/kingfleet/internal/api"
+	"github.com/kingfleet/kingfleet/internal/fleet/device"
 )
 
 const recentCommands = 10
@@ -45,6 +46,7 @@ type deviceFilterFlags struct {
 	Tag          string `placeholder:"TAG" help:"Only those with a tag."`
 	Gateway      string `placeholder:"ID" help:"Only those behind a gateway."`
 	Search       string `placeholder:"TEXT" help:"Only those whose id or housing unit contains this."`
+	Status       string `enum:",online,offline,never_connected" default:"" placeholder:"STATUS" help:"Only those that are online, offline or never_connected."`
 	Online       *bool  `negatable:"offline" help:"Only those that are connected, or are not."`
 	Exempt       *bool  `negatable:"" help:"Only those that are exempt, or are not."`
 	Deactivated  *bool  `negatable:"" help:"Only those that are deactivated, or are not."`
@@ -56,7 +58,7 @@ func (f deviceFilterFlags) filter() (api.DeviceFilter, error) {
 	selection, err := f.Selection()
 	return api.DeviceFilter{
 		HousingUnit: f.HousingUnit, Neighborhood: f.Neighborhood, Feeder: f.Feeder, Tag: f.Tag, Gateway: f.Gateway,
-		Search: f.Search, Online: optionalBool(f.Online), Exempt: optionalBool(f.Exempt), Deactivated: optionalBool(f.Deactivated),
+		Search: f.Search, Status: f.Status, Online: optionalBool(f.Online), Exempt: optionalBool(f.Exempt), Deactivated: optionalBool(f.Deactivated),
 		Flagged:   optionalBool(f.Flagged),
 		Selection: selection,
 	}, err
@@ -87,10 +89,7 @@ func optionalBool(flag *bool) string {
 }
 
 func describeStatus(d api.Device) string {
-	status := "offline"
-	if d.Online {
-		status = "online"
-	}
+	status := strings.ReplaceAll(string(device.StatusOf(d.Online, d.LastSeen)), "_", " ")
 	if d.Exempt {
 		status += ", exempt"
 	}
@@ -147,6 +146,9 @@ func (c *showCommand) Run(ctx context.Context) (err error) {
 func describeDevice(t *cli.Table, d api.Device) {
 	t.Row("ID", d.ID)
 	t.Row("Status", describeStatus(d))
+	if !d.LastSeen.IsZero() {
+		t.Row("Last seen", d.LastSeen)
+	}
 	t.Field("Housing unit", d.HousingUnit)
 	t.Field("Neighborhood", d.Neighborhood)
 	t.Field("Feeder", d.Feeder)

@@ -10,10 +10,12 @@ import (
 	"strings"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/internal/api"
 )
 
 type exportCommand struct {
-	File string `arg:"" optional:"" help:"A file that ends in .csv or .xlsx. Without one, CSV goes to standard output."`
+	File       string `arg:"" optional:"" help:"A file that ends in .csv or .xlsx. Without one, CSV goes to standard output."`
+	WithStatus bool   `help:"Add each device's status, and when it was last seen. An import skips those columns."`
 	deviceFilterFlags
 	cli.Connection
 }
@@ -27,7 +29,7 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	export, err := c.Client().ExportDevices(ctx, extension, filter)
+	export, err := c.Client().ExportDevices(ctx, extension, api.DeviceExport{DeviceFilter: filter, WithStatus: c.WithStatus})
 	if err != nil {
 		return err
 	}
