@@ -1,12 +1,16 @@
-import { address } from "../api/client";
-import { useLive } from "../api/live";
+import { Minus, X } from "lucide-preact";
 import { list } from "../format/text";
+import { LiveCount } from "../queries/LiveCount";
+import { QueryInput } from "../queries/QueryInput";
+import { useGroupNames, useValues } from "../queries/suggestions";
+import { Button } from "../ui/Button";
 import type { Binding } from "../ui/draft";
 import { AreaField, SelectField, TextField } from "../ui/Fields";
 import { describeTarget, type Target } from "./describe";
 
-const kinds = {
-  all: "The whole fleet",
+const someDevices = {
+  group: "A group",
+  where: "A query",
   feeder: "A feeder",
   neighborhood: "A neighborhood",
   tag: "A tag",
@@ -15,54 +19,101 @@ const kinds = {
   devices: "A list of devices",
 };
 
-export interface TargetDraft {
-  kind: keyof typeof kinds | "given";
+interface Choice {
+  kind: keyof typeof someDevices | "all" | "given";
   name: string;
   /** A target of several conditions, which the fields can keep but not edit. */
   given?: Target;
 }
 
-export function draftTarget(target: Target): TargetDraft {
-  const [first, second] = Object.entries(target);
-  if (second) return { kind: "given", name: "", given: target };
-  const [kind, name] = first ?? ["device", ""];
-  return { kind: kind as TargetDraft["kind"], name: name === true ? "" : [name].flat().join("\n") };
+export interface TargetDraft extends Choice {
+  except?: Choice;
 }
 
-/** Returns nothing until a name is typed, so that an empty field can never mean everyone. */
-export function buildTarget({ kind, name, given }: TargetDraft): Target | undefined {
+function draftChoice(target: Target): Choice {
+  const [first, second] = Object.entries(target);
+  if (second) return { kind: "given", name: "", given: target };
+  const [kind, name] = (first ?? ["device", ""]) as [Choice["kind"], string | string[] | true];
+  return { kind, name: name === true ? "" : [name].flat().join("\n") };
+}
+
+export function draftTarget({ except, ...target }: Target): TargetDraft {
+  return { ...draftChoice(target), ...(except && { except: draftChoice(except) }) };
+}
+
+function buildChoice({ kind, name, given }: Choice): Target | undefined {
   if (kind === "given") return given;
   if (kind === "all") return { all: true };
   if (!name.trim()) return undefined;
+  if (kind === "where") return { where: name.trimEnd() }; // so that a mistake's position is that in the field
   return kind === "devices" ? { devices: list(name).flatMap((ids) => ids.split(/\s+/)) } : { [kind]: name.trim() };
 }
 
-export function TargetFields({ value, onChange }: Binding<TargetDraft>) {
-  const { kind, given } = value;
-  const scope = kind === "feeder" || kind === "neighborhood" ? kind : undefined;
-  const known = useLive(scope && address("/rollups/latest", { query: { scope, limit: 1000 } }));
-  const name = { required: true, value: value.name, onChange: (name: string) => onChange({ ...value, name }) };
-  const options = { ...kinds, ...(given && { given: describeTarget(given) }) } as Record<typeof kind, string>;
+/** Returns nothing until every name is typed, so that an empty field can never mean more devices. */
+export function buildTarget(draft: TargetDraft): Target | undefined {
+  const [target, except] = [buildChoice(draft), draft.except && buildChoice(draft.except)];
+  if (!draft.except) return target;
+  return target && except && { ...target, except };
+}
+
+/** The one way to pick devices. */
+export function TargetFields({ label = "Send to", value, onChange }: Binding<TargetDraft> & { label?: string }) {
+  const { except, ...choice } = value;
+  const setExcept = (except?: Choice) => onChange({ ...choice, ...(except && { except }) });
   return (
-    <div class="fields">
-      <SelectField
-        label="Send to"
-        options={options}
-        value={kind}
-        onChange={(kind) => onChange({ kind, name: "", given })}
-      />
-      {kind === "devices" ? (
-        <AreaField label="Device ids" hint="One a line, or with commas between." {...name} />
-      ) : (
-        kind !== "all" &&
-        kind !== "given" && (
-          <TextField
-            label={kind === "device" ? "Device id" : `Name of the ${kind.replace("_", " ")}`}
-            suggestions={known.data?.items.map((group) => group.name ?? "")}
-            {...name}
-          />
-        )
-      )}
+    <div class="picker">
+      <ChoiceFields label={label} value={choice} onChange={(choice) => onChange({ ...value, ...choice })} />
+      {except && <ChoiceFields excepting label="Except" value={except} onChange={setExcept} />}
+      <div class="row apart">
+        <LiveCount target={buildTarget(value)} />
+        {except ? (
+          <Button kind="quiet" icon={X} onClick={() => setExcept()}>
+            Leave nobody out
+          </Button>
+        ) : (
+          choice.kind !== "device" && (
+            <Button kind="quiet" icon={Minus} onClick={() => setExcept({ kind: "devices", name: "" })}>
+              Leave some out
+            </Button>
+          )
+        )}
+      </div>
     </div>
+  );
+}
+
+function ChoiceFields({ label, excepting, value, onChange }: Binding<Choice> & { label: string; excepting?: boolean }) {
+  const { kind, given } = value;
+  const groups = useGroupNames(kind === "group");
+  const names = useValues(kind === "tag" ? "tags" : kind === "feeder" || kind === "neighborhood" ? kind : undefined);
+  const options = {
+    ...((!excepting || kind === "all") && { all: "The whole fleet" }),
+    ...someDevices,
+    ...(given && { given: describeTarget(given) }),
+  } as Record<typeof kind, string>;
+  const own: Partial<Record<typeof kind, string>> = { where: "Query", device: "Device id", devices: "Device ids" };
+  const field = {
+    label: (own[kind] ?? `Name of the ${kind.replace("_", " ")}`) + (excepting ? " to leave out" : ""),
+    required: true,
+    value: value.name,
+    onChange: (name: string) => onChange({ ...value, name }),
+  };
+  return (
+    <>
+      <div class="fields">
+        <SelectField
+          label={label}
+          options={options}
+          value={kind}
+          onChange={(kind) => onChange({ ...value, kind, name: "" })}
+        />
+        {kind === "devices" ? (
+          <AreaField hint="One a line, or with commas between." {...field} />
+        ) : (
+          !["all", "given", "where"].includes(kind) && <TextField suggestions={[...groups, ...names]} {...field} />
+        )}
+      </div>
+      {kind === "where" && <QueryInput {...field} />}
+    </>
   );
 }

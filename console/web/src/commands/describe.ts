@@ -33,11 +33,13 @@ export function describeParams(params: unknown): string {
   return text === "{}" ? "" : text;
 }
 
-export function describeTarget({ all, devices, device, ...groups }: Target): string {
+export function describeTarget({ all, devices, device, where, except, ...groups }: Target): string {
   const parts = Object.entries(groups).map(([kind, name]) => `${label(kind)} ${name}`);
   if (device) parts.unshift(device);
   if (devices) parts.push(counted(devices.length, "listed device"));
-  return parts.join(" and ") || (all ? "Whole fleet" : "Chosen devices");
+  if (where) parts.push(`Where ${where.length > 120 ? `${where.slice(0, 120)}…` : where}`);
+  const picked = parts.join(" and ") || (all ? "Whole fleet" : "Chosen devices");
+  return except ? `${picked}, except: ${describeTarget(except)}` : picked;
 }
 
 /** A command's target, less the devices that it has let go. */

@@ -3,6 +3,8 @@ import { address, root, type Arguments, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
 import { counted, decimal, missing, power } from "../format/numbers";
 import { link } from "../format/text";
+import { Breakdown } from "../queries/Breakdown";
+import { QueryFilter } from "../queries/QueryFilter";
 import { Badge, State } from "../ui/Badge";
 import { Button, Needs } from "../ui/Button";
 import { useFilters } from "../ui/Choices";
@@ -45,8 +47,8 @@ export const deviceColumns: Column<Schemas["Device"]>[] = [
 
 export function DevicesPage() {
   const [filters, filter] = useFilters();
-  const { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged } = filters;
-  const query = { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged };
+  const { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged, group, where } = filters;
+  const query = { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged, group, where };
   const matching = { query } as Arguments<"/devices.csv">;
   const devices = usePaged(address("/devices", matching));
   useActivationLink(Activate);
@@ -90,7 +92,10 @@ export function DevicesPage() {
             {...bind("flagged")}
           />
         </div>
+        {group && <TextField label="Group" {...bind("group")} />}
+        <QueryFilter key={where} {...bind("where")} />
       </Card>
+      <Breakdown of={matching.query ?? {}} />
       <Card
         title={devices.data ? counted(devices.data.total, "device") : "Searching…"}
         actions={(["csv", "xlsx"] as const).map((format) => (

@@ -5,6 +5,7 @@ import { Page } from "../ui/Page";
 export function DevicesSection({ actions, children }: { actions?: ComponentChildren; children: ComponentChildren }) {
   const links = {
     Fleet: "/devices",
+    Groups: "/devices/groups",
     Import: "/devices/import",
     "Allow list": "/devices/allow-list",
     Gateways: "/devices/gateways",

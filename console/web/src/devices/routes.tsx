@@ -1,4 +1,5 @@
 import { Route, Router } from "preact-iso/router";
+import { GroupPage, GroupsPage } from "../queries/GroupsPage";
 import { NotFound } from "../ui/Page";
 import { AllowListPage } from "./AllowListPage";
 import { DevicePage } from "./DevicePage";
@@ -13,6 +14,8 @@ export default function DeviceRoutes() {
       <Route path="/" component={DevicesPage} />
       <Route path="/import" component={ImportPage} />
       <Route path="/allow-list" component={AllowListPage} />
+      <Route path="/groups" component={GroupsPage} />
+      <Route path="/groups/:name" component={GroupPage} />
       <Route path="/gateways" component={GatewaysPage} />
       <Route path="/housing-units/:id" component={HousingUnitPage} />
       <Route path="/id/:id/:tab?" component={DevicePage} />
