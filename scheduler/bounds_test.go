@@ -14,7 +14,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
@@ -138,8 +137,9 @@ func TestScriptIsRefusedAnAnswerOfManyMegabytes(t *testing.T) {
 		s.ok(err)
 	}
 	f := scriptFleet{Scheduler: a.Scheduler, by: operator}
-	_, _, err := f.Devices(t.Context(), fleet.Target{Feeder: new("big")}, 1000)
-	s.contains(fmt.Sprint(err), "narrow the target")
+
+	listed := s.runToEnd(s.create(never, `"name":"list"`, scripted(`return len(fleet.Feeder("big").List())`)), "")
+	s.equal("devices, which come in pages", listed.Error+string(listed.Result), "130")
 
 	s.runToEnd(s.create(never, `"command":{"name":"ping","target":{"feeder":"big"}}`), "")
 	record := s.commands()[0]
@@ -157,7 +157,7 @@ func TestScriptIsRefusedAnAnswerOfManyMegabytes(t *testing.T) {
 	replies := must(f.Replies(t.Context(), record.ID))
 	s.equal("replies", []int{len(replies), len(replies[29].Result), len(replies[30].Result)}, []int{130, 100_002, 0})
 	reply(devices[30:])
-	_, err = f.Replies(t.Context(), record.ID)
+	_, err := f.Replies(t.Context(), record.ID)
 	s.contains(fmt.Sprint(err), "the replies have over 8 MiB")
 }
 

@@ -73,26 +73,34 @@ func (f scriptFleet) Replies(ctx context.Context, commandID string) ([]script.Re
 	return replies, nil
 }
 
-func (f scriptFleet) Devices(ctx context.Context, target fleet.Target, limit int) (first []script.Device, total int, err error) {
+func (f scriptFleet) Devices(ctx context.Context, target fleet.Target) (*script.Listing, error) {
 	selected, err := f.config.Registry.Select(target)
 	if err != nil {
-		return nil, 0, err
-	}
-	if total = int(selected.GetCardinality()); limit == 0 {
-		return nil, total, nil
+		return nil, err
 	}
 	online, err := f.config.Store.Online(ctx)
-	if err != nil {
-		return nil, 0, err
-	}
-	for numbers, size := selected.Iterator(), 0; numbers.HasNext() && len(first) < limit; {
+	numbers := selected.Iterator()
+	return &script.Listing{Left: int(selected.GetCardinality()), Next: func() script.Device {
 		device := f.config.Registry.At(numbers.Next())
-		if size += device.Size(); size > maxAnswerBytes {
-			return nil, total, fleet.OverLimitf("the devices' tags and attributes have over %d MiB; narrow the target", maxAnswerBytes>>20)
-		}
-		first = append(first, script.Device{ID: device.ID, Profile: device.Profile, Online: online.Contains(device.Number), LastSeen: f.config.Registry.Reported.LastSeen(device.Number)})
+		return script.Device{ID: device.ID, Profile: device.Profile, Online: online.Contains(device.Number), LastSeen: f.config.Registry.Reported.LastSeen(device.Number)}
+	}}, err
+}
+
+func (f scriptFleet) CountBy(target fleet.Target, field string) (map[string]int, error) {
+	selected, err := f.config.Registry.Select(target)
+	if err != nil {
+		return nil, err
 	}
-	return first, total, nil
+	shares, err := f.config.Services.Groups.Breakdown(f.by, selected, []string{field})
+	counts := make(map[string]int)
+	for _, share := range shares {
+		counts[share.Values[0].String()] += share.Devices
+	}
+	return counts, err
+}
+
+func (f scriptFleet) Load(ctx context.Context, target fleet.Target) (reading.Rollup, error) {
+	return f.config.Services.Rollup.LoadOf(ctx, f.by, target)
 }
 
 func (f scriptFleet) LatestReading(ctx context.Context, deviceID string) (*reading.Reading, error) {

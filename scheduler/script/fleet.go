@@ -15,7 +15,7 @@ import (
 
 const (
 	maxCommands   = 1000   // for one run
-	maxListed     = 10_000 // devices or replies in one answer
+	maxListed     = 10_000 // replies in one answer
 	maxRollupSpan = 93 * 24 * time.Hour
 	waitPoll      = 100 * time.Millisecond
 )
@@ -34,9 +34,12 @@ type Fleet interface {
 	// Replies returns a command's standing with each of its devices, of which
 	// there are at most 10,000.
 	Replies(ctx context.Context, commandID string) ([]Reply, error)
-	// Devices returns the first limit devices of a valid target, and how many
-	// there are in all. A target that matches none is no error.
-	Devices(ctx context.Context, target fleet.Target, limit int) (first []Device, total int, err error)
+	// Devices returns those of a valid target. One that matches none is no error.
+	Devices(ctx context.Context, target fleet.Target) (*Listing, error)
+	// CountBy returns how many devices of a valid target have each value of a field. Those with none are under "".
+	CountBy(target fleet.Target, field string) (map[string]int, error)
+	// Load sums up the devices of a target at this moment.
+	Load(ctx context.Context, target fleet.Target) (reading.Rollup, error)
 	// LatestReading returns nil for a device that has no reading, and an error
 	// for an id that names no device.
 	LatestReading(ctx context.Context, deviceID string) (*reading.Reading, error)
@@ -132,26 +135,6 @@ func (h *host) Replies(commandID string, replies *[]Reply) error {
 	}
 	found, err := h.req.Fleet.Replies(h.ctx, commandID)
 	*replies = append(*replies, found...)
-	return err
-}
-
-func (h *host) CountDevices(target fleet.Target, total *int) (err error) {
-	if err := target.Validate(); err != nil {
-		return err
-	}
-	_, *total, err = h.req.Fleet.Devices(h.ctx, target, 0)
-	return err
-}
-
-func (h *host) Devices(target fleet.Target, devices *[]Device) error {
-	if err := target.Validate(); err != nil {
-		return err
-	}
-	found, total, err := h.req.Fleet.Devices(h.ctx, target, maxListed)
-	if total > maxListed {
-		return fmt.Errorf("%s has %d devices, and a look-up lists at most %d; narrow the target, or use Count", target, total, maxListed)
-	}
-	*devices = append(*devices, found...) // JSON-RPC takes a null reply for an error
 	return err
 }
 

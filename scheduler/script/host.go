@@ -33,12 +33,14 @@ type host struct {
 	sends       int
 	commands    []Command
 	lists       job.KeptLists
+	listings    map[int]*Listing           // those with pages left
 	written     map[string]json.RawMessage // state; with values only in a test run
 }
 
 func newHost(ctx context.Context, pool *Pool, req Request, task wire.Task) *host {
 	return &host{
 		ctx: ctx, pool: pool, req: req, task: task,
+		listings:    make(map[int]*Listing),
 		ending:      make(chan *wire.Ending, 1),
 		log:         &runLog{mask: pool.mask, sink: req.Log},
 		databases:   connections{configs: pool.databases, test: req.Test, open: map[string]*connection{}},

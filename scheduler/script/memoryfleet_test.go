@@ -123,9 +123,20 @@ func (f *memoryFleet) Replies(_ context.Context, id string) ([]Reply, error) {
 	return slices.Clone(f.command(id).replies), nil
 }
 
-func (f *memoryFleet) Devices(_ context.Context, target fleet.Target, limit int) ([]Device, int, error) {
+func (f *memoryFleet) Devices(_ context.Context, target fleet.Target) (*Listing, error) {
 	devices := f.match(target)
-	return devices[:min(limit, len(devices))], len(devices), nil
+	return &Listing{Left: len(devices), Next: func() (next Device) {
+		next, devices = devices[0], devices[1:]
+		return next
+	}}, nil
+}
+
+func (f *memoryFleet) CountBy(fleet.Target, string) (map[string]int, error) {
+	return map[string]int{}, nil
+}
+
+func (f *memoryFleet) Load(context.Context, fleet.Target) (reading.Rollup, error) {
+	return reading.Rollup{}, nil
 }
 
 func (f *memoryFleet) LatestReading(_ context.Context, id string) (*reading.Reading, error) {

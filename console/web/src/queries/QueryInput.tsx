@@ -1,3 +1,4 @@
+import { SlidersHorizontal } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button } from "../ui/Button";
 import type { Binding } from "../ui/draft";
@@ -97,7 +98,7 @@ export function QueryInput({
       </Field>
       {building && <ConditionBuilder onAdd={(condition) => onChange(narrowed(value, condition))} />}
       <div class="row">
-        <Button kind="quiet" onClick={() => setBuilding(!building)}>
+        <Button kind="quiet" icon={SlidersHorizontal} onClick={() => setBuilding(!building)}>
           {building ? "Hide the builder" : "Build a condition"}
         </Button>
       </div>

@@ -12,17 +12,41 @@ import (
 // Count returns how many devices the audience has.
 func (a Audience) Count() int { return call[int]("CountDevices", a.request.Target) }
 
+// CountBy returns how many of them have each value of a field.
+func (a Audience) CountBy(field string) map[string]int {
+	return call[map[string]int]("CountBy", wire.CountQuery{Target: a.request.Target, Field: field})
+}
+
+// Each visits the audience's devices, and has only a page of them in memory.
+func (a Audience) Each(visit func(wire.Device)) {
+	for page := call[wire.DevicePage]("Devices", a.request.Target); ; page = call[wire.DevicePage]("MoreDevices", page.Rest) {
+		for _, device := range page.Devices {
+			visit(device)
+		}
+		if page.Left == 0 {
+			return
+		}
+	}
+}
+
 // List returns the audience's devices.
-func (a Audience) List() []wire.Device { return call[[]wire.Device]("Devices", a.request.Target) }
+func (a Audience) List() []wire.Device {
+	devices := []wire.Device{}
+	a.Each(func(device wire.Device) { devices = append(devices, device) })
+	return devices
+}
 
 // Info returns the audience's one device.
 func (a Audience) Info() wire.Device {
-	devices := a.List()
-	if len(devices) != 1 {
-		fail("Info needs one device, and %s matches %d; check the target, or use List", a.request.Target, len(devices))
+	page := call[wire.DevicePage]("Devices", a.request.Target)
+	if count := len(page.Devices) + page.Left; count != 1 {
+		fail("Info needs one device, and %s matches %d; check the target, or use List", a.request.Target, count)
 	}
-	return devices[0]
+	return page.Devices[0]
 }
+
+// Load sums up the audience's devices at this moment.
+func (a Audience) Load() shown.Rollup { return call[shown.Rollup]("Load", a.request.Target) }
 
 // Latest returns the newest reading of the audience's one device, or nil.
 func (a Audience) Latest() Params {

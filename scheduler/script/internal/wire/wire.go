@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
@@ -85,6 +86,18 @@ type DeviceState struct {
 type ReadingQuery struct {
 	Device   string
 	From, To time.Time
+}
+
+// A DevicePage is some of a target's devices. While any are Left, Rest asks for the next page.
+type DevicePage struct {
+	Devices    []Device
+	Left, Rest int
+}
+
+// A CountQuery asks for a target's devices, counted by a field.
+type CountQuery struct {
+	Target fleet.Target
+	Field  string
 }
 
 // A RollupQuery asks for the windows of a neighborhood, a feeder or the fleet.

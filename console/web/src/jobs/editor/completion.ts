@@ -2,6 +2,7 @@ import type { Completion, CompletionContext, CompletionResult } from "@codemirro
 
 const target = [
   ...["Device(id)", "Devices(ids...)", "HousingUnit(id)", "Neighborhood(id)", "Feeder(id)", "Tag(tag)", "Broadcast()"],
+  ...["Where(query)", "Group(name)"],
   ...[
     "Emergency()",
     "For(length)",
@@ -21,7 +22,11 @@ const scriptAPI: Record<string, [first: string[], chained?: string[]]> = {
     [
       ...target,
       "Send(name, params)",
+      "Except(target)",
       "Count()",
+      "CountBy(field)",
+      "Load()",
+      "Each(visit)",
       "List()",
       "Info()",
       "Latest()",
