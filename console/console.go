@@ -10,6 +10,7 @@ import (
 	"github.com/kingfleet/kingfleet/console/internal/rest"
 	"github.com/kingfleet/kingfleet/console/internal/routes/backup"
 	"github.com/kingfleet/kingfleet/console/internal/routes/commands"
+	"github.com/kingfleet/kingfleet/console/internal/routes/configurations"
 	"github.com/kingfleet/kingfleet/console/internal/routes/demand"
 	"github.com/kingfleet/kingfleet/console/internal/routes/devices"
 	"github.com/kingfleet/kingfleet/console/internal/routes/groups"
@@ -42,7 +43,8 @@ func New(config Config) http.Handler {
 	s := &server{Config: config, mux: http.NewServeMux()}
 	s.api = rest.New(s.mux, s.Services.People, s.Log)
 	for _, add := range []func(*rest.API, *service.All){
-		backup.Add, commands.Add, demand.Add, devices.Add, groups.Add, devices.AddState, homes.Add, jobs.Add, nodes.Add, people.Add, provisioning.Add, rollup.Add,
+		backup.Add, commands.Add, configurations.Add, demand.Add, devices.Add, devices.AddState, groups.Add,
+		homes.Add, jobs.Add, nodes.Add, people.Add, provisioning.Add, rollup.Add,
 	} {
 		add(s.api, s.Services)
 	}

@@ -17,6 +17,7 @@ import (
 // operators with the right to scripts and to emergencies, V a viewer, R a resident and N nobody.
 const (
 	admins    = "A"
+	setters   = admins // and operators with the right settings, of whom there is none here
 	operators = "AOSE"
 	staff     = "AOSEV"
 	residents = "R"
@@ -83,6 +84,18 @@ var admitted = map[string]string{
 	"POST /devices/{id}/deactivate":    operators,
 	"POST /devices/{id}/reactivate":    operators,
 
+	"GET /configurations":                                    staff,
+	"GET /configurations/{name}":                             staff,
+	"PUT /configurations/{name}":                             setters,
+	"DELETE /configurations/{name}":                          setters,
+	"POST /configurations/{name}/preview":                    operators,
+	"GET /configurations/{name}/devices":                     staff,
+	"GET /configurations/{name}/versions":                    staff,
+	"POST /configurations/{name}/versions/{version}/restore": setters,
+	"POST /configurations/{name}/pause":                      operators,
+	"POST /configurations/{name}/resume":                     setters,
+	"POST /configurations/{name}/abort":                      operators,
+
 	"GET /groups":           staff,
 	"GET /groups/{name}":    staff,
 	"PUT /groups/{name}":    operators,
@@ -91,15 +104,16 @@ var admitted = map[string]string{
 	"GET /breakdown":        staff,
 	"POST /targets/count":   staff,
 
-	"GET /allow-list":           staff,
-	"GET /allow-list/{id}":      staff,
-	"POST /allow-list":          operators,
-	"POST /allow-list/import":   operators,
-	"DELETE /allow-list/{id}":   operators,
-	"POST /activations":         operators,
-	"POST /activations/inspect": operators + residents,
-	"POST /activations/deny":    operators + residents,
-	"POST /home/devices":        residents,
+	"GET /allow-list":              staff,
+	"GET /allow-list/{id}":         staff,
+	"POST /allow-list":             operators,
+	"POST /allow-list/import":      operators,
+	"POST /allow-list/{id}/reopen": operators,
+	"DELETE /allow-list/{id}":      operators,
+	"POST /activations":            operators,
+	"POST /activations/inspect":    operators + residents,
+	"POST /activations/deny":       operators + residents,
+	"POST /home/devices":           residents,
 
 	"GET /gateways":              staff,
 	"POST /gateways":             operators,

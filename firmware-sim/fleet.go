@@ -48,6 +48,9 @@ type Config struct {
 	// does not change: 10 minutes by default.
 	ReportInterval time.Duration
 
+	// Firmware gives, by id, a version that a unit adds to its readings.
+	Firmware map[string]string
+
 	// Seed picks the houses, and which of them misbehave.
 	Seed uint64
 

@@ -16,6 +16,8 @@ type unit struct {
 	quirk quirk
 	log   *slog.Logger
 
+	firmware string
+
 	mu           sync.Mutex
 	house        House
 	reported     Reading
@@ -32,6 +34,8 @@ func newUnit(config Config, link agent.Config, q quirk) *unit {
 		log:   config.Log.With("device", link.ID),
 		house: NewHouse(config.Seed, link.ID, config.Weather, config.Start),
 		phase: r.Float64(),
+
+		firmware: config.Firmware[link.ID],
 	}
 	u.agent = agent.New(link)
 	u.agent.HandleRepeatable("set_target", u.setTarget)
@@ -59,7 +63,11 @@ func (u *unit) step(d time.Duration, outdoorC float64) {
 
 func (u *unit) report() {
 	u.reported = u.house.Reading()
-	if err := u.agent.Report(u.reported); err != nil {
+	reading := struct {
+		Reading
+		Firmware string `json:"firmware,omitempty"`
+	}{u.reported, u.firmware}
+	if err := u.agent.Report(reading); err != nil {
 		u.log.Warn("dropped a reading", "error", err)
 	}
 }

@@ -39,6 +39,8 @@ func (s *Scheduler) TestScript(ctx context.Context, tester access.Actor, spec jo
 		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,
 		Fleet:  scriptFleet{Scheduler: s, by: by},
 		Events: scriptEvents{Scheduler: s, by: by},
+
+		Configurations: scriptConfigurations{s.config.Services, by, nil},
 	}
 	if jobID != "" {
 		request.State = &scriptState{store: s.config.Store, job: jobID}
@@ -70,6 +72,8 @@ func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
 		Fleet:  scriptFleet{Scheduler: x.Scheduler, by: x.by, execution: x},
 		Events: scriptEvents{Scheduler: x.Scheduler, by: x.by, lease: &x.lease},
 		State:  x.state,
+
+		Configurations: scriptConfigurations{x.config.Services, x.by, &x.lease},
 	})
 	switch outcome.Status {
 	case job.RunSucceeded:

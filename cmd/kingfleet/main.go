@@ -21,6 +21,7 @@ import (
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/commands"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/configurations"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/devices"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/events"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/jobs"
@@ -47,26 +48,27 @@ type commandLine struct {
 	Restore restoreCommand           `cmd:"" help:"Make a data folder from a backup."`
 	Hold    operations.HoldCommands  `cmd:"" help:"Review and release what a restored server holds back."`
 
-	Send         commands.SendCommand        `cmd:"" help:"Send a command to a device or a group."`
-	Commands     commands.Commands           `cmd:"" help:"Follow and cancel commands."`
-	Devices      devices.Commands            `cmd:"" help:"Enroll and inspect devices."`
-	Groups       devices.GroupCommands       `cmd:"" help:"Save queries over the fleet, to use as targets."`
-	HousingUnits devices.HousingUnitCommands `cmd:"" help:"Show a home, and begin or end its exemption."`
-	AllowList    devices.AllowListCommands   `cmd:"" help:"Let devices enroll themselves with a factory secret."`
-	Gateways     devices.GatewayCommands     `cmd:"" help:"Enroll and look after gateways."`
-	Load         events.LoadCommand          `cmd:"" help:"Show the load now, and its recent rollups."`
-	Jobs         jobs.Commands               `cmd:"" help:"Schedule, run and follow jobs."`
-	Alerts       jobs.AlertsCommand          `cmd:"" help:"List the alerts, newest first."`
-	Namespaces   jobs.NamespacesCommand      `cmd:"" help:"List the services that jobs can call by name."`
-	Events       events.Commands             `cmd:"" help:"Ask for kilowatts, and prove them."`
-	Measure      events.MeasureCommand       `cmd:"" help:"Show what a shed gave, or any target in a past window, by earlier days."`
-	Cluster      operations.ClusterCommands  `cmd:"" help:"Show and rebalance the ring."`
-	Users        people.UserCommands         `cmd:"" help:"Invite people, and say what they may do."`
-	Tokens       people.TokenCommands        `cmd:"" help:"Make and revoke API tokens."`
-	Audit        people.AuditCommand         `cmd:"" help:"List who changed what, newest first."`
-	Cron         jobs.CronCommands           `cmd:"" help:"Try out a schedule."`
-	Version      versionCommand              `cmd:"" help:"Print this program's version."`
-	Completion   completionCommand           `cmd:"" help:"Print the script that lets a shell complete commands and flags."`
+	Send           commands.SendCommand        `cmd:"" help:"Send a command to a device or a group."`
+	Commands       commands.Commands           `cmd:"" help:"Follow and cancel commands."`
+	Devices        devices.Commands            `cmd:"" help:"Enroll and inspect devices."`
+	Configurations configurations.Commands     `cmd:"" help:"Keep values right on every device that matches a target."`
+	Groups         devices.GroupCommands       `cmd:"" help:"Save queries over the fleet, to use as targets."`
+	HousingUnits   devices.HousingUnitCommands `cmd:"" help:"Show a home, and begin or end its exemption."`
+	AllowList      devices.AllowListCommands   `cmd:"" help:"Let devices enroll themselves with a factory secret."`
+	Gateways       devices.GatewayCommands     `cmd:"" help:"Enroll and look after gateways."`
+	Load           events.LoadCommand          `cmd:"" help:"Show the load now, and its recent rollups."`
+	Jobs           jobs.Commands               `cmd:"" help:"Schedule, run and follow jobs."`
+	Alerts         jobs.AlertsCommand          `cmd:"" help:"List the alerts, newest first."`
+	Namespaces     jobs.NamespacesCommand      `cmd:"" help:"List the services that jobs can call by name."`
+	Events         events.Commands             `cmd:"" help:"Ask for kilowatts, and prove them."`
+	Measure        events.MeasureCommand       `cmd:"" help:"Show what a shed gave, or any target in a past window, by earlier days."`
+	Cluster        operations.ClusterCommands  `cmd:"" help:"Show and rebalance the ring."`
+	Users          people.UserCommands         `cmd:"" help:"Invite people, and say what they may do."`
+	Tokens         people.TokenCommands        `cmd:"" help:"Make and revoke API tokens."`
+	Audit          people.AuditCommand         `cmd:"" help:"List who changed what, newest first."`
+	Cron           jobs.CronCommands           `cmd:"" help:"Try out a schedule."`
+	Version        versionCommand              `cmd:"" help:"Print this program's version."`
+	Completion     completionCommand           `cmd:"" help:"Print the script that lets a shell complete commands and flags."`
 }
 
 func main() {

@@ -33,7 +33,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if !hold.Empty() {
 		cli.Notef("What may have been canceled since then is on hold. Start the server, and see kingfleet hold show.")
 	}
-	held := api.HoldSummary{Commands: hold.Commands, Events: len(hold.Events), Jobs: hold.Jobs}
+	held := api.HoldSummary{Commands: hold.Commands, Events: len(hold.Events), Jobs: hold.Jobs, Configurations: len(hold.Configurations)}
 	return c.Print(held, func(t *cli.Table) { t.Row("On hold", operations.DescribeHold(held)) })
 }
 

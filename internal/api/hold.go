@@ -6,6 +6,8 @@ type Hold struct {
 	Commands     []Command `json:"commands" doc:"At most 1,000 of them."`
 	Events       []Event   `json:"events"`
 	Jobs         bool      `json:"jobs" doc:"Whether the restore has paused all jobs."`
+
+	Configurations []string `json:"configurations" doc:"Their names."`
 }
 
 // A HoldSummary counts what is, or was, on hold.
@@ -13,4 +15,6 @@ type HoldSummary struct {
 	Commands int  `json:"commands"`
 	Events   int  `json:"events"`
 	Jobs     bool `json:"jobs"`
+
+	Configurations int `json:"configurations"`
 }

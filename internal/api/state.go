@@ -5,12 +5,13 @@ import (
 	"time"
 )
 
-// A DeviceState is what a device last reported.
+// A DeviceState is what a device last reported, and what it is to have.
 type DeviceState struct {
 	Reported   map[string]ReportedField `json:"reported" doc:"The last value of each field, whichever reading had it."`
 	Dropped    []DroppedField           `json:"dropped,omitempty" doc:"Some fields that are in its readings, but are not kept here."`
 	LastSeen   time.Time                `json:"last_seen,omitzero" doc:"Absent if it never connected."`
 	Incomplete bool                     `json:"incomplete,omitempty" doc:"Set while its scale unit does not answer, or its earlier readings are still being read."`
+	DesiredState
 }
 
 // A ReportedField is a value as the device spelled it, and the time of its reading.

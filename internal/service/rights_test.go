@@ -19,7 +19,7 @@ var callerless = map[string]string{
 		Provisioning.ConfirmKey Provisioning.RotateKey`,
 	"they find out who is calling":                               `People.Identify People.IdentifyWatcher People.SignIn People.Link People.Redeem`,
 	"they only prepare a submission, which Prepare has admitted": `Commands.Survey Commands.Judge`,
-	"upkeep": `Backup.Remind Commands.Expire Commands.Prune Demand.Run Demand.Step Devices.EraseDeleted Devices.Prune
+	"upkeep": `Backup.Remind Commands.Expire Commands.Prune Configurations.Reconcile Demand.Run Demand.Step Devices.EraseDeleted Devices.Prune
 		Devices.SpreadExemptions Jobs.Prune People.Prune People.SetUp Provisioning.Prune
 		Retention.Check Retention.Now Retention.Prune Rollup.Run Settings.GiveBack`,
 }

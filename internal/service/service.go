@@ -18,6 +18,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/service/backup"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
+	"github.com/kingfleet/kingfleet/internal/service/configurations"
 	"github.com/kingfleet/kingfleet/internal/service/demand"
 	"github.com/kingfleet/kingfleet/internal/service/devices"
 	"github.com/kingfleet/kingfleet/internal/service/groups"
@@ -58,20 +59,21 @@ type Config struct {
 
 // All are the services of one node.
 type All struct {
-	Backup       *backup.Service
-	Commands     *commands.Service
-	Demand       *demand.Service
-	Devices      *devices.Service
-	Groups       *groups.Service
-	Homes        *homes.Service
-	Jobs         *jobs.Service
-	Nodes        *nodes.Service
-	People       *people.Service
-	Provisioning *provisioning.Service
-	Retention    *retention.Service
-	Rollup       *rollup.Service
-	Settings     *settings.Service
-	State        *state.Service
+	Backup         *backup.Service
+	Commands       *commands.Service
+	Configurations *configurations.Service
+	Demand         *demand.Service
+	Devices        *devices.Service
+	Groups         *groups.Service
+	Homes          *homes.Service
+	Jobs           *jobs.Service
+	Nodes          *nodes.Service
+	People         *people.Service
+	Provisioning   *provisioning.Service
+	Retention      *retention.Service
+	Rollup         *rollup.Service
+	Settings       *settings.Service
+	State          *state.Service
 
 	config Config
 }
@@ -85,8 +87,10 @@ func New(c Config) *All {
 	a.Devices = devices.New(c.Store, c.Readings, c.Registry, cmp.Or(c.ScaleUnitSize, device.DefaultScaleUnitSize))
 	a.State = state.New(c.Store, c.Readings, c.Registry, c.Log)
 	a.Groups = groups.New(c.Store, c.Registry)
+	a.Groups.Users = append(a.Groups.Users, configurations.GroupUses(c.Store))
 	a.Provisioning = provisioning.New(c.Store, c.Registry, a.Devices)
 	a.Commands = commands.New(c.Store, c.Registry, cmp.Or(c.Limits, guard.DefaultLimits))
+	a.Configurations = configurations.New(c.Store, c.Registry, a.Commands)
 	a.Settings = settings.New(c.Store, c.Readings, c.Registry, a.Commands)
 	a.Jobs = jobs.New(c.Store, c.Registry, a.Commands)
 	a.Backup = backup.New(c.Store, a.Commands, c.Snapshot, c.Log)

@@ -36,6 +36,7 @@ func (a *All) Upkeep() []func(context.Context) error {
 		background.Repeat(c.Log, "remove what is past its retention", min(c.CommandRetention, c.AuditRetention, retention.CheckInterval), a.asHousekeeper(a.prune)),
 		func(ctx context.Context) error { return a.Settings.GiveBack(ctx, c.Housekeeper, c.Log) },
 		func(ctx context.Context) error { return a.State.Run(ctx, c.Housekeeper) },
+		func(ctx context.Context) error { return a.Configurations.Reconcile(ctx, c.Housekeeper, c.Log) },
 		a.Rollup.Run,
 		a.Demand.Run,
 		a.Backup.Remind,

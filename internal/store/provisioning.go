@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/store/table"
@@ -83,6 +85,15 @@ func (s *Store) DeleteAllowEntry(ctx context.Context, id string) error {
 	})
 }
 
+// ReopenAllowEntry lets an entry be claimed once more, and returns it. If there is none, it returns missing.
+func (s *Store) ReopenAllowEntry(ctx context.Context, id string, missing error) (device.AllowEntry, error) {
+	return write(ctx, s, func(tx Tx) (device.AllowEntry, error) {
+		return AllowList.Update(tx, table.Key{id}, missing, func(entry *device.AllowEntry) error {
+			return Edit(ctx, entry, func() error { entry.Reopen(); return nil })
+		})
+	})
+}
+
 // AddActivation fails with ErrStale if the code is taken.
 func (s *Store) AddActivation(ctx context.Context, activation device.Activation) error {
 	return s.Apply(ctx, Activations.Add(activation))
@@ -100,7 +111,16 @@ func (s *Store) PruneActivations(ctx context.Context, before time.Time) error {
 
 // SaveProvisioned is SaveDevices, with the rest in the same transaction.
 func (s *Store) SaveProvisioned(ctx context.Context, base fleet.Revision, p Provisioned, now time.Time) error {
+	reset := roaring.New()
+	for _, d := range p.Devices {
+		if d.KeyUnused && d.Revision != 0 {
+			reset.Add(d.Number)
+		}
+	}
 	return s.Write(ctx, func(tx Tx) error {
-		return cmp.Or(tx.saveDevices(base, p.Devices, now), tx.Apply(AllowList.Put(p.Entries...)), tx.Apply(Activations.Put(p.Activations...)))
+		return cmp.Or(
+			tx.saveDevices(base, p.Devices, now), tx.changeResets(fleet.DeviceSet.With, reset),
+			tx.Apply(AllowList.Put(p.Entries...)), tx.Apply(Activations.Put(p.Activations...)),
+		)
 	})
 }

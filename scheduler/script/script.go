@@ -49,6 +49,8 @@ type Request struct {
 	Events Events
 	State  State // may be nil in a test run, which then starts with none
 
+	Configurations Configurations
+
 	// Log, if set, gets the log as it grows: whole lines, masked, one call at a
 	// time, and none after Run returns. The script waits while it runs.
 	Log func(text string)

@@ -30,6 +30,11 @@ func TestDemoShedsItsLoadThoughItsPortsAreTaken(t *testing.T) {
 	if home, err := api.Get[api.HousingUnit](t.Context(), s.api, "/housing-units/hazel-4"); err != nil || !home.Exempt || len(home.Devices) != 2 {
 		t.Errorf("got %+v, error %v; want an exempt home with two units", home, err)
 	}
+	testbed.Eventually(t, "the old units to take their configuration", func() bool {
+		c, err := api.Get[api.Configuration](t.Context(), s.api, "/configurations/compressor-delay")
+		must(t, err)
+		return c.Total > 0 && c.Counts.InSync == c.Total
+	})
 	var before float64
 	testbed.Eventually(t, "the fleet to draw power", func() bool { before = loadKW(); return before > 40 })
 	s.cli("send", "shed", "--all", "--emergency", "--param", "target_c=27", "--for", "2h", "--yes", "--wait")

@@ -66,7 +66,7 @@ func liveStory(t *testing.T, postgresURL, testimonyFile string) *server {
 	defer webhook.Close()
 	s := startServer(t, "--postgres="+postgresURL, "--scale-unit-size=6", "--alert-webhook", webhook.URL)
 	said := testimony{Token: s.addPeople(), Answers: map[string]any{}}
-	paths := slices.Concat(s.addDevices(), s.addSealedReadings(postgresURL), s.addCommands(), s.addJobs(), s.addEvent(t))
+	paths := slices.Concat(s.addDevices(), s.addConfiguration(), s.addSealedReadings(postgresURL), s.addCommands(), s.addJobs(), s.addEvent(t))
 	for _, path := range append(paths, "/devices/ac-0/state", "/users", "/tokens", "/audit", "/commands") {
 		said.Answers[path] = lasting(s.get(path))
 	}

@@ -42,6 +42,11 @@ var Type = devicetype.Type{
 		Restore: {Trait: devicetype.Restores, Optional: []devicetype.Param{devicetype.ResumeWithin}},
 	},
 
+	AlsoReserved: []string{
+		Precool, "target", "target_f", "offset_f", "ceiling", "ceiling_f", "duty",
+		"set_point", "set_point_c", "set_point_f", "target_temp", "target_temperature", "hvac_mode",
+	},
+
 	Curtail: Shed, CurtailNothing: json.RawMessage(`{"duty_percent":100,"resume_within":"0s"}`),
 	Restore: Restore, RestoreAtOnce: json.RawMessage(`{"resume_within":"0s"}`),
 

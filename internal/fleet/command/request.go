@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// maxParamsBytes bounds a command's parameters.
-	maxParamsBytes = 16 << 10
+	// MaxParamsBytes bounds a command's parameters.
+	MaxParamsBytes = 16 << 10
 
 	// MaxLifetime bounds the time from a command's acceptance to its expiry and its end.
 	MaxLifetime = 30 * 24 * time.Hour
@@ -141,8 +141,8 @@ func CompactParams(params json.RawMessage) (json.RawMessage, error) {
 		return nil, fleet.Invalidf("params is not JSON: %v", err)
 	case !utf8.Valid(params):
 		return nil, fleet.Invalidf("params is not valid UTF-8; encode binary values as base64")
-	case compact.Len() > maxParamsBytes:
-		return nil, fleet.Invalidf("params has %d bytes; the most is %d", compact.Len(), maxParamsBytes)
+	case compact.Len() > MaxParamsBytes:
+		return nil, fleet.Invalidf("params has %d bytes; the most is %d", compact.Len(), MaxParamsBytes)
 	case fleet.JSONDepth(params) > fleet.MaxJSONDepth:
 		return nil, fleet.Invalidf("params nests %d levels deep; the most is %d", fleet.JSONDepth(params), fleet.MaxJSONDepth)
 	}

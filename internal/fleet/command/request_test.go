@@ -66,8 +66,8 @@ func TestBadRequestIsRefusedWithItsFix(t *testing.T) {
 		"\"params\":\"\xff\"":                         "UTF-8",
 		nested(fleet.MaxJSONDepth):                    "",
 		nested(fleet.MaxJSONDepth + 1):                "the most is 32",
-		sized(maxParamsBytes):                         "",
-		sized(maxParamsBytes + 1):                     "the most is 16384",
+		sized(MaxParamsBytes):                         "",
+		sized(MaxParamsBytes + 1):                     "the most is 16384",
 	} {
 		_, err := commandAtNoon(fields)
 		fleettest.WantVerdict(t, fields, err, advice)

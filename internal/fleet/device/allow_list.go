@@ -60,6 +60,8 @@ type AllowEntry struct {
 	// Set by the first claim.
 	ClaimedAt time.Time          `json:"claimed_at,omitzero"`
 	Device    fleet.DeviceNumber `json:"device,omitempty"`
+	// Reopened is set once a person has let that device claim again.
+	Reopened bool `json:"reopened,omitempty"`
 }
 
 // Matches reports whether a secret is the entry's. The zero entry matches none.
@@ -70,9 +72,24 @@ func (e AllowEntry) Matches(secret string) bool {
 // Claimed reports whether a device has been given a key.
 func (e AllowEntry) Claimed() bool { return !e.ClaimedAt.IsZero() }
 
+// Reopen lets a claimed entry be claimed once more, as by a unit that was reset.
+func (e *AllowEntry) Reopen() {
+	if e.Claimed() {
+		e.ClaimedAt, e.Reopened = time.Time{}, true
+	}
+}
+
+// UsedBy reports whether the device with a number has ever claimed the entry.
+func (e AllowEntry) UsedBy(number fleet.DeviceNumber) bool {
+	return (e.Claimed() || e.Reopened) && e.Device == number
+}
+
 // EditFor returns what a claim changes in the device, which is nil if it is new. An entry
-// may wait for months, so it undoes no later move.
+// may wait for months, so it undoes no later move, and a second claim undoes nothing at all.
 func (e AllowEntry) EditFor(enrolled *Device) ProfileEdit {
+	if enrolled != nil && e.Reopened && e.Device == enrolled.Number {
+		return ProfileEdit{}
+	}
 	edit := e.Profile
 	if enrolled != nil && enrolled.History().MovedAt.After(e.AddedAt) {
 		edit.HousingUnit, edit.Neighborhood, edit.Feeder, edit.TimeZone = nil, nil, nil, nil

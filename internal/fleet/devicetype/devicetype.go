@@ -14,6 +14,10 @@ type Type struct {
 	// Commands are checked before they are accepted. Any other name passes to the device unchecked.
 	Commands map[string]Command
 
+	// AlsoReserved are names, beside those of the commands and their parameters, by which firmware
+	// may know what curtails a home or is its resident's to set. See Reserves.
+	AlsoReserved []string
+
 	// Curtail and Restore name the commands with those traits that the server itself sends.
 	// With CurtailNothing and RestoreAtOnce as their parameters, each frees a device with no return.
 	Curtail, Restore              string

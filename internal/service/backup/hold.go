@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,15 +20,23 @@ type Hold struct {
 	Commands int
 	Events   []event.Event
 	Jobs     bool
+	// Configurations are given by name.
+	Configurations []string
 }
 
 // Empty reports whether nothing is kept back.
-func (h Hold) Empty() bool { return h.Commands == 0 && len(h.Events) == 0 && !h.Jobs }
+func (h Hold) Empty() bool {
+	return h.Commands == 0 && len(h.Events) == 0 && !h.Jobs && len(h.Configurations) == 0
+}
 
 // beginHold makes a store that came from a backup safe to serve from. No node may
 // be serving from it yet. If it fails partway, it can be done again.
 func beginHold(ctx context.Context, s *store.Store, now time.Time) (Hold, error) {
 	if err := s.SkipSeqs(ctx, command.SeqAfterRestore(now)); err != nil {
+		return Hold{}, err
+	}
+	// Devices may have taken later values, so nothing that the backup says of them holds.
+	if err := cmp.Or(s.HoldConfigurations(ctx, true, now), s.ForgetProgress(ctx, now)); err != nil {
 		return Hold{}, err
 	}
 	live, _, err := s.LiveCommands(ctx)
@@ -69,6 +78,11 @@ func (s *Service) ReleaseHold(ctx context.Context, by access.Caller) (Hold, erro
 	if err != nil {
 		return hold, err
 	}
+	if len(hold.Configurations) > 0 {
+		if err := by.Need(access.SendSettings, "releasing a hold with configurations"); err != nil {
+			return hold, err
+		}
+	}
 	var ids []string
 	for record, err := range s.store.EachCommand(ctx, store.CommandQuery{Held: true}) {
 		if err != nil {
@@ -83,7 +97,7 @@ func (s *Service) ReleaseHold(ctx context.Context, by access.Caller) (Hold, erro
 	if err := inBatches(ctx, ids, s.store.ReleaseCommands); err != nil {
 		return hold, err
 	}
-	if err := setEventsOnHold(ctx, s.store, false); err != nil {
+	if err := cmp.Or(setEventsOnHold(ctx, s.store, false), s.store.HoldConfigurations(ctx, false, time.Now())); err != nil {
 		return hold, err
 	}
 	if hold.Jobs {
@@ -101,6 +115,9 @@ func readHold(ctx context.Context, s *store.Store) (hold Hold, err error) {
 		return hold, err
 	}
 	hold.Events = slices.DeleteFunc(open, func(e event.Event) bool { return !e.OnHold || e.Over(time.Now()) })
+	if hold.Configurations, err = s.HeldConfigurations(ctx); err != nil {
+		return hold, err
+	}
 	all, err := s.JobSwitch(ctx)
 	hold.Jobs = all.Paused && all.By == command.Restorer
 	return hold, err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
@@ -38,6 +40,9 @@ func (s *Service) Revoke(ctx context.Context, by access.Caller, id string) (devi
 func (s *Service) ReplaceKey(ctx context.Context, by access.Caller, id string) (Keyed, error) {
 	key := fleet.NewKey()
 	device, err := s.amend(ctx, by, s.enrolled, id, setKey(fleet.HashKey(key)))
+	if err == nil { // the key may be for a unit that was reset or swapped
+		err = s.store.NoteResets(ctx, roaring.BitmapOf(device.Number))
+	}
 	return Keyed{device, key}, err
 }
 

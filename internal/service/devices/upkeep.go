@@ -78,7 +78,7 @@ func (s *Service) finishErasing(ctx context.Context, devices []device.Device) er
 func (s *Service) eraseAllowEntries(ctx context.Context, devices []device.Device) error {
 	for _, device := range devices {
 		entries, err := s.store.AllowEntries(ctx, []string{device.ID})
-		if entry := entries[device.ID]; entry.Claimed() && entry.Device == device.Number {
+		if entry := entries[device.ID]; entry.UsedBy(device.Number) {
 			err = s.store.DeleteAllowEntry(ctx, entry.ID)
 		}
 		if err != nil {

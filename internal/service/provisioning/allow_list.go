@@ -24,7 +24,7 @@ var (
 	// errWrongSecret does not tell whether the id is on the list.
 	errWrongSecret = fleet.NotFoundf("the id and secret match no entry of the allow list; check them, or have the device added")
 
-	errSpent = fleet.Conflictf("this entry of the allow list has been used; to provision the device again, remove the entry and add it anew")
+	errSpent = fleet.Conflictf("this entry of the allow list has been used; to provision the device again, have an operator reopen the entry")
 )
 
 // Allow puts devices with different ids on the allow list. It checks them all
@@ -152,7 +152,36 @@ func (s *Service) AllowEntry(ctx context.Context, by access.Caller, id string) (
 			return entry, err
 		}
 	}
-	return device.AllowEntry{}, fleet.NotFoundf("%.128q is not on the allow list; check the id", id)
+	return device.AllowEntry{}, notListed(id)
+}
+
+func notListed(id string) error {
+	return fleet.NotFoundf("%.128q is not on the allow list; check the id", id)
+}
+
+// Reopen lets a unit that was reset claim its entry again, with the same secret. Its present key works until it does.
+func (s *Service) Reopen(ctx context.Context, by access.Caller, id string) (device.AllowEntry, error) {
+	if err := MayEdit.Check(by); err != nil {
+		return device.AllowEntry{}, err
+	}
+	if _, err := s.AllowEntry(ctx, by, id); err != nil {
+		return device.AllowEntry{}, err
+	}
+	if _, err := s.registry.Sync(ctx); err != nil {
+		return device.AllowEntry{}, err
+	}
+	if err := checkClaimable(s.registry.Identity(id)); err != nil {
+		return device.AllowEntry{}, err
+	}
+	return s.store.ReopenAllowEntry(ctx, id, notListed(id))
+}
+
+// checkClaimable takes nil for a device that is not enrolled.
+func checkClaimable(d *device.Device) error {
+	if d != nil && (d.Revoked() || d.Deactivated) {
+		return fleet.Conflictf("device %q is revoked or deactivated; replace its key or reactivate it first", d.ID)
+	}
+	return nil
 }
 
 // AllowList returns the entries whose ids come after one.
@@ -198,8 +227,9 @@ func (s *Service) Claim(ctx context.Context, id, secret string, from netip.Addr)
 			return s.provisioned(current, id, key, device.ProfileEdit{})
 		case entry.Claimed():
 			return device.Device{}, errSpent
-		case current != nil && (current.Revoked() || current.Deactivated):
-			return device.Device{}, fleet.Conflictf("device %q is revoked or deactivated; replace its key or reactivate it first", id)
+		}
+		if err := checkClaimable(current); err != nil {
+			return device.Device{}, err
 		}
 		entry.ClaimedAt = time.Now().UTC()
 		return s.provisioned(current, id, key, entry.EditFor(current))

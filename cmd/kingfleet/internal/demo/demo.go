@@ -95,12 +95,22 @@ func runFleet(ctx context.Context, config Config, client *api.Client, dataDir st
 	return Simulate(ctx, client, simulation)
 }
 
-// Simulate adds the example jobs, and runs the fleet and the service that they call until ctx ends.
+// Simulate adds the examples, and runs the fleet and the service that they call until ctx ends.
 func Simulate(ctx context.Context, client *api.Client, simulation sim.Config) error {
 	if err := addJobs(ctx, client); err != nil {
 		return err
 	}
 	town, ctx := errgroup.WithContext(ctx)
+	ready := simulation.Ready
+	simulation.Firmware, simulation.Ready = firmwareOf(simulation.Devices), func() {
+		town.Go(func() error {
+			err := addConfigurations(ctx, client)
+			if err == nil && ready != nil {
+				ready()
+			}
+			return err
+		})
+	}
 	town.Go(func() error { return servePrices(ctx, client) })
 	town.Go(func() error { return sim.Run(ctx, simulation) })
 	return town.Wait()
@@ -122,8 +132,13 @@ func orFreePort(addr string) string {
 // ensure creates something, unless an earlier run has.
 func ensure(ctx context.Context, client *api.Client, path string, body any) error {
 	_, err := api.Post[struct{}](ctx, client, path, body)
-	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusConflict {
+	if refusedWith(err, http.StatusConflict) {
 		return nil
 	}
 	return err
+}
+
+func refusedWith(err error, status int) bool {
+	problem, ok := errors.AsType[*api.Problem](err)
+	return ok && problem.Status == status
 }

@@ -33,7 +33,7 @@ func Enroll(ctx context.Context, client *api.Client, dir string, size int) ([]si
 		return nil, err
 	}
 	logins := make([]sim.Credential, size)
-	file := bytes.NewBufferString("id,key,housing_unit,neighborhood,feeder,rated_kw,exempt\n")
+	file := bytes.NewBufferString("id,key,housing_unit,neighborhood,feeder,rated_kw,exempt,model\n")
 	for i := range logins {
 		id := fmt.Sprintf("ac-%04d", i+1)
 		logins[i] = sim.Credential{ID: id, Key: fmt.Sprintf("%x", fleet.HashKey(secret+id))}
@@ -47,8 +47,8 @@ func Enroll(ctx context.Context, client *api.Client, dir string, size int) ([]si
 		}
 		place := home % len(neighborhoods)
 		house := sim.NewHouse(seed, id, sim.HeatWave(), time.Time{})
-		fmt.Fprintf(file, "%s,%s,%[3]s-%[4]d,%[3]s,feeder-%[5]d,%.1[6]f,%s\n",
-			id, logins[i].Key, neighborhoods[place], home/len(neighborhoods)+1, place/2+1, house.RatedKW(), exempt)
+		fmt.Fprintf(file, "%s,%s,%[3]s-%[4]d,%[3]s,feeder-%[5]d,%.1[6]f,%s,%s\n",
+			id, logins[i].Key, neighborhoods[place], home/len(neighborhoods)+1, place/2+1, house.RatedKW(), exempt, models[i%len(models)])
 	}
 	_, err = client.Import(ctx, api.Import{Name: "the demo's town", Content: file.Bytes()})
 	return logins, err

@@ -70,6 +70,11 @@ Three example jobs are scheduled:
   %[5]s jobs list
   %[5]s jobs run price-check --wait
 
+The units are of three models, and a configuration looks after those with old firmware:
+
+  %[5]s groups list
+  %[5]s configurations list
+
 %[6]s
 Ctrl-C stops the demo.
 `, config.Devices, client.URL, mqtt, client.Token, config.Program, readyEvent(config), console, home)

@@ -34,7 +34,7 @@ func download(write func(io.Writer) error) *huma.StreamResponse {
 }
 
 func summarize(h backup.Hold) api.HoldSummary {
-	return api.HoldSummary{Commands: h.Commands, Events: len(h.Events), Jobs: h.Jobs}
+	return api.HoldSummary{Commands: h.Commands, Events: len(h.Events), Jobs: h.Jobs, Configurations: len(h.Configurations)}
 }
 
 func (r routes) hold(ctx context.Context, by access.Caller, _ *struct{}) (api.Hold, error) {
@@ -43,5 +43,8 @@ func (r routes) hold(ctx context.Context, by access.Caller, _ *struct{}) (api.Ho
 		return api.Hold{}, err
 	}
 	first, err := commandroutes.List(ctx, by, r.Commands, rest.Paging{Limit: api.MaxPageSize}, store.CommandQuery{Held: true})
-	return api.Hold{CommandCount: hold.Commands, Commands: first.Items, Events: api.Each(hold.Events, demandroutes.Show), Jobs: hold.Jobs}, err
+	return api.Hold{
+		CommandCount: hold.Commands, Commands: first.Items, Events: api.Each(hold.Events, demandroutes.Show), Jobs: hold.Jobs,
+		Configurations: hold.Configurations,
+	}, err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/kingfleet/kingfleet/console/internal/rest"
+	configurationroutes "github.com/kingfleet/kingfleet/console/internal/routes/configurations"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
 	"github.com/kingfleet/kingfleet/internal/service"
@@ -19,7 +20,16 @@ func AddState(a *rest.API, all *service.All) {
 			return shown, err
 		}
 		last, err := all.State.Device(ctx, by, found)
-		return showState(last, found.RatedKW), err
+		if err != nil {
+			return shown, err
+		}
+		standings, err := all.Configurations.Standings(ctx, by, found.Number)
+		if err != nil {
+			return shown, err
+		}
+		shown = showState(last, found.RatedKW)
+		shown.DesiredState = configurationroutes.ShowStanding(standings[0])
+		return shown, nil
 	})
 }
 

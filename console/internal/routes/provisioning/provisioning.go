@@ -26,6 +26,7 @@ func Add(a *rest.API, all *service.All) {
 	rest.Add(a, provisioning.MayRead, "GET /allow-list", "List the allow list", r.listEntries)
 	rest.Add(a, provisioning.MayRead, "GET /allow-list/{id}", "Get an entry of the allow list", rest.Shown(rest.WithID(s.AllowEntry), showEntry))
 	rest.AddDelete(a, provisioning.MayEdit, "DELETE /allow-list/{id}", "Remove an entry from the allow list", s.Disallow, rest.Conditional)
+	rest.Add(a, provisioning.MayEdit, "POST /allow-list/{id}/reopen", "Let a reset device claim its entry again", rest.Shown(rest.WithID(s.Reopen), showEntry), rest.Conditional)
 	rest.AddImport(a, provisioning.MayEdit, "POST /allow-list/import", "Import an allow list", r.importList,
 		"A CSV, TSV or XLSX file with the columns id and secret, alone or in a form.", api.FilePart)
 

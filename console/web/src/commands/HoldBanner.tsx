@@ -9,10 +9,11 @@ import { describeCommand, describeTarget } from "./describe";
 
 type Hold = Schemas["Hold"];
 
-function held({ command_count, events, jobs }: Hold): string {
+function held({ command_count, events, configurations, jobs }: Hold): string {
   const parts = [
     command_count && counted(command_count, "command"),
     events.length && counted(events.length, "event"),
+    configurations.length && counted(configurations.length, "configuration"),
     jobs && "all jobs",
   ];
   return new Intl.ListFormat("en").format(parts.filter((part) => typeof part === "string"));
@@ -52,6 +53,11 @@ function Review({ hold }: { hold: Hold }) {
         {hold.events.map(({ id, name }) => (
           <li key={id}>
             <a href={link`/events/${id}`}>Event: {name}</a>
+          </li>
+        ))}
+        {hold.configurations.map((name) => (
+          <li key={name}>
+            <a href={link`/configurations/${name}`}>Configuration: {name}</a>
           </li>
         ))}
         {hold.commands.slice(0, mostListed).map((command) => (

@@ -28,6 +28,16 @@ function remove(entry: Schemas["AllowEntry"]) {
   });
 }
 
+function reopen(entry: Schemas["AllowEntry"]) {
+  const path = { id: entry.id };
+  askFirstAbout(entry, address("/allow-list/{id}", { path }), {
+    verb: "Reopen",
+    subject: entry.id,
+    consequence: "Whoever has its factory secret can claim a new key, once. Do this for a unit that was reset.",
+    act: (header) => answer(api.POST("/allow-list/{id}/reopen", { params: { path, header } })),
+  });
+}
+
 const columns: Column<Schemas["AllowEntry"]>[] = [
   ["Device", ({ id, claimed_at }) => (claimed_at ? <a href={link`/devices/id/${id}`}>{id}</a> : id)],
   ["Status", ({ claimed_at }) => (claimed_at ? <Badge tone="good">Claimed</Badge> : <Badge>Waiting</Badge>)],
@@ -36,9 +46,16 @@ const columns: Column<Schemas["AllowEntry"]>[] = [
   [
     "Controls",
     (entry) => (
-      <Button needs="operate" onClick={() => remove(entry)}>
-        Remove
-      </Button>
+      <>
+        {entry.claimed_at && (
+          <Button needs="operate" onClick={() => reopen(entry)}>
+            Let it claim again
+          </Button>
+        )}{" "}
+        <Button needs="operate" onClick={() => remove(entry)}>
+          Remove
+        </Button>
+      </>
     ),
     "actions",
   ],

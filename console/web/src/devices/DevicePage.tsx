@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { address, type Schemas } from "../api/client";
 import { useLive } from "../api/live";
 import { Composer } from "../commands/Composer";
+import { Desired } from "../configurations/Desired";
 import { decimal, power, temperature } from "../format/numbers";
 import { label, link } from "../format/text";
 import { hour } from "../format/time";
@@ -46,6 +47,7 @@ export function DevicePage({ id, tab }: { id: string; tab?: string }) {
             </div>
             <div class="stack">
               <About device={device} />
+              <Desired id={id} />
               <Card title="Access">
                 <DeviceAccess device={device} />
               </Card>

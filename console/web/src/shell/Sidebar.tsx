@@ -1,4 +1,13 @@
-import { AirVent, CalendarClock, LayoutDashboard, Network, Send, Settings, TrendingDown } from "lucide-preact";
+import {
+  AirVent,
+  CalendarClock,
+  LayoutDashboard,
+  Network,
+  Send,
+  Settings,
+  SlidersHorizontal,
+  TrendingDown,
+} from "lucide-preact";
 import { useLocation } from "preact-iso/router";
 import { Brand } from "./Brand";
 
@@ -7,6 +16,7 @@ const sections = [
   ["Commands", "/commands", Send],
   ["Events", "/events", TrendingDown],
   ["Devices", "/devices", AirVent],
+  ["Configurations", "/configurations", SlidersHorizontal],
   ["Jobs", "/jobs", CalendarClock],
   ["Cluster", "/cluster", Network],
   ["Admin", "/admin", Settings],

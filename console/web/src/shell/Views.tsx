@@ -12,6 +12,7 @@ import { NotFound, Page } from "../ui/Page";
 const sections = {
   events: onDemand(() => import("../events/routes")),
   devices: onDemand(() => import("../devices/routes")),
+  configurations: onDemand(() => import("../configurations/routes")),
   jobs: onDemand(() => import("../jobs/routes")),
   cluster: onDemand(() => import("../cluster/ClusterPage")),
   admin: onDemand(() => import("../admin/routes")),

@@ -24,6 +24,10 @@ func fleetPackage() map[string]any {
 		"Event":        findEvent,
 		"OpenEvents":   openEvents,
 
+		"Configuration":     findConfiguration,
+		"Configurations":    allConfigurations,
+		"ConfigurationInfo": (*Configuration)(nil),
+
 		"Audience":   (*Audience)(nil),
 		"Sent":       (*Sent)(nil),
 		"Counts":     (*Counts)(nil),

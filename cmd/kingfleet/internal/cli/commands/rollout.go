@@ -13,7 +13,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-type rolloutFlags struct {
+// RolloutFlags ask for stages.
+type RolloutFlags struct {
 	Waves        []float64      `placeholder:"PERCENT" help:"Send in waves that reach these percentages, such as 1,10, and then the rest."`
 	PerSecond    float64        `placeholder:"N" help:"Release at most this many devices a second."`
 	WavePause    fleet.Duration `placeholder:"DURATION" help:"Wait this long between waves."`
@@ -21,7 +22,8 @@ type rolloutFlags struct {
 	MaxFailed    *float64       `placeholder:"PERCENT" help:"Stop when more than this percentage fail."`
 }
 
-func (f rolloutFlags) plan() *api.RolloutPlan {
+// Plan returns nil if no flag is given.
+func (f RolloutFlags) Plan() *api.RolloutPlan {
 	if reflect.ValueOf(f).IsZero() {
 		return nil
 	}

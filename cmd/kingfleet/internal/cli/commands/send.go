@@ -28,7 +28,7 @@ type SendCommand struct {
 	Replaces   string          `placeholder:"ID" xor:"follows" help:"Take the place of this command, if it still stands, on the devices that it has not let go."`
 	Repeats    string          `placeholder:"ID" xor:"follows" help:"Send this command again, if it still stands, so that the two are canceled as one."`
 
-	rolloutFlags `group:"Rollout:"`
+	RolloutFlags `group:"Rollout:"`
 
 	DryRun      bool          `help:"Check the command and count its audience, but send nothing."`
 	Wait        bool          `help:"Show live counts until every device has answered."`
@@ -134,7 +134,7 @@ func (c *SendCommand) query() string {
 }
 
 func (c *SendCommand) request() (r api.CommandRequest, err error) {
-	r = api.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey, Rollout: c.plan()}
+	r = api.CommandRequest{Name: c.Name, StartsAt: c.StartsAt, For: c.For, TTL: c.TTL, ReplaceKey: c.ReplaceKey, Rollout: c.Plan()}
 	if c.Emergency {
 		r.Priority = command.Emergency
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/internal/api"
@@ -12,6 +13,7 @@ import (
 type AllowListCommands struct {
 	Import allowListImportCommand `cmd:"" help:"Add and update entries from a file."`
 	List   allowListListCommand   `cmd:"" help:"List entries, in the order of their ids."`
+	Reopen allowListReopenCommand `cmd:"" help:"Let a device that was reset claim its entry again."`
 	Remove allowListRemoveCommand `cmd:"" help:"Remove an entry. A device that has claimed it stays enrolled."`
 }
 
@@ -56,6 +58,14 @@ func (c *allowListListCommand) Run(ctx context.Context) error {
 			claimed = cli.Timestamp(entry.ClaimedAt)
 		}
 		t.Row(entry.ID, *cmp.Or(entry.HousingUnit, new("")), entry.AddedAt, claimed)
+	})
+}
+
+type allowListReopenCommand struct{ deviceArgument }
+
+func (c *allowListReopenCommand) Run(ctx context.Context) error {
+	return cli.Show(ctx, c.Connection, http.MethodPost, api.Path("/allow-list", c.ID, "reopen"), nil, func(t *cli.Table, entry api.AllowEntry) {
+		t.Row(entry.ID + " may claim its entry again, once.")
 	})
 }
 

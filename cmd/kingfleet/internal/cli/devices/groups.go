@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
+	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/configurations"
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
@@ -16,6 +17,9 @@ type GroupCommands struct {
 	Show   groupShowCommand   `cmd:"" help:"Show a group, and what uses it."`
 	Save   groupSaveCommand   `cmd:"" help:"Make a group, or change it."`
 	Delete groupDeleteCommand `cmd:"" help:"Delete a group that nothing uses."`
+
+	Apply  configurations.ApplyCommand        `cmd:"" help:"Create and update groups from YAML files, and any configurations in them."`
+	Export configurations.ExportGroupsCommand `cmd:"" help:"Print the groups as YAML."`
 }
 
 type groupListCommand struct{ cli.Connection }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -82,7 +81,7 @@ func (c *applyCommand) plan(ctx context.Context, client *api.Client) (plan []*pl
 	}
 	places := map[string]string{}
 	for _, path := range c.Files {
-		jobs, err := readFileOrStdin(path, jobfile.Read)
+		jobs, err := cli.ReadFileOrStdin(path, jobfile.Read)
 		if err != nil {
 			return nil, err
 		}
@@ -168,20 +167,6 @@ func (step *planStep) apply(ctx context.Context, client *api.Client) (err error)
 
 func changedFields(changes []job.FieldChange) string {
 	return strings.Join(api.Each(changes, func(c job.FieldChange) string { return c.Field }), ", ")
-}
-
-func readFileOrStdin[T any](path string, read func(io.Reader) (T, error)) (content T, err error) {
-	file := os.Stdin
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return content, err
-		}
-		defer file.Close()
-	}
-	if content, err = read(file); err != nil {
-		return content, fmt.Errorf("%s: %w", path, err)
-	}
-	return content, nil
 }
 
 type exportCommand struct {

@@ -20,7 +20,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
-	"github.com/kingfleet/kingfleet/internal/format/jobfile"
+	"github.com/kingfleet/kingfleet/internal/format/yamlfile"
 )
 
 const runPoll = 100 * time.Millisecond
@@ -100,7 +100,7 @@ type testCommand struct {
 }
 
 func (c *testCommand) Run(ctx context.Context) error {
-	source, err := readFileOrStdin(c.File, readScript)
+	source, err := cli.ReadFileOrStdin(c.File, readScript)
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (c *testCommand) Run(ctx context.Context) error {
 
 // readScript drops the byte order mark that some editors write.
 func readScript(r io.Reader) (string, error) {
-	source, err := io.ReadAll(transform.NewReader(io.LimitReader(r, jobfile.MaxBytes), unicode.BOMOverride(encoding.UTF8Validator)))
+	source, err := io.ReadAll(transform.NewReader(io.LimitReader(r, yamlfile.MaxBytes), unicode.BOMOverride(encoding.UTF8Validator)))
 	return string(source), err
 }
 

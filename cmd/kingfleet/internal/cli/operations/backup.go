@@ -3,6 +3,7 @@ package operations
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli"
 	"github.com/kingfleet/kingfleet/cmd/kingfleet/internal/cli/commands"
@@ -41,7 +42,8 @@ type holdShowCommand struct{ cli.Connection }
 
 func (c *holdShowCommand) Run(ctx context.Context) error {
 	return cli.Show(ctx, c.Connection, http.MethodGet, "/hold", nil, func(t *cli.Table, hold api.Hold) {
-		t.Row("On hold", DescribeHold(api.HoldSummary{Commands: hold.CommandCount, Events: len(hold.Events), Jobs: hold.Jobs}))
+		t.Row("On hold", DescribeHold(api.HoldSummary{Commands: hold.CommandCount, Events: len(hold.Events), Jobs: hold.Jobs, Configurations: len(hold.Configurations)}))
+		t.Field("Configurations", strings.Join(hold.Configurations, ", "))
 		t.Section(len(hold.Commands), "COMMAND", "NAME", "TARGET", "SENT", "EXPIRES")
 		for _, command := range hold.Commands {
 			t.Row(command.ID, commands.DescribeName(command.Terms), command.Target, command.CreatedAt, command.ExpiresAt)
@@ -55,7 +57,7 @@ func (c *holdShowCommand) Run(ctx context.Context) error {
 
 type holdReleaseCommand struct {
 	ID  string `arg:"" optional:"" help:"A command's id."`
-	All bool   `help:"Release every command and event, and resume the jobs."`
+	All bool   `help:"Release every command, event and configuration, and resume the jobs."`
 	cli.Connection
 }
 
@@ -79,6 +81,9 @@ func DescribeHold(hold api.HoldSummary) string {
 	jobs := "no jobs"
 	if hold.Jobs {
 		jobs = "all jobs"
+	}
+	if hold.Configurations > 0 {
+		jobs += ", with " + cli.Plural(hold.Configurations, "configuration")
 	}
 	return cli.Plural(hold.Commands, "command") + ", " + cli.Plural(hold.Events, "event") + " and " + jobs
 }

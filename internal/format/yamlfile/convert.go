@@ -1,4 +1,4 @@
-package jobfile
+package yamlfile
 
 import (
 	"encoding"

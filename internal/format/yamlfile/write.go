@@ -1,4 +1,4 @@
-package jobfile
+package yamlfile
 
 import (
 	"bytes"
@@ -9,21 +9,21 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Write writes jobs as a list that Read takes back unchanged.
-func Write(w io.Writer, jobs []Job) error {
-	encoded, err := json.Marshal(append([]Job{}, jobs...))
+// Write writes a value so that Decode takes its records back unchanged.
+func Write(w io.Writer, value any) error {
+	encoded, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
 	tokens := json.NewDecoder(bytes.NewReader(encoded))
 	tokens.UseNumber()
-	list, err := nextNode(tokens)
+	root, err := nextNode(tokens)
 	if err != nil {
 		return err
 	}
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(list); err != nil {
+	if err := encoder.Encode(root); err != nil {
 		return err
 	}
 	return encoder.Close()

@@ -1,6 +1,5 @@
-// Package jobfile reads and writes jobs as YAML, with the fields of the REST
-// API. Whether a job is valid is left to the server.
-package jobfile
+// Package yamlfile reads and writes records as YAML that people have typed, with the fields that they have in JSON.
+package yamlfile
 
 import (
 	"bytes"
@@ -9,11 +8,10 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 // MaxBytes bounds a file.
@@ -21,16 +19,8 @@ const MaxBytes = 32 << 20
 
 const noBreakSpace = "\u00a0"
 
-// A Job is one job of a file.
-type Job struct {
-	job.Spec
-	Paused *bool `json:"paused,omitempty"` // nil leaves a stored job as it is
-	Line   int   `json:"-"`
-}
-
-// Read returns the jobs of a file, each of whose documents is a job, a list of
-// jobs, or such a list under the key "jobs".
-func Read(r io.Reader) (jobs []Job, err error) {
+// Documents returns the root of each document of a file.
+func Documents(r io.Reader) (roots []*yaml.Node, err error) {
 	content, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
 		return nil, err
@@ -42,10 +32,8 @@ func Read(r io.Reader) (jobs []Job, err error) {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
-		case errors.Is(err, io.EOF) && len(jobs) == 0:
-			return nil, errors.New("it holds no job; `kingfleet jobs export` shows the form")
 		case errors.Is(err, io.EOF):
-			return jobs, nil
+			return roots, nil
 		case err != nil:
 			return nil, fmt.Errorf("%w; %s", err, syntaxAdvice(content))
 		}
@@ -53,13 +41,7 @@ func Read(r io.Reader) (jobs []Job, err error) {
 		if err := document.Decode(new(any)); err != nil {
 			return nil, err
 		}
-		for _, node := range jobNodes(document.Content[0]) {
-			job, err := readJob(node)
-			if err != nil {
-				return nil, err
-			}
-			jobs = append(jobs, job)
-		}
+		roots = append(roots, document.Content[0])
 	}
 }
 
@@ -76,34 +58,51 @@ func syntaxAdvice(content []byte) string {
 	return "save it as UTF-8, indent with spaces, and quote a value that begins with * or @"
 }
 
-func jobNodes(root *yaml.Node) []*yaml.Node {
+// Items returns the records in a node, which is one record, a list of them, or such lists under some keys.
+func Items(node *yaml.Node, keys ...string) (items []*yaml.Node) {
 	switch {
-	case isNull(root):
+	case isNull(node):
 		return nil
-	case root.Kind == yaml.SequenceNode:
-		return root.Content
-	case root.Kind == yaml.MappingNode && len(root.Content) == 2 && fieldName(root.Content[0].Value) == "jobs":
-		return jobNodes(root.Content[1])
+	case node.Kind == yaml.SequenceNode:
+		return node.Content
+	case node.Kind != yaml.MappingNode || len(node.Content) == 0:
+		return []*yaml.Node{node}
 	}
-	return []*yaml.Node{root}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if !slices.Contains(keys, fieldName(pair[0].Value)) {
+			return []*yaml.Node{node}
+		}
+		items = append(items, Items(pair[1], keys...)...)
+	}
+	return items
 }
 
-func readJob(node *yaml.Node) (Job, error) {
-	job := Job{Line: node.Line}
-	value, err := convert(node, reflect.TypeFor[Job](), "a job")
+// Has reports whether a record has a field.
+func Has(node *yaml.Node, field string) bool {
+	for pair := range slices.Chunk(node.Content, 2) {
+		if fieldName(pair[0].Value) == fieldName(field) {
+			return true
+		}
+	}
+	return false
+}
+
+// Decode reads a record. noun names it in errors, such as "a job".
+func Decode[T any](node *yaml.Node, noun string) (record T, err error) {
+	value, err := convert(node, reflect.TypeFor[T](), noun)
 	if err != nil {
-		return job, err
+		return record, err
 	}
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		return job, faultAt(node, "%v", err)
+		return record, faultAt(node, "%v", err)
 	}
-	if err := json.Unmarshal(encoded.Bytes(), &job); err != nil {
-		return job, faultAt(node, "%v", err)
+	if err := json.Unmarshal(encoded.Bytes(), &record); err != nil {
+		return record, faultAt(node, "%v", err)
 	}
-	return job, nil
+	return record, nil
 }
 
 func faultAt(node *yaml.Node, format string, args ...any) error {

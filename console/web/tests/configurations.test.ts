@@ -1,0 +1,40 @@
+import assert from "node:assert/strict";
+import { button, field, link, sees, signIn } from "./browser";
+import { Device } from "./device";
+import { Server } from "./server";
+import { suite } from "./suite";
+
+const { server, scenario } = await suite(Server.start("serve"));
+const unit = await Device.enroll(server, { id: "ac-1", tags: ["pilot"] });
+
+scenario("a configuration is previewed, saved, accounted for and restored", async (page) => {
+  await signIn(page, server);
+  await page.goto("/configurations");
+  await button(page, "New configuration").click();
+  const dialog = page.getByRole("dialog");
+  await field(dialog, "Name").fill("quiet");
+  await field(dialog, "Send to").selectOption("all");
+  await field(dialog, "Values (JSON)").fill('{"Mode": "off"}');
+  await sees(dialog, "a configuration reaches exempt homes");
+  await field(dialog, "Values (JSON)").fill('{"gain": 2.10}');
+  await button(dialog, "Save, and send to 1 device").click();
+  const first = await unit.receive("configure");
+  await unit.publish("replies", { id: first.id, status: "succeeded" });
+  await page.getByRole("img", { name: "1 of 1 in sync" }).waitFor();
+
+  await button(page, "Edit").click();
+  await field(dialog, "Values (JSON)").fill('{"gain": 9}');
+  await button(dialog, "Save, and send to 1 device").click();
+  const second = await unit.receive("configure");
+  assert.deepEqual(second.params, { gain: 9 });
+  await unit.publish("replies", { id: second.id, status: "failed", reason: "too loud" });
+  await sees(page, "It replied failed: too loud");
+
+  await button(page, "Restore").click();
+  await sees(dialog, "gain: 2.1");
+  await button(dialog, "Restore").click();
+  await sees(page, "3, by");
+  await link(page, "ac-1").click();
+  await link(page, "quiet").waitFor();
+  await sees(page, "gain: 2.1");
+});
