@@ -55,7 +55,7 @@ export function TextField({ label, hint, value, onChange, code, suggestions, typ
   const incomplete = isHalfTyped(element.current);
   useLayoutEffect(() => {
     const own = element.current;
-    return () => void (own && setHalfTyped(own, false));
+    return own ? () => setHalfTyped(own, false) : undefined;
   }, []);
 
   function read({ currentTarget: typed }: { currentTarget: HTMLInputElement }) {
