@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 func at(path string, pairs ...string) string {
@@ -24,6 +26,10 @@ func TestQueriesWorkWhereverATargetDoes(t *testing.T) {
 	for device, payload := range []string{`{"power_kw":1}`, `{"power_kw":2}`, `{"power_kw":3}`} {
 		b.report(fleet.DeviceNumber(device), time.Now(), payload)
 	}
+	testbed.Eventually(t, "a query to find the readings", func() bool { // nothing else follows them here
+		_, _, body := b.do(scenario{request: at("/devices", "where", "reported.power_kw >= 2")})
+		return strings.Contains(body, `"total":2`)
+	})
 	const pool = `"pool" in tags`
 	b.run([]scenario{
 		{request: "PUT /groups/pools", body: `{"where":"\"pool\" in tags"}`, status: 200, has: has(`"devices":2`)},

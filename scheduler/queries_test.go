@@ -25,9 +25,9 @@ func TestScriptQueriesAndVisitsAnyNumberOfDevices(t *testing.T) {
 	must(s.services.Groups.Put(t.Context(), operator, "modeled", groups.Definition{Where: "has(attributes.model)"}))
 
 	run := s.runToEnd(s.create(never, scripted(`
-		most, visited := fleet.Broadcast().Group("modeled").Except(fleet.Device("x-0")), 0
+		most, visited := fleet.Group("modeled").Except(fleet.Device("x-0")), 0
 		most.Each(func(d fleet.DeviceInfo) { visited++ })
-		sent := fleet.Broadcast().Where("attributes.model == 'X0'").Except(fleet.Devices("x-0", "x-2")).Send("blink", nil)
+		sent := fleet.Where("attributes.model == 'X0'").Except(fleet.Devices("x-0", "x-2")).Send("blink", nil)
 		return []any{visited, most.CountBy("attributes.model"), sent.Total, most.Load().Scope}`)), "")
 	s.equal("outcome", run.Error+string(run.Result), `[10001,{"X0":5000,"X1":5001},4999,"target"]`)
 }

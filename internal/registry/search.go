@@ -3,10 +3,12 @@ package registry
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
@@ -25,7 +27,8 @@ type search struct {
 	online *roaring.Bitmap
 	groups map[string]*roaring.Bitmap
 
-	within []string // the groups that are being worked out, from the outermost
+	caughtUp bool
+	within   []string // the groups that are being worked out, from the outermost
 }
 
 // where returns those of some devices for which a query is true.
@@ -53,6 +56,9 @@ func (s *search) check(t *query.Term, check strictness) error {
 		}
 		return err
 	}
+	if check != checkNothing && (t.Field.Scope == query.Reported || t.Field == lastSeenField) {
+		s.catchUp()
+	}
 	if check != checkNothing && !s.known(t.Field) {
 		return t.Errorf("no device has %.160s; check its spelling and letter case", t.Field)
 	}
@@ -67,6 +73,23 @@ func (s *search) check(t *query.Term, check strictness) error {
 		}
 	}
 	return nil
+}
+
+// catchUpPatience is how long a query waits for the latest readings. No emergency is held up for a slow scale unit.
+const catchUpPatience = 50 * time.Millisecond
+
+// catchUp lets a query see a reading that was acknowledged a moment ago.
+func (s *search) catchUp() {
+	if s.caughtUp || s.CatchUp == nil {
+		return
+	}
+	s.caughtUp = true
+	done := make(chan error, 1)
+	go func() { done <- s.CatchUp(context.Background()) }() // it has its own deadline, and what it reads late is not wasted
+	select {
+	case <-done: // a unit that fails leaves its devices with their last values
+	case <-time.After(catchUpPatience):
+	}
 }
 
 func (r *Registry) known(field query.Field) bool {
@@ -166,12 +189,29 @@ func (s *search) findTerm(t *query.Term, want bool, among *roaring.Bitmap) (*roa
 	if found := s.lookUp(t, want, gives, among); found != nil {
 		return found, nil
 	}
-	found, valueOf := roaring.New(), reader(t.Field)
-	return found, s.scan(among, func(d *device.Device) {
-		if gives(valueOf(d)) {
-			found.Add(d.Number)
-		}
-	})
+	valueOf := reader(t.Field)
+	return s.sift(among, func(d *device.Device) bool { return gives(valueOf(d)) })
+}
+
+// sift returns those of some devices that pass a test. Every core takes a range of numbers.
+func (s *search) sift(devices *roaring.Bitmap, passes func(*device.Device) bool) (*roaring.Bitmap, error) {
+	found := make([]*roaring.Bitmap, runtime.GOMAXPROCS(0))
+	length := uint64(devices.Maximum())/uint64(len(found)) + 1
+	var sifting errgroup.Group
+	for i := range found {
+		found[i] = roaring.New()
+		part := roaring.New()
+		part.AddRange(uint64(i)*length, uint64(i+1)*length)
+		sifting.Go(func() error {
+			return s.scan(roaring.And(devices, part), func(d *device.Device) {
+				if passes(d) {
+					found[i].Add(d.Number)
+				}
+			})
+		})
+	}
+	err := sifting.Wait()
+	return roaring.FastOr(found...), err
 }
 
 // side returns those of some devices that are in a set, or those that are not.

@@ -50,6 +50,8 @@ export async function furnish(server: Server): Promise<Record<string, string>> {
     "housing-unit": "/devices/housing-units/ash-1",
     import: "/devices/import",
     "allow-list": "/devices/allow-list",
+    groups: "/devices/groups",
+    breakdown: "/devices?where=online&by=feeder&and_by=tags",
     gateways: "/devices/gateways",
     activate: "/activate?code=WDJB-MJHT",
     jobs: "/jobs",

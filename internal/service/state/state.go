@@ -49,7 +49,9 @@ type Service struct {
 
 // New returns a Service that fills registry.Reported.
 func New(core *store.Store, readings store.Readings, registry *registry.Registry, log *slog.Logger) *Service {
-	return &Service{store: core, readings: readings, registry: registry, log: cmp.Or(log, slog.Default())}
+	s := &Service{store: core, readings: readings, registry: registry, log: cmp.Or(log, slog.Default())}
+	registry.CatchUp = s.CatchUp
+	return s
 }
 
 // A Device is the state of one.

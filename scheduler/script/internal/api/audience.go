@@ -20,6 +20,8 @@ func fleetPackage() map[string]any {
 		"Neighborhood": nobody.Neighborhood,
 		"Feeder":       nobody.Feeder,
 		"Tag":          nobody.Tag,
+		"Where":        nobody.Where,
+		"Group":        nobody.Group,
 		"Broadcast":    func() Audience { return Audience{command.Request{Target: fleet.Target{All: true}}} },
 		"Event":        findEvent,
 		"OpenEvents":   openEvents,
