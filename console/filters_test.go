@@ -39,5 +39,3 @@ func TestAuditLogIsSearchedByPartOfAName(t *testing.T) {
 	one := must(api.Get[api.Page[api.AuditEntry]](t.Context(), b.Client, "/audit?search=meter&limit=2"))
 	b.run([]scenario{{request: "GET /audit?search=meter&limit=1&cursor=" + one.Next, status: 200, has: has("create-a-job", `"next":""`)}})
 }
-
-func init() { admitted["GET /device-filters/{field}"] = staff }

@@ -74,6 +74,8 @@ var admitted = map[string]string{
 	"POST /devices/{id}/key":     operators,
 	"POST /devices/{id}/revoke":  operators,
 
+	"GET /device-filters/{field}": staff,
+
 	"GET /housing-units/{id}":   staff,
 	"PATCH /housing-units/{id}": operators,
 
