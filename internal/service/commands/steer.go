@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -85,11 +84,14 @@ func (s *Service) checkResumer(ctx context.Context, by access.Caller, id, doing 
 
 // CheckSetter refuses to set going a lasting setting for more than one home, or a configuration, unless by could have sent it.
 func (s *Service) CheckSetter(by access.Caller, cmd *command.Command, audience *roaring.Bitmap, doing string) error {
-	if cmd.SentBy.Kind == access.ByServer && cmd.Rollout != nil { // only configurations are sent so
-		return cmp.Or(MaySend.Check(by), by.Need(access.SendSettings, doing+" a configuration's rollout"))
-	}
-	if err := MaySend.Check(by); err != nil || cmd.Trait() != devicetype.Lasting || !(guard.Case{Command: cmd, Audience: audience, Homes: s.registry}).ManyHomes() {
+	if err := MaySend.Check(by); err != nil {
 		return err
+	}
+	if cmd.SentBy.Kind == access.ByServer && cmd.Rollout != nil { // only configurations are sent so
+		return by.Need(access.SendSettings, doing+" a configuration's rollout")
+	}
+	if cmd.Trait() != devicetype.Lasting || !(guard.Case{Command: cmd, Audience: audience, Homes: s.registry}).ManyHomes() {
+		return nil
 	}
 	return by.Need(access.SendSettings, doing+" a lasting setting for more than one home")
 }
