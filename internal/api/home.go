@@ -20,16 +20,24 @@ type Home struct {
 
 // A HomeDevice is one of a resident's devices.
 type HomeDevice struct {
-	ID          string      `json:"id"`
-	Online      bool        `json:"online"`
-	Exempt      bool        `json:"exempt"`
-	Deactivated bool        `json:"deactivated" doc:"It can neither connect nor be set."`
-	Notice      *HomeNotice `json:"notice,omitempty" doc:"The one thing to tell its resident, if there is any."`
-	Latest      *RawReading `json:"latest,omitempty" doc:"Its last reading."`
-	TargetC     *float64    `json:"target_c" doc:"The last set point that the device accepted."`
-	Mode        *string     `json:"mode" doc:"The last mode that the device accepted."`
+	ID          string                   `json:"id"`
+	Online      bool                     `json:"online"`
+	Exempt      bool                     `json:"exempt"`
+	Deactivated bool                     `json:"deactivated" doc:"It can neither connect nor be set."`
+	Notice      *HomeNotice              `json:"notice,omitempty" doc:"The one thing to tell its resident, if there is any."`
+	Latest      *RawReading              `json:"latest,omitempty" doc:"Its last reading."`
+	Reported    map[string]ReportedField `json:"reported" doc:"The last value of each field, whichever reading had it."`
+	Setting     HomeSetting              `json:"setting"`
+	TargetC     *float64                 `json:"target_c" doc:"The last set point that the device accepted."`
+	Mode        *string                  `json:"mode" doc:"The last mode that the device accepted."`
 
 	Commands []HomeCommand `json:"commands" doc:"The latest set_target and set_mode, and what became of them."`
+}
+
+// A HomeSetting is what a device is set to: what it last reported, unless it has accepted a change since.
+type HomeSetting struct {
+	TargetC float64 `json:"target_c,omitempty"`
+	Mode    string  `json:"mode,omitempty"`
 }
 
 // A HomeNotice says what the utility is doing to one device, or else will do next.

@@ -19,6 +19,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/registry"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/service/rollup"
+	"github.com/kingfleet/kingfleet/internal/service/state"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
 
@@ -34,10 +35,11 @@ type Service struct {
 	registry *registry.Registry
 	commands *commands.Service
 	rollups  *rollup.Service
+	state    *state.Service
 }
 
-func New(store *store.Store, readings store.Telemetry, registry *registry.Registry, commands *commands.Service, rollups *rollup.Service) *Service {
-	return &Service{store: store, readings: readings, registry: registry, commands: commands, rollups: rollups}
+func New(store *store.Store, readings store.Telemetry, registry *registry.Registry, commands *commands.Service, rollups *rollup.Service, state *state.Service) *Service {
+	return &Service{store: store, readings: readings, registry: registry, commands: commands, rollups: rollups, state: state}
 }
 
 // onBehalfOf has an operator's reach under a resident's name, so it must be given only the devices of their home.

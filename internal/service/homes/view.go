@@ -13,11 +13,13 @@ import (
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
+	"github.com/kingfleet/kingfleet/internal/fleet/aircon"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
 	"github.com/kingfleet/kingfleet/internal/fleet/devicetype"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
+	"github.com/kingfleet/kingfleet/internal/registry/reported"
 	"github.com/kingfleet/kingfleet/internal/service/commands"
 	"github.com/kingfleet/kingfleet/internal/store"
 )
@@ -42,6 +44,8 @@ type Device struct {
 	*device.Device
 	Online   bool
 	Latest   *reading.Reading
+	Reported []reported.Field
+	Setting  aircon.Setting // as it stands, with both of its values where they are known
 	TargetC  *float64
 	Mode     *string
 	Settings []commands.Delivery // the latest of each name
@@ -77,7 +81,7 @@ func (s *Service) Home(ctx context.Context, by access.Caller) (Home, error) {
 			return home, err
 		}
 		d, since := Device{Device: device, Online: online.Contains(number)}, by.SeesFrom(device)
-		if err := errors.Join(s.addLatestReading(ctx, &d, since), s.addSettings(ctx, &d, since, history)); err != nil {
+		if err := errors.Join(s.addLatestReading(ctx, &d, since), s.addSettings(ctx, &d, since, history), s.addReported(ctx, &d, since, history)); err != nil {
 			return home, err
 		}
 		home.Devices = append(home.Devices, d)

@@ -1,6 +1,7 @@
 import { Minus, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { answer, api, type Schemas } from "../api/client";
+import { merged } from "../devices/DeviceState";
 import { HumidityChart, TemperatureChart } from "../devices/ReadingCharts";
 import { numberIn, since, textIn, useReadings } from "../devices/period";
 import { decimal, fromCelsius, temperature, toCelsius } from "../format/numbers";
@@ -23,7 +24,8 @@ const modes = { cool: "Cool", fan: "Fan", off: "Off" };
 const [coldest, warmest, usual] = [16, 32, 24];
 
 export function Thermostat({ device }: { device: Device }) {
-  const { id, latest } = device;
+  const { id, reported } = device;
+  const latest = merged(reported);
   const humidity = numberIn(latest, "humidity");
   const notes = [label(textIn(latest, "state") ?? ""), humidity !== undefined && `${decimal(humidity)}% humidity`];
   return (
@@ -37,7 +39,7 @@ export function Thermostat({ device }: { device: Device }) {
           <strong>{temperature(numberIn(latest, "temperature"))}</strong>
           <span class="muted">
             {latest
-              ? [...notes.filter(Boolean).map((note) => `${note} · `), <Ago time={latest.time} />]
+              ? [...notes.filter(Boolean).map((note) => `${note} · `), <Ago time={(reported.temperature ?? latest).time} />]
               : "It has not reported yet."}
           </span>
         </div>
@@ -59,25 +61,21 @@ function Controls({ device }: { device: Device }) {
   const params = { path: { id: device.id } };
   const last = (name: string) => device.commands.find((command) => command.name === name);
 
-  // A reading that is newer than the last command wins, since the unit may have been set by hand.
-  function settled<T>(reported: T | undefined, command: string, accepted: T | null): T | undefined {
-    const newer = Date.parse(device.latest?.time ?? "") > Date.parse(last(command)?.created_at ?? "");
-    return (newer ? (reported ?? accepted) : (accepted ?? reported)) ?? undefined;
-  }
-
   const target = useSetting(
     "target_c",
-    settled(numberIn(device.latest, "target_c"), "set_target", device.target_c),
+    device.setting.target_c,
     last("set_target"),
     (target_c) => answer(api.PUT("/home/devices/{id}/target", { params, body: { target_c } })),
   );
   const mode = useSetting(
     "mode",
-    settled(textIn(device.latest, "mode"), "set_mode", device.mode),
+    device.setting.mode,
     last("set_mode"),
     (mode) => answer(api.PUT("/home/devices/{id}/mode", { params, body: { mode: mode as Mode } })),
   );
   const refusal = target.refusal ?? mode.refusal;
+  // A unit that works in °F rounds what it is given. Beyond that, it was set by hand or has not obeyed.
+  const strays = (device.target_c !== null && Math.abs(device.target_c - (target.value ?? 0)) >= 0.3) || (device.mode !== null && device.mode !== mode.value);
   const waiting = device.online ? "Waiting for the device…" : "Waiting for the device to come back online…";
 
   return (
@@ -98,7 +96,7 @@ function Controls({ device }: { device: Device }) {
           ? waiting
           : refusal
             ? `The last change did not take effect: ${refusal}.`
-            : device.commands.length > 0 && "The device has your settings."}
+            : strays ? "The device reports settings other than your last." : device.commands.length > 0 && "The device has your settings."}
       </p>
     </>
   );
