@@ -100,7 +100,7 @@ func New(c Config) *All {
 		Online: c.Store.Online, RaiseAlert: c.Store.RaiseAlert,
 		RetentionClock: a.Retention.Now, Housekeeper: c.Housekeeper, Publish: c.Publish,
 	})
-	a.Homes = homes.New(c.Store, c.Readings, c.Registry, a.Commands, a.Rollup)
+	a.Homes = homes.New(c.Store, c.Readings, c.Registry, a.Commands, a.Rollup, a.State)
 	a.Demand = demand.New(demand.Config{
 		Store: c.Store, Readings: c.Readings, Registry: c.Registry, Commands: a.Commands, Log: c.Log,
 		Limits: c.EventLimits, Window: max(time.Minute, c.RollupWindow), Lease: c.Housekeeper, Now: time.Now, Seed: rand.Uint64,

@@ -1,24 +1,23 @@
 import { Pencil, Send } from "lucide-preact";
-import { useState } from "preact/hooks";
 import { address, type Schemas } from "../api/client";
 import { useLive } from "../api/live";
 import { Composer } from "../commands/Composer";
 import { Desired } from "../configurations/Desired";
 import { decimal, power, temperature } from "../format/numbers";
 import { label, link } from "../format/text";
-import { hour } from "../format/time";
 import { Button, Needs } from "../ui/Button";
 import { Tabs } from "../ui/Choices";
 import { open } from "../ui/Dialog";
 import { Ago, Facts, Figure, Moment } from "../ui/Figures";
 import { Loaded, Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
+import { DeviceState, merged, useDeviceState } from "./DeviceState";
 import { DeviceStatus, housingUnitLink } from "./DevicesPage";
 import { History, Mailbox, Trace, useTrace } from "./History";
 import { DeviceAccess } from "./KeyControls";
 import { EditDialog } from "./Profile";
 import { Readings } from "./Readings";
-import { lastValues, numberIn, since, useReadings } from "./period";
+import { numberIn } from "./period";
 
 type Device = Schemas["Device"];
 
@@ -26,7 +25,11 @@ export function DevicePage({ id, tab }: { id: string; tab?: string }) {
   const live = useLive(address("/devices/{id}", { path: { id } }));
   const here = link`/devices/id/${id}`;
   const View =
-    (tab === "mailbox" && Mailbox) || (tab === "history" && History) || (tab === "trace" && Trace) || Readings;
+    (tab === "state" && DeviceState) ||
+    (tab === "mailbox" && Mailbox) ||
+    (tab === "history" && History) ||
+    (tab === "trace" && Trace) ||
+    Readings;
   return (
     <Loaded from={live}>
       {(device) => (
@@ -39,7 +42,13 @@ export function DevicePage({ id, tab }: { id: string; tab?: string }) {
           <Present device={device} />
           <Tabs
             label="Device"
-            links={{ Readings: here, Mailbox: `${here}/mailbox`, History: `${here}/history`, Trace: `${here}/trace` }}
+            links={{
+              Readings: here,
+              State: `${here}/state`,
+              Mailbox: `${here}/mailbox`,
+              History: `${here}/history`,
+              Trace: `${here}/trace`,
+            }}
           />
           <div class="split">
             <div class="stack">
@@ -73,33 +82,43 @@ function Controls({ device }: { device: Device }) {
 }
 
 function Present({ device }: { device: Device }) {
-  const [period] = useState(() => since(2 * hour));
-  const readings = useReadings(device.id, period).data;
+  const state = useDeviceState(device.id).data;
   const trace = useTrace(device.id).data?.items;
-  const last = lastValues(readings);
+  const last = merged(state?.reported);
 
-  if (readings && trace && !last) {
-    const seen = device.online || trace.some(({ kind }) => kind !== "refused");
+  if (state && trace && !last) {
     const why = trace.length
       ? "Its trace shows why it was refused."
       : "Commands wait in its mailbox until they expire.";
     return (
       <Notice tone="warn">
-        {seen ? "This device has reported nothing in the last two hours." : `This device has never connected. ${why}`}
+        {device.last_seen ? "This device has reported nothing." : `This device has never connected. ${why}`}
       </Notice>
     );
   }
+  // Each value may be of another reading, and one from last week must not pass for the present.
+  const age = (field: string) =>
+    last?.[field] !== undefined && (
+      <>
+        Reported <Ago time={state?.reported[field]?.time} />
+      </>
+    );
   const humidity = numberIn(last, "humidity");
   const setPoint = numberIn(last, "target_c");
   return (
     <div class="figure-row">
       <Figure name="Temperature" value={temperature(numberIn(last, "temperature"))}>
-        {setPoint !== undefined && `Set to ${temperature(setPoint)}`}
+        {setPoint !== undefined && `Set to ${temperature(setPoint)} · `}
+        {age("temperature")}
       </Figure>
-      <Figure name="Humidity" value={humidity === undefined ? undefined : `${decimal(humidity)}%`} />
-      <Figure name="Power" value={power(numberIn(last, "power_kw"))} />
+      <Figure name="Humidity" value={humidity === undefined ? undefined : `${decimal(humidity)}%`}>
+        {age("humidity")}
+      </Figure>
+      <Figure name="Power" value={power(numberIn(last, "power_kw"))}>
+        {age("power_kw")}
+      </Figure>
       <Figure name="State" value={typeof last?.state === "string" ? label(last.state) : undefined}>
-        Reported <Ago time={last?.time} />
+        {age("state")}
       </Figure>
     </div>
   );
@@ -124,6 +143,7 @@ function About({ device }: { device: Device }) {
           "Time zone": device.time_zone,
           "Rated power": device.rated_kw ? power(device.rated_kw) : undefined,
           Tags: device.tags.join(", "),
+          "Last seen": device.last_seen && <Moment time={device.last_seen} />,
           Enrolled: <Moment time={device.enrolled_at} />,
           Node: device.node,
           Slot: device.slot,

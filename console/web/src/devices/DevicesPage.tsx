@@ -10,6 +10,7 @@ import { Button, Needs } from "../ui/Button";
 import { useFilters } from "../ui/Choices";
 import { open } from "../ui/Dialog";
 import { SelectField, TextField } from "../ui/Fields";
+import { Ago } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
 import { Activate } from "./Activate";
@@ -19,9 +20,10 @@ import { NameFilter } from "./NameFilter";
 import { EnrollDialog } from "./Profile";
 
 export function DeviceStatus({ device }: { device: Schemas["Device"] }) {
+  const status = device.online ? "online" : device.last_seen ? "offline" : "never_connected";
   return (
     <span class="row">
-      <State of={device.revoked ? "revoked" : device.online ? "online" : "offline"} />
+      <State of={device.revoked ? "revoked" : status} />
       {device.exempt && <Badge tone="busy">Exempt</Badge>}
       {device.deactivated && <Badge tone="warn">Deactivated</Badge>}
       {device.flagged && (
@@ -38,6 +40,7 @@ export const housingUnitLink = (id: string) => id && <a href={link`/devices/hous
 export const deviceColumns: Column<Schemas["Device"]>[] = [
   ["Device", ({ id }) => <a href={link`/devices/id/${id}`}>{id}</a>],
   ["Status", (device) => <DeviceStatus device={device} />],
+  ["Last seen", (device) => <Ago time={device.last_seen} />, "minor"],
   ["Housing unit", (device) => housingUnitLink(device.housing_unit) || missing],
   ["Neighborhood", (device) => device.neighborhood || missing, "minor"],
   ["Feeder", (device) => device.feeder || missing, "minor"],
@@ -47,8 +50,8 @@ export const deviceColumns: Column<Schemas["Device"]>[] = [
 
 export function DevicesPage() {
   const [filters, filter] = useFilters();
-  const { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged, group, where } = filters;
-  const query = { search, housing_unit, neighborhood, feeder, gateway, tag, online, exempt, flagged, group, where };
+  const { search, housing_unit, neighborhood, feeder, gateway, tag, status, exempt, flagged, group, where } = filters;
+  const query = { search, housing_unit, neighborhood, feeder, gateway, tag, status, exempt, flagged, group, where };
   const matching = { query } as Arguments<"/devices.csv">;
   const devices = usePaged(address("/devices", matching));
   useActivationLink(Activate);
@@ -78,8 +81,8 @@ export function DevicesPage() {
           <NameFilter label="Tag" field="tag" {...bind("tag")} />
           <SelectField<string>
             label="Status"
-            options={{ "": "Any", true: "Online", false: "Offline" }}
-            {...bind("online")}
+            options={{ "": "Any", online: "Online", offline: "Offline", never_connected: "Never connected" }}
+            {...bind("status")}
           />
           <SelectField<string>
             label="Exemption"
@@ -99,7 +102,11 @@ export function DevicesPage() {
       <Card
         title={devices.data ? counted(devices.data.total, "device") : "Searching…"}
         actions={(["csv", "xlsx"] as const).map((format) => (
-          <Button icon={Download} href={root + address(`/devices.${format}`, matching)} download={`devices.${format}`}>
+          <Button
+            icon={Download}
+            href={root + address(`/devices.${format}`, { query: { ...matching.query, with_status: true } })}
+            download={`devices.${format}`}
+          >
             {format.toUpperCase()}
           </Button>
         ))}

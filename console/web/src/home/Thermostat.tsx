@@ -39,7 +39,10 @@ export function Thermostat({ device }: { device: Device }) {
           <strong>{temperature(numberIn(latest, "temperature"))}</strong>
           <span class="muted">
             {latest
-              ? [...notes.filter(Boolean).map((note) => `${note} · `), <Ago time={(reported.temperature ?? latest).time} />]
+              ? [
+                  ...notes.filter(Boolean).map((note) => `${note} · `),
+                  <Ago time={(reported.temperature ?? latest).time} />,
+                ]
               : "It has not reported yet."}
           </span>
         </div>
@@ -61,21 +64,17 @@ function Controls({ device }: { device: Device }) {
   const params = { path: { id: device.id } };
   const last = (name: string) => device.commands.find((command) => command.name === name);
 
-  const target = useSetting(
-    "target_c",
-    device.setting.target_c,
-    last("set_target"),
-    (target_c) => answer(api.PUT("/home/devices/{id}/target", { params, body: { target_c } })),
+  const target = useSetting("target_c", device.setting.target_c, last("set_target"), (target_c) =>
+    answer(api.PUT("/home/devices/{id}/target", { params, body: { target_c } })),
   );
-  const mode = useSetting(
-    "mode",
-    device.setting.mode,
-    last("set_mode"),
-    (mode) => answer(api.PUT("/home/devices/{id}/mode", { params, body: { mode: mode as Mode } })),
+  const mode = useSetting("mode", device.setting.mode, last("set_mode"), (mode) =>
+    answer(api.PUT("/home/devices/{id}/mode", { params, body: { mode: mode as Mode } })),
   );
   const refusal = target.refusal ?? mode.refusal;
   // A unit that works in °F rounds what it is given. Beyond that, it was set by hand or has not obeyed.
-  const strays = (device.target_c !== null && Math.abs(device.target_c - (target.value ?? 0)) >= 0.3) || (device.mode !== null && device.mode !== mode.value);
+  const strays =
+    (device.target_c !== null && Math.abs(device.target_c - (target.value ?? 0)) >= 0.3) ||
+    (device.mode !== null && device.mode !== mode.value);
   const waiting = device.online ? "Waiting for the device…" : "Waiting for the device to come back online…";
 
   return (
@@ -96,7 +95,9 @@ function Controls({ device }: { device: Device }) {
           ? waiting
           : refusal
             ? `The last change did not take effect: ${refusal}.`
-            : strays ? "The device reports settings other than your last." : device.commands.length > 0 && "The device has your settings."}
+            : strays
+              ? "The device reports settings other than your last."
+              : device.commands.length > 0 && "The device has your settings."}
       </p>
     </>
   );

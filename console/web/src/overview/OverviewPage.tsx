@@ -51,7 +51,14 @@ export function OverviewPage() {
         <Figure name="Devices online" icon={Wifi} value={census && decimal(census.online)}>
           {census && (
             <>
-              <a href="/devices?online=false">{decimal(census.devices - census.online)} offline</a> ·{" "}
+              <a href="/devices?status=offline">
+                {decimal(census.devices - census.online - census.never_connected)} offline
+              </a>
+              {" · "}
+              {census.never_connected > 0 && [
+                <a href="/devices?status=never_connected">{decimal(census.never_connected)} never connected</a>,
+                " · ",
+              ]}
               <a href="/devices?exempt=true">{decimal(census.exempt)} exempt</a>
             </>
           )}
