@@ -43,12 +43,12 @@ export function QueryInput({
   }
   function steer(event: KeyboardEvent) {
     const [step, chosen] = [{ ArrowDown: 1, ArrowUp: -1 }[event.key], offered[active]];
+    const accepts = chosen && (event.key === "Enter" || event.key === "Tab");
     if (offered.length === 0) return;
+    if (step || accepts || event.key === "Escape") event.preventDefault();
     if (step) setActive((Math.max(active, step < 0 ? 0 : -1) + step + offered.length) % offered.length);
-    else if (chosen && (event.key === "Enter" || event.key === "Tab")) accept(chosen);
-    else if (event.key === "Escape") moveTo(undefined);
-    else return moveTo(undefined);
-    event.preventDefault();
+    else if (accepts) accept(chosen);
+    else moveTo(undefined);
   }
 
   return (
