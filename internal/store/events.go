@@ -119,7 +119,7 @@ func (tx Tx) makeCalls(calls []event.Call, change EventChange, now time.Time) er
 			return err
 		}
 		sent := record.Ledger.Addressees() // a device that is exempt or limited was not called
-		calls[earlier+i].CommandID, calls[earlier+i].Devices = record.ID, event.SetOf(sent)
+		calls[earlier+i].CommandID, calls[earlier+i].Devices = record.ID, fleet.SetOf(sent)
 		relieved.Or(sent)
 	}
 	ending := command.Ending{At: now, By: access.Actor{Kind: access.ByEvent, Name: change.Event.ID}}

@@ -13,7 +13,7 @@ scenario("a configuration is previewed, saved, accounted for and restored", asyn
   await button(page, "New configuration").click();
   const dialog = page.getByRole("dialog");
   await field(dialog, "Name").fill("quiet");
-  await field(dialog, "Send to").selectOption("all");
+  await field(dialog, "Applies to").selectOption("all");
   await field(dialog, "Values (JSON)").fill('{"Mode": "off"}');
   await sees(dialog, "a configuration reaches exempt homes");
   await field(dialog, "Values (JSON)").fill('{"gain": 2.10}');

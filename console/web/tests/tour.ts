@@ -54,6 +54,8 @@ export async function furnish(server: Server): Promise<Record<string, string>> {
     breakdown: "/devices?where=online&by=feeder&and_by=tags",
     gateways: "/devices/gateways",
     activate: "/activate?code=WDJB-MJHT",
+    configurations: "/configurations",
+    configuration: "/configurations/compressor-delay",
     jobs: "/jobs",
     runs: "/jobs/runs",
     job: `/jobs/${job}`,

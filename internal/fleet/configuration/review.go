@@ -102,7 +102,7 @@ func (ch *Change) review(c Cohort, f Facts) {
 		if attempt.Stages != nil {
 			ch.followRollout(attempt, seen.Record, c, f.Now)
 		}
-		p.enterAnswers(attempt, seen, f.Now)
+		p.enterAnswers(attempt, seen, c.Values, f)
 		if attempt.Stages == nil { // a rollout judges silence by its own deadline
 			awaited[attempt.Command] = roaring.And(attempt.Devices.Bitmap(), owingAnswer(seen.Record, f.Online))
 		}
@@ -152,7 +152,7 @@ func (p *Progress) reschedule(devices *roaring.Bitmap, at time.Time) {
 	}
 }
 
-func (p *Progress) enterAnswers(attempt *Attempt, seen Sighting, now time.Time) {
+func (p *Progress) enterAnswers(attempt *Attempt, seen Sighting, values json.RawMessage, f Facts) {
 	take := func(states ...command.DeliveryState) *roaring.Bitmap {
 		taken := roaring.And(attempt.Devices.Bitmap(), seen.Ledger.In(states...))
 		attempt.Devices = attempt.Devices.Without(taken)
@@ -161,11 +161,13 @@ func (p *Progress) enterAnswers(attempt *Attempt, seen Sighting, now time.Time) 
 	succeeded := take(command.Succeeded)
 	p.succeed(succeeded)
 	// A reply has no time. A reading that may have followed it counts, as a needless repeat does no harm.
-	p.excuse(succeeded, fleet.Later(seen.Previous, seen.CreatedAt).UTC())
+	earliest, differing := fleet.Later(seen.Previous, seen.CreatedAt).UTC(), f.Differing(succeeded, values, time.Time{})
+	p.excuse(differing, earliest)
+	p.excuse(roaring.AndNot(succeeded, differing), earliest.Add(-time.Second)) // many a device's clock tells only whole seconds
 	for _, state := range []command.DeliveryState{command.Failed, command.Declined, command.Canceled} {
-		p.fail(take(state), Cause(state), attempt.Command, now)
+		p.fail(take(state), Cause(state), attempt.Command, f.Now)
 	}
-	p.lose(attempt, take(command.Expired, command.Unanswered), now)
+	p.lose(attempt, take(command.Expired, command.Unanswered), f.Now)
 }
 
 // owingAnswer returns the devices that have had their chance at a command.

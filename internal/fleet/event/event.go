@@ -50,11 +50,11 @@ type Event struct {
 	Seed uint64 `json:"seed"`
 
 	// PlannedAt is when the devices were chosen. Until then, what follows is empty.
-	PlannedAt time.Time `json:"planned_at,omitzero"`
-	Callable  DeviceSet `json:"callable,omitzero"` // called, or in reserve
-	Control   DeviceSet `json:"control,omitzero"`  // held back, to show what the others would have drawn
-	Declined  DeviceSet `json:"declined,omitzero"`
-	Calls     []Call    `json:"calls,omitempty"`
+	PlannedAt time.Time       `json:"planned_at,omitzero"`
+	Callable  fleet.DeviceSet `json:"callable,omitzero"` // called, or in reserve
+	Control   fleet.DeviceSet `json:"control,omitzero"`  // held back, to show what the others would have drawn
+	Declined  fleet.DeviceSet `json:"declined,omitzero"`
+	Calls     []Call          `json:"calls,omitempty"`
 
 	// DutyPercent and CalledUntil are the terms of the latest sheds.
 	DutyPercent float64   `json:"duty_percent,omitempty"`

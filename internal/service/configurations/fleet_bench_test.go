@@ -71,7 +71,7 @@ func BenchmarkFleet(b *testing.B) {
 	for _, c := range w.sent() {
 		var receipts []command.Receipt
 		for number := range roaring.Values(c.Recipients()) {
-			receipts = append(receipts, command.Receipt{CommandID: c.ID, Device: number, State: command.Succeeded})
+			receipts = append(receipts, command.Receipt{CommandID: c.ID, Device: number, State: command.Succeeded, Lease: w.lease})
 		}
 		must(w.store.RecordReceipts(ctx, receipts, time.Now()))
 	}

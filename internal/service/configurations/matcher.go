@@ -20,10 +20,10 @@ import (
 
 const (
 	// A target is worked out again no sooner than restFactor times what that took, or maxRest.
-	restFactor, maxRest = 20, 2 * time.Second
+	restFactor, maxRest = 20, 1500 * time.Millisecond
 	faultRest           = time.Minute
 	// syncPatience is how long to wait for the registry to load an import.
-	syncPatience = time.Second
+	syncPatience = 250 * time.Millisecond
 )
 
 // A matcher keeps the devices of each configuration, and works out only the targets that a change may bear on.

@@ -20,7 +20,7 @@ import (
 
 const (
 	// A round follows the last after four times what that took, within these bounds.
-	minPause, maxPause = 250 * time.Millisecond, time.Second
+	minPause, maxPause = 250 * time.Millisecond, 600 * time.Millisecond
 	// sightingsPerRound bounds the commands that a round reads, beside those that are rollouts.
 	sightingsPerRound = 256
 	// changesAtOnce keeps each transaction so short that no command waits.

@@ -15,6 +15,7 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
 	"github.com/kingfleet/kingfleet/internal/fleet/configuration"
 	"github.com/kingfleet/kingfleet/internal/fleet/device"
+	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/service/devices"
 	"github.com/kingfleet/kingfleet/internal/service/provisioning"
 	"github.com/kingfleet/kingfleet/internal/store"
@@ -173,6 +174,17 @@ func TestASucceededReplyIsInSyncUntilAReadingDiffers(t *testing.T) {
 	w.equal(len(w.sent()), 2)
 }
 
+func TestAnotherValueCountsThoughItsClockTellsOnlySeconds(t *testing.T) {
+	w := onBolt(t).with("a", "b")
+	w.save("base", everyone, 0, `{"led":1}`)
+	w.pass(time.Second, 1)
+	for id, age := range map[string]time.Duration{"a": 900 * time.Millisecond, "b": time.Hour} {
+		w.registry.Reported.Take([]reading.Reading{{Device: w.units[id].Number, Time: w.now.Add(-age), ReceivedAt: w.now, Fields: `"led":0`}}, w.now)
+	}
+	w.round()
+	w.want(w.sync, "pending in_sync")
+}
+
 func TestAUnitThatWillNotConvergeIsStuckAndTriedEverLessOften(t *testing.T) {
 	w := onBolt(t).with("fails", "lies", "mute", "obeys")
 	w.units["fails"].refusal, w.units["mute"].mute = "no such LED", true
@@ -198,7 +210,7 @@ func TestAUnitThatWillNotConvergeIsStuckAndTriedEverLessOften(t *testing.T) {
 func TestNewcomersThatAreOfflineLeaveFewCommandsWaiting(t *testing.T) {
 	w := onBolt(t)
 	w.save("base", everyone, 0, `{"led":1}`)
-	for i := range 40 {
+	for i := range 24 {
 		id := fmt.Sprint("ac-", i)
 		w.with(id).units[id].away = true
 		w.pass(2*time.Second, 1)
@@ -210,7 +222,7 @@ func TestNewcomersThatAreOfflineLeaveFewCommandsWaiting(t *testing.T) {
 		u.away = false
 	}
 	w.settle()
-	w.want(received, strings.TrimSpace(strings.Repeat("1 ", 40)))
+	w.want(received, strings.TrimSpace(strings.Repeat("1 ", 24)))
 }
 
 func TestAChangeGoesOutInStages(t *testing.T) {

@@ -85,7 +85,7 @@ func (s *Service) correct(ctx context.Context, m *move) error {
 	}
 	m.Withdraw.Or(roaring.AndNot(a.optedOut, e.Declined.Bitmap())) // from any pre-cooling; the store has ended their sheds
 	m.excuse(roaring.AndNot(a.torn(), e.Called(event.CallToRelease)))
-	e.Declined, e.SteeredAt = event.SetOf(a.declined), m.now
+	e.Declined, e.SteeredAt = fleet.SetOf(a.declined), m.now
 	switch {
 	case e.CalledUntil.Before(e.EndsAt):
 		return s.extend(ctx, m, a)
@@ -181,7 +181,7 @@ func (s *Service) finish(ctx context.Context, m *move) error {
 	if err != nil {
 		return err
 	}
-	e.Declined, e.FinishedAt = event.SetOf(a.declined), m.now
+	e.Declined, e.FinishedAt = fleet.SetOf(a.declined), m.now
 	report, err := s.measure(ctx, e, a, m.now)
 	m.Report = &report
 	delete(s.habits, e.ID)

@@ -43,8 +43,8 @@ func ramp(e *event.Event) time.Duration { return min(maxRamp, e.EndsAt.Sub(e.Sta
 func (m *move) enlist(p *pool, callableCount, controlCount int) []fleet.DeviceNumber {
 	e := &m.Event
 	callable, control := p.enlist(e.Seed, callableCount, controlCount)
-	e.Callable = event.SetOf(roaring.Or(e.Callable.Bitmap(), roaring.BitmapOf(callable...)))
-	e.Control = event.SetOf(roaring.Or(e.Control.Bitmap(), roaring.BitmapOf(control...)))
+	e.Callable = fleet.SetOf(roaring.Or(e.Callable.Bitmap(), roaring.BitmapOf(callable...)))
+	e.Control = fleet.SetOf(roaring.Or(e.Control.Bitmap(), roaring.BitmapOf(control...)))
 	return callable
 }
 
@@ -54,7 +54,7 @@ func (m *move) call(kind event.CallKind, devices *roaring.Bitmap, over span) {
 
 func (m *move) callAt(dutyPercent float64, kind event.CallKind, devices *roaring.Bitmap, over span) {
 	if e := &m.Event; !devices.IsEmpty() {
-		e.Calls = append(e.Calls, event.Call{Kind: kind, Devices: event.SetOf(devices), From: over.from, Until: over.to, DutyPercent: dutyPercent})
+		e.Calls = append(e.Calls, event.Call{Kind: kind, Devices: fleet.SetOf(devices), From: over.from, Until: over.to, DutyPercent: dutyPercent})
 	}
 }
 

@@ -119,7 +119,7 @@ func (f *fixture) changeEvent(change store.EventChange) event.Event {
 }
 
 func (f *fixture) shedChange(e event.Event, devices ...fleet.DeviceNumber) store.EventChange {
-	e.Calls = append(e.Calls, event.Call{Kind: event.CallToShed, Devices: event.SetOf(roaring.BitmapOf(devices...))})
+	e.Calls = append(e.Calls, event.Call{Kind: event.CallToShed, Devices: fleet.SetOf(roaring.BitmapOf(devices...))})
 	return store.EventChange{Event: e, Sends: []commandrules.Submission{f.submission(shed(), devices...)}}
 }
 

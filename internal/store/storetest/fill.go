@@ -9,8 +9,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/command"
-	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 )
 
@@ -39,8 +39,8 @@ func (f *filler) sample(t reflect.Type) any {
 		return json.RawMessage(fmt.Sprintf(`{"n":%d,"a":"<&>"}`, n))
 	case reflect.TypeFor[reading.Fields]():
 		return reading.Fields(fmt.Sprintf(`"n":%d`, n))
-	case reflect.TypeFor[event.DeviceSet]():
-		return event.SetOf(roaring.BitmapOf(uint32(n)))
+	case reflect.TypeFor[fleet.DeviceSet]():
+		return fleet.SetOf(roaring.BitmapOf(uint32(n)))
 	case reflect.TypeFor[*roaring.Bitmap]():
 		return roaring.BitmapOf(uint32(n))
 	case reflect.TypeFor[*command.Ledger]():

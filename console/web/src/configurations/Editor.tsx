@@ -83,7 +83,7 @@ function Form({ title, name, draft: { values, bind }, save, children }: FormProp
       action={() => built && save(built)}
     >
       {children}
-      <TargetFields {...bind("target")} />
+      <TargetFields label="Applies to" {...bind("target")} />
       <AreaField
         required
         label="Values (JSON)"
