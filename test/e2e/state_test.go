@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -28,6 +29,13 @@ func (s *server) wantState(id, firmware string, count int) {
 	}
 }
 
+// dropReadings does as retention would, to a server that is not running.
+func (s *server) dropReadings(postgresURL string) {
+	s.withStores(postgresURL, func(_ *store.Store, readings store.Telemetry) {
+		must(s.t, readings.EraseReadings(s.t.Context(), 0, roaring.BitmapOf(0, 1)))
+	})
+}
+
 func (d *mqttDevice) countTo(last int) {
 	for count := last - 20; count <= last; count++ {
 		d.report(fmt.Sprintf(`{"count":%d}`, count))
@@ -41,14 +49,18 @@ func TestNoStateIsOlderThanTheLastAcknowledgedReadingAfterAKill(t *testing.T) {
 	s.connect("ac-0", v311).report(`{"firmware":"2.10","count":0}`)
 	s.wantState("ac-0", `"2.10"`, 0)
 	s.terminate(t) // which saves
-	s.withStores("", func(_ *store.Store, readings store.Telemetry) {
-		must(t, readings.EraseReadings(t.Context(), 0, roaring.BitmapOf(0, 1))) // as retention would
-	})
+	s.dropReadings("")
 	s.start()
 	s.connect("ac-0", v311).countTo(100)
 	s.kill()
 	s.start()
 	s.wantState("ac-0", `"2.10"`, 100)
+
+	archive, restored := filepath.Join(t.TempDir(), "backup.tar.gz"), newServer(t)
+	s.cli("backup", archive)
+	restored.cli("restore", archive, "--data-dir", restored.dataDir)
+	restored.start()
+	restored.wantState("ac-0", `"2.10"`, 100)
 	if silent := s.state("ac-1"); !silent.LastSeen.IsZero() || len(silent.Reported) > 0 {
 		t.Errorf("a device that never connected has the state %+v", silent)
 	}
@@ -72,7 +84,9 @@ func TestNoStateIsOlderThanTheLastAcknowledgedReadingAfterATakeover(t *testing.T
 	heir.wantState(ids[0], `"2.10"`, 100)
 	c.awaitRing(heirName)
 	heir.connect(ids[0], v311).countTo(200)
+	heir.wantState(ids[0], `"2.10"`, 200)
 	heir.terminate(t) // as the housekeeper, it saves
+	heir.dropReadings(c.database)
 	owner.start()
 	owner.wantState(ids[0], `"2.10"`, 200)
 }

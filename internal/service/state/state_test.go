@@ -36,7 +36,7 @@ func (w world) report(id string, age time.Duration, fields string) {
 	w.Must(w.Readings.AppendReadings(w.Context(), d.ScaleUnit, []reading.Reading{{Device: d.Number, Time: at, ReceivedAt: at, Fields: reading.Fields(fields)}}))
 }
 
-func (w world) seal() { w.Must(w.Readings.SealReadings(w.Context(), 0, time.Now().Add(day))) }
+func (w world) seal() { w.Must(w.Readings.SealReadings(w.Context(), 0, time.Now().Add(time.Hour))) }
 func (w world) pruneReadings() {
 	w.seal()
 	w.Must(w.Readings.PruneReadings(w.Context(), 0, time.Now().Add(2*day)))
