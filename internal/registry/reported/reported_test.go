@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -34,6 +35,11 @@ func shown(f *reported.Fleet, device fleet.DeviceNumber) string {
 		fields = append(fields, fmt.Sprintf("%s=%s@%.0f", field.Name, field.Value.JSON(), field.Time.Sub(noon).Seconds()))
 	}
 	return strings.Join(fields, " ")
+}
+
+func number(v reported.Value) float64 {
+	n, _ := strconv.ParseFloat(v.Text(), 64)
+	return n
 }
 
 func same[T any](t rapid.TB, what string, got, want T) {
@@ -75,19 +81,20 @@ func TestSelectionsAgreeWithEachDevicesLastValue(t *testing.T) {
 		last[device] = level
 	}
 	take(&f, at(1, 0, `"bare":null,"quoted":null`))
-	all, high, sevens := roaring.New(), roaring.New(), 0
+	all, high := roaring.New(), roaring.New()
 	for device, level := range last {
 		if all.Add(device); level > 40 {
 			high.Add(device)
-		} else if level == 7 {
-			sevens++
 		}
 	}
 	for _, field := range f.Names() {
-		same(t, field+" > 40", f.Matching(field, func(v reported.Value) bool { n, _ := v.Number(); return n > 40 }).ToArray(), high.ToArray())
+		same(t, field+" > 40", f.Matching(field, func(v reported.Value) bool { return number(v) > 40 }).ToArray(), high.ToArray())
 		same(t, "having "+field, f.Having(field).ToArray(), all.ToArray())
-		counts, _ := f.Counts(field, all)
-		same(t, "sevens", counts[slices.IndexFunc(counts, func(c reported.Count) bool { return c.Value.Text() == "7" })].Devices, sevens)
+		values := make(map[fleet.DeviceNumber]int)
+		for device, v := range f.Values(field) {
+			values[device] = int(number(v))
+		}
+		same(t, "values of "+field, values, last)
 	}
 	same(t, "names", f.Names(), []string{"bare", "quoted"})
 }
@@ -169,7 +176,7 @@ func BenchmarkFleet(b *testing.B) {
 	for _, field := range []string{"firmware", "temperature", "uptime"} {
 		b.Run("match "+field, func(b *testing.B) {
 			for b.Loop() {
-				f.Matching(field, func(v reported.Value) bool { n, _ := v.Number(); return n > 2.5 })
+				f.Matching(field, func(v reported.Value) bool { return number(v) > 2.5 })
 			}
 			b.ReportMetric(bytes, "B/device")
 		})

@@ -12,11 +12,8 @@ import (
 	"github.com/kingfleet/kingfleet/internal/fleet"
 )
 
-const (
-	// maxNames bounds a list of fields, and maxDistinct a count of values.
-	maxNames    = 10_000
-	maxDistinct = 10_000
-)
+// maxNames bounds a list of fields.
+const maxNames = 10_000
 
 // Matching returns the devices whose value of a field passes a test. A null is no value.
 // The test's verdicts are reused, and it must not call the Fleet.
@@ -120,32 +117,4 @@ func (p *page) copyValues(field string, to *[PageSize]Value) {
 			to[r] = c.value(cell.code)
 		}
 	}
-}
-
-// A Count says how many devices have one value.
-type Count struct {
-	Value   Value
-	Devices int
-}
-
-// Counts returns the values of a field among some devices, the commonest first. Each count is exact. If there
-// are over 10,000 values, others is the number of devices that have one of the rest.
-func (f *Fleet) Counts(field string, among *roaring.Bitmap) (counts []Count, others int) {
-	places := make(map[Value]int)
-	for device, v := range f.Values(field) {
-		if !among.Contains(device) {
-			continue
-		}
-		if place, ok := places[v]; ok {
-			counts[place].Devices++
-		} else if len(counts) < maxDistinct {
-			places[v], counts = len(counts), append(counts, Count{v, 1})
-		} else {
-			others++
-		}
-	}
-	slices.SortFunc(counts, func(a, b Count) int {
-		return cmp.Or(b.Devices-a.Devices, strings.Compare(a.Value.JSON(), b.Value.JSON()))
-	})
-	return counts, others
 }

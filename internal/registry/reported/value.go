@@ -1,8 +1,6 @@
 package reported
 
 import (
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
@@ -30,23 +28,11 @@ func (v Value) JSON() string {
 	case !v.code.isValue():
 		return "null"
 	}
-	return strconv.FormatFloat(v.code.number(), 'f', v.code.decimals(), 64)
+	return v.code.spell()
 }
-
-// MarshalJSON implements json.Marshaler.
-func (v Value) MarshalJSON() ([]byte, error) { return []byte(v.JSON()), nil }
 
 // Text returns a string without its quotes and padding, and any other value as JSON.
 func (v Value) Text() string { return reading.TextIn(v.JSON()) }
-
-// Number returns the value if it is a finite number, bare or in quotes.
-func (v Value) Number() (float64, bool) {
-	if !v.code.isText() {
-		return v.code.number(), v.code.isValue()
-	}
-	number, err := strconv.ParseFloat(v.Text(), 64)
-	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
-}
 
 // A code is a value in four bytes. Most values are short decimals, which it holds itself: a flag, a sign,
 // the count of decimals, and the digits. For any other it has a flag and the place of its text in the column.
@@ -93,10 +79,20 @@ func (c code) isText() bool  { return c&textFlag != 0 }
 func (c code) place() int    { return int(c &^ textFlag) }
 func (c code) decimals() int { return int(c >> digitBits & maxDecimals) }
 
-func (c code) number() float64 {
-	number := float64(c&maxDigits) / math.Pow10(c.decimals())
-	if c&negativeFlag != 0 {
-		return -number
+// spell writes a number backward, from its last digit. A query does so for each value of a counter.
+func (c code) spell() string {
+	var text [len("-0.1234567") + 1]byte
+	start, point := len(text), len(text)-1-c.decimals()
+	for digits := c & maxDigits; digits > 0 || start > point; digits /= 10 {
+		if start--; start == point && c.decimals() > 0 {
+			text[start] = '.'
+			start--
+		}
+		text[start] = '0' + byte(digits%10)
 	}
-	return number
+	if c&negativeFlag != 0 {
+		start--
+		text[start] = '-'
+	}
+	return string(text[start:])
 }
