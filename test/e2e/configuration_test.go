@@ -32,7 +32,7 @@ func TestAConfigurationStaysRightThroughATakeover(t *testing.T) {
 	t.Parallel()
 	database, zookeeper := testbed.Postgres(t).NewDatabase(t), testbed.ZooKeeper(t)
 	join := func(name string) *server {
-		return startServer(t, "--postgres", database, "--zookeeper", zookeeper.Addr, "--node-name", name, "--peer", testbed.FreeAddr(t), "--session-timeout", "2s")
+		return startServer(t, "--postgres", database, "--zookeeper", zookeeper.Addr, "--node-name", name, "--peer", testbed.FreeAddr(t))
 	}
 	owner, heir := join("owner"), join("heir") // the first keeps slot 0
 	heir.enroll(2)

@@ -23,6 +23,8 @@ scenario("a configuration is previewed, saved, accounted for and restored", asyn
   await page.getByRole("img", { name: "1 of 1 in sync" }).waitFor();
 
   await button(page, "Edit").click();
+  await sees(dialog, "Nothing would be sent");
+  assert.match(await field(dialog, "Values (JSON)").inputValue(), /2\.10/);
   await field(dialog, "Values (JSON)").fill('{"gain": 9}');
   await button(dialog, "Save, and send to 1 device").click();
   const second = await unit.receive("configure");

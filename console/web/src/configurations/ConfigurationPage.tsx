@@ -1,6 +1,6 @@
 import { Pencil } from "lucide-preact";
 import { useLocation } from "preact-iso/router";
-import { address, answer, api, ifMatch, type Schemas } from "../api/client";
+import { address, answer, api, ifMatch, readToEdit, type Schemas } from "../api/client";
 import { useLive, usePaged } from "../api/live";
 import { describeActor, describeTarget } from "../commands/describe";
 import { decimal, missing } from "../format/numbers";
@@ -43,9 +43,12 @@ export function ConfigurationPage({ name }: { name: string }) {
 
 function Controls({ of }: { of: Configuration }) {
   const { route } = useLocation();
+  const path = { name: of.name };
+  const edit = async () =>
+    open(<EditConfiguration of={await readToEdit(address("/configurations/{name}", { path }))} />);
   const remove = () =>
     askFirst("Delete", of.name, "Its devices keep each value that no other configuration gives.", async () => {
-      await answer(api.DELETE("/configurations/{name}", { params: { path: { name: of.name }, header: ifMatch(of) } }));
+      await answer(api.DELETE("/configurations/{name}", { params: { path, header: ifMatch(of) } }));
       route("/configurations");
     });
   return (
@@ -53,9 +56,9 @@ function Controls({ of }: { of: Configuration }) {
       <Button needs="setting" onClick={remove}>
         Delete
       </Button>
-      <Button kind="primary" icon={Pencil} needs="setting" onClick={() => open(<EditConfiguration of={of} />)}>
+      <ActionButton kind="primary" icon={Pencil} needs="setting" action={edit}>
         Edit
-      </Button>
+      </ActionButton>
     </>
   );
 }

@@ -4,6 +4,7 @@ import { useAnswer } from "../api/action";
 import { address, answer, api, Failure, read, type Schemas } from "../api/client";
 import { buildRollout, draftRollout, RolloutFields } from "../commands/RolloutFields";
 import { buildTarget, draftTarget, TargetFields } from "../commands/TargetFields";
+import { parseVerbatim } from "../format/json";
 import { counted, decimal } from "../format/numbers";
 import { json, link, parseJSON } from "../format/text";
 import { FormDialog } from "../ui/Dialog";
@@ -32,8 +33,9 @@ function build(draft: SpecDraft): Spec | undefined {
   return { target, values, priority: Number(draft.priority), rollout: buildRollout(draft.rollout) };
 }
 
-export const preview = ([name, body]: [string, Spec]) =>
-  answer(api.POST("/configurations/{name}/preview", { params: { path: { name } }, body }));
+/** Takes the spec as JSON, so that its numbers stay as they were written. */
+export const preview = ({ name, spec }: { name: string; spec: string }) =>
+  answer(api.POST("/configurations/{name}/preview", { params: { path: { name } }, body: parseVerbatim(spec) as Spec }));
 
 const merges: Column<Schemas["ValuesFor"]>[] = [
   ["Would be sent", ({ values }) => <Values of={values} />],
@@ -47,8 +49,8 @@ export function Effect({ of }: { of: Schemas["ConfigurationPreview"] }) {
       <div class="figure-row">
         <Figure name="In the target" value={decimal(of.total)} />
         <Figure name="Would change" value={decimal(of.changed)} />
-        <Figure name="Of those, online" value={decimal(of.online)} />
-        <Figure name="Of those, exempt" value={decimal(of.exempt)} />
+        <Figure name="Online" value={decimal(of.online)} />
+        <Figure name="Exempt" value={decimal(of.exempt)} />
       </div>
       <Overrides of={of.overrides} />
       {of.released > 0 && (
@@ -72,7 +74,7 @@ interface FormProps {
 
 function Form({ title, name, draft: { values, bind }, save, children }: FormProps) {
   const { built, error } = attempt(() => build(values));
-  const effect = useAnswer(name && built ? ([name, built] as [string, Spec]) : undefined, preview);
+  const effect = useAnswer(name && built ? { name, spec: json(built) } : undefined, preview);
   const changed = effect.data?.changed;
   return (
     <FormDialog

@@ -2,6 +2,7 @@ import { useAnswer } from "../api/action";
 import { address, answer, api, ifMatch, type Schemas } from "../api/client";
 import { usePaged } from "../api/live";
 import { describeActor, describeTarget } from "../commands/describe";
+import { json } from "../format/text";
 import { Button } from "../ui/Button";
 import { FormDialog, open } from "../ui/Dialog";
 import { Ago } from "../ui/Figures";
@@ -42,7 +43,7 @@ export function Versions({ of }: { of: Configuration }) {
 
 function Restore({ old, present }: { old: Version; present: Configuration }) {
   const { name, version, target, priority, values } = old;
-  const effect = useAnswer([name, { target, priority, values }], preview);
+  const effect = useAnswer({ name, spec: json({ target, priority, values }) }, preview);
   const params = { path: { name, version }, header: ifMatch(present) };
   return (
     <FormDialog

@@ -98,7 +98,11 @@ func (c *devicesCommand) Run(ctx context.Context) error {
 	}
 	devices := api.List[api.ConfiguredDevice](ctx, c.Client(), api.Path(collection, c.Name, "devices"), filter)
 	return cli.List(c.OutputFlag, devices, c.Limit, []any{"DEVICE", "SYNC", "NEXT TRY", "REASON"}, func(t *cli.Table, d api.ConfiguredDevice) {
-		t.Row(d.Device, d.Sync, d.RetryAt, d.Reason)
+		next := ""
+		if !d.RetryAt.IsZero() {
+			next = cli.Timestamp(d.RetryAt)
+		}
+		t.Row(d.Device, d.Sync, next, d.Reason)
 	})
 }
 
