@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/background"
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/access"
@@ -52,8 +54,10 @@ type execution struct {
 	by    access.Caller
 	lease fleet.Lease
 	state *scriptState
-	stop  context.CancelCauseFunc
-	waits waitClock
+
+	passOver *roaring.Bitmap // see entry.passOver
+	stop     context.CancelCauseFunc
+	waits    waitClock
 
 	mu      sync.Mutex
 	run     job.Run
@@ -64,6 +68,7 @@ type execution struct {
 func (o *owner) execute(ctx context.Context, e *entry, run job.Run, lease fleet.Lease) *execution {
 	spec, _ := e.job.For(run) // the plan has checked it
 	x := &execution{Scheduler: o.Scheduler, spec: spec, zone: run.Zone, by: e.job.Actor(run).Caller(), lease: lease, run: run}
+	x.passOver = e.passOver(o.config.Registry, run)
 	x.state = &scriptState{store: o.config.Store, job: run.JobID, lease: lease, undoable: spec.Retries > 0, undo: map[string]json.RawMessage{}}
 	ctx, x.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	o.executions.Go(func() { x.supervise(ctx, o.inbox.put) })
@@ -171,7 +176,7 @@ func (x *execution) log(text string) {
 func (x *execution) send(ctx context.Context, key string, request command.Request) (*command.Record, error) {
 	record, err := x.config.Store.CommandByIdempotencyKey(ctx, key)
 	if errors.Is(err, fleet.ErrNotFound) {
-		record, err = x.config.Services.Commands.Send(ctx, x.by, commands.Order{Request: request, IdempotencyKey: key, Lease: &x.lease})
+		record, err = x.config.Services.Commands.Send(ctx, x.by, commands.Order{Request: request, IdempotencyKey: key, Lease: &x.lease, PassOver: x.passOver})
 	}
 	if err != nil {
 		return nil, err

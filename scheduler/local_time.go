@@ -5,8 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/job"
+	"github.com/kingfleet/kingfleet/internal/registry"
 )
 
 // A job in local time is due whenever it is in any zone of the fleet. So, like any job, it has one
@@ -55,11 +58,40 @@ func (p *plan) offerLocal(first, last time.Time) {
 			if withoutZone > 0 {
 				run.Log = fmt.Sprintf("devices of the target that have no time_zone, and so are in no run: %d\n", withoutZone)
 			}
-			if p.admit(overlap, zone) == job.StartRun && p.outOfRoom() {
+			switch {
+			case p.notePassedOver(&run):
+				p.write(run.End(job.RunSkipped, "all of its devices had this time in another zone", p.now), nil)
+			case p.admit(overlap, zone) == job.StartRun && p.outOfRoom():
 				p.enqueue(run)
-			} else {
+			default:
 				p.offer(run, overlap)
 			}
 		}
 	}
+}
+
+// passOver returns the devices for which a run's time has already come, in a zone that they have left.
+// To them it is a time that the clock repeats. It is nil if the run is not one to leave them out.
+func (e *entry) passOver(devices *registry.Registry, run job.Run) *roaring.Bitmap {
+	zone, err := fleet.LoadZone(run.Zone)
+	if run.Zone == "" || err != nil || e.schedule.schedule.RepeatsWithClock() {
+		return nil
+	}
+	return devices.ClockShowed(run.ScheduledAt.In(zone), e.job.Since)
+}
+
+// notePassedOver logs how many of its audience a run leaves out, and reports whether that is all of them.
+func (p *plan) notePassedOver(run *job.Run) (all bool) {
+	passed := p.entry.passOver(p.config.Registry, *run)
+	if passed == nil || passed.IsEmpty() {
+		return false
+	}
+	spec, _ := p.entry.job.For(*run) // the job is in local time
+	audience, err := p.config.Registry.Select(spec.Command.Target)
+	if err != nil || !audience.Intersects(passed) {
+		return false
+	}
+	count := audience.AndCardinality(passed)
+	run.Log += fmt.Sprintf("devices that had this time in another zone, and so are left out: %d\n", count)
+	return count == audience.GetCardinality()
 }

@@ -113,6 +113,45 @@ func TestZoneIsOwedNothingWhileItHasNoDeviceOfTheTarget(t *testing.T) {
 	})
 }
 
+func TestDeviceThatChangesZoneHasNoTimeTwice(t *testing.T) {
+	const denver = "America/Denver"
+	simulate(t, func(s *site) {
+		move := func(id, zone string) {
+			must(s.services.Devices.Edit(s.Context(), operator, id, device.ProfileEdit{TimeZone: &zone}))
+		}
+		s.place("moved", newYork)
+		s.place("early", newYork)
+		id := s.create(at17, ping, `"misfire_grace":"1h"`)
+		hourly := must(s.jobs.Create(s.Context(), operator, specOf(`"group":"hourly","cron":"0 0 * * * ?","zone":"device"`,
+			`"command":{"name":"ping","target":{"device":"moved"}}`), false)).ID
+		s.until(21 * hour)
+		move("early", chicago)
+
+		s.until(22 * hour)
+		n := s.start("a")
+		s.until(22*hour + 1)
+		s.place("late", newYork) // it was not there at 17:00
+		move("late", chicago)
+		move("moved", "Asia/Tokyo")
+		move("moved", chicago)
+		s.until(22*hour + 2)
+
+		n = s.jump(n, 23*hour)
+		s.until(23*hour + 1)
+		move("moved", denver)
+		s.until(23*hour + 2)
+		n = s.jump(n, 24*hour)
+		s.until(24*hour + 1)
+		today := []string{"Jan 1 22:00 succeeded moved", "Jan 1 23:00 succeeded early late", "Jan 2 00:00 skipped " + denver}
+		s.wantLocal(id, today...)
+		s.wantLocal(hourly, "Jan 1 01:00 missed "+newYork, "Jan 1 22:00 succeeded moved", "Jan 1 23:00 succeeded moved", "Jan 2 00:00 succeeded moved")
+
+		s.jump(n, 48*hour+1)
+		s.until(48*hour + 2)
+		s.wantLocal(id, append(today, "Jan 2 23:00 missed "+chicago, "Jan 3 00:00 succeeded moved")...)
+	})
+}
+
 func TestJobWithoutAScheduleRunsOnlyByHand(t *testing.T) {
 	simulate(t, func(s *site) {
 		id := s.create(ping)

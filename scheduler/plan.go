@@ -261,7 +261,8 @@ func (p *plan) start(run job.Run) {
 	var command *commandrules.Submission
 	if spec.Command != nil {
 		// If this fails, so does the execution's own try, and it records why.
-		submission, err := p.config.Services.Commands.Prepare(j.Actor(run).Caller(), commands.Order{Request: spec.Command.Request}, p.now)
+		order := commands.Order{Request: spec.Command.Request, PassOver: p.entry.passOver(p.config.Registry, run)}
+		submission, err := p.config.Services.Commands.Prepare(j.Actor(run).Caller(), order, p.now)
 		if err == nil {
 			command = &submission
 			p.startBytes += commandOverhead + submission.Command.Size() + int(submission.Audience.GetSizeInBytes())

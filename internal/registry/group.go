@@ -28,6 +28,7 @@ const (
 	keptDevice
 	leftHousingUnit // the devices that lately left a home: see device.Departure
 	leftDevice
+	leftZone // one group, with no name: see device.PastZone
 )
 
 func groupsOf(d *device.Device) iter.Seq[group] {
@@ -46,6 +47,9 @@ func groupsOf(d *device.Device) iter.Seq[group] {
 			if !yield(leaversOf(left.Home)) {
 				return
 			}
+		}
+		if d.History().PastZones != nil && !yield(group{field: leftZone}) {
+			return
 		}
 		for _, home := range d.KeptHomes() {
 			if !yield(keepersOf(home)) {

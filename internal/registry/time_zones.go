@@ -2,6 +2,7 @@ package registry
 
 import (
 	"slices"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -43,4 +44,18 @@ func (r *Registry) CountByTimeZone(target fleet.Target) (byZone map[string]int, 
 		}
 	}
 	return byZone, without, nil
+}
+
+// ClockShowed returns the devices in t's zone for which its date and time of day have come already,
+// in a zone that they have left: see device.Device.ClockShowed.
+func (r *Registry) ClockShowed(t, since time.Time) *roaring.Bitmap {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	found := roaring.New()
+	for number := range roaring.Values(r.index.groups.devices(group{field: leftZone})) {
+		if d := r.index.at(number); d.TimeZone == t.Location().String() && d.ClockShowed(t, since) {
+			found.Add(number)
+		}
+	}
+	return found
 }

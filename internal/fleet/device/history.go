@@ -25,6 +25,9 @@ type History struct {
 	// Departures are the homes that the device left most lately, oldest first.
 	Departures []Departure `json:"departures,omitempty"`
 
+	// PastZones are the time zones that it left most lately, oldest first.
+	PastZones []PastZone `json:"past_zones,omitempty"`
+
 	// DeletedAt is set until the data of a deleted device has been erased.
 	DeletedAt time.Time `json:"deleted_at,omitzero"`
 
@@ -64,6 +67,9 @@ func (d *Device) Edit(edit ProfileEdit, now time.Time) (changed []string) {
 				h.keep(before.HousingUnit)
 			}
 		})
+	}
+	if d.TimeZone != before.TimeZone && before.TimeZone != "" && d.Revision != 0 {
+		d.amendHistory(func(h *History) { h.leaveZone(PastZone{before.TimeZone, now.UTC()}) })
 	}
 	return changed
 }

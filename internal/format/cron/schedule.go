@@ -53,6 +53,12 @@ func (s Schedule) In(zones ...string) Schedule {
 	return s
 }
 
+// RepeatsWithClock reports whether a time of day is due again when a clock goes back over it.
+func (s Schedule) RepeatsWithClock() bool {
+	c, ok := s.rule.(calendar)
+	return !ok || c.policy == keepRhythm
+}
+
 func parseRule(fields []string) (rule, error) {
 	switch {
 	case len(fields) == 0:

@@ -38,6 +38,9 @@ type Order struct {
 
 	// Audience, if set, takes the place of the devices that the request's target picks.
 	Audience *roaring.Bitmap
+
+	// PassOver, if set, are devices to leave out.
+	PassOver *roaring.Bitmap
 }
 
 // Send accepts a command. Its audience is fixed from then on.
@@ -108,6 +111,9 @@ func (s *Service) Prepare(by access.Caller, order Order, now time.Time) (sub com
 		if picked, err = s.registry.Match(sub.Command.Target); err != nil {
 			return sub, err
 		}
+	}
+	if order.PassOver != nil {
+		picked = roaring.AndNot(picked, order.PassOver)
 	}
 	sub.Deactivated = roaring.And(picked, s.registry.Deactivated())
 	sub.Audience = roaring.AndNot(picked, sub.Deactivated)
