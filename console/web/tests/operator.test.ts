@@ -148,6 +148,8 @@ scenario("a job is written, tested, scheduled, run and compared with its last ve
   await sees(page.locator(".cm-deletedChunk"), "called the roll");
 
   await button(page, "Run now").click();
+  await sees(page.getByRole("dialog"), "Report state");
+  await button(page.getByRole("dialog"), "Run now").click();
   await sees(page.getByRole("group", { name: "Log" }), "asked by hand");
   await link(page, "Report state").click();
   await sees(page, "3 of 3 answered");

@@ -49,7 +49,8 @@ export function JobControls({ job }: { job: Job }) {
   const stop = () => answer(api.POST("/jobs/{id}/pause", { params: { path: which.params.path } }));
   const run = async () =>
     route(link`/jobs/runs/${(await answer(api.POST("/jobs/{id}/run", { ...which, body: {} }))).id}`);
-  const dangerous = job.emergency || (job.command && !job.command.target.device && job.command.name !== "report_state");
+  const toGroup = job.command && !job.command.target.device && job.command.name !== "report_state";
+  const dangerous = job.emergency || toGroup || Boolean(job.script); // a script may send anything
   return (
     <>
       <ActionButton

@@ -63,7 +63,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 	return cmp.Or(c.Print(run, func(t *cli.Table) { describeRun(t, run) }), failureOf(run.Status))
 }
 
-// confirmRun asks before an emergency. Before any other command to a group it asks only a person at a terminal.
+// confirmRun asks before an emergency. Before any other script, or command to a group, it asks only a person at a terminal.
 func confirmRun(ctx context.Context, client *api.Client, job api.Job, params json.RawMessage) error {
 	switch {
 	case job.Command != nil && (job.Emergency || job.Command.Target.Device == nil && cli.IsTerminal(os.Stdin)):
@@ -78,6 +78,8 @@ func confirmRun(ctx context.Context, client *api.Client, job api.Job, params jso
 		cli.Notef("%s %s to %s: %s.", commands.DescribeName(preview.Terms), preview.Params, preview.Target, commands.DescribeAudience(preview))
 	case job.Emergency:
 		cli.Notef("The script can send an emergency; kingfleet jobs test shows whom it would reach.")
+	case job.Script != "" && cli.IsTerminal(os.Stdin):
+		cli.Notef("The script decides what it sends; kingfleet jobs test shows whom it would reach.")
 	default:
 		return nil
 	}
