@@ -29,6 +29,15 @@ async function reading(device: string) {
 
 const resumed = (device: string) => until(`${device} to resume`, async () => !(await reading(device)).shedding);
 
+/** Signs in with every view at the stream's fast pace, which spares two seconds for each change made elsewhere. */
+async function watchAs(page: Page, access: Access) {
+  await page.routeWebSocket(/\/stream$/, (socket) => {
+    const upstream = socket.connectToServer();
+    socket.onMessage((request) => upstream.send(request.toString().replaceAll('"fast":false', '"fast":true')));
+  });
+  await signIn(page, server, access);
+}
+
 async function prepare(page: Page, control: string, entries: Record<string, string> = {}) {
   await button(banner(page), control).click();
   for (const [label, value] of Object.entries(entries)) await field(dialog(page), label).fill(value);
@@ -45,7 +54,7 @@ scenario("no dialog acts on an emergency that someone else has changed meanwhile
   const browser = first.context().browser() ?? assert.fail();
   await inWindow(browser, server, desktop, async (second) => {
     const original = await send(shed);
-    await Promise.all([signIn(first, server, dispatcher), signIn(second, server, dispatcher)]);
+    await Promise.all([watchAs(first, dispatcher), watchAs(second, dispatcher)]);
 
     await prepare(first, "Extend", { "Extend by": "30 min" });
     await prepare(second, "Change", { "Temperature (°C)": "31" });
@@ -115,7 +124,7 @@ async function confirmByKeyboard(page: Page) {
 scenario(
   "by keyboard alone, an emergency is sent, extended past a restored neighborhood, and canceled",
   async (page) => {
-    await signIn(page, server, dispatcher);
+    await watchAs(page, dispatcher);
     await press(page, button(page, "Emergency broadcast"));
     await confirmByKeyboard(page);
     assert((await reading(inCedar)).shedding);
@@ -140,7 +149,7 @@ scenario(
 
 scenario("an emergency for later is not in force, and once canceled has not finished", async (page) => {
   const { id } = await send({ ...shed, starts_at: new Date(Date.now() + 8 * 3_600_000) });
-  await signIn(page, server, { role: "operator" });
+  await watchAs(page, { role: "operator" });
   await page.goto(`/commands/${id}`);
   const coming = page.getByRole("region", { name: "Emergencies to come" });
   await sees(coming, "Emergency scheduled from");
@@ -163,7 +172,7 @@ scenario("a stopped rollout stays on the overview, and once aborted shows what w
   const { id } = await send({ name: "flash", target: { devices: ["ac-0001", "ac-0002", "ac-0003"] }, rollout });
   const dump = await send({ name: "dump", target: { device: "box" } });
   for (let i = 0; i < 26; i++) await send({ name: "blink", target: { device: "other-box" } });
-  await signIn(page, server, { role: "operator" });
+  await watchAs(page, { role: "operator" });
   await sees(page.getByRole("listitem").filter({ hasText: "flash" }), "Stopped");
 
   await server.call(`POST /commands/${id}/abort`);
