@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/mochi-mqtt/server/v2/packets"
 
 	"github.com/kingfleet/kingfleet/internal/api"
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -13,12 +16,16 @@ import (
 	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
-// addConfiguration sends one to a device of its own, and returns the paths at which the API shows that.
+// addConfiguration has a device of its own take one, and returns the paths at which the API shows that.
 func (s *server) addConfiguration() (paths []string) {
 	s.answer("POST /devices", `{"id":"configured"}`)
-	s.answer("POST /devices/configured/key", "")
+	var rekeyed api.KeyedDevice
+	must(s.t, json.Unmarshal(s.answer("POST /devices/configured/key", ""), &rekeyed))
 	s.answer("PUT /configurations/quiet", `{"target":{"device":"configured"},"priority":3,"values":{"led":"off"}}`)
-	testbed.Eventually(s.t, "the configuration to be sent", func() bool { return s.desired("configured").Command != "" })
+	unit := s.listen("configured", v311, func(p *packets.Packet) { p.Connect.Password = []byte(rekeyed.Key) })
+	defer unit.hangUp()
+	unit.obey()
+	testbed.Eventually(s.t, "the unit to be in sync", func() bool { return s.desired("configured").Sync == configuration.InSync })
 	return []string{"/configurations/quiet/versions"}
 }
 

@@ -39,8 +39,8 @@ import (
 
 const operatorPassword = "password-of-the-operator"
 
-// mayBeEmpty names the buckets and tables that hold something only during an import, or in a cluster.
-var mayBeEmpty = []string{"fleet.db:imports", "imports", "nodes"}
+// mayBeEmpty names the buckets and tables that hold something only during an import, after a restore, or in a cluster.
+var mayBeEmpty = []string{"fleet.db:held_configurations", "fleet.db:imports", "imports", "nodes"}
 
 // writeRelease has the real program live one story on each store, and keeps what that leaves.
 func writeRelease(t *testing.T, dir string, database *testbed.PostgresServer) {

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// MaxCount bounds the configurations of a fleet, and MaxCohorts the different merges of them.
-	MaxCount, MaxCohorts = 1000, 5000
+	// MaxCount bounds the configurations of a fleet, and maxCohorts the different merges of them.
+	MaxCount   = 1000
+	maxCohorts = 5000
 	// MaxVersions is how many of a configuration's versions are kept.
 	MaxVersions = 100
 )

@@ -33,8 +33,8 @@ type Override struct {
 func Preview(matches []Match, edited Match) (Effect, error) {
 	others := slices.DeleteFunc(slices.Clone(matches), func(m Match) bool { return m.Name == edited.Name })
 	before, after := Merge(matches), Merge(append(others, edited))
-	if len(after) > max(MaxCohorts, len(before)) {
-		return Effect{}, fleet.OverLimitf("devices would have %d different sets of values, and the most is %d; have fewer configurations overlap", len(after), MaxCohorts)
+	if len(after) > max(maxCohorts, len(before)) {
+		return Effect{}, fleet.OverLimitf("devices would have %d different sets of values, and the most is %d; have fewer configurations overlap", len(after), maxCohorts)
 	}
 	e := Effect{Matched: edited.Devices, Released: roaring.New(), Overrides: Overrides(others, edited)}
 	had := make(map[string]*roaring.Bitmap)
