@@ -16,9 +16,12 @@ build: ## Build bin/kingfleet
 demo: build ## Run a server with 1,000 simulated air conditioners
 	bin/kingfleet demo
 
-cluster-demo: build ## Run ZooKeeper, PostgreSQL, three nodes and a simulated fleet
+bin/cluster-demo: build
+	CGO_ENABLED=0 go build -o $@ ./cmd/kingfleet/internal/demo/cluster
+
+cluster-demo: bin/cluster-demo ## Run ZooKeeper, PostgreSQL, three nodes and a simulated fleet
 	scripts/install-test-packages
-	go run ./cmd/kingfleet/internal/demo/cluster
+	bin/cluster-demo
 
 test-setup: build ## Install what the tests need
 	scripts/install-test-packages
@@ -29,7 +32,7 @@ test: test-setup ## Run every test
 	go test -race -vet=off -count=1 -timeout 15m ./test/e2e ./...
 	$(MAKE) test-web
 
-test-web: build $(WEB_PACKAGES) ## Test the console in Chromium
+test-web: build bin/cluster-demo $(WEB_PACKAGES) ## Test the console in Chromium
 	$(NPM) test
 
 chaos: ## Put a cluster through every fault at length; SEED=N picks their order
