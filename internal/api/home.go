@@ -47,7 +47,7 @@ type HomeNotice struct {
 	Emergency      bool            `json:"emergency"`
 	From           time.Time       `json:"from,omitzero"`
 	Until          time.Time       `json:"until,omitzero" doc:"For a return, when the device will have resumed."`
-	ContinuesUntil time.Time       `json:"continues_until,omitzero" doc:"The end of other sheds that follow without a break."`
+	ContinuesUntil time.Time       `json:"continues_until,omitzero" doc:"The end of other sheds that follow without a break, or that cut a return short."`
 	Unheard        string          `json:"unheard,omitempty" enum:"start,change,end" doc:"What the device has yet to hear: of this, of another in its place, or that it is withdrawn."`
 }
 

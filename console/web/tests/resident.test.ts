@@ -46,6 +46,7 @@ scenario(
     const shed = { name: "shed", params: { offset_c: 2 }, target: { all: true }, for: "1h" };
     await server.call("POST /commands", shed);
     await signIn(page, server, resident);
+    await sees(page, "Your air conditioner has yet to hear of this");
     await button(page, "Opt out").tap();
     await sees(page, "You have opted out");
 

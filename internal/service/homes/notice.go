@@ -41,7 +41,7 @@ type Notice struct {
 	Command *command.Record // nil for a deactivated unit
 	// Period is when the unit is as Command says. For a return, Until is when it will have resumed.
 	command.Period
-	// ContinuesUntil is the end of the sheds that follow without a break, if any do.
+	// ContinuesUntil is the end of the sheds that follow without a break, or that cut a return short.
 	ContinuesUntil time.Time
 	Unheard        Unheard
 
@@ -85,6 +85,9 @@ func (u unit) notice(now time.Time) *Notice {
 		return shedNotice(Shedding, shed, meant, known, now)
 	}
 	if returning := u.returning(now); returning != nil {
+		if next := u.upcoming(meant, known, now); next != nil && !next.From.After(returning.Until) {
+			returning.ContinuesUntil = cmp.Or(next.ContinuesUntil, next.Until)
+		}
 		return returning
 	}
 	if r := precools.at(now); r != nil {

@@ -73,6 +73,8 @@ func TestAUnitHasOneTrueNotice(t *testing.T) {
 		"the slow return":                 {func(h *history) { h.shed(warmer, 0, 20) }, "returning 0 until 12:50, may opt out"},
 		"that from an emergency":          {func(h *history) { h.shed(warmer, 0, 20).Priority = command.Emergency }, "returning 0 until 12:50"},
 		"one that a later shed spared it": {func(h *history) { h.shed(warmer, 0, 20); h.shed(cycled, 0, 25) }, ""},
+		"one that a shed will cut short":  {func(h *history) { h.shed(warmer, 0, 20); h.shed(cycled, 40, 90) }, "returning 0 until 12:50, then 13:30, may opt out"},
+		"one that ends before the next":   {func(h *history) { h.shed(warmer, 0, 20); h.shed(cycled, 60, 90) }, "returning 0 until 12:50, may opt out"},
 		"an event's release": {func(h *history) {
 			h.releases = map[string]bool{h.shed(`{"duty_percent":50,"resume_within":"1m"}`, 30, 31).ID: true}
 		}, "returning 0 until 12:32, may opt out"},
