@@ -26,13 +26,13 @@ interface Edits {
 
 const who = ({ user, token }: Entry) => [user, token && `token ${token}`].filter(Boolean).join(", by ");
 const what = ({ action, request }: Entry) =>
-  label(action === "pass-program-limits" ? request : action.replaceAll("-", " "));
+  label(action === "pass-program-limits" ? request : action.replaceAll("-", " ")).replace(" api ", " API ");
 
 /** The page of what an entry is about, if it has one. */
 function pageOf({ details, request }: Entry): string | undefined {
   const { undoes, command, event, job } = details;
   const id = job ?? undoes ?? command ?? event;
-  const own = /^(?!DELETE)\w+ (\/(?:jobs|events)\/[\da-f-]{36})/.exec(request)?.[1];
+  const own = /^(?!DELETE)\w+ (\/(?:jobs|events|commands)\/[\da-f-]{36})/.exec(request)?.[1];
   // A job's body has a field named command too, whose value is not kept.
   if (typeof id !== "string" || !/^[\da-f-]{36}$/.test(id)) return own;
   return id === job ? link`/jobs/${id}` : id === event ? link`/events/${id}` : link`/commands/${id}`;
@@ -41,15 +41,12 @@ function pageOf({ details, request }: Entry): string | undefined {
 function What({ entry }: { entry: Entry }) {
   const { title, subject, edits, name: given } = entry.details as Edits;
   const page = pageOf(entry);
-  const name = title ?? subject ?? given;
+  // The action has already said what kind of thing the subject is.
+  const name = title ?? subject?.replace(/^(housing unit|allow-list entry|\S+) /, "") ?? given;
+  const words = [what(entry), name && [": ", <strong>{name}</strong>]];
   return (
     <>
-      {page ? <a href={page}>{what(entry)}</a> : what(entry)}
-      {name && (
-        <>
-          : <strong>{name}</strong>
-        </>
-      )}
+      <div>{page ? <a href={page}>{words}</a> : words}</div>
       {edits?.length && !entry.request.startsWith("DELETE") ? (
         <div class="muted small">
           <Changes of={edits} />
