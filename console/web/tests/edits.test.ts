@@ -101,6 +101,7 @@ scenario("of two people who change the same thing, the second is told, and undoe
     await visit(other, "/admin/audit");
     await field(other, "Search").fill(" CAR");
     await sees(other.getByRole("row", { name: name }), "Disabled: no → yes");
+    await sees(other, "Edit a user: carl");
     await field(other, "Search").fill("meter-s");
     await sees(other.getByRole("row", { name: "Edit a job: billing/meter-sync" }), "Script: changed");
   });
@@ -136,7 +137,7 @@ scenario("an ended session throws away neither an open dialog nor an unsaved scr
   assert.equal(await script.innerText(), "return 4242");
 });
 
-scenario("an import's keys are saved before it is sent, and outlast a lost answer", async (page) => {
+scenario("an import's keys are saved before it is sent, and outlast a lost answer and an ended session", async (page) => {
   await page.addInitScript(`{
     const send = fetch;
     window.fetch = async (...request) => {
@@ -146,7 +147,7 @@ scenario("an import's keys are saved before it is sent, and outlast a lost answe
       throw new TypeError("the answer was lost");
     };
   }`);
-  await signIn(page, server, { role: "operator" });
+  const name = await signIn(page, server, { role: "operator" });
   await visit(page, "/devices/import");
   await field(page, "File").setInputFiles({
     name: "new.csv",
@@ -159,6 +160,14 @@ scenario("an import's keys are saved before it is sent, and outlast a lost answe
   await sees(page, "The import may have taken effect.");
   const key = /^lost-1,(.+)$/m.exec(await readFile(await file.path(), "utf8"))?.[1] ?? "";
   await new Device(server, "lost-1", key).publish("telemetry", { temperature: 21.5 });
+
+  // Someone with no password comes back by a link, which they open in another tab.
+  await server.call(`PATCH /users/${name}`, { disabled: true });
+  await server.call(`PATCH /users/${name}`, { disabled: false });
+  await sees(dialog(page), "Your session has ended");
+  const { code } = await server.call<Schemas["OneTimeLink"]>(`POST /users/${name}/link`, { kind: "sign_in" });
+  await page.request.post("/api/v1/links/redeem", { data: { code } });
+  await closed(page);
 
   await button(page, "Import 1 change").click();
   await page.getByRole("heading", { name: "Imported" }).waitFor();

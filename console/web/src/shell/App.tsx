@@ -2,7 +2,7 @@ import { LocationProvider } from "preact-iso/router";
 import { useEffect, useErrorBoundary } from "preact/hooks";
 import { Gate } from "../account/Gate";
 import { Link, linkCode } from "../account/Link";
-import { checkSession, expired, session, type Session } from "../account/session";
+import { checkSession, expired, session, welcome, type Session } from "../account/session";
 import { SignIn, SignInAgain } from "../account/SignIn";
 import { useAction } from "../api/action";
 import { address } from "../api/client";
@@ -46,9 +46,10 @@ function SignedIn({ as: { name, role } }: { as: Session }) {
   useEffect(() => connect(() => void checkSession().catch(() => undefined)), []);
   useEffect(() => close, []);
 
+  // This also tells of a sign-in in another tab, after which the stream opens with no further break.
   const current = useLive(address("/session")).data;
   useEffect(() => {
-    if (current) session.value = current;
+    if (current) welcome(current);
   }, [current]);
 
   return (
