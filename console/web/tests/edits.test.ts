@@ -137,7 +137,7 @@ scenario("an ended session throws away neither an open dialog nor an unsaved scr
   assert.equal(await script.innerText(), "return 4242");
 });
 
-scenario("an import's keys are saved before it is sent, and outlast a lost answer and an ended session", async (page) => {
+scenario("an import's keys are saved first, and outlast a lost answer and an ended session", async (page) => {
   await page.addInitScript(`{
     const send = fetch;
     window.fetch = async (...request) => {
