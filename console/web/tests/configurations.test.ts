@@ -40,3 +40,21 @@ scenario("a configuration is previewed, saved, accounted for and restored", asyn
   await link(page, "quiet").waitFor();
   await sees(page, "gain: 2.1");
 });
+
+scenario("a unit that was reset is let claim its entry again", async (page) => {
+  const entry = { id: "ac-reset", secret: "from-the-factory" };
+  async function claim() {
+    const response = await fetch(`${server.url}/device/v1/provision`, { method: "POST", body: JSON.stringify(entry) });
+    return ((await response.json()) as { key?: string }).key;
+  }
+  await server.call("POST /allow-list", entry);
+  await new Device(server, entry.id, (await claim()) ?? "").publish("telemetry", { led: 1 });
+  assert.equal(await claim(), undefined);
+
+  await signIn(page, server);
+  await page.goto("/devices/allow-list");
+  await button(page, "Let it claim again").click();
+  await button(page.getByRole("dialog"), "Reopen").click();
+  await sees(page, "Waiting");
+  assert.ok(await claim());
+});
