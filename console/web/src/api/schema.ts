@@ -149,6 +149,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/allow-list/{id}/reopen": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Let a reset device claim its entry again
+         * @description For operators and administrators.
+         */
+        post: operations["let-a-reset-device-claim-its-entry-again"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/audit": {
         parameters: {
             query?: never;
@@ -201,6 +221,26 @@ export interface paths {
          * @description For administrators.
          */
         get: operations["download-a-backup"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/breakdown": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Count devices by one field or two
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["count-devices-by-one-field-or-two"];
         put?: never;
         post?: never;
         delete?: never;
@@ -373,6 +413,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/commands/{id}/cancels": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List a command's cancels
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["list-a-commands-cancels"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/commands/{id}/deliveries": {
         parameters: {
             query?: never;
@@ -493,6 +553,194 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/configurations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List configurations
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["list-configurations"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/configurations/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get a configuration
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["get-a-configuration"];
+        /**
+         * Save a configuration
+         * @description For operators and administrators with the right settings.
+         */
+        put: operations["save-a-configuration"];
+        post?: never;
+        /**
+         * Delete a configuration
+         * @description For operators and administrators with the right settings.
+         */
+        delete: operations["delete-a-configuration"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/configurations/{name}/abort": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Abort a configuration's rollout
+         * @description For operators and administrators.
+         */
+        post: operations["abort-a-configurations-rollout"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/configurations/{name}/devices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List a configuration's devices
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["list-a-configurations-devices"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/configurations/{name}/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Pause a configuration's rollout
+         * @description For operators and administrators.
+         */
+        post: operations["pause-a-configurations-rollout"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/configurations/{name}/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview a configuration
+         * @description For operators and administrators.
+         */
+        post: operations["preview-a-configuration"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/configurations/{name}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resume a configuration's rollout
+         * @description For operators and administrators with the right settings.
+         */
+        post: operations["resume-a-configurations-rollout"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/configurations/{name}/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List a configuration's versions
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["list-a-configurations-versions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/configurations/{name}/versions/{version}/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Restore a version of a configuration
+         * @description For operators and administrators with the right settings.
+         */
+        post: operations["restore-a-version-of-a-configuration"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/cron/next": {
         parameters: {
             query?: never;
@@ -505,6 +753,66 @@ export interface paths {
          * @description For viewers, operators and administrators.
          */
         get: operations["list-the-next-five-times-of-a-schedule"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/deleted-jobs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the deleted jobs
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["list-the-deleted-jobs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/deleted-jobs/{id}/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Restore a deleted job
+         * @description For operators and administrators.
+         */
+        post: operations["restore-a-deleted-job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/device-filters/{field}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Suggest names for a filter
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["suggest-names-for-a-filter"];
         put?: never;
         post?: never;
         delete?: never;
@@ -805,6 +1113,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/devices/{id}/state": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get a device's state
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["get-a-devices-state"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/devices/{id}/trace": {
         parameters: {
             query?: never;
@@ -837,6 +1165,26 @@ export interface paths {
          * @description For viewers, operators and administrators.
          */
         get: operations["list-the-emergency-commands-in-force"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/emergencies/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Sum up each emergency
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["sum-up-each-emergency"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1076,6 +1424,54 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/groups": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List groups of devices
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["list-groups-of-devices"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/groups/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get a group of devices
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["get-a-group-of-devices"];
+        /**
+         * Save a group of devices
+         * @description For operators and administrators.
+         */
+        put: operations["save-a-group-of-devices"];
+        post?: never;
+        /**
+         * Delete a group of devices
+         * @description For operators and administrators.
+         */
+        delete: operations["delete-a-group-of-devices"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1661,6 +2057,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/query-fields": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the names that a query may use
+         * @description For viewers, operators and administrators.
+         */
+        get: operations["list-the-names-that-a-query-may-use"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/rollups": {
         parameters: {
             query?: never;
@@ -1989,6 +2405,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/targets/count": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Count the devices of a target
+         * @description For viewers, operators and administrators.
+         */
+        post: operations["count-the-devices-of-a-target"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tokens": {
         parameters: {
             query?: never;
@@ -2109,6 +2545,18 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        Access: {
+            /** @description A resident's home. */
+            housing_unit?: string;
+            rights?: ("emergencies" | "scripts" | "settings")[];
+            /** @enum {string} */
+            role: "administrator" | "operator" | "viewer" | "resident";
+            /**
+             * Format: date-time
+             * @description The earliest reading that a resident sees. It defaults to when they are given the home.
+             */
+            since?: string;
+        };
         ActivationApproval: {
             attributes?: {
                 [key: string]: string;
@@ -2123,6 +2571,7 @@ export interface components {
             /** Format: double */
             rated_kw?: number;
             tags?: string[];
+            time_zone?: string;
         };
         ActivationCode: {
             /** @description Such as WDJB-MJHT. Letter case, spaces and punctuation do not matter. */
@@ -2163,6 +2612,8 @@ export interface components {
              * @description When a device first used the entry.
              */
             claimed_at?: string;
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
             exempt?: boolean;
             feeder?: string;
             gateway?: string;
@@ -2172,6 +2623,7 @@ export interface components {
             /** Format: double */
             rated_kw?: number;
             tags?: string[];
+            time_zone?: string;
         };
         AllowResult: {
             /** Format: int64 */
@@ -2206,6 +2658,7 @@ export interface components {
             /** @description What the factory gave the device. */
             secret: string;
             tags?: string[];
+            time_zone?: string;
         };
         AuditEntry: {
             /** @description The route's operation id. */
@@ -2247,11 +2700,23 @@ export interface components {
              */
             low_kw?: number;
         };
+        Breakdown: {
+            items: components["schemas"]["DeviceShare"][];
+            /** @description The cursor of the next page; empty on the last. */
+            next: string;
+            /**
+             * Format: int64
+             * @description The devices in all. One counts in a share for each of its tags.
+             */
+            total: number;
+        };
         Census: {
             /** Format: int64 */
             devices: number;
             /** Format: int64 */
             exempt: number;
+            /** Format: int64 */
+            never_connected: number;
             /** Format: int64 */
             online: number;
         };
@@ -2277,6 +2742,13 @@ export interface components {
              * @description The devices that declined its cancel, and may still act on it.
              */
             cancel_declined?: number;
+            /**
+             * Format: date-time
+             * @description When it was withdrawn from the last of its devices, other than by a replacement.
+             */
+            canceled_at: string | null;
+            /** @description Absent if it was not canceled, or if that is not on record. */
+            canceled_by?: components["schemas"]["Actor"];
             /** @description Devices by state. The counts sum to total. */
             counts: {
                 [key: string]: number;
@@ -2292,11 +2764,18 @@ export interface components {
             in_force: boolean;
             /** @description Whether it overwrites a setting, with no end. Only an undo takes that back. */
             lasting: boolean;
+            /**
+             * Format: int64
+             * @description The devices that a command in force no longer holds, as after a restore.
+             */
+            let_go?: number;
             /** @description Divides the count of limited. */
             limited_by?: {
                 [key: string]: number;
             };
             name: string;
+            /** @description It was canceled or replaced before its start, so a device that succeeded only accepted it. */
+            never_started?: boolean;
             /** @description In the answer to a cancel, what that has not done. */
             note?: string;
             /** @description Whether a restored server sends it to no one until it is released. */
@@ -2306,19 +2785,50 @@ export interface components {
             priority: "normal" | "emergency";
             /** @description Present if the command has a rollout. */
             progress?: components["schemas"]["RolloutProgress"];
+            /** @description The id of the command that this one sends again. */
+            repeat_of?: string;
+            /** @description The ids of the commands that send this one again. */
+            repeats?: string[];
             replace_key: string;
+            /** Format: date-time */
+            replaced_at: string | null;
+            /** @description The id of the command that took its place. */
+            replaced_by: string;
+            /** @description Who sent that command. */
+            replacer?: components["schemas"]["Actor"];
             /** @description The id of the command whose place this one took. */
             replaces: string;
+            /**
+             * Format: date-time
+             * @description When they will have, unless another shed holds them.
+             */
+            returned_by?: string;
+            /**
+             * Format: int64
+             * @description The devices that were let go, and may not have resumed yet.
+             */
+            returning?: number;
             rollout?: components["schemas"]["RolloutPlan"];
             sent_by: components["schemas"]["Actor"];
             /** Format: int64 */
             seq: number;
             /** Format: date-time */
             starts_at: string | null;
+            /** @enum {string} */
+            status: "on_hold" | "scheduled" | "under_way" | "in_force" | "paused" | "stopped" | "aborted" | "finished" | "canceled" | "replaced";
             target: components["schemas"]["Target"];
             /** Format: int64 */
             total: number;
             ttl: string | null;
+            /**
+             * Format: int64
+             * @description The devices that go on shedding, as they have yet to hear that it is withdrawn.
+             */
+            unaware?: number;
+            /** @description The devices that were never sent it, as their wave never came, by their state. */
+            unreleased?: {
+                [key: string]: number;
+            };
         };
         CommandRequest: {
             /** Format: date-time */
@@ -2334,6 +2844,132 @@ export interface components {
             target: components["schemas"]["Target"];
             ttl?: string;
         };
+        Configuration: {
+            /** @description They sum to total. */
+            counts: components["schemas"]["SyncCounts"];
+            /** Format: date-time */
+            edited_at: string;
+            edited_by: components["schemas"]["Actor"];
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
+            /** @description Why the target cannot be worked out. It keeps the devices that it last picked. */
+            fault?: string;
+            name: string;
+            /** @description Whether a restored server sends it to no one until the hold is released. */
+            on_hold: boolean;
+            /** @description The configurations that win some of its keys. */
+            overrides: components["schemas"]["Override"][];
+            /**
+             * Format: int64
+             * @description The higher wins, key by key. Of two that are equal, the earlier name wins.
+             */
+            priority?: number;
+            /** @description Sends this version in stages. */
+            rollout?: components["schemas"]["RolloutPlan"];
+            /** @description The commands of that rollout: one for each set of values. */
+            rollouts: components["schemas"]["StagedCommand"][];
+            /**
+             * @description Present until its rollout is over.
+             * @enum {string}
+             */
+            stage?: "staging" | "aborted";
+            target: components["schemas"]["Target"];
+            /**
+             * Format: int64
+             * @description The devices that its target picks now, less the deactivated.
+             */
+            total: number;
+            /** @description An object. It may have no key that curtails, or that residents set. */
+            values: unknown;
+            /** Format: int64 */
+            version: number;
+        };
+        ConfigurationPreview: {
+            /**
+             * Format: int64
+             * @description The devices whose values would change, in the target or no longer in it.
+             */
+            changed: number;
+            /**
+             * Format: int64
+             * @description One for each set of values.
+             */
+            commands: number;
+            /**
+             * Format: int64
+             * @description Of the changed. They are sent it like the others.
+             */
+            exempt: number;
+            /** @description The 20 largest of those. */
+            merges: components["schemas"]["ValuesFor"][];
+            /**
+             * Format: int64
+             * @description Of the changed.
+             */
+            online: number;
+            /** @description The configurations that would win some of its keys. */
+            overrides: components["schemas"]["Override"][];
+            /**
+             * Format: int64
+             * @description The devices that would be left with no configuration. They keep what they have.
+             */
+            released: number;
+            /**
+             * Format: int64
+             * @description The devices that the target picks.
+             */
+            total: number;
+        };
+        ConfigurationSpec: {
+            /**
+             * Format: int64
+             * @description The higher wins, key by key. Of two that are equal, the earlier name wins.
+             */
+            priority?: number;
+            /** @description Sends this version in stages. */
+            rollout?: components["schemas"]["RolloutPlan"];
+            target: components["schemas"]["Target"];
+            /** @description An object. It may have no key that curtails, or that residents set. */
+            values: unknown;
+        };
+        ConfigurationVersion: {
+            /** Format: date-time */
+            edited_at: string;
+            edited_by: components["schemas"]["Actor"];
+            name: string;
+            /**
+             * Format: int64
+             * @description The higher wins, key by key. Of two that are equal, the earlier name wins.
+             */
+            priority?: number;
+            /** @description Sends this version in stages. */
+            rollout?: components["schemas"]["RolloutPlan"];
+            target: components["schemas"]["Target"];
+            /** @description An object. It may have no key that curtails, or that residents set. */
+            values: unknown;
+            /** Format: int64 */
+            version: number;
+        };
+        ConfiguredDevice: {
+            /** @description The id of the one that it has yet to answer, or else last failed. */
+            command?: string;
+            /** @description Those that match it, the winner first. */
+            configurations: string[];
+            /** @description The merge of its configurations' values: an object, which is empty if it has none. */
+            desired: unknown;
+            device: string;
+            /**
+             * Format: int64
+             * @description Counted up to 8, where the waits stop growing.
+             */
+            failures?: number;
+            /** @description Why it is not in sync. */
+            reason?: string;
+            /** Format: date-time */
+            retry_at?: string;
+            /** @enum {string} */
+            sync: "in_sync" | "pending" | "stuck";
+        };
         CreatedDevice: {
             exempt?: boolean;
             id: string;
@@ -2342,8 +2978,45 @@ export interface components {
             /** @description Whether the request held the device's key. */
             key_given?: boolean;
         };
+        DeletedJob: {
+            alert_after?: string;
+            /** Format: int64 */
+            catch_up_limit?: number;
+            command?: components["schemas"]["JobCommand"];
+            /** @description With none, the job runs only by hand. */
+            cron: string;
+            /** Format: date-time */
+            deleted_at: string;
+            deleted_by: components["schemas"]["Actor"];
+            /** Format: date-time */
+            edited_at: string;
+            edited_by: components["schemas"]["Actor"];
+            emergency: boolean;
+            excluded_dates?: string[];
+            first_date?: string;
+            group?: string;
+            http?: components["schemas"]["JobCall"];
+            id: string;
+            last_date?: string;
+            misfire?: string;
+            misfire_grace?: string;
+            name: string;
+            overlap?: string;
+            params?: unknown;
+            /** Format: int64 */
+            retries?: number;
+            retry_backoff?: string;
+            script?: string;
+            timeout?: string;
+            /** Format: int64 */
+            version: number;
+            /** @description An IANA name; or device, for a command at that time in each device's own time_zone. */
+            zone?: string;
+        };
         Delivery: {
             device: string;
+            /** @description Its wave of the rollout never came. */
+            never_sent?: boolean;
             reason: string;
             result: unknown;
             state: string;
@@ -2355,6 +3028,8 @@ export interface components {
             deactivated: boolean;
             /** Format: date-time */
             enrolled_at: string;
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
             exempt: boolean;
             feeder: string;
             /**
@@ -2372,6 +3047,11 @@ export interface components {
             id: string;
             /**
              * Format: date-time
+             * @description When it last reported, connected or disconnected. Absent if it never connected.
+             */
+            last_seen?: string;
+            /**
+             * Format: date-time
              * @description When its housing unit last changed.
              */
             moved_at?: string;
@@ -2387,6 +3067,8 @@ export interface components {
             /** Format: int32 */
             slot: number;
             tags: string[];
+            /** @description An IANA name, or empty if it is not known. */
+            time_zone: string;
         };
         DeviceCommand: {
             /**
@@ -2394,6 +3076,13 @@ export interface components {
              * @description The devices that declined its cancel, and may still act on it.
              */
             cancel_declined?: number;
+            /**
+             * Format: date-time
+             * @description When it was withdrawn from the last of its devices, other than by a replacement.
+             */
+            canceled_at: string | null;
+            /** @description Absent if it was not canceled, or if that is not on record. */
+            canceled_by?: components["schemas"]["Actor"];
             /** @description Devices by state. The counts sum to total. */
             counts: {
                 [key: string]: number;
@@ -2409,11 +3098,20 @@ export interface components {
             in_force: boolean;
             /** @description Whether it overwrites a setting, with no end. Only an undo takes that back. */
             lasting: boolean;
+            /**
+             * Format: int64
+             * @description The devices that a command in force no longer holds, as after a restore.
+             */
+            let_go?: number;
             /** @description Divides the count of limited. */
             limited_by?: {
                 [key: string]: number;
             };
             name: string;
+            /** @description Its wave of the rollout never came. */
+            never_sent?: boolean;
+            /** @description It was canceled or replaced before its start, so a device that succeeded only accepted it. */
+            never_started?: boolean;
             /** @description In the answer to a cancel, what that has not done. */
             note?: string;
             /** @description Whether a restored server sends it to no one until it is released. */
@@ -2424,10 +3122,30 @@ export interface components {
             /** @description Present if the command has a rollout. */
             progress?: components["schemas"]["RolloutProgress"];
             reason: string;
+            /** @description The id of the command that this one sends again. */
+            repeat_of?: string;
+            /** @description The ids of the commands that send this one again. */
+            repeats?: string[];
             replace_key: string;
+            /** Format: date-time */
+            replaced_at: string | null;
+            /** @description The id of the command that took its place. */
+            replaced_by: string;
+            /** @description Who sent that command. */
+            replacer?: components["schemas"]["Actor"];
             /** @description The id of the command whose place this one took. */
             replaces: string;
             result: unknown;
+            /**
+             * Format: date-time
+             * @description When they will have, unless another shed holds them.
+             */
+            returned_by?: string;
+            /**
+             * Format: int64
+             * @description The devices that were let go, and may not have resumed yet.
+             */
+            returning?: number;
             rollout?: components["schemas"]["RolloutPlan"];
             sent_by: components["schemas"]["Actor"];
             /** Format: int64 */
@@ -2435,10 +3153,39 @@ export interface components {
             /** Format: date-time */
             starts_at: string | null;
             state: string;
+            /** @enum {string} */
+            status: "on_hold" | "scheduled" | "under_way" | "in_force" | "paused" | "stopped" | "aborted" | "finished" | "canceled" | "replaced";
             target: components["schemas"]["Target"];
             /** Format: int64 */
             total: number;
             ttl: string | null;
+            /**
+             * Format: int64
+             * @description The devices that go on shedding, as they have yet to hear that it is withdrawn.
+             */
+            unaware?: number;
+            /** @description The devices that were never sent it, as their wave never came, by their state. */
+            unreleased?: {
+                [key: string]: number;
+            };
+        };
+        DeviceGroup: {
+            description?: string;
+            /**
+             * Format: int64
+             * @description How many match now. It is absent if counting took too long.
+             */
+            devices?: number;
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
+            name: string;
+            /** Format: date-time */
+            updated_at: string;
+            updated_by: string;
+            /** @description What keeps it from being deleted. Only a GET of one group has this. */
+            used_by?: components["schemas"]["GroupUse"][];
+            /** @description A query, such as attributes.model == "X200". */
+            where: string;
         };
         DevicePage: {
             items: components["schemas"]["Device"][];
@@ -2446,6 +3193,97 @@ export interface components {
             next: string;
             /** Format: int64 */
             total: number;
+        };
+        DeviceShare: {
+            /** Format: int64 */
+            devices: number;
+            /** @description One for each field; null for devices that lack it. */
+            values: (string | null)[];
+            /** @description The query that picks them from among the total. */
+            where: string;
+        };
+        DeviceState: {
+            /** @description The id of the one that it has yet to answer, or else last failed. */
+            command?: string;
+            /** @description Those that match it, the winner first. */
+            configurations: string[];
+            /** @description The merge of its configurations' values: an object, which is empty if it has none. */
+            desired: unknown;
+            /** @description Some fields that are in its readings, but are not kept here. */
+            dropped?: components["schemas"]["DroppedField"][];
+            /**
+             * Format: int64
+             * @description Counted up to 8, where the waits stop growing.
+             */
+            failures?: number;
+            /** @description Set while its scale unit does not answer, or its earlier readings are still being read. */
+            incomplete?: boolean;
+            /**
+             * Format: date-time
+             * @description Absent if it never connected.
+             */
+            last_seen?: string;
+            /** @description Why it is not in sync. */
+            reason?: string;
+            /** @description The last value of each field, whichever reading had it. */
+            reported: {
+                [key: string]: components["schemas"]["ReportedField"];
+            };
+            /** Format: date-time */
+            retry_at?: string;
+            /** @enum {string} */
+            sync: "in_sync" | "pending" | "stuck";
+        };
+        DroppedField: {
+            field: string;
+            /** @enum {string} */
+            reason: "name_too_long" | "value_too_large" | "too_many_fields";
+        };
+        EditedField: {
+            /** Format: date-time */
+            at?: string;
+            /** @description The user or the token. It is absent, with from and at, if the audit log does not tell. */
+            by?: string;
+            field: string;
+            from?: unknown;
+            /** @description Absent if it may hold a secret, or is over 1 KiB. */
+            to?: unknown;
+        };
+        Emergencies: {
+            items: components["schemas"]["Emergency"][];
+            /** @description Whether some were left out. */
+            more: boolean;
+        };
+        Emergency: {
+            /** Format: int64 */
+            answered: number;
+            /** Format: int64 */
+            asked: number;
+            /** @description The one to change or cancel. Of an event, its latest. */
+            command: components["schemas"]["Command"];
+            /** Format: date-time */
+            ends_at: string | null;
+            holding: components["schemas"]["Share"];
+            let_go: components["schemas"]["Share"];
+            /** @enum {string} */
+            phase: "in_force" | "scheduled" | "returning";
+            /**
+             * Format: date-time
+             * @description When they will have, unless another shed holds them.
+             */
+            returned_by?: string;
+            /**
+             * Format: int64
+             * @description The devices that were let go, and may not have resumed yet.
+             */
+            returning?: number;
+            /** Format: date-time */
+            starts_at: string | null;
+            /**
+             * Format: int64
+             * @description The devices that go on shedding, as they have yet to hear that it is withdrawn.
+             */
+            unaware?: number;
         };
         Enrollment: {
             attributes?: {
@@ -2461,10 +3299,14 @@ export interface components {
             /** Format: double */
             rated_kw?: number;
             tags?: string[];
+            time_zone?: string;
         };
         Event: {
+            /** @description Each reduce_kw that it has had, oldest first. */
+            asks: components["schemas"]["EventAsk"][];
             /** Format: int64 */
             called: number;
+            /** @description Of a canceled event, only those that ran, and for as long as they did. */
             calls: components["schemas"]["EventCall"][];
             /** Format: date-time */
             canceled_at: string | null;
@@ -2484,6 +3326,8 @@ export interface components {
              * @description The reduction by which it is being steered. For evidence, see its report.
              */
             estimated_kw: number | null;
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
             /**
              * Format: date-time
              * @description When its final report was stored.
@@ -2504,6 +3348,8 @@ export interface components {
             planned_at: string | null;
             precool: string;
             priority: string;
+            /** @description How long it has shed. A canceled event keeps the ends_at that was planned. */
+            ran_for: string;
             /** Format: double */
             reduce_kw: number;
             /** Format: int64 */
@@ -2513,6 +3359,12 @@ export interface components {
             starts_at: string;
             target: components["schemas"]["Target"];
             zone: string;
+        };
+        EventAsk: {
+            /** Format: date-time */
+            at: string;
+            /** Format: double */
+            reduce_kw: number;
         };
         EventCall: {
             command_id: string;
@@ -2562,6 +3414,11 @@ export interface components {
              * @description The eligible devices' mean load over the last hour.
              */
             load_kw: number;
+            /**
+             * Format: double
+             * @description The whole target's load, by each device's last reading.
+             */
+            load_now_kw: number;
             name: string;
             /**
              * Format: double
@@ -2593,6 +3450,8 @@ export interface components {
              * @description The devices in the target.
              */
             total: number;
+            /** @description What to know before going ahead, such as that there will be no control group. */
+            warnings: string[];
             zone: string;
         };
         EventReport: {
@@ -2600,6 +3459,8 @@ export interface components {
             accepted: number;
             /** Format: date-time */
             as_of: string;
+            /** @description Each reduce_kw that it has had, oldest first. */
+            asks: components["schemas"]["EventAsk"][];
             baseline?: components["schemas"]["Baseline"];
             /** Format: int64 */
             called: number;
@@ -2636,6 +3497,8 @@ export interface components {
             notes: string[];
             /** Format: int64 */
             opt_outs: number;
+            /** @description How long the event has shed. */
+            ran_for: string;
             rebound?: components["schemas"]["Rebound"];
             /** Format: double */
             reduce_kw: number;
@@ -2739,11 +3602,24 @@ export interface components {
             /** @description One that the gateway already has. Without it, the server makes one. */
             key?: string;
         };
+        GroupDefinition: {
+            description?: string;
+            /** @description A query, such as attributes.model == "X200". */
+            where: string;
+        };
+        GroupUse: {
+            id?: string;
+            /** @description Such as job, event, group or configuration. */
+            kind: string;
+            name: string;
+        };
         Hold: {
             /** Format: int64 */
             command_count: number;
             /** @description At most 1,000 of them. */
             commands: components["schemas"]["Command"][];
+            /** @description Their names. */
+            configurations: string[];
             events: components["schemas"]["Event"][];
             /** @description Whether the restore has paused all jobs. */
             jobs: boolean;
@@ -2752,12 +3628,16 @@ export interface components {
             /** Format: int64 */
             commands: number;
             /** Format: int64 */
+            configurations: number;
+            /** Format: int64 */
             events: number;
             jobs: boolean;
         };
         Home: {
             devices: components["schemas"]["HomeDevice"][];
             housing_unit: string;
+            /** @description The shed to name in an opt-out, which frees the home from the others too. Absent if there is none. */
+            opt_out_of?: string;
             /**
              * Format: date-time
              * @description Until then only an emergency can shed the home.
@@ -2782,6 +3662,8 @@ export interface components {
         HomeDevice: {
             /** @description The latest set_target and set_mode, and what became of them. */
             commands: components["schemas"]["HomeCommand"][];
+            /** @description It can neither connect nor be set. */
+            deactivated: boolean;
             exempt: boolean;
             id: string;
             /** @description Its last reading. */
@@ -2797,17 +3679,53 @@ export interface components {
             };
             /** @description The last mode that the device accepted. */
             mode: string | null;
+            /** @description The one thing to tell its resident, if there is any. */
+            notice?: components["schemas"]["HomeNotice"];
             online: boolean;
+            /** @description The last value of each field, whichever reading had it. */
+            reported: {
+                [key: string]: components["schemas"]["ReportedField"];
+            };
+            setting: components["schemas"]["HomeSetting"];
             /**
              * Format: double
              * @description The last set point that the device accepted.
              */
             target_c: number | null;
         };
+        HomeNotice: {
+            /**
+             * Format: date-time
+             * @description The end of other sheds that follow without a break, or that cut a return short.
+             */
+            continues_until?: string;
+            emergency: boolean;
+            /** Format: date-time */
+            from?: string;
+            /** @enum {string} */
+            kind: "shedding" | "returning" | "precooling" | "upcoming" | "deactivated";
+            /** @description Those of the shed, or of the pre-cooling. */
+            params?: unknown;
+            /**
+             * @description What the device has yet to hear: of this, of another in its place, or that it is withdrawn.
+             * @enum {string}
+             */
+            unheard?: "start" | "change" | "end";
+            /**
+             * Format: date-time
+             * @description For a return, when the device will have resumed.
+             */
+            until?: string;
+        };
         HomeReturn: {
             /** Format: date-time */
             by: string;
             shed: string;
+        };
+        HomeSetting: {
+            mode?: string;
+            /** Format: double */
+            target_c?: number;
         };
         HomeShed: {
             /** @description The home's devices on which it acts. */
@@ -2825,6 +3743,8 @@ export interface components {
         HousingUnit: {
             /** @description Their ids, in the order of enrollment. */
             devices: string[];
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
             /** @description Holds for each of its devices, including one that is added later. */
             exempt: boolean;
             id: string;
@@ -2863,6 +3783,8 @@ export interface components {
             /** Format: date-time */
             created_at: string;
             disabled: boolean;
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
             has_password: boolean;
             /** @description A resident's home. */
             housing_unit?: string;
@@ -2884,6 +3806,8 @@ export interface components {
             created_at: string;
             /** Format: date-time */
             expires_at: string | null;
+            /** @description The access with which it was made, while its user lacks some of that. */
+            granted?: components["schemas"]["Access"];
             /** @description A resident's home. */
             housing_unit?: string;
             id: string;
@@ -2897,20 +3821,34 @@ export interface components {
              * @description The earliest reading that a resident sees. It defaults to when they are given the home.
              */
             since?: string;
+            /** @description It does not work: its user is disabled, or has none of its access. */
+            suspended?: boolean;
             /** @description Whose it is. It never has more access than they have. */
             user: string;
         };
         Job: {
             alert_after?: string;
+            /** @description Set while the switch for all jobs is paused. */
+            all_paused?: boolean;
             /** Format: int64 */
             catch_up_limit?: number;
             command?: components["schemas"]["JobCommand"];
             /** Format: date-time */
             created_at: string;
+            /** @description With none, the job runs only by hand. */
             cron: string;
+            /**
+             * Format: int64
+             * @description If its zone is device: how many of its target have no time_zone. No scheduled run reaches them.
+             */
+            devices_without_zone?: number;
             /** Format: date-time */
             edited_at: string;
             edited_by: components["schemas"]["Actor"];
+            /** @description Whether it sends one, or has a script that can. */
+            emergency: boolean;
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
             excluded_dates?: string[];
             first_date?: string;
             group?: string;
@@ -2929,7 +3867,7 @@ export interface components {
             name: string;
             /**
              * Format: date-time
-             * @description Null if the job is paused, or has no time left.
+             * @description Null if the job or all jobs are paused, or it has no time left.
              */
             next_run_at: string | null;
             overlap?: string;
@@ -2939,19 +3877,26 @@ export interface components {
             retries?: number;
             retry_backoff?: string;
             script?: string;
+            /** @description Set if its command is a lasting setting for more than one home, so that starting it needs the right settings. */
+            sets_many_homes?: boolean;
             /** Format: int32 */
             slot: number;
             timeout?: string;
             /** Format: int64 */
             version: number;
+            /** @description Rights that the script's runs lack, as whoever saved or resumed it does. A holder gives them back by saving it. */
+            withheld_rights?: string[];
+            /** @description An IANA name; or device, for a command at that time in each device's own time_zone. */
             zone?: string;
+            /** @description If its zone is device: those in which its target has devices. */
+            zones?: components["schemas"]["JobZone"][];
         };
         JobBase: {
             /**
              * Format: int64
-             * @description The job's present version.
+             * @description The job's present version. Needed unless the request has If-Match.
              */
-            version: number;
+            version?: number;
         };
         JobCall: {
             all?: boolean;
@@ -2984,7 +3929,8 @@ export interface components {
             /** Format: int64 */
             catch_up_limit?: number;
             command?: components["schemas"]["JobCommand"];
-            cron: string;
+            /** @description With none, the job runs only by hand. */
+            cron?: string;
             excluded_dates?: string[];
             first_date?: string;
             group?: string;
@@ -3002,15 +3948,20 @@ export interface components {
             timeout?: string;
             /**
              * Format: int64
-             * @description The version that the edit is based on.
+             * @description The version that the edit is based on. Needed unless the request has If-Match.
              */
-            version: number;
+            version?: number;
+            /** @description An IANA name; or device, for a command at that time in each device's own time_zone. */
             zone?: string;
         };
         JobGroup: {
             /** Format: int64 */
             jobs: number;
             name: string;
+        };
+        JobName: {
+            /** @description By default the one that it had. */
+            name?: string;
         };
         JobSwitch: {
             by?: components["schemas"]["Actor"];
@@ -3025,6 +3976,7 @@ export interface components {
             /** Format: int64 */
             catch_up_limit?: number;
             command?: components["schemas"]["JobCommand"];
+            /** @description With none, the job runs only by hand. */
             cron: string;
             /** Format: date-time */
             edited_at: string;
@@ -3046,7 +3998,15 @@ export interface components {
             timeout?: string;
             /** Format: int64 */
             version: number;
+            /** @description An IANA name; or device, for a command at that time in each device's own time_zone. */
             zone?: string;
+        };
+        JobZone: {
+            /** Format: int64 */
+            devices: number;
+            /** Format: date-time */
+            next_run_at: string | null;
+            zone: string;
         };
         KeyRotation: {
             /** @description An hour by default, and 720h at most. */
@@ -3059,6 +4019,8 @@ export interface components {
             deactivated: boolean;
             /** Format: date-time */
             enrolled_at: string;
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
             exempt: boolean;
             feeder: string;
             /**
@@ -3077,6 +4039,11 @@ export interface components {
             key: string;
             /**
              * Format: date-time
+             * @description When it last reported, connected or disconnected. Absent if it never connected.
+             */
+            last_seen?: string;
+            /**
+             * Format: date-time
              * @description When its housing unit last changed.
              */
             moved_at?: string;
@@ -3092,6 +4059,8 @@ export interface components {
             /** Format: int32 */
             slot: number;
             tags: string[];
+            /** @description An IANA name, or empty if it is not known. */
+            time_zone: string;
         };
         KeyedGateway: {
             /**
@@ -3255,7 +4224,8 @@ export interface components {
             /** Format: int64 */
             catch_up_limit?: number;
             command?: components["schemas"]["JobCommand"];
-            cron: string;
+            /** @description With none, the job runs only by hand. */
+            cron?: string;
             excluded_dates?: string[];
             first_date?: string;
             group?: string;
@@ -3272,6 +4242,7 @@ export interface components {
             retry_backoff?: string;
             script?: string;
             timeout?: string;
+            /** @description An IANA name; or device, for a command at that time in each device's own time_zone. */
             zone?: string;
         };
         NewToken: {
@@ -3333,6 +4304,12 @@ export interface components {
             /** @description Put the server's address before it. */
             path: string;
         };
+        Override: {
+            by: string;
+            /** Format: int64 */
+            devices: number;
+            keys: string[];
+        };
         PageAlert: {
             items: components["schemas"]["Alert"][];
             /** @description The cursor of the next page; empty on the last. */
@@ -3353,6 +4330,26 @@ export interface components {
             /** @description The cursor of the next page; empty on the last. */
             next: string;
         };
+        PageConfiguration: {
+            items: components["schemas"]["Configuration"][];
+            /** @description The cursor of the next page; empty on the last. */
+            next: string;
+        };
+        PageConfigurationVersion: {
+            items: components["schemas"]["ConfigurationVersion"][];
+            /** @description The cursor of the next page; empty on the last. */
+            next: string;
+        };
+        PageConfiguredDevice: {
+            items: components["schemas"]["ConfiguredDevice"][];
+            /** @description The cursor of the next page; empty on the last. */
+            next: string;
+        };
+        PageDeletedJob: {
+            items: components["schemas"]["DeletedJob"][];
+            /** @description The cursor of the next page; empty on the last. */
+            next: string;
+        };
         PageDelivery: {
             items: components["schemas"]["Delivery"][];
             /** @description The cursor of the next page; empty on the last. */
@@ -3360,6 +4357,11 @@ export interface components {
         };
         PageDeviceCommand: {
             items: components["schemas"]["DeviceCommand"][];
+            /** @description The cursor of the next page; empty on the last. */
+            next: string;
+        };
+        PageDeviceGroup: {
+            items: components["schemas"]["DeviceGroup"][];
             /** @description The cursor of the next page; empty on the last. */
             next: string;
         };
@@ -3398,6 +4400,11 @@ export interface components {
             /** @description The cursor of the next page; empty on the last. */
             next: string;
         };
+        PageQueryField: {
+            items: components["schemas"]["QueryField"][];
+            /** @description The cursor of the next page; empty on the last. */
+            next: string;
+        };
         PageReading: {
             items: ({
                 /** @description The fields whose values are in no figure. */
@@ -3429,6 +4436,11 @@ export interface components {
         };
         PageSecret: {
             items: components["schemas"]["Secret"][];
+            /** @description The cursor of the next page; empty on the last. */
+            next: string;
+        };
+        PageString: {
+            items: string[];
             /** @description The cursor of the next page; empty on the last. */
             next: string;
         };
@@ -3516,10 +4528,17 @@ export interface components {
             ttl: string | null;
         };
         Problem: {
+            /** @description With 412, what differs from the version in If-Match. */
+            changes?: components["schemas"]["EditedField"][];
             /** @description The cause and the fix. */
             detail: string;
             /** @description The faults of a file, by row. */
             errors?: components["schemas"]["Fault"][];
+            /**
+             * Format: int64
+             * @description Of a mistake in a query, in characters from 1.
+             */
+            position?: number;
             /** Format: int64 */
             status: number;
             title: string;
@@ -3539,6 +4558,16 @@ export interface components {
             /** Format: double */
             rated_kw?: number;
             tags?: string[];
+            time_zone?: string;
+        };
+        QueryField: {
+            /**
+             * @description Attributes and reported values are text, which a number compares as a number.
+             * @enum {string}
+             */
+            kind: "text" | "number" | "flag" | "time" | "list";
+            /** @description As a query spells it. */
+            name: string;
         };
         Rebound: {
             /** Format: double */
@@ -3554,6 +4583,13 @@ export interface components {
             name?: string;
             /** @description The new password, of 12 characters or more. */
             password?: string;
+        };
+        ReportedField: {
+            /** @description Set if the value is in no figure. */
+            implausible?: boolean;
+            /** Format: date-time */
+            time: string;
+            value: unknown;
         };
         RolloutPlan: {
             /** @description How long a device has to finish, from its release or any later starts_at. One that was online and has not counts as failed. The default is 5m. */
@@ -3605,7 +4641,7 @@ export interface components {
             status: "running" | "paused" | "stopped" | "aborted" | "ended";
             /**
              * Format: int64
-             * @description The wave under way or next to start. The first is 1.
+             * @description The wave under way or next to start; once the rollout is over, the last that went out. The first is 1.
              */
             wave: number;
         };
@@ -3683,6 +4719,8 @@ export interface components {
             started_at: string | null;
             /** @enum {string} */
             status: "queued" | "running" | "succeeded" | "failed" | "timed_out" | "canceled" | "skipped" | "missed" | "lost";
+            /** @description If the job's zone is device: that of the devices that the run is for. */
+            zone?: string;
         };
         RunParams: {
             params?: unknown;
@@ -3716,6 +4754,8 @@ export interface components {
             started_at: string | null;
             /** @enum {string} */
             status: "queued" | "running" | "succeeded" | "failed" | "timed_out" | "canceled" | "skipped" | "missed" | "lost";
+            /** @description If the job's zone is device: that of the devices that the run is for. */
+            zone?: string;
         };
         ScaleUnit: {
             /** Format: int64 */
@@ -3788,9 +4828,56 @@ export interface components {
              */
             target_c: number;
         };
+        Share: {
+            /** Format: int64 */
+            devices: number;
+            /** @description Those that they are in, if they are few, and the emergency has let some devices go. */
+            neighborhoods?: string[];
+        };
         SignIn: {
             name: string;
             password: string;
+        };
+        StagedCommand: {
+            /**
+             * Format: date-time
+             * @description When it next looks for devices that have had a whole deadline to finish.
+             */
+            check_at?: string;
+            command: string;
+            /**
+             * Format: date-time
+             * @description When the wave stops waiting for answers.
+             */
+            deadline_at?: string;
+            /**
+             * Format: int64
+             * @description Failures that a person saw before resuming, which no longer count.
+             */
+            forgiven?: number;
+            /**
+             * Format: date-time
+             * @description When it next releases devices or looks at their answers.
+             */
+            next_at?: string;
+            /**
+             * Format: int64
+             * @description Devices that count as failed because they did not finish by the deadline.
+             */
+            overdue?: number;
+            /** @description Why it stopped. */
+            reason?: string;
+            /** @enum {string} */
+            status: "running" | "paused" | "stopped" | "aborted" | "ended";
+            /** Format: int64 */
+            total: number;
+            /**
+             * Format: int64
+             * @description The wave under way or next to start; once the rollout is over, the last that went out. The first is 1.
+             */
+            wave: number;
+            /** Format: int64 */
+            waves: number;
         };
         StreamRequest: {
             /** @description Answer every watch at once, changed or not. */
@@ -3803,20 +4890,49 @@ export interface components {
             /** Format: int64 */
             status?: number;
         };
+        SyncCounts: {
+            /** Format: int64 */
+            in_sync: number;
+            /** Format: int64 */
+            pending: number;
+            /** Format: int64 */
+            stuck: number;
+        };
         Target: {
             all?: boolean;
             device?: string;
             devices?: string[];
+            /** @description Leaves out the devices that match it. */
+            except?: components["schemas"]["Target"];
             feeder?: string;
+            /** @description The name of a saved query. */
+            group?: string;
             housing_unit?: string;
             neighborhood?: string;
             tag?: string;
+            /** @description A query, such as attributes.model == "X200" and online. */
+            where?: string;
+        };
+        TargetCount: {
+            /**
+             * Format: int64
+             * @description These are among the devices, and are sent nothing.
+             */
+            deactivated: number;
+            /** Format: int64 */
+            devices: number;
+            /** Format: int64 */
+            exempt: number;
+            /** Format: int64 */
+            online: number;
         };
         Token: {
             /** Format: date-time */
             created_at: string;
             /** Format: date-time */
             expires_at: string | null;
+            /** @description The access with which it was made, while its user lacks some of that. */
+            granted?: components["schemas"]["Access"];
             /** @description A resident's home. */
             housing_unit?: string;
             id: string;
@@ -3829,6 +4945,8 @@ export interface components {
              * @description The earliest reading that a resident sees. It defaults to when they are given the home.
              */
             since?: string;
+            /** @description It does not work: its user is disabled, or has none of its access. */
+            suspended?: boolean;
             /** @description Whose it is. It never has more access than they have. */
             user: string;
         };
@@ -3915,6 +5033,8 @@ export interface components {
             /** Format: date-time */
             created_at: string;
             disabled: boolean;
+            /** @description The version of what can be edited here. Send it as If-Match, and a change is refused with 412 if another has come first. */
+            etag: string;
             has_password: boolean;
             /** @description A resident's home. */
             housing_unit?: string;
@@ -3941,6 +5061,12 @@ export interface components {
              * @description The earliest reading that a resident sees. A new home sets it to now, unless it is given.
              */
             since?: string;
+        };
+        ValuesFor: {
+            /** Format: int64 */
+            devices: number;
+            from: string[];
+            values: unknown;
         };
         Watch: {
             /** @description Look four times a second, rather than every two seconds. */
@@ -4124,7 +5250,10 @@ export interface operations {
     "add-an-entry-to-the-allow-list": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path?: never;
             cookie?: never;
         };
@@ -4237,7 +5366,10 @@ export interface operations {
     "remove-an-entry-from-the-allow-list": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -4263,10 +5395,47 @@ export interface operations {
             };
         };
     };
+    "let-a-reset-device-claim-its-entry-again": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AllowEntry"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-the-audit-log": {
         parameters: {
             query?: {
+                /** @description The whole name of one user. */
                 user?: string;
+                /** @description Part of the name of a user, a token or what was changed, in any letter case. */
+                search?: string;
                 limit?: number;
                 /** @description The next field of the page before. */
                 cursor?: string;
@@ -4346,6 +5515,60 @@ export interface operations {
                 };
                 content: {
                     "application/gzip": unknown;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "count-devices-by-one-field-or-two": {
+        parameters: {
+            query: {
+                /** @description A field as a query names it, such as attributes.model. It may be given twice. */
+                by: string[];
+                /** @description A query, such as attributes.model == "X200" and online. */
+                where?: string;
+                /** @description The name of a saved query. */
+                group?: string;
+                /** @description Leaves out the devices of a query, or of a target in JSON. */
+                except?: string;
+                housing_unit?: string;
+                neighborhood?: string;
+                feeder?: string;
+                tag?: string;
+                gateway?: string;
+                /** @description Part of an id or a housing unit, in any letter case. */
+                search?: string;
+                status?: "online" | "offline" | "never_connected";
+                online?: "true" | "false";
+                exempt?: "true" | "false";
+                deactivated?: "true" | "false";
+                /** @description Whether a message of the last week was not wholly understood. */
+                flagged?: "true" | "false";
+                limit?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Breakdown"];
                 };
             };
             /** @description Error */
@@ -4451,6 +5674,10 @@ export interface operations {
             query?: {
                 /** @description Only timed commands that are acting, or are yet to. */
                 in_force?: boolean;
+                /** @description Only commands whose rollout is running, paused or stopped. */
+                rolling_out?: boolean;
+                /** @description Leaves out the server's own cancels, which are listed under their command. */
+                folded?: boolean;
                 limit?: number;
                 /** @description The next field of the page before. */
                 cursor?: string;
@@ -4483,7 +5710,12 @@ export interface operations {
     };
     "send-a-command": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The id of the command whose place it takes. If that no longer stands, the answer is 409. */
+                replaces?: string;
+                /** @description The id of the command that it sends again, on the same condition. */
+                repeats?: string;
+            };
             header?: {
                 /** @description A repeat with the same key sends nothing and gets the first command. */
                 "Idempotency-Key"?: string;
@@ -4519,7 +5751,12 @@ export interface operations {
     };
     "preview-a-command": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The id of the command whose place it takes. If that no longer stands, the answer is 409. */
+                replaces?: string;
+                /** @description The id of the command that it sends again, on the same condition. */
+                repeats?: string;
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -4630,6 +5867,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Command"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-a-commands-cancels": {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageCommand"];
                 };
             };
             /** @description Error */
@@ -4839,10 +6111,380 @@ export interface operations {
             };
         };
     };
+    "list-configurations": {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageConfiguration"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-a-configuration": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Configuration"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "save-a-configuration": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConfigurationSpec"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Configuration"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "delete-a-configuration": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "abort-a-configurations-rollout": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Configuration"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-a-configurations-devices": {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+                /** @description Only these. */
+                sync?: "in_sync" | "pending" | "stuck";
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageConfiguredDevice"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "pause-a-configurations-rollout": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Configuration"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "preview-a-configuration": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConfigurationSpec"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConfigurationPreview"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "resume-a-configurations-rollout": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Configuration"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-a-configurations-versions": {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageConfigurationVersion"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "restore-a-version-of-a-configuration": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
+            path: {
+                name: string;
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Configuration"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-the-next-five-times-of-a-schedule": {
         parameters: {
             query: {
                 cron: string;
+                /** @description For device, the times are those of a device in UTC. */
                 zone?: string;
                 first_date?: string;
                 last_date?: string;
@@ -4874,9 +6516,117 @@ export interface operations {
             };
         };
     };
+    "list-the-deleted-jobs": {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageDeletedJob"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "restore-a-deleted-job": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["JobName"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "suggest-names-for-a-filter": {
+        parameters: {
+            query?: {
+                /** @description What has been typed, in any letter case. */
+                prefix?: string;
+            };
+            header?: never;
+            path: {
+                field: "housing_unit" | "neighborhood" | "feeder" | "gateway" | "tag";
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageString"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-devices": {
         parameters: {
             query?: {
+                /** @description A query, such as attributes.model == "X200" and online. */
+                where?: string;
+                /** @description The name of a saved query. */
+                group?: string;
+                /** @description Leaves out the devices of a query, or of a target in JSON. */
+                except?: string;
                 housing_unit?: string;
                 neighborhood?: string;
                 feeder?: string;
@@ -4884,6 +6634,7 @@ export interface operations {
                 gateway?: string;
                 /** @description Part of an id or a housing unit, in any letter case. */
                 search?: string;
+                status?: "online" | "offline" | "never_connected";
                 online?: "true" | "false";
                 exempt?: "true" | "false";
                 deactivated?: "true" | "false";
@@ -4955,6 +6706,12 @@ export interface operations {
     "export-devices-as-csv": {
         parameters: {
             query?: {
+                /** @description A query, such as attributes.model == "X200" and online. */
+                where?: string;
+                /** @description The name of a saved query. */
+                group?: string;
+                /** @description Leaves out the devices of a query, or of a target in JSON. */
+                except?: string;
                 housing_unit?: string;
                 neighborhood?: string;
                 feeder?: string;
@@ -4962,11 +6719,14 @@ export interface operations {
                 gateway?: string;
                 /** @description Part of an id or a housing unit, in any letter case. */
                 search?: string;
+                status?: "online" | "offline" | "never_connected";
                 online?: "true" | "false";
                 exempt?: "true" | "false";
                 deactivated?: "true" | "false";
                 /** @description Whether a message of the last week was not wholly understood. */
                 flagged?: "true" | "false";
+                /** @description Adds the columns state.status and state.last_seen, which an import skips. */
+                with_status?: boolean;
             };
             header?: never;
             path?: never;
@@ -4997,6 +6757,12 @@ export interface operations {
     "export-devices-as-xlsx": {
         parameters: {
             query?: {
+                /** @description A query, such as attributes.model == "X200" and online. */
+                where?: string;
+                /** @description The name of a saved query. */
+                group?: string;
+                /** @description Leaves out the devices of a query, or of a target in JSON. */
+                except?: string;
                 housing_unit?: string;
                 neighborhood?: string;
                 feeder?: string;
@@ -5004,11 +6770,14 @@ export interface operations {
                 gateway?: string;
                 /** @description Part of an id or a housing unit, in any letter case. */
                 search?: string;
+                status?: "online" | "offline" | "never_connected";
                 online?: "true" | "false";
                 exempt?: "true" | "false";
                 deactivated?: "true" | "false";
                 /** @description Whether a message of the last week was not wholly understood. */
                 flagged?: "true" | "false";
+                /** @description Adds the columns state.status and state.last_seen, which an import skips. */
+                with_status?: boolean;
             };
             header?: never;
             path?: never;
@@ -5123,7 +6892,10 @@ export interface operations {
     "delete-a-device": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -5152,7 +6924,10 @@ export interface operations {
     "edit-a-device": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -5222,7 +6997,10 @@ export interface operations {
     "deactivate-a-device": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -5319,7 +7097,10 @@ export interface operations {
     "reactivate-a-device": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -5483,6 +7264,37 @@ export interface operations {
             };
         };
     };
+    "get-a-devices-state": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeviceState"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-a-devices-latest-events": {
         parameters: {
             query?: {
@@ -5538,6 +7350,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageCommand"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "sum-up-each-emergency": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Emergencies"];
                 };
             };
             /** @description Error */
@@ -5689,7 +7530,10 @@ export interface operations {
     "change-an-event": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -5724,7 +7568,10 @@ export interface operations {
     "cancel-an-event": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -6039,6 +7886,140 @@ export interface operations {
             };
         };
     };
+    "list-groups-of-devices": {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageDeviceGroup"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-a-group-of-devices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeviceGroup"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "save-a-group-of-devices": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GroupDefinition"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeviceGroup"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "delete-a-group-of-devices": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "get-what-a-restore-holds": {
         parameters: {
             query?: never;
@@ -6333,7 +8314,10 @@ export interface operations {
     "edit-a-housing-unit": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -6533,7 +8517,10 @@ export interface operations {
     "edit-a-job": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -6568,7 +8555,10 @@ export interface operations {
     "delete-a-job": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -6662,7 +8652,10 @@ export interface operations {
     "pause-a-job": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -6693,7 +8686,10 @@ export interface operations {
     "resume-a-job": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -6724,7 +8720,10 @@ export interface operations {
     "run-a-job-now": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
             };
@@ -6759,7 +8758,6 @@ export interface operations {
     "list-a-jobs-runs": {
         parameters: {
             query?: {
-                /** @description Queued runs are listed only when asked for. */
                 status?: string;
                 limit?: number;
                 /** @description The next field of the page before. */
@@ -6831,7 +8829,10 @@ export interface operations {
     "restore-a-version-of-a-job": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 id: string;
                 version: number;
@@ -6964,6 +8965,14 @@ export interface operations {
             query?: {
                 neighborhood?: string;
                 feeder?: string;
+                housing_unit?: string;
+                tag?: string;
+                /** @description A query, such as attributes.model == "X200" and online. */
+                where?: string;
+                /** @description The name of a saved query. */
+                group?: string;
+                /** @description Leaves out the devices of a query, or of a target in JSON. */
+                except?: string;
             };
             header?: never;
             path?: never;
@@ -7121,6 +9130,39 @@ export interface operations {
             };
         };
     };
+    "list-the-names-that-a-query-may-use": {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageQueryField"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-a-groups-rollups": {
         parameters: {
             query?: {
@@ -7231,7 +9273,6 @@ export interface operations {
     "list-the-runs-of-all-jobs": {
         parameters: {
             query?: {
-                /** @description Queued runs are listed only when asked for. */
                 status?: string;
                 limit?: number;
                 /** @description The next field of the page before. */
@@ -7689,6 +9730,39 @@ export interface operations {
             };
         };
     };
+    "count-the-devices-of-a-target": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Target"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TargetCount"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-api-tokens": {
         parameters: {
             query?: {
@@ -7884,7 +9958,10 @@ export interface operations {
     "delete-a-user": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 name: string;
             };
@@ -7913,7 +9990,10 @@ export interface operations {
     "edit-a-user": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The ETag of the copy on which the request rests. If that is old, the answer is 412 and nothing changes. */
+                "If-Match"?: string;
+            };
             path: {
                 name: string;
             };
