@@ -22,8 +22,7 @@ func TestScriptReadsADevicesStateAndHistory(t *testing.T) {
 		d, silent := fleet.Device("ac-1"), fleet.Device("ac-0")
 		from, to := time.Now().Add(-time.Hour), time.Now()
 		history := d.Readings(from, to)
-		first := history[0].Float("temperature")
-		return []any{d.State(), d.ReportedAt("temperature").Sub(d.ReportedAt("firmware")).String(), len(history), first,
+		return []any{d.State(), d.ReportedAt("temperature").Sub(d.ReportedAt("firmware")).String(), len(history), history[0].Float("temperature"),
 			d.Info().LastSeen.IsZero(), silent.State(), len(silent.Readings(from, to)), silent.Info().LastSeen.IsZero()}`)), nil))
 	run = s.await(run.ID, func(run job.Run) bool { return !run.Status.Open() })
 	s.equal("outcome", run.Error+string(run.Result), `[{"firmware":"2.10","implausible":["humidity"],"temperature":31},"1m0s",2,25,false,{},0,true]`)

@@ -15,6 +15,7 @@ import (
 type scriptConfigurations struct {
 	services *service.All
 	by       access.Caller
+	groups   scriptGroups
 	lease    *fleet.Lease // nil in a test run, which changes nothing
 }
 
@@ -29,11 +30,17 @@ func showConfiguration(r configurations.Report, err error) (script.Configuration
 }
 
 func (c scriptConfigurations) Preview(ctx context.Context, name string, spec configuration.Spec) (int, error) {
+	if err := c.groups.check(spec.Target); err != nil {
+		return 0, err
+	}
 	preview, err := c.services.Configurations.Preview(ctx, c.by, configurations.Order{Name: name, Spec: spec})
 	return preview.Changed, err
 }
 
 func (c scriptConfigurations) Save(ctx context.Context, name string, spec configuration.Spec) (script.ConfigurationInfo, error) {
+	if err := c.groups.check(spec.Target); err != nil {
+		return script.ConfigurationInfo{}, err
+	}
 	return showConfiguration(c.services.Configurations.Save(ctx, c.by, configurations.Order{Name: name, Spec: spec, Lease: c.lease}))
 }
 

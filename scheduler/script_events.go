@@ -13,15 +13,22 @@ import (
 // scriptEvents is the events, as one script changes them: with its job's rights, and under its run's lease.
 type scriptEvents struct {
 	*Scheduler
-	by    access.Caller
-	lease *fleet.Lease // nil in a test run, which changes nothing
+	by     access.Caller
+	groups scriptGroups
+	lease  *fleet.Lease // nil in a test run, which changes nothing
 }
 
 func (e scriptEvents) Preview(ctx context.Context, request event.Request) (event.Preview, error) {
+	if err := e.groups.check(request.Target); err != nil {
+		return event.Preview{}, err
+	}
 	return e.config.Services.Demand.Preview(ctx, e.by, demand.Order{Request: request})
 }
 
 func (e scriptEvents) Create(ctx context.Context, key string, request event.Request) (event.Event, error) {
+	if err := e.groups.check(request.Target); err != nil {
+		return event.Event{}, err
+	}
 	return e.config.Services.Demand.Create(ctx, e.by, demand.Order{Request: request, IdempotencyKey: key, Lease: e.lease})
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kingfleet/kingfleet/internal/fleet"
@@ -29,9 +30,27 @@ type scriptFleet struct {
 	*Scheduler
 	by        access.Caller
 	execution *execution // nil in a test run, which never sends
+	groups    scriptGroups
+}
+
+// scriptGroups are the groups that a script is known to use.
+type scriptGroups []string
+
+// check refuses a group whose name the script has worked out. Nothing would
+// keep that from being deleted, or from being edited by one who lacks the job's rights.
+func (g scriptGroups) check(target fleet.Target) error {
+	for _, name := range target.Groups() {
+		if !slices.Contains(g, name) {
+			return fleet.Invalidf("the script works out the name of group %.80q; write it whole and in quotes, in the script or its params, so that the group counts as in use", name)
+		}
+	}
+	return nil
 }
 
 func (f scriptFleet) Send(ctx context.Context, key string, request command.Request) (string, command.Counts, error) {
+	if err := f.groups.check(request.Target); err != nil {
+		return "", nil, err
+	}
 	record, err := f.execution.send(ctx, key, request)
 	if err != nil {
 		return "", nil, err
@@ -40,6 +59,9 @@ func (f scriptFleet) Send(ctx context.Context, key string, request command.Reque
 }
 
 func (f scriptFleet) Preview(ctx context.Context, request command.Request) (command.Counts, error) {
+	if err := f.groups.check(request.Target); err != nil {
+		return nil, err
+	}
 	preview, err := f.config.Services.Commands.Preview(ctx, f.by, commands.Order{Request: request})
 	return command.Counts{command.Queued: preview.Online + preview.Offline, command.Exempt: preview.Exempt, command.Limited: preview.Limited}, err
 }
@@ -74,6 +96,9 @@ func (f scriptFleet) Replies(ctx context.Context, commandID string) ([]script.Re
 }
 
 func (f scriptFleet) Devices(ctx context.Context, target fleet.Target) (*script.Listing, error) {
+	if err := f.groups.check(target); err != nil {
+		return nil, err
+	}
 	selected, err := f.config.Registry.Select(target)
 	if err != nil {
 		return nil, err

@@ -35,12 +35,13 @@ func (s *Scheduler) SecretNames() (values, databases []string) {
 // It has the rights that the job would have if the tester saved it.
 func (s *Scheduler) TestScript(ctx context.Context, tester access.Actor, spec job.Spec, jobID string) job.Run {
 	by := job.Job{Version: job.Version{Spec: spec, EditedBy: tester}}.Actor(job.Run{}).Caller()
+	groups := spec.DeviceGroups()
 	request := script.Request{
 		Source: spec.Script, Params: spec.Params, Timeout: time.Duration(spec.Timeout), Test: true,
-		Fleet:  scriptFleet{Scheduler: s, by: by},
-		Events: scriptEvents{Scheduler: s, by: by},
+		Fleet:  scriptFleet{Scheduler: s, by: by, groups: groups},
+		Events: scriptEvents{Scheduler: s, by: by, groups: groups},
 
-		Configurations: scriptConfigurations{s.config.Services, by, nil},
+		Configurations: scriptConfigurations{s.config.Services, by, groups, nil},
 	}
 	if jobID != "" {
 		request.State = &scriptState{store: s.config.Store, job: jobID}
@@ -65,15 +66,15 @@ func (x *execution) runScript(ctx context.Context) (json.RawMessage, error) {
 	if err := x.state.rewind(ctx); err != nil {
 		return nil, err
 	}
-	run := x.snapshot()
+	run, groups := x.snapshot(), x.spec.DeviceGroups()
 	outcome := x.scripts.Run(ctx, script.Request{
 		Source: x.spec.Script, Params: x.spec.Params, Timeout: time.Duration(x.spec.Timeout),
 		ScheduledAt: run.ScheduledAt, RunKey: run.ID, Log: x.log, Waiting: x.waits.begin,
-		Fleet:  scriptFleet{Scheduler: x.Scheduler, by: x.by, execution: x},
-		Events: scriptEvents{Scheduler: x.Scheduler, by: x.by, lease: &x.lease},
+		Fleet:  scriptFleet{Scheduler: x.Scheduler, by: x.by, groups: groups, execution: x},
+		Events: scriptEvents{Scheduler: x.Scheduler, by: x.by, groups: groups, lease: &x.lease},
 		State:  x.state,
 
-		Configurations: scriptConfigurations{x.config.Services, x.by, &x.lease},
+		Configurations: scriptConfigurations{x.config.Services, x.by, groups, &x.lease},
 	})
 	switch outcome.Status {
 	case job.RunSucceeded:

@@ -13,6 +13,7 @@ var (
 	ErrForbidden    = errors.New("forbidden")
 	ErrUnidentified = errors.New("unidentified")
 	ErrOverLimit    = errors.New("over a limit")
+	ErrUnavailable  = errors.New("unavailable")
 )
 
 // A Refusal is an error that the caller can mend. Its text names the cause and
@@ -43,6 +44,11 @@ func Conflictf(format string, args ...any) error {
 // OverLimitf refuses work for which there is no room now.
 func OverLimitf(format string, args ...any) error {
 	return &Refusal{ErrOverLimit, fmt.Sprintf(format, args...)}
+}
+
+// Unavailablef refuses work that needs what the server lacks for the moment.
+func Unavailablef(format string, args ...any) error {
+	return &Refusal{ErrUnavailable, fmt.Sprintf(format, args...)}
 }
 
 // Forbiddenf refuses what the caller's access does not allow.

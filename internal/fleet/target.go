@@ -40,7 +40,7 @@ func (t *Target) UnmarshalJSON(data []byte) error {
 }
 
 // DecodeTarget refuses a null, which would otherwise count as left out and so
-// widen the audience. So would a misspelled field.
+// widen the audience. So would a misspelled field, or one that is given twice.
 func DecodeTarget(data []byte, target any) error {
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(data, &fields); err != nil {
@@ -51,9 +51,26 @@ func DecodeTarget(data []byte, target any) error {
 			return Invalidf("target's %.40q is null; give its name, or leave the field out", name)
 		}
 	}
+	if name := repeatedKey(data); name != "" {
+		return Invalidf(`target has %.40q twice, and only one could count; join the two in a query, with "and" or "or"`, name)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	return decoder.Decode(target)
+}
+
+// repeatedKey takes a valid JSON object. Like the decoder, it overlooks letter case.
+func repeatedKey(object []byte) string {
+	decoder, seen := json.NewDecoder(bytes.NewReader(object)), make(map[string]bool)
+	for _, err := decoder.Token(); err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
+		token, _ := decoder.Token()
+		key := strings.ToLower(fmt.Sprint(token))
+		if seen[key] {
+			return key
+		}
+		seen[key] = true
+	}
+	return ""
 }
 
 type targetName struct {

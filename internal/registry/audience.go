@@ -33,6 +33,7 @@ func (r *Registry) Select(target fleet.Target) (*roaring.Bitmap, error) {
 // Match returns the devices that match every field of a target; an empty target matches all.
 // So that no slip goes unnoticed, it refuses an id that is not enrolled, a name in a query
 // that no device has, and an except that names a place or a tag that no device has.
+// It also refuses a target that readings yet to be read could have narrowed.
 //
 // It reads the store if the target has a group or asks who is online, so that every node agrees.
 func (r *Registry) Match(target fleet.Target) (*roaring.Bitmap, error) {
@@ -56,13 +57,25 @@ const (
 func (r *Registry) match(target fleet.Target, check strictness) (*roaring.Bitmap, error) {
 	s, done := r.newSearch()
 	defer done()
-	return s.target(target, "target's ", check)
+	s.prompt = check != checkNothing
+	unread, err := s.unreadFor(target)
+	if err != nil {
+		return nil, err
+	}
+	devices, err := s.target(target, "target's ", check)
+	if err == nil {
+		err = r.checkRead(devices, unread)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return devices, nil
 }
 
 // newSearch marks its few small reads as urgent, since an emergency may be waiting for them.
 func (r *Registry) newSearch() (*search, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(store.Urgent(context.Background()), maxSearch)
-	return &search{Registry: r, ctx: ctx, now: time.Now(), groups: make(map[string]*roaring.Bitmap)}, cancel
+	return &search{Registry: r, ctx: ctx, now: time.Now(), prompt: true, groups: make(map[string]*roaring.Bitmap), queries: make(map[string]string)}, cancel
 }
 
 // target names the fields in its errors after owner.
@@ -132,7 +145,11 @@ func (r *Registry) named(target fleet.Target, owner string, check strictness) (*
 		}
 		conditions = append(conditions, devices)
 	}
-	return roaring.FastAnd(conditions...), nil
+	devices := roaring.FastAnd(conditions...)
+	if check == checkLabels && devices.IsEmpty() {
+		return nil, fleet.Invalidf(`no device matches every key of except, so it would leave nobody out; to leave out each of them, join them with "or" in its where`)
+	}
+	return devices, nil
 }
 
 func unknownLabel(field, name string) string {

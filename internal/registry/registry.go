@@ -26,8 +26,8 @@ type deviceFeed interface {
 type Registry struct {
 	// Reported is what the devices last reported. Package state keeps it up to date.
 	Reported reported.Fleet
-	// CatchUp, if it is set before the first call, brings Reported up to the readings that are stored.
-	CatchUp func(context.Context) error
+	// Follower, if it is set before the first call, lets a query know how current Reported is.
+	Follower Follower
 
 	feed     deviceFeed
 	syncing  chan struct{}  // held by the one Sync under way

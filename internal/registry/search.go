@@ -22,10 +22,13 @@ type search struct {
 	*Registry
 	ctx context.Context
 	now time.Time
+	// prompt says that someone has just asked, and may expect a reading of a moment ago to count.
+	prompt bool
 
 	// Each of these is read once.
-	online *roaring.Bitmap
-	groups map[string]*roaring.Bitmap
+	online  *roaring.Bitmap
+	groups  map[string]*roaring.Bitmap
+	queries map[string]string // of groups
 
 	caughtUp bool
 	within   []string // the groups that are being worked out, from the outermost
@@ -56,7 +59,7 @@ func (s *search) check(t *query.Term, check strictness) error {
 		}
 		return err
 	}
-	if check != checkNothing && (t.Field.Scope == query.Reported || t.Field == lastSeenField) {
+	if s.prompt && fromReadings(t.Field) {
 		s.catchUp()
 	}
 	if check != checkNothing && !s.known(t.Field) {
@@ -65,31 +68,28 @@ func (s *search) check(t *query.Term, check strictness) error {
 	if check != checkLabels || !own(t.Field).label || t.Op != query.Equal && t.Op != query.Lists {
 		return nil
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
 	for _, literal := range t.Literals {
-		if literal.Kind == query.Text && !s.index.labeled(t.Field.Name, literal.String()).Intersects(s.index.enrolled) {
+		inUse, err := s.labelInUse(t, literal)
+		if err != nil {
+			return err
+		}
+		if !inUse {
 			return t.Errorf("%s", unknownLabel(t.Field.Name, literal.String()))
 		}
 	}
 	return nil
 }
 
-// catchUpPatience is how long a query waits for the latest readings. No emergency is held up for a slow scale unit.
-const catchUpPatience = 50 * time.Millisecond
-
-// catchUp lets a query see a reading that was acknowledged a moment ago.
-func (s *search) catchUp() {
-	if s.caughtUp || s.CatchUp == nil {
-		return
+// labelInUse reports whether any device has one of a term's literals.
+func (s *search) labelInUse(t *query.Term, literal query.Literal) (bool, error) {
+	s.mu.RLock()
+	spelled := s.index.labeled(t.Field.Name, literal.String()).Intersects(s.index.enrolled)
+	s.mu.RUnlock()
+	if spelled || literal.Kind == query.Text {
+		return spelled, nil
 	}
-	s.caughtUp = true
-	done := make(chan error, 1)
-	go func() { done <- s.CatchUp(context.Background()) }() // it has its own deadline, and what it reads late is not wasted
-	select {
-	case <-done: // a unit that fails leaves its devices with their last values
-	case <-time.After(catchUpPatience):
-	}
+	found, err := s.find(&query.Term{Field: t.Field, Op: t.Op, Literals: []query.Literal{literal}}, true, s.Enrolled()) // 12 is also "012"
+	return err == nil && !found.IsEmpty(), err
 }
 
 func (r *Registry) known(field query.Field) bool {
@@ -109,17 +109,28 @@ func (s *search) group(name string) (*roaring.Bitmap, error) {
 	if slices.Contains(s.within, name) {
 		return nil, fleet.Invalidf("group %q is defined by itself; edit it", name)
 	}
-	saved, err := s.feed.Group(s.ctx, name)
-	if errors.Is(err, fleet.ErrNotFound) {
-		return nil, fleet.Invalidf("%v", err) // it is not what the caller asked for that is missing
-	}
+	text, err := s.queryOf(name)
 	if err != nil {
 		return nil, err
 	}
 	s.within = append(s.within, name)
-	s.groups[name], err = s.where(saved.Where, s.Enrolled(), checkNothing)
+	s.groups[name], err = s.where(text, s.Enrolled(), checkNothing)
 	s.within = s.within[:len(s.within)-1]
 	return s.groups[name], fleet.QueryRefusal("group "+name, err)
+}
+
+func (s *search) queryOf(group string) (string, error) {
+	if text, ok := s.queries[group]; ok {
+		return text, nil
+	}
+	saved, err := s.feed.Group(s.ctx, group)
+	if errors.Is(err, fleet.ErrNotFound) {
+		return "", fleet.Invalidf("%v", err) // it is not what the caller asked for that is missing
+	}
+	if err == nil {
+		s.queries[group] = saved.Where
+	}
+	return saved.Where, err
 }
 
 // find returns those of some devices for which an expression comes out as want, in a new bitmap.

@@ -28,6 +28,7 @@ var refusalStatus = map[error]int{
 	fleet.ErrForbidden:    http.StatusForbidden,
 	fleet.ErrUnidentified: http.StatusUnauthorized,
 	fleet.ErrOverLimit:    http.StatusTooManyRequests,
+	fleet.ErrUnavailable:  http.StatusServiceUnavailable,
 }
 
 // Problem shows a refusal as it is. Any other error may hold paths or

@@ -83,7 +83,7 @@ func AddRaw[I, O any](a *API, rule access.Rule, pattern, summary string, handle 
 	if rule.Public {
 		r.Security = []map[string][]string{{}}
 	}
-	r.Middlewares = append(huma.Middlewares{a.guard(rule, r.audited)}, r.Middlewares...)
+	r.Middlewares = append(huma.Middlewares{a.guard(rule, r.audited), a.checkSelection}, r.Middlewares...)
 	huma.Register(a.huma, r.Operation, func(ctx context.Context, in *I) (*O, error) {
 		if !rule.Public { // whose fields are all credentials
 			auditBody(ctx, in)

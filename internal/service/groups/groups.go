@@ -47,14 +47,14 @@ type Definition struct{ Where, Description string }
 // A Status is a group and its members at the moment.
 type Status struct {
 	fleet.Group
-	Devices *int  // nil if they could not be counted in time
+	Devices *int  // nil if they cannot be counted at the moment
 	UsedBy  []Use // only from Group
 }
 
 func (s *Service) status(group fleet.Group) (Status, error) {
 	members, err := s.registry.MatchSaved(fleet.Target{Where: &group.Where})
 	switch {
-	case errors.Is(err, fleet.ErrOverLimit): // a slow group must still be shown, so that it can be mended
+	case errors.Is(err, fleet.ErrOverLimit), errors.Is(err, fleet.ErrUnavailable): // the group must still be shown, so that it can be mended
 		return Status{Group: group}, nil
 	case err != nil:
 		return Status{}, err

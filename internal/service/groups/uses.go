@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -93,31 +92,13 @@ func (s *Service) eventUses(ctx context.Context) (uses []Use, _ error) {
 func (s *Service) jobUses(ctx context.Context) (uses []Use, _ error) {
 	err := store.Jobs.Walk(s.store.Reader(ctx), func(record any) error {
 		if j := record.(*job.Job); !j.Deleted {
-			if groups := groupsOf(j); groups != nil {
+			if groups := j.DeviceGroups(); groups != nil {
 				uses = append(uses, Use{Kind: "job", Name: j.Title(), ID: j.ID, Groups: groups, Needs: rightsOf(j)})
 			}
 		}
 		return nil
 	})
 	return uses, err
-}
-
-var (
-	groupCall  = regexp.MustCompile(`\b[Gg]roup\s*\(`)
-	quotedName = regexp.MustCompile("[\"'`]([A-Za-z0-9][A-Za-z0-9._-]*)\\\\*[\"'`]")
-)
-
-// groupsOf takes a script that asks for any group to use each whose name it, or its parameters, have in quotes.
-func groupsOf(j *job.Job) (names []string) {
-	if j.Command != nil {
-		return j.Command.Target.Groups()
-	}
-	if text := j.Script + string(j.Params); j.Script != "" && groupCall.MatchString(text) {
-		for _, match := range quotedName.FindAllStringSubmatch(text, -1) {
-			names = append(names, match[1])
-		}
-	}
-	return names
 }
 
 // rightsOf counts on a script to send a lasting setting if it may.

@@ -24,11 +24,11 @@ type follower struct {
 	readings store.Readings
 	state    *reported.Fleet
 
-	turn     chan struct{} // holds a token while one caller reads on
-	lookedAt time.Time     // when the last look that worked began; guarded by turn
+	turn chan struct{} // holds a token while one caller reads on
 
 	mu       sync.Mutex
 	bookmark store.Bookmark
+	lookedAt time.Time // when the last look that worked began; changed only by the holder of turn
 	unread   time.Time // as in store.StateProgress
 }
 
@@ -70,6 +70,13 @@ func (f *follower) catchUp(ctx context.Context) error {
 	defer f.mu.Unlock()
 	f.bookmark, f.lookedAt = next, now
 	return nil
+}
+
+// hasRead reports whether all that was stored before a time has been taken in.
+func (f *follower) hasRead(before time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.unread.IsZero() && !f.lookedAt.Before(before)
 }
 
 func (f *follower) take(readings []reading.Reading) { f.state.Take(readings, time.Now()) }

@@ -30,6 +30,8 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// patience is how long a start or a request waits for a scale unit.
 	patience = 3 * time.Second
+	// unreadPatience is how long a query waits that would otherwise be refused.
+	unreadPatience = time.Second
 )
 
 // A Service is safe for concurrent use.
@@ -50,7 +52,7 @@ type Service struct {
 // New returns a Service that fills registry.Reported.
 func New(core *store.Store, readings store.Readings, registry *registry.Registry, log *slog.Logger) *Service {
 	s := &Service{store: core, readings: readings, registry: registry, log: cmp.Or(log, slog.Default())}
-	registry.CatchUp = s.CatchUp
+	registry.Follower = s
 	return s
 }
 
@@ -92,6 +94,25 @@ func (s *Service) Of(ctx context.Context, d *device.Device) Device {
 // CatchUp takes in every reading that was stored before the call, from each scale unit that answers in time.
 func (s *Service) CatchUp(ctx context.Context) error {
 	return s.eachUnit(ctx, (*follower).catchUp)
+}
+
+// Unread catches up, and returns the scale units that did not answer in time, that have
+// readings in the spool, or whose earlier readings are still being read.
+func (s *Service) Unread(ctx context.Context) (units []fleet.ScaleUnit, _ error) {
+	spooled, err := s.store.SpoolSizes(ctx) // first, so that what has left the spool is caught up with
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, unreadPatience)
+	defer cancel()
+	asked := time.Now()
+	_ = s.CatchUp(ctx) // a failure shows in its follower
+	for unit := range fleet.ScaleUnit(s.registry.ScaleUnits()) {
+		if spooled[unit] > 0 || !s.follower(unit).hasRead(asked) {
+			units = append(units, unit)
+		}
+	}
+	return units, nil
 }
 
 // Load reads what was saved, and what has been stored since. It comes after the registry's first Sync.

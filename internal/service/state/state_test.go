@@ -1,16 +1,25 @@
 package state_test
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/reading"
 	"github.com/kingfleet/kingfleet/internal/registry"
+	"github.com/kingfleet/kingfleet/internal/service/groups"
 	"github.com/kingfleet/kingfleet/internal/service/servicetest"
+	"github.com/kingfleet/kingfleet/internal/service/state"
 	"github.com/kingfleet/kingfleet/internal/store"
 	"github.com/kingfleet/kingfleet/internal/store/table"
+	"github.com/kingfleet/kingfleet/test/testbed"
 )
 
 const day = 24 * time.Hour
@@ -142,4 +151,88 @@ func TestDeviceThatOnlyConnectedIsSeenByEveryNode(t *testing.T) {
 		servicetest.Equal(t, node.Registry.Reported.Seen().ToArray(), []uint32{number})
 		servicetest.Equal(t, node.Registry.Reported.LastSeen(number), here.Registry.Reported.LastSeen(number))
 	}
+}
+
+// failingReadings fails for scale unit 1.
+type failingReadings struct {
+	store.Readings
+	following, scanning bool
+}
+
+func (r *failingReadings) FollowReadings(ctx context.Context, f store.ReadingFollow, take func([]reading.Reading)) (store.Bookmark, error) {
+	if r.following && f.Unit == 1 {
+		return store.Bookmark{}, io.ErrUnexpectedEOF
+	}
+	return r.Readings.FollowReadings(ctx, f, take)
+}
+
+func (r *failingReadings) ReadingDays(ctx context.Context, unit fleet.ScaleUnit) ([]time.Time, error) {
+	if r.scanning && unit == 1 {
+		return nil, io.ErrUnexpectedEOF
+	}
+	return r.Readings.ReadingDays(ctx, unit)
+}
+
+func TestUnreadReadingsWidenNoAudience(t *testing.T) {
+	w := newWorld(t)
+	w.report("a", 0, `"oxygen":true`)
+	w.report("c", 3*day, `"oxygen":true`)
+	_, err := w.start().Groups.Put(t.Context(), servicetest.Operator, "medical", groups.Definition{Where: "reported.oxygen"})
+	w.Must(err)
+
+	for _, readings := range []*failingReadings{{Readings: w.Readings, following: true}, {Readings: w.Readings, scanning: true}} {
+		devices := registry.New(w.Store)
+		_, err := devices.Sync(t.Context())
+		w.Must(err)
+		service := state.New(w.Store, readings, devices, slog.New(slog.DiscardHandler))
+		w.Must(service.Load(t.Context()))
+		picks := func(text string) string {
+			var target fleet.Target
+			w.Must(json.Unmarshal([]byte(text), &target))
+			audience, err := devices.Match(target)
+			if errors.Is(err, fleet.ErrUnavailable) {
+				return "refused"
+			}
+			w.Must(err)
+			return strings.Join(devices.IDs(audience, 3), "")
+		}
+		sparing := []string{
+			`{"all":true,"except":{"where":"reported.oxygen"}}`, `{"all":true,"except":{"group":"medical"}}`,
+			`{"where":"not has(reported.oxygen)"}`, `{"where":"not group('medical')"}`, `{"where":"not has(last_seen)"}`,
+		}
+		for _, target := range sparing {
+			servicetest.Equal(t, picks(target), "refused")
+		}
+		servicetest.Equal(t, picks(`{"feeder":"f"}`), "abc")
+		servicetest.Equal(t, picks(`{"group":"medical"}`), "a")
+		servicetest.Equal(t, picks(`{"where":"not has(reported.oxygen) and scale_unit != 1"}`), "b")
+
+		readings.following, readings.scanning = false, false
+		w.Must(service.Load(t.Context()))
+		for _, target := range sparing {
+			servicetest.Equal(t, picks(target), "b")
+		}
+	}
+}
+
+func TestSpooledReadingsWidenNoAudience(t *testing.T) {
+	w := newWorld(t)
+	node := w.start()
+	w.Must(w.Store.AddToSpool(t.Context(), store.SpooledBatch{Unit: 1, Data: []byte("a reading of c")}, 1<<20))
+	if _, err := node.Registry.Match(fleet.Target{Where: new("not has(last_seen)")}); !errors.Is(err, fleet.ErrUnavailable) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
+func TestGroupHasAReadingOfAMomentAgo(t *testing.T) {
+	w := newWorld(t)
+	w.report("a", 0, `"oxygen":true`)
+	node := w.start()
+	_, err := node.Groups.Put(t.Context(), servicetest.Operator, "medical", groups.Definition{Where: "reported.oxygen"})
+	w.Must(err)
+	w.report("b", 0, `"oxygen":true`)
+	testbed.Eventually(t, "a query alone to take in the reading", func() bool {
+		members, err := node.Registry.Match(fleet.Target{Group: new("medical")})
+		return err == nil && members.GetCardinality() == 2
+	})
 }

@@ -55,6 +55,32 @@ func (r *rewriter) copy(value ast.Expr) {
 	}
 }
 
+// indexedElements copies those of a literal that go on from an index, as list[0].Name does.
+// yaegi works out their types early, and finds none if the list came from a library.
+func (r *rewriter) indexedElements(literal *ast.CompositeLit) {
+	for _, element := range literal.Elts {
+		if _, bare := element.(*ast.IndexExpr); !bare && r.followsIndex(element) {
+			r.copy(element)
+		}
+	}
+}
+
+func (r *rewriter) followsIndex(e ast.Expr) bool {
+	switch e := e.(type) {
+	case *ast.IndexExpr:
+		return r.info.Types[e.Index].IsValue()
+	case *ast.CallExpr:
+		return r.followsIndex(e.Fun)
+	case *ast.ParenExpr:
+		return r.followsIndex(e.X)
+	case *ast.SelectorExpr:
+		return r.followsIndex(e.X)
+	case *ast.SliceExpr:
+		return r.followsIndex(e.X)
+	}
+	return false
+}
+
 // mapElement returns e if it is m[k] for a map m.
 func (r *rewriter) mapElement(e ast.Expr) *ast.IndexExpr {
 	if element, ok := ast.Unparen(e).(*ast.IndexExpr); ok {

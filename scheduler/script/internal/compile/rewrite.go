@@ -70,6 +70,8 @@ func (r *rewriter) visit(node ast.Node, ancestors []ast.Node) bool {
 		r.instantiate(n, ancestors[len(ancestors)-1])
 		r.methodValue(n, ancestors)
 		r.fieldThroughPointer(n)
+	case *ast.CompositeLit:
+		r.indexedElements(n)
 	case *ast.StarExpr:
 		r.dereference(n, ancestors)
 	case *ast.BinaryExpr:

@@ -1,10 +1,8 @@
-package groups
+package job
 
 import (
 	"slices"
 	"testing"
-
-	"github.com/kingfleet/kingfleet/internal/fleet/job"
 )
 
 func TestAScriptUsesTheGroupsThatItNames(t *testing.T) {
@@ -16,9 +14,8 @@ func TestAScriptUsesTheGroupsThatItNames(t *testing.T) {
 		`fleet.Tag("pilot").Count()`:                             false,
 		`fleet.Group("pilots").Count()`:                          false,
 	} {
-		var j job.Job
-		if j.Script = script; slices.Contains(groupsOf(&j), "pilot") != want {
-			t.Errorf("%s uses %q", script, groupsOf(&j))
+		if groups := (Spec{Script: script}).DeviceGroups(); slices.Contains(groups, "pilot") != want {
+			t.Errorf("%s uses %q", script, groups)
 		}
 	}
 }
