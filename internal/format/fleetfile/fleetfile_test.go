@@ -43,7 +43,10 @@ func TestASlipIsRefusedWithItsLine(t *testing.T) {
 		"name: a\ntarget:\n  all: true\n  except:\nvalues: {led: 1}": "line 4: target's except is empty",
 		"name: a\nvalues: {led: 1}\npriorty: 3":                      `line 3: a configuration has no field "priorty"`,
 		"groups: []\nconfigs: []":                                    `line 2: the file has no field "configs"`,
-		"# nothing":                                                  "it holds no group or configuration",
+		"name: a\nwhere: ! exempt":                                   "line 2: a value begins with !",
+		"name: é\nvalues: {é: 1, password: !x7 }":                    "line 2: a value begins with !",
+		"groups:\n- name: a\n  where: \"pilot\" in tags":             "line 3 has a query that begins with a quote",
+		"# nothing": "it holds no group or configuration",
 	} {
 		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

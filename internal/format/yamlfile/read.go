@@ -3,11 +3,13 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +30,12 @@ func Documents(r io.Reader) (roots []*yaml.Node, err error) {
 	if len(content) > MaxBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB; split it", MaxBytes>>20)
 	}
+	var lines [][]rune
+	if bytes.ContainsRune(content, '!') {
+		for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\ufeff"))) {
+			lines = append(lines, bytes.Runes(line))
+		}
+	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
@@ -41,9 +49,31 @@ func Documents(r io.Reader) (roots []*yaml.Node, err error) {
 		if err := document.Decode(new(any)); err != nil {
 			return nil, err
 		}
+		if err := refuseTags(&document, lines); err != nil {
+			return nil, err
+		}
 		roots = append(roots, document.Content[0])
 	}
 }
+
+// refuseTags refuses a value that begins with one "!". YAML drops that word as a tag, and so reads "! exempt"
+// as its opposite. A node keeps no trace of a lone "!", so only the text tells.
+func refuseTags(node *yaml.Node, lines [][]rune) (err error) {
+	if node.Kind == yaml.ScalarNode && node.Line <= len(lines) {
+		rest := lines[node.Line-1]
+		rest = rest[min(node.Column-1, len(rest)):]
+		if start := string(rest[:min(2, len(rest))]); strings.HasPrefix(start, "!") && start != "!!" {
+			return faultAt(node, `a value begins with !, which YAML drops; quote the value, or in a query write "not"`)
+		}
+	}
+	for _, child := range node.Content {
+		err = cmp.Or(err, refuseTags(child, lines))
+	}
+	return err
+}
+
+// bareQuery matches a query that begins with quoted text and goes on, as in `where: "pilot" in tags`.
+var bareQuery = regexp.MustCompile(`\bwhere: +"[^"\\]*" +[^\s#,}]`)
 
 // syntaxAdvice looks for what copying from a page leaves behind, which yaml's own errors do not name.
 func syntaxAdvice(content []byte) string {
@@ -53,6 +83,8 @@ func syntaxAdvice(content []byte) string {
 			return fmt.Sprintf("line %d is a Markdown fence; remove it", i+1)
 		case strings.HasPrefix(strings.TrimLeft(line, " -"), noBreakSpace), strings.Contains(line, ":"+noBreakSpace), strings.Contains(line, noBreakSpace+":"):
 			return fmt.Sprintf("line %d has a no-break space; type a plain one", i+1)
+		case bareQuery.MatchString(line):
+			return fmt.Sprintf("line %d has a query that begins with a quote; put all of it in single quotes", i+1)
 		}
 	}
 	return "save it as UTF-8, indent with spaces, and quote a value that begins with * or @"

@@ -77,7 +77,7 @@ func (c *ApplyCommand) Run(ctx context.Context) error {
 			continue
 		}
 		if _, err := api.Call[struct{}](ctx, client.IfMatch(step.stored), http.MethodPut, api.Path("/"+step.Kind+"s", step.Name), step.body); err != nil {
-			return fmt.Errorf("%w\nthose before it were saved; apply again for the rest", step.blame(err))
+			return fmt.Errorf("%w\nany before it were saved; apply again for the rest", step.blame(err))
 		}
 	}
 	return cli.PrintAll(c.OutputFlag, plan, []any{"KIND", "NAME", "ACTION", "DEVICES", "CHANGES"}, func(t *cli.Table, step *planStep) {
