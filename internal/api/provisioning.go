@@ -27,6 +27,7 @@ type AllowEntry struct {
 	ProfileEdit
 	AddedAt   time.Time `json:"added_at"`
 	ClaimedAt time.Time `json:"claimed_at,omitzero" doc:"When a device first used the entry."`
+	Reopened  bool      `json:"reopened,omitempty" doc:"Its device is enrolled, and may claim it once more."`
 	Versioned
 }
 

@@ -52,6 +52,15 @@ func TestAgentClaimsItsEntryOnceAndASecondClaimRaisesAnAlert(t *testing.T) {
 	}
 	must(t, device.RotateKey(t.Context()))
 	s.converse(id, device)
+
+	s.cli("allow-list", "reopen", id)
+	if list := s.cli("allow-list", "list"); !strings.Contains(list, "reopened") {
+		t.Errorf("the allow list is %s", list)
+	}
+	s.ask(httpLogin{}, "POST provision", claimOf(id), http.StatusOK)
+	if list := s.cli("allow-list", "list"); strings.Contains(list, "reopened") {
+		t.Errorf("after the claim, the allow list is %s", list)
+	}
 }
 
 func TestDeviceIsActivatedByItsCode(t *testing.T) {

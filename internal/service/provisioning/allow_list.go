@@ -125,10 +125,14 @@ func (s *Service) compareAllowances(ctx context.Context, batch []device.Allowanc
 		if entry.Profile.Exempt == nil {
 			entry.Profile.Exempt = old.Profile.Exempt // an empty cell never clears an exemption
 		}
+		sameProfile := reflect.DeepEqual(old.Profile, entry.Profile)
+		if sameProfile {
+			entry.Reopened, entry.Device = old.Reopened, old.Device // a new secret alone brings no old field back
+		}
 		switch {
 		case old.Claimed():
 			result.Claimed++
-		case old.SecretHash == entry.SecretHash && reflect.DeepEqual(old.Profile, entry.Profile):
+		case old.SecretHash == entry.SecretHash && sameProfile:
 			result.Unchanged++
 		case exists:
 			result.Updated++

@@ -90,6 +90,23 @@ func TestClaimEndsNoExemptionAndUndoesNoLaterMove(t *testing.T) {
 	servicetest.Equal(t, []any{device.HousingUnit, device.Exempt, device.RatedKW}, []any{"oak-2", true, 3.6})
 }
 
+func TestReopenedEntryWithANewSecretUndoesNoEdit(t *testing.T) {
+	c := servicetest.NewCluster(t)
+	factory := device.ProfileEdit{HousingUnit: new("elm-1"), RatedKW: new(3.6)}
+	allow(c, "ac", factory)
+	_, _, err := c.A.Provisioning.Claim(t.Context(), "ac", "secret", somewhere)
+	c.Must(err)
+	_, err = c.A.Devices.Edit(t.Context(), servicetest.Operator, "ac", device.ProfileEdit{HousingUnit: new("oak-2"), RatedKW: new(5.0)})
+	c.Must(err)
+	_, err = c.A.Provisioning.Reopen(t.Context(), servicetest.Operator, "ac")
+	c.Must(err)
+	_, err = c.A.Provisioning.AllowOne(t.Context(), servicetest.Operator, device.Allowance{ID: "ac", Secret: "another", ProfileEdit: factory})
+	c.Must(err)
+	device, key, err := c.B.Provisioning.Claim(t.Context(), "ac", "another", somewhere)
+	c.Must(err)
+	servicetest.Equal(t, []any{device.HousingUnit, device.RatedKW, logIn(c, "ac", key)}, []any{"oak-2", 5.0, true})
+}
+
 func TestOneKeyWorksWhenClaimsRaceOnTwoNodes(t *testing.T) {
 	c := servicetest.NewCluster(t)
 	allow(c, "ac", device.ProfileEdit{})

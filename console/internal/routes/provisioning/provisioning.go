@@ -37,7 +37,10 @@ func Add(a *rest.API, all *service.All) {
 }
 
 func showEntry(e device.AllowEntry) api.AllowEntry {
-	return api.AllowEntry{ID: e.ID, ProfileEdit: api.ProfileEdit(e.Profile), AddedAt: e.AddedAt, ClaimedAt: e.ClaimedAt, Versioned: api.VersionOf(&e)}
+	return api.AllowEntry{
+		ID: e.ID, ProfileEdit: api.ProfileEdit(e.Profile), AddedAt: e.AddedAt,
+		ClaimedAt: e.ClaimedAt, Reopened: e.Reopened && !e.Claimed(), Versioned: api.VersionOf(&e),
+	}
 }
 
 func (r routes) listEntries(ctx context.Context, by access.Caller, in *rest.Paging) (api.Page[api.AllowEntry], error) {

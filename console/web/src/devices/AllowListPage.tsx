@@ -39,8 +39,15 @@ function reopen(entry: Schemas["AllowEntry"]) {
 }
 
 const columns: Column<Schemas["AllowEntry"]>[] = [
-  ["Device", ({ id, claimed_at }) => (claimed_at ? <a href={link`/devices/id/${id}`}>{id}</a> : id)],
-  ["Status", ({ claimed_at }) => (claimed_at ? <Badge tone="good">Claimed</Badge> : <Badge>Waiting</Badge>)],
+  [
+    "Device",
+    ({ id, claimed_at, reopened }) => (claimed_at || reopened ? <a href={link`/devices/id/${id}`}>{id}</a> : id),
+  ],
+  [
+    "Status",
+    ({ claimed_at, reopened }) =>
+      claimed_at ? <Badge tone="good">Claimed</Badge> : <Badge>{reopened ? "Reopened" : "Waiting"}</Badge>,
+  ],
   ["Housing unit", ({ housing_unit }) => housing_unit || missing, "minor"],
   ["Added", ({ added_at }) => <Ago time={added_at} />, "minor"],
   [

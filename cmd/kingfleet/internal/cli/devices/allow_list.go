@@ -54,7 +54,9 @@ func (c *allowListListCommand) Run(ctx context.Context) error {
 	entries := api.List[api.AllowEntry](ctx, c.Client(), "/allow-list", nil)
 	return cli.List(c.OutputFlag, entries, c.Limit, []any{"ID", "HOUSING UNIT", "ADDED", "CLAIMED"}, func(t *cli.Table, entry api.AllowEntry) {
 		claimed := "not yet"
-		if !entry.ClaimedAt.IsZero() {
+		if entry.Reopened {
+			claimed = "reopened"
+		} else if !entry.ClaimedAt.IsZero() {
 			claimed = cli.Timestamp(entry.ClaimedAt)
 		}
 		t.Row(entry.ID, *cmp.Or(entry.HousingUnit, new("")), entry.AddedAt, claimed)
@@ -65,7 +67,11 @@ type allowListReopenCommand struct{ deviceArgument }
 
 func (c *allowListReopenCommand) Run(ctx context.Context) error {
 	return cli.Show(ctx, c.Connection, http.MethodPost, api.Path("/allow-list", c.ID, "reopen"), nil, func(t *cli.Table, entry api.AllowEntry) {
-		t.Row(entry.ID + " may claim its entry again, once.")
+		if entry.Reopened {
+			t.Row(entry.ID + " may claim its entry again, once.")
+		} else {
+			t.Row(entry.ID + " has not claimed its entry yet, so it is open already.")
+		}
 	})
 }
 
