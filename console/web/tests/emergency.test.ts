@@ -154,7 +154,9 @@ scenario("an emergency for later is not in force, and once canceled has not fini
   const coming = page.getByRole("region", { name: "Emergencies to come" });
   await sees(coming, "Emergency scheduled from");
   await sees(page.getByRole("main"), "3 of 3 answered");
+  await sees(field(page, "Deliveries"), "Accepted");
   assert.equal(await page.getByText("In force").count(), 0);
+  assert.equal(await page.getByText(/^(Succeeded|What it gave)/).count(), 0);
   assert(await button(coming, "Cancel").isDisabled());
   await coming.getByText("Needs the right “emergencies”.").first().waitFor({ state: "attached" });
 
@@ -163,6 +165,15 @@ scenario("an emergency for later is not in force, and once canceled has not fini
   await sees(field(page, "Deliveries"), "Accepted");
   await field(page, "Cancels").waitFor();
   assert.equal(await page.getByText(/^(Finished|Succeeded)$/).count(), 0);
+});
+
+scenario("the banner of an emergency in waves tells whom it has reached", async (page) => {
+  const { id } = await send({ ...shed, rollout: { waves: [25], pause: "10m" } });
+  await watchAs(page, dispatcher);
+  await sees(banner(page), "So far for 1 device");
+  await server.call(`POST /commands/${id}/abort`);
+  await sees(banner(page), /2 devices in .* never reached · 1 of 1 answered/);
+  await server.call(`POST /commands/${id}/cancel`);
 });
 
 scenario("a stopped rollout stays on the overview, and once aborted shows what went out", async (page) => {

@@ -143,7 +143,7 @@ func sumUp(lead *command.Record, family []*command.Record, held *roaring.Bitmap,
 			e.StartsAt, e.EndsAt = fleet.Earlier(cmp.Or(e.StartsAt, r.Start()), r.Start()), fleet.Later(e.EndsAt, r.EndsAt)
 		}
 		if r.Live() {
-			e.Asked.Or(r.Ledger.Addressees())
+			e.Asked.Or(roaring.AndNot(r.Ledger.Addressees(), r.Unreleased()))
 			e.Answered.Or(r.Ledger.In(command.Succeeded, command.Failed, command.Declined))
 			e.LetGo.Devices.Or(r.LetGo())
 		}

@@ -19,6 +19,7 @@ import {
   needToSet,
   needToStop,
   pending,
+  unstarted,
   type Command,
 } from "./describe";
 import { describeReturn, Ending } from "./Ending";
@@ -46,7 +47,7 @@ export function CommandPage({ id }: { id: string }) {
               <Card title={answers(command)}>
                 <Progress command={command} />
               </Card>
-              {command.name === "shed" && !command.never_started && <Delivered command={command} />}
+              {command.name === "shed" && !unstarted(command) && <Delivered command={command} />}
               <Deliveries command={command} />
             </div>
             <div class="stack">

@@ -13,7 +13,17 @@ import { Verbatim } from "../ui/Figures";
 import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { PagedTable, type Column } from "../ui/Table";
-import { asked, countIn, describeCommand, ended, needToSet, needToStop, states, type Command } from "./describe";
+import {
+  asked,
+  countIn,
+  describeCommand,
+  ended,
+  needToSet,
+  needToStop,
+  states,
+  unstarted,
+  type Command,
+} from "./describe";
 import { SendDialog } from "./SendDialog";
 
 type Outcome = Omit<Schemas["Delivery"], "device"> & Pick<Command, "never_started">;
@@ -44,9 +54,12 @@ export const outcomeColumns: Column<Outcome>[] = [
   ["Reply or reason", ({ reason, result }) => [reason, " ", result != null && <Result text={json(result)} />]],
 ];
 
-const columnsOf = ({ never_started }: Command): Column<Schemas["Delivery"]>[] => [
+const columnsOf = (command: Command): Column<Schemas["Delivery"]>[] => [
   ["Device", ({ device }) => <a href={link`/devices/id/${device}`}>{device}</a>],
-  ...outcomeColumns.map(([name, cell]): Column<Outcome> => [name, (row) => cell({ ...row, never_started })]),
+  ...outcomeColumns.map(([name, cell]): Column<Outcome> => [
+    name,
+    (row) => cell({ ...row, never_started: unstarted(command) }),
+  ]),
 ];
 
 /** A device that declined said no, and is not asked again. */
@@ -74,7 +87,13 @@ export function Deliveries({ command }: { command: Command }) {
   const counts: Command["counts"] = { ...command.counts, cancel_declined: command.cancel_declined ?? 0 };
   const present = [...Object.keys(states), "cancel_declined"].filter((name) => counts[name] || name === state);
   const wordFor = (state: string) =>
-    label(stateOf({ ...command, state, never_sent: command.unreleased?.[state] === (counts[state] ?? 0) }));
+    label(
+      stateOf({
+        state,
+        never_started: unstarted(command),
+        never_sent: command.unreleased?.[state] === (counts[state] ?? 0),
+      }),
+    );
   const options = Object.fromEntries(present.map((name) => [name, `${wordFor(name)} (${decimal(counts[name] ?? 0)})`]));
   const resendable = mayResend(command) ? countIn(command.counts, ...undone) : 0;
 

@@ -4,7 +4,7 @@ import { useLive } from "../api/live";
 import { counted, decimal } from "../format/numbers";
 import { link } from "../format/text";
 import { soon } from "../format/time";
-import { describeCommand, describeTarget } from "./describe";
+import { describeCommand, describeTarget, whyLeftOut } from "./describe";
 import { describeReturn } from "./Ending";
 import { Sender } from "./Sender";
 import { TimedControls } from "./Steering";
@@ -55,8 +55,15 @@ function describeShare({ devices, neighborhoods }: Schemas["Share"]): string {
   return counted(devices, "device") + (neighborhoods ? ` in ${new Intl.ListFormat("en").format(neighborhoods)}` : "");
 }
 
+function describeHeld({ command, holding, let_go }: Emergency): string {
+  const held = describeShare(holding);
+  if (command.sent_by.kind === "event") return held;
+  if (let_go.devices) return `Still for ${held}; ${describeShare(let_go)} ${whyLeftOut(command, let_go.devices)}`;
+  return command.counts.held ? `So far for ${held}` : describeTarget(command.target);
+}
+
 function Holding({ of }: { of: Emergency }) {
-  const { command, holding, let_go } = of;
+  const { command } = of;
   const id = command.sent_by.kind === "event" && command.sent_by.name;
   // An event calls its homes for a while at a time, and lasts longer than its commands.
   const event = useLive(id ? address("/events/{id}", { path: { id } }) : undefined).data;
@@ -70,13 +77,7 @@ function Holding({ of }: { of: Emergency }) {
             ? `Emergency scheduled from ${soon(of.starts_at)} to ${until}`
             : `Emergency until ${until}`}
         </strong>{" "}
-        · {id ? <Sender of={command.sent_by} /> : describeCommand(command)} ·{" "}
-        {id
-          ? describeShare(holding)
-          : let_go.devices
-            ? `Still for ${describeShare(holding)}; ${describeShare(let_go)} let go`
-            : describeTarget(command.target)}{" "}
-        ·{" "}
+        · {id ? <Sender of={command.sent_by} /> : describeCommand(command)} · {describeHeld(of)} ·{" "}
         <a href={link`/commands/${command.id}`}>
           {decimal(of.answered)} of {decimal(of.asked)} answered
         </a>

@@ -4,7 +4,7 @@ import { Badge, State } from "../ui/Badge";
 import { Meter } from "../ui/Figures";
 import { Notice } from "../ui/Notice";
 import "./commands.css";
-import { answered, asked, countIn, neverSent, states, type Command } from "./describe";
+import { answered, asked, countIn, neverSent, states, unstarted, type Command } from "./describe";
 import { describeLimits } from "./limits";
 
 export const answers = (command: Command) => `${decimal(answered(command))} of ${decimal(asked(command))} answered`;
@@ -15,7 +15,7 @@ function partsOf(command: Command) {
     state,
     meaning,
     count: (command.counts[state] ?? 0) - (command.unreleased?.[state] ?? 0),
-    ...(state === "succeeded" && command.never_started && { state: "accepted", meaning: "It never started." }),
+    ...(state === "succeeded" && unstarted(command) && { state: "accepted", meaning: "It has not started." }),
   }));
   parts.push({ state: "never_sent", meaning: "Its wave never came.", count: neverSent(command) });
   return parts.filter(({ count }) => count > 0);

@@ -7,7 +7,15 @@ import { isDuration, milliseconds, soon } from "../format/time";
 import { ActionButton, Button, Needs } from "../ui/Button";
 import { askFirst, FormDialog, open } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
-import { describeCommand, describeAudience, ended, needToStop, type Command, type Params } from "./describe";
+import {
+  describeCommand,
+  describeAudience,
+  ended,
+  needToStop,
+  whyLeftOut,
+  type Command,
+  type Params,
+} from "./describe";
 import { Ending } from "./Ending";
 import { useLongestShed } from "./limits";
 import { buildOrder, draftOrder, type Order } from "./order";
@@ -75,10 +83,15 @@ function Meanwhile({ command, onChange }: Basis) {
 
 /** Whom a successor passes over, and whom it reaches ahead of their wave. */
 function Audience({ command }: { command: Command }) {
-  const { let_go, counts } = useLive(addressOf(command.id), true).data ?? command;
+  const now = useLive(addressOf(command.id), true).data ?? command;
+  const { let_go, counts } = now;
   return (
     <>
-      {let_go && <Notice>It leaves out the {counted(let_go, "device")} that this command has let go.</Notice>}
+      {let_go && (
+        <Notice>
+          It leaves out the {counted(let_go, "device")} that this command has {whyLeftOut(now, let_go)}.
+        </Notice>
+      )}
       {Boolean(counts.held) && (
         <Notice tone="warn">This goes to the whole target at once, and so to the devices that are still held.</Notice>
       )}

@@ -43,10 +43,17 @@ export function describeTarget({ all, devices, device, where, except, ...groups 
 }
 
 /** A command's target, less the devices that it has let go. */
-export function describeAudience({ target, let_go }: Command): string {
+export function describeAudience(command: Command): string {
+  const { target, let_go } = command;
   return let_go
-    ? `${target.all ? "The fleet" : describeTarget(target)}, less ${counted(let_go, "device")} let go`
+    ? `${target.all ? "The fleet" : describeTarget(target)}, less ${counted(let_go, "device")} ${whyLeftOut(command, let_go)}`
     : describeTarget(target);
+}
+
+/** The server counts the devices whose wave never came among those that are let go. */
+export function whyLeftOut(command: Command, letGo: number): string {
+  if (!neverSent(command)) return "let go";
+  return neverSent(command) < letGo ? "let go or never reached" : "never reached";
 }
 
 export function describeActor({ kind, name }: Schemas["Actor"]): string {
@@ -82,6 +89,9 @@ export const asked = (command: Command) =>
 
 /** Whether a command was canceled or replaced. */
 export const ended = ({ status }: Command) => status === "canceled" || status === "replaced";
+
+/** Whether a device's success only means that it has accepted the command. */
+export const unstarted = ({ status, never_started }: Command) => status === "scheduled" || Boolean(never_started);
 
 /** What it takes to cancel or replace a command. */
 export const needToStop = ({ priority }: Command): Need => (priority === "emergency" ? "emergency" : "operate");
