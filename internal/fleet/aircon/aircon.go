@@ -45,6 +45,7 @@ var Type = devicetype.Type{
 	AlsoReserved: []string{
 		Precool, "target", "target_f", "offset_f", "ceiling", "ceiling_f", "duty",
 		"set_point", "set_point_c", "set_point_f", "target_temp", "target_temperature", "hvac_mode",
+		"cool_set_point", "system_mode", "power", "on_off",
 	},
 
 	Curtail: Shed, CurtailNothing: json.RawMessage(`{"duty_percent":100,"resume_within":"0s"}`),

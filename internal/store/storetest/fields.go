@@ -173,6 +173,7 @@ var keepers = map[string]keeper{
 	},
 	"Event": func(f *fixture, s Stores, fill *filler) func(*fixture, Stores) {
 		event, report := filled[event.Event](fill), filled[event.Report](fill)
+		report.RanFor, report.Asks = 0, nil // the service takes these from the event
 		created := must(s.Core.CreateEvent(f.ctx, event, nil))(f)
 		event.ID, report.EventID = created.ID, created.ID
 		event.Version = must(s.Core.ChangeEvent(f.ctx, store.EventChange{Event: created, Report: &report}, f.now))(f).Version
