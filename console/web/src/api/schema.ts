@@ -2622,6 +2622,8 @@ export interface components {
             neighborhood?: string;
             /** Format: double */
             rated_kw?: number;
+            /** @description Its device is enrolled, and may claim it once more. */
+            reopened?: boolean;
             tags?: string[];
             time_zone?: string;
         };
