@@ -86,7 +86,7 @@ type EventWindow struct {
 func ShowEventReport(r event.Report) EventReport {
 	return EventReport{
 		EventID: r.EventID, AsOf: r.AsOf, Final: r.Final, ReduceKW: r.ReduceKW, Reduction: Reduction(r.Reduction), EstimatedKW: r.EstimatedKW,
-		RanFor: fleet.Duration(r.RanFor.Round(time.Second)), Asks: Each(r.Asks, ShowEventAsk),
+		RanFor: r.RanFor, Asks: Each(r.Asks, ShowEventAsk),
 		Baseline: (*Baseline)(r.Baseline), Rebound: (*Rebound)(r.Rebound), Notes: r.Notes,
 		Called: r.Called, Accepted: r.Accepted, OptOuts: r.OptOuts, Control: r.Control,
 		Hottest:  Each(r.Hottest, func(p event.IndoorPeak) IndoorPeak { return IndoorPeak(p) }),

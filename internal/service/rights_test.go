@@ -19,7 +19,10 @@ var callerless = map[string]string{
 		Provisioning.ConfirmKey Provisioning.RotateKey`,
 	"they find out who is calling":                               `People.Identify People.IdentifyWatcher People.SignIn People.Link People.Redeem`,
 	"they only prepare a submission, which Prepare has admitted": `Commands.Survey Commands.Judge`,
-	"upkeep": `Backup.Remind Commands.Expire Commands.Prune Configurations.Reconcile Demand.Run Demand.Step Devices.EraseDeleted Devices.Prune
+	"they say more of what a caller was allowed to read or edit": `Jobs.OutlookOf Jobs.SetsManyHomes People.Blame State.Of`,
+	"the registry asks them on behalf of a query":                `State.CatchUp State.Unread`,
+	"upkeep": `State.Load State.Run State.Save State.ShareSightings
+		Backup.Remind Commands.Expire Commands.Prune Configurations.Reconcile Demand.Run Demand.Step Devices.EraseDeleted Devices.Prune
 		Devices.SpreadExemptions Jobs.Prune People.Prune People.SetUp Provisioning.Prune
 		Retention.Check Retention.Now Retention.Prune Rollup.Run Settings.GiveBack`,
 }

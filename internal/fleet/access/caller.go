@@ -36,7 +36,7 @@ func (c Caller) Need(right Right, doing string) error {
 	case c.Has(right):
 		return nil
 	case c.as.Kind == ByJob:
-		return fleet.Forbiddenf("%s needs the right %s, which whoever last saved, resumed or started this job lacks; have someone with that right do so", doing, right)
+		return fleet.Forbiddenf("%s needs the right %s, which whoever is testing this job, or last saved, resumed or started it, lacks; have someone with that right do so", doing, right)
 	}
 	return fleet.Forbiddenf("%s needs the right %s; ask an administrator for it", doing, right)
 }

@@ -17,7 +17,7 @@ func TestNoSpellingOfWhatCurtailsOrResidentsSetIsTaken(t *testing.T) {
 	for _, values := range []string{
 		`{"mode":"off"}`, `{"target_c":30}`, `{"MODE":"off"}`, `{" mode ":"off"}`, `{"targetC":30}`, `{"Target-C":30}`, `{"target.c":30}`,
 		`{"m\u006fde":"off"}`, `{"mode\u0000x":"off"}`, `{"ｍｏｄｅ":"off"}`, `{"mo\u200bde":"off"}`, `{"ſhed":true}`, `{"set_mode":"off"}`,
-		`{"hvac":{"mode":"off"}}`, `{"hvac.mode":"off"}`, `{"all":[{"duty_percent":0}]}`, `{"target_f":90}`, `{"setpoint":30}`,
+		`{"hvac":{"mode":"off"}}`, `{"hvac.mode":"off"}`, `{"all":[{"duty_percent":0}]}`, `{"target_f":90}`, `{"setpoint":30}`, `{"power":"off"}`,
 		`{"offset_c":5}`, `{"ceiling_c":40}`, `{"resume_within":"4h"}`,
 		`{}`, `[]`, `null`, `{"led":null}`, `{"":1}`, `{"report_interval":"0s"}`, `{"Report_Interval":"1s"}`,
 	} {

@@ -1,6 +1,10 @@
 package event
 
-import "time"
+import (
+	"time"
+
+	"github.com/kingfleet/kingfleet/internal/fleet"
+)
 
 // An Exclusion is why an event leaves a device out.
 type Exclusion string
@@ -69,8 +73,8 @@ type Report struct {
 	Final    bool      `json:"final"` // the report is stored, and will not change
 	ReduceKW float64   `json:"reduce_kw"`
 	// RanFor and Asks are the event's own, and so are not stored again.
-	RanFor time.Duration `json:"-"`
-	Asks   []Ask         `json:"-"`
+	RanFor fleet.Duration `json:"-"`
+	Asks   []Ask          `json:"-"`
 	Reduction
 	EstimatedKW *float64  `json:"estimated_kw,omitempty"` // The mean reduction by which the event was steered. A note says if the evidence disagrees.
 	Baseline    *Baseline `json:"baseline,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kingfleet/kingfleet/internal/fleet"
 	"github.com/kingfleet/kingfleet/internal/fleet/event"
 	"github.com/kingfleet/kingfleet/internal/service/demand/internal/town"
 )
@@ -29,7 +30,7 @@ func TestCanceledEventShowsWhatRanAndEachRequest(t *testing.T) {
 		}
 	}
 	want := []event.Ask{{At: e.CreatedAt, ReduceKW: 5}, {At: e.CreatedAt.Add(time.Minute), ReduceKW: 8}}
-	if report.RanFor != 2*time.Minute || !slices.Equal(report.Asks, want) || report.Called == 0 {
+	if report.RanFor != fleet.Duration(2*time.Minute) || !slices.Equal(report.Asks, want) || report.Called == 0 {
 		t.Errorf("it ran for %v with %d called, and was asked for %v", report.RanFor, report.Called, report.Asks)
 	}
 }

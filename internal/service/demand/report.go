@@ -35,7 +35,7 @@ func (s *Service) Report(ctx context.Context, by access.Caller, id string) (even
 		return event.Report{}, err
 	}
 	report, err := s.reportOn(ctx, e)
-	report.RanFor, report.Asks = e.RanFor(s.config.Now()), e.Asks()
+	report.RanFor, report.Asks = fleet.Duration(e.RanFor(s.config.Now()).Round(time.Second)), e.Asks()
 	return report, err
 }
 

@@ -74,6 +74,9 @@ func makesVersion(old job.Job, spec job.Spec, by access.Caller) bool {
 // Edit makes spec the job's next version, unless it changes nothing. base is
 // the version that the editor saw, or 0 if the request has If-Match.
 func (s *Service) Edit(ctx context.Context, by access.Caller, id string, base int, spec job.Spec) (store.StoredJob, error) {
+	if err := MayEdit.Check(by); err != nil {
+		return store.StoredJob{}, err
+	}
 	if base == 0 && store.IfMatch(ctx) == "" {
 		return store.StoredJob{}, fleet.Invalidf("version is missing; give the job's version as you read it, or its ETag as If-Match")
 	}
