@@ -55,6 +55,6 @@ scenario("a unit that was reset is let claim its entry again", async (page) => {
   await page.goto("/devices/allow-list");
   await button(page, "Let it claim again").click();
   await button(page.getByRole("dialog"), "Reopen").click();
-  await sees(page, "Waiting");
+  await sees(page, "Reopened");
   assert.ok(await claim());
 });
