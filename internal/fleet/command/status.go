@@ -43,8 +43,8 @@ func (r *Record) Status(now time.Time) Status {
 	return StatusFinished
 }
 
-// Holds returns the devices of ActsOn that have the command, or get it as soon as they connect.
-func (r *Record) Holds(now time.Time) *roaring.Bitmap {
+// InForceFor returns the devices of ActsOn that have the command, or get it as soon as they connect.
+func (r *Record) InForceFor(now time.Time) *roaring.Bitmap {
 	return roaring.AndNot(r.ActsOn(now), r.Ledger.In(Held, Expired))
 }
 

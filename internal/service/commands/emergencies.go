@@ -98,7 +98,7 @@ func fold(records []*command.Record, now time.Time) (emergencies []Emergency) {
 			key := familyOf(r, byID)
 			families[key] = append(families[key], r)
 			if !now.Before(r.StartsAt) {
-				held.Or(r.Holds(now))
+				held.Or(r.InForceFor(now))
 			}
 		}
 	}
@@ -139,7 +139,7 @@ func sumUp(lead *command.Record, family []*command.Record, held *roaring.Bitmap,
 		}
 		e.Unaware.Or(r.Unaware(now))
 		if r.InForce(now) {
-			e.Holding.Devices.Or(r.Holds(now))
+			e.Holding.Devices.Or(r.InForceFor(now))
 			e.StartsAt, e.EndsAt = fleet.Earlier(cmp.Or(e.StartsAt, r.Start()), r.Start()), fleet.Later(e.EndsAt, r.EndsAt)
 		}
 		if r.Live() {

@@ -89,6 +89,5 @@ func (s *Service) SetsManyHomes(spec job.Spec) bool {
 		return false
 	}
 	submission, err := s.commands.Prepare(anyJob, commands.Order{Request: spec.Command.Request}, time.Now())
-	lacking := access.Actor{Kind: access.ByJob, NoSettings: true}.Caller()
-	return err == nil && s.commands.CheckSetter(lacking, &submission.Command, submission.Audience, "") != nil
+	return err == nil && submission.Case().ManyHomes()
 }
